@@ -1,0 +1,34 @@
+package(default_visibility = ["//visibility:public"])
+
+exports_files([
+    "libcudart.so.13",
+    "nvcc.sh",
+])
+
+cc_library(
+    name = "headers",
+    hdrs = glob([
+        "include/*.h",
+        "include/*.hpp",
+        "include/crt/*",
+    ]),
+    includes = ["include"],
+)
+
+cc_library(
+    name = "cupti_headers",
+    hdrs = glob(["cupti/*.h"]),
+    includes = ["cupti"],
+    deps = [":headers"],
+)
+
+cc_library(
+    name = "cudart_static",
+    srcs = ["libcudart_static.a"],
+    linkopts = [
+        "-ldl",
+        "-lrt",
+        "-pthread",
+    ],
+    deps = [":headers"],
+)

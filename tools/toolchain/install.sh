@@ -1,0 +1,66 @@
+#!/bin/bash
+# Installs the named parts of the pinned toolchain from conda-forge, without root.
+# Usage: install.sh ROOT PART...
+set -euo pipefail
+
+root=$1
+shift
+
+# Separate prefixes: Bazel needs a newer Abseil than libabseil-static allows, and
+# conda-forge has no CUPTI for CUDA 13.0.
+packages_of() {
+  case $1 in
+    bazel) echo bazel=7.7.1 buildifier=8.5.1 ;;
+    cc)
+      echo gxx_linux-64=14.3 sysroot_linux-64=2.17 libabseil-static=20220623.0 \
+        gtest=1.17 gmock=1.17 nlohmann_json=3.12 cli11=2.6 cuda-version=13.0 \
+        cuda-nvcc-tools cuda-nvcc-dev_linux-64 cuda-nvvm-impl cuda-cudart-dev \
+        cuda-cudart-static cuda-driver-dev
+      ;;
+    cupti) echo cuda-cupti-dev=13.1.115 ;;
+    lint) echo clang-tools=19.1.7 clang=19.1.7 python=3.11 ruff=0.16.9 mypy=2.3.0 ;;
+    *)
+      echo "install.sh: no toolchain part is called '$1'" >&2
+      return 1
+      ;;
+  esac
+}
+
+find_installer() {
+  local candidate
+  for candidate in micromamba "${MAMBA_EXE:-}" mamba conda "${CONDA_EXE:-}"; do
+    [[ -n $candidate ]] && command -v "$candidate" && return
+  done
+  cat >&2 <<'MESSAGE'
+cuvet installs its toolchain with micromamba, mamba or conda, and none is on PATH.
+micromamba is one file and needs no root:
+
+    "${SHELL}" <(curl -L https://micro.mamba.pm/install.sh)
+
+Other ways: https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html
+MESSAGE
+  return 1
+}
+
+is_installed() { [[ -f $root/$1/.packages && $(<"$root/$1/.packages") == "$2" ]]; }
+
+for part in "$@"; do
+  packages=$(packages_of "$part")
+  is_installed "$part" "$packages" && continue
+  installer=$(find_installer)
+  mkdir -p "$root"
+  (
+    # Two first runs at once must not write the same prefix.
+    flock 9
+    is_installed "$part" "$packages" && exit
+    echo "Installing the toolchain's $part part into $root/$part" >&2
+    rm -rf "${root:?}/$part"
+    read -ra specs <<<"$packages"
+    MAMBA_ROOT_PREFIX=$root/mamba "$installer" create --yes --prefix "$root/$part" \
+      --override-channels --channel conda-forge "${specs[@]}" >"$root/$part.log" 2>&1 || {
+      cat "$root/$part.log" >&2
+      exit 1
+    }
+    echo "$packages" >"$root/$part/.packages"
+  ) 9>"$root/.lock"
+done

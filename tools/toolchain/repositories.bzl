@@ -1,0 +1,43 @@
+"""Repositories that expose the installed toolchain to Bazel."""
+
+_TRIPLE = "x86_64-conda-linux-gnu"
+
+def _toolchain_root(ctx):
+    root = ctx.getenv("CUVET_TOOLCHAIN")
+    if not root or not ctx.path(root + "/cc").exists:
+        fail("Build with tools/bazel, which installs the toolchain.")
+
+    # Makes Bazel fetch again when the pinned packages change.
+    ctx.read(Label("//tools/toolchain:install.sh"))
+    return root
+
+def _conda_impl(ctx):
+    root = _toolchain_root(ctx)
+    prefix = root + "/cc"
+    for name in ["absl", "gtest", "gmock", "nlohmann", "CLI"]:
+        ctx.symlink(prefix + "/include/" + name, "include/" + name)
+    for library in ctx.path(prefix + "/lib").readdir():
+        if library.basename.startswith(("libabsl_", "libgtest", "libgmock", "libstdc++.so.6", "libgcc_s.so.1", "libasan.so")):
+            ctx.symlink(library, "lib/" + library.basename)
+    ctx.file("clang-tidy", '#!/bin/sh\nexec "%s/lint/bin/clang-tidy" "$@"\n' % root)
+    ctx.template("BUILD", Label("//tools/toolchain:conda.BUILD"), {
+        "%{gcc_dir}": str(ctx.path(prefix + "/lib/gcc/" + _TRIPLE).readdir()[0]),
+        "%{prefix}": prefix,
+        "%{triple}": _TRIPLE,
+    })
+
+conda_repository = repository_rule(_conda_impl)
+
+def _cuda_impl(ctx):
+    root = _toolchain_root(ctx)
+    toolkit = root + "/cc/targets/x86_64-linux"
+    ctx.symlink(toolkit + "/include", "include")
+    ctx.symlink(toolkit + "/lib/libcudart_static.a", "libcudart_static.a")
+    ctx.symlink(toolkit + "/lib/libcudart.so.13", "libcudart.so.13")
+    ctx.symlink(root + "/cupti/targets/x86_64-linux/include", "cupti")
+
+    # nvcc finds its profile next to the path that it was started by.
+    ctx.file("nvcc.sh", '#!/bin/sh\nexec "%s" "$@"\n' % ctx.path(toolkit + "/bin/nvcc").realpath)
+    ctx.template("BUILD", Label("//tools/toolchain:cuda.BUILD"))
+
+cuda_repository = repository_rule(_cuda_impl)
