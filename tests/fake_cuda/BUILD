@@ -1,0 +1,139 @@
+# A CUDA driver, runtimes and CUPTI that need no GPU. driver/machine.h lists the environment
+# variables that shape the machine; //tests/conformance holds the fake to the real behaviour.
+
+load(":libraries.bzl", "COPTS", "fake_shared_library", "link_target")
+
+package(default_visibility = ["//visibility:public"])
+
+RUNTIMES = {
+    "11": "libcudart.so.11.0",
+    "12": "libcudart.so.12",
+    "13": "libcudart.so.13",
+}
+
+# Finds the driver beside the library, unless LD_LIBRARY_PATH offers another.
+LOADS_DRIVER = [
+    "-ldl",
+    "-Wl,--enable-new-dtags,-rpath,$$ORIGIN",
+]
+
+filegroup(
+    name = "libraries",
+    srcs = RUNTIMES.values() + [
+        "libcuda.so.1",
+        "libcupti.so.13",
+        "old/libcuda.so.1",
+    ],
+)
+
+cc_library(
+    name = "common",
+    srcs = glob(["common/*.cc"]),
+    hdrs = glob(["common/*.h"]),
+    copts = COPTS,
+    visibility = ["//visibility:private"],
+    deps = ["@cuda//:headers"],
+)
+
+cc_library(
+    name = "driver_implementation",
+    srcs = glob(
+        ["driver/*.cc"],
+        exclude = ["driver/exports.cc"],
+    ),
+    hdrs = glob(["driver/*.h"]),
+    copts = COPTS,
+    textual_hdrs = ["driver/entry_points.inc"],
+    visibility = ["//visibility:private"],
+    deps = [":common"],
+)
+
+[fake_shared_library(
+    name = name,
+    srcs = ["driver/exports.cc"],
+    local_defines = defines,
+    versioned = False,
+    exports = ["cu*"],
+    deps = [":driver_implementation"],
+) for name, defines in [
+    ("libcuda.so.1", []),
+    (
+        "old/libcuda.so.1",
+        ["FAKE_CUDA_OLD_DRIVER"],
+    ),
+]]
+
+link_target(
+    name = "driver",
+    library = "libcuda.so.1",
+)
+
+cc_library(
+    name = "runtime_table",
+    textual_hdrs = ["runtime/entry_points.inc"],
+    visibility = ["//visibility:private"],
+    deps = ["@cuda//:cupti_headers"],
+)
+
+cc_library(
+    name = "runtime_implementation",
+    srcs = glob(
+        ["runtime/*.cc"],
+        exclude = ["runtime/exports.cc"],
+    ),
+    hdrs = glob(["runtime/*.h"]),
+    copts = COPTS,
+    linkopts = [
+        "-ldl",
+        "-pthread",
+    ],
+    textual_hdrs = ["runtime/driver_functions.inc"],
+    visibility = ["//visibility:private"],
+    deps = [
+        ":common",
+        ":runtime_table",
+    ],
+)
+
+[fake_shared_library(
+    name = library,
+    srcs = ["runtime/exports.cc"],
+    linkopts = LOADS_DRIVER,
+    local_defines = ["FAKE_CUDA_RUNTIME=" + major],
+    versioned = True,
+    exports = [
+        "__cuda*",
+        "cuda*",
+    ],
+    deps = [":runtime_implementation"],
+) for major, library in RUNTIMES.items()]
+
+# Like the real one, runtime 11 lacks __cudaLaunchKernel: compile for it with -D__NV_LEGACY_LAUNCH.
+[link_target(
+    name = "runtime" + major,
+    library = library,
+) for major, library in RUNTIMES.items()]
+
+cc_library(
+    name = "runtime_static",
+    srcs = ["runtime/exports.cc"],
+    copts = COPTS,
+    local_defines = [
+        "FAKE_CUDA_RUNTIME=13",
+        "FAKE_CUDA_STATIC",
+    ],
+    deps = [":runtime_implementation"],
+    alwayslink = True,
+)
+
+fake_shared_library(
+    name = "libcupti.so.13",
+    srcs = ["cupti/callbacks.cc"],
+    linkopts = LOADS_DRIVER,
+    versioned = True,
+    exports = ["cupti*"],
+    deps = [
+        ":common",
+        ":runtime_table",
+    ],
+)

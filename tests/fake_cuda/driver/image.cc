@@ -1,0 +1,81 @@
+// Finds the PTX in what a program passes to the module and library loaders.
+
+#include <fatbinary_section.h>
+
+#include <cstdint>
+#include <cstring>
+
+#include "tests/fake_cuda/driver/log.h"
+#include "tests/fake_cuda/driver/program.h"
+
+namespace fake_cuda::driver {
+namespace {
+
+constexpr uint32_t kFatBinaryMagic = 0xba55ed50;
+constexpr uint32_t kElfMagic = 0x464c457f;
+constexpr uint16_t kPtxEntry = 1;
+constexpr uint64_t kCompressionFlags = 0xf000;
+
+struct FatBinaryHeader {
+  uint32_t magic;
+  uint16_t version;
+  uint16_t header_bytes;
+  uint64_t payload_bytes;
+};
+
+struct EntryHeader {
+  uint16_t kind;
+  uint16_t version;
+  uint32_t header_bytes;
+  uint64_t payload_bytes;
+  uint8_t unused[24];
+  uint64_t flags;
+};
+
+template <typename T>
+T Read(const char* bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof(value));
+  return value;
+}
+
+// Compares as strings, so as not to read past the end of a short text.
+bool StartsWith(const char* image, uint32_t magic) {
+  return std::strncmp(image, reinterpret_cast<const char*>(&magic), sizeof(magic)) == 0;
+}
+
+std::string_view PtxInFatBinary(const char* image) {
+  const auto header = Read<FatBinaryHeader>(image);
+  const char* next = image + header.header_bytes;
+  for (const char* end = next + header.payload_bytes; next < end;) {
+    const auto entry = Read<EntryHeader>(next);
+    const char* payload = next + entry.header_bytes;
+    if (entry.kind == kPtxEntry && (entry.flags & kCompressionFlags) == 0) {
+      return {payload, strnlen(payload, entry.payload_bytes)};
+    }
+    next = payload + entry.payload_bytes;
+  }
+  return {};
+}
+
+}  // namespace
+
+CUresult ReadImage(const void* image, Program& program) {
+  if (image == nullptr) return CUDA_ERROR_INVALID_VALUE;
+  const char* bytes = static_cast<const char*>(image);
+  if (StartsWith(bytes, FATBINC_MAGIC)) {
+    bytes = reinterpret_cast<const char*>(Read<__fatBinC_Wrapper_t>(bytes).data);
+  }
+  std::string_view ptx;
+  if (StartsWith(bytes, kFatBinaryMagic)) {
+    ptx = PtxInFatBinary(bytes);
+  } else if (!StartsWith(bytes, kElfMagic)) {
+    ptx = bytes;
+    if (ptx.find(".version") == std::string_view::npos) return CUDA_ERROR_INVALID_IMAGE;
+  }
+  if (ptx.empty()) return Fail(CUDA_ERROR_NO_BINARY_FOR_GPU, "The fake needs uncompressed PTX");
+  program = ParsePtx(ptx);
+  return CUDA_SUCCESS;
+}
+
+}  // namespace fake_cuda::driver

@@ -1,0 +1,176 @@
+// Kernel launches. A kernel computes nothing: it only tries each pointer that it would use.
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include "tests/fake_cuda/driver/address_space.h"
+#include "tests/fake_cuda/driver/api.h"
+#include "tests/fake_cuda/driver/handles.h"
+#include "tests/fake_cuda/driver/log.h"
+#include "tests/fake_cuda/driver/machine.h"
+#include "tests/fake_cuda/driver/memory.h"
+#include "tests/fake_cuda/driver/modules.h"
+#include "tests/fake_cuda/driver/streams.h"
+
+namespace fake_cuda::driver {
+namespace {
+
+constexpr Dimensions kMaxGrid = {kMaxGridWidth, kMaxGridHeight, kMaxGridHeight};
+constexpr Dimensions kMaxBlock = {kMaxThreadsPerBlock, kMaxThreadsPerBlock, kMaxBlockDepth};
+constexpr size_t kMaxPortableCluster = 8;
+constexpr size_t kMaxCluster = 16;
+constexpr size_t kWarpSize = 32;
+
+using Arguments = std::vector<std::byte>;
+
+struct Shape {
+  Dimensions grid;
+  Dimensions block;
+  unsigned shared_bytes;
+  bool cooperative = false;
+  Dimensions cluster = {};
+};
+
+bool Within(const Dimensions& dimensions, const Dimensions& limits) {
+  for (size_t i = 0; i < dimensions.size(); ++i) {
+    if (dimensions[i] == 0 || dimensions[i] > limits[i]) return false;
+  }
+  return true;
+}
+
+size_t Attribute(const CUfunc_st& function, int attribute) {
+  return FunctionAttribute(function, static_cast<CUfunction_attribute>(attribute));
+}
+
+CUresult CheckCluster(const CUfunc_st& function, const Shape& shape) {
+  Dimensions required;
+  for (int i = 0; i < 3; ++i)
+    required[i] = Attribute(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH + i);
+  const Dimensions& cluster = shape.cluster != Dimensions{} ? shape.cluster : required;
+  if (cluster == Dimensions{}) return CUDA_SUCCESS;
+  const bool large = Attribute(function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) != 0;
+  bool valid = Within(cluster, shape.grid) && (Volume(required) == 0 || cluster == required) &&
+               Volume(cluster) <= (large ? kMaxCluster : kMaxPortableCluster);
+  for (int i = 0; i < 3; ++i) valid = valid && shape.grid[i] % cluster[i] == 0;
+  return valid ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CLUSTER_SIZE;
+}
+
+size_t ResidentBlocks(const Shape& shape) {
+  const size_t by_threads = kMaxThreadsPerMultiprocessor / RoundUp(Volume(shape.block), kWarpSize);
+  return kMultiprocessors * std::min<size_t>(by_threads, kMaxBlocksPerMultiprocessor);
+}
+
+CUresult CheckShape(const CUfunc_st& function, const Shape& shape) {
+  const Dimensions& required = function.code->required_block;
+  if (!Within(shape.grid, kMaxGrid)) return Fail(CUDA_ERROR_INVALID_VALUE, "The grid is invalid");
+  if (!Within(shape.block, kMaxBlock) || (Volume(required) != 0 && shape.block != required) ||
+      Volume(shape.block) > Attribute(function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)) {
+    return Fail(CUDA_ERROR_INVALID_VALUE, "The block is invalid for this kernel");
+  }
+  if (shape.shared_bytes > Attribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)) {
+    return Fail(CUDA_ERROR_INVALID_VALUE, "The dynamic shared memory exceeds the kernel's limit");
+  }
+  if (shape.cooperative && Volume(shape.grid) > ResidentBlocks(shape)) {
+    return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
+  }
+  return CheckCluster(function, shape);
+}
+
+CUresult ReadPackedArguments(void** extra, Arguments& arguments) {
+  const std::byte* buffer = nullptr;
+  const size_t* size = nullptr;
+  for (; *extra != CU_LAUNCH_PARAM_END; extra += 2) {
+    if (*extra == CU_LAUNCH_PARAM_BUFFER_POINTER) {
+      buffer = static_cast<const std::byte*>(extra[1]);
+    } else if (*extra == CU_LAUNCH_PARAM_BUFFER_SIZE) {
+      size = static_cast<const size_t*>(extra[1]);
+    } else {
+      return CUDA_ERROR_INVALID_VALUE;
+    }
+  }
+  if (arguments.empty()) return CUDA_SUCCESS;
+  if (buffer == nullptr || size == nullptr) return CUDA_ERROR_INVALID_VALUE;
+  std::copy_n(buffer, std::min(*size, arguments.size()), arguments.begin());
+  return CUDA_SUCCESS;
+}
+
+CUresult ReadArguments(const KernelCode& code, void** array, void** extra, Arguments& arguments) {
+  arguments.resize(code.argument_bytes());
+  if (extra != nullptr) {
+    return array == nullptr ? ReadPackedArguments(extra, arguments) : CUDA_ERROR_INVALID_VALUE;
+  }
+  for (const auto& [offset, size] : code.parameters) {
+    if (array == nullptr || *array == nullptr) return CUDA_ERROR_INVALID_VALUE;
+    std::memcpy(&arguments[offset], *array++, size);
+  }
+  return CUDA_SUCCESS;
+}
+
+CUresult Run(const KernelCode& code, const Arguments& arguments, CUcontext context) {
+  for (const auto& [offset, alignment] : code.dereferences) {
+    CUdeviceptr address = 0;
+    std::memcpy(&address, &arguments[offset], sizeof(address));
+    if (!CanReach(context, address)) return CUDA_ERROR_ILLEGAL_ADDRESS;
+    if (address % alignment != 0) return CUDA_ERROR_MISALIGNED_ADDRESS;
+  }
+  return CUDA_SUCCESS;
+}
+
+CUresult Launch(CUfunction function, const Shape& shape, CUstream stream, void** array,
+                void** extra) {
+  // The handle may be a CUkernel in disguise.
+  if (!Handles<CUfunc_st>::Has(function)) {
+    if (CUresult error = KernelGetFunction(&function, reinterpret_cast<CUkernel>(function)))
+      return error;
+  }
+  Queue queue;
+  if (CUresult error = OpenQueue(stream, queue)) return error;
+  if (queue.context != function->context) return CUDA_ERROR_INVALID_HANDLE;
+  if (CUresult error = CheckShape(*function, shape)) return error;
+  Arguments arguments;
+  if (CUresult error = ReadArguments(*function->code, array, extra, arguments)) return error;
+  Submit(queue,
+         [code = function->code, arguments = std::move(arguments),
+          context = function->context](CUcontext) { return Run(*code, arguments, context); });
+  return CUDA_SUCCESS;
+}
+
+}  // namespace
+
+CUresult LaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                      unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                      CUstream stream, void** arguments, void** extra) {
+  const Shape shape = {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes};
+  return Launch(function, shape, stream, arguments, extra);
+}
+
+CUresult LaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y,
+                                 unsigned grid_z, unsigned block_x, unsigned block_y,
+                                 unsigned block_z, unsigned shared_bytes, CUstream stream,
+                                 void** arguments) {
+  const Shape shape = {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, true};
+  return Launch(function, shape, stream, arguments, nullptr);
+}
+
+CUresult LaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** arguments,
+                        void** extra) {
+  if (config == nullptr || (config->numAttrs != 0 && config->attrs == nullptr)) {
+    return CUDA_ERROR_INVALID_VALUE;
+  }
+  Shape shape = {{config->gridDimX, config->gridDimY, config->gridDimZ},
+                 {config->blockDimX, config->blockDimY, config->blockDimZ},
+                 config->sharedMemBytes};
+  for (unsigned i = 0; i < config->numAttrs; ++i) {
+    const CUlaunchAttributeValue& value = config->attrs[i].value;
+    if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
+      shape.cluster = {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
+    } else if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) {
+      shape.cooperative = value.cooperative != 0;
+    }
+  }
+  return Launch(function, shape, config->hStream, arguments, extra);
+}
+
+}  // namespace fake_cuda::driver

@@ -1,0 +1,122 @@
+#include "tests/fake_cuda/driver/streams.h"
+
+#include <cstdint>
+#include <utility>
+
+#include "tests/fake_cuda/driver/api.h"
+#include "tests/fake_cuda/driver/call.h"
+#include "tests/fake_cuda/driver/capture.h"
+#include "tests/fake_cuda/driver/handles.h"
+
+namespace fake_cuda::driver {
+namespace {
+
+// One block that never moves, so a handle can be validated without the lock. As with the real
+// driver, a new stream may get the handle of a destroyed one.
+struct StreamSlots {
+  CUstream_st slots[8192];
+};
+
+thread_local CUstream_st per_thread_stream;
+
+bool IsCreatedStream(CUstream handle) {
+  const uintptr_t offset =
+      reinterpret_cast<uintptr_t>(handle) - reinterpret_cast<uintptr_t>(&Global<StreamSlots>());
+  return offset < sizeof(StreamSlots) && offset % sizeof(CUstream_st) == 0 &&
+         handle->context != nullptr;
+}
+
+}  // namespace
+
+CUresult FindQueue(CUstream handle, Queue& queue) {
+  if (handle == nullptr) handle = NullStreamIsPerThread() ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+  if (handle == CU_STREAM_LEGACY) {
+    queue = {CurrentContext(), nullptr};
+  } else if (handle == CU_STREAM_PER_THREAD) {
+    queue = {CurrentContext(), &per_thread_stream};
+  } else if (IsCreatedStream(handle)) {
+    queue = {handle->context, handle};
+  } else {
+    return CUDA_ERROR_INVALID_HANDLE;
+  }
+  return CheckAlive(queue.context);
+}
+
+CUresult OpenQueue(CUstream handle, Queue& queue) {
+  if (CUresult error = FindQueue(handle, queue)) return error;
+  if (queue.stream == nullptr) return CheckLegacyStreamUse(queue.context);
+  return queue.stream->capture_status == CU_STREAM_CAPTURE_STATUS_INVALIDATED
+             ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED
+             : CUDA_SUCCESS;
+}
+
+void Submit(const Queue& queue, Work work) {
+  if (queue.capturing()) {
+    AddToGraph(*queue.stream, std::move(work));
+  } else if (queue.context->fault == CUDA_SUCCESS) {
+    queue.context->fault = work(queue.context);
+  }
+}
+
+CUresult Submit(CUstream handle, Work work) {
+  Queue queue;
+  if (CUresult error = OpenQueue(handle, queue)) return error;
+  Submit(queue, std::move(work));
+  return CUDA_SUCCESS;
+}
+
+void DestroyStreams(CUcontext context) {
+  for (CUstream_st& stream : Global<StreamSlots>().slots) {
+    if (stream.context == context) stream.context = nullptr;
+  }
+}
+
+CUresult StreamCreate(CUstream* handle, unsigned flags) {
+  if (handle == nullptr || flags > CU_STREAM_NON_BLOCKING) return CUDA_ERROR_INVALID_VALUE;
+  for (CUstream_st& stream : Global<StreamSlots>().slots) {
+    if (stream.context != nullptr) continue;
+    stream.flags = flags;
+    stream.context = CurrentContext();
+    return Return(handle, &stream);
+  }
+  return CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult StreamCreateWithPriority(CUstream* handle, unsigned flags, int /*priority*/) {
+  return StreamCreate(handle, flags);
+}
+
+CUresult StreamDestroy(CUstream handle) {
+  if (!IsCreatedStream(handle)) return CUDA_ERROR_INVALID_HANDLE;
+  LeaveCapture(*handle);
+  handle->context = nullptr;
+  return CUDA_SUCCESS;
+}
+
+CUresult StreamSynchronize(CUstream handle) {
+  Queue queue;
+  if (CUresult error = OpenQueue(handle, queue)) return error;
+  if (queue.capturing())
+    return Invalidate(*queue.stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+  if (CUresult error = CheckUnsafeCall()) return error;
+  return WaitFor(queue.context);
+}
+
+CUresult StreamGetCtxV1(CUstream handle, CUcontext* context) {
+  Queue queue;
+  if (CUresult error = FindQueue(handle, queue)) return error;
+  return Return(context, queue.context);
+}
+
+CUresult StreamGetCtx(CUstream handle, CUcontext* context, CUgreenCtx* green_context) {
+  if (green_context != nullptr) *green_context = nullptr;
+  return StreamGetCtxV1(handle, context);
+}
+
+CUresult StreamGetFlags(CUstream handle, unsigned* flags) {
+  Queue queue;
+  if (CUresult error = FindQueue(handle, queue)) return error;
+  return Return(flags, queue.stream != nullptr ? queue.stream->flags.load() : 0);
+}
+
+}  // namespace fake_cuda::driver
