@@ -2,6 +2,7 @@ package(default_visibility = ["//visibility:public"])
 
 exports_files([
     "libcudart.so.13",
+    "libcupti.so.13",
     "nvcc.sh",
 ])
 

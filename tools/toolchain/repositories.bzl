@@ -35,6 +35,7 @@ def _cuda_impl(ctx):
     ctx.symlink(toolkit + "/lib/libcudart_static.a", "libcudart_static.a")
     ctx.symlink(toolkit + "/lib/libcudart.so.13", "libcudart.so.13")
     ctx.symlink(root + "/cupti/targets/x86_64-linux/include", "cupti")
+    ctx.symlink(root + "/cupti/targets/x86_64-linux/lib/libcupti.so.13", "libcupti.so.13")
 
     # nvcc finds its profile next to the path that it was started by.
     ctx.file("nvcc.sh", '#!/bin/sh\nexec "%s" "$@"\n' % ctx.path(toolkit + "/bin/nvcc").realpath)

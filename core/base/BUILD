@@ -1,0 +1,38 @@
+package(default_visibility = ["//:product"])
+
+cc_library(
+    name = "processor",
+    hdrs = ["processor.h"],
+)
+
+cc_library(
+    name = "threads",
+    srcs = ["per_thread.cc"],
+    hdrs = [
+        "per_thread.h",
+        "read_mostly_mutex.h",
+        "thread_cache.h",
+    ],
+    linkopts = ["-pthread"],
+    deps = [":processor"],
+)
+
+cc_library(
+    name = "loaded_objects",
+    srcs = ["loaded_objects.cc"],
+    hdrs = ["loaded_objects.h"],
+    deps = [":processor"],
+)
+
+cc_library(
+    name = "text",
+    srcs = [
+        "settings.cc",
+        "text.cc",
+    ],
+    hdrs = [
+        "settings.h",
+        "text.h",
+    ],
+    deps = ["@conda//:absl"],
+)

@@ -1,0 +1,43 @@
+#include "core/base/loaded_objects.h"
+
+#include <link.h>
+
+#include <algorithm>
+#include <span>
+
+namespace cuvet {
+namespace {
+
+int AppendObject(dl_phdr_info* info, size_t, void* data) {
+  auto& objects = *static_cast<std::vector<LoadedObject>*>(data);
+  LoadedObject object{.path = info->dlpi_name != nullptr ? info->dlpi_name : "",
+                      .bias = info->dlpi_addr,
+                      .begin = UINTPTR_MAX,
+                      .order = objects.size()};
+  for (const ElfW(Phdr) & segment : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
+    if (segment.p_type != PT_LOAD) continue;
+    object.begin = std::min(object.begin, object.bias + segment.p_vaddr);
+    object.end = std::max(object.end, object.bias + segment.p_vaddr + segment.p_memsz);
+  }
+  objects.push_back(std::move(object));
+  return 0;
+}
+
+}  // namespace
+
+std::vector<LoadedObject> LoadedObjects() {
+  std::vector<LoadedObject> objects;
+  dl_iterate_phdr(AppendObject, &objects);
+  return objects;
+}
+
+std::optional<LoadedObject> ObjectAt(Address address) {
+  for (LoadedObject& object : LoadedObjects()) {
+    if (object.Contains(address)) return std::move(object);
+  }
+  return std::nullopt;
+}
+
+std::string_view BaseName(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+}  // namespace cuvet

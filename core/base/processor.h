@@ -1,0 +1,66 @@
+// Everything that depends on the processor. This is x86-64.
+#ifndef CUVET_CORE_BASE_PROCESSOR_H_
+#define CUVET_CORE_BASE_PROCESSOR_H_
+
+#include <cstddef>
+#include <cstdint>
+
+namespace cuvet {
+
+using Address = uintptr_t;
+
+inline constexpr size_t kCacheLineBytes = 64;
+inline constexpr size_t kPageBytes = 4096;
+
+// Registers as DWARF numbers them.
+inline constexpr int kDwarfFramePointer = 6;
+inline constexpr int kDwarfStackPointer = 7;
+inline constexpr int kDwarfReturnAddress = 16;
+inline constexpr int kDwarfRegisterCount = 17;
+
+// The oldest symbol version of glibc, under which every release has dlsym.
+inline constexpr char kGlibcBaseVersion[] = "GLIBC_2.2.5";
+
+// The registers from which a stack can be unwound.
+struct Frame {
+  Address pc = 0;
+  Address sp = 0;
+  Address fp = 0;
+};
+
+// The frame that called the function into which this is inlined.
+[[gnu::always_inline]] inline Frame CallerFrame() {
+  return {reinterpret_cast<Address>(__builtin_return_address(0)),
+          reinterpret_cast<Address>(__builtin_dwarf_cfa()),
+          *static_cast<const Address*>(__builtin_frame_address(0))};
+}
+
+// Orders events across threads without writing shared memory.
+using Ticks = uint64_t;
+inline Ticks Now() { return __builtin_ia32_rdtsc(); }
+
+}  // namespace cuvet
+
+// clang-format off
+#define CUVET_ASM_FUNCTION(symbol, body)                                     \
+  asm(".pushsection .text\n.p2align 4\n"                                     \
+      ".globl " symbol "\n.type " symbol ", @function\n" symbol ":\n"        \
+      ".cfi_startproc\nendbr64\n" body ".cfi_endproc\n"                      \
+      ".size " symbol ", . - " symbol "\n.popsection")
+
+// Defines the function `symbol` as a jump through the hidden pointer `slot`.
+#define CUVET_DEFINE_JUMP(symbol, slot) CUVET_ASM_FUNCTION(symbol, "jmp *" slot "(%rip)\n")
+
+// Defines `symbol(a, b)` as a jump to what the hidden `router(a, b, return_address)` returns. That
+// function sees the return address of the original caller, which C++ cannot guarantee.
+#define CUVET_DEFINE_ROUTED_JUMP(symbol, router)                             \
+  CUVET_ASM_FUNCTION(symbol,                                                 \
+      "sub $24, %rsp\n.cfi_adjust_cfa_offset 24\n"                           \
+      "mov %rdi, (%rsp)\nmov %rsi, 8(%rsp)\nmov 24(%rsp), %rdx\n"            \
+      "call " router "\n"                                                    \
+      "mov (%rsp), %rdi\nmov 8(%rsp), %rsi\n"                                \
+      "add $24, %rsp\n.cfi_adjust_cfa_offset -24\n"                          \
+      "jmp *%rax\n")
+// clang-format on
+
+#endif  // CUVET_CORE_BASE_PROCESSOR_H_

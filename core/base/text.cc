@@ -1,0 +1,92 @@
+#include "core/base/text.h"
+
+#include <cxxabi.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+
+namespace cuvet {
+namespace {
+
+constexpr size_t kNone = std::string_view::npos;
+
+size_t EditDistance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char c : a) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 1; j < row.size(); ++j) {
+      const size_t replace = diagonal + (c == b[j - 1] ? 0 : 1);
+      diagonal = std::exchange(row[j], std::min({replace, row[j] + 1, row[j - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+// Where the parenthesis opens that the last one closes.
+size_t ParametersStart(std::string_view demangled) {
+  int depth = 0;
+  for (size_t at = demangled.rfind(')'); at != kNone; --at) {
+    depth += demangled[at] == ')' ? 1 : demangled[at] == '(' ? -1 : 0;
+    if (depth == 0) return at;
+  }
+  return kNone;
+}
+
+}  // namespace
+
+std::string Grouped(uint64_t number) {
+  std::string digits = absl::StrCat(number);
+  for (size_t at = digits.size(); at > 3; at -= 3) digits.insert(at - 3, 1, ',');
+  return digits;
+}
+
+std::string Counted(uint64_t count, std::string_view noun) {
+  return absl::StrCat(Grouped(count), " ", noun, count == 1 ? "" : "s");
+}
+
+std::string Hex(uint64_t number) { return absl::StrCat("0x", absl::Hex(number)); }
+
+std::string_view Nearest(std::string_view word, std::span<const std::string_view> candidates) {
+  return *std::ranges::min_element(
+      candidates, {}, [&](std::string_view candidate) { return EditDistance(word, candidate); });
+}
+
+std::string Demangle(const char* symbol) {
+  // Without the prefix, a C function called "f" would come back as "float".
+  if (!std::string_view(symbol).starts_with("_Z")) return symbol;
+  const std::unique_ptr<char, decltype(&std::free)> name(
+      abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr), std::free);
+  return name ? name.get() : symbol;
+}
+
+std::string_view FunctionName(std::string_view demangled) {
+  const std::string_view name = demangled.substr(0, ParametersStart(demangled));
+  // Only templates have their return type in the symbol.
+  if (!name.ends_with('>')) return name;
+  int depth = 0;
+  for (size_t at = name.size(); at-- > 0;) {
+    depth += BracketStep(name[at]);
+    if (depth == 0 && name[at] == ' ') return name.substr(at + 1);
+  }
+  return name;
+}
+
+std::string_view ParameterList(std::string_view demangled) {
+  const size_t start = ParametersStart(demangled);
+  if (start == kNone) return {};
+  return demangled.substr(start + 1, demangled.rfind(')') - start - 1);
+}
+
+int BracketStep(char c) {
+  if (std::string_view("(<[{").find(c) != kNone) return 1;
+  return std::string_view(")>]}").find(c) != kNone ? -1 : 0;
+}
+
+}  // namespace cuvet

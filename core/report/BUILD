@@ -1,0 +1,44 @@
+package(default_visibility = ["//:product"])
+
+cc_library(
+    name = "rule",
+    hdrs = ["rule.h"],
+)
+
+cc_library(
+    name = "finding",
+    srcs = ["finding.cc"],
+    hdrs = ["finding.h"],
+    deps = [
+        ":rule",
+        "//core/stack:trace",
+        "//core/state",
+        "@conda//:absl",
+    ],
+)
+
+cc_library(
+    name = "report",
+    srcs = [
+        "json_format.cc",
+        "log.cc",
+        "reporter.cc",
+        "suppressions.cc",
+        "text_format.cc",
+    ],
+    hdrs = [
+        "log.h",
+        "record.h",
+        "reporter.h",
+        "suppressions.h",
+    ],
+    deps = [
+        ":finding",
+        "//core/base:text",
+        "//core/options",
+        "//core/stack:call_site",
+        "//core/state",
+        "@conda//:absl",
+        "@conda//:json",
+    ],
+)

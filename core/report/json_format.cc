@@ -1,0 +1,95 @@
+#include "absl/strings/str_cat.h"
+#include "core/base/text.h"
+#include "core/report/record.h"
+#include "nlohmann/json.hpp"
+
+namespace cuvet {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kLogVersion = 1;
+
+void SetIfAny(Json& object, const char* key, const std::string& value) {
+  if (!value.empty()) object[key] = value;
+}
+
+void AddSite(Json& object, const CallSite& site) {
+  object["api"] = site.api;
+  Json& stack = object["stack"] = Json::array();
+  for (const SourceFrame& frame : site.stack) {
+    Json& entry = stack.emplace_back();
+    entry["function"] = frame.function.empty() ? "??" : frame.function;
+    SetIfAny(entry, "file", frame.file);
+    if (frame.line != 0) entry["line"] = frame.line;
+    SetIfAny(entry, "library", frame.library);
+    entry["offset"] = Hex(frame.offset);
+  }
+}
+
+// Addresses are strings, since many readers hold JSON's numbers in doubles.
+void AddMemory(Json& object, const FindingRecord::Memory& memory) {
+  const Allocation& allocation = memory.subject.allocation;
+  object["role"] = memory.subject.role;
+  object["pointer"] = Hex(memory.subject.address);
+  object["address"] = Hex(allocation.base);
+  object["size"] = allocation.size;
+  object["kind"] = NameOf(allocation.kind);
+  if (allocation.device >= 0) object["device"] = allocation.device;
+  if (allocation.pitch != 0) object["pitch"] = allocation.pitch;
+  if (memory.allocated) AddSite(object, *memory.allocated);
+  if (memory.freed) AddSite(object["freed"], *memory.freed);
+}
+
+void Add(Json& object, const FindingRecord& record) {
+  const Finding& finding = record.finding;
+  object["type"] = "finding";
+  object["rule"] = NameOf(finding.rule);
+  object["severity"] = NameOf(finding.severity);
+  object["message"] =
+      absl::StrCat(Headline(record), finding.detail.empty() ? "" : ": ", finding.detail);
+  SetIfAny(object, "hint", finding.hint);
+  SetIfAny(object, "kernel", finding.kernel);
+  if (record.blocked) object["blocked"] = true;
+  AddSite(object, record.site);
+  for (const FindingRecord::Memory& memory : record.memory) {
+    const bool is_first = &memory == record.memory.data();
+    AddMemory(is_first ? object["allocation"] : object["other_allocations"].emplace_back(), memory);
+  }
+  for (const auto& [what, site] : record.related) {
+    Json& related = object["related"].emplace_back();
+    related["message"] = absl::StrCat(what, " by ", site.api);
+    AddSite(related, site);
+  }
+}
+
+void Add(Json& object, const Notice& notice) {
+  object["type"] = "notice";
+  object["message"] = notice.message;
+}
+
+void Add(Json& object, const Summary& summary) {
+  object["type"] = "summary";
+  object["calls"] = summary.calls;
+  object["errors"] = summary.errors;
+  object["warnings"] = summary.warnings;
+  object["notes"] = summary.notes;
+  object["not_printed"] = summary.not_printed;
+  object["suppressed"] = summary.suppressed;
+  Json& rules = object["rules"] = Json::object();
+  for (const auto& [rule, count] : summary.by_rule) rules[std::string(rule)] = count;
+  object["unavailable"] = summary.unavailable;
+}
+
+}  // namespace
+
+std::string ToJson(const Record& record, int pid) {
+  Json object;
+  object["version"] = kLogVersion;
+  object["type"] = "";
+  object["pid"] = pid;
+  std::visit([&](const auto& alternative) { Add(object, alternative); }, record);
+  return object.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace cuvet

@@ -1,0 +1,64 @@
+// What goes into a log, and the two forms that it takes there.
+#ifndef CUVET_CORE_REPORT_RECORD_H_
+#define CUVET_CORE_REPORT_RECORD_H_
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/report/finding.h"
+#include "core/stack/call_site.h"
+
+namespace cuvet {
+
+// A finding with every trace turned into source lines.
+struct FindingRecord {
+  struct Memory {
+    Subject subject;
+    std::optional<CallSite> allocated;  // Absent if only the driver knows of it.
+    std::optional<CallSite> freed;
+  };
+  struct Related {
+    std::string what;
+    CallSite site;
+  };
+
+  Finding finding;
+  CallSite site;
+  std::vector<Memory> memory;
+  std::vector<Related> related;
+  bool blocked = false;
+};
+
+// Something that cuvet says about itself, such as a bad option.
+struct Notice {
+  std::string message;
+};
+
+struct Summary {
+  uint64_t calls = 0;
+  uint64_t errors = 0;
+  uint64_t warnings = 0;
+  uint64_t notes = 0;
+  uint64_t not_printed = 0;  // Of those above, for the print limit.
+  uint64_t suppressed = 0;   // Besides those above.
+  std::map<std::string_view, uint64_t> by_rule;
+  std::set<std::string> unavailable;
+};
+
+using Record = std::variant<FindingRecord, Notice, Summary>;
+
+// Both end with a newline.
+std::string ToText(const Record& record);
+std::string ToJson(const Record& record, int pid);
+
+// "cudaMemcpy2D writes 1,936 bytes past the end of dst"
+std::string Headline(const FindingRecord& record);
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_REPORT_RECORD_H_

@@ -1,0 +1,89 @@
+#include "core/report/reporter.h"
+
+#include "absl/hash/hash.h"
+#include "absl/strings/str_cat.h"
+
+namespace cuvet {
+namespace {
+
+constexpr size_t kMaxVerdicts = 1 << 16;
+
+}  // namespace
+
+Reporter::Reporter(const Options& options, const TraceDepot& traces, Host& host, Log& log)
+    : options_(options), traces_(traces), host_(host), log_(log) {
+  std::vector<std::string> problems;
+  suppressions_ = Suppressions::Load(options.suppressions, problems);
+  for (std::string& problem : problems) Notify(std::move(problem));
+}
+
+Reporter::Verdict Reporter::Judge(const Finding& finding, const Trace& trace) {
+  const size_t key =
+      absl::HashOf(finding.rule, finding.severity, finding.kernel, trace.api, trace.pcs);
+  if (const auto known = verdicts_.find(key); known != verdicts_.end()) return known->second;
+  if (verdicts_.size() >= kMaxVerdicts) verdicts_.clear();
+  const CallSite site = host_.SiteOf(trace, finding.kernel);
+  const std::string site_key = absl::StrCat(NameOf(finding.rule), NameOf(finding.severity),
+                                            site.api, finding.kernel, site.Place());
+  return verdicts_[key] = {suppressions_.Match(finding, site), &printed_by_site_[site_key]};
+}
+
+bool Reporter::Wants(const Finding& finding, const Trace& trace) {
+  if (options_.disabled[static_cast<size_t>(finding.rule)]) return false;
+  const std::lock_guard lock(mutex_);
+  const bool suppressed = Judge(finding, trace).suppressed;
+  summary_.suppressed += suppressed ? 1 : 0;
+  return !suppressed;
+}
+
+void Reporter::Report(const Finding& finding, const Trace& trace, bool blocked) {
+  const std::lock_guard lock(mutex_);
+  ++(finding.severity == Severity::kError     ? summary_.errors
+     : finding.severity == Severity::kWarning ? summary_.warnings
+                                              : summary_.notes);
+  ++summary_.by_rule[NameOf(finding.rule)];
+  uint64_t& printed = *Judge(finding, trace).printed;
+  if (options_.print_limit != 0 && printed >= options_.print_limit) {
+    ++summary_.not_printed;
+    return;
+  }
+  ++printed;
+  FindingRecord record = Symbolize(finding, trace);
+  record.blocked = blocked;
+  log_.Write(record);
+}
+
+FindingRecord Reporter::Symbolize(const Finding& finding, const Trace& trace) {
+  const auto site_of = [&](TraceId id) -> std::optional<CallSite> {
+    if (id == TraceId::kNone) return std::nullopt;
+    return host_.SiteOf(traces_.Find(id), {});
+  };
+  FindingRecord record{.finding = finding, .site = host_.SiteOf(trace, finding.kernel)};
+  for (const Subject& subject : finding.subjects) {
+    record.memory.push_back({subject, site_of(subject.allocation.allocated_at),
+                             site_of(subject.release ? subject.release->at : TraceId::kNone)});
+  }
+  for (const RelatedCall& related : finding.related) {
+    record.related.push_back({related.what, host_.SiteOf(related.trace, related.kernel)});
+  }
+  return record;
+}
+
+void Reporter::Notify(std::string message) {
+  const std::lock_guard lock(mutex_);
+  log_.Write(Notice{std::move(message)});
+}
+
+void Reporter::MarkUnavailable(std::string check) {
+  const std::lock_guard lock(mutex_);
+  summary_.unavailable.insert(std::move(check));
+}
+
+Summary Reporter::Finish(uint64_t calls) {
+  const std::lock_guard lock(mutex_);
+  summary_.calls = calls;
+  log_.Write(summary_);
+  return summary_;
+}
+
+}  // namespace cuvet

@@ -1,0 +1,58 @@
+#ifndef CUVET_CORE_REPORT_REPORTER_H_
+#define CUVET_CORE_REPORT_REPORTER_H_
+
+#include <mutex>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/node_hash_map.h"
+#include "core/options/options.h"
+#include "core/report/log.h"
+#include "core/report/suppressions.h"
+#include "core/state/host.h"
+
+namespace cuvet {
+
+// Decides which findings are wanted, counts those, and logs the first few from each call site.
+class Reporter {
+ public:
+  Reporter(const Options& options, const TraceDepot& traces, Host& host, Log& log);
+
+  // Whether the user wants this finding: it is neither disabled nor suppressed.
+  bool Wants(const Finding& finding, const Trace& trace);
+  // For a finding that is wanted.
+  void Report(const Finding& finding, const Trace& trace, bool blocked);
+
+  void Notify(std::string message);
+  // Names, for the summary, something that could not be checked and why.
+  void MarkUnavailable(std::string check);
+
+  // Logs the summary and returns it.
+  Summary Finish(uint64_t calls);
+
+ private:
+  // What is known of one rule's findings from one stack.
+  struct Verdict {
+    bool suppressed = false;
+    uint64_t* printed = nullptr;  // Shared by all stacks that end at the same site.
+  };
+
+  Verdict Judge(const Finding& finding, const Trace& trace);
+  FindingRecord Symbolize(const Finding& finding, const Trace& trace);
+
+  const Options& options_;
+  const TraceDepot& traces_;
+  Host& host_;
+  Log& log_;
+  Suppressions suppressions_;
+
+  std::mutex mutex_;
+  // Spares a repeated mistake the cost of symbolising.
+  absl::flat_hash_map<size_t, Verdict> verdicts_;
+  absl::node_hash_map<std::string, uint64_t> printed_by_site_;
+  Summary summary_;
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_REPORT_REPORTER_H_

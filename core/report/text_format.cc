@@ -1,0 +1,137 @@
+#include <algorithm>
+#include <span>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "core/base/text.h"
+#include "core/report/record.h"
+
+namespace cuvet {
+namespace {
+
+constexpr size_t kFramesOfTheMistake = 16;
+constexpr size_t kFramesOfHistory = 8;
+constexpr size_t kLongestName = 100;
+constexpr size_t kWidestColumn = 40;
+
+// Names come from the program, and must not start a line or steer a terminal.
+void AppendLine(std::string& out, std::string_view line) {
+  for (const char c : line) out += absl::ascii_iscntrl(c) ? '?' : c;
+  out += '\n';
+}
+
+std::string ShortName(const SourceFrame& frame) {
+  if (frame.function.empty()) return "??";
+  if (frame.function.size() <= kLongestName) return frame.function;
+  return absl::StrCat(frame.function.substr(0, kLongestName), "...");
+}
+
+void AppendStack(std::string& out, const CallSite& site, size_t limit) {
+  const auto shown = std::span(site.stack).first(std::min(limit, site.stack.size()));
+  size_t column = 0;
+  for (const SourceFrame& frame : shown) {
+    if (const size_t size = ShortName(frame).size(); size <= kWidestColumn) {
+      column = std::max(column, size);
+    }
+  }
+  for (const SourceFrame& frame : shown) {
+    AppendLine(out, absl::StrFormat("    %s %-*s  %s", &frame == shown.data() ? "at" : "  ", column,
+                                    ShortName(frame), LocationOf(frame)));
+  }
+  if (site.stack.size() > limit) {
+    AppendLine(out, absl::StrCat("       and ", Counted(site.stack.size() - limit, "more frame")));
+  }
+}
+
+std::string Position(const Subject& subject) {
+  const Allocation& allocation = subject.allocation;
+  if (subject.address == allocation.base) return "the start of";
+  if (subject.address < allocation.base) {
+    return absl::StrCat(Bytes(allocation.base - subject.address), " before");
+  }
+  if (allocation.Contains(subject.address)) {
+    return absl::StrCat(Bytes(subject.address - allocation.base), " into");
+  }
+  return absl::StrCat(Bytes(subject.address - allocation.end()), " past the end of");
+}
+
+void AppendMemory(std::string& out, const FindingRecord::Memory& memory) {
+  const Allocation& allocation = memory.subject.allocation;
+  std::string line = absl::StrCat("  ", memory.subject.role, " is ", Position(memory.subject), " ",
+                                  Bytes(allocation.size), " ");
+  const bool is_plain = allocation.kind == MemoryKind::kDevice && allocation.device >= 0;
+  absl::StrAppend(&line, is_plain ? absl::StrCat("on device ", allocation.device)
+                                  : absl::StrCat("of ", DescribeMemory(allocation)));
+  if (memory.allocated) absl::StrAppend(&line, ", from ", memory.allocated->api);
+  if (allocation.pitch != 0) {
+    absl::StrAppend(&line, "(", allocation.row_bytes, " x ", allocation.size / allocation.pitch,
+                    ")");
+  }
+  AppendLine(out, line);
+  if (memory.allocated) AppendStack(out, *memory.allocated, kFramesOfHistory);
+  if (memory.freed) {
+    const bool with_context = memory.subject.release->with_context;
+    AppendLine(out, absl::StrCat("  and was freed ", with_context ? "with its context " : "", "by ",
+                                 memory.freed->api));
+    AppendStack(out, *memory.freed, kFramesOfHistory);
+  }
+}
+
+std::string Format(const FindingRecord& record) {
+  const Finding& finding = record.finding;
+  std::string out;
+  AppendLine(out, absl::StrCat("cuvet: ", NameOf(finding.severity), ": ", Headline(record), " [",
+                               NameOf(finding.rule), "]"));
+  if (!finding.detail.empty()) AppendLine(out, absl::StrCat("  ", finding.detail));
+  if (!finding.hint.empty()) AppendLine(out, absl::StrCat("  hint: ", finding.hint));
+  if (record.blocked) AppendLine(out, "  the call was blocked and returns an error");
+  AppendStack(out, record.site, kFramesOfTheMistake);
+  for (const FindingRecord::Memory& memory : record.memory) AppendMemory(out, memory);
+  for (const auto& [what, site] : record.related) {
+    AppendLine(out, absl::StrCat("  ", what, " by ", site.api));
+    AppendStack(out, site, kFramesOfHistory);
+  }
+  return out;
+}
+
+std::string Format(const Notice& notice) {
+  std::string out;
+  AppendLine(out, absl::StrCat("cuvet: ", notice.message));
+  return out;
+}
+
+std::string Format(const Summary& summary) {
+  std::string line = absl::StrCat("cuvet: ", Counted(summary.calls, "CUDA call"),
+                                  " checked: ", Counted(summary.errors, "error"), ", ",
+                                  Counted(summary.warnings, "warning"));
+  if (summary.suppressed != 0)
+    absl::StrAppend(&line, ", ", Grouped(summary.suppressed), " suppressed");
+  std::string out;
+  AppendLine(out, line);
+  if (summary.not_printed != 0) {
+    const auto count = [](std::string* text, const auto& entry) {
+      absl::StrAppend(text, entry.first, " ", Grouped(entry.second));
+    };
+    AppendLine(out,
+               absl::StrCat("  ", Counted(summary.not_printed, "repeat"),
+                            " not printed; in all: ", absl::StrJoin(summary.by_rule, ", ", count)));
+  }
+  for (const std::string& check : summary.unavailable) {
+    AppendLine(out, absl::StrCat("  not checked: ", check));
+  }
+  return out;
+}
+
+}  // namespace
+
+std::string Headline(const FindingRecord& record) {
+  return absl::StrCat(record.site.api, " ", record.finding.message);
+}
+
+std::string ToText(const Record& record) {
+  return std::visit([](const auto& alternative) { return Format(alternative); }, record);
+}
+
+}  // namespace cuvet

@@ -1,0 +1,35 @@
+package(default_visibility = ["//:product"])
+
+cc_library(
+    name = "rules",
+    srcs = [
+        "access.cc",
+        "access.h",
+        "any_call.cc",
+        "copy.cc",
+        "fault.cc",
+        "fill.cc",
+        "free.cc",
+        "launch.cc",
+        "launch.h",
+        "launch_arguments.cc",
+        "launch_limits.cc",
+        "pointer.cc",
+        "pointer.h",
+        "prefetch.cc",
+        "register.cc",
+        "span.cc",
+        "usage.cc",
+    ],
+    hdrs = [
+        "rules.h",
+        "span.h",
+    ],
+    deps = [
+        "//core/base:text",
+        "//core/report:finding",
+        "//core/state",
+        "@conda//:absl",
+        "@cuda//:headers",
+    ],
+)

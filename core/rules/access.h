@@ -1,0 +1,82 @@
+// What copies and fills have in common: one side's shape, and whether it fits its memory.
+#ifndef CUVET_CORE_RULES_ACCESS_H_
+#define CUVET_CORE_RULES_ACCESS_H_
+
+#include <optional>
+#include <string_view>
+
+#include "core/rules/pointer.h"
+#include "core/rules/span.h"
+
+namespace cuvet {
+
+// Whether `span` lies in memory that suits the operand, by a test cheap enough for every call.
+// False only means that it takes an Access to tell.
+inline bool IsPlainlyValid(const Operand& operand, const Span& span, const State& state) {
+  if (operand.form != Operand::Form::kPointer || operand.device || operand.context != nullptr ||
+      !span.IsOrdered()) {
+    return false;
+  }
+  const Glimpse first = state.memory().Glance(operand.address);
+  if (first.is == Region::Is::kCuda) {
+    const bool suits_label =
+        operand.label == Operand::Label::kHost
+            ? !first.IsDeviceOnly()
+            : operand.label == Operand::Label::kEither || first.device != kOnHost;
+    return suits_label && span.end <= first.end && (first.pitch == 0 || first.pitch == span.pitch);
+  }
+  const Address last = span.end - 1;
+  return first.is == Region::Is::kPageable && operand.label != Operand::Label::kDevice &&
+         (last / kPageBytes == operand.address / kPageBytes ||
+          state.memory().Glance(last).is == Region::Is::kPageable);
+}
+
+// Reports a negative width, height or depth.
+Verdict CheckExtent(const Extent& extent, bool has_pitch);
+
+class Access {
+ public:
+  enum class Side : uint8_t { kCopyFrom, kCopyTo, kFill };
+
+  // `operand` and `extent` are in bytes, and `extent` is not empty.
+  Access(Side side, const Operand& operand, const Extent& extent, bool has_pitch, const Call& call,
+         const State& state);
+
+  // Errors, in the order in which they should be asked for.
+  Verdict CheckShape() const;
+  Verdict CheckTarget() const;
+  Verdict CheckBounds() const;
+
+  // The warning about a pitched allocation.
+  Verdict CheckPitchMatches() const;
+
+  std::string_view role() const { return side_ == Side::kCopyFrom ? "src" : "dst"; }
+  const Operand& operand() const { return operand_; }
+  // Only for an operand that is a pointer.
+  const std::optional<Pointer>& pointer() const { return pointer_; }
+  const Span& span() const { return *span_; }
+
+ private:
+  std::string_view verb() const { return side_ == Side::kCopyFrom ? "reads" : "writes"; }
+  const Handle& array() const { return state_.handles(HandleKind::kArray).Find(operand_.address); }
+
+  Finding Overrun(size_t excess, std::string detail) const;
+  std::string DescribeNeed() const;
+  Verdict CheckAllocationBounds() const;
+  Verdict CheckPageableBounds() const;
+  Verdict CheckArrayBounds() const;
+  Verdict CheckSymbolBounds() const;
+
+  Side side_;
+  Operand operand_;
+  Extent extent_;
+  bool has_pitch_;
+  const Call& call_;
+  const State& state_;
+  std::optional<Pointer> pointer_;
+  std::optional<Span> span_;
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_RULES_ACCESS_H_

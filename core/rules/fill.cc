@@ -1,0 +1,48 @@
+#include "absl/strings/str_cat.h"
+#include "core/base/text.h"
+#include "core/rules/access.h"
+
+namespace cuvet {
+namespace {
+
+Verdict CheckIsCudaMemory(const Pointer& pointer, const Call& call, const State& state) {
+  if (!pointer.IsPageable()) return std::nullopt;
+  if (!call.failed() && CanUsePageableMemory(call.context.device, state)) return std::nullopt;
+  return Finding{.rule = Rule::kUnknownPointer,
+                 .message = absl::StrCat("writes ", pointer.Named(),
+                                         ", which is pageable host memory, unknown to CUDA"),
+                 .hint = state.host().IsOnThisStack(pointer.address)
+                             ? "it is on the stack; was the pointer's own address passed, with &?"
+                             : "pass the device pointer, or use memset for host memory"};
+}
+
+[[gnu::noinline]] Verdict Examine(const Fill& fill, const Extent& extent, const Call& call,
+                                  const State& state) {
+  const Access dst(Access::Side::kFill, fill.dst, extent, fill.has_pitch, call, state);
+  if (Verdict verdict = dst.CheckShape()) return verdict;
+  if (Verdict verdict = dst.CheckTarget()) return verdict;
+  if (Verdict verdict = CheckIsCudaMemory(*dst.pointer(), call, state)) return verdict;
+  if (Verdict verdict = dst.CheckBounds()) {
+    if (fill.element_bytes > 1) {
+      verdict->hint = absl::StrCat("this call counts elements of ", Bytes(fill.element_bytes));
+    }
+    return verdict;
+  }
+  return dst.CheckPitchMatches();
+}
+
+}  // namespace
+
+Verdict Check(const Fill& fill, const Call& call, const State& state) {
+  if (fill.extent.empty()) return std::nullopt;
+  if (Verdict verdict = CheckExtent(fill.extent, fill.has_pitch)) return verdict;
+  Extent extent = fill.extent;
+  if (__builtin_mul_overflow(extent.width, fill.element_bytes, &extent.width)) {
+    extent.width = SIZE_MAX;
+  }
+  const std::optional<Span> span = Span::Of(fill.dst, extent);
+  if (!call.failed() && span && IsPlainlyValid(fill.dst, *span, state)) return std::nullopt;
+  return Examine(fill, extent, call, state);
+}
+
+}  // namespace cuvet

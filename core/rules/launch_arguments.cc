@@ -1,0 +1,118 @@
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "core/base/text.h"
+#include "core/rules/launch.h"
+#include "core/rules/pointer.h"
+
+namespace cuvet {
+namespace {
+
+using Is = Region::Is;
+using Role = ArgumentWord::Role;
+
+// How far before its allocation a pointer may stand for the sake of indices that start at 1.
+constexpr size_t kLargestBias = 256;
+
+// The allocator packs, so the end of a live allocation is often the start of a freed one.
+bool MayPointBesideLiveMemory(const Pointer& pointer, const ArgumentWord& word,
+                              const Launch& launch, const Kernel& kernel, const State& state) {
+  const AllocationTable& table = state.memory().table();
+  if (pointer.address != pointer.region.allocation.base) {
+    return table.Find(pointer.address - 1) || table.FindOverlapping(pointer.address, kLargestBias);
+  }
+  const std::optional<Allocation> before = table.Find(pointer.address - 1);
+  return before && std::ranges::any_of(kernel.words, [&](const ArgumentWord& other) {
+           return other.role == Role::kPointer && before->Contains(other.ReadFrom(launch)) &&
+                  kernel.types[other.parameter] == kernel.types[word.parameter];
+         });
+}
+
+Finding Unreachable(const Pointer& pointer, int device) {
+  const MemoryKind kind = pointer.region.allocation.kind;
+  return {.rule = Rule::kLaunchUnreachableArgument,
+          .message = absl::StrCat(pointer.role, " in memory that device ", device, " cannot reach"),
+          .detail = absl::StrCat(Hex(pointer.address), " is ", pointer.Describe(),
+                                 ", and there is no peer access to it"),
+          .hint = absl::StrCat("launch on the memory's device, or grant access with ",
+                               kind == MemoryKind::kPool      ? "cudaMemPoolSetAccess"
+                               : kind == MemoryKind::kMapping ? "cuMemSetAccess"
+                                                              : "cudaDeviceEnablePeerAccess"),
+          .subjects = pointer.Subjects()};
+}
+
+Verdict Examine(const ArgumentWord& word, Address address, const Launch& launch,
+                const Kernel& kernel, const Call& call, const State& state) {
+  Pointer pointer("", address, state);
+  const auto named = [&]() -> const Pointer& {
+    pointer.role = kernel.Describe(word);
+    return pointer;
+  };
+  if (pointer.IsCuda() && !state.CanReach(call.context, pointer.region.allocation, address)) {
+    return Unreachable(named(), call.context.device);
+  }
+  if (word.role != Role::kPointer) return std::nullopt;
+  if (pointer.IsCuda() && address % word.alignment != 0) {
+    return Finding{.rule = Rule::kLaunchMisalignedArgument,
+                   .message = absl::StrCat(named().role, " misaligned"),
+                   .detail = absl::StrCat("its type needs ", word.alignment, "-byte alignment; ",
+                                          Hex(address), " is ", address % word.alignment, " off"),
+                   .hint = "round the offset into the allocation up",
+                   .subjects = pointer.Subjects()};
+  }
+  if (pointer.region.is == Is::kFreed &&
+      !MayPointBesideLiveMemory(pointer, word, launch, kernel, state)) {
+    return Finding{.rule = Rule::kLaunchFreedArgument,
+                   .message = absl::StrCat(named().role, " pointing to freed memory"),
+                   .detail = absl::StrCat("if the kernel uses ", Hex(address),
+                                          ", it faults or corrupts another allocation"),
+                   .subjects = pointer.Subjects()};
+  }
+  // An unused argument may hold anything, so only an allocation's very start is beyond chance.
+  Verdict truncated = CheckTruncation(pointer, state);
+  if (!truncated || truncated->subjects[0].address != truncated->subjects[0].allocation.base) {
+    return std::nullopt;
+  }
+  truncated->message = absl::StrCat(named().role, " truncated to 32 bits, ", Hex(address));
+  return truncated;
+}
+
+bool IsPlainlyValid(const ArgumentWord& word, Address address, int device, const State& state) {
+  if (address < kLowestAddress) return true;
+  if (word.role != Role::kPointer) {
+    // Most such words are no addresses, and are not worth a question to the driver.
+    const auto allocation =
+        address > UINT32_MAX ? state.memory().table().Find(address) : std::nullopt;
+    return !allocation || !allocation->IsDeviceOnly() || allocation->device == device;
+  }
+  const Glimpse glimpse = state.memory().Glance(address);
+  if (glimpse.is == Is::kCuda) [[likely]] {
+    return (address & (word.alignment - 1)) == 0 &&
+           (glimpse.device == device || !glimpse.IsDeviceOnly());
+  }
+  return glimpse.is == Is::kPageable || glimpse.is == Is::kUnknown;
+}
+
+}  // namespace
+
+Verdict CheckArguments(const Launch& launch, const Kernel& kernel, const Call& call,
+                       const State& state) {
+  const int device = call.context.device;
+  const bool check_structs = state.memory().HasOtherDevices(device);
+  for (const ArgumentWord& word : kernel.words) {
+    if (word.role != Role::kPointer && (!check_structs || word.role == Role::kOther)) break;
+    if (word.role == Role::kUntyped) continue;
+    const Address address = word.ReadFrom(launch);
+    if (IsPlainlyValid(word, address, device, state)) [[likely]] {
+      continue;
+    }
+    if (Verdict verdict = Examine(word, address, launch, kernel, call, state)) {
+      verdict->severity = Severity::kWarning;  // The kernel may never use it.
+      verdict->is_fatal = true;
+      return verdict;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace cuvet

@@ -1,0 +1,182 @@
+#include "core/rules/pointer.h"
+
+#include <driver_types.h>
+
+#include "absl/strings/str_cat.h"
+#include "core/base/text.h"
+
+namespace cuvet {
+namespace {
+
+using Is = Region::Is;
+
+// With more memory than this, too many 32-bit numbers are the low half of some address.
+constexpr size_t kSparseBytes = 256 << 20;
+
+Finding UseAfterFree(const Pointer& pointer, std::string_view verb, const Call& call) {
+  const Release& release = pointer.region.release;
+  Finding finding{.rule = Rule::kUseAfterFree,
+                  .message = absl::StrCat(verb, " ", pointer.Named(), ", which was freed"),
+                  .subjects = pointer.Subjects()};
+  if (release.with_context) {
+    finding.hint = "a device reset or a context's destruction frees all of its memory";
+  } else if (release.stream != StreamId::kNone) {
+    finding.hint = "a stream-ordered free must be enqueued after the memory's last use";
+    // Another stream could be held back by something that cuvet cannot see.
+    if (call.stream != StreamId::kNone && release.stream != call.stream) {
+      finding.severity = Severity::kWarning;
+    }
+  }
+  return finding;
+}
+
+Finding UnknownPointer(const Pointer& pointer, std::string_view verb, const State& state) {
+  Finding finding{
+      .rule = Rule::kUnknownPointer,
+      .message = absl::StrCat(verb, " ", pointer.Named(), ", an unknown pointer"),
+      .detail = "it is in no CUDA allocation, and is not mapped on the host",
+      .hint = "it may be uninitialised, freed long ago, out of bounds, or another process's"};
+  const auto below = state.memory().table().FindBelow(pointer.address);
+  if (below && pointer.address - below->end() <= std::max(8 * below->size, kPageBytes)) {
+    finding.hint = "it is past the end of an allocation; is an offset too large, or scaled twice?";
+    finding.subjects = {{pointer.role, pointer.address, *below}};
+  }
+  return finding;
+}
+
+size_t LiveBytes(const State& state) {
+  size_t bytes = 0;
+  state.memory().table().ForEach([&](const Allocation& allocation) { bytes += allocation.size; });
+  return bytes;
+}
+
+}  // namespace
+
+std::string Pointer::Named() const { return absl::StrCat(role, " (", Hex(address), ")"); }
+
+std::string Pointer::Describe() const {
+  return IsCuda() ? DescribeMemory(region.allocation) : "pageable host memory";
+}
+
+std::vector<Subject> Pointer::Subjects() const {
+  if (IsCuda()) return {{role, address, region.allocation}};
+  if (region.is == Is::kFreed) return {{role, address, region.allocation, region.release}};
+  return {};
+}
+
+Verdict CheckExists(const Pointer& pointer, std::string_view verb, const Call& call,
+                    const State& state) {
+  if (pointer.region.is == Is::kFreed) return UseAfterFree(pointer, verb, call);
+  // What is captured need not exist until the graph runs.
+  if (pointer.region.is != Is::kNothing || (call.capturing && !call.failed())) return std::nullopt;
+  if (pointer.address < kLowestAddress) {
+    return Finding{
+        .rule = Rule::kNullPointer,
+        .message = absl::StrCat(verb, " ", pointer.Named(), ", a null pointer",
+                                pointer.address != 0 ? " plus an offset" : ""),
+        .hint = "it may never have been allocated, or its allocation may have failed unnoticed"};
+  }
+  if (Verdict truncated = CheckTruncation(pointer, state)) return truncated;
+  return UnknownPointer(pointer, verb, state);
+}
+
+Verdict CheckTruncation(const Pointer& pointer, const State& state) {
+  if (pointer.region.is != Is::kNothing) return std::nullopt;
+  const std::optional<Allocation> origin = state.memory().FindTruncated(pointer.address);
+  if (!origin) return std::nullopt;
+  const Address whole = origin->base + static_cast<uint32_t>(pointer.address - origin->base);
+  return Finding{
+      .rule = Rule::kTruncatedPointer,
+      .message = absl::StrCat("was given ", pointer.Named(), ", a pointer truncated to 32 bits",
+                              pointer.address > UINT32_MAX ? " and sign-extended" : ""),
+      .detail = absl::StrCat("it is the low half of ", Hex(whole)),
+      .hint = "an address passed through an int; in a binding, declare it as a 64-bit type",
+      .subjects = {{"the whole pointer", whole, *origin}}};
+}
+
+Verdict CheckNotNegative(std::string_view name, size_t size) {
+  const auto as_signed = static_cast<int64_t>(size);
+  if (as_signed >= 0) return std::nullopt;
+  Finding finding{.rule = Rule::kSizeOverflow,
+                  .message = absl::StrCat("was given a negative ", name, ", ", as_signed),
+                  .detail = absl::StrCat("as a size_t, that is ", Grouped(size)),
+                  .hint = "a subtraction may have gone below zero"};
+  if (as_signed >= INT32_MIN) {
+    absl::StrAppend(&finding.hint, ", or a 32-bit int may have overflowed on its way to ",
+                    Grouped(static_cast<uint32_t>(size)), "; compute sizes in size_t");
+  }
+  return finding;
+}
+
+Verdict CheckDeviceExists(std::string_view name, int device, const State& state) {
+  const std::optional<int> count = state.driver().DeviceCount();
+  if (!count || (device >= 0 && device < *count)) return std::nullopt;
+  return Finding{
+      .rule = Rule::kInvalidDevice,
+      .message = absl::StrCat("names device ", device, " as ", name, ", but it does not exist"),
+      .detail = absl::StrCat("this process sees ", Counted(*count, "device"),
+                             ", so the highest ordinal is ", *count - 1),
+      .hint = "ordinals count from 0 within CUDA_VISIBLE_DEVICES"};
+}
+
+std::string HintForOverrun(size_t bytes, Address address, const Allocation& allocation) {
+  const size_t offset = address - allocation.base;
+  const size_t remaining = allocation.size - offset;
+  if (offset != 0 && bytes <= allocation.size) {
+    return absl::StrCat("the size would fit from the allocation's start, but the pointer is ",
+                        Bytes(offset), " in");
+  }
+  if (const size_t factor = bytes / remaining;
+      bytes % remaining == 0 && (factor == 2 || factor == 4 || factor == 8 || factor == 16)) {
+    return absl::StrCat("the size is exactly ", factor, " times what fits; is an element's size ",
+                        "applied twice here, or missing from the allocation?");
+  }
+  if (bytes > INT32_MAX && bytes <= UINT32_MAX && allocation.size <= INT32_MAX) {
+    return absl::StrCat("as a 32-bit int the size is negative, ", static_cast<int32_t>(bytes));
+  }
+  return "";
+}
+
+bool CanUsePageableMemory(int device, const State& state) {
+  return state.driver().DeviceAttribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS,
+                                        std::max(device, 0)) != 0;
+}
+
+Verdict CheckSymbol(Address symbol, const Call& call, const State& state) {
+  if (call.status != cudaErrorInvalidSymbol) return std::nullopt;
+  const Pointer pointer("the symbol", symbol, state);
+  Finding finding{.rule = Rule::kInvalidSymbol,
+                  .message = absl::StrCat("was given ", Hex(symbol), ", which is no device symbol"),
+                  .hint =
+                      "pass a __device__ or __constant__ variable itself, not its name in a "
+                      "string, its address or one of its elements",
+                  .subjects = pointer.Subjects()};
+  if (pointer.IsCuda()) {
+    finding.detail = absl::StrCat("it is an address in ", pointer.Describe());
+    finding.hint = "an address needs no symbol call: use cudaMemcpy";
+  } else if (state.host().IsOnThisStack(symbol)) {
+    finding.detail = "it is on the stack, as the temporary is that &symbol makes";
+    finding.hint = "pass the variable itself, without &";
+  } else if (const auto variable = state.host().VariableAt(symbol)) {
+    finding.detail = variable->address == symbol
+                         ? absl::StrCat("it is the host's variable ", variable->name)
+                         : absl::StrCat("it is ", Bytes(symbol - variable->address), " into ",
+                                        variable->name, "; pass that as the offset");
+  }
+  return finding;
+}
+
+Verdict Check(const PointerQuery& query, const Call& call, const State& state) {
+  if (query.is_symbol) return CheckSymbol(query.address, call, state);
+  // Asking about any other pointer is how libraries find out what it is.
+  const bool is_narrow = query.address <= UINT32_MAX || ~query.address <= INT32_MAX;
+  if (!is_narrow || query.address < kLowestAddress) return std::nullopt;
+  Verdict verdict = CheckTruncation(Pointer("the pointer", query.address, state), state);
+  if (!verdict) return std::nullopt;
+  const Subject& origin = verdict->subjects.front();
+  if (origin.address == origin.allocation.base) return verdict;
+  verdict->severity = Severity::kWarning;
+  return LiveBytes(state) <= kSparseBytes ? verdict : std::nullopt;
+}
+
+}  // namespace cuvet

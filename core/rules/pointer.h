@@ -1,0 +1,58 @@
+// What every family of rules asks of a pointer, a size or a device.
+#ifndef CUVET_CORE_RULES_POINTER_H_
+#define CUVET_CORE_RULES_POINTER_H_
+
+#include <string>
+#include <string_view>
+
+#include "core/rules/rules.h"
+
+namespace cuvet {
+
+// Nothing is mapped below this, so a small number there is a null pointer plus an offset.
+inline constexpr Address kLowestAddress = 1 << 16;
+
+// A pointer that a call was given, and what it points to.
+struct Pointer {
+  Pointer(std::string role, Address address, const State& state)
+      : role(std::move(role)), address(address), region(state.memory().Locate(address)) {}
+
+  bool IsCuda() const { return region.is == Region::Is::kCuda; }
+  bool IsPageable() const { return region.is == Region::Is::kPageable; }
+
+  // "dst (0x7f2ea2800000)"
+  std::string Named() const;
+  // "memory on device 0", "pageable host memory"
+  std::string Describe() const;
+  // The allocation that it points into, if there is or was one.
+  std::vector<Subject> Subjects() const;
+
+  std::string role;
+  Address address;
+  Region region;
+};
+
+// Reports a pointer to nothing: null, freed, cut to 32 bits or wild. `verb` is such as "reads".
+Verdict CheckExists(const Pointer& pointer, std::string_view verb, const Call& call,
+                    const State& state);
+
+// Reports a pointer to nothing that is the low half of a live allocation's address.
+Verdict CheckTruncation(const Pointer& pointer, const State& state);
+
+// Reports a size that must have been negative in the program.
+Verdict CheckNotNegative(std::string_view name, size_t size);
+
+Verdict CheckDeviceExists(std::string_view name, int device, const State& state);
+
+// Why an access of `bytes` from `address` may have been too long. Often empty.
+std::string HintForOverrun(size_t bytes, Address address, const Allocation& allocation);
+
+// Whether the device can use any host address, as with HMM. True where that is not known.
+bool CanUsePageableMemory(int device, const State& state);
+
+// Explains a call that the runtime refused because `symbol` is none.
+Verdict CheckSymbol(Address symbol, const Call& call, const State& state);
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_RULES_POINTER_H_

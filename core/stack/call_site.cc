@@ -1,0 +1,92 @@
+#include "core/stack/call_site.h"
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "core/base/text.h"
+
+namespace cuvet {
+namespace {
+
+// A static runtime is never this many frames deep, CUPTI's included.
+constexpr size_t kDeepestRuntime = 12;
+
+bool StartsWithAny(std::string_view text, std::initializer_list<std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [&](auto prefix) { return text.starts_with(prefix); });
+}
+
+bool IsRuntimeApi(std::string_view function) {
+  absl::ConsumePrefix(&function, "__");
+  return absl::ConsumePrefix(&function, "cuda") && !function.empty() &&
+         absl::ascii_isupper(function.front());
+}
+
+bool IsInsideCuda(const SourceFrame& frame) {
+  return StartsWithAny(BaseName(frame.library),
+                       {"libcuda.so", "libcudart", "libcupti", "libcuvet.so"}) ||
+         StartsWithAny(frame.function, {"libcudart_static_", "__cudart", "cudart::"});
+}
+
+// What the CUDA headers and nvcc put between a call as written and the runtime.
+bool IsGlue(const SourceFrame& frame, std::string_view kernel) {
+  return StartsWithAny(frame.function, {"__device_stub_", "__wrapper__device_stub_",
+                                        "__cudaLaunchKernel_helper"}) ||
+         StartsWithAny(BaseName(frame.file), {"cuda_runtime.h", "device_functions.h"}) ||
+         (!kernel.empty() && frame.function == kernel);
+}
+
+std::string_view AsWritten(std::string_view api) {
+  absl::ConsumePrefix(&api, "__");
+  if (!absl::ConsumeSuffix(&api, "_ptsz")) absl::ConsumeSuffix(&api, "_ptds");
+  // cuda.h hides the driver's versions behind macros. A runtime's "_v2" is spelled out.
+  if (!IsRuntimeApi(api)) api = api.substr(0, api.rfind("_v"));
+  return api;
+}
+
+}  // namespace
+
+CallSite MakeCallSite(std::string_view api, std::vector<SourceFrame> stack,
+                      std::string_view kernel) {
+  CallSite site{.api = std::string(AsWritten(api))};
+  size_t first = 0;
+  for (size_t i = 0; i < std::min(stack.size(), kDeepestRuntime); ++i) {
+    const SourceFrame& frame = stack[i];
+    // The runtime has no debug information, so a function with some is the program's, whatever
+    // its name.
+    if (!frame.file.empty() && !IsInsideCuda(frame)) break;
+    const bool is_entry = IsRuntimeApi(frame.function) &&
+                          (!IsRuntimeApi(site.api) || AsWritten(frame.function) == site.api);
+    if (is_entry || IsInsideCuda(frame)) first = i + 1;
+    if (is_entry) {
+      site.api = AsWritten(frame.function);
+      break;
+    }
+  }
+  while (first + 1 < stack.size() && IsGlue(stack[first], kernel)) ++first;
+  const auto begin = stack.begin() + static_cast<ptrdiff_t>(first);
+  auto end = std::ranges::find(begin, stack.end(), "main", &SourceFrame::function);
+  if (end != stack.end()) ++end;
+  site.stack.assign(std::make_move_iterator(begin), std::make_move_iterator(end));
+  return site;
+}
+
+std::string CallSite::Place() const {
+  if (stack.empty()) return "an unknown place";
+  const SourceFrame& frame = stack.front();
+  return absl::StrCat(frame.function, frame.function.empty() ? "" : " ", LocationOf(frame));
+}
+
+std::string CallSite::Library() const {
+  if (stack.empty() || stack.front().library.empty()) return "an unknown library";
+  return std::string(BaseName(stack.front().library));
+}
+
+std::string LocationOf(const SourceFrame& frame) {
+  if (!frame.file.empty()) return absl::StrCat(BaseName(frame.file), ":", frame.line);
+  return absl::StrCat(BaseName(frame.library), frame.library.empty() ? "" : "+", Hex(frame.offset));
+}
+
+}  // namespace cuvet

@@ -1,0 +1,40 @@
+package(default_visibility = ["//:product"])
+
+cc_library(
+    name = "state",
+    srcs = [
+        "address_space.cc",
+        "allocation_table.cc",
+        "context_table.cc",
+        "handle_table.cc",
+        "host.cc",
+        "kernel.cc",
+        "kernel_table.cc",
+        "launch_history.cc",
+        "state.cc",
+    ],
+    hdrs = [
+        "address_space.h",
+        "allocation.h",
+        "allocation_table.h",
+        "call.h",
+        "context_table.h",
+        "driver.h",
+        "handle_table.h",
+        "host.h",
+        "kernel.h",
+        "kernel_table.h",
+        "launch_history.h",
+        "operations.h",
+        "state.h",
+    ],
+    deps = [
+        "//core/base:processor",
+        "//core/base:text",
+        "//core/base:threads",
+        "//core/stack:call_site",
+        "//core/stack:trace",
+        "@conda//:absl",
+        "@cuda//:headers",
+    ],
+)

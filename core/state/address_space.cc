@@ -1,0 +1,91 @@
+#include "core/state/address_space.h"
+
+namespace cuvet {
+namespace {
+
+using Is = Region::Is;
+
+// The driver carves small allocations from blocks of this size and alignment.
+constexpr size_t kBlockBytes = 2 << 20;
+constexpr size_t kAllocationAlignment = 512;
+
+// Whether the driver knows other memory here than the table does, as after a free that went round
+// the hooks, or under another interposer that makes all memory managed.
+bool Contradicts(const Allocation& driver, const Allocation& table) {
+  return table.kind == MemoryKind::kDevice &&
+         (driver.kind != table.kind || driver.base != table.base ||
+          driver.size >= table.size + kAllocationAlignment);
+}
+
+Glimpse GlimpseOf(Is is, const Allocation& allocation) {
+  return {allocation.end(), static_cast<uint32_t>(allocation.pitch), allocation.device, is,
+          allocation.kind};
+}
+
+}  // namespace
+
+void AddressSpace::Add(const Allocation& allocation) {
+  if (const uint64_t bit = DeviceBit(allocation.device); (devices_.load() & bit) != bit) {
+    devices_ |= bit;
+  }
+  Update([&](AllocationTable& table) { table.Add(allocation); });
+}
+
+Glimpse AddressSpace::GlanceUncached(Address address) const {
+  if (const auto live = table_.Find(address)) return GlimpseOf(Is::kCuda, *live);
+  const Region region = Locate(address);
+  return GlimpseOf(region.is, region.allocation);
+}
+
+Region AddressSpace::Locate(Address address) const {
+  const std::optional<Allocation> known = driver_.DescribePointer(address);
+  const bool is_known = known && known->size != 0;
+  if (const auto live = table_.Find(address)) {
+    return {Is::kCuda, is_known && Contradicts(*known, *live) ? *known : *live};
+  }
+  if (!known) return {};
+  const std::optional<FreedAllocation> freed = table_.FindFreed(address);
+  if (is_known) {
+    // A pool keeps freed memory mapped, so there the driver's word proves nothing.
+    const bool is_back_in_pool =
+        freed && known->pool != nullptr && freed->allocation.pool == known->pool;
+    if (!is_back_in_pool) return {Is::kCuda, *known};
+    return {Is::kFreed, freed->allocation, freed->release};
+  }
+  if (freed && IsStillFreed(address, freed->allocation)) {
+    return {Is::kFreed, freed->allocation, freed->release};
+  }
+  return {host_.IsReadable(address) ? Is::kPageable : Is::kNothing};
+}
+
+bool AddressSpace::IsStillFreed(Address address, const Allocation& freed) const {
+  if (freed.kind == MemoryKind::kRegistered) return false;
+  if (!host_.IsReadable(address)) return true;
+  // Readable memory has usually gone to the host's allocator since, but not while the driver
+  // still uses the rest of the block.
+  if (freed.kind != MemoryKind::kPinned && freed.kind != MemoryKind::kManaged) return false;
+  const Address block = address & ~(kBlockBytes - 1);
+  const auto neighbour = table_.FindOverlapping(block, kBlockBytes);
+  return neighbour && neighbour->kind == freed.kind && neighbour->base >= block &&
+         neighbour->size < kBlockBytes / 2;
+}
+
+std::optional<Allocation> AddressSpace::FindTruncated(Address address) const {
+  constexpr Address kWindow = Address{1} << 32;
+  const Address low = address % kWindow;
+  const bool is_sign_extended = address == static_cast<Address>(static_cast<int32_t>(low));
+  if (low == 0 || (address != low && !is_sign_extended)) return std::nullopt;
+  std::optional<Allocation> found;
+  Address window = kWindow;
+  while (const auto next = table_.FindOverlapping(window, UINTPTR_MAX)) {
+    window = std::max(window, next->base - next->base % kWindow);
+    if (const auto candidate = table_.Find(window + low)) {
+      if (candidate->base == window + low) return candidate;
+      if (!found) found = candidate;
+    }
+    if ((window += kWindow) == 0) break;
+  }
+  return found;
+}
+
+}  // namespace cuvet

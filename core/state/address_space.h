@@ -1,0 +1,88 @@
+#ifndef CUVET_CORE_STATE_ADDRESS_SPACE_H_
+#define CUVET_CORE_STATE_ADDRESS_SPACE_H_
+
+#include <atomic>
+#include <optional>
+
+#include "core/base/thread_cache.h"
+#include "core/state/allocation_table.h"
+#include "core/state/driver.h"
+#include "core/state/host.h"
+
+namespace cuvet {
+
+// What lies at an address.
+struct Region {
+  enum class Is : uint8_t {
+    kUnknown,  // The driver cannot say.
+    kCuda,     // `allocation` is live.
+    kFreed,    // `allocation` was, until `release`.
+    kPageable,
+    kNothing,
+  };
+
+  Is is = Is::kUnknown;
+  Allocation allocation;
+  Release release;
+};
+
+// The little that a correct call needs to know about an address.
+struct Glimpse {
+  Address end = 0;  // Of the allocation.
+  uint32_t pitch = 0;
+  int16_t device = kUnknownDevice;
+  Region::Is is = Region::Is::kUnknown;
+  MemoryKind kind = MemoryKind::kDevice;
+
+  bool IsDeviceOnly() const { return device >= 0 && kind != MemoryKind::kManaged; }
+};
+
+// Tells what an address is, from the table, then the driver, then the host's own mappings.
+class AddressSpace {
+ public:
+  AddressSpace(Driver& driver, Host& host) : driver_(driver), host_(host) {}
+
+  // Quick, but possibly stale: enough to pass a call, never to report one.
+  Glimpse Glance(Address address) const {
+    return glimpses_.Get(address, [&] { return GlanceUncached(address); });
+  }
+
+  // Fresh, and confirmed with the driver.
+  Region Locate(Address address) const;
+
+  // A live allocation that has an address whose low 32 bits are `address`, if that is all there is
+  // of it, perhaps sign-extended. One that starts there is preferred.
+  std::optional<Allocation> FindTruncated(Address address) const;
+
+  // Whether any device but this one has ever held memory.
+  bool HasOtherDevices(int device) const {
+    return (devices_.load(std::memory_order_relaxed) & ~DeviceBit(device)) != 0;
+  }
+
+  const AllocationTable& table() const { return table_; }
+
+  void Add(const Allocation& allocation);
+
+  // All other changes go through here, so that no cached answer survives them.
+  template <typename Change>
+  void Update(Change change) {
+    change(table_);
+    glimpses_.Invalidate();
+  }
+
+ private:
+  static uint64_t DeviceBit(int device) { return device >= 0 ? uint64_t{1} << (device % 64) : 0; }
+
+  Glimpse GlanceUncached(Address address) const;
+  bool IsStillFreed(Address address, const Allocation& freed) const;
+
+  Driver& driver_;
+  Host& host_;
+  AllocationTable table_;
+  ThreadCache<Glimpse, 1024> glimpses_;
+  std::atomic<uint64_t> devices_ = 0;
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_STATE_ADDRESS_SPACE_H_

@@ -1,0 +1,74 @@
+#ifndef CUVET_CORE_STATE_ALLOCATION_H_
+#define CUVET_CORE_STATE_ALLOCATION_H_
+
+#include <cuda.h>
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/base/processor.h"
+#include "core/stack/trace.h"
+
+namespace cuvet {
+
+// CUDA reuses handles and addresses. These ids it cannot.
+enum class ContextId : uint32_t { kNone };
+enum class StreamId : uint64_t { kNone };
+
+// In place of a device ordinal.
+inline constexpr int kOnHost = -1;
+inline constexpr int kUnknownDevice = -2;
+
+struct Context {
+  ContextId id = ContextId::kNone;
+  int device = kUnknownDevice;
+};
+
+enum class MemoryKind : uint8_t {
+  kDevice,
+  kManaged,
+  kPinned,
+  kRegistered,
+  kPool,     // Stream-ordered.
+  kMapping,  // Of the virtual memory management API.
+  kIpc,
+  kGraph,  // Of a graph's allocation node: whether it is live depends on the replays.
+  kArray,
+};
+
+struct Allocation {
+  uint64_t id = 0;  // Zero if only the driver knows of this memory.
+  Address base = 0;
+  size_t size = 0;
+  size_t pitch = 0;      // Zero unless pitched.
+  size_t row_bytes = 0;  // As asked for, if pitched.
+  CUmemoryPool pool = nullptr;
+  ContextId context = ContextId::kNone;  // None if it outlives contexts.
+  TraceId allocated_at = TraceId::kNone;
+  uint32_t opens = 1;  // IPC handles are counted.
+  int16_t device = kUnknownDevice;
+  MemoryKind kind = MemoryKind::kDevice;
+  bool is_device_mapped = false;
+
+  Address end() const { return base + size; }
+  bool Contains(Address address) const { return address - base < size; }
+  // Whether the host cannot touch it.
+  bool IsDeviceOnly() const { return device >= 0 && kind != MemoryKind::kManaged; }
+};
+
+// How an allocation or handle ended.
+struct Release {
+  Ticks time = 0;
+  StreamId stream = StreamId::kNone;  // Of a stream-ordered free.
+  TraceId at = TraceId::kNone;
+  bool with_context = false;
+};
+
+struct FreedAllocation {
+  Allocation allocation;
+  Release release;
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_STATE_ALLOCATION_H_

@@ -1,0 +1,59 @@
+#ifndef CUVET_CORE_STATE_ALLOCATION_TABLE_H_
+#define CUVET_CORE_STATE_ALLOCATION_TABLE_H_
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "absl/container/btree_map.h"
+#include "absl/functional/function_ref.h"
+#include "core/base/read_mostly_mutex.h"
+#include "core/state/allocation.h"
+
+namespace cuvet {
+
+// The live allocations that cuvet saw being made, and the most recently freed ones.
+class AllocationTable {
+ public:
+  static constexpr size_t kFreedHistory = 4096;
+
+  // Gives `allocation` an id. Whatever it overlaps is gone: another thread's free has not been
+  // recorded yet, or went round the hooks.
+  void Add(Allocation allocation);
+
+  // Does nothing if the allocation at `base` is no longer the one with this id.
+  void Remove(Address base, uint64_t id, const Release& release);
+  void RemoveOverlapping(Address base, size_t size, const Release& release);
+  void RemoveContext(ContextId context, const Release& release);
+
+  void MarkDeviceMapped(Address address);
+
+  std::optional<Allocation> Find(Address address) const;
+  // The lowest allocation that has a byte in [address, address + size).
+  std::optional<Allocation> FindOverlapping(Address address, size_t size) const;
+  // The highest allocation that ends at or before `address`.
+  std::optional<Allocation> FindBelow(Address address) const;
+  std::optional<FreedAllocation> FindFreed(Address address) const;
+
+  // `visit` runs under the table's lock.
+  void ForEach(absl::FunctionRef<void(const Allocation&)> visit) const;
+
+ private:
+  // Keyed by last byte, so that lower_bound finds the only candidate for an address.
+  using Live = absl::btree_map<Address, std::unique_ptr<Allocation>>;
+  using Freed = absl::btree_map<Address, std::unique_ptr<FreedAllocation>>;
+
+  Allocation* Containing(Address address) const;
+  Live::iterator Retire(Live::iterator entry, const Release& release);
+
+  ReadMostlyMutex mutex_;
+  Live live_;
+  Freed freed_;
+  std::deque<std::pair<Address, uint64_t>> freed_order_;  // Key and id, oldest first.
+  uint64_t last_id_ = 0;
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_STATE_ALLOCATION_TABLE_H_

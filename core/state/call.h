@@ -1,0 +1,43 @@
+#ifndef CUVET_CORE_STATE_CALL_H_
+#define CUVET_CORE_STATE_CALL_H_
+
+#include <string>
+#include <string_view>
+
+#include "core/state/driver.h"
+
+namespace cuvet {
+
+enum class Level : uint8_t { kDriver, kRuntime };
+
+// The circumstances of one operation, from the program's call to its return.
+struct Call {
+  // From the wrapper. A driver call made by a runtime call takes that one's name and origin.
+  std::string_view api;
+  Frame origin;
+  Call* outer = nullptr;
+  Level level = Level::kDriver;
+  bool per_thread_default_stream = false;
+
+  // From the state, before the call is checked.
+  bool is_driver_running = false;
+  bool has_destroyed_handle = false;
+  bool capturing = false;
+  Context context;  // The stream's, or else the current one.
+  StreamId stream = StreamId::kNone;
+  uint64_t subject = 0;  // The id of what is to be freed or destroyed.
+  Ticks started = 0;
+
+  // From the dispatcher.
+  bool explained = false;  // One mistake gives one finding, however many levels see it.
+  Status blocked_with = 0;
+  Status status = 0;  // Zero until CUDA has refused the call.
+  std::string driver_log;
+
+  bool failed() const { return status != 0; }
+  Call& outermost() { return outer != nullptr ? *outer : *this; }
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_STATE_CALL_H_

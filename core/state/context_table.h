@@ -1,0 +1,47 @@
+#ifndef CUVET_CORE_STATE_CONTEXT_TABLE_H_
+#define CUVET_CORE_STATE_CONTEXT_TABLE_H_
+
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "core/base/read_mostly_mutex.h"
+#include "core/base/thread_cache.h"
+#include "core/state/driver.h"
+
+namespace cuvet {
+
+// The live contexts, and the devices that each has been given access to. A context that cuCtxCreate
+// did not make is its device's primary one, or a green context that shares that one's memory.
+class ContextTable {
+ public:
+  explicit ContextTable(Driver& driver) : driver_(driver) {}
+
+  Context Find(CUcontext handle) const {
+    return cache_.Get(reinterpret_cast<Address>(handle), [&] { return FindUncached(handle); });
+  }
+  Context Primary(int device) const;
+
+  void AddCreated(CUcontext handle, int device);
+  // None if cuCtxCreate did not make `handle`.
+  Context FindCreated(CUcontext handle) const;
+  void Remove(Context context);
+
+  void SetPeerAccess(ContextId from, int device, bool enabled);
+  bool HasPeerAccess(ContextId from, int device) const;
+
+ private:
+  Context FindUncached(CUcontext handle) const;
+
+  Driver& driver_;
+  ReadMostlyMutex mutex_;
+  absl::flat_hash_map<CUcontext, Context> created_;
+  mutable absl::flat_hash_map<int, ContextId> primary_;
+  absl::flat_hash_set<std::pair<ContextId, int>> peers_;
+  mutable uint32_t last_id_ = 0;
+  ThreadCache<Context, 64> cache_;
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_STATE_CONTEXT_TABLE_H_

@@ -1,0 +1,66 @@
+#ifndef CUVET_CORE_STATE_DRIVER_H_
+#define CUVET_CORE_STATE_DRIVER_H_
+
+#include <cuda.h>
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/state/allocation.h"
+
+namespace cuvet {
+
+// A CUresult or a cudaError_t. They agree on every code that both have.
+using Status = int;
+
+struct KernelDescription {
+  struct Parameter {
+    size_t offset = 0;
+    size_t size = 0;
+  };
+
+  std::string symbol;                 // Empty before CUDA 12.3.
+  std::vector<Parameter> parameters;  // Empty before CUDA 12.4.
+};
+
+struct MemoryInfo {
+  size_t free = 0;
+  size_t total = 0;
+};
+
+// The questions that the core asks the real driver, past every hook. None synchronises or disturbs
+// a capture. An empty answer means that the driver cannot say, and must never lead to a finding.
+class Driver {
+ public:
+  virtual ~Driver() = default;
+
+  // Null if there is none. Empty before cuInit and after the driver has shut down.
+  virtual std::optional<CUcontext> CurrentContext() = 0;
+  virtual std::optional<int> DeviceOf(CUcontext context) = 0;
+  virtual std::optional<bool> IsPrimaryContextActive(int device) = 0;
+  virtual std::optional<int> DeviceCount() = 0;
+  virtual std::optional<int> DeviceAttribute(CUdevice_attribute attribute, int device) = 0;
+  virtual std::optional<MemoryInfo> CurrentMemoryInfo() = 0;
+
+  // An allocation of size zero means that the address is not CUDA's.
+  virtual std::optional<Allocation> DescribePointer(Address address) = 0;
+  virtual std::optional<bool> CanAccessPool(CUmemoryPool pool, int device) = 0;
+  virtual std::optional<bool> CanAccessMapping(Address address, int device) = 0;
+
+  virtual bool IsCapturing(CUstream stream) = 0;
+
+  // These take a CUkernel too.
+  virtual KernelDescription DescribeKernel(CUfunction function) = 0;
+  virtual std::optional<int> KernelAttribute(CUfunction_attribute attribute, CUfunction f) = 0;
+  virtual std::optional<int> ResidentBlocks(CUfunction function, int threads, size_t shared) = 0;
+
+  virtual std::string StatusName(Status status) = 0;
+  // What the driver logged about this thread's last failed call. Empty before CUDA 12.9.
+  virtual std::string LastFailureLog() = 0;
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_STATE_DRIVER_H_

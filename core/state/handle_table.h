@@ -1,0 +1,62 @@
+#ifndef CUVET_CORE_STATE_HANDLE_TABLE_H_
+#define CUVET_CORE_STATE_HANDLE_TABLE_H_
+
+#include <deque>
+#include <optional>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
+#include "core/base/read_mostly_mutex.h"
+#include "core/base/thread_cache.h"
+#include "core/state/operations.h"
+
+namespace cuvet {
+
+// A stream, event or array.
+struct Handle {
+  uint64_t id = 0;  // Zero if cuvet did not see it being made.
+  Address value = 0;
+  Context context;
+  TraceId created_at = TraceId::kNone;
+  std::optional<Release> destroyed;
+  ArrayShape shape;
+};
+
+Allocation AsAllocation(const Handle& array);
+
+// The live handles of one kind, and the most recently destroyed ones. The driver cannot be asked
+// about a handle: it dereferences whatever it is given.
+class HandleTable {
+ public:
+  static constexpr size_t kDestroyedHistory = 1024;
+
+  // Gives `handle` an id.
+  void Add(Handle handle);
+
+  // Does nothing if `value` has been handed out again since it had this id.
+  void Destroy(Address value, uint64_t id, const Release& release);
+  void DestroyContext(ContextId context, const Release& release);
+
+  // The reference lasts until this thread's next Find.
+  const Handle& Find(Address value) const {
+    return cache_.Get(value, [&] { return FindUncached(value); });
+  }
+
+  // `visit` runs under the table's lock.
+  void ForEach(absl::FunctionRef<void(const Handle&)> visit) const;
+
+ private:
+  Handle FindUncached(Address value) const;
+  void Retire(Handle& handle, const Release& release);
+  void TrimHistory();
+
+  ReadMostlyMutex mutex_;
+  absl::flat_hash_map<Address, Handle> handles_;
+  std::deque<std::pair<Address, uint64_t>> destroyed_order_;  // Value and id, oldest first.
+  uint64_t last_id_ = 0;
+  ThreadCache<Handle, 64> cache_;
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_STATE_HANDLE_TABLE_H_

@@ -1,0 +1,39 @@
+#ifndef CUVET_CORE_STATE_HOST_H_
+#define CUVET_CORE_STATE_HOST_H_
+
+#include <optional>
+
+#include "core/base/processor.h"
+#include "core/stack/call_site.h"
+#include "core/stack/symbolizer.h"
+#include "core/stack/trace.h"
+
+namespace cuvet {
+
+// The questions that the core asks about the watched process.
+class Host {
+ public:
+  virtual ~Host() = default;
+
+  virtual bool IsReadable(Address address) = 0;
+  virtual bool IsOnThisStack(Address address) = 0;
+
+  // These read debug information, which is slow.
+  virtual std::optional<Variable> VariableAt(Address address) = 0;
+  virtual CallSite SiteOf(const Trace& trace, std::string_view kernel) = 0;
+};
+
+class ThisProcess : public Host {
+ public:
+  bool IsReadable(Address address) override;
+  bool IsOnThisStack(Address address) override;
+  std::optional<Variable> VariableAt(Address address) override;
+  CallSite SiteOf(const Trace& trace, std::string_view kernel) override;
+
+ private:
+  Symbolizer symbolizer_;
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_STATE_HOST_H_

@@ -1,0 +1,59 @@
+#ifndef CUVET_CORE_STATE_KERNEL_H_
+#define CUVET_CORE_STATE_KERNEL_H_
+
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <vector>
+
+#include "core/state/driver.h"
+#include "core/state/operations.h"
+
+namespace cuvet {
+
+// Eight bytes of a kernel's arguments that may hold an address.
+struct ArgumentWord {
+  enum class Role : uint8_t {
+    kPointer,        // The mangled name says so.
+    kUntyped,        // A whole argument of a kernel whose name has no types.
+    kInSmallStruct,  // Such as an array descriptor, which leaves no room for stale bytes.
+    kOther,          // An integer, or part of a larger struct.
+  };
+
+  uint16_t parameter = 0;
+  uint16_t offset = 0;         // In the parameter.
+  uint16_t packed_offset = 0;  // In all the arguments.
+  Role role = Role::kOther;
+  uint8_t alignment = 1;  // That a pointer's type needs.
+
+  // Zero if the launch does not supply this word.
+  Address ReadFrom(const Launch& launch) const {
+    Address value = 0;
+    if (launch.arguments != nullptr) {
+      const auto* argument = static_cast<const char*>(launch.arguments[parameter]);
+      if (argument != nullptr) std::memcpy(&value, argument + offset, sizeof(value));
+    } else if (packed_offset + sizeof(value) <= launch.packed_bytes) {
+      std::memcpy(&value, launch.packed_arguments + packed_offset, sizeof(value));
+    }
+    return value;
+  }
+};
+
+struct Kernel {
+  static constexpr size_t kMaxWords = 64;
+  static constexpr size_t kSmallStructBytes = 64;
+
+  explicit Kernel(const KernelDescription& description);
+
+  // "argument 2 (float4*)", or "argument 1 (Params) at byte 8".
+  std::string Describe(const ArgumentWord& word) const;
+
+  std::string name;  // Demangled, without parameters. Empty if the driver cannot say.
+  size_t parameter_count = 0;
+  std::vector<std::string> types;   // One for each parameter, or none.
+  std::vector<ArgumentWord> words;  // In the order of their roles.
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_STATE_KERNEL_H_

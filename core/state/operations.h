@@ -1,0 +1,208 @@
+// What a CUDA call asks for, free of the API and ABI through which it came.
+#ifndef CUVET_CORE_STATE_OPERATIONS_H_
+#define CUVET_CORE_STATE_OPERATIONS_H_
+
+#include <cuda.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "core/base/processor.h"
+#include "core/state/allocation.h"
+
+namespace cuvet {
+
+// A call of which only the result is watched, and the base of all others.
+struct Operation {
+  // Absent if the call is not ordered on a stream. Null is the default stream.
+  std::optional<CUstream> stream;
+  CUevent event = nullptr;
+  // The name of an out-pointer or descriptor that must not be null, and is.
+  const char* null_argument = nullptr;
+  // Whether programs make this call to find something out, so that failure is an answer.
+  bool is_probe = false;
+};
+
+template <typename Item>
+struct Batch : Operation {
+  std::vector<Item> items;
+};
+
+// One side of a copy, or the target of a fill.
+struct Operand {
+  enum class Form : uint8_t { kPointer, kArray, kSymbol };
+  // What the call claims the memory is.
+  enum class Label : uint8_t { kEither, kHost, kDevice };
+
+  Address address = 0;  // For an array its handle, for a symbol its host-side stand-in.
+  Form form = Form::kPointer;
+  Label label = Label::kEither;
+  bool pitch_in_elements = false;
+  size_t pitch = 0;
+  size_t slice_rows = 0;  // The rows from one slice to the next.
+  size_t x = 0;
+  size_t y = 0;
+  size_t z = 0;
+  // Where a peer copy says that the memory is: the runtime by device, the driver by context.
+  std::optional<int> device;
+  CUcontext context = nullptr;
+};
+
+struct Extent {
+  size_t width = 0;
+  size_t rows = 1;
+  size_t slices = 1;
+
+  bool empty() const { return width == 0 || rows == 0 || slices == 0; }
+};
+
+struct Copy : Operation {
+  Operand dst;
+  Operand src;
+  Extent extent;
+  bool has_pitch = false;
+  // Whether the width and an array's x count its elements instead of bytes.
+  bool in_elements = false;
+  bool is_async = false;
+  // A cudaMemcpyKind or CUmemorytype that is outside its enum.
+  std::optional<int> invalid_kind;
+};
+
+struct Fill : Operation {
+  Operand dst;
+  Extent extent;  // The width counts elements.
+  size_t element_bytes = 1;
+  bool has_pitch = false;
+};
+
+// A prefetch, discard or piece of advice.
+struct Prefetch : Operation {
+  // A CUmemLocation as the program passed it, which may be outside the enum.
+  struct Location {
+    int type = 0;
+    int id = 0;
+  };
+
+  Address address = 0;
+  size_t bytes = 0;
+  std::optional<Location> location;
+  std::optional<int> advice;
+  uint64_t flags = 0;
+};
+
+struct Dim {
+  unsigned x = 1;
+  unsigned y = 1;
+  unsigned z = 1;
+
+  friend bool operator==(const Dim&, const Dim&) = default;
+};
+
+struct Launch : Operation {
+  CUfunction function = nullptr;  // Or a CUkernel. Only the driver's launches have one.
+  Dim grid;
+  Dim block;
+  std::optional<Dim> cluster;
+  size_t shared_bytes = 0;
+  // The arguments are either pointed to one by one, or packed.
+  void* const* arguments = nullptr;
+  const char* packed_arguments = nullptr;
+  size_t packed_bytes = 0;
+};
+
+struct LaunchGraph : Operation {};
+
+// Any way in which an address range becomes CUDA's.
+struct Allocate : Operation {
+  MemoryKind kind = MemoryKind::kDevice;
+  size_t bytes = 0;  // Of one row, if pitched. Zero if only the driver knows.
+  size_t rows = 1;
+  Address address = 0;           // If the program chooses it...
+  const void* result = nullptr;  // ...or else where CUDA stores it.
+  const size_t* pitch = nullptr;
+  bool is_device_mapped = false;
+  CUmemGenericAllocationHandle physical = 0;
+};
+
+struct Free : Operation {
+  enum class Way : uint8_t { kFree, kFreeAsync, kFreeHost, kUnregister, kUnmap, kCloseIpc };
+
+  Way way = Way::kFree;
+  Address address = 0;
+  size_t bytes = 0;  // Only an unmap has a size.
+};
+
+// cuMemCreate: memory that has no address until it is mapped.
+struct CreatePhysical : Operation {
+  const CUmemGenericAllocationHandle* result = nullptr;
+  size_t bytes = 0;
+  int device = kOnHost;
+};
+
+struct ReleasePhysical : Operation {
+  CUmemGenericAllocationHandle handle = 0;
+};
+
+struct PointerQuery : Operation {
+  Address address = 0;
+  bool is_symbol = false;
+  // Whether the answer lets the program use pinned memory as device memory.
+  bool maps_to_device = false;
+};
+
+enum class HandleKind : uint8_t { kStream, kEvent, kArray };
+
+struct ArrayShape {
+  size_t element_bytes = 0;  // Zero for planar and compressed formats, and for borrowed arrays.
+  Extent extent;             // The width counts elements.
+
+  size_t row_bytes() const { return element_bytes * extent.width; }
+  size_t bytes() const { return row_bytes() * extent.rows * extent.slices; }
+};
+
+struct CreateHandle : Operation {
+  HandleKind kind = HandleKind::kStream;
+  const void* result = nullptr;
+  ArrayShape shape;
+  // A stream of a green context does not belong to the current one.
+  bool in_current_context = true;
+};
+
+struct DestroyHandle : Operation {
+  HandleKind kind = HandleKind::kStream;
+  Address handle = 0;
+};
+
+// Success proves that the stream's work, or without a stream the context's, has finished.
+struct Wait : Operation {
+  CUcontext context = nullptr;  // Null is the current one.
+};
+
+struct Capture : Operation {
+  bool begins = false;
+};
+
+struct CreateContext : Operation {
+  const CUcontext* result = nullptr;
+  int device = 0;
+};
+
+// Destroys a context, or resets or releases a device's primary one.
+struct EndContext : Operation {
+  CUcontext context = nullptr;
+  std::optional<int> primary_of;
+  bool only_if_unused = false;
+};
+
+struct PeerAccess : Operation {
+  CUcontext peer = nullptr;
+  bool enable = false;
+};
+
+struct UnloadCode : Operation {};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_STATE_OPERATIONS_H_

@@ -1,0 +1,253 @@
+#include "core/state/state.h"
+
+#include <cstring>
+
+namespace cuvet {
+namespace {
+
+// Streams that cuvet did not see being made take ids above those of all that it did.
+constexpr uint64_t kLegacyStream = uint64_t{1} << 61;
+constexpr uint64_t kPerThreadStreams = uint64_t{1} << 62;
+constexpr uint64_t kUnseenStreams = uint64_t{1} << 63;
+
+// Reads a pointer or handle of any type that CUDA stored for the program.
+Address ReadResult(const void* result) {
+  Address value = 0;
+  if (result != nullptr) std::memcpy(&value, result, sizeof(value));
+  return value;
+}
+
+bool WaitsForItsStream(const Copy& copy) {
+  return !copy.is_async && copy.dst.label == Operand::Label::kHost &&
+         copy.src.label == Operand::Label::kDevice && !copy.extent.empty();
+}
+
+}  // namespace
+
+void State::Resolve(const Operation& operation, Call& call) const {
+  const std::optional<CUcontext> current = driver_.CurrentContext();
+  call.is_driver_running = current.has_value();
+  if (!current) return;
+  call.context = contexts_.Find(*current);
+  if (operation.stream) ResolveStream(*operation.stream, call);
+  if (operation.event != nullptr &&
+      handles(HandleKind::kEvent).Find(reinterpret_cast<Address>(operation.event)).destroyed) {
+    call.has_destroyed_handle = true;
+  }
+}
+
+inline void State::ResolveStream(CUstream stream, Call& call) const {
+  if (stream == nullptr) {
+    stream = call.per_thread_default_stream ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+  }
+  if (stream == CU_STREAM_LEGACY) {
+    call.stream = StreamId{kLegacyStream};
+    return;  // It cannot be captured.
+  }
+  if (stream == CU_STREAM_PER_THREAD) {
+    call.stream = StreamId{kPerThreadStreams | ThreadSerial()};
+  } else {
+    const Handle& handle = handles(HandleKind::kStream).Find(reinterpret_cast<Address>(stream));
+    call.stream = StreamId{handle.id != 0 ? handle.id : kUnseenStreams | handle.value};
+    call.has_destroyed_handle = handle.destroyed.has_value();
+    if (handle.destroyed || handle.id == 0) return;  // The driver may crash if asked about it.
+    if (handle.context.id != ContextId::kNone) call.context = handle.context;
+  }
+  call.capturing = captures_.load(std::memory_order_relaxed) > 0 && driver_.IsCapturing(stream);
+}
+
+void State::Prepare(const Copy& copy, Call& call) {
+  if (WaitsForItsStream(copy)) call.started = Now();
+}
+
+void State::Prepare(const Free& free, Call& call) {
+  if (const auto allocation = memory_.table().Find(free.address)) call.subject = allocation->id;
+}
+
+void State::Prepare(const DestroyHandle& destroy, Call& call) {
+  call.subject = handles(destroy.kind).Find(destroy.handle).id;
+}
+
+void State::Prepare(const Capture& capture, Call& call) {
+  // Ending a capture that was invalidated fails, yet ends it.
+  if (!capture.begins && call.capturing) --captures_;
+}
+
+void State::Prepare(const EndContext& end, Call& call) {
+  call.context =
+      end.primary_of ? contexts_.Primary(*end.primary_of) : contexts_.FindCreated(end.context);
+  kernels_.ForgetHandles();
+}
+
+void State::Record(const Copy& copy, const Call& call) {
+  if (WaitsForItsStream(copy) && !memory_.Glance(copy.dst.address).IsDeviceOnly()) {
+    launches_.AddCompletion(call.context.id, call.stream, call.started);
+  }
+}
+
+void State::Record(const Launch& launch, const Call& call) {
+  if (!call.capturing) launches_.AddLaunch(call, kernels_.Find(launch.function), launch);
+}
+
+void State::Record(const Batch<Launch>& batch, const Call& call) {
+  for (const Launch& launch : batch.items) {
+    Call on_its_stream = call;
+    Resolve(launch, on_its_stream);
+    Record(launch, on_its_stream);
+  }
+}
+
+void State::Record(const LaunchGraph&, const Call& call) {
+  if (!call.capturing) launches_.AddGraph(call);
+}
+
+void State::Record(const Allocate& allocate, const Call& call) {
+  Allocation allocation{
+      .base = allocate.result != nullptr ? ReadResult(allocate.result) : allocate.address,
+      .size = allocate.bytes,
+      .allocated_at = traces_.Remember(call.api, call.origin),
+      .kind = call.capturing ? MemoryKind::kGraph : allocate.kind,
+      .is_device_mapped = allocate.is_device_mapped};
+  if (allocation.base == 0) return;
+  if (allocate.pitch != nullptr) {
+    allocation.pitch = *allocate.pitch;
+    allocation.row_bytes = allocate.bytes;
+    allocation.size = allocation.pitch * allocate.rows;
+  }
+  Place(allocate, call, allocation);
+  memory_.Add(allocation);
+}
+
+// Finds the device, context and pool of new memory, and its size if the call did not give one.
+void State::Place(const Allocate& allocate, const Call& call, Allocation& allocation) {
+  int device = kUnknownDevice;
+  switch (allocation.kind) {
+    case MemoryKind::kDevice:
+    case MemoryKind::kManaged:
+      device = call.context.device;
+      allocation.context = call.context.id;
+      break;
+    case MemoryKind::kPinned:
+    case MemoryKind::kRegistered:
+      device = kOnHost;
+      allocation.context = call.context.id;
+      break;
+    case MemoryKind::kPool:
+    case MemoryKind::kIpc:
+      if (const auto known = driver_.DescribePointer(allocation.base); known && known->size != 0) {
+        device = known->device;
+        allocation.pool = known->pool;
+        if (allocation.size == 0) allocation.size = known->end() - allocation.base;
+      }
+      if (allocation.kind == MemoryKind::kIpc) {
+        allocation.context = call.context.id;
+        // Opening a handle enables peer access if it is needed.
+        contexts_.SetPeerAccess(call.context.id, device, true);
+      }
+      break;
+    case MemoryKind::kMapping: {
+      const std::lock_guard lock(physical_mutex_);
+      const auto physical = physical_devices_.find(allocate.physical);
+      if (physical != physical_devices_.end()) device = physical->second;
+      break;
+    }
+    case MemoryKind::kGraph:
+    case MemoryKind::kArray:
+      break;
+  }
+  allocation.device = static_cast<int16_t>(device);
+}
+
+Release State::ReleaseBy(const Call& call) {
+  return {Now(), call.stream, traces_.Remember(call.api, call.origin)};
+}
+
+void State::Record(const Free& free, const Call& call) {
+  if (call.capturing || (call.subject == 0 && free.way != Free::Way::kUnmap)) return;
+  const Release release = ReleaseBy(call);
+  memory_.Update([&](AllocationTable& table) {
+    if (free.way == Free::Way::kUnmap) {
+      table.RemoveOverlapping(free.address, free.bytes, release);
+    } else {
+      table.Remove(free.address, call.subject, release);
+    }
+  });
+}
+
+void State::Record(const CreatePhysical& create, const Call&) {
+  const std::lock_guard lock(physical_mutex_);
+  physical_devices_[ReadResult(create.result)] = create.device;
+}
+
+void State::Record(const ReleasePhysical& release, const Call&) {
+  const std::lock_guard lock(physical_mutex_);
+  physical_devices_.erase(release.handle);
+}
+
+void State::Record(const PointerQuery& query, const Call&) {
+  if (!query.maps_to_device) return;
+  const auto allocation = memory_.table().Find(query.address);
+  if (!allocation || allocation->device != kOnHost || allocation->is_device_mapped) return;
+  memory_.Update([&](AllocationTable& table) { table.MarkDeviceMapped(query.address); });
+}
+
+void State::Record(const CreateHandle& create, const Call& call) {
+  handles_[static_cast<int>(create.kind)].Add(
+      {.value = ReadResult(create.result),
+       .context = create.in_current_context ? call.context : Context{},
+       .created_at = traces_.Remember(call.api, call.origin),
+       .shape = create.shape});
+}
+
+void State::Record(const DestroyHandle& destroy, const Call& call) {
+  handles_[static_cast<int>(destroy.kind)].Destroy(destroy.handle, call.subject, ReleaseBy(call));
+}
+
+void State::Record(const Wait& wait, const Call& call) {
+  const Context context = wait.context != nullptr ? contexts_.Find(wait.context) : call.context;
+  launches_.AddCompletion(context.id, call.stream, call.started);
+}
+
+void State::Record(const Capture& capture, const Call&) {
+  if (capture.begins) ++captures_;
+}
+
+void State::Record(const CreateContext& create, const Call&) {
+  if (create.result != nullptr) contexts_.AddCreated(*create.result, create.device);
+}
+
+bool State::HasEnded(const EndContext& end, const Call& call) const {
+  return call.context.id != ContextId::kNone &&
+         (!end.only_if_unused || driver_.IsPrimaryContextActive(call.context.device) == false);
+}
+
+void State::Record(const EndContext& end, const Call& call) {
+  if (!HasEnded(end, call)) return;
+  Release release = ReleaseBy(call);
+  release.with_context = true;
+  memory_.Update([&](AllocationTable& table) { table.RemoveContext(call.context.id, release); });
+  for (HandleTable& table : handles_) table.DestroyContext(call.context.id, release);
+  contexts_.Remove(call.context);
+}
+
+void State::Record(const PeerAccess& access, const Call& call) {
+  contexts_.SetPeerAccess(call.context.id, contexts_.Find(access.peer).device, access.enable);
+}
+
+bool State::CanReach(Context context, const Allocation& allocation, Address address) const {
+  if (context.id == ContextId::kNone) return true;
+  // Pools and mappings ignore peer access, and are granted access in many ways, some in other
+  // processes. So the driver is asked.
+  if (allocation.kind == MemoryKind::kMapping) {
+    return driver_.CanAccessMapping(address, context.device).value_or(true);
+  }
+  if (!allocation.IsDeviceOnly() || allocation.device == context.device) return true;
+  if (allocation.kind == MemoryKind::kPool) {
+    return allocation.pool == nullptr ||
+           driver_.CanAccessPool(allocation.pool, context.device).value_or(true);
+  }
+  return allocation.kind != MemoryKind::kDevice || allocation.id == 0 ||
+         contexts_.HasPeerAccess(context.id, allocation.device);
+}
+
+}  // namespace cuvet

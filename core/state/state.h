@@ -1,0 +1,94 @@
+#ifndef CUVET_CORE_STATE_STATE_H_
+#define CUVET_CORE_STATE_STATE_H_
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+
+#include "absl/container/flat_hash_map.h"
+#include "core/stack/trace.h"
+#include "core/state/address_space.h"
+#include "core/state/call.h"
+#include "core/state/context_table.h"
+#include "core/state/handle_table.h"
+#include "core/state/kernel_table.h"
+#include "core/state/launch_history.h"
+#include "core/state/operations.h"
+
+namespace cuvet {
+
+// All that cuvet knows of a process's use of CUDA. Rules read it; only Prepare and Record change
+// it, and only for the driver's calls, which every client makes.
+class State {
+ public:
+  State(Driver& driver, Host& host) : driver_(driver), host_(host) {}
+
+  // Fills in the call's context, stream and capture state.
+  void Resolve(const Operation& operation, Call& call) const;
+
+  // Runs just before the real call, while what it will free cannot yet have been reused.
+  void Prepare(const Operation&, Call&) {}
+  void Prepare(const Copy& copy, Call& call);
+  void Prepare(const Free& free, Call& call);
+  void Prepare(const DestroyHandle& destroy, Call& call);
+  void Prepare(const Wait&, Call& call) { call.started = Now(); }
+  void Prepare(const Capture& capture, Call& call);
+  void Prepare(const EndContext& end, Call& call);
+  void Prepare(const UnloadCode&, Call&) { kernels_.ForgetHandles(); }
+
+  // Runs after the real call has succeeded. Captured work changes nothing.
+  void Record(const Operation&, const Call&) {}
+  void Record(const Copy& copy, const Call& call);
+  void Record(const Launch& launch, const Call& call);
+  void Record(const Batch<Launch>& batch, const Call& call);
+  void Record(const LaunchGraph&, const Call& call);
+  void Record(const Allocate& allocate, const Call& call);
+  void Record(const Free& free, const Call& call);
+  void Record(const CreatePhysical& create, const Call&);
+  void Record(const ReleasePhysical& release, const Call&);
+  void Record(const PointerQuery& query, const Call&);
+  void Record(const CreateHandle& create, const Call& call);
+  void Record(const DestroyHandle& destroy, const Call& call);
+  void Record(const Wait& wait, const Call& call);
+  void Record(const Capture& capture, const Call&);
+  void Record(const CreateContext& create, const Call&);
+  void Record(const EndContext& end, const Call& call);
+  void Record(const PeerAccess& access, const Call& call);
+
+  // Whether a successful `end` really destroyed its context, rather than drop a reference to it.
+  bool HasEnded(const EndContext& end, const Call& call) const;
+
+  // Whether a kernel in `context` may touch `allocation`. True where that is not known.
+  bool CanReach(Context context, const Allocation& allocation, Address address) const;
+
+  Driver& driver() const { return driver_; }
+  Host& host() const { return host_; }
+  const TraceDepot& traces() const { return traces_; }
+  const AddressSpace& memory() const { return memory_; }
+  const ContextTable& contexts() const { return contexts_; }
+  const KernelTable& kernels() const { return kernels_; }
+  const LaunchHistory& launches() const { return launches_; }
+  const HandleTable& handles(HandleKind kind) const { return handles_[static_cast<int>(kind)]; }
+
+ private:
+  void ResolveStream(CUstream stream, Call& call) const;
+  void Place(const Allocate& allocate, const Call& call, Allocation& allocation);
+  Release ReleaseBy(const Call& call);
+
+  Driver& driver_;
+  Host& host_;
+  TraceDepot traces_;
+  AddressSpace memory_{driver_, host_};
+  ContextTable contexts_{driver_};
+  KernelTable kernels_{driver_};
+  LaunchHistory launches_{traces_.unwinder()};
+  HandleTable handles_[3];
+  // While there is none, no call need ask whether its stream is being captured.
+  std::atomic<int> captures_ = 0;
+  std::mutex physical_mutex_;
+  absl::flat_hash_map<CUmemGenericAllocationHandle, int> physical_devices_;
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_STATE_STATE_H_

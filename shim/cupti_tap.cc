@@ -1,0 +1,174 @@
+#include "shim/cupti_tap.h"
+
+#include <cupti_callbacks.h>
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
+#include "shim/dispatch.h"
+#include "shim/loader.h"
+
+namespace cuvet {
+namespace {
+
+// Beyond every id of a runtime function.
+constexpr CUpti_CallbackId kCallbackIdLimit = 1024;
+
+constexpr const char* kCuptiNames[] = {"libcupti.so.13", "libcupti.so.12"};
+
+// A shared runtime is wrapped, and NVIDIA's libraries do not make these mistakes.
+constexpr std::string_view kNeedNoTap[] = {
+    "libcudart", "libcublas", "libcudnn",    "libcufft", "libcurand", "libcusolver", "libcusparse",
+    "libcufile", "libcupti",  "libcutensor", "libnccl",  "libnpp",    "libnv"};
+
+enum class TapState : uint8_t { kIdle, kStarting, kRunning, kOff };
+
+struct Tap {
+  decltype(&cuptiUnsubscribe) unsubscribe = nullptr;
+  CUpti_SubscriberHandle subscriber = nullptr;
+  const EntryPoint* entries[kCallbackIdLimit] = {};
+  PerThread<Call> calls;
+};
+
+constinit std::atomic<TapState> tap_state = TapState::kIdle;
+constinit Tap* tap = nullptr;
+
+void MarkUnavailable(std::string_view why) {
+  TheLayer().reporter().MarkUnavailable(
+      absl::StrCat("calls that a static runtime rejects by itself, since ", why));
+}
+
+void OnRuntimeCall(void*, CUpti_CallbackDomain, CUpti_CallbackId id, const void* data) {
+  const auto& callback = *static_cast<const CUpti_CallbackData*>(data);
+  ThreadScope& scope = thread_scope;
+  // A wrapper has this call already.
+  if (scope.is_busy || (scope.runtime_call != nullptr && !scope.is_tapped)) return;
+  const EntryPoint* entry = id < kCallbackIdLimit ? tap->entries[id] : nullptr;
+  const bool enters = callback.callbackSite == CUPTI_API_ENTER;
+  if (entry == nullptr || (!enters && scope.runtime_call == nullptr)) return;
+  const Frame origin = CallerFrame();
+  Guarded([&] {
+    Call& call = tap->calls.Mine();
+    if (enters) call = CallOf(*entry, origin);
+    call.origin = origin;
+    entry->tap(callback.functionParams, call,
+               enters ? std::nullopt
+                      : std::optional(*static_cast<const Status*>(callback.functionReturnValue)));
+    scope.runtime_call = enters ? &call : nullptr;
+    scope.is_tapped = enters;
+  });
+}
+
+// The program may ask for CUPTI by name later, and would then get the copy loaded here. So the
+// copies that it is likeliest to mean come first.
+std::vector<std::string> CuptiCandidates() {
+  std::vector<std::string> candidates;
+  std::vector<std::string> folders;
+  for (const LoadedObject& object : LoadedObjects()) {
+    if (BaseName(object.path).starts_with("libcupti")) candidates.push_back(object.path);
+    constexpr std::string_view kPythonPackages = "-packages/";
+    if (const size_t at = object.path.find(kPythonPackages); at != std::string::npos) {
+      for (const char* wheel : {"nvidia/cu13/lib/", "nvidia/cuda_cupti/lib/"}) {
+        const std::string folder = object.path.substr(0, at + kPythonPackages.size()) + wheel;
+        if (std::ranges::count(folders, folder) == 0) folders.push_back(folder);
+      }
+    }
+  }
+  folders.emplace_back();  // The loader's own path.
+  for (const char* toolkit : {std::getenv("CUDA_HOME"), std::getenv("CUDA_PATH"),
+                              std::getenv("CONDA_PREFIX"), const_cast<char*>("/usr/local/cuda")}) {
+    if (toolkit == nullptr) continue;
+    for (const char* lib : {"/lib64/", "/lib/", "/extras/CUPTI/lib64/"}) {
+      folders.push_back(absl::StrCat(toolkit, lib));
+    }
+  }
+  for (const std::string& folder : folders) {
+    for (const char* name : kCuptiNames) candidates.push_back(folder + name);
+  }
+  return candidates;
+}
+
+// CUPTI calls cudaMemcpy2D_ptds "cudaMemcpy2D_ptds_v7000".
+void EnableCallbacks(void* cupti) {
+  const auto name_of =
+      reinterpret_cast<decltype(&cuptiGetCallbackName)>(RealDlsym(cupti, "cuptiGetCallbackName"));
+  const auto enable =
+      reinterpret_cast<decltype(&cuptiEnableCallback)>(RealDlsym(cupti, "cuptiEnableCallback"));
+  if (name_of == nullptr || enable == nullptr) return;
+  absl::flat_hash_map<std::string_view, const EntryPoint*> tapped;
+  for (const EntryPoint* entry : EntryPoints()) {
+    if (entry->tap != nullptr) tapped[entry->name] = entry;
+  }
+  for (CUpti_CallbackId id = 1; id < kCallbackIdLimit; ++id) {
+    const char* name = nullptr;
+    if (name_of(CUPTI_CB_DOMAIN_RUNTIME_API, id, &name) != CUPTI_SUCCESS || name == nullptr)
+      continue;
+    const std::string_view versioned = name;
+    const auto entry = tapped.find(versioned.substr(0, versioned.rfind("_v")));
+    if (entry == tapped.end()) continue;
+    tap->entries[id] = entry->second;
+    enable(1, tap->subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, id);
+  }
+  // The ids past the last left an error that a profiler would take for its own.
+  if (auto* clear = RealDlsym(cupti, "cuptiGetLastError"))
+    reinterpret_cast<CUptiResult (*)()>(clear)();
+}
+
+// Returns why it could not, or nothing.
+std::string Subscribe() {
+  if (!TheLayer().options().cupti) return "the option cupti is 0";
+  if (std::getenv("CUDA_INJECTION64_PATH") != nullptr) return "a profiler is attached";
+  for (const std::string& path : CuptiCandidates()) {
+    void* cupti = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+    if (cupti == nullptr) continue;
+    const auto subscribe =
+        reinterpret_cast<decltype(&cuptiSubscribe)>(RealDlsym(cupti, "cuptiSubscribe"));
+    tap = new Tap{
+        reinterpret_cast<decltype(&cuptiUnsubscribe)>(RealDlsym(cupti, "cuptiUnsubscribe"))};
+    if (subscribe == nullptr || tap->unsubscribe == nullptr)
+      return absl::StrCat(path, " is not CUPTI");
+    if (const CUptiResult result = subscribe(&tap->subscriber, OnRuntimeCall, nullptr)) {
+      return absl::StrCat("CUPTI refused to subscribe, with error ", result);
+    }
+    EnableCallbacks(cupti);
+    return "";
+  }
+  return "CUPTI (libcupti.so) was not found";
+}
+
+}  // namespace
+
+void StartTapFor(Address caller) {
+  if (tap_state != TapState::kIdle) return;
+  // Generated code and libffi call the driver directly.
+  const std::optional<LoadedObject> object = ObjectAt(caller);
+  const auto is_caller = [&](std::string_view name) {
+    return BaseName(object->path).starts_with(name);
+  };
+  if (!object || is_caller("libffi") || std::ranges::any_of(kNeedNoTap, is_caller)) return;
+  if (TapState idle = TapState::kIdle;
+      !tap_state.compare_exchange_strong(idle, TapState::kStarting))
+    return;
+  const std::string problem = Subscribe();
+  dlerror();
+  if (!problem.empty()) {
+    tap_state = TapState::kOff;
+    return MarkUnavailable(problem);
+  }
+  if (tap_state.exchange(TapState::kRunning) == TapState::kOff) YieldTap();
+}
+
+void YieldTap() {
+  if (tap_state.exchange(TapState::kOff) != TapState::kRunning) return;
+  tap->unsubscribe(tap->subscriber);
+  MarkUnavailable("a profiler took CUPTI over");
+}
+
+bool IsTapRunning() { return tap_state.load(std::memory_order_relaxed) == TapState::kRunning; }
+
+}  // namespace cuvet

@@ -1,0 +1,49 @@
+#include "shim/dispatch.h"
+
+#include "absl/strings/str_cat.h"
+#include "shim/loader.h"
+
+namespace cuvet {
+
+void ReportOwnFailure(const char* what) {
+  static constinit std::atomic<bool> has_reported = false;
+  if (has_reported.exchange(true)) return;
+  try {
+    TheLayer().reporter().Notify(absl::StrCat("some calls go unchecked, as cuvet failed: ", what));
+  } catch (const std::exception&) {
+    has_reported = false;
+  }
+}
+
+// A look-up does not start the layer: it may come from under the loader's lock, or from a process
+// that never goes on to use CUDA.
+Status Dispatch(const EntryPoint&, const ProcAddressRequest& request, const Frame&,
+                Forward forward) {
+  const Status status = forward();
+  if (status == CUDA_SUCCESS && request.name != nullptr && request.result != nullptr &&
+      *request.result != nullptr) {
+    Guarded([&] { *request.result = WrapperFor(request.name, *request.result); });
+  }
+  return status;
+}
+
+Status Dispatch(const EntryPoint& entry, const InitRequest&, const Frame& origin, Forward forward) {
+  const Status status = Dispatch(entry, Operation{.is_probe = true}, origin, forward);
+  if (status == CUDA_SUCCESS && entry.looked_up.load() != nullptr && !thread_scope.is_busy) {
+    Guarded([&] { StartTapFor(origin.pc); });
+  }
+  return status;
+}
+
+Status Dispatch(const EntryPoint&, const ProfilerRequest&, const Frame&, Forward forward) {
+  Guarded(YieldTap);
+  return forward();
+}
+
+Status RefuseAbsent(const EntryPoint& entry) {
+  constexpr Status kCuptiNotSupported = 27;
+  if (entry.library == Library::kCupti) return kCuptiNotSupported;
+  return DriverHandle() != nullptr ? CUDA_ERROR_NOT_SUPPORTED : CUDA_ERROR_NOT_INITIALIZED;
+}
+
+}  // namespace cuvet

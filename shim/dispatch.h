@@ -1,0 +1,93 @@
+// The path of an intercepted call, once its arguments are translated.
+#ifndef CUVET_SHIM_DISPATCH_H_
+#define CUVET_SHIM_DISPATCH_H_
+
+#include <cerrno>
+#include <exception>
+
+#include "absl/functional/function_ref.h"
+#include "shim/cupti_tap.h"
+#include "shim/entry_point.h"
+#include "shim/process.h"
+
+namespace cuvet {
+
+using Forward = absl::FunctionRef<Status()>;
+
+// Says, once, that cuvet itself failed.
+void ReportOwnFailure(const char* what);
+
+// Runs cuvet's own work so that the program cannot tell.
+template <typename Work>
+[[gnu::always_inline]] inline void Guarded(Work work) {
+  int& error = errno;
+  const int saved_error = error;
+  const bool was_busy = std::exchange(thread_scope.is_busy, true);
+  try {
+    work();
+  } catch (const std::exception& failure) {
+    ReportOwnFailure(failure.what());
+  }
+  thread_scope.is_busy = was_busy;
+  error = saved_error;
+}
+
+inline Call CallOf(const EntryPoint& entry, Frame origin) {
+  return {.api = entry.name,
+          .origin = origin,
+          .level = entry.library == Library::kDriver ? Level::kDriver : Level::kRuntime,
+          .per_thread_default_stream = entry.per_thread_default_stream};
+}
+
+template <typename Op>
+[[gnu::noinline]] Status Dispatch(const EntryPoint& entry, const Op& operation, const Frame& origin,
+                                  Forward forward) {
+  ThreadScope& scope = thread_scope;
+  // A tap that stops during a call never reports that call's end.
+  if (scope.is_tapped && !IsTapRunning()) scope = {.is_busy = scope.is_busy};
+  Call call = CallOf(entry, origin);
+  if (scope.is_busy || (call.level == Level::kRuntime && scope.runtime_call != nullptr)) {
+    return forward();
+  }
+  if ((call.outer = scope.runtime_call) != nullptr) {
+    call.api = call.outer->api;
+    // A callback's frame is gone by now; a wrapper's spares unwinding through the runtime.
+    if (!scope.is_tapped) call.origin = call.outer->origin;
+  }
+
+  Status status = 0;
+  Guarded([&] { status = TheLayer().Before(operation, call); });
+  if (status != 0) return status;
+  if (call.level == Level::kRuntime) {
+    scope.runtime_call = &call;
+    status = forward();
+    scope.runtime_call = nullptr;
+  } else {
+    scope.is_busy = true;
+    status = forward();
+    scope.is_busy = false;
+  }
+  Guarded([&] { TheLayer().After(operation, call, status); });
+  return status;
+}
+
+// The calls that concern the shim itself.
+
+struct ProcAddressRequest {
+  const char* name;
+  void** result;
+};
+struct InitRequest {};
+struct ProfilerRequest {};
+
+Status Dispatch(const EntryPoint&, const ProcAddressRequest& request, const Frame&,
+                Forward forward);
+Status Dispatch(const EntryPoint& entry, const InitRequest&, const Frame& origin, Forward forward);
+Status Dispatch(const EntryPoint&, const ProfilerRequest&, const Frame&, Forward forward);
+
+// For an export that was called although no library has the real function.
+Status RefuseAbsent(const EntryPoint& entry);
+
+}  // namespace cuvet
+
+#endif  // CUVET_SHIM_DISPATCH_H_

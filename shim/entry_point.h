@@ -1,0 +1,53 @@
+#ifndef CUVET_SHIM_ENTRY_POINT_H_
+#define CUVET_SHIM_ENTRY_POINT_H_
+
+#include <atomic>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "core/base/processor.h"
+#include "core/state/call.h"
+
+namespace cuvet {
+
+enum class Library : uint8_t { kDriver, kRuntime, kCupti };
+
+// One interposed symbol. These need no constructor, as dlsym may be called before any has run.
+struct EntryPoint {
+  // The real function for the callers in one range of addresses.
+  struct Binding {
+    Address begin;
+    Address end;
+    void* target;
+    const Binding* next;
+  };
+
+  // Checks a call that CUPTI reports: before it without a status, after it with one.
+  using Tap = void (*)(const void* parameters, Call& call, std::optional<Status> status);
+
+  constexpr EntryPoint(std::string_view name, const char* version, Library library,
+                       void* (*wrapper)(), Tap tap)
+      : name(name),
+        version(version),
+        library(library),
+        per_thread_default_stream(name.ends_with("_ptds") || name.ends_with("_ptsz")),
+        wrapper(wrapper),
+        tap(tap) {}
+
+  const std::string_view name;  // Ends with a null.
+  const char* const version;    // Null if the export has none.
+  const Library library;
+  const bool per_thread_default_stream;
+  void* (*const wrapper)();  // Returns what a look-up hands out in place of `looked_up`.
+  const Tap tap;             // May be null.
+
+  std::atomic<void*> looked_up = nullptr;
+  std::atomic<const Binding*> bindings = nullptr;  // Of the export.
+};
+
+std::span<EntryPoint* const> EntryPoints();
+
+}  // namespace cuvet
+
+#endif  // CUVET_SHIM_ENTRY_POINT_H_

@@ -1,0 +1,86 @@
+// The typed functions that stand in for an entry point.
+#ifndef CUVET_SHIM_HOOK_H_
+#define CUVET_SHIM_HOOK_H_
+
+#include <cstring>
+#include <tuple>
+#include <type_traits>
+
+#include "shim/dispatch.h"
+#include "shim/loader.h"
+
+namespace cuvet {
+
+template <typename Signature, auto kTranslate>
+struct Hook;
+
+template <typename Result, typename... Args, auto kTranslate>
+struct Hook<Result(Args...), kTranslate> {
+  using Op = decltype(kTranslate(std::declval<Args>()...));
+
+  // An export goes on to the next interposer, and a looked-up function to the library that was
+  // asked. Were they one, an interposer that looks the real function up would call itself.
+  template <EntryPoint& kEntry>
+  static Result Exported(Args... args) {
+    const Frame origin = CallerFrame();
+    return Run(kEntry, ExportTarget(kEntry, origin.pc), origin, args...);
+  }
+
+  template <EntryPoint& kEntry>
+  static Result LookedUp(Args... args) {
+    return Run(kEntry, kEntry.looked_up.load(std::memory_order_relaxed), CallerFrame(), args...);
+  }
+
+  template <EntryPoint& kEntry>
+  static void* Wrapper() {
+    return reinterpret_cast<void*>(&LookedUp<kEntry>);
+  }
+
+  // Launches and prefetches always reach the driver, and a callback would slow them.
+  template <Library kLibrary>
+  static constexpr EntryPoint::Tap TapFor() {
+    if constexpr (kLibrary == Library::kRuntime &&
+                  (std::is_same_v<Op, Copy> || std::is_same_v<Op, Fill> ||
+                   std::is_same_v<Op, Allocate> || std::is_same_v<Op, PointerQuery> ||
+                   std::is_same_v<Op, CreateHandle>)) {
+      return Tap;
+    } else {
+      return nullptr;
+    }
+  }
+
+ private:
+  [[gnu::noinline]] static Result Run(const EntryPoint& entry, void* target, const Frame& origin,
+                                      Args... args) {
+    if (target == nullptr) return static_cast<Result>(RefuseAbsent(entry));
+    const auto forward = [&]() -> Status {
+      return reinterpret_cast<Result (*)(Args...)>(target)(args...);
+    };
+    return static_cast<Result>(Dispatch(entry, kTranslate(args...), origin, forward));
+  }
+
+  // CUPTI passes the arguments as the members of a struct, in order.
+  template <typename Member>
+  static Member NextMember(const void* members, size_t& offset) {
+    offset = (offset + alignof(Member) - 1) / alignof(Member) * alignof(Member);
+    const auto* member =
+        reinterpret_cast<const Member*>(static_cast<const char*>(members) + offset);
+    offset += sizeof(Member[1]);
+    return *member;
+  }
+
+  static void Tap(const void* parameters, Call& call, std::optional<Status> status) {
+    size_t offset = 0;
+    const Op operation =
+        std::apply(kTranslate, std::tuple<Args...>{NextMember<Args>(parameters, offset)...});
+    if (status) {
+      TheLayer().After(operation, call, *status);
+    } else {
+      TheLayer().Before(operation, call);
+    }
+  }
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_SHIM_HOOK_H_

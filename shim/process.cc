@@ -1,0 +1,69 @@
+#include "shim/process.h"
+
+#include <pthread.h>
+
+#include <cstdlib>
+#include <mutex>
+
+#include "core/options/run_status.h"
+#include "shim/real_driver.h"
+
+namespace cuvet {
+namespace {
+
+// Nothing under it calls the loader, so a constructor that holds the loader's lock can wait for it.
+constinit std::mutex creation;
+
+std::string Environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+void TellCuvetRun(const std::string& status_file, std::string_view mark) {
+  if (!status_file.empty()) AppendToFile(status_file, mark, /*create=*/false);
+}
+
+// CUDA's state does not survive a fork, and the parent's locks may be held. A child that goes on to
+// use CUDA gets a layer of its own; one that does not stays silent.
+void ForgetParent() {
+  internal::layer = nullptr;
+  std::construct_at(&creation);
+}
+
+void Finish(int status, void*) {
+  Layer* layer = internal::layer.load();
+  if (layer == nullptr) return;
+  thread_scope.is_busy = true;
+  const int seen_by_parent = status & 0xff;
+  // glibc lets a handler exit again, and still runs the others and flushes the streams.
+  if (const int wanted = layer->Finish(seen_by_parent); wanted != seen_by_parent) std::exit(wanted);
+}
+
+// Registered before the program starts, the handler runs after every destructor, the libraries'
+// included. Any of those may still free memory.
+[[gnu::constructor]] void WatchProcess() {
+  on_exit(Finish, nullptr);
+  pthread_atfork(nullptr, nullptr, ForgetParent);
+}
+
+}  // namespace
+
+Layer& internal::CreateLayer() {
+  const std::lock_guard lock(creation);
+  if (Layer* existing = layer.load()) return *existing;
+  std::vector<std::string> problems;
+  Options options = ParseOptions(Environment(kOptionsVariable), problems);
+  Log& log = *new FileLog(options);
+  Driver& driver = *MakeRealDriver([](std::string check) {
+                      TheLayer().reporter().MarkUnavailable(std::move(check));
+                    }).release();
+  const std::string status_file = Environment(kRunStatusVariable);
+  auto* created = new Layer(std::move(options), driver, *new ThisProcess, log,
+                            [status_file] { TellCuvetRun(status_file, kFoundError); });
+  for (std::string& problem : problems) created->reporter().Notify(std::move(problem));
+  TellCuvetRun(status_file, kSawCudaCall);
+  layer = created;
+  return *created;
+}
+
+}  // namespace cuvet

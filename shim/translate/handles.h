@@ -1,0 +1,102 @@
+// Contexts, streams, events and arrays.
+#ifndef CUVET_SHIM_TRANSLATE_HANDLES_H_
+#define CUVET_SHIM_TRANSLATE_HANDLES_H_
+
+#include "shim/translate/common.h"
+
+namespace cuvet::translate {
+
+inline constexpr auto NewContext = [](const CUcontext* result, auto... rest) {
+  return CreateContext{{.null_argument = IfNull(result, "pctx")}, result, Last(rest...)};
+};
+
+inline EndContext DestroyContext(CUcontext context) { return {.context = context}; }
+inline EndContext ResetPrimary(CUdevice device) { return {.primary_of = device}; }
+inline EndContext ReleasePrimary(CUdevice device) {
+  return {.primary_of = device, .only_if_unused = true};
+}
+
+template <bool kEnable>
+inline constexpr auto SetPeerAccess =
+    [](CUcontext peer, auto...) { return PeerAccess{.peer = peer, .enable = kEnable}; };
+
+template <HandleKind kKind>
+inline constexpr auto NewHandle = [](const void* result, auto...) {
+  return CreateHandle{
+      {.null_argument = IfNull(result, "the place for the new handle")}, kKind, result};
+};
+
+inline CreateHandle NewGreenStream(const CUstream* result, CUgreenCtx, unsigned, int) {
+  CreateHandle create = NewHandle<HandleKind::kStream>(result);
+  create.in_current_context = false;
+  return create;
+}
+
+// Zero for the formats whose channels are packed, planar or compressed.
+inline size_t ChannelBytes(CUarray_format format) {
+  switch (format) {
+    case CU_AD_FORMAT_UNSIGNED_INT8:
+    case CU_AD_FORMAT_SIGNED_INT8:
+      return 1;
+    case CU_AD_FORMAT_UNSIGNED_INT16:
+    case CU_AD_FORMAT_SIGNED_INT16:
+    case CU_AD_FORMAT_HALF:
+      return 2;
+    case CU_AD_FORMAT_UNSIGNED_INT32:
+    case CU_AD_FORMAT_SIGNED_INT32:
+    case CU_AD_FORMAT_FLOAT:
+      return 4;
+    default:
+      return 0;
+  }
+}
+
+// Takes a 2-D or 3-D descriptor, in which zero marks an unused dimension.
+inline constexpr auto NewArray = [](const CUarray* result, const auto* descriptor) {
+  CreateHandle create = NewHandle<HandleKind::kArray>(result);
+  if (descriptor == nullptr) return create;
+  create.shape = {ChannelBytes(descriptor->Format) * descriptor->NumChannels,
+                  {descriptor->Width, std::max<size_t>(descriptor->Height, 1)}};
+  if constexpr (requires { descriptor->Depth; }) {
+    create.shape.extent.slices = std::max<size_t>(descriptor->Depth, 1);
+  }
+  return create;
+};
+
+template <HandleKind kKind>
+inline constexpr auto Destroy = [](auto handle) {
+  DestroyHandle destroy{.kind = kKind, .handle = ToAddress(handle)};
+  if constexpr (kKind == HandleKind::kStream) destroy.stream = handle;
+  if constexpr (kKind == HandleKind::kEvent) destroy.event = handle;
+  return destroy;
+};
+
+inline constexpr auto OnStream = [](CUstream stream, auto...) {
+  return Operation{.stream = stream};
+};
+
+inline constexpr auto AboutStream = [](CUstream stream, auto...) {
+  return Operation{.stream = stream, .is_probe = true};
+};
+
+inline Operation OnEvent(CUevent event) { return {.event = event}; }
+
+inline constexpr auto RecordEvent = [](CUevent event, CUstream stream, auto...) {
+  return Operation{.stream = stream, .event = event};
+};
+
+inline Operation StreamWaitsForEvent(CUstream stream, CUevent event, unsigned) {
+  return RecordEvent(event, stream);
+}
+
+inline Wait WaitForStream(CUstream stream) { return {{.stream = stream}}; }
+inline Wait WaitForContext(CUcontext context) { return {.context = context}; }
+inline Wait WaitForCurrentContext() { return {}; }
+
+template <bool kBegins>
+inline constexpr auto SetCapturing =
+    [](CUstream stream, auto...) { return Capture{{.stream = stream}, kBegins}; };
+
+}  // namespace cuvet::translate
+
+#endif  // CUVET_SHIM_TRANSLATE_HANDLES_H_

@@ -1,0 +1,128 @@
+// Allocation, release, and questions about pointers.
+#ifndef CUVET_SHIM_TRANSLATE_MEMORY_H_
+#define CUVET_SHIM_TRANSLATE_MEMORY_H_
+
+#include "shim/translate/common.h"
+
+namespace cuvet::translate {
+
+template <MemoryKind kKind>
+inline constexpr auto Alloc = [](const void* result, size_t bytes, auto...) {
+  Allocate allocate{.kind = kKind, .bytes = bytes, .result = result};
+  allocate.null_argument = IfNull(result, "the place for the new pointer");
+  return allocate;
+};
+
+template <MemoryKind kKind>
+inline constexpr auto Import = [](const void* result, auto...) { return Alloc<kKind>(result, 0); };
+
+inline constexpr auto AllocPitched = [](const void* result, const size_t* pitch, size_t width,
+                                        size_t rows, auto...) {
+  Allocate allocate = Alloc<MemoryKind::kDevice>(result, width);
+  allocate.rows = rows;
+  allocate.pitch = pitch;
+  if (pitch == nullptr) allocate.null_argument = "the place for the pitch";
+  return allocate;
+};
+
+inline Allocate Alloc3D(const cudaPitchedPtr* result, cudaExtent extent) {
+  return Alloc<MemoryKind::kDevice>(result, extent.width * extent.height * extent.depth);
+}
+
+inline Allocate AllocPinned(const void* result, size_t bytes, unsigned flags) {
+  Allocate allocate = Alloc<MemoryKind::kPinned>(result, bytes);
+  allocate.is_device_mapped = (flags & CU_MEMHOSTALLOC_DEVICEMAP) != 0;
+  return allocate;
+}
+
+inline Allocate Register(const void* host, size_t bytes, unsigned flags) {
+  return {.kind = MemoryKind::kRegistered,
+          .bytes = bytes,
+          .address = ToAddress(host),
+          .is_device_mapped =
+              (flags & (CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_IOMEMORY)) != 0};
+}
+
+inline Allocate Map(CUdeviceptr address, size_t bytes, size_t,
+                    CUmemGenericAllocationHandle physical, unsigned long long) {
+  return {.kind = MemoryKind::kMapping, .bytes = bytes, .address = address, .physical = physical};
+}
+
+inline CreatePhysical NewPhysical(const CUmemGenericAllocationHandle* result, size_t bytes,
+                                  const CUmemAllocationProp* properties, unsigned long long) {
+  CreatePhysical create{.result = result, .bytes = bytes};
+  create.null_argument = result == nullptr ? "handle" : IfNull(properties, "prop");
+  if (properties != nullptr && properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE) {
+    create.device = properties->location.id;
+  }
+  return create;
+}
+
+inline ReleasePhysical DropPhysical(CUmemGenericAllocationHandle handle) {
+  return {.handle = handle};
+}
+
+inline constexpr auto AddAllocationNode = [](auto... args) {
+  const auto* node = Last(args...);
+  if (node == nullptr) return Allocate{};
+  return Allocate{.kind = MemoryKind::kGraph, .bytes = node->bytesize, .result = &node->dptr};
+};
+
+inline constexpr auto AddNode = [](auto... args) {
+  const CUgraphNodeParams* node = Last(args...);
+  const bool allocates = node != nullptr && node->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC;
+  return AddAllocationNode(allocates ? &node->alloc : nullptr);
+};
+
+template <Free::Way kWay>
+inline constexpr auto FreeBy =
+    [](auto pointer) { return Free{.way = kWay, .address = ToAddress(pointer)}; };
+
+inline Free Unmap(CUdeviceptr address, size_t bytes) {
+  return {.way = Free::Way::kUnmap, .address = address, .bytes = bytes};
+}
+
+inline constexpr auto Query = [](const void* result, auto pointer) {
+  PointerQuery query{.address = ToAddress(pointer)};
+  query.is_probe = true;
+  query.null_argument = IfNull(result, "the place for the answer");
+  return query;
+};
+
+inline PointerQuery QueryAttribute(const void* result, CUpointer_attribute attribute,
+                                   CUdeviceptr pointer) {
+  PointerQuery query = Query(result, pointer);
+  query.maps_to_device = attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER;
+  return query;
+}
+
+inline PointerQuery QueryAttributes(unsigned, const CUpointer_attribute*, const void* results,
+                                    CUdeviceptr pointer) {
+  return Query(results, pointer);
+}
+
+// Both of its answers are optional.
+inline PointerQuery QueryRange(const void*, const void*, CUdeviceptr pointer) {
+  return Query(&pointer, pointer);
+}
+
+inline PointerQuery QueryManagedRange(const void* result, size_t, CUmem_range_attribute,
+                                      CUdeviceptr pointer, size_t) {
+  return Query(result, pointer);
+}
+
+inline PointerQuery QueryDevicePointer(const void* result, const void* host, unsigned) {
+  PointerQuery query = Query(result, host);
+  query.maps_to_device = true;
+  return query;
+}
+
+inline PointerQuery QuerySymbol(const void* result, const void* symbol) {
+  PointerQuery query = Query(result, symbol);
+  query.is_symbol = true;
+  return query;
+}
+
+}  // namespace cuvet::translate
+
+#endif  // CUVET_SHIM_TRANSLATE_MEMORY_H_

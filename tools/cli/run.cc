@@ -1,0 +1,185 @@
+#include "tools/cli/run.h"
+
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+
+#include "absl/status/status.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "core/options/options.h"
+#include "core/options/run_status.h"
+
+namespace cuvet {
+namespace {
+
+namespace fs = std::filesystem;
+
+// As env and timeout use them.
+constexpr int kCuvetFailed = 125;
+constexpr int kCannotExecute = 126;
+constexpr int kNotFound = 127;
+
+std::string Environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+void Prepend(const char* variable, std::string_view item) {
+  const std::string rest = Environment(variable);
+  setenv(variable, absl::StrCat(item, rest.empty() ? "" : ":", rest).c_str(), 1);
+}
+
+absl::Status SetUpPreload() {
+  std::error_code error;
+  fs::path library = Environment("CUVET_LIBRARY");
+  if (library.empty())
+    library = fs::read_symlink("/proc/self/exe", error).parent_path() / "../lib/libcuvet.so";
+  library = fs::absolute(library, error).lexically_normal();
+  if (access(library.c_str(), R_OK) != 0) {
+    return absl::NotFoundError(
+        absl::StrCat("cannot read ", library.string(), ": ", std::strerror(errno)));
+  }
+  std::string entry = library.string();
+  if (absl::StrContains(entry, ':')) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the loader cannot preload a path with a colon: ", entry));
+  }
+  // LD_PRELOAD is split at spaces too, and the search path is not.
+  if (absl::StrContains(entry, ' ')) {
+    Prepend("LD_LIBRARY_PATH", library.parent_path().string());
+    entry = library.filename().string();
+  }
+
+  // AddressSanitizer exits unless it comes first. Where a program links it, it cannot; the order
+  // matters only to the functions that it replaces, and cuvet replaces none of those.
+  std::vector<std::string> preloads =
+      absl::StrSplit(Environment("LD_PRELOAD"), absl::ByAnyChar(": "), absl::SkipEmpty());
+  const bool asan_is_first =
+      !preloads.empty() && absl::StrContains(fs::path(preloads[0]).filename().string(), "asan");
+  if (std::ranges::count(preloads, entry) == 0)
+    preloads.insert(preloads.begin() + (asan_is_first ? 1 : 0), entry);
+  setenv("LD_PRELOAD", absl::StrJoin(preloads, ":").c_str(), 1);
+  Prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
+  return absl::OkStatus();
+}
+
+// Empty if no folder will take it.
+std::string CreateStatusFile() {
+  for (const std::string& folder :
+       {Environment("TMPDIR"), std::string("/tmp"), std::string("/dev/shm")}) {
+    std::string path = folder + "/cuvet-XXXXXX";
+    if (const int descriptor = folder.starts_with('/') ? mkstemp(path.data()) : -1;
+        descriptor >= 0) {
+      close(descriptor);
+      return path;
+    }
+  }
+  return "";
+}
+
+[[noreturn]] void Execute(std::vector<std::string> command) {
+  std::vector<char*> argv;
+  argv.reserve(command.size() + 1);
+  for (std::string& argument : command) argv.push_back(argument.data());
+  argv.push_back(nullptr);
+  execvp(argv[0], argv.data());
+  const int error = errno;
+  std::cerr << "cuvet: cannot run " << command[0] << ": " << std::strerror(error) << "\n";
+  if (const std::string status_file = Environment(kRunStatusVariable); !status_file.empty()) {
+    unlink(status_file.c_str());
+  }
+  _exit(error == ENOENT ? kNotFound : kCannotExecute);
+}
+
+// Runs the program and passes signals on to it. Returns its wait status.
+std::optional<int> Supervise(const std::vector<std::string>& command) {
+  sigset_t relayed;
+  sigset_t original;
+  sigfillset(&relayed);
+  for (const int stop : {SIGTSTP, SIGTTIN, SIGTTOU}) sigdelset(&relayed, stop);
+  sigprocmask(SIG_BLOCK, &relayed, &original);
+  // Were it ignored, the program's status would be thrown away.
+  const sighandler_t on_child = std::signal(SIGCHLD, SIG_DFL);
+  const pid_t child = fork();
+  if (child < 0) return std::nullopt;
+  if (child == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);  // The one signal that cannot be passed on.
+    std::signal(SIGCHLD, on_child);
+    sigprocmask(SIG_SETMASK, &original, nullptr);
+    Execute(command);
+  }
+  int status = 0;
+  while (waitpid(child, &status, WNOHANG) == 0) {
+    siginfo_t info = {};
+    const int signal = sigwaitinfo(&relayed, &info);
+    // What the terminal sends reaches the whole group by itself, except a hang-up of its leader.
+    const bool only_came_here =
+        info.si_code <= 0 ? info.si_pid != child : signal == SIGHUP && getsid(0) == getpid();
+    if (signal > 0 && signal != SIGCHLD && only_came_here) kill(child, signal);
+  }
+  return status;
+}
+
+void DieOf(int signal) {
+  const rlimit no_core = {};  // It would replace the program's.
+  setrlimit(RLIMIT_CORE, &no_core);
+  std::signal(signal, SIG_DFL);
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, signal);
+  sigprocmask(SIG_UNBLOCK, &only, nullptr);
+  std::raise(signal);
+}
+
+}  // namespace
+
+int Run(const std::vector<std::string>& command, const std::string& settings, int error_exitcode) {
+  if (const absl::Status status = SetUpPreload(); !status.ok()) {
+    std::cerr << "cuvet: " << status.message() << "\n";
+    return kCuvetFailed;
+  }
+  const std::string status_file = CreateStatusFile();
+  if (status_file.empty()) {
+    std::cerr << "cuvet: no temporary file could be made, so a run without CUDA calls, or an error "
+                 "in a child process, will not show in the result\n";
+  }
+  const std::string outer_status_file = Environment(kRunStatusVariable);
+  setenv(kOptionsVariable, settings.c_str(), 1);
+  setenv(kRunStatusVariable, status_file.c_str(), 1);
+  const std::optional<int> status = Supervise(command);
+  if (!status) std::cerr << "cuvet: cannot start a process: " << std::strerror(errno) << "\n";
+
+  std::string marks;
+  std::ifstream file(status_file);
+  std::getline(file, marks);
+  unlink(status_file.c_str());
+  if (!status) return kCuvetFailed;
+  if (!outer_status_file.empty())
+    std::ofstream(outer_status_file, std::ios::in | std::ios::ate) << marks;
+  if (file.is_open() && !absl::StrContains(marks, kSawCudaCall)) {
+    std::cerr
+        << "cuvet: saw no CUDA call, so nothing was checked. If the program does use CUDA, it "
+           "may clear LD_PRELOAD, be setuid, or load CUDA with RTLD_DEEPBIND.\n";
+  }
+  if (WIFSIGNALED(*status)) {
+    DieOf(WTERMSIG(*status));
+    return 128 + WTERMSIG(*status);
+  }
+  const int code = WEXITSTATUS(*status);
+  return code == 0 && absl::StrContains(marks, kFoundError) ? error_exitcode : code;
+}
+
+}  // namespace cuvet

@@ -1,0 +1,15 @@
+#ifndef CUVET_TOOLS_CLI_RUN_H_
+#define CUVET_TOOLS_CLI_RUN_H_
+
+#include <string>
+#include <vector>
+
+namespace cuvet {
+
+// Runs `command` with libcuvet.so preloaded and `settings` as its options. Returns the status to
+// exit with, or dies of the signal that killed the program.
+int Run(const std::vector<std::string>& command, const std::string& settings, int error_exitcode);
+
+}  // namespace cuvet
+
+#endif  // CUVET_TOOLS_CLI_RUN_H_
