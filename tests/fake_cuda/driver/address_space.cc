@@ -39,7 +39,7 @@ CUdeviceptr ReserveHighRange(size_t size) {
 
 struct AddressSpace {
   AddressSpace() {
-    const CUdeviceptr first = RoundUp(start, k4GiB) + kFirstLowBits;
+    unused_for_variables.Give(first - kFirstLowBits, kFirstLowBits - kGranularity);
     unused.Give(first, (start + size - first) / kGranularity * kGranularity);
   }
 
@@ -47,7 +47,9 @@ struct AddressSpace {
   size_t size = 32 * k4GiB + GetMachine().devices * GetMachine().memory_bytes;
   CUdeviceptr start = ReserveHighRange(size);
   CUdeviceptr mirror = Map(0, size, PROT_NONE, 0);
+  CUdeviceptr first = RoundUp(start, k4GiB) + kFirstLowBits;
   FreeRanges unused;
+  FreeRanges unused_for_variables;  // Below `first`.
 };
 
 }  // namespace
@@ -96,8 +98,13 @@ CUdeviceptr ReserveAddresses(size_t size, size_t alignment) {
   return aligned;
 }
 
+CUdeviceptr ReserveAddressesForVariables(size_t size) {
+  return Global<AddressSpace>().unused_for_variables.Take(size);
+}
+
 void ReleaseAddresses(CUdeviceptr start, size_t size) {
-  Global<AddressSpace>().unused.Give(start, size);
+  AddressSpace& space = Global<AddressSpace>();
+  (start < space.first ? space.unused_for_variables : space.unused).Give(start, size);
 }
 
 bool InAddressSpace(CUdeviceptr address) {

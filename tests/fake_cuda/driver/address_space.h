@@ -35,6 +35,8 @@ class FreeRanges {
 
 // Sizes and alignments are multiples of kGranularity. Zero if there is no room.
 CUdeviceptr ReserveAddresses(size_t size, size_t alignment = kGranularity);
+// Variables have a range of their own, or loading a module lazily would revive a freed address.
+CUdeviceptr ReserveAddressesForVariables(size_t size);
 void ReleaseAddresses(CUdeviceptr start, size_t size);
 
 bool InAddressSpace(CUdeviceptr address);

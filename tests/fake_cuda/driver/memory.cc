@@ -4,6 +4,7 @@
 
 #include <iterator>
 #include <map>
+#include <tuple>
 #include <utility>
 
 #include "tests/fake_cuda/driver/address_space.h"
@@ -23,7 +24,7 @@ constexpr size_t kPageBytes = 4096;
 
 struct Memory {
   std::map<CUdeviceptr, Allocation> allocations;
-  std::map<std::pair<Kind, int>, FreeRanges> small_heaps;
+  std::map<std::tuple<Kind, int, bool>, FreeRanges> small_heaps;
   size_t used[kMaxDevices] = {};
   uint64_t last_id = 0;
 };
@@ -39,7 +40,7 @@ size_t DeviceCost(const Allocation& allocation) {
 }
 
 FreeRanges& SmallHeap(const Allocation& allocation) {
-  return Global<Memory>().small_heaps[{allocation.kind, allocation.device}];
+  return Global<Memory>().small_heaps[{allocation.kind, allocation.device, allocation.is_variable}];
 }
 
 std::byte* BytesAt(CUdeviceptr address, const Allocation& allocation) {
@@ -47,7 +48,8 @@ std::byte* BytesAt(CUdeviceptr address, const Allocation& allocation) {
 }
 
 CUdeviceptr NewBlock(size_t size, const Allocation& request) {
-  const CUdeviceptr start = ReserveAddresses(size);
+  const CUdeviceptr start =
+      request.is_variable ? ReserveAddressesForVariables(size) : ReserveAddresses(size);
   if (start != 0) CommitPages(BytesAt(start, request), size);
   return start;
 }
