@@ -108,7 +108,8 @@ cc_library(
     deps = [":runtime_implementation"],
 ) for major, library in RUNTIMES.items()]
 
-# Like the real one, runtime 11 lacks __cudaLaunchKernel: compile for it with -D__NV_LEGACY_LAUNCH.
+# Like the real one, runtime 11 lacks __cudaLaunchKernel. Compile .cu files for it with
+# -Xcompiler=-D__NV_LEGACY_LAUNCH.
 [link_target(
     name = "runtime" + major,
     library = library,

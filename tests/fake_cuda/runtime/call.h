@@ -19,8 +19,8 @@ class PackedArguments {
  public:
   template <typename... Arguments>
   explicit PackedArguments(const Arguments&... arguments) {
-    (Append(&arguments, sizeof(Arguments), alignof(Arguments)),
-     ...);  // NOLINT(bugprone-sizeof-expression)
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): handles are pointers.
+    (Append(&arguments, sizeof(Arguments), alignof(Arguments)), ...);
   }
 
   const void* data() const { return bytes_; }
