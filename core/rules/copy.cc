@@ -69,7 +69,10 @@ std::optional<Severity> Mislabelled(const Access& side, const Access& other, con
   const bool is_unmapped_pinned =
       (allocation.kind == MemoryKind::kPinned || allocation.kind == MemoryKind::kRegistered) &&
       allocation.id != 0 && !allocation.is_device_mapped;
-  if (label == Label::kDevice && is_unmapped_pinned && other.operand().label == Label::kHost) {
+  // A CUdeviceptr to pinned memory is deliberate, as in JAX; a cudaMemcpyKind is a slip.
+  const bool has_kind = call.level == Level::kRuntime || call.outer != nullptr;
+  if (has_kind && label == Label::kDevice && is_unmapped_pinned &&
+      other.operand().label == Label::kHost) {
     return Severity::kWarning;
   }
   return std::nullopt;

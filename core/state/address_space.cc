@@ -7,14 +7,14 @@ using Is = Region::Is;
 
 // The driver carves small allocations from blocks of this size and alignment.
 constexpr size_t kBlockBytes = 2 << 20;
-constexpr size_t kAllocationAlignment = 512;
 
 // Whether the driver knows other memory here than the table does, as after a free that went round
 // the hooks, or under another interposer that makes all memory managed.
 bool Contradicts(const Allocation& driver, const Allocation& table) {
+  // Only memory that belongs to a context is sure to be the driver's for as long as it lives.
+  if (driver.size == 0) return table.context != ContextId::kNone;
   return table.kind == MemoryKind::kDevice &&
-         (driver.kind != table.kind || driver.base != table.base ||
-          driver.size >= table.size + kAllocationAlignment);
+         (driver.kind != table.kind || driver.base != table.base || driver.size > table.size);
 }
 
 Glimpse GlimpseOf(Is is, const Allocation& allocation) {
@@ -40,8 +40,8 @@ Glimpse AddressSpace::GlanceUncached(Address address) const {
 Region AddressSpace::Locate(Address address) const {
   const std::optional<Allocation> known = driver_.DescribePointer(address);
   const bool is_known = known && known->size != 0;
-  if (const auto live = table_.Find(address)) {
-    return {Is::kCuda, is_known && Contradicts(*known, *live) ? *known : *live};
+  if (const auto live = table_.Find(address); live && !(known && Contradicts(*known, *live))) {
+    return {Is::kCuda, *live};
   }
   if (!known) return {};
   const std::optional<FreedAllocation> freed = table_.FindFreed(address);

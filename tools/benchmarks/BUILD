@@ -1,0 +1,56 @@
+load("//tools/toolchain:cuda.bzl", "cuda_library")
+
+PORTABLE = [
+    "-static-libstdc++",
+    "-static-libgcc",
+]
+
+cc_binary(
+    name = "overhead_main",
+    srcs = ["overhead.cc"],
+    linkopts = PORTABLE + [
+        "-ldl",
+        "-pthread",
+    ],
+    deps = [
+        "//core/base:processor",
+        "//tests/fake_cuda:driver",
+        "@cuda//:headers",
+    ],
+)
+
+sh_binary(
+    name = "overhead",
+    srcs = ["overhead.sh"],
+    data = [
+        ":overhead_main",
+        "//shim:libcuvet.so",
+        "//tests/fake_cuda:libraries",
+    ],
+)
+
+cuda_library(
+    name = "launches_main",
+    src = "launches.cu",
+    copts = ["-O2"],
+)
+
+cc_binary(
+    name = "launches",
+    linkopts = PORTABLE,
+    deps = [
+        ":launches_main",
+        "@cuda//:cudart_static",
+    ],
+)
+
+sh_binary(
+    name = "gpu",
+    srcs = ["gpu.sh"],
+    data = [
+        "compare.py",
+        "training.py",
+        ":launches",
+        "//shim:libcuvet.so",
+    ],
+)

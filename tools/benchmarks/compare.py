@@ -1,0 +1,119 @@
+#!/usr/bin/env python3
+"""Times workloads on the GPU bare, under cuvet and under its alternatives, as ratios.
+
+Two processes of the same program can differ by more than cuvet costs. So each mode gets several
+processes, all alive at once, which take turns to run one round.
+"""
+
+import argparse
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+WORKLOADS = {
+    "launches": [str(HERE / "launches")],
+    "resnet50": [sys.executable, str(HERE / "training.py"), "resnet50"],
+    "gpt2": [sys.executable, str(HERE / "training.py"), "gpt2"],
+}
+WARM_UP_ROUNDS = 2
+
+
+@dataclass
+class Mode:
+    name: str
+    processes: int
+    rounds: int
+    environment: dict[str, str] = field(default_factory=dict)
+    prefix: list[str] = field(default_factory=list)
+
+
+class Worker:
+    """One process of a workload."""
+
+    def __init__(self, command: list[str], mode: Mode) -> None:
+        self.mode = mode
+        self.seconds: list[float] = []
+        self.process = subprocess.Popen(
+            mode.prefix + command,
+            env=os.environ | mode.environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+
+    def run_round(self) -> float:
+        assert self.process.stdin and self.process.stdout
+        print(file=self.process.stdin, flush=True)
+        line = self.process.stdout.readline()
+        if not line:
+            sys.exit(f"the {self.mode.name} process ended with status {self.process.wait()}")
+        return float(line)
+
+    def warm_up(self) -> None:
+        for _ in range(WARM_UP_ROUNDS):
+            self.run_round()
+
+    def pin(self, cores: set[int]) -> None:
+        for thread in Path(f"/proc/{self.process.pid}/task").iterdir():
+            os.sched_setaffinity(int(thread.name), cores)
+
+
+def measure(command: list[str], modes: list[Mode]) -> list[Worker]:
+    most = max(mode.processes for mode in modes)
+    workers = [Worker(command, m) for index in range(most) for m in modes if index < m.processes]
+    with ThreadPoolExecutor(len(workers)) as pool:
+        list(pool.map(Worker.warm_up, workers))
+    # Cores differ in speed, and in their distance from the GPU.
+    cores = set(sorted(os.sched_getaffinity(0))[-4:])
+    for worker in workers:
+        worker.pin(cores)
+    for index in range(max(mode.rounds for mode in modes)):
+        for worker in workers if index % 2 else reversed(workers):
+            if index < worker.mode.rounds:
+                worker.seconds.append(worker.run_round())
+    with ThreadPoolExecutor(len(workers)) as pool:
+        list(pool.map(lambda worker: worker.process.communicate(), workers))
+    return workers
+
+
+def report(name: str, modes: list[Mode], workers: list[Worker]) -> None:
+    def medians(mode: Mode) -> list[float]:
+        return [statistics.median(w.seconds) for w in workers if w.mode is mode]
+
+    bare = statistics.median(medians(modes[0]))
+    print(f"{name}: {bare * 1e6:,.2f} us bare")
+    for mode in modes:
+        ratios = sorted(seconds / bare for seconds in medians(mode))
+        spread = f"{ratios[0]:.3f} to {ratios[-1]:.3f} over {len(ratios)} processes"
+        print(f"  {mode.name:24}{statistics.median(ratios):7.3f}x  ({spread})", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("library", type=Path, help="path of libcuvet.so")
+    parser.add_argument("--only", choices=WORKLOADS, action="append", help="default: all")
+    parser.add_argument("--processes", type=int, default=7, help="for bare and for cuvet")
+    parser.add_argument("--rounds", type=int, default=31, help="for each process")
+    parser.add_argument("--no-sanitizer", action="store_true", help="leave compute-sanitizer out")
+    args = parser.parse_args()
+
+    preload = {"LD_PRELOAD": str(args.library.resolve(strict=True))}
+    modes = [
+        Mode("bare", args.processes, args.rounds),
+        Mode("cuvet", args.processes, args.rounds, preload),
+        Mode("CUDA_LAUNCH_BLOCKING=1", 1, args.rounds, {"CUDA_LAUNCH_BLOCKING": "1"}),
+    ]
+    if (sanitizer := shutil.which("compute-sanitizer")) and not args.no_sanitizer:
+        modes.append(Mode("compute-sanitizer", 1, 3, prefix=[sanitizer, "--log-file", os.devnull]))
+    for name in args.only or WORKLOADS:
+        report(name, modes, measure(WORKLOADS[name], modes))
+
+
+if __name__ == "__main__":
+    main()

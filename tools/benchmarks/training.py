@@ -1,0 +1,53 @@
+"""A workload of compare.py. For each line of input, prints the seconds that one step takes."""
+
+import sys
+import time
+from collections.abc import Callable
+
+import torch
+
+Step = Callable[[], None]
+
+
+def trainer(model: torch.nn.Module, loss: Callable[[], torch.Tensor]) -> Step:
+    optimizer = torch.optim.AdamW(model.parameters())
+
+    def step() -> None:
+        with torch.autocast("cuda", torch.bfloat16):
+            value = loss()
+        value.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+
+    return step
+
+
+# The batches are small, so that the host is the bottleneck and cuvet's cost cannot hide.
+def resnet50() -> Step:
+    import torchvision
+
+    model = torchvision.models.resnet50()
+    images, labels = torch.randn(32, 3, 224, 224), torch.randint(1000, (32,))
+    return trainer(model, lambda: torch.nn.functional.cross_entropy(model(images), labels))
+
+
+def gpt2() -> Step:
+    import transformers
+
+    model = transformers.GPT2LMHeadModel(transformers.GPT2Config())
+    tokens = torch.randint(50257, (4, 256))
+    return trainer(model, lambda: model(tokens, labels=tokens).loss)
+
+
+def main() -> None:
+    with torch.device("cuda"):
+        step = {"resnet50": resnet50, "gpt2": gpt2}[sys.argv[1]]()
+    for _ in sys.stdin:
+        start = time.perf_counter()
+        step()
+        torch.cuda.synchronize()
+        print(time.perf_counter() - start, flush=True)
+
+
+if __name__ == "__main__":
+    main()
