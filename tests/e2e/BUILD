@@ -1,0 +1,45 @@
+# Tests that preload the real libcuvet.so into real processes, on the fake CUDA.
+
+UNDER_TEST = [
+    "//shim:libcuvet.so",
+    "//tests/fake_cuda:libraries",
+]
+
+PROGRAMS = UNDER_TEST + [
+    "//tests/e2e/programs",
+    "//tools/cli:cuvet",
+]
+
+[cc_test(
+    name = name,
+    size = "medium",
+    srcs = [name + ".cc"],
+    data = data,
+    visibility = ["//tests/gpu:__pkg__"],
+    deps = [
+        "//tests/e2e/harness",
+        "@conda//:gtest_main",
+    ],
+) for name, data in {
+    "cli_test": PROGRAMS + ["@conda//:lib/libasan.so.8"],
+    "clients_test": PROGRAMS,
+    "options_test": PROGRAMS,
+    "scenario_test": UNDER_TEST + [
+        "//tests/e2e/scenarios:per_thread",
+        "//tests/e2e/scenarios:shared",
+        "//tests/e2e/scenarios:static",
+    ],
+    "traps_test": PROGRAMS,
+}.items()]
+
+sh_test(
+    name = "linkage_test",
+    size = "small",
+    srcs = ["linkage_test.sh"],
+    args = [
+        "$(NM)",
+        "$(rootpath //shim:libcuvet.so)",
+    ],
+    data = ["//shim:libcuvet.so"],
+    toolchains = ["@bazel_tools//tools/cpp:current_cc_toolchain"],
+)

@@ -1,0 +1,10 @@
+cc_library(
+    name = "harness",
+    testonly = True,
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    # It only waits for other processes, and builds much faster so.
+    copts = ["-O0"],
+    visibility = ["//tests/e2e:__pkg__"],
+    deps = ["@conda//:json"],
+)

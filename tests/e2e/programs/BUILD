@@ -1,0 +1,114 @@
+# Small programs and plug-ins that the tests run under cuvet.
+
+package(
+    default_testonly = True,
+    default_visibility = ["//tests/e2e:__pkg__"],
+)
+
+# So that each function and line shows in a stack.
+DEBUG = [
+    "-g",
+    "-O0",
+]
+
+RUNTIMES = [
+    "11",
+    "12",
+    "13",
+]
+
+# Name: (source, libraries). A name that ends in .so is a plug-in.
+PROGRAMS = {
+    "constructor_plugin.so": (
+        "constructor_plugin.cc",
+        ["//tests/fake_cuda:runtime13"],
+    ),
+    "dlsym_client": ("dlsym_client.cc", []),
+    "driver_client": (
+        "driver_client.cc",
+        ["//tests/fake_cuda:driver"],
+    ),
+    "forker": (
+        "forker.cc",
+        ["//tests/fake_cuda:runtime13"],
+    ),
+    "interposer_plugin.so": (
+        "interposer_plugin.cc",
+        [":foreign"],
+    ),
+    "libforeign.so": ("foreign_library.cc", []),
+    "lookup": ("lookup.cc", []),
+    "plugin_host": ("plugin_host.cc", []),
+    "proc_address": (
+        "proc_address.cc",
+        ["//tests/fake_cuda:driver"],
+    ),
+    "profiler": (
+        "profiler.cc",
+        [
+            ":cupti",
+            "//tests/fake_cuda:runtime_static",
+        ],
+    ),
+    "steps": (
+        "steps.cc",
+        ["//tests/fake_cuda:runtime13"],
+    ),
+    "steps_static": (
+        "steps.cc",
+        ["//tests/fake_cuda:runtime_static"],
+    ),
+}
+
+# Each finds its neighbours by a RUNPATH, which serves only its own calls to dlopen.
+[cc_binary(
+    name = name,
+    srcs = [source],
+    copts = DEBUG,
+    linkopts = [
+        "-ldl",
+        "-pthread",
+        "-Wl,--enable-new-dtags,-rpath,$$ORIGIN",
+    ],
+    linkshared = name.endswith(".so"),
+    deps = libraries,
+) for name, (source, libraries) in PROGRAMS.items()]
+
+[cc_binary(
+    name = "client" + major + suffix,
+    srcs = ["versioned_client.cc"],
+    copts = DEBUG,
+    linkshared = bool(suffix),
+    local_defines = ["RUNTIME_MAJOR=" + major],
+    deps = ["//tests/fake_cuda:runtime" + major],
+) for major in RUNTIMES for suffix in [
+    "",
+    ".so",
+]]
+
+cc_binary(
+    name = "steps_asan",
+    srcs = ["steps.cc"],
+    copts = DEBUG + ["-fsanitize=address"],
+    linkopts = ["-fsanitize=address"],
+    deps = ["//tests/fake_cuda:runtime13"],
+)
+
+cc_library(
+    name = "foreign",
+    srcs = [":libforeign.so"],
+)
+
+cc_library(
+    name = "cupti",
+    srcs = ["//tests/fake_cuda:libcupti.so.13"],
+    deps = ["@cuda//:cupti_headers"],
+)
+
+filegroup(
+    name = "programs",
+    srcs = PROGRAMS.keys() + ["steps_asan"] + ["client" + major + suffix for major in RUNTIMES for suffix in [
+        "",
+        ".so",
+    ]],
+)

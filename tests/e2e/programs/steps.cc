@@ -1,0 +1,68 @@
+// Takes the steps that its arguments name, printing the result of each.
+#include <cuda_runtime_api.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+
+namespace {
+
+char host[128];
+
+void* MakeBuffer() {
+  void* buffer = nullptr;
+  cudaMalloc(&buffer, 64);
+  return buffer;
+}
+
+int Upload(size_t bytes, int kind = cudaMemcpyHostToDevice) {
+  void* buffer = MakeBuffer();
+  const cudaError_t result = cudaMemcpy(buffer, host, bytes, static_cast<cudaMemcpyKind>(kind));
+  cudaFree(buffer);
+  return result;
+}
+
+int OverrunElsewhere() {
+  void* buffer = MakeBuffer();
+  const cudaError_t result = cudaMemcpy(host, buffer, 65, cudaMemcpyDeviceToHost);
+  cudaFree(buffer);
+  return result;
+}
+
+// CUDA lets these two pass. The first is an error, the second a warning.
+int Overlap() {
+  char* buffer = static_cast<char*>(MakeBuffer());
+  return cudaMemcpy(buffer + 1, buffer, 32, cudaMemcpyDeviceToDevice);
+}
+int Mislabel() { return cudaMemcpy(MakeBuffer(), MakeBuffer(), 64, cudaMemcpyHostToDevice); }
+
+int Exhaust() {
+  void* buffer = nullptr;
+  return cudaMalloc(&buffer, size_t{1} << 40);
+}
+
+constexpr struct {
+  std::string_view name;
+  int (*take)();
+} kSteps[] = {
+    {"correct", [] { return Upload(64); }},
+    {"overrun", [] { return Upload(65); }},
+    {"overrun_elsewhere", OverrunElsewhere},
+    {"bad_kind", [] { return Upload(64, 7); }},
+    {"overlap", Overlap},
+    {"mislabel", Mislabel},
+    {"exhaust", Exhaust},
+    {"leak", [] { return MakeBuffer() == nullptr ? 1 : 0; }},
+    {"exit_3", []() -> int { exit(3); }},
+};
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  for (int i = 1; i < argc; ++i) {
+    for (const auto& step : kSteps) {
+      if (step.name == argv[i]) printf("%s=%d\n", argv[i], step.take());
+    }
+    fflush(stdout);
+  }
+}

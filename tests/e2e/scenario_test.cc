@@ -1,0 +1,100 @@
+// Holds each scenario of scenarios/ to what it declares, in each of the three builds.
+#include <algorithm>
+#include <iterator>
+#include <string>
+#include <vector>
+
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "tests/e2e/harness/catalog.h"
+#include "tests/e2e/harness/files.h"
+#include "tests/e2e/harness/preload.h"
+
+namespace cuvet::e2e {
+namespace {
+
+using ::testing::Contains;
+using ::testing::ContainsRegex;
+using ::testing::IsEmpty;
+using ::testing::MatchesRegex;
+using ::testing::SizeIs;
+
+// A real driver leaves errno to the luck of its system calls.
+std::string Repeatable(const std::string& transcript) {
+  if (!OnRealGpu()) return transcript;
+  std::string kept;
+  for (const std::string& line : Split(transcript, "\n")) {
+    kept += line.substr(0, line.find(", errno")) + "\n";
+  }
+  return kept;
+}
+
+std::string ApiPattern(const Scenario& scenario, const Outcome& outcome) {
+  // A static runtime's own calls may show only as the driver's.
+  return scenario.build == "static" && outcome.bug_api.starts_with("cuda")
+             ? outcome.bug_api + "|cu[A-Z][A-Za-z0-9]+"
+             : outcome.bug_api;
+}
+
+void ExpectExplains(const Finding& finding, const Scenario& scenario, const Outcome& outcome) {
+  EXPECT_EQ(finding.rule, scenario.rule);
+  EXPECT_EQ(finding.severity, scenario.severity);
+  EXPECT_THAT(finding.api, MatchesRegex("(" + ApiPattern(scenario, outcome) + ")"));
+  EXPECT_THAT(finding.places, Contains(outcome.bug_place));
+  EXPECT_EQ(finding.blocked, scenario.options == "on_error=block");
+  const std::string said = finding.message + "\n" + finding.hint + "\n" + finding.kernel;
+  for (const std::string& pattern : scenario.says) EXPECT_THAT(said, ContainsRegex(pattern));
+}
+
+void ExpectSameWithoutCuvet(const Scenario& scenario, Variant variant, const Outcome& outcome) {
+  const Outcome bare = Play(scenario, variant, Layer::kNone);
+  EXPECT_EQ(Repeatable(outcome.transcript), Repeatable(bare.transcript));
+}
+
+class Mistake : public testing::TestWithParam<Scenario> {};
+
+TEST_P(Mistake, IsExplainedOnce) {
+  const Scenario& scenario = GetParam();
+  const Outcome outcome = Play(scenario, Variant::kMistake, Layer::kCuvet);
+  if (outcome.skipped) GTEST_SKIP();
+  SCOPED_TRACE(outcome.transcript + outcome.err);
+  ASSERT_THAT(outcome.findings, SizeIs(scenario.foretold_by.empty() ? 1 : 2));
+  if (!scenario.foretold_by.empty()) {
+    EXPECT_EQ(outcome.findings.front().rule, scenario.foretold_by);
+  }
+  ExpectExplains(outcome.findings.back(), scenario, outcome);
+
+  if (scenario.fatal) return;
+  EXPECT_TRUE(outcome.completed);
+  if (scenario.options.empty()) ExpectSameWithoutCuvet(scenario, Variant::kMistake, outcome);
+}
+
+// The fixed twin of each mistake, and the scenarios that only look wrong.
+class Correct : public testing::TestWithParam<Scenario> {};
+
+TEST_P(Correct, IsLeftAlone) {
+  const Outcome outcome = Play(GetParam(), Variant::kFixed, Layer::kCuvet);
+  if (outcome.skipped) GTEST_SKIP();
+  SCOPED_TRACE(outcome.transcript + outcome.err);
+  EXPECT_THAT(outcome.findings, IsEmpty());
+  EXPECT_TRUE(outcome.completed);
+  ExpectSameWithoutCuvet(GetParam(), Variant::kFixed, outcome);
+}
+
+std::vector<Scenario> Mistakes() {
+  std::vector<Scenario> mistakes;
+  std::ranges::copy_if(Scenarios(), std::back_inserter(mistakes),
+                       [](const Scenario& scenario) { return !scenario.rule.empty(); });
+  return mistakes;
+}
+
+// The GPU suite divides the work by the first two parts.
+std::string Name(const testing::TestParamInfo<Scenario>& info) {
+  return info.param.build + "__" + info.param.family + "__" + info.param.name;
+}
+
+INSTANTIATE_TEST_SUITE_P(, Mistake, testing::ValuesIn(Mistakes()), Name);
+INSTANTIATE_TEST_SUITE_P(, Correct, testing::ValuesIn(Scenarios()), Name);
+
+}  // namespace
+}  // namespace cuvet::e2e

@@ -1,0 +1,35 @@
+// Memory of another process.
+#include "tests/e2e/scenarios/resources.h"
+#include "tests/e2e/scenarios/scenario.h"
+
+namespace cuvet::scenarios {
+
+// One exporter serves them all, as it is slow to start.
+static const cudaIpcMemHandle_t& Handle() {
+  static const cudaIpcMemHandle_t handle = ForeignHandle();
+  return handle;
+}
+
+MISTAKE(FillPastImportedEnd, .error = "fill-out-of-bounds", .says = {"1 byte past"}) {
+  char* memory = OpenIpc(Handle());
+  BUG(cudaMemset(memory, 0, fixed ? kGranule : kGranule + 1));
+  OK(cudaDeviceSynchronize());
+  OK(cudaIpcCloseMemHandle(memory));
+}
+
+// Opens are counted, so in the fixed twin one is left.
+MISTAKE(DownloadAfterLastClose, .error = "use-after-free", .says = {"src"}) {
+  char* host = Pageable(64);
+  char* memory = OpenIpc(Handle());
+  VERIFY(OpenIpc(Handle()) == memory);
+  OK(cudaIpcCloseMemHandle(memory));
+  if (!fixed) OK(cudaIpcCloseMemHandle(memory));
+  BUG(cudaMemcpy(host, memory, 64, kDownload));
+  if (fixed) OK(cudaIpcCloseMemHandle(memory));
+}
+
+MISTAKE(FreeImported, .error = "free-wrong-deallocator", .says = {"IpcCloseMemHandle"}) {
+  BUG(cudaFree(fixed ? Device(64) : OpenIpc(Handle())));
+}
+
+}  // namespace cuvet::scenarios
