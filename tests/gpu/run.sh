@@ -1,0 +1,48 @@
+#!/bin/bash
+# Usage: run [PATTERN]
+# Runs the conformance test and the scenarios on this machine's GPU. PATTERN, a regular expression,
+# picks among the jobs: "conformance", and one such as "static__copy" for each build and family.
+set -euo pipefail
+
+cd "$(dirname "$(readlink -f "$0")")"
+export LD_LIBRARY_PATH=$PWD/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+export CUVET_TEST_REAL_GPU=1 GTEST_BRIEF=1
+logs=$(mktemp -d)
+trap 'rm -rf "$logs"' EXIT
+
+run_job() {
+  local job=$1 log=$2/$1 command=(bin/conformance_test)
+  [[ $job == conformance ]] || command=(bin/scenario_test "--gtest_filter=*/${job}__*")
+  # A crash reports no failed test of its own.
+  "${command[@]}" >"$log" 2>&1 || grep -q '^\[  FAILED  \]' "$log" ||
+    echo "[  FAILED  ] $job ended early" >>"$log"
+}
+export -f run_job
+
+# Prints the sum, over all jobs, of GoogleTest's count of tests with this verdict.
+count() {
+  awk -v verdict="$1" '$2 == verdict && $5 ~ /^tests?[.,]$/ { n += $4 } END { print n + 0 }' \
+    "$logs"/*
+}
+
+if ! tests=$(bin/scenario_test --gtest_list_tests 2>&1); then
+  printf 'Cannot start. Is there an NVIDIA driver for CUDA 13?\n%s\n' "$tests" >&2
+  exit 1
+fi
+jobs=$(echo conformance && sed -En 's|^ +\w+/(\w+__\w+)__.*|\1|p' <<<"$tests" | sort -u)
+if ! jobs=$(grep -E -- "${1:-.}" <<<"$jobs"); then
+  echo "No job matches '$1'." >&2
+  exit 2
+fi
+xargs -P "$(nproc)" -I{} bash -c 'run_job "$@"' job {} "$logs" <<<"$jobs"
+
+failed=0
+for log in "$logs"/*; do
+  failures=$(grep -c '^\[  FAILED  \]' "$log") || continue
+  printf '==== %s\n' "${log##*/}"
+  cat "$log"
+  failed=$((failed + failures))
+done
+echo "$(count SKIPPED) skipped on this GPU"
+echo "$(count PASSED) passed, $failed failed"
+((failed == 0))
