@@ -53,11 +53,12 @@ TEST(CuvetRun, DiesOfTheSignalThatEndedTheProgram) {
 }
 
 TEST(CuvetRun, PassesSignalsToTheProgram) {
-  for (const std::string signal : {"TERM", "INT", "HUP", "USR1"}) {
-    // The outer shell becomes cuvet, so the program knows whom a third process is to signal.
-    const std::string program = "trap 'exit 7' " + signal + "; sh -c \"kill -" + signal +
-                                " $0\" & while kill -0 $0; do sleep 0.01; done";
-    const Exit exit = Bare({{"sh", "-c", R"(exec "$0" run sh -c "$1" $$)", Cuvet(), program},
+  // The outer shell becomes cuvet, so the program knows whom a third process is to signal.
+  constexpr char kBecomeCuvet[] = R"(exec "$0" run sh -c "$1" $$ "$2")";
+  constexpr char kProgram[] =
+      R"(trap 'exit 7' $1; sh -c "kill -$1 $0" & while kill -0 $0; do sleep 0.01; done)";
+  for (const char* signal : {"TERM", "INT", "HUP", "USR1"}) {
+    const Exit exit = Bare({{"sh", "-c", kBecomeCuvet, Cuvet(), kProgram, signal},
                             {{"CUVET_LIBRARY", LibraryPath()}}});
     EXPECT_EQ(exit.status, 7) << signal;
   }

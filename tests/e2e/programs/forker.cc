@@ -30,9 +30,8 @@ void KeepBusy() {
 // CUDA refuses a forked child, but the calls pass through cuvet first, and so does exit.
 [[noreturn]] void Work(void* inherited) {
   alarm(kHangSeconds);
-  dlsym(RTLD_DEFAULT, "cudaMalloc");
   cudaMemset(inherited, 0, 64);
-  exit(EXIT_SUCCESS);
+  exit(dlsym(RTLD_DEFAULT, "cudaMalloc") != nullptr ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
 }  // namespace
