@@ -49,9 +49,7 @@ void Layer::Record(const EndContext& end, const Call& call) {
 bool Layer::BeginFailure(const Operation& operation, Call& call, Status status) {
   if (IsOrdinaryAnswer(status) || (call.outermost().explained && !IsSticky(status))) return false;
   call.status = status;
-  if (call.level == Level::kRuntime) {
-    state_.Resolve(operation, call);
-  } else if (!operation.is_probe && !IsSticky(status)) {
+  if (call.level == Level::kDriver && !operation.is_probe && !IsSticky(status)) {
     // Now, since the rules' own questions to the driver are logged too.
     call.outermost().driver_log = state_.driver().LastFailureLog();
   }

@@ -25,7 +25,7 @@ class Layer {
 
   // Returns zero if the call is to be forwarded, or else the error with which it is blocked.
   template <typename Op>
-  Status Before(const Op& operation, Call& call) {
+  [[gnu::always_inline]] Status Before(const Op& operation, Call& call) {
     if (call.outer == nullptr) CountCall();
     if constexpr (std::is_same_v<Op, Copy> || std::is_same_v<Op, Fill>) {
       if (call.outermost().blocked_with != 0) return call.outermost().blocked_with;
@@ -44,27 +44,12 @@ class Layer {
   }
 
   template <typename Op>
-  void After(const Op& operation, Call& call, Status status) {
+  [[gnu::always_inline]] void After(const Op& operation, Call& call, Status status) {
     if (status == CUDA_SUCCESS) [[likely]] {
       if (call.level == Level::kDriver) Record(operation, call);
       return;
     }
-    if (!BeginFailure(operation, call, status)) return;
-    if (IsSticky(status)) {
-      // With CUDA_LAUNCH_BLOCKING, a launch returns its own fault.
-      if constexpr (std::is_same_v<Op, Launch> || std::is_same_v<Op, LaunchGraph>) {
-        if (call.level == Level::kDriver) state_.Record(operation, call);
-      }
-      ReportFault(call);
-    } else if (status == CUDA_ERROR_OUT_OF_MEMORY) {
-      ReportOutOfMemory(DemandOf(operation), call);
-    } else if (const Verdict verdict =
-                   MayBlameArguments(status) ? Judge(operation, call) : Verdict()) {
-      Report(*verdict, call);
-    } else if (call.outer == nullptr && !operation.is_probe) {
-      // Under a runtime call, that one's rules come first, and the runtime may yet recover.
-      Report(DescribeFailure(call, state_), call);
-    }
+    Explain(operation, call, status);
   }
 
   // Logs leaks and the summary. Returns the status with which the process should exit.
@@ -100,6 +85,27 @@ class Layer {
       return CheckHandles(operation, call, state_);
     }
     return Check(operation, call, state_);
+  }
+
+  template <typename Op>
+  [[gnu::noinline]] void Explain(const Op& operation, Call& call, Status status) {
+    if (!BeginFailure(operation, call, status)) return;
+    if (call.level == Level::kRuntime) state_.Resolve(operation, call);
+    if (IsSticky(status)) {
+      // With CUDA_LAUNCH_BLOCKING, a launch returns its own fault.
+      if constexpr (std::is_same_v<Op, Launch> || std::is_same_v<Op, LaunchGraph>) {
+        if (call.level == Level::kDriver) state_.Record(operation, call);
+      }
+      ReportFault(call);
+    } else if (status == CUDA_ERROR_OUT_OF_MEMORY) {
+      ReportOutOfMemory(DemandOf(operation), call);
+    } else if (const Verdict verdict =
+                   MayBlameArguments(status) ? Judge(operation, call) : Verdict()) {
+      Report(*verdict, call);
+    } else if (call.outer == nullptr && !operation.is_probe) {
+      // Under a runtime call, that one's rules come first, and the runtime may yet recover.
+      Report(DescribeFailure(call, state_), call);
+    }
   }
 
   template <typename Op>

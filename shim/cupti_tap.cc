@@ -26,7 +26,9 @@ constexpr std::string_view kNeedNoTap[] = {
     "libcudart", "libcublas", "libcudnn",    "libcufft", "libcurand", "libcusolver", "libcusparse",
     "libcufile", "libcupti",  "libcutensor", "libnccl",  "libnpp",    "libnv"};
 
-enum class TapState : uint8_t { kIdle, kStarting, kRunning, kOff };
+constexpr std::string_view kYieldedToProfiler = "a profiler took CUPTI over";
+
+enum class TapState : uint8_t { kIdle, kStarted, kRunning, kYielded };
 
 struct Tap {
   decltype(&cuptiUnsubscribe) unsubscribe = nullptr;
@@ -144,29 +146,27 @@ std::string Subscribe() {
 }  // namespace
 
 void StartTapFor(Address caller) {
-  if (tap_state != TapState::kIdle) return;
   // Generated code and libffi call the driver directly.
   const std::optional<LoadedObject> object = ObjectAt(caller);
   const auto is_caller = [&](std::string_view name) {
     return BaseName(object->path).starts_with(name);
   };
   if (!object || is_caller("libffi") || std::ranges::any_of(kNeedNoTap, is_caller)) return;
-  if (TapState idle = TapState::kIdle;
-      !tap_state.compare_exchange_strong(idle, TapState::kStarting))
+  if (TapState state = TapState::kIdle;
+      !tap_state.compare_exchange_strong(state, TapState::kStarted)) {
+    if (state == TapState::kYielded) MarkUnavailable(kYieldedToProfiler);
     return;
+  }
   const std::string problem = Subscribe();
   dlerror();
-  if (!problem.empty()) {
-    tap_state = TapState::kOff;
-    return MarkUnavailable(problem);
-  }
-  if (tap_state.exchange(TapState::kRunning) == TapState::kOff) YieldTap();
+  if (!problem.empty()) return MarkUnavailable(problem);
+  if (tap_state.exchange(TapState::kRunning) == TapState::kYielded) YieldTap();
 }
 
 void YieldTap() {
-  if (tap_state.exchange(TapState::kOff) != TapState::kRunning) return;
+  if (tap_state.exchange(TapState::kYielded) != TapState::kRunning) return;
   tap->unsubscribe(tap->subscriber);
-  MarkUnavailable("a profiler took CUPTI over");
+  MarkUnavailable(kYieldedToProfiler);
 }
 
 bool IsTapRunning() { return tap_state.load(std::memory_order_relaxed) == TapState::kRunning; }

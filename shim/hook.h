@@ -50,8 +50,8 @@ struct Hook<Result(Args...), kTranslate> {
   }
 
  private:
-  [[gnu::noinline]] static Result Run(const EntryPoint& entry, void* target, const Frame& origin,
-                                      Args... args) {
+  [[gnu::noinline, gnu::flatten]] static Result Run(const EntryPoint& entry, void* target,
+                                                    const Frame& origin, Args... args) {
     if (target == nullptr) return static_cast<Result>(RefuseAbsent(entry));
     const auto forward = [&]() -> Status {
       return reinterpret_cast<Result (*)(Args...)>(target)(args...);

@@ -48,7 +48,7 @@ class PerThread {
     }
   }
 
-  T& Mine() const {
+  [[gnu::always_inline]] T& Mine() const {
     const uint32_t index = ThreadIndex();
     Slot* slot = SlotAt(index);
     return slot != nullptr ? slot->value : Create(index);

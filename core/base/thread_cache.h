@@ -24,13 +24,11 @@ class ThreadCache {
  public:
   // The reference lasts until this thread's next Get.
   template <typename LookUp>
-  const Value& Get(Address key, LookUp look_up) const {
+  [[gnu::always_inline]] const Value& Get(Address key, LookUp look_up) const {
     Entry& entry = entries_.Mine().slots[SlotOf<kSlots>(key)];
     const uint64_t generation = generation_.load(std::memory_order_acquire);
-    if (entry.key != key || entry.generation != generation) {
-      entry.value = look_up();
-      entry.key = key;
-      entry.generation = generation;
+    if (entry.key != key || entry.generation != generation) [[unlikely]] {
+      Fill(entry, key, generation, look_up);
     }
     return entry.value;
   }
@@ -47,6 +45,12 @@ class ThreadCache {
   struct Entries {
     Entry slots[kSlots];
   };
+
+  template <typename LookUp>
+  [[gnu::noinline]] static void Fill(Entry& entry, Address key, uint64_t generation,
+                                     LookUp look_up) {
+    entry = {key, generation, look_up()};
+  }
 
   std::atomic<uint64_t> generation_ = 1;
   PerThread<Entries> entries_;

@@ -10,25 +10,33 @@
 
 namespace cuvet {
 
-// Whether `span` lies in memory that suits the operand, by a test cheap enough for every call.
-// False only means that it takes an Access to tell.
-inline bool IsPlainlyValid(const Operand& operand, const Span& span, const State& state) {
-  if (operand.form != Operand::Form::kPointer || operand.device || operand.context != nullptr ||
-      !span.IsOrdered()) {
-    return false;
-  }
+// Whether the bytes from the operand's address up to `end` lie in memory that suits it, by a test
+// cheap enough for every call. False only means that it takes an Access to tell.
+[[gnu::always_inline]] inline bool IsPlainlyValid(const Operand& operand, Address end,
+                                                  const State& state) {
   const Glimpse first = state.memory().Glance(operand.address);
   if (first.is == Region::Is::kCuda) {
     const bool suits_label =
         operand.label == Operand::Label::kHost
             ? !first.IsDeviceOnly()
             : operand.label == Operand::Label::kEither || first.device != kOnHost;
-    return suits_label && span.end <= first.end && (first.pitch == 0 || first.pitch == span.pitch);
+    return suits_label && end <= first.end && (first.pitch == 0 || first.pitch == operand.pitch);
   }
-  const Address last = span.end - 1;
+  const Address last = end - 1;
   return first.is == Region::Is::kPageable && operand.label != Operand::Label::kDevice &&
          (last / kPageBytes == operand.address / kPageBytes ||
           state.memory().Glance(last).is == Region::Is::kPageable);
+}
+
+// Where an access through a plain pointer ends, or zero if there is more to it than that.
+[[gnu::always_inline]] inline Address PlainEnd(const Operand& operand, const Extent& extent,
+                                               bool has_pitch) {
+  if (operand.form != Operand::Form::kPointer || operand.device || operand.context != nullptr)
+    return 0;
+  if (!has_pitch)
+    return operand.address + extent.width > operand.address ? operand.address + extent.width : 0;
+  const std::optional<Span> span = extent.empty() ? std::nullopt : Span::Of(operand, extent);
+  return span && span->IsOrdered() ? span->end : 0;
 }
 
 // Reports a negative width, height or depth.

@@ -217,11 +217,11 @@ Verdict CheckSides(const Access& dst, const Access& src, Verdict (Access::*check
 }
 
 bool IsPlainlyRight(const Copy& copy, const State& state) {
-  if (copy.invalid_kind || copy.extent.empty()) return false;
-  const std::optional<Span> to = Span::Of(copy.dst, copy.extent);
-  const std::optional<Span> from = Span::Of(copy.src, copy.extent);
-  return to && from && (to->end <= from->begin || from->end <= to->begin) &&
-         IsPlainlyValid(copy.dst, *to, state) && IsPlainlyValid(copy.src, *from, state);
+  const Address dst_end = PlainEnd(copy.dst, copy.extent, copy.has_pitch);
+  const Address src_end = PlainEnd(copy.src, copy.extent, copy.has_pitch);
+  return !copy.invalid_kind && dst_end != 0 && src_end != 0 &&
+         (dst_end <= copy.src.address || src_end <= copy.dst.address) &&
+         IsPlainlyValid(copy.dst, dst_end, state) && IsPlainlyValid(copy.src, src_end, state);
 }
 
 }  // namespace

@@ -18,6 +18,8 @@ Verdict CheckIsCudaMemory(const Pointer& pointer, const Call& call, const State&
 
 [[gnu::noinline]] Verdict Examine(const Fill& fill, const Extent& extent, const Call& call,
                                   const State& state) {
+  if (extent.empty()) return std::nullopt;
+  if (Verdict verdict = CheckExtent(fill.extent, fill.has_pitch)) return verdict;
   const Access dst(Access::Side::kFill, fill.dst, extent, fill.has_pitch, call, state);
   if (Verdict verdict = dst.CheckShape()) return verdict;
   if (Verdict verdict = dst.CheckTarget()) return verdict;
@@ -34,14 +36,12 @@ Verdict CheckIsCudaMemory(const Pointer& pointer, const Call& call, const State&
 }  // namespace
 
 Verdict Check(const Fill& fill, const Call& call, const State& state) {
-  if (fill.extent.empty()) return std::nullopt;
-  if (Verdict verdict = CheckExtent(fill.extent, fill.has_pitch)) return verdict;
   Extent extent = fill.extent;
   if (__builtin_mul_overflow(extent.width, fill.element_bytes, &extent.width)) {
     extent.width = SIZE_MAX;
   }
-  const std::optional<Span> span = Span::Of(fill.dst, extent);
-  if (!call.failed() && span && IsPlainlyValid(fill.dst, *span, state)) return std::nullopt;
+  const Address end = PlainEnd(fill.dst, extent, fill.has_pitch);
+  if (!call.failed() && end != 0 && IsPlainlyValid(fill.dst, end, state)) return std::nullopt;
   return Examine(fill, extent, call, state);
 }
 

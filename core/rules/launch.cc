@@ -15,10 +15,10 @@ std::string ShortName(const Kernel& kernel) {
 }
 
 Verdict Check(const Launch& launch, const Call& call, const State& state) {
-  const Kernel& kernel = state.kernels().Find(launch.function);
+  const Kernel& kernel = *call.kernel;
   Verdict verdict = call.failed() ? CheckLimits(launch, kernel, call, state)
                                   : CheckArguments(launch, kernel, call, state);
-  if (verdict) {
+  if (verdict) [[unlikely]] {
     verdict->message = absl::StrCat("launches ", ShortName(kernel), " with ", verdict->message);
     verdict->kernel = kernel.name;
   }

@@ -41,8 +41,8 @@ Finding Unreachable(const Pointer& pointer, int device) {
           .subjects = pointer.Subjects()};
 }
 
-Verdict Examine(const ArgumentWord& word, Address address, const Launch& launch,
-                const Kernel& kernel, const Call& call, const State& state) {
+[[gnu::noinline]] Verdict Examine(const ArgumentWord& word, Address address, const Launch& launch,
+                                  const Kernel& kernel, const Call& call, const State& state) {
   Pointer pointer("", address, state);
   const auto named = [&]() -> const Pointer& {
     pointer.role = kernel.Describe(word);
@@ -82,7 +82,7 @@ bool IsPlainlyValid(const ArgumentWord& word, Address address, int device, const
   if (word.role != Role::kPointer) {
     // Most such words are no addresses, and are not worth a question to the driver.
     const auto allocation =
-        address > UINT32_MAX ? state.memory().table().Find(address) : std::nullopt;
+        address > UINT32_MAX ? state.memory().table().FindOutline(address) : std::nullopt;
     return !allocation || !allocation->IsDeviceOnly() || allocation->device == device;
   }
   const Glimpse glimpse = state.memory().Glance(address);

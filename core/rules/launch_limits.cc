@@ -43,7 +43,7 @@ class Limits {
       return Finding{.rule = Rule::kLaunchInvalidBlock,
                      .message = absl::StrCat("a block of ", Show(launch_.block), ", too large"),
                      .detail = absl::StrCat("that is ", Counted(threads, "thread"), "; ", whose,
-                                            " limit is ", limit, " threads a block"),
+                                            " limit is ", Grouped(limit), " threads a block"),
                      .hint = std::move(hint)};
     };
     if (const auto limit = OfDevice(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);

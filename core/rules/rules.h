@@ -35,8 +35,7 @@ template <typename Item>
 Verdict Check(const Batch<Item>& batch, const Call& call, const State& state) {
   for (size_t index = 0; index < batch.items.size(); ++index) {
     const Item& item = batch.items[index];
-    Call own = call;
-    if (item.stream) state.Resolve(item, own);
+    const Call own = state.ResolveItem(item, call);
     Verdict verdict = item.stream ? CheckHandles(item, own, state) : std::nullopt;
     if (verdict || (verdict = Check(item, own, state))) {
       NameBatchItem(*verdict, index, batch.items.size());

@@ -32,6 +32,27 @@ Address RowStart(const Span& span, size_t row) {
 
 }  // namespace
 
+std::optional<Span> Span::Of(const Operand& operand, const Extent& extent) {
+  Span span{.extent = extent};
+  span.pitch = operand.pitch != 0 ? operand.pitch : extent.width;
+  const size_t slice_rows = operand.slice_rows != 0 ? operand.slice_rows : extent.rows;
+  bool overflow = false;
+  const auto offset = [&](size_t x, size_t y, size_t z) {
+    size_t sum = 0;
+    overflow |=
+        __builtin_mul_overflow(z, slice_rows, &sum) || __builtin_add_overflow(sum, y, &sum) ||
+        __builtin_mul_overflow(sum, span.pitch, &sum) || __builtin_add_overflow(sum, x, &sum);
+    return sum;
+  };
+  const size_t bytes = offset(extent.width, extent.rows - 1, extent.slices - 1);
+  const size_t skipped = offset(operand.x, operand.y, operand.z);
+  overflow |= bytes > PTRDIFF_MAX ||
+              __builtin_add_overflow(operand.address, skipped, &span.begin) ||
+              __builtin_add_overflow(span.begin, bytes, &span.end);
+  span.slice_pitch = slice_rows * span.pitch;
+  return overflow ? std::nullopt : std::optional(span);
+}
+
 bool ShareAByte(const Span& a, const Span& b) {
   if (a.end <= b.begin || b.end <= a.begin) return false;
   if (a.pitch == b.pitch && a.slice_pitch == b.slice_pitch) {

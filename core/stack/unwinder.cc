@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/base/thread_cache.h"
-
 // libgcc has no header for these, but their ABI has been frozen since GCC 3.
 extern "C" {
 struct GccFrameState {
@@ -98,13 +96,19 @@ inline const Unwinder::Step& Unwinder::Cache::Find(Address pc) {
   return steps[slot] = Decode(pc);
 }
 
-size_t Unwinder::Unwind(Frame start, std::span<Address> pcs) const {
-  Cache& cache = caches_.Mine();
+void Unwinder::Learn(Frame start, Known& known, Cache& cache) {
+  known.depth = Walk(start, known.pcs, known.offsets, cache);
+  // A coroutine's stack may be gone, or shorter, the next time.
+  known.sp = ThisThreadsStack().Contains(start.sp) ? start.sp : 0;
+}
+
+size_t Unwinder::Walk(Frame start, std::span<Address> pcs, uint32_t* offsets, Cache& cache) {
   const StackBounds stack = ThisThreadsStack();
   const bool is_own_stack = stack.Contains(start.sp);
   auto [pc, sp, fp] = start;
   size_t depth = 0;
   while (pc != 0 && depth < pcs.size()) {
+    if (offsets != nullptr) offsets[depth] = static_cast<uint32_t>(sp - sizeof(Address) - start.sp);
     pcs[depth++] = pc;
     const Step& step = cache.Find(pc);
     if (step.base == Step::Base::kNone) break;

@@ -6,6 +6,7 @@
 
 #include "core/base/per_thread.h"
 #include "core/base/processor.h"
+#include "core/base/thread_cache.h"
 
 namespace cuvet {
 
@@ -24,7 +25,21 @@ class Unwinder {
  public:
   // Fills `pcs` with return addresses from `start` outwards and returns their number. The walk
   // ends early at code with no unwind table, or with a frame that only a DWARF expression finds.
-  size_t Unwind(Frame start, std::span<Address> pcs) const;
+  size_t Unwind(Frame start, std::span<Address> pcs) const {
+    return Walk(start, pcs, nullptr, caches_.Mine());
+  }
+
+  static constexpr size_t kRecognisedDepth = 24;
+
+  // The top of the same stack, quicker still where it was seen before: its return addresses are
+  // only compared in place. `hint` tells apart stacks that start alike. The result lasts until this
+  // thread's next call.
+  std::span<const Address> Recognise(Frame start, Address hint) const {
+    Cache& cache = caches_.Mine();
+    Known& known = cache.known[SlotOf<Cache::kKnownStacks>(start.pc ^ (start.sp << 16) ^ hint)];
+    if (!known.IsAt(start)) Learn(start, known, cache);
+    return {known.pcs, known.depth};
+  }
 
  private:
   struct Step {
@@ -35,16 +50,34 @@ class Unwinder {
     int16_t saved_fp;   // From the frame's end; zero if the register is left alone.
     Base base;
   };
+  struct Known {
+    [[gnu::no_sanitize_address, gnu::no_sanitize_thread]] bool IsAt(Frame start) const {
+      if (sp != start.sp || pcs[0] != start.pc) return false;
+      for (size_t i = 1; i < depth; ++i) {
+        if (*reinterpret_cast<const Address*>(sp + offsets[i]) != pcs[i]) return false;
+      }
+      return true;
+    }
+
+    Address sp;
+    size_t depth;
+    uint32_t offsets[kRecognisedDepth];  // Of each return address, from sp.
+    Address pcs[kRecognisedDepth];
+  };
   struct Cache {
     static constexpr size_t kSlots = 8192;
+    static constexpr size_t kKnownStacks = 512;
 
     const Step& Find(Address pc);
 
     size_t used = 0;
     Step steps[kSlots] = {};
+    Known known[kKnownStacks] = {};
   };
 
   static Step Decode(Address pc);
+  static size_t Walk(Frame start, std::span<Address> pcs, uint32_t* offsets, Cache& cache);
+  static void Learn(Frame start, Known& known, Cache& cache);
 
   PerThread<Cache> caches_;
 };

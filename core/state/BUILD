@@ -5,6 +5,7 @@ cc_library(
     srcs = [
         "address_space.cc",
         "allocation_table.cc",
+        "block_index.cc",
         "context_table.cc",
         "handle_table.cc",
         "host.cc",
@@ -17,6 +18,7 @@ cc_library(
         "address_space.h",
         "allocation.h",
         "allocation_table.h",
+        "block_index.h",
         "call.h",
         "context_table.h",
         "driver.h",

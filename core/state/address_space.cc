@@ -5,9 +5,6 @@ namespace {
 
 using Is = Region::Is;
 
-// The driver carves small allocations from blocks of this size and alignment.
-constexpr size_t kBlockBytes = 2 << 20;
-
 // Whether the driver knows other memory here than the table does, as after a free that went round
 // the hooks, or under another interposer that makes all memory managed.
 bool Contradicts(const Allocation& driver, const Allocation& table) {
@@ -15,11 +12,6 @@ bool Contradicts(const Allocation& driver, const Allocation& table) {
   if (driver.size == 0) return table.context != ContextId::kNone;
   return table.kind == MemoryKind::kDevice &&
          (driver.kind != table.kind || driver.base != table.base || driver.size > table.size);
-}
-
-Glimpse GlimpseOf(Is is, const Allocation& allocation) {
-  return {allocation.end(), static_cast<uint32_t>(allocation.pitch), allocation.device, is,
-          allocation.kind};
 }
 
 }  // namespace
@@ -32,9 +24,9 @@ void AddressSpace::Add(const Allocation& allocation) {
 }
 
 Glimpse AddressSpace::GlanceUncached(Address address) const {
-  if (const auto live = table_.Find(address)) return GlimpseOf(Is::kCuda, *live);
+  if (const auto live = table_.FindOutline(address)) return {*live, Is::kCuda};
   const Region region = Locate(address);
-  return GlimpseOf(region.is, region.allocation);
+  return {Outline::Of(region.allocation), region.is};
 }
 
 Region AddressSpace::Locate(Address address) const {

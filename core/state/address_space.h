@@ -26,15 +26,9 @@ struct Region {
   Release release;
 };
 
-// The little that a correct call needs to know about an address.
-struct Glimpse {
-  Address end = 0;  // Of the allocation.
-  uint32_t pitch = 0;
-  int16_t device = kUnknownDevice;
+// A Region in brief.
+struct Glimpse : Outline {
   Region::Is is = Region::Is::kUnknown;
-  MemoryKind kind = MemoryKind::kDevice;
-
-  bool IsDeviceOnly() const { return device >= 0 && kind != MemoryKind::kManaged; }
 };
 
 // Tells what an address is, from the table, then the driver, then the host's own mappings.
@@ -43,8 +37,8 @@ class AddressSpace {
   AddressSpace(Driver& driver, Host& host) : driver_(driver), host_(host) {}
 
   // Quick, but possibly stale: enough to pass a call, never to report one.
-  Glimpse Glance(Address address) const {
-    return glimpses_.Get(address, [&] { return GlanceUncached(address); });
+  [[gnu::always_inline]] Glimpse Glance(Address address) const {
+    return glimpses_.Get(address, [this, address] { return GlanceUncached(address); });
   }
 
   // Fresh, and confirmed with the driver.

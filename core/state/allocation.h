@@ -36,6 +36,14 @@ enum class MemoryKind : uint8_t {
   kArray,
 };
 
+// Whether the host cannot touch such memory.
+inline bool IsDeviceOnly(MemoryKind kind, int device) {
+  return device >= 0 && kind != MemoryKind::kManaged;
+}
+
+// The driver carves small allocations from blocks of this size and alignment.
+inline constexpr size_t kBlockBytes = 2 << 20;
+
 struct Allocation {
   uint64_t id = 0;  // Zero if only the driver knows of this memory.
   Address base = 0;
@@ -52,8 +60,22 @@ struct Allocation {
 
   Address end() const { return base + size; }
   bool Contains(Address address) const { return address - base < size; }
-  // Whether the host cannot touch it.
-  bool IsDeviceOnly() const { return device >= 0 && kind != MemoryKind::kManaged; }
+  bool IsDeviceOnly() const { return cuvet::IsDeviceOnly(kind, device); }
+};
+
+// The little that a correct call needs to know of an allocation.
+struct Outline {
+  static Outline Of(const Allocation& allocation) {
+    return {allocation.end(), static_cast<uint32_t>(allocation.pitch), allocation.device,
+            allocation.kind};
+  }
+
+  bool IsDeviceOnly() const { return cuvet::IsDeviceOnly(kind, device); }
+
+  Address end = 0;
+  uint32_t pitch = 0;
+  int16_t device = kUnknownDevice;
+  MemoryKind kind = MemoryKind::kDevice;
 };
 
 // How an allocation or handle ended.

@@ -29,10 +29,16 @@ void AllocationTable::Add(Allocation allocation) {
       allocation.base = std::min(allocation.base, old.base);
       allocation.size = end - allocation.base;
     }
-    entry = live_.erase(entry);
+    entry = Erase(entry);
   }
   allocation.id = ++last_id_;
   live_.emplace_hint(entry, allocation.end() - 1, std::make_unique<Allocation>(allocation));
+  small_.Add(allocation);
+}
+
+AllocationTable::Live::iterator AllocationTable::Erase(Live::iterator entry) {
+  small_.Remove(*entry->second);
+  return live_.erase(entry);
 }
 
 AllocationTable::Live::iterator AllocationTable::Retire(Live::iterator entry,
@@ -50,7 +56,7 @@ AllocationTable::Live::iterator AllocationTable::Retire(Live::iterator entry,
     const auto oldest = freed_.find(key);
     if (oldest != freed_.end() && oldest->second->allocation.id == id) freed_.erase(oldest);
   }
-  return live_.erase(entry);
+  return Erase(entry);
 }
 
 void AllocationTable::Remove(Address base, uint64_t id, const Release& release) {
@@ -90,6 +96,13 @@ std::optional<Allocation> AllocationTable::Find(Address address) const {
   const ReadLock lock(mutex_);
   const Allocation* allocation = Containing(address);
   return allocation != nullptr ? std::optional(*allocation) : std::nullopt;
+}
+
+std::optional<Outline> AllocationTable::FindOutline(Address address) const {
+  const ReadLock lock(mutex_);
+  if (const std::optional<Outline> outline = small_.Find(address)) return outline;
+  const Allocation* allocation = Containing(address);
+  return allocation != nullptr ? std::optional(Outline::Of(*allocation)) : std::nullopt;
 }
 
 std::optional<Allocation> AllocationTable::FindOverlapping(Address address, size_t size) const {

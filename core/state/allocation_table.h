@@ -10,6 +10,7 @@
 #include "absl/functional/function_ref.h"
 #include "core/base/read_mostly_mutex.h"
 #include "core/state/allocation.h"
+#include "core/state/block_index.h"
 
 namespace cuvet {
 
@@ -30,6 +31,8 @@ class AllocationTable {
   void MarkDeviceMapped(Address address);
 
   std::optional<Allocation> Find(Address address) const;
+  // Quicker than Find.
+  std::optional<Outline> FindOutline(Address address) const;
   // The lowest allocation that has a byte in [address, address + size).
   std::optional<Allocation> FindOverlapping(Address address, size_t size) const;
   // The highest allocation that ends at or before `address`.
@@ -45,10 +48,12 @@ class AllocationTable {
   using Freed = absl::btree_map<Address, std::unique_ptr<FreedAllocation>>;
 
   Allocation* Containing(Address address) const;
+  Live::iterator Erase(Live::iterator entry);
   Live::iterator Retire(Live::iterator entry, const Release& release);
 
   ReadMostlyMutex mutex_;
   Live live_;
+  BlockIndex small_;  // Holds some of live_ again.
   Freed freed_;
   std::deque<std::pair<Address, uint64_t>> freed_order_;  // Key and id, oldest first.
   uint64_t last_id_ = 0;

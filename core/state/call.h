@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "core/state/driver.h"
+#include "core/state/kernel.h"
 
 namespace cuvet {
 
@@ -25,7 +26,8 @@ struct Call {
   bool capturing = false;
   Context context;  // The stream's, or else the current one.
   StreamId stream = StreamId::kNone;
-  uint64_t subject = 0;  // The id of what is to be freed or destroyed.
+  const Kernel* kernel = nullptr;  // Of a launch.
+  uint64_t subject = 0;            // The id of what is to be freed or destroyed.
   Ticks started = 0;
 
   // From the dispatcher.

@@ -9,6 +9,12 @@ Context ContextTable::FindUncached(CUcontext handle) const {
   return device ? Primary(*device) : Context{};
 }
 
+Context ContextTable::FindRevived(CUcontext handle) const {
+  const Context context = FindUncached(handle);
+  if (context.id != ContextId::kNone) cache_.Invalidate();
+  return context;
+}
+
 Context ContextTable::Primary(int device) const {
   {
     const ReadLock lock(mutex_);

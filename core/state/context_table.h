@@ -18,7 +18,9 @@ class ContextTable {
   explicit ContextTable(Driver& driver) : driver_(driver) {}
 
   Context Find(CUcontext handle) const {
-    return cache_.Get(reinterpret_cast<Address>(handle), [&] { return FindUncached(handle); });
+    const Context cached =
+        cache_.Get(reinterpret_cast<Address>(handle), [&] { return FindUncached(handle); });
+    return cached.id != ContextId::kNone || handle == nullptr ? cached : FindRevived(handle);
   }
   Context Primary(int device) const;
 
@@ -32,6 +34,8 @@ class ContextTable {
 
  private:
   Context FindUncached(CUcontext handle) const;
+  // A primary context keeps its handle through a reset, and comes back unannounced.
+  Context FindRevived(CUcontext handle) const;
 
   Driver& driver_;
   ReadMostlyMutex mutex_;
@@ -39,7 +43,7 @@ class ContextTable {
   mutable absl::flat_hash_map<int, ContextId> primary_;
   absl::flat_hash_set<std::pair<ContextId, int>> peers_;
   mutable uint32_t last_id_ = 0;
-  ThreadCache<Context, 64> cache_;
+  mutable ThreadCache<Context, 64> cache_;
 };
 
 }  // namespace cuvet

@@ -1,81 +1,104 @@
 #include "core/state/launch_history.h"
 
 #include <algorithm>
-#include <cstring>
+#include <bit>
+#include <span>
 
 #include "absl/container/flat_hash_map.h"
 #include "core/base/thread_cache.h"
 
 namespace cuvet {
+namespace {
 
-void LaunchHistory::AddLaunch(const Call& call, const Kernel& kernel, const Launch& launch) {
-  Add(call, &kernel, &launch);
-}
+struct ContextAndSizes {
+  ContextId context;
+  uint16_t api_size;
+  uint8_t depth;
+  uint8_t word_count;
+};
 
-void LaunchHistory::Add(const Call& call, const Kernel* kernel, const Launch* launch) {
-  // Outside the lock, since an unseen frame sends the unwinder to the loader.
-  Address pcs[kMaxDepth];
-  const size_t depth = unwinder_.Unwind(call.origin, pcs);
+}  // namespace
+
+void LaunchHistory::Add(const Call& call, const Launch* launch) {
+  const auto kernel = reinterpret_cast<Address>(call.kernel);
+  const std::span<const Address> pcs = unwinder_.Recognise(call.origin, kernel);
+  const auto words =
+      launch != nullptr ? std::span(call.kernel->words) : std::span<const ArgumentWord>();
   Ring& ring = rings_.Mine();
-
-  const ReadLock lock(mutex_);
-  if (ring.end + kLargestRecord > kRingWords) ring.previous_end = std::exchange(ring.end, 0);
-  Address* out = std::copy_n(pcs, depth, ring.words + ring.end);
-  if (kernel != nullptr) {
-    for (const ArgumentWord& word : kernel->words) *out++ = word.ReadFrom(*launch);
-  }
-  const Trailer trailer = {kernel,
-                           call.api.data(),
-                           Now(),
-                           call.stream,
-                           call.context.id,
-                           static_cast<uint8_t>(call.api.size()),
-                           static_cast<uint8_t>(depth),
-                           static_cast<uint8_t>(kernel != nullptr ? kernel->words.size() : 0)};
-  std::memcpy(out, &trailer, sizeof(trailer));
-  ring.end = out + kTrailerWords - ring.words;
+  uint64_t written = ring.written.load(std::memory_order_relaxed);
+  const auto put = [&](uint64_t word) {
+    std::atomic_ref(ring.words[written++ % kRingWords]).store(word, std::memory_order_release);
+  };
+  for (const Address pc : pcs) put(pc);
+  for (const ArgumentWord& word : words) put(word.ReadFrom(*launch));
+  put(kernel);
+  put(reinterpret_cast<Address>(call.api.data()));
+  put(Now());
+  put(static_cast<uint64_t>(call.stream));
+  put(std::bit_cast<uint64_t>(
+      ContextAndSizes{call.context.id, static_cast<uint16_t>(call.api.size()),
+                      static_cast<uint8_t>(pcs.size()), static_cast<uint8_t>(words.size())}));
+  ring.written.store(written, std::memory_order_release);
 }
 
 void LaunchHistory::AddCompletion(ContextId context, StreamId stream, Ticks time) {
   const Address key = static_cast<Address>(stream) ^ (static_cast<Address>(context) << 32);
   Completion& slot = completions_.Mine().latest[SlotOf<Completions::kSlots>(key)];
-  const ReadLock lock(mutex_);
-  slot = {context, stream, time};
+  slot.time.store(0, std::memory_order_release);
+  slot.context.store(context, std::memory_order_release);
+  slot.stream.store(stream, std::memory_order_release);
+  slot.time.store(time, std::memory_order_release);
+}
+
+std::vector<uint64_t> LaunchHistory::Ring::Snapshot() {
+  const uint64_t end = written.load();
+  std::vector<uint64_t> copy(std::min<uint64_t>(end, kRingWords));
+  const uint64_t begin = end - copy.size();
+  for (size_t i = 0; i < copy.size(); ++i)
+    copy[i] = std::atomic_ref(words[(begin + i) % kRingWords]).load();
+  const uint64_t intact =
+      std::max<uint64_t>(written.load() + kLargestRecord, kRingWords) - kRingWords;
+  copy.erase(copy.begin(),
+             copy.begin() + static_cast<ptrdiff_t>(std::clamp(intact, begin, end) - begin));
+  return copy;
 }
 
 std::vector<PastLaunch> LaunchHistory::In(ContextId context) const {
-  const WriteLock lock(mutex_);
   absl::flat_hash_map<StreamId, Ticks> finished;
   completions_.ForEach([&](const Completions& completions) {
     for (const Completion& completion : completions.latest) {
-      if (completion.context != context) continue;
-      Ticks& time = finished[completion.stream];
-      time = std::max(time, completion.time);
+      const Ticks time = completion.time;
+      const StreamId stream = completion.stream;
+      if (completion.context != context || completion.time != time) continue;
+      finished[stream] = std::max(finished[stream], time);
     }
   });
   const Ticks all_finished = finished[StreamId::kNone];
 
   std::vector<PastLaunch> launches;
-  const auto read_back = [&](const Address* begin, const Address* end) {
-    while (end - begin >= static_cast<ptrdiff_t>(kTrailerWords)) {
-      Trailer trailer;
-      std::memcpy(&trailer, end -= kTrailerWords, sizeof(trailer));
-      if (end - begin < trailer.depth + trailer.word_count) break;
-      const Address* words = end - trailer.word_count;
-      const Address* pcs = words - trailer.depth;
-      if (trailer.context == context) {
-        launches.push_back({trailer.kernel,
-                            trailer.time,
-                            trailer.time <= std::max(all_finished, finished[trailer.stream]),
-                            {{trailer.api, trailer.api_size}, {pcs, words}},
-                            {words, end}});
-      }
-      end = pcs;
+  rings_.ForEach([&](Ring& ring) {
+    const std::vector<uint64_t> snapshot = ring.Snapshot();
+    std::span<const uint64_t> rest = snapshot;
+    const auto take = [&](size_t count) {
+      const auto taken = rest.last(count);
+      rest = rest.first(rest.size() - count);
+      return taken;
+    };
+    while (rest.size() >= kTrailerWords) {
+      const auto trailer = take(kTrailerWords);
+      const auto sizes = std::bit_cast<ContextAndSizes>(trailer[kContextAndSizes]);
+      if (rest.size() < size_t{sizes.depth} + sizes.word_count) break;
+      const auto words = take(sizes.word_count);
+      const auto pcs = take(sizes.depth);
+      if (sizes.context != context) continue;
+      launches.push_back(
+          {reinterpret_cast<const Kernel*>(trailer[kKernel]),
+           trailer[kTime],
+           trailer[kTime] <= std::max(all_finished, finished[StreamId{trailer[kStream]}]),
+           {{reinterpret_cast<const char*>(trailer[kApi]), sizes.api_size},
+            {pcs.begin(), pcs.end()}},
+           {words.begin(), words.end()}});
     }
-  };
-  rings_.ForEach([&](const Ring& ring) {
-    read_back(ring.words, ring.words + ring.end);
-    read_back(ring.words + ring.end, ring.words + ring.previous_end);
   });
   std::ranges::sort(launches, {}, &PastLaunch::time);
   return launches;

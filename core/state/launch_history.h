@@ -1,10 +1,10 @@
 #ifndef CUVET_CORE_STATE_LAUNCH_HISTORY_H_
 #define CUVET_CORE_STATE_LAUNCH_HISTORY_H_
 
-#include <string_view>
+#include <atomic>
 #include <vector>
 
-#include "core/base/read_mostly_mutex.h"
+#include "core/base/per_thread.h"
 #include "core/stack/trace.h"
 #include "core/state/call.h"
 #include "core/state/kernel.h"
@@ -20,17 +20,16 @@ struct PastLaunch {
 };
 
 // Each thread's latest launches, with their stacks and possible addresses: the evidence for a fault
-// that surfaces later. Recording judges nothing, and writes only the thread's own memory.
+// that surfaces later. Recording judges nothing, takes no lock and writes only the thread's memory.
 class LaunchHistory {
  public:
-  static constexpr size_t kMaxDepth = 24;
-  // Of each thread's ring, which holds 1,300 of the largest launches or 6,000 typical ones.
-  static constexpr size_t kRingWords = 1 << 17;
+  // Of each thread's ring, which holds 700 of the largest launches or 1,500 typical ones.
+  static constexpr size_t kRingWords = 1 << 16;
 
   explicit LaunchHistory(const Unwinder& unwinder) : unwinder_(unwinder) {}
 
-  void AddLaunch(const Call& call, const Kernel& kernel, const Launch& launch);
-  void AddGraph(const Call& call) { Add(call, nullptr, nullptr); }
+  // Without `launch`, adds the launch of a graph.
+  void Add(const Call& call, const Launch* launch);
 
   // Everything launched before `time` on the stream, or with none in the context, has finished.
   void AddCompletion(ContextId context, StreamId stream, Ticks time);
@@ -39,40 +38,29 @@ class LaunchHistory {
   std::vector<PastLaunch> In(ContextId context) const;
 
  private:
-  // Follows a launch's stack and words in the ring, which is read from the newest backwards.
-  struct Trailer {
-    const Kernel* kernel;
-    const char* api;
-    Ticks time;
-    StreamId stream;
-    ContextId context;
-    uint8_t api_size;
-    uint8_t depth;
-    uint8_t word_count;
-  };
-  static constexpr size_t kTrailerWords = sizeof(Trailer) / sizeof(Address);
-  static constexpr size_t kLargestRecord = kMaxDepth + Kernel::kMaxWords + kTrailerWords;
+  // A launch is its stack, its argument words, and then these. The ring is read backwards.
+  enum Trailer : size_t { kKernel, kApi, kTime, kStream, kContextAndSizes, kTrailerWords };
+  static constexpr size_t kLargestRecord =
+      Unwinder::kRecognisedDepth + Kernel::kMaxWords + kTrailerWords;
 
   struct Ring {
-    size_t end = 0;
-    size_t previous_end = 0;  // Of the lap before this one.
-    Address words[kRingWords];
+    // The words that were not being overwritten while they were read, oldest first.
+    std::vector<uint64_t> Snapshot();
+
+    std::atomic<uint64_t> written = 0;  // In all, not in this lap.
+    uint64_t words[kRingWords];         // Left untouched, and so unpaged, until needed.
   };
   struct Completion {
-    ContextId context = ContextId::kNone;
-    StreamId stream = StreamId::kNone;
-    Ticks time = 0;
+    std::atomic<ContextId> context;
+    std::atomic<StreamId> stream;
+    std::atomic<Ticks> time;  // Zero while the others change.
   };
   struct Completions {
     static constexpr size_t kSlots = 64;
     Completion latest[kSlots];
   };
 
-  void Add(const Call& call, const Kernel* kernel, const Launch* launch);
-
   const Unwinder& unwinder_;
-  // Turned round: recording threads share it, and the rare reader of all rings excludes them.
-  ReadMostlyMutex mutex_;
   PerThread<Ring> rings_;
   PerThread<Completions> completions_;
 };

@@ -68,6 +68,11 @@ struct Copy : Operation {
   bool is_async = false;
   // A cudaMemcpyKind or CUmemorytype that is outside its enum.
   std::optional<int> invalid_kind;
+
+  bool WaitsForItsStream() const {
+    return !is_async && dst.label == Operand::Label::kHost &&
+           src.label == Operand::Label::kDevice && !extent.empty();
+  }
 };
 
 struct Fill : Operation {

@@ -17,19 +17,16 @@ Address ReadResult(const void* result) {
   return value;
 }
 
-bool WaitsForItsStream(const Copy& copy) {
-  return !copy.is_async && copy.dst.label == Operand::Label::kHost &&
-         copy.src.label == Operand::Label::kDevice && !copy.extent.empty();
-}
-
 }  // namespace
 
 void State::Resolve(const Operation& operation, Call& call) const {
-  const std::optional<CUcontext> current = driver_.CurrentContext();
-  call.is_driver_running = current.has_value();
-  if (!current) return;
-  call.context = contexts_.Find(*current);
   if (operation.stream) ResolveStream(*operation.stream, call);
+  if (call.context.id == ContextId::kNone) {
+    const std::optional<CUcontext> current = driver_.CurrentContext();
+    if (!current) return;
+    call.context = contexts_.Find(*current);
+  }
+  call.is_driver_running = true;
   if (operation.event != nullptr &&
       handles(HandleKind::kEvent).Find(reinterpret_cast<Address>(operation.event)).destroyed) {
     call.has_destroyed_handle = true;
@@ -51,13 +48,9 @@ inline void State::ResolveStream(CUstream stream, Call& call) const {
     call.stream = StreamId{handle.id != 0 ? handle.id : kUnseenStreams | handle.value};
     call.has_destroyed_handle = handle.destroyed.has_value();
     if (handle.destroyed || handle.id == 0) return;  // The driver may crash if asked about it.
-    if (handle.context.id != ContextId::kNone) call.context = handle.context;
+    call.context = handle.context;
   }
   call.capturing = captures_.load(std::memory_order_relaxed) > 0 && driver_.IsCapturing(stream);
-}
-
-void State::Prepare(const Copy& copy, Call& call) {
-  if (WaitsForItsStream(copy)) call.started = Now();
 }
 
 void State::Prepare(const Free& free, Call& call) {
@@ -79,26 +72,14 @@ void State::Prepare(const EndContext& end, Call& call) {
   kernels_.ForgetHandles();
 }
 
-void State::Record(const Copy& copy, const Call& call) {
-  if (WaitsForItsStream(copy) && !memory_.Glance(copy.dst.address).IsDeviceOnly()) {
-    launches_.AddCompletion(call.context.id, call.stream, call.started);
-  }
-}
-
-void State::Record(const Launch& launch, const Call& call) {
-  if (!call.capturing) launches_.AddLaunch(call, kernels_.Find(launch.function), launch);
-}
-
 void State::Record(const Batch<Launch>& batch, const Call& call) {
   for (const Launch& launch : batch.items) {
-    Call on_its_stream = call;
-    Resolve(launch, on_its_stream);
-    Record(launch, on_its_stream);
+    Record(launch, ResolveItem(launch, call));
   }
 }
 
 void State::Record(const LaunchGraph&, const Call& call) {
-  if (!call.capturing) launches_.AddGraph(call);
+  if (!call.capturing) launches_.Add(call, nullptr);
 }
 
 void State::Record(const Allocate& allocate, const Call& call) {

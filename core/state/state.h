@@ -25,10 +25,23 @@ class State {
 
   // Fills in the call's context, stream and capture state.
   void Resolve(const Operation& operation, Call& call) const;
+  void Resolve(const Launch& launch, Call& call) const {
+    Resolve(static_cast<const Operation&>(launch), call);
+    call.kernel = &kernels_.Find(launch.function);
+  }
+
+  // The call of a whole batch, as it applies to one item.
+  template <typename Item>
+  Call ResolveItem(const Item& item, Call call) const {
+    if (item.stream) Resolve(item, call);
+    return call;
+  }
 
   // Runs just before the real call, while what it will free cannot yet have been reused.
   void Prepare(const Operation&, Call&) {}
-  void Prepare(const Copy& copy, Call& call);
+  void Prepare(const Copy& copy, Call& call) {
+    if (copy.WaitsForItsStream()) call.started = Now();
+  }
   void Prepare(const Free& free, Call& call);
   void Prepare(const DestroyHandle& destroy, Call& call);
   void Prepare(const Wait&, Call& call) { call.started = Now(); }
@@ -38,8 +51,14 @@ class State {
 
   // Runs after the real call has succeeded. Captured work changes nothing.
   void Record(const Operation&, const Call&) {}
-  void Record(const Copy& copy, const Call& call);
-  void Record(const Launch& launch, const Call& call);
+  void Record(const Copy& copy, const Call& call) {
+    if (copy.WaitsForItsStream() && !memory_.Glance(copy.dst.address).IsDeviceOnly()) {
+      launches_.AddCompletion(call.context.id, call.stream, call.started);
+    }
+  }
+  void Record(const Launch& launch, const Call& call) {
+    if (!call.capturing) launches_.Add(call, &launch);
+  }
   void Record(const Batch<Launch>& batch, const Call& call);
   void Record(const LaunchGraph&, const Call& call);
   void Record(const Allocate& allocate, const Call& call);

@@ -104,6 +104,14 @@ std::string CreateStatusFile() {
   _exit(error == ENOENT ? kNotFound : kCannotExecute);
 }
 
+bool IsForTheProgram(const siginfo_t& info, pid_t child) {
+  const int signal = info.si_signo;
+  if (info.si_code <= 0) return info.si_pid != child;  // From a process.
+  // The terminal signals the whole group by itself, but hangs up on a session's leader alone.
+  if (signal == SIGHUP) return getsid(0) == getpid();
+  return signal != SIGCHLD && signal != SIGINT && signal != SIGQUIT && signal != SIGWINCH;
+}
+
 // Runs the program and passes signals on to it. Returns its wait status.
 std::optional<int> Supervise(const std::vector<std::string>& command) {
   sigset_t relayed;
@@ -125,10 +133,7 @@ std::optional<int> Supervise(const std::vector<std::string>& command) {
   while (waitpid(child, &status, WNOHANG) == 0) {
     siginfo_t info = {};
     const int signal = sigwaitinfo(&relayed, &info);
-    // What the terminal sends reaches the whole group by itself, except a hang-up of its leader.
-    const bool only_came_here =
-        info.si_code <= 0 ? info.si_pid != child : signal == SIGHUP && getsid(0) == getpid();
-    if (signal > 0 && signal != SIGCHLD && only_came_here) kill(child, signal);
+    if (signal > 0 && IsForTheProgram(info, child)) kill(child, signal);
   }
   return status;
 }
