@@ -1,5 +1,9 @@
 // Allocating, freeing and registering memory, and prefetching it.
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
 #include <cstdint>
 
 #include "tests/conformance/fixture.h"
@@ -15,6 +19,21 @@ constexpr cudaMemLocation kGpu = {cudaMemLocationTypeDevice, 0};
 constexpr cudaMemLocation kAbsentGpu = {cudaMemLocationTypeDevice, kAbsentDevice};
 constexpr cudaMemLocation kHost = {cudaMemLocationTypeHost, 0};
 constexpr cudaMemLocation kNowhere = {cudaMemLocationTypeInvalid, 0};
+
+// The kernel reads the signal set before it rejects the invalid action.
+bool HostCanRead(const void* pointer) {
+  return syscall(SYS_rt_sigprocmask, ~0, pointer, nullptr, sizeof(uint64_t)) == 0 ||
+         errno != EFAULT;
+}
+
+void ExpectBlockToGoWithItsLastAllocation(char* (*allocate)(size_t), cudaError_t (*free)(void*)) {
+  char* first = allocate(1000);
+  char* second = allocate(1000);
+  EXPECT_OK(free(first));
+  EXPECT_TRUE(HostCanRead(first));
+  EXPECT_OK(free(second));
+  EXPECT_FALSE(HostCanRead(first));
+}
 
 TEST_F(AllocationTest, Layout) {
   char* first = DeviceMemory(1);
@@ -33,6 +52,20 @@ TEST_F(AllocationTest, Layout) {
   EXPECT_EQ(pitch, 1024u);
   EXPECT_OK(cuMemGetAddressRange(nullptr, &size, Address(image)));
   EXPECT_EQ(size, 3 * pitch);
+}
+
+TEST_F(AllocationTest, PinnedBlockGoesWithItsLastAllocation) {
+  ExpectBlockToGoWithItsLastAllocation(PinnedMemory, cudaFreeHost);
+}
+
+TEST_F(AllocationTest, ManagedBlockGoesWithItsLastAllocation) {
+  ExpectBlockToGoWithItsLastAllocation(ManagedMemory, cudaFree);
+}
+
+TEST_F(AllocationTest, PinnedMemoryIsMapped) {
+  unsigned flags = 0;
+  EXPECT_OK(cudaHostGetFlags(&flags, PinnedMemory(1000)));
+  EXPECT_EQ(flags, unsigned{cudaHostAllocMapped});
 }
 
 TEST_F(AllocationTest, OutOfMemoryIsNotSticky) {
@@ -216,8 +249,8 @@ TEST_F(ManagedTest, Advice) {
   EXPECT_EQ(advise(cudaMemAdviseSetAccessedBy, {cudaMemLocationTypeHostNuma, 0}),
             cudaErrorInvalidValue);
   EXPECT_OK(advise(cudaMemAdviseSetReadMostly, kAbsentGpu));
-  EXPECT_OK(advise(cudaMemAdviseSetReadMostly, kNowhere));
-  EXPECT_OK(advise(cudaMemAdviseUnsetPreferredLocation, kNowhere));
+  EXPECT_EQ(advise(cudaMemAdviseSetReadMostly, kNowhere), cudaErrorInvalidValue);
+  EXPECT_EQ(advise(cudaMemAdviseUnsetPreferredLocation, kNowhere), cudaErrorInvalidValue);
   EXPECT_EQ(advise(static_cast<cudaMemoryAdvise>(7), kGpu), cudaErrorInvalidValue);
   EXPECT_EQ(cudaMemAdvise(managed, kPage + 1, cudaMemAdviseSetReadMostly, kGpu),
             cudaErrorInvalidValue);

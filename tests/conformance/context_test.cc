@@ -167,7 +167,6 @@ TEST_F(CaptureTest, AllocationInvalidatesUnlessRelaxed) {
 }
 
 TEST_F(CaptureTest, WaitingInvalidates) {
-  char* device = DeviceMemory(4);
   cudaStream_t stream = BeginCapture(cudaStreamNonBlocking);
   EXPECT_EQ(cudaStreamSynchronize(stream), cudaErrorStreamCaptureUnsupported);
   EXPECT_EQ(EndCapture(stream), cudaErrorStreamCaptureInvalidated);
@@ -175,11 +174,13 @@ TEST_F(CaptureTest, WaitingInvalidates) {
   stream = BeginCapture(cudaStreamNonBlocking);
   EXPECT_EQ(cudaDeviceSynchronize(), cudaErrorStreamCaptureUnsupported);
   EXPECT_EQ(EndCapture(stream), cudaErrorStreamCaptureInvalidated);
+}
 
-  stream = BeginCapture(cudaStreamNonBlocking);
-  EXPECT_EQ(cudaMemcpy(PageableMemory(), device, 4, cudaMemcpyDeviceToHost),
-            cudaErrorStreamCaptureUnsupported);
-  EXPECT_EQ(EndCapture(stream), cudaErrorStreamCaptureInvalidated);
+TEST_F(CaptureTest, SynchronousCopyLeavesANonBlockingCaptureIntact) {
+  char* device = DeviceMemory(4);
+  cudaStream_t stream = BeginCapture(cudaStreamNonBlocking);
+  EXPECT_OK(cudaMemcpy(PageableMemory(), device, 4, cudaMemcpyDeviceToHost));
+  EXPECT_OK(EndCapture(stream));
 }
 
 TEST_F(CaptureTest, LegacyStreamConflictsWithABlockingCapture) {

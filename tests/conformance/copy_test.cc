@@ -84,6 +84,7 @@ TEST_F(CopyTest, PartlyRegisteredHostRange) {
   EXPECT_OK(cudaMemcpy(large_, host_, 2 * kPage, kUp));
 }
 
+// With cudaMemcpyDefault the real driver takes freed memory for host memory, and crashes.
 TEST_F(CopyTest, FreedMemory) {
   for (size_t size : {kSize, 2 * kChunk}) {
     SCOPED_TRACE(size);
@@ -92,8 +93,6 @@ TEST_F(CopyTest, FreedMemory) {
     EXPECT_EQ(cudaMemcpy(host_, freed, 4, kDown), cudaErrorInvalidValue);
     EXPECT_EQ(cudaMemset(freed, 0, 4), cudaErrorInvalidValue);
   }
-  EXPECT_IN_CHILD(EXPECT_EQ(cudaMemcpy(device_, FreedMemory(kSize), 4, cudaMemcpyDefault),
-                            cudaErrorInvalidValue));
 }
 
 TEST_F(CopyTest, OverlapSucceeds) {
@@ -124,7 +123,7 @@ TEST_F(CopyTest, NullPointers) {
 TEST_F(CopyTest, Pitches) {
   EXPECT_EQ(cudaMemcpy2D(device_, 8, host_, 16, 16, 2, kUp), cudaErrorInvalidPitchValue);
   EXPECT_EQ(cudaMemcpy2D(device_, 16, host_, 8, 16, 2, kUp), cudaErrorInvalidPitchValue);
-  EXPECT_OK(cudaMemcpy2D(device_, 8, host_, 8, 16, 1, kUp));
+  EXPECT_EQ(cudaMemcpy2D(device_, 8, host_, 8, 16, 1, kUp), cudaErrorInvalidValue);
   EXPECT_OK(cudaMemcpy2D(device_, size_t{4} << 30, host_, 16, 16, 1, kUp));
   EXPECT_OK(cudaMemcpy2D(device_, 13, large_, 17, 11, 3, kAcross));
   // The last row needs only its width.
@@ -148,12 +147,10 @@ TEST_F(CopyTest, DriverPitches) {
                         .Height = 2};
   EXPECT_EQ(cuMemcpy2D(&copy), CUDA_ERROR_INVALID_VALUE);
   copy.Height = 1;
-  EXPECT_OK(cuMemcpy2D(&copy));
+  EXPECT_EQ(cuMemcpy2D(&copy), CUDA_ERROR_INVALID_VALUE);
   copy.Height = 2;
   copy.dstPitch = 32;
   copy.dstXInBytes = 24;
-  EXPECT_OK(cuMemcpy2D(&copy));
-  copy.dstY = kSize / 32;
   EXPECT_EQ(cuMemcpy2D(&copy), CUDA_ERROR_INVALID_VALUE);
 }
 
@@ -174,7 +171,7 @@ TEST_F(CopyTest, Volumes) {
   copy.extent = {11, 4, 3};
   EXPECT_EQ(cudaMemcpy3D(&copy), cudaErrorInvalidPitchValue);
   copy.extent = {10, 5, 3};
-  EXPECT_EQ(cudaMemcpy3D(&copy), cudaErrorInvalidValue);
+  EXPECT_EQ(cudaMemcpy3D(&copy), cudaErrorInvalidPitchValue);
 }
 
 TEST_F(CopyTest, Arrays) {

@@ -2,7 +2,9 @@
 
 #include <cudaTypedefs.h>
 #include <dlfcn.h>
+#include <pthread.h>
 
+#include <regex>
 #include <string>
 
 #include "tests/conformance/fixture.h"
@@ -106,6 +108,20 @@ TEST_F(LookupTest, LogHoldsFailedCalls) {
   size = sizeof(buffer);
   EXPECT_OK(cuLogsDumpToMemory(&position, buffer, &size, 0));
   EXPECT_EQ(size, 0u);
+}
+
+TEST_F(LookupTest, LogGivesTheThreadAndTheReason) {
+  CUlogIterator position = 0;
+  EXPECT_OK(cuLogsCurrent(&position, 0));
+  EXPECT_EQ(cudaMemset(PageableMemory(), 0, 8), cudaErrorInvalidValue);
+  char buffer[4096] = {};
+  size_t size = sizeof(buffer);
+  EXPECT_OK(cuLogsDumpToMemory(&position, buffer, &size, 0));
+  const std::string prefix =
+      R"(\[\d\d:\d\d:\d\d\.\d{3}\]\[)" + std::to_string(pthread_self()) + R"(\]\[CUDA\]\[E\] )";
+  const std::regex lines(prefix + ".+\n" + prefix +
+                         R"(Returning 1 \(CUDA_ERROR_INVALID_VALUE\) from cuMemsetD8_v2\n)");
+  EXPECT_TRUE(std::regex_search(buffer, lines)) << buffer;
 }
 
 }  // namespace

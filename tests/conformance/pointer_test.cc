@@ -85,8 +85,13 @@ void ExpectRange(const char* start, size_t size) {
   EXPECT_EQ(found_size, size);
 }
 
-void ExpectUnknown(const void* pointer) {
-  ExpectFacts(pointer, {.device = CU_DEVICE_INVALID, .mapped = 0}, cudaMemoryTypeUnregistered);
+void ExpectUnknown(const void* pointer, CUdeviceptr reservation = 0, size_t reserved_bytes = 0) {
+  const Facts facts = {.device = CU_DEVICE_INVALID,
+                       .start = reservation,
+                       .size = reserved_bytes,
+                       .mapped = 0,
+                       .host_pointer = Address(pointer)};
+  ExpectFacts(pointer, facts, cudaMemoryTypeUnregistered);
   unsigned type = 0;
   size_t size = 0;
   EXPECT_EQ(cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, Address(pointer)),
@@ -180,7 +185,7 @@ TEST_F(PointerTest, OnePastTheEnd) { ExpectUnknown(DeviceMemory(kSize) + kSize);
 
 TEST_F(PointerTest, ReservedButNotMapped) {
   const TwoMappings memory;
-  ExpectUnknown(memory.pointer() + 2 * kChunk);
+  ExpectUnknown(memory.pointer() + 2 * kChunk, memory.address(), 3 * kChunk);
 }
 
 TEST_F(PointerTest, QueriesNeedNoCurrentContext) {

@@ -115,17 +115,20 @@ cc_library(
     library = library,
 ) for major, library in RUNTIMES.items()]
 
-cc_library(
-    name = "runtime_static",
+[cc_library(
+    name = name,
     srcs = ["runtime/exports.cc"],
     copts = COPTS,
     local_defines = [
-        "FAKE_CUDA_RUNTIME=13",
+        "FAKE_CUDA_RUNTIME=" + major,
         "FAKE_CUDA_STATIC",
     ],
     deps = [":runtime_implementation"],
     alwayslink = True,
-)
+) for name, major in [
+    ("runtime12_static", "12"),
+    ("runtime_static", "13"),
+]]
 
 fake_shared_library(
     name = "libcupti.so.13",

@@ -1,18 +1,25 @@
 #!/bin/bash
 # Usage: run [PATTERN]
 # Runs the conformance test and the scenarios on this machine's GPU. PATTERN, a regular expression,
-# picks among the jobs: "conformance", and one such as "static__copy" for each build and family.
+# picks among the jobs: "conformance_0" to "conformance_3", and one such as "static__copy" for each
+# build and family.
 set -euo pipefail
 
 cd "$(dirname "$(readlink -f "$0")")"
 export LD_LIBRARY_PATH=$PWD/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 export CUVET_TEST_REAL_GPU=1 GTEST_BRIEF=1
+# Each conformance test makes a new context, which is slow on a GPU.
+export CONFORMANCE_SHARDS=4
+max_jobs=12
 logs=$(mktemp -d)
 trap 'rm -rf "$logs"' EXIT
 
 run_job() {
-  local job=$1 log=$2/$1 command=(bin/conformance_test)
-  [[ $job == conformance ]] || command=(bin/scenario_test "--gtest_filter=*/${job}__*")
+  local job=$1 log=$2/$1 command=(bin/scenario_test "--gtest_filter=*/${1}__*")
+  if [[ $job == conformance_* ]]; then
+    export GTEST_TOTAL_SHARDS=$CONFORMANCE_SHARDS GTEST_SHARD_INDEX=${job#conformance_}
+    command=(bin/conformance_test)
+  fi
   # A crash reports no failed test of its own.
   "${command[@]}" >"$log" 2>&1 || grep -q '^\[  FAILED  \]' "$log" ||
     echo "[  FAILED  ] $job ended early" >>"$log"
@@ -29,12 +36,16 @@ if ! tests=$(bin/scenario_test --gtest_list_tests 2>&1); then
   printf 'Cannot start. Is there an NVIDIA driver for CUDA 13?\n%s\n' "$tests" >&2
   exit 1
 fi
-jobs=$(echo conformance && sed -En 's|^ +\w+/(\w+__\w+)__.*|\1|p' <<<"$tests" | sort -u)
+jobs=$(
+  seq -f 'conformance_%g' 0 $((CONFORMANCE_SHARDS - 1))
+  sed -En 's|^ +\w+/(\w+__\w+)__.*|\1|p' <<<"$tests" | sort -u
+)
 if ! jobs=$(grep -E -- "${1:-.}" <<<"$jobs"); then
   echo "No job matches '$1'." >&2
   exit 2
 fi
-xargs -P "$(nproc)" -I{} bash -c 'run_job "$@"' job {} "$logs" <<<"$jobs"
+cores=$(nproc)
+xargs -P $((cores < max_jobs ? cores : max_jobs)) -I{} bash -c 'run_job "$@"' job {} "$logs" <<<"$jobs"
 
 failed=0
 for log in "$logs"/*; do

@@ -77,6 +77,7 @@ CUresult MemHostAlloc(void** pointer, size_t size, unsigned flags) {
   if (size == 0) return Return(pointer, nullptr);
   CUdeviceptr address = 0;
   if (CUresult error = AllocateInContext(&address, Kind::kPinned, size)) return error;
+  FindAllocation(address)->host_flags = flags;
   return Return(pointer, reinterpret_cast<void*>(address));
 }
 
@@ -96,12 +97,14 @@ CUresult MemHostRegister(void* pointer, size_t size, unsigned flags) {
   }
   if (OverlapsAllocation(start, size)) return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
   if (CUresult error = CheckUnsafeCall()) return error;
-  AddAllocation({.kind = Kind::kRegistered,
-                 .start = start,
-                 .size = size,
-                 .device = CurrentContext()->device,
-                 .context = CurrentContext(),
-                 .bytes = static_cast<std::byte*>(pointer)});
+  AddAllocation(
+      {.kind = Kind::kRegistered,
+       .start = start,
+       .size = size,
+       .device = CurrentContext()->device,
+       .context = CurrentContext(),
+       .bytes = static_cast<std::byte*>(pointer),
+       .host_flags = flags & (CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP)});
   return CUDA_SUCCESS;
 }
 

@@ -188,6 +188,7 @@ CUresult StreamEndCapture(CUstream handle, CUgraph* graph) {
 CUresult StreamIsCapturing(CUstream handle, CUstreamCaptureStatus* status) {
   Queue queue;
   if (CUresult error = FindQueue(handle, queue)) return error;
+  if (CUresult error = CheckUsable(queue.context)) return error;
   if (queue.stream != nullptr) return Return(status, queue.stream->capture_status);
   if (queue.context->blocking_captures > 0) return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
   return Return(status, CU_STREAM_CAPTURE_STATUS_NONE);

@@ -17,7 +17,7 @@ struct CUctx_st {
 
   // A fault stays hidden until a call waits for the device, as if the kernel were still running.
   CUresult fault = CUDA_SUCCESS;
-  bool fault_seen = false;
+  std::atomic<bool> fault_seen = false;
 };
 
 namespace fake_cuda::driver {

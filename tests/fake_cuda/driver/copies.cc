@@ -7,7 +7,6 @@
 #include "tests/fake_cuda/common/array_format.h"
 #include "tests/fake_cuda/driver/api.h"
 #include "tests/fake_cuda/driver/arrays.h"
-#include "tests/fake_cuda/driver/capture.h"
 #include "tests/fake_cuda/driver/region.h"
 #include "tests/fake_cuda/driver/streams.h"
 
@@ -53,7 +52,6 @@ CUresult Sync(const Copy& copy) {
   if (CUresult error = copy.Check()) return error;
   Queue queue;
   if (CUresult error = OpenQueue(nullptr, queue)) return error;
-  if (CUresult error = CheckUnsafeCall()) return error;
   Submit(queue, copy);
   return WaitFor(queue.context);
 }

@@ -54,6 +54,7 @@ API(cuPointerGetAttribute, , 4000, kLock, PointerGetAttribute, 3)
 API(cuPointerGetAttributes, , 7000, kLock, PointerGetAttributes, 4)
 API(cuMemGetAddressRange, _v2, 3020, kContext, MemGetAddressRange, 3)
 API(cuMemHostGetDevicePointer, _v2, 3020, kContext, MemHostGetDevicePointer, 3)
+API(cuMemHostGetFlags, , 2030, kContext, MemHostGetFlags, 2)
 
 API(cuDeviceGetDefaultMemPool, , 11020, kLock, DeviceGetDefaultMemPool, 2)
 API(cuDeviceGetMemPool, , 11020, kLock, DeviceGetMemPool, 2)

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "tests/fake_cuda/driver/api.h"
+#include "tests/fake_cuda/driver/log.h"
 #include "tests/fake_cuda/driver/region.h"
 #include "tests/fake_cuda/driver/streams.h"
 
@@ -14,9 +15,10 @@ template <typename T>
 CUresult Fill(CUdeviceptr address, size_t pitch, T value, size_t count, size_t height,
               CUstream stream) {
   if (count == 0 || height == 0) return CUDA_SUCCESS;
-  if (count > SIZE_MAX / sizeof(T) || address % sizeof(T) != 0 ||
-      (height > 1 && pitch % sizeof(T) != 0)) {
-    return CUDA_ERROR_INVALID_VALUE;
+  if (height == 1) pitch = 0;  // Unlike a copy, a fill of one row ignores its pitch.
+  if (count > SIZE_MAX / sizeof(T)) return CUDA_ERROR_INVALID_VALUE;
+  if (address % sizeof(T) != 0 || pitch % sizeof(T) != 0) {
+    return Fail(CUDA_ERROR_INVALID_VALUE, "The pointer or pitch is not aligned to the element");
   }
   const Operand target = {.type = CU_MEMORYTYPE_DEVICE, .address = address, .pitch = pitch};
   const Extent extent = {count * sizeof(T), height};

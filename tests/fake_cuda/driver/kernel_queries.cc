@@ -22,7 +22,7 @@ int DefaultAttribute(const KernelCode& code, CUfunction_attribute attribute) {
   const auto shared_bytes = static_cast<int>(code.static_shared_bytes);
   switch (attribute) {
     case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: {
-      const size_t bound = std::max(Volume(code.max_block), Volume(code.required_block));
+      const size_t bound = Volume(code.max_block);  // A required block does not lower it.
       return bound != 0 ? std::min(static_cast<int>(bound), kMaxThreadsPerBlock)
                         : kMaxThreadsPerBlock;
     }

@@ -78,7 +78,8 @@ CUresult MemAdvise(CUdeviceptr address, size_t size, CUmem_advise advice, CUmemL
     case CU_MEM_ADVISE_SET_READ_MOSTLY:
     case CU_MEM_ADVISE_UNSET_READ_MOSTLY:
     case CU_MEM_ADVISE_UNSET_PREFERRED_LOCATION:
-      return CUDA_SUCCESS;  // These ignore the location.
+      // These ignore which device is named, but not the location's type.
+      return CheckLocation(location, CUDA_SUCCESS);
     case CU_MEM_ADVISE_SET_ACCESSED_BY:
     case CU_MEM_ADVISE_UNSET_ACCESSED_BY:
       if (location.type > CU_MEM_LOCATION_TYPE_HOST) return CUDA_ERROR_INVALID_VALUE;

@@ -12,11 +12,11 @@
 #include "tests/fake_cuda/driver/contexts.h"
 #include "tests/fake_cuda/driver/handles.h"
 #include "tests/fake_cuda/driver/machine.h"
+#include "tests/fake_cuda/driver/small_heap.h"
 
 namespace fake_cuda::driver {
 namespace {
 
-// Small allocations share blocks of kGranularity bytes, which are kept for good.
 constexpr size_t kLargestSmall = 1 << 20;
 constexpr size_t kSmallAlignment = 512;
 constexpr size_t kLargestRequest = size_t{1} << 47;
@@ -24,7 +24,7 @@ constexpr size_t kPageBytes = 4096;
 
 struct Memory {
   std::map<CUdeviceptr, Allocation> allocations;
-  std::map<std::tuple<Kind, int, bool>, FreeRanges> small_heaps;
+  std::map<std::tuple<Kind, int, bool>, SmallHeap> small_heaps;
   size_t used[kMaxDevices] = {};
   uint64_t last_id = 0;
 };
@@ -39,7 +39,7 @@ size_t DeviceCost(const Allocation& allocation) {
   return allocation.HostCanAccess() || allocation.kind == Kind::kIpc ? 0 : Footprint(allocation);
 }
 
-FreeRanges& SmallHeap(const Allocation& allocation) {
+SmallHeap& HeapOf(const Allocation& allocation) {
   return Global<Memory>().small_heaps[{allocation.kind, allocation.device, allocation.is_variable}];
 }
 
@@ -56,21 +56,29 @@ CUdeviceptr NewBlock(size_t size, const Allocation& request) {
 
 CUdeviceptr Place(const Allocation& request) {
   if (!IsSmall(request)) return NewBlock(Footprint(request), request);
-  FreeRanges& heap = SmallHeap(request);
+  SmallHeap& heap = HeapOf(request);
   if (const CUdeviceptr start = heap.Take(Footprint(request))) return start;
-  if (const CUdeviceptr block = NewBlock(kGranularity, request)) heap.Give(block, kGranularity);
+  if (const CUdeviceptr block = NewBlock(kGranularity, request)) heap.AddBlock(block);
   return heap.Take(Footprint(request));
 }
 
-void Vacate(const Allocation& allocation) {
-  if (IsSmall(allocation)) {
-    SmallHeap(allocation).Give(allocation.start, Footprint(allocation));
-    return;
-  }
+void ReleaseBlock(CUdeviceptr start, size_t size, const Allocation& allocation) {
   // Device bytes are only zeroed, since an IPC mapping may still refer to them.
   const auto drop = allocation.HostCanAccess() ? DiscardPages : CommitPages;
-  drop(BytesAt(allocation.start, allocation), Footprint(allocation));
-  ReleaseAddresses(allocation.start, Footprint(allocation));
+  drop(BytesAt(start, allocation), size);
+  ReleaseAddresses(start, size);
+}
+
+void Vacate(const Allocation& allocation) {
+  const CUdeviceptr start = allocation.start;
+  if (!IsSmall(allocation)) return ReleaseBlock(start, Footprint(allocation), allocation);
+  SmallHeap& heap = HeapOf(allocation);
+  heap.Give(start, Footprint(allocation));
+  // Pinned and managed blocks go with their last allocation. The others are kept for good.
+  if (!allocation.HostCanAccess() || allocation.is_variable) return;
+  if (const CUdeviceptr block = heap.RemoveBlockIfEmpty(start)) {
+    ReleaseBlock(block, kGranularity, allocation);
+  }
 }
 
 }  // namespace

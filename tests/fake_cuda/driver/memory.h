@@ -35,6 +35,7 @@ struct Allocation {
   std::byte* bytes = nullptr;
   uint64_t id = 0;
   bool is_variable = false;  // Belongs to a module, so the program cannot free it.
+  unsigned host_flags = 0;   // As given when the memory was pinned.
   CUmemoryPool pool = nullptr;
   std::shared_ptr<Grants> grants;  // For pools and mappings.
 };

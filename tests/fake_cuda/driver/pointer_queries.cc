@@ -8,7 +8,7 @@
 namespace fake_cuda::driver {
 namespace {
 
-// The defaults are what cuPointerGetAttributes gives for an address that it does not know.
+// The defaults are what cuPointerGetAttributes gives for a null pointer.
 struct PointerFacts {
   CUcontext context = nullptr;
   unsigned memory_type = 0;
@@ -27,7 +27,7 @@ struct PointerFacts {
 
 PointerFacts Describe(CUdeviceptr address) {
   const Allocation* allocation = FindAllocation(address);
-  if (allocation == nullptr) return {};
+  if (allocation == nullptr) return {.host_pointer = address, .range = FindReservation(address)};
   const AddressRange own_range = {allocation->start, allocation->size};
   const bool reachable = CurrentContext() == nullptr || CanReach(CurrentContext(), address);
   return {
@@ -121,6 +121,13 @@ CUresult MemHostGetDevicePointer(CUdeviceptr* out, void* pointer, unsigned flags
   const Allocation* allocation = FindAllocation(address);
   if (flags != 0 || allocation == nullptr || !allocation->OnHost()) return CUDA_ERROR_INVALID_VALUE;
   return Return(out, address);
+}
+
+// With unified addressing all pinned memory is mapped, whether or not that was asked for.
+CUresult MemHostGetFlags(unsigned* flags, void* pointer) {
+  const Allocation* allocation = FindAllocation(reinterpret_cast<CUdeviceptr>(pointer));
+  if (allocation == nullptr || !allocation->OnHost()) return CUDA_ERROR_INVALID_VALUE;
+  return Return(flags, allocation->host_flags | CU_MEMHOSTALLOC_DEVICEMAP);
 }
 
 }  // namespace fake_cuda::driver

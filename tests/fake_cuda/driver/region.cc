@@ -57,8 +57,9 @@ CUresult LocateRange(CUmemorytype type, CUdeviceptr address, size_t size, std::b
 }
 
 CUresult LocateLinear(const Operand& operand, const Extent& extent, Region& region) {
-  if ((extent.height > 1 || extent.depth > 1) && extent.width > operand.pitch) {
-    return Fail(CUDA_ERROR_INVALID_VALUE, "The width is greater than the pitch");
+  const bool pitched = operand.pitch != 0 || extent.height > 1 || extent.depth > 1;
+  if (pitched && !Fits(operand.x, extent.width, operand.pitch)) {
+    return Fail(CUDA_ERROR_INVALID_VALUE, "A row ends beyond the pitch");
   }
   if (extent.depth > 1 && extent.height > operand.rows_per_layer) return CUDA_ERROR_INVALID_VALUE;
   const size_t offset = OffsetOf(operand, operand.x, operand.y, operand.z);

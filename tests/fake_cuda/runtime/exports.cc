@@ -1,4 +1,4 @@
-// The exported symbols. Compiled once for each runtime version, and once more for static linking.
+// The exported symbols. Compiled once for each runtime version and way of linking.
 
 #include <cupti_runtime_cbid.h>
 

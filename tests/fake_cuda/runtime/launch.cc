@@ -31,22 +31,21 @@ cudaError_t FindHandle(const void* kernel, CUfunction& handle) {
 
 unsigned Narrow(size_t shared_bytes) { return std::min<size_t>(shared_bytes, UINT_MAX); }
 
-// Before CUDA 13 a bad grid or block had an error of its own.
-cudaError_t LaunchStatus(CUresult result, dim3 grid, dim3 block) {
-  if (result != CUDA_ERROR_INVALID_VALUE || kRuntimeVersion >= 13000) return Status(result);
+// Before CUDA 13 the runtime rejects a bad grid or block itself, and the driver never sees it.
+cudaError_t CheckConfiguration(dim3 grid, dim3 block) {
+  if (kRuntimeVersion >= 13000) return cudaSuccess;
   const size_t threads = size_t{block.x} * block.y * block.z;
   const bool bad_block = threads == 0 || threads > 1024 || block.z > 64;
   const bool bad_grid = std::min({grid.x, grid.y, grid.z}) == 0 || grid.x > INT_MAX ||
                         std::max(grid.y, grid.z) > 65535;
-  return bad_block || bad_grid ? cudaErrorInvalidConfiguration : cudaErrorInvalidValue;
+  return bad_block || bad_grid ? cudaErrorInvalidConfiguration : cudaSuccess;
 }
 
 cudaError_t Launch(CUfunction handle, dim3 grid, dim3 block, void** arguments, size_t shared_bytes,
                    cudaStream_t stream) {
-  const CUresult result =
-      Cu().LaunchKernel(handle, grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                        Narrow(shared_bytes), stream, arguments, nullptr);
-  return LaunchStatus(result, grid, block);
+  if (cudaError_t error = CheckConfiguration(grid, block)) return error;
+  return Status(Cu().LaunchKernel(handle, grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                                  Narrow(shared_bytes), stream, arguments, nullptr));
 }
 
 }  // namespace
@@ -85,10 +84,9 @@ cudaError_t LaunchCooperativeKernel(const void* kernel, dim3 grid, dim3 block, v
                                     size_t shared_bytes, cudaStream_t stream) {
   CUfunction handle = nullptr;
   if (cudaError_t error = FindHandle(kernel, handle)) return error;
-  const CUresult result =
-      Cu().LaunchCooperativeKernel(handle, grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                                   Narrow(shared_bytes), stream, arguments);
-  return LaunchStatus(result, grid, block);
+  if (cudaError_t error = CheckConfiguration(grid, block)) return error;
+  return Status(Cu().LaunchCooperativeKernel(handle, grid.x, grid.y, grid.z, block.x, block.y,
+                                             block.z, Narrow(shared_bytes), stream, arguments));
 }
 
 cudaError_t LaunchKernelExC(const cudaLaunchConfig_t* config, const void* kernel,
@@ -98,6 +96,7 @@ cudaError_t LaunchKernelExC(const cudaLaunchConfig_t* config, const void* kernel
   if (cudaError_t error = FindHandle(kernel, handle)) return error;
   const dim3 grid = config->gridDim;
   const dim3 block = config->blockDim;
+  if (cudaError_t error = CheckConfiguration(grid, block)) return error;
   const CUlaunchConfig translated = {grid.x,
                                      grid.y,
                                      grid.z,
@@ -108,7 +107,7 @@ cudaError_t LaunchKernelExC(const cudaLaunchConfig_t* config, const void* kernel
                                      config->stream,
                                      As<CUlaunchAttribute>(config->attrs),
                                      config->numAttrs};
-  return LaunchStatus(Cu().LaunchKernelEx(&translated, handle, arguments, nullptr), grid, block);
+  return Status(Cu().LaunchKernelEx(&translated, handle, arguments, nullptr));
 }
 
 cudaError_t GetKernel(cudaKernel_t* kernel, const void* stub) {
@@ -126,11 +125,15 @@ cudaError_t GetFuncBySymbol(cudaFunction_t* function, const void* kernel) {
   return Status(Cu().KernelGetFunction(function, reinterpret_cast<CUkernel>(*function)));
 }
 
+// Where there is a kernel, the setting goes to it, so one made on its function still wins.
 cudaError_t FuncSetAttribute(const void* kernel, cudaFuncAttribute attribute, int value) {
-  CUfunction function = nullptr;
-  if (cudaError_t error = GetFuncBySymbol(&function, kernel)) return error;
-  return Status(
-      Cu().FuncSetAttribute(function, static_cast<CUfunction_attribute>(attribute), value));
+  CUfunction handle = nullptr;
+  if (cudaError_t error = FindHandle(kernel, handle)) return error;
+  const auto name = static_cast<CUfunction_attribute>(attribute);
+  if (!UsesLibraries()) return Status(Cu().FuncSetAttribute(handle, name, value));
+  CUdevice device = 0;
+  if (CUresult error = Cu().CtxGetDevice(&device)) return Status(error);
+  return Status(Cu().KernelSetAttribute(name, value, reinterpret_cast<CUkernel>(handle), device));
 }
 
 // Fills in only the fields that every runtime's struct has.

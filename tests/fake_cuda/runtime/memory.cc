@@ -134,6 +134,10 @@ cudaError_t HostGetDevicePointer(void** device, void* host, unsigned flags) {
                   [&](CUdeviceptr* out) { return Cu().MemHostGetDevicePointer(out, host, flags); });
 }
 
+cudaError_t HostGetFlags(unsigned* flags, void* host) {
+  return Status(Cu().MemHostGetFlags(flags, host));
+}
+
 cudaError_t MemGetInfo(size_t* free, size_t* total) { return Status(Cu().MemGetInfo(free, total)); }
 
 cudaError_t PointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {

@@ -44,8 +44,10 @@ template <typename Description>
 cudaError_t Describe(const Side& dst, const Side& src, const cudaExtent& extent,
                      cudaMemcpyKind kind, Description& copy) {
   for (const Side* side : {&dst, &src}) {
-    if (side->array == nullptr && (extent.height > 1 || extent.depth > 1) &&
-        extent.width > side->pitch) {
+    if (side->array != nullptr) continue;
+    // The pitch of a single row is left to the driver.
+    if (((extent.height > 1 || extent.depth > 1) && extent.width > side->pitch) ||
+        (extent.depth > 1 && extent.height > side->rows_per_layer)) {
       return cudaErrorInvalidPitchValue;
     }
   }
