@@ -13,3 +13,13 @@ cc_library(
         "@conda//:absl",
     ],
 )
+
+cc_test(
+    name = "layer_test",
+    size = "small",
+    srcs = ["layer_test.cc"],
+    deps = [
+        ":layer",
+        "@conda//:gtest_main",
+    ],
+)

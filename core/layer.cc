@@ -47,7 +47,7 @@ void Layer::Record(const EndContext& end, const Call& call) {
 }
 
 bool Layer::BeginFailure(const Operation& operation, Call& call, Status status) {
-  if (IsOrdinaryAnswer(status) || (call.outermost().explained && !IsSticky(status))) return false;
+  if (IsOrdinaryAnswer(status) || (call.outermost().has_error && !IsSticky(status))) return false;
   call.status = status;
   if (call.level == Level::kDriver && !operation.is_probe && !IsSticky(status)) {
     // Now, since the rules' own questions to the driver are logged too.
@@ -57,14 +57,17 @@ bool Layer::BeginFailure(const Operation& operation, Call& call, Status status) 
 }
 
 Status Layer::Report(const Finding& finding, Call& call, bool can_block) {
-  const bool is_repeat = call.outermost().explained && finding.rule != Rule::kKernelFault;
-  call.outermost().explained = true;
-  if (is_repeat) return 0;
+  Call& whole = call.outermost();
+  const bool is_error = finding.severity == Severity::kError;
+  // A warning about one argument must not hide the error for which the call then fails.
+  if ((is_error ? whole.has_error : whole.has_finding) && finding.rule != Rule::kKernelFault)
+    return 0;
+  whole.has_finding = true;
+  whole.has_error |= is_error;
   const Trace trace =
       finding.trace ? *finding.trace : state_.traces().Capture(call.api, call.origin);
   if (!reporter_.Wants(finding, trace)) return 0;
 
-  const bool is_error = finding.severity == Severity::kError;
   const bool blocks =
       can_block && options_.on_error == OnError::kBlock && (is_error || finding.is_fatal);
   reporter_.Report(finding, trace, blocks);
@@ -74,10 +77,10 @@ Status Layer::Report(const Finding& finding, Call& call, bool can_block) {
     if (options_.on_error == OnError::kTrap) std::raise(SIGTRAP);
   }
   if (!blocks) return 0;
-  call.outermost().blocked_with =
+  whole.blocked_with =
       call.has_destroyed_handle ? CUDA_ERROR_INVALID_HANDLE : CUDA_ERROR_INVALID_VALUE;
   // A runtime call goes on to be blocked at the driver, so that the runtime's last error is set.
-  return call.level == Level::kDriver ? call.outermost().blocked_with : 0;
+  return call.level == Level::kDriver ? whole.blocked_with : 0;
 }
 
 void Layer::ReportFault(Call& call) {
@@ -90,17 +93,13 @@ void Layer::ReportFault(Call& call) {
   Report(ExplainFault(call, state_), call);
 }
 
-void Layer::ReportOutOfMemory(Demand demand, Call& call) {
-  call.outermost().explained = options_.disabled[static_cast<size_t>(Rule::kOutOfMemory)];
-  {
-    const auto now = std::chrono::steady_clock::now();
-    const std::lock_guard lock(mutex_);
-    call.outermost().explained |=
-        last_out_of_memory_ && now - *last_out_of_memory_ < kOutOfMemoryInterval;
-    if (call.outermost().explained) return;
-    last_out_of_memory_ = now;
-  }
-  Report(ExplainOutOfMemory(demand.bytes, demand.on_host, call, state_), call);
+bool Layer::IsOutOfMemoryNoteDue() {
+  if (options_.disabled[static_cast<size_t>(Rule::kOutOfMemory)]) return false;
+  const auto now = std::chrono::steady_clock::now();
+  const std::lock_guard lock(mutex_);
+  if (last_out_of_memory_ && now - *last_out_of_memory_ < kOutOfMemoryInterval) return false;
+  last_out_of_memory_ = now;
+  return true;
 }
 
 void Layer::ReportLeaks(std::optional<ContextId> context) {

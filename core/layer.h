@@ -98,7 +98,9 @@ class Layer {
       }
       ReportFault(call);
     } else if (status == CUDA_ERROR_OUT_OF_MEMORY) {
-      ReportOutOfMemory(DemandOf(operation), call);
+      const Demand demand = DemandOf(operation);
+      if (IsOutOfMemoryNoteDue())
+        Report(ExplainOutOfMemory(demand.bytes, demand.on_host, call, state_), call);
     } else if (const Verdict verdict =
                    MayBlameArguments(status) ? Judge(operation, call) : Verdict()) {
       Report(*verdict, call);
@@ -123,9 +125,9 @@ class Layer {
   bool BeginFailure(const Operation& operation, Call& call, Status status);
 
   // Returns the error with which to block the call, or zero.
-  Status Report(const Finding& finding, Call& call, bool can_block = false);
+  [[gnu::cold]] Status Report(const Finding& finding, Call& call, bool can_block = false);
   void ReportFault(Call& call);
-  void ReportOutOfMemory(Demand demand, Call& call);
+  bool IsOutOfMemoryNoteDue();
   void ReportLeaks(std::optional<ContextId> context);
 
   const Options options_;

@@ -4,7 +4,9 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdlib>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -19,6 +21,9 @@ namespace {
 // Beyond every id of a runtime function.
 constexpr CUpti_CallbackId kCallbackIdLimit = 1024;
 
+constexpr int kCuda11 = 11000;
+constexpr int kCuda13 = 13000;
+
 constexpr const char* kCuptiNames[] = {"libcupti.so.13", "libcupti.so.12"};
 
 // A shared runtime is wrapped, and NVIDIA's libraries do not make these mistakes.
@@ -28,17 +33,32 @@ constexpr std::string_view kNeedNoTap[] = {
 
 constexpr std::string_view kYieldedToProfiler = "a profiler took CUPTI over";
 
+using Clock = std::chrono::steady_clock;
+
 enum class TapState : uint8_t { kIdle, kStarted, kRunning, kYielded };
 
 struct Tap {
   decltype(&cuptiUnsubscribe) unsubscribe = nullptr;
+  decltype(&cuptiEnableCallback) enable = nullptr;
   CUpti_SubscriberHandle subscriber = nullptr;
   const EntryPoint* entries[kCallbackIdLimit] = {};
   PerThread<Call> calls;
+
+  // Runtimes before CUDA 13 check a launch's grid and block themselves.
+  std::atomic<bool> wants_launches = false;
+  std::atomic<Clock::time_point> paused_at = Clock::time_point();  // Zero if it is not.
+  std::mutex switching;
 };
 
 constinit std::atomic<TapState> tap_state = TapState::kIdle;
 constinit Tap* tap = nullptr;
+[[gnu::tls_model("initial-exec")]] constinit thread_local int newest_requested = 0;
+
+template <typename Function>
+Function* Find(void* cupti, const char* name) {
+  return reinterpret_cast<Function*>(RealDlsym(cupti, name));
+}
+#define CUVET_FIND(cupti, name) Find<decltype(name)>(cupti, #name)
 
 void MarkUnavailable(std::string_view why) {
   TheLayer().reporter().MarkUnavailable(
@@ -58,9 +78,10 @@ void OnRuntimeCall(void*, CUpti_CallbackDomain, CUpti_CallbackId id, const void*
     Call& call = tap->calls.Mine();
     if (enters) call = CallOf(*entry, origin);
     call.origin = origin;
-    entry->tap(callback.functionParams, call,
-               enters ? std::nullopt
-                      : std::optional(*static_cast<const Status*>(callback.functionReturnValue)));
+    entry->tap.check(
+        callback.functionParams, call,
+        enters ? std::nullopt
+               : std::optional(*static_cast<const Status*>(callback.functionReturnValue)));
     scope.runtime_call = enters ? &call : nullptr;
     scope.is_tapped = enters;
   });
@@ -95,16 +116,31 @@ std::vector<std::string> CuptiCandidates() {
   return candidates;
 }
 
+void SwitchCallbacks() {
+  const std::lock_guard lock(tap->switching);
+  if (!IsTapRunning()) return;
+  const bool is_paused = tap->paused_at.load() != Clock::time_point();
+  for (CUpti_CallbackId id = 0; id < kCallbackIdLimit; ++id) {
+    if (tap->entries[id] == nullptr) continue;
+    const EntryPoint::Tap& spec = tap->entries[id]->tap;
+    const bool on = (!spec.is_launch || tap->wants_launches) && !(spec.takes_stream && is_paused);
+    tap->enable(on ? 1 : 0, tap->subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, id);
+  }
+}
+
+void SetPause(Clock::time_point since) {
+  constexpr Clock::time_point kNever;
+  if (IsTapRunning() && (tap->paused_at.exchange(since) == kNever) != (since == kNever))
+    SwitchCallbacks();
+}
+
 // CUPTI calls cudaMemcpy2D_ptds "cudaMemcpy2D_ptds_v7000".
-void EnableCallbacks(void* cupti) {
-  const auto name_of =
-      reinterpret_cast<decltype(&cuptiGetCallbackName)>(RealDlsym(cupti, "cuptiGetCallbackName"));
-  const auto enable =
-      reinterpret_cast<decltype(&cuptiEnableCallback)>(RealDlsym(cupti, "cuptiEnableCallback"));
-  if (name_of == nullptr || enable == nullptr) return;
+void MatchCallbacks(void* cupti) {
+  const auto name_of = CUVET_FIND(cupti, cuptiGetCallbackName);
+  if (name_of == nullptr) return;
   absl::flat_hash_map<std::string_view, const EntryPoint*> tapped;
   for (const EntryPoint* entry : EntryPoints()) {
-    if (entry->tap != nullptr) tapped[entry->name] = entry;
+    if (entry->tap.check != nullptr) tapped[entry->name] = entry;
   }
   for (CUpti_CallbackId id = 1; id < kCallbackIdLimit; ++id) {
     const char* name = nullptr;
@@ -112,13 +148,10 @@ void EnableCallbacks(void* cupti) {
       continue;
     const std::string_view versioned = name;
     const auto entry = tapped.find(versioned.substr(0, versioned.rfind("_v")));
-    if (entry == tapped.end()) continue;
-    tap->entries[id] = entry->second;
-    enable(1, tap->subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, id);
+    if (entry != tapped.end()) tap->entries[id] = entry->second;
   }
   // The ids past the last left an error that a profiler would take for its own.
-  if (auto* clear = RealDlsym(cupti, "cuptiGetLastError"))
-    reinterpret_cast<CUptiResult (*)()>(clear)();
+  if (const auto clear = Find<CUptiResult()>(cupti, "cuptiGetLastError")) clear();
 }
 
 // Returns why it could not, or nothing.
@@ -128,16 +161,15 @@ std::string Subscribe() {
   for (const std::string& path : CuptiCandidates()) {
     void* cupti = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
     if (cupti == nullptr) continue;
-    const auto subscribe =
-        reinterpret_cast<decltype(&cuptiSubscribe)>(RealDlsym(cupti, "cuptiSubscribe"));
-    tap = new Tap{
-        reinterpret_cast<decltype(&cuptiUnsubscribe)>(RealDlsym(cupti, "cuptiUnsubscribe"))};
-    if (subscribe == nullptr || tap->unsubscribe == nullptr)
+    const auto subscribe = CUVET_FIND(cupti, cuptiSubscribe);
+    tap = new Tap{CUVET_FIND(cupti, cuptiUnsubscribe), CUVET_FIND(cupti, cuptiEnableCallback)};
+    if (subscribe == nullptr || tap->unsubscribe == nullptr || tap->enable == nullptr) {
       return absl::StrCat(path, " is not CUPTI");
+    }
     if (const CUptiResult result = subscribe(&tap->subscriber, OnRuntimeCall, nullptr)) {
       return absl::StrCat("CUPTI refused to subscribe, with error ", result);
     }
-    EnableCallbacks(cupti);
+    MatchCallbacks(cupti);
     return "";
   }
   return "CUPTI (libcupti.so) was not found";
@@ -145,7 +177,12 @@ std::string Subscribe() {
 
 }  // namespace
 
+void NoteRequestedVersion(int cuda_version) {
+  newest_requested = std::max(newest_requested, cuda_version);
+}
+
 void StartTapFor(Address caller) {
+  const int version = std::exchange(newest_requested, 0);
   // Generated code and libffi call the driver directly.
   const std::optional<LoadedObject> object = ObjectAt(caller);
   const auto is_caller = [&](std::string_view name) {
@@ -153,22 +190,40 @@ void StartTapFor(Address caller) {
   };
   if (!object || is_caller("libffi") || std::ranges::any_of(kNeedNoTap, is_caller)) return;
   if (TapState state = TapState::kIdle;
-      !tap_state.compare_exchange_strong(state, TapState::kStarted)) {
-    if (state == TapState::kYielded) MarkUnavailable(kYieldedToProfiler);
-    return;
+      tap_state.compare_exchange_strong(state, TapState::kStarted)) {
+    const std::string problem = Subscribe();
+    dlerror();
+    if (!problem.empty()) return MarkUnavailable(problem);
+    if (tap_state.exchange(TapState::kRunning) == TapState::kYielded) YieldTap();
+  } else if (state == TapState::kYielded) {
+    MarkUnavailable(kYieldedToProfiler);
   }
-  const std::string problem = Subscribe();
-  dlerror();
-  if (!problem.empty()) return MarkUnavailable(problem);
-  if (tap_state.exchange(TapState::kRunning) == TapState::kYielded) YieldTap();
+  if (!IsTapRunning()) return;
+  if (version >= kCuda11 && version < kCuda13) tap->wants_launches = true;
+  SwitchCallbacks();
 }
 
 void YieldTap() {
   if (tap_state.exchange(TapState::kYielded) != TapState::kRunning) return;
+  const std::lock_guard lock(tap->switching);
   tap->unsubscribe(tap->subscriber);
   MarkUnavailable(kYieldedToProfiler);
 }
 
-bool IsTapRunning() { return tap_state.load(std::memory_order_relaxed) == TapState::kRunning; }
+void OnStreamDestroyed() { SetPause(Clock::now()); }
+
+void OnStreamCreated() { SetPause({}); }
+
+void OnWait() {
+  if (!IsTapRunning()) return;
+  const Clock::time_point since = tap->paused_at;
+  if (since != Clock::time_point() && Clock::now() - since > std::chrono::seconds(1)) SetPause({});
+}
+
+void ForgetTap() {
+  if (IsTapRunning()) tap_state = TapState::kStarted;
+}
+
+bool IsTapRunning() { return tap_state.load(std::memory_order_acquire) == TapState::kRunning; }
 
 }  // namespace cuvet

@@ -19,6 +19,7 @@ void ReportOwnFailure(const char* what) {
 // that never goes on to use CUDA.
 Status Dispatch(const EntryPoint&, const ProcAddressRequest& request, const Frame&,
                 Forward forward) {
+  NoteRequestedVersion(request.cuda_version);
   const Status status = forward();
   if (status == CUDA_SUCCESS && request.name != nullptr && request.result != nullptr &&
       *request.result != nullptr) {

@@ -39,9 +39,19 @@ inline Call CallOf(const EntryPoint& entry, Frame origin) {
           .per_thread_default_stream = entry.per_thread_default_stream};
 }
 
+// Tells the tap of a driver call that has succeeded.
+inline void InformTap(const Operation&) {}
+inline void InformTap(const Wait&) { OnWait(); }
+inline void InformTap(const CreateHandle& create) {
+  if (create.kind == HandleKind::kStream) OnStreamCreated();
+}
+inline void InformTap(const DestroyHandle& destroy) {
+  if (destroy.kind == HandleKind::kStream) OnStreamDestroyed();
+}
+
 template <typename Op>
-[[gnu::noinline]] Status Dispatch(const EntryPoint& entry, const Op& operation, const Frame& origin,
-                                  Forward forward) {
+[[gnu::noinline, gnu::hot]] Status Dispatch(const EntryPoint& entry, const Op& operation,
+                                            const Frame& origin, Forward forward) {
   ThreadScope& scope = thread_scope;
   // A tap that stops during a call never reports that call's end.
   if (scope.is_tapped && !IsTapRunning()) scope = {.is_busy = scope.is_busy};
@@ -67,7 +77,10 @@ template <typename Op>
     status = forward();
     scope.is_busy = false;
   }
-  Guarded([&] { TheLayer().After(operation, call, status); });
+  Guarded([&] {
+    TheLayer().After(operation, call, status);
+    if (status == CUDA_SUCCESS) InformTap(operation);
+  });
   return status;
 }
 
@@ -76,6 +89,7 @@ template <typename Op>
 struct ProcAddressRequest {
   const char* name;
   void** result;
+  int cuda_version;
 };
 struct InitRequest {};
 struct ProfilerRequest {};

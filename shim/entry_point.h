@@ -23,8 +23,13 @@ struct EntryPoint {
     const Binding* next;
   };
 
-  // Checks a call that CUPTI reports: before it without a status, after it with one.
-  using Tap = void (*)(const void* parameters, Call& call, std::optional<Status> status);
+  // How CUPTI's callback for this function is handled, if it is.
+  struct Tap {
+    // Called before the function without a status, and after it with one.
+    void (*check)(const void* parameters, Call& call, std::optional<Status> status) = nullptr;
+    bool takes_stream = false;
+    bool is_launch = false;
+  };
 
   constexpr EntryPoint(std::string_view name, const char* version, Library library,
                        void* (*wrapper)(), Tap tap)
@@ -40,7 +45,7 @@ struct EntryPoint {
   const Library library;
   const bool per_thread_default_stream;
   void* (*const wrapper)();  // Returns what a look-up hands out in place of `looked_up`.
-  const Tap tap;             // May be null.
+  const Tap tap;
 
   std::atomic<void*> looked_up = nullptr;
   std::atomic<const Binding*> bindings = nullptr;  // Of the export.

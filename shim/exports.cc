@@ -47,8 +47,8 @@ namespace {
 // None of CUPTI's takes more than four arguments, and all are pointers.
 using ProfilerFunction = int(void*, void*, void*, void*);
 
-constexpr auto GetProcAddress = [](const char* name, void** result, auto...) {
-  return ProcAddressRequest{name, result};
+constexpr auto GetProcAddress = [](const char* name, void** result, int cuda_version, auto...) {
+  return ProcAddressRequest{name, result, cuda_version};
 };
 constexpr auto Initialise = As<InitRequest>;
 

@@ -36,16 +36,17 @@ struct Hook<Result(Args...), kTranslate> {
     return reinterpret_cast<void*>(&LookedUp<kEntry>);
   }
 
-  // Launches and prefetches always reach the driver, and a callback would slow them.
+  // Prefetches and frees always reach the driver.
   template <Library kLibrary>
   static constexpr EntryPoint::Tap TapFor() {
+    constexpr bool kIsLaunch = std::is_same_v<Op, Launch>;
     if constexpr (kLibrary == Library::kRuntime &&
-                  (std::is_same_v<Op, Copy> || std::is_same_v<Op, Fill> ||
+                  (kIsLaunch || std::is_same_v<Op, Copy> || std::is_same_v<Op, Fill> ||
                    std::is_same_v<Op, Allocate> || std::is_same_v<Op, PointerQuery> ||
                    std::is_same_v<Op, CreateHandle>)) {
-      return Tap;
+      return {Tap, kIsLaunch || (std::is_same_v<Args, CUstream> || ...), kIsLaunch};
     } else {
-      return nullptr;
+      return {};
     }
   }
 

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "core/options/run_status.h"
+#include "shim/dispatch.h"
 #include "shim/real_driver.h"
 
 namespace cuvet {
@@ -27,16 +28,19 @@ void TellCuvetRun(const std::string& status_file, std::string_view mark) {
 // use CUDA gets a layer of its own; one that does not stays silent.
 void ForgetParent() {
   internal::layer = nullptr;
+  ForgetTap();
   std::construct_at(&creation);
 }
 
 void Finish(int status, void*) {
   Layer* layer = internal::layer.load();
   if (layer == nullptr) return;
-  thread_scope.is_busy = true;
+
   const int seen_by_parent = status & 0xff;
+  int wanted = seen_by_parent;
+  Guarded([&] { wanted = layer->Finish(seen_by_parent); });
   // glibc lets a handler exit again, and still runs the others and flushes the streams.
-  if (const int wanted = layer->Finish(seen_by_parent); wanted != seen_by_parent) std::exit(wanted);
+  if (wanted != seen_by_parent) std::exit(wanted);
 }
 
 // Registered before the program starts, the handler runs after every destructor, the libraries'

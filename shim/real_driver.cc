@@ -79,7 +79,7 @@ class RealDriver : public Driver {
   explicit RealDriver(std::function<void(std::string)> on_unavailable)
       : on_unavailable_(std::move(on_unavailable)) {}
 
-  std::optional<CUcontext> CurrentContext() override {
+  [[gnu::hot]] std::optional<CUcontext> CurrentContext() override {
     return Ask<CUcontext>(&Functions::cuCtxGetCurrent);
   }
 

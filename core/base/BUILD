@@ -36,3 +36,15 @@ cc_library(
     ],
     deps = ["@conda//:absl"],
 )
+
+cc_test(
+    name = "base_test",
+    size = "small",
+    srcs = ["base_test.cc"],
+    deps = [
+        ":loaded_objects",
+        ":text",
+        ":threads",
+        "@conda//:gtest_main",
+    ],
+)

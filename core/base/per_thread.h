@@ -41,17 +41,16 @@ class PerThread {
   PerThread& operator=(const PerThread&) = delete;
 
   ~PerThread() {
-    for (std::atomic<Chunk*>& chunk : chunks_) {
-      if (const std::unique_ptr<Chunk> owned{chunk.load()}) {
-        for (std::atomic<Slot*>& slot : owned->slots) delete slot.load();
-      }
+    for (size_t index = 0; index < internal::ThreadIndexLimit(); ++index) delete SlotAt(index);
+    if (const std::unique_ptr<Directory> directory{directory_.load()}) {
+      for (std::atomic<Chunk*>& chunk : directory->chunks) delete chunk.load();
     }
   }
 
   [[gnu::always_inline]] T& Mine() const {
     const uint32_t index = ThreadIndex();
-    Slot* slot = SlotAt(index);
-    return slot != nullptr ? slot->value : Create(index);
+    Slot* slot = index < kInlineSlots ? first_[index].load(std::memory_order_relaxed) : nullptr;
+    return slot != nullptr ? slot->value : FindOrCreate(index);
   }
 
   template <typename Visit>
@@ -69,23 +68,32 @@ class PerThread {
     std::atomic<Slot*> slots[internal::kThreadsPerChunk] = {};
   };
 
-  Slot* SlotAt(size_t index) const {
-    const Chunk* chunk = chunks_[index / internal::kThreadsPerChunk].load();
-    return chunk != nullptr ? chunk->slots[index % internal::kThreadsPerChunk].load() : nullptr;
-  }
+  struct Directory {
+    std::atomic<Chunk*> chunks[internal::kThreadChunks] = {};
+  };
+  // A framework evicts cuvet from the caches between calls, so each page and line touched counts.
+  static constexpr size_t kInlineSlots = 15;
 
-  [[gnu::noinline]] T& Create(uint32_t index) const {
-    std::atomic<Chunk*>& chunk = chunks_[index / internal::kThreadsPerChunk];
-    if (Chunk* expected = chunk.load(); expected == nullptr) {
-      auto* fresh = new Chunk;
-      if (!chunk.compare_exchange_strong(expected, fresh)) delete fresh;
+  template <typename Part>
+  static Part& Ensure(std::atomic<Part*>& part) {
+    if (Part* expected = part.load(); expected == nullptr) {
+      auto* fresh = new Part;
+      if (!part.compare_exchange_strong(expected, fresh)) delete fresh;
     }
-    auto* slot = new Slot;
-    chunk.load()->slots[index % internal::kThreadsPerChunk].store(slot);
-    return slot->value;
+    return *part.load();
   }
 
-  mutable std::atomic<Chunk*> chunks_[internal::kThreadChunks] = {};
+  std::atomic<Slot*>& PlaceOf(size_t index) const {
+    if (index < kInlineSlots) return first_[index];
+    Chunk& chunk = Ensure(Ensure(directory_).chunks[index / internal::kThreadsPerChunk]);
+    return chunk.slots[index % internal::kThreadsPerChunk];
+  }
+
+  Slot* SlotAt(size_t index) const { return PlaceOf(index).load(); }
+  [[gnu::noinline]] T& FindOrCreate(uint32_t index) const { return Ensure(PlaceOf(index)).value; }
+
+  mutable std::atomic<Slot*> first_[kInlineSlots] = {};
+  mutable std::atomic<Directory*> directory_ = nullptr;
 };
 
 }  // namespace cuvet

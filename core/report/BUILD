@@ -1,5 +1,7 @@
 package(default_visibility = ["//:product"])
 
+exports_files(["rule.h"])
+
 cc_library(
     name = "rule",
     hdrs = ["rule.h"],
@@ -40,5 +42,15 @@ cc_library(
         "//core/state",
         "@conda//:absl",
         "@conda//:json",
+    ],
+)
+
+cc_test(
+    name = "report_test",
+    size = "small",
+    srcs = ["report_test.cc"],
+    deps = [
+        ":report",
+        "@conda//:gtest_main",
     ],
 )

@@ -5,6 +5,7 @@ cc_library(
     srcs = [
         "access.cc",
         "access.h",
+        "allocate.cc",
         "any_call.cc",
         "copy.cc",
         "fault.cc",
@@ -17,7 +18,6 @@ cc_library(
         "pointer.cc",
         "pointer.h",
         "prefetch.cc",
-        "register.cc",
         "span.cc",
         "usage.cc",
     ],
@@ -31,5 +31,15 @@ cc_library(
         "//core/state",
         "@conda//:absl",
         "@cuda//:headers",
+    ],
+)
+
+cc_test(
+    name = "span_test",
+    size = "small",
+    srcs = ["span_test.cc"],
+    deps = [
+        ":rules",
+        "@conda//:gtest_main",
     ],
 )

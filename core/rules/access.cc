@@ -204,7 +204,9 @@ Verdict Access::CheckArrayBounds() const {
       excess, absl::StrCat("the call needs ", need, "; the array is ", shape.extent.width, " x ",
                            shape.extent.rows, " x ", shape.extent.slices, " elements of ",
                            Bytes(shape.element_bytes), ", ", Bytes(row_bytes), " a row"));
-  finding.hint = "cudaMemcpy3D counts an array's width in elements, and the 2-D copies in bytes";
+  if (has_pitch_ && Excess(operand_.x, extent_.width, row_bytes) != 0) {
+    finding.hint = "cudaMemcpy3D counts an array's width in elements, and the 2-D copies in bytes";
+  }
   finding.related = {{"the array was allocated", state_.traces().Find(handle.created_at)}};
   return finding;
 }
@@ -236,9 +238,10 @@ Verdict Access::CheckPitchMatches() const {
   }
   return Finding{
       .rule = Rule::kPitchMismatch,
-      .message = absl::StrCat(verb(), " ", role(), " at pitch ", Grouped(packed),
-                              ", its packed row size, but it was allocated with pitch ",
-                              Grouped(allocation.pitch)),
+      .message =
+          absl::StrCat(verb(), " ", role(), has_pitch_ ? " at pitch " : " as if its pitch were ",
+                       Grouped(packed), ", its packed row size, but it was allocated with pitch ",
+                       Grouped(allocation.pitch)),
       .detail = "every row after the first is in the wrong place for code that uses that pitch",
       .hint = "use a 2-D or 3-D call with the pitch that the allocation returned",
       .subjects = pointer_->Subjects(),

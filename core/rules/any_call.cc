@@ -33,7 +33,10 @@ Verdict CheckHandles(const Operation& operation, const Call& call, const State& 
   if (!call.has_destroyed_handle) return std::nullopt;
   Verdict verdict =
       CheckNotDestroyed(HandleKind::kStream, operation.stream.value_or(nullptr), state);
-  return verdict ? verdict : CheckNotDestroyed(HandleKind::kEvent, operation.event, state);
+  for (const CUevent event : operation.events) {
+    if (!verdict) verdict = CheckNotDestroyed(HandleKind::kEvent, event, state);
+  }
+  return verdict;
 }
 
 void NameBatchItem(Finding& finding, size_t index, size_t count) {

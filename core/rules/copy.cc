@@ -105,13 +105,9 @@ Verdict CheckDirection(const Access& dst, const Access& src, const Call& call, c
   if (dst_wrong && src_wrong && dst.operand().label != src.operand().label) {
     finding.hint += "; or dst and src are swapped";
   }
-  for (const Access* side : {&dst, &src}) {
-    if (side->operand().label != Label::kDevice || !side->pointer()) continue;
-    if (!side->pointer()->IsPageable() || (dst_wrong && src_wrong)) continue;
-    if (const auto variable = state.host().VariableAt(side->operand().address)) {
-      absl::StrAppend(&finding.hint, "; if ", variable->name,
-                      " is a __device__ variable, use cudaMemcpyToSymbol or cudaMemcpyFromSymbol");
-    }
+  if (const Access& side = dst_wrong ? dst : src;
+      !(dst_wrong && src_wrong) && side.pointer() && side.pointer()->IsPageable()) {
+    finding.hint = HintForHostAddress(side.operand().address, finding.hint, state);
   }
   return finding;
 }
@@ -226,7 +222,7 @@ bool IsPlainlyRight(const Copy& copy, const State& state) {
 
 }  // namespace
 
-Verdict Check(const Copy& copy, const Call& call, const State& state) {
+[[gnu::hot]] Verdict Check(const Copy& copy, const Call& call, const State& state) {
   if (!call.failed() && IsPlainlyRight(copy, state)) return std::nullopt;
   return Examine(copy, call, state);
 }

@@ -60,6 +60,7 @@ struct Evidence {
   Weight weight = kNone;
   std::string what;  // Follows the argument's name.
   std::vector<Subject> subjects;
+  Address on_host = 0;
 };
 
 struct Suspect {
@@ -92,9 +93,7 @@ Evidence Weigh(const ArgumentWord& word, Address address, Ticks launched, const 
                                        call.context.device) == 1) {
       return {};
     }
-    return {weight, absl::StrCat("is pageable host memory",
-                                 state.host().IsOnThisStack(address) ? " on the stack" : "",
-                                 ", which the device cannot reach")};
+    return {weight, "is pageable host memory, which the device cannot reach", {}, address};
   }
   if (const auto freed = table.FindFreed(address)) {
     // Every release but an unmap waits for, or is ordered after, the work before it.
@@ -155,7 +154,9 @@ bool StandsOut(const std::vector<Suspect>& suspects) {
   if (suspects.size() <= 1) return !suspects.empty();
   const Weight first = suspects[0].evidence.weight;
   const Weight second = suspects[1].evidence.weight;
-  return first > second && (first >= kFair || (first == kWeak && second == kNone));
+  // Of several that were all given a bad pointer, the earliest met it first.
+  return first == kStrong || (first == kFair && second < kFair) ||
+         (first == kWeak && second == kNone);
 }
 
 std::string WorkOf(const PastLaunch& launch) {
@@ -189,6 +190,7 @@ Finding ExplainFault(const Call& call, const State& state) {
                                       " was unfinished too"));
     finding.kernel = KernelOf(*launch);
     finding.subjects = evidence.subjects;
+    if (evidence.on_host != 0) finding.hint = HintForHostAddress(evidence.on_host, "", state);
     finding.trace = launch->trace;
     finding.related.push_back({absl::StrCat(status, " was first returned"),
                                state.traces().Capture(call.api, call.origin)});
@@ -197,6 +199,14 @@ Finding ExplainFault(const Call& call, const State& state) {
     finding.detail =
         absl::StrCat("this call is not the cause; work from ", Counted(suspects.size(), "place"),
                      " was unfinished, and the evidence singles out none");
+    if (suspects.empty()) {
+      finding.detail =
+          "this call is not the cause, and no launch that cuvet saw was unfinished; a copy or fill "
+          "may be";
+    } else if (const Suspect& first = suspects.front(); first.evidence.weight >= kWeak) {
+      absl::StrAppend(&finding.detail, ", though in ", WorkOf(*first.launch), ", ",
+                      first.evidence.what);
+    }
     finding.hint = "with CUDA_LAUNCH_BLOCKING=1 the launch that faults returns the error itself";
   }
   for (const auto& [launch, evidence] : others.first(std::min(others.size(), kMostSuspectsShown))) {

@@ -8,12 +8,12 @@ namespace {
 Verdict CheckIsCudaMemory(const Pointer& pointer, const Call& call, const State& state) {
   if (!pointer.IsPageable()) return std::nullopt;
   if (!call.failed() && CanUsePageableMemory(call.context.device, state)) return std::nullopt;
-  return Finding{.rule = Rule::kUnknownPointer,
-                 .message = absl::StrCat("writes ", pointer.Named(),
-                                         ", which is pageable host memory, unknown to CUDA"),
-                 .hint = state.host().IsOnThisStack(pointer.address)
-                             ? "it is on the stack; was the pointer's own address passed, with &?"
-                             : "pass the device pointer, or use memset for host memory"};
+  return Finding{
+      .rule = Rule::kUnknownPointer,
+      .message = absl::StrCat("writes ", pointer.Named(),
+                              ", which is pageable host memory, unknown to CUDA"),
+      .hint = HintForHostAddress(pointer.address,
+                                 "pass the device pointer, or use memset for host memory", state)};
 }
 
 [[gnu::noinline]] Verdict Examine(const Fill& fill, const Extent& extent, const Call& call,

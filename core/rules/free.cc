@@ -60,9 +60,8 @@ Finding WrongDeallocator(const Subject& subject) {
 Verdict CheckCudaMemory(const Free& free, const Pointer& pointer, const Call& call) {
   const Allocation& allocation = pointer.region.allocation;
   const Subject subject = pointer.Subjects().front();
-  if (allocation.kind == MemoryKind::kGraph) return std::nullopt;
+  if (allocation.kind == MemoryKind::kGraph || !call.failed()) return std::nullopt;
   if (allocation.id == 0) {
-    if (!call.failed()) return std::nullopt;
     return Finding{.rule = Rule::kFreeWrongDeallocator,
                    .message = absl::StrCat("was given ", pointer.Describe(),
                                            " that no allocation call returned"),
@@ -99,16 +98,16 @@ Verdict CheckHostMemory(const Free& free, const Call& call, const State& state) 
   if (array.id != 0 && !array.destroyed) {
     return WrongDeallocator({"the handle", free.address, AsAllocation(array)});
   }
-  Finding finding{.rule = Rule::kFreeHostPointer,
-                  .message = absl::StrCat("was given ", Hex(free.address),
-                                          ", pageable host memory that CUDA did not allocate"),
-                  .hint = "memory from malloc or new goes back to free or delete"};
+  Finding finding{
+      .rule = Rule::kFreeHostPointer,
+      .message = absl::StrCat("was given ", Hex(free.address),
+                              ", pageable host memory that CUDA did not allocate"),
+      .hint = HintForHostAddress(free.address,
+                                 "memory from malloc or new goes back to free or delete", state)};
   if (free.way == Way::kUnregister) {
     finding.message =
         absl::StrCat("was given ", Hex(free.address), ", host memory that is not registered");
     finding.hint = "its registration may have failed unnoticed";
-  } else if (state.host().IsOnThisStack(free.address)) {
-    finding.hint = "it is on the stack; was the pointer's own address passed, with &?";
   }
   return finding;
 }
@@ -117,10 +116,7 @@ Verdict CheckHostMemory(const Free& free, const Call& call, const State& state) 
 
 Verdict Check(const Free& free, const Call& call, const State& state) {
   if (free.address == 0) return std::nullopt;
-  if (!call.failed()) {
-    const std::optional<Allocation> live = state.memory().table().Find(free.address);
-    if (live && live->base == free.address) return std::nullopt;
-  }
+  if (!call.failed() && state.memory().table().FindOutline(free.address)) return std::nullopt;
   const Pointer pointer("the pointer", free.address, state);
   if (pointer.IsCuda()) return CheckCudaMemory(free, pointer, call);
   if (pointer.IsPageable()) return CheckHostMemory(free, call, state);

@@ -14,7 +14,7 @@ std::string ShortName(const Kernel& kernel) {
                       arguments <= kLongestName ? "<...>" : "...");
 }
 
-Verdict Check(const Launch& launch, const Call& call, const State& state) {
+[[gnu::hot]] Verdict Check(const Launch& launch, const Call& call, const State& state) {
   const Kernel& kernel = *call.kernel;
   Verdict verdict = call.failed() ? CheckLimits(launch, kernel, call, state)
                                   : CheckArguments(launch, kernel, call, state);

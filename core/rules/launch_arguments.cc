@@ -13,6 +13,8 @@ using Role = ArgumentWord::Role;
 
 // How far before its allocation a pointer may stand for the sake of indices that start at 1.
 constexpr size_t kLargestBias = 256;
+// Smaller integers divide a size by chance.
+constexpr size_t kShortestLength = 32;
 
 // The allocator packs, so the end of a live allocation is often the start of a freed one.
 bool MayPointBesideLiveMemory(const Pointer& pointer, const ArgumentWord& word,
@@ -22,10 +24,17 @@ bool MayPointBesideLiveMemory(const Pointer& pointer, const ArgumentWord& word,
     return table.Find(pointer.address - 1) || table.FindOverlapping(pointer.address, kLargestBias);
   }
   const std::optional<Allocation> before = table.Find(pointer.address - 1);
-  return before && std::ranges::any_of(kernel.words, [&](const ArgumentWord& other) {
-           return other.role == Role::kPointer && before->Contains(other.ReadFrom(launch)) &&
-                  kernel.types[other.parameter] == kernel.types[word.parameter];
-         });
+  if (!before) return false;
+  const auto is_its_begin = [&](const ArgumentWord& other) {
+    return other.role == Role::kPointer && before->Contains(other.ReadFrom(launch)) &&
+           kernel.types[other.parameter] == kernel.types[word.parameter];
+  };
+  // A kernel that is told how long its buffers are needs no end pointer.
+  const auto is_its_length = [&](uint64_t value) {
+    return value >= kShortestLength && before->size % value == 0;
+  };
+  return std::ranges::any_of(kernel.words, is_its_begin) &&
+         std::ranges::none_of(kernel.IntegersOf(launch), is_its_length);
 }
 
 Finding Unreachable(const Pointer& pointer, int device) {
@@ -95,8 +104,8 @@ bool IsPlainlyValid(const ArgumentWord& word, Address address, int device, const
 
 }  // namespace
 
-Verdict CheckArguments(const Launch& launch, const Kernel& kernel, const Call& call,
-                       const State& state) {
+[[gnu::hot]] Verdict CheckArguments(const Launch& launch, const Kernel& kernel, const Call& call,
+                                    const State& state) {
   const int device = call.context.device;
   const bool check_structs = state.memory().HasOtherDevices(device);
   for (const ArgumentWord& word : kernel.words) {

@@ -198,11 +198,11 @@ Verdict CheckLimits(const Launch& launch, const Kernel& kernel, const Call& call
     if (Verdict verdict = (limits.*check)()) return verdict;
   }
   if (call.status == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE) return limits.CooperativeTooLarge();
-  if (kernel.parameter_count != 0 && launch.arguments == nullptr &&
+  if (!kernel.parameters.empty() && launch.arguments == nullptr &&
       launch.packed_arguments == nullptr) {
     return Finding{.rule = Rule::kNullPointer,
                    .message = absl::StrCat("a null argument list, but it takes ",
-                                           Counted(kernel.parameter_count, "argument"))};
+                                           Counted(kernel.parameters.size(), "argument"))};
   }
   return std::nullopt;
 }

@@ -137,6 +137,22 @@ std::string HintForOverrun(size_t bytes, Address address, const Allocation& allo
   return "";
 }
 
+std::string HintForHostAddress(Address address, std::string otherwise, const State& state) {
+  if (state.handles(HandleKind::kArray).Find(address).id != 0) {
+    return "it is an array's handle, not a pointer: arrays have calls of their own, such as "
+           "cudaMemcpy2DToArray";
+  }
+  std::string guess;
+  if (state.host().IsOnThisStack(address)) {
+    guess = "it is on the stack: a local array, or a pointer's own address, taken with &";
+  } else if (const auto variable = state.host().VariableAt(address)) {
+    guess = absl::StrCat("if ", variable->name,
+                         " is a __device__ variable, the host has only its symbol: use ",
+                         "cudaMemcpyToSymbol, cudaMemcpyFromSymbol or cudaGetSymbolAddress");
+  }
+  return absl::StrCat(otherwise, otherwise.empty() || guess.empty() ? "" : "; ", guess);
+}
+
 bool CanUsePageableMemory(int device, const State& state) {
   return state.driver().DeviceAttribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS,
                                         std::max(device, 0)) != 0;

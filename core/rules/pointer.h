@@ -47,6 +47,9 @@ Verdict CheckDeviceExists(std::string_view name, int device, const State& state)
 // Why an access of `bytes` from `address` may have been too long. Often empty.
 std::string HintForOverrun(size_t bytes, Address address, const Allocation& allocation);
 
+// What the program may have meant by a host address where it needs device memory, or `otherwise`.
+std::string HintForHostAddress(Address address, std::string otherwise, const State& state);
+
 // Whether the device can use any host address, as with HMM. True where that is not known.
 bool CanUsePageableMemory(int device, const State& state);
 

@@ -123,7 +123,7 @@ Verdict CheckRange(const Prefetch& prefetch, const Call& call, const State& stat
 }
 
 Verdict CheckSupport(const Prefetch& prefetch, const Call& call, const State& state) {
-  if (!call.failed()) return std::nullopt;
+  if (!call.failed() || !prefetch.location) return std::nullopt;
   const bool to_device =
       prefetch.location && prefetch.location->type == CU_MEM_LOCATION_TYPE_DEVICE;
   const int device = to_device ? prefetch.location->id : call.context.device;

@@ -28,14 +28,14 @@ auto LargestFirst(const Map& map) {
   return sorted;
 }
 
-// Leaves out what the process only borrows.
+// Leaves out what another process or a graph owns.
 std::map<TraceId, Holding> OwnedMemory(absl::FunctionRef<bool(const Allocation&)> wanted,
                                        const State& state) {
   std::map<TraceId, Holding> by_trace;
   const auto add = [&](const Allocation& allocation) {
     const MemoryKind kind = allocation.kind;
-    if (kind == MemoryKind::kRegistered || kind == MemoryKind::kIpc || kind == MemoryKind::kGraph ||
-        allocation.size == 0 || !wanted(allocation)) {
+    if (kind == MemoryKind::kIpc || kind == MemoryKind::kGraph || allocation.size == 0 ||
+        !wanted(allocation)) {
       return;
     }
     Holding& holding = by_trace[allocation.allocated_at];
@@ -43,6 +43,7 @@ std::map<TraceId, Holding> OwnedMemory(absl::FunctionRef<bool(const Allocation&)
     ++holding.count;
   };
   state.memory().table().ForEach(add);
+  std::ranges::for_each(state.PhysicalMemory(), add);
   state.handles(HandleKind::kArray).ForEach([&](const Handle& array) {
     if (!array.destroyed) add(AsAllocation(array));
   });
@@ -111,8 +112,11 @@ Finding ExplainOutOfMemory(size_t bytes, bool on_host, const Call& call, const S
     absl::StrAppend(&finding.message, "; ", Grouped(info->free), " of ", Grouped(info->total),
                     " are free on device ", device);
   }
-  const auto by_trace =
-      OwnedMemory([&](const Allocation& allocation) { return allocation.device == device; }, state);
+  const auto by_trace = OwnedMemory(
+      [&](const Allocation& allocation) {  // Physical memory is counted where it is mapped.
+        return allocation.device == device && allocation.base != 0;
+      },
+      state);
   const Holdings by_site = GroupBy(&CallSite::Place, by_trace, state);
   size_t live = 0;
   for (const auto& [trace, holding] : by_trace) live += holding.bytes;

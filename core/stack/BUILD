@@ -37,3 +37,14 @@ cc_library(
         "@conda//:absl",
     ],
 )
+
+cc_test(
+    name = "stack_test",
+    size = "small",
+    srcs = ["stack_test.cc"],
+    deps = [
+        ":call_site",
+        ":trace",
+        "@conda//:gtest_main",
+    ],
+)

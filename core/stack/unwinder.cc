@@ -1,6 +1,7 @@
 #include "core/stack/unwinder.h"
 
 #include <pthread.h>
+#include <unwind.h>
 
 #include <algorithm>
 #include <utility>
@@ -39,6 +40,31 @@ constexpr Address kLargestForeignFrame = 1 << 20;
   return *reinterpret_cast<const Address*>(address);
 }
 
+// The return addresses found so far, and if wanted where each is stored.
+struct Output {
+  bool IsFull() const { return depth == pcs.size(); }
+  void Add(Address pc, Address sp) {
+    if (offsets != nullptr) offsets[depth] = static_cast<uint32_t>(sp - sizeof(Address) - start_sp);
+    pcs[depth++] = pc;
+    last_sp = sp;
+  }
+
+  std::span<Address> pcs;
+  uint32_t* offsets;
+  Address start_sp;
+  Address last_sp = 0;
+  size_t depth = 0;
+};
+
+// libgcc's own walk, ten times slower, adds what lies beyond the frames already found.
+_Unwind_Reason_Code AddOuterFrame(_Unwind_Context* context, void* data) {
+  auto& out = *static_cast<Output*>(data);
+  const Address pc = _Unwind_GetIP(context);
+  if (pc == 0 || out.IsFull()) return _URC_END_OF_STACK;
+  if (const Address sp = _Unwind_GetCFA(context); sp > out.last_sp) out.Add(pc, sp);
+  return _URC_NO_REASON;
+}
+
 }  // namespace
 
 const StackBounds& ThisThreadsStack() {
@@ -60,21 +86,22 @@ const StackBounds& ThisThreadsStack() {
 
 Unwinder::Step Unwinder::Decode(Address pc) {
   const Step last{.pc = pc, .base = Step::Base::kNone};
+  // Such as a frame that is realigned, or a signal's.
+  const Step unusual{.pc = pc, .base = Step::Base::kOther};
   void* call = reinterpret_cast<void*>(pc - 1);
   GccDwarfBases bases;
   GccFrameState state = {};
   // Without a table, __frame_state_for would read the code at `pc`, which may not be mapped.
-  if (_Unwind_Find_FDE(call, &bases) == nullptr || __frame_state_for(call, &state) == nullptr) {
-    return last;
-  }
+  if (_Unwind_Find_FDE(call, &bases) == nullptr) return last;
+  if (__frame_state_for(call, &state) == nullptr) return unusual;
+  if (state.saved[kDwarfReturnAddress] != kSavedAtOffset) return last;
   const char fp_rule = state.saved[kDwarfFramePointer];
   const long saved_fp = fp_rule == kSavedAtOffset ? state.reg_or_offset[kDwarfFramePointer] : 0;
-  if (state.saved[kDwarfReturnAddress] != kSavedAtOffset ||
-      state.reg_or_offset[kDwarfReturnAddress] != -static_cast<long>(sizeof(Address)) ||
+  if (state.reg_or_offset[kDwarfReturnAddress] != -static_cast<long>(sizeof(Address)) ||
       (state.cfa_reg != kDwarfStackPointer && state.cfa_reg != kDwarfFramePointer) ||
       (fp_rule != kUnsaved && fp_rule != kSavedAtOffset) || saved_fp > 0 ||
       !std::in_range<int32_t>(state.cfa_offset) || !std::in_range<int16_t>(saved_fp)) {
-    return last;
+    return unusual;
   }
   return {
       pc, static_cast<int32_t>(state.cfa_offset), static_cast<int16_t>(saved_fp),
@@ -96,22 +123,30 @@ inline const Unwinder::Step& Unwinder::Cache::Find(Address pc) {
   return steps[slot] = Decode(pc);
 }
 
-void Unwinder::Learn(Frame start, Known& known, Cache& cache) {
-  known.depth = Walk(start, known.pcs, known.offsets, cache);
+const Unwinder::Known& Unwinder::Learn(Frame start, size_t slot, KnownStacks& stacks) const {
+  stacks.slots[slot ^ 1] = stacks.slots[slot].sp != 0 ? stacks.slots[slot] : stacks.slots[slot ^ 1];
+  Known& known = stacks.slots[slot];
+  known.depth = Walk(start, known.pcs, known.offsets);
   // A coroutine's stack may be gone, or shorter, the next time.
-  known.sp = ThisThreadsStack().Contains(start.sp) ? start.sp : 0;
+  const StackBounds stack = ThisThreadsStack();
+  const bool is_own =
+      known.depth > 0 && stack.Contains(start.sp) &&
+      (known.depth == 1 || stack.Contains(start.sp + known.offsets[known.depth - 1]));
+  known.sp = is_own ? start.sp : 0;
+  return known;
 }
 
-size_t Unwinder::Walk(Frame start, std::span<Address> pcs, uint32_t* offsets, Cache& cache) {
+size_t Unwinder::Walk(Frame start, std::span<Address> pcs, uint32_t* offsets) const {
+  Cache& cache = caches_.Mine();
   const StackBounds stack = ThisThreadsStack();
   const bool is_own_stack = stack.Contains(start.sp);
+  Output out{pcs, offsets, start.sp};
   auto [pc, sp, fp] = start;
-  size_t depth = 0;
-  while (pc != 0 && depth < pcs.size()) {
-    if (offsets != nullptr) offsets[depth] = static_cast<uint32_t>(sp - sizeof(Address) - start.sp);
-    pcs[depth++] = pc;
+  while (pc != 0 && !out.IsFull()) {
+    out.Add(pc, sp);
     const Step& step = cache.Find(pc);
-    if (step.base == Step::Base::kNone) break;
+    if (step.base == Step::Base::kOther) _Unwind_Backtrace(AddOuterFrame, &out);
+    if (step.base == Step::Base::kOther || step.base == Step::Base::kNone) break;
     const Address end = (step.base == Step::Base::kStackPointer ? sp : fp) + step.frame_end;
     // A step cached for a library that has since been unloaded must not lead off the stack.
     const Address limit = is_own_stack ? stack.end : sp + kLargestForeignFrame;
@@ -120,7 +155,7 @@ size_t Unwinder::Walk(Frame start, std::span<Address> pcs, uint32_t* offsets, Ca
     if (step.saved_fp != 0) fp = Load(end + step.saved_fp);
     sp = end;
   }
-  return depth;
+  return out.depth;
 }
 
 }  // namespace cuvet

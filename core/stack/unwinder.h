@@ -23,11 +23,9 @@ const StackBounds& ThisThreadsStack();
 // table once; from then on its frame costs a probe of this thread's cache and two loads.
 class Unwinder {
  public:
-  // Fills `pcs` with return addresses from `start` outwards and returns their number. The walk
-  // ends early at code with no unwind table, or with a frame that only a DWARF expression finds.
-  size_t Unwind(Frame start, std::span<Address> pcs) const {
-    return Walk(start, pcs, nullptr, caches_.Mine());
-  }
+  // Fills `pcs` with return addresses from `start`, a frame of this thread, outwards, and returns
+  // their number. The walk ends early at code with no unwind table.
+  size_t Unwind(Frame start, std::span<Address> pcs) const { return Walk(start, pcs, nullptr); }
 
   static constexpr size_t kRecognisedDepth = 24;
 
@@ -35,15 +33,17 @@ class Unwinder {
   // only compared in place. `hint` tells apart stacks that start alike. The result lasts until this
   // thread's next call.
   std::span<const Address> Recognise(Frame start, Address hint) const {
-    Cache& cache = caches_.Mine();
-    Known& known = cache.known[SlotOf<Cache::kKnownStacks>(start.pc ^ (start.sp << 16) ^ hint)];
-    if (!known.IsAt(start)) Learn(start, known, cache);
+    KnownStacks& stacks = known_.Mine();
+    const size_t slot = SlotOf<KnownStacks::kSlots>(start.pc ^ (start.sp << 16) ^ hint);
+    const Known& known = stacks.slots[slot].IsAt(start)       ? stacks.slots[slot]
+                         : stacks.slots[slot ^ 1].IsAt(start) ? stacks.slots[slot ^ 1]
+                                                              : Learn(start, slot, stacks);
     return {known.pcs, known.depth};
   }
 
  private:
   struct Step {
-    enum class Base : uint8_t { kNone, kStackPointer, kFramePointer };
+    enum class Base : uint8_t { kNone, kStackPointer, kFramePointer, kOther };
 
     Address pc;
     int32_t frame_end;  // From the base register.
@@ -64,22 +64,25 @@ class Unwinder {
     uint32_t offsets[kRecognisedDepth];  // Of each return address, from sp.
     Address pcs[kRecognisedDepth];
   };
+  struct KnownStacks {
+    static constexpr size_t kSlots = 1024;
+    Known slots[kSlots] = {};
+  };
   struct Cache {
     static constexpr size_t kSlots = 8192;
-    static constexpr size_t kKnownStacks = 512;
 
     const Step& Find(Address pc);
 
     size_t used = 0;
     Step steps[kSlots] = {};
-    Known known[kKnownStacks] = {};
   };
 
   static Step Decode(Address pc);
-  static size_t Walk(Frame start, std::span<Address> pcs, uint32_t* offsets, Cache& cache);
-  static void Learn(Frame start, Known& known, Cache& cache);
+  size_t Walk(Frame start, std::span<Address> pcs, uint32_t* offsets) const;
+  const Known& Learn(Frame start, size_t slot, KnownStacks& stacks) const;
 
   PerThread<Cache> caches_;
+  PerThread<KnownStacks> known_;
 };
 
 }  // namespace cuvet

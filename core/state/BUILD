@@ -40,3 +40,13 @@ cc_library(
         "@cuda//:headers",
     ],
 )
+
+cc_test(
+    name = "state_test",
+    size = "small",
+    srcs = ["state_test.cc"],
+    deps = [
+        ":state",
+        "@conda//:gtest_main",
+    ],
+)

@@ -45,7 +45,7 @@ AllocationTable::Live::iterator AllocationTable::Retire(Live::iterator entry,
                                                         const Release& release) {
   const Allocation& allocation = *entry->second;
   auto older = freed_.lower_bound(allocation.base);
-  while (older != freed_.end() && older->second->allocation.base < allocation.end()) {
+  while (older != freed_.end() && older->first < allocation.end()) {
     older = freed_.erase(older);
   }
   freed_.emplace_hint(older, entry->first, std::make_unique<FreedAllocation>(allocation, release));
@@ -121,9 +121,13 @@ std::optional<Allocation> AllocationTable::FindBelow(Address address) const {
 
 std::optional<FreedAllocation> AllocationTable::FindFreed(Address address) const {
   const ReadLock lock(mutex_);
-  const auto entry = freed_.lower_bound(address);
-  if (entry == freed_.end() || entry->second->allocation.base > address) return std::nullopt;
-  return *entry->second;
+  // A record may lie inside an older one, whose addresses a smaller allocation had since.
+  constexpr int kMostNested = 8;
+  auto entry = freed_.lower_bound(address);
+  for (int i = 0; i < kMostNested && entry != freed_.end(); ++i, ++entry) {
+    if (entry->second->allocation.base <= address) return *entry->second;
+  }
+  return std::nullopt;
 }
 
 void AllocationTable::ForEach(absl::FunctionRef<void(const Allocation&)> visit) const {

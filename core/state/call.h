@@ -31,7 +31,8 @@ struct Call {
   Ticks started = 0;
 
   // From the dispatcher.
-  bool explained = false;  // One mistake gives one finding, however many levels see it.
+  bool has_error = false;  // One mistake gives one finding, however many levels see it.
+  bool has_finding = false;
   Status blocked_with = 0;
   Status status = 0;  // Zero until CUDA has refused the call.
   std::string driver_log;

@@ -101,14 +101,13 @@ std::optional<Role> RoleOf(std::string_view type, size_t size) {
 
 }  // namespace
 
-Kernel::Kernel(const KernelDescription& description)
-    : parameter_count(description.parameters.size()) {
+Kernel::Kernel(const KernelDescription& description) : parameters(description.parameters) {
   const std::string demangled = Demangle(description.symbol.c_str());
   name = FunctionName(demangled);
   types = SplitTypes(ParameterList(demangled));
   if (!Agree(types, description.parameters)) types.clear();
 
-  for (size_t index = 0; index < parameter_count; ++index) {
+  for (size_t index = 0; index < parameters.size(); ++index) {
     const auto [offset, size] = description.parameters[index];
     const std::string_view type = types.empty() ? std::string_view() : types[index];
     const std::optional<Role> role = RoleOf(type, size);
@@ -123,6 +122,20 @@ Kernel::Kernel(const KernelDescription& description)
   std::ranges::stable_sort(words, {}, [](auto& word) { return std::pair(word.role, word.offset); });
   words.resize(std::min(words.size(), kMaxWords));
   words.shrink_to_fit();
+}
+
+std::vector<uint64_t> Kernel::IntegersOf(const Launch& launch) const {
+  std::vector<uint64_t> values;
+  for (size_t index = 0; index < types.size(); ++index) {
+    const auto [offset, size] = parameters[index];
+    if (size > sizeof(Address) ||
+        !(types[index].ends_with("int") || types[index].ends_with("long")))
+      continue;
+    const ArgumentWord word{.parameter = static_cast<uint16_t>(index),
+                            .packed_offset = static_cast<uint16_t>(offset)};
+    values.push_back(word.ReadFrom(launch, size));
+  }
+  return values;
 }
 
 std::string Kernel::Describe(const ArgumentWord& word) const {

@@ -27,20 +27,20 @@ struct ArgumentWord {
   uint8_t alignment = 1;  // That a pointer's type needs.
 
   // Zero if the launch does not supply this word.
-  Address ReadFrom(const Launch& launch) const {
+  Address ReadFrom(const Launch& launch, size_t bytes = sizeof(Address)) const {
     Address value = 0;
     if (launch.arguments != nullptr) {
       const auto* argument = static_cast<const char*>(launch.arguments[parameter]);
-      if (argument != nullptr) std::memcpy(&value, argument + offset, sizeof(value));
-    } else if (packed_offset + sizeof(value) <= launch.packed_bytes) {
-      std::memcpy(&value, launch.packed_arguments + packed_offset, sizeof(value));
+      if (argument != nullptr) std::memcpy(&value, argument + offset, bytes);
+    } else if (packed_offset + bytes <= launch.packed_bytes) {
+      std::memcpy(&value, launch.packed_arguments + packed_offset, bytes);
     }
     return value;
   }
 };
 
 struct Kernel {
-  static constexpr size_t kMaxWords = 64;
+  static constexpr size_t kMaxWords = 32;
   static constexpr size_t kSmallStructBytes = 64;
 
   explicit Kernel(const KernelDescription& description);
@@ -48,10 +48,13 @@ struct Kernel {
   // "argument 2 (float4*)", or "argument 1 (Params) at byte 8".
   std::string Describe(const ArgumentWord& word) const;
 
-  std::string name;  // Demangled, without parameters. Empty if the driver cannot say.
-  size_t parameter_count = 0;
-  std::vector<std::string> types;   // One for each parameter, or none.
+  // The values of the launch's integer arguments.
+  std::vector<uint64_t> IntegersOf(const Launch& launch) const;
+
   std::vector<ArgumentWord> words;  // In the order of their roles.
+  std::string name;  // Demangled, without parameters. Empty if the driver cannot say.
+  std::vector<KernelDescription::Parameter> parameters;
+  std::vector<std::string> types;  // One for each parameter, or none.
 };
 
 }  // namespace cuvet

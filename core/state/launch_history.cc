@@ -19,7 +19,7 @@ struct ContextAndSizes {
 
 }  // namespace
 
-void LaunchHistory::Add(const Call& call, const Launch* launch) {
+[[gnu::hot]] void LaunchHistory::Add(const Call& call, const Launch* launch) {
   const auto kernel = reinterpret_cast<Address>(call.kernel);
   const std::span<const Address> pcs = unwinder_.Recognise(call.origin, kernel);
   const auto words =

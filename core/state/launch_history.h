@@ -23,7 +23,7 @@ struct PastLaunch {
 // that surfaces later. Recording judges nothing, takes no lock and writes only the thread's memory.
 class LaunchHistory {
  public:
-  // Of each thread's ring, which holds 700 of the largest launches or 1,500 typical ones.
+  // Of each thread's ring, which holds at least 1,000 launches.
   static constexpr size_t kRingWords = 1 << 16;
 
   explicit LaunchHistory(const Unwinder& unwinder) : unwinder_(unwinder) {}

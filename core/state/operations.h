@@ -18,7 +18,7 @@ namespace cuvet {
 struct Operation {
   // Absent if the call is not ordered on a stream. Null is the default stream.
   std::optional<CUstream> stream;
-  CUevent event = nullptr;
+  CUevent events[2] = {};
   // The name of an out-pointer or descriptor that must not be null, and is.
   const char* null_argument = nullptr;
   // Whether programs make this call to find something out, so that failure is an answer.
@@ -82,7 +82,7 @@ struct Fill : Operation {
   bool has_pitch = false;
 };
 
-// A prefetch, discard or piece of advice.
+// A prefetch, or any other call on a range of managed memory.
 struct Prefetch : Operation {
   // A CUmemLocation as the program passed it, which may be outside the enum.
   struct Location {

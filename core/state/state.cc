@@ -19,7 +19,7 @@ Address ReadResult(const void* result) {
 
 }  // namespace
 
-void State::Resolve(const Operation& operation, Call& call) const {
+[[gnu::hot]] void State::Resolve(const Operation& operation, Call& call) const {
   if (operation.stream) ResolveStream(*operation.stream, call);
   if (call.context.id == ContextId::kNone) {
     const std::optional<CUcontext> current = driver_.CurrentContext();
@@ -27,9 +27,10 @@ void State::Resolve(const Operation& operation, Call& call) const {
     call.context = contexts_.Find(*current);
   }
   call.is_driver_running = true;
-  if (operation.event != nullptr &&
-      handles(HandleKind::kEvent).Find(reinterpret_cast<Address>(operation.event)).destroyed) {
-    call.has_destroyed_handle = true;
+  for (const CUevent event : operation.events) {
+    if (event == nullptr) continue;
+    call.has_destroyed_handle |=
+        handles(HandleKind::kEvent).Find(reinterpret_cast<Address>(event)).destroyed.has_value();
   }
 }
 
@@ -54,7 +55,8 @@ inline void State::ResolveStream(CUstream stream, Call& call) const {
 }
 
 void State::Prepare(const Free& free, Call& call) {
-  if (const auto allocation = memory_.table().Find(free.address)) call.subject = allocation->id;
+  const std::optional<Allocation> allocation = memory_.table().Find(free.address);
+  if (allocation && allocation->base == free.address) call.subject = allocation->id;
 }
 
 void State::Prepare(const DestroyHandle& destroy, Call& call) {
@@ -118,6 +120,7 @@ void State::Place(const Allocate& allocate, const Call& call, Allocation& alloca
       if (const auto known = driver_.DescribePointer(allocation.base); known && known->size != 0) {
         device = known->device;
         allocation.pool = known->pool;
+        if (known->kind == MemoryKind::kManaged) allocation.kind = known->kind;
         if (allocation.size == 0) allocation.size = known->end() - allocation.base;
       }
       if (allocation.kind == MemoryKind::kIpc) {
@@ -128,8 +131,8 @@ void State::Place(const Allocate& allocate, const Call& call, Allocation& alloca
       break;
     case MemoryKind::kMapping: {
       const std::lock_guard lock(physical_mutex_);
-      const auto physical = physical_devices_.find(allocate.physical);
-      if (physical != physical_devices_.end()) device = physical->second;
+      const auto physical = physical_.find(allocate.physical);
+      if (physical != physical_.end()) device = physical->second.device;
       break;
     }
     case MemoryKind::kGraph:
@@ -155,14 +158,26 @@ void State::Record(const Free& free, const Call& call) {
   });
 }
 
-void State::Record(const CreatePhysical& create, const Call&) {
+void State::Record(const CreatePhysical& create, const Call& call) {
+  const Allocation memory{.size = create.bytes,
+                          .allocated_at = traces_.Remember(call.api, call.origin),
+                          .device = static_cast<int16_t>(create.device),
+                          .kind = MemoryKind::kMapping};
   const std::lock_guard lock(physical_mutex_);
-  physical_devices_[ReadResult(create.result)] = create.device;
+  physical_[ReadResult(create.result)] = memory;
 }
 
 void State::Record(const ReleasePhysical& release, const Call&) {
   const std::lock_guard lock(physical_mutex_);
-  physical_devices_.erase(release.handle);
+  physical_.erase(release.handle);
+}
+
+std::vector<Allocation> State::PhysicalMemory() const {
+  const std::lock_guard lock(physical_mutex_);
+  std::vector<Allocation> all;
+  all.reserve(physical_.size());
+  for (const auto& [handle, memory] : physical_) all.push_back(memory);
+  return all;
 }
 
 void State::Record(const PointerQuery& query, const Call&) {

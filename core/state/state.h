@@ -63,7 +63,7 @@ class State {
   void Record(const LaunchGraph&, const Call& call);
   void Record(const Allocate& allocate, const Call& call);
   void Record(const Free& free, const Call& call);
-  void Record(const CreatePhysical& create, const Call&);
+  void Record(const CreatePhysical& create, const Call& call);
   void Record(const ReleasePhysical& release, const Call&);
   void Record(const PointerQuery& query, const Call&);
   void Record(const CreateHandle& create, const Call& call);
@@ -80,12 +80,15 @@ class State {
   // Whether a kernel in `context` may touch `allocation`. True where that is not known.
   bool CanReach(Context context, const Allocation& allocation, Address address) const;
 
+  // What cuMemCreate made and cuMemRelease has not released. None has an address.
+  std::vector<Allocation> PhysicalMemory() const;
+
   Driver& driver() const { return driver_; }
   Host& host() const { return host_; }
   const TraceDepot& traces() const { return traces_; }
   const AddressSpace& memory() const { return memory_; }
   const ContextTable& contexts() const { return contexts_; }
-  const KernelTable& kernels() const { return kernels_; }
+
   const LaunchHistory& launches() const { return launches_; }
   const HandleTable& handles(HandleKind kind) const { return handles_[static_cast<int>(kind)]; }
 
@@ -104,8 +107,8 @@ class State {
   HandleTable handles_[3];
   // While there is none, no call need ask whether its stream is being captured.
   std::atomic<int> captures_ = 0;
-  std::mutex physical_mutex_;
-  absl::flat_hash_map<CUmemGenericAllocationHandle, int> physical_devices_;
+  mutable std::mutex physical_mutex_;
+  absl::flat_hash_map<CUmemGenericAllocationHandle, Allocation> physical_;
 };
 
 }  // namespace cuvet

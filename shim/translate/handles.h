@@ -67,7 +67,7 @@ template <HandleKind kKind>
 inline constexpr auto Destroy = [](auto handle) {
   DestroyHandle destroy{.kind = kKind, .handle = ToAddress(handle)};
   if constexpr (kKind == HandleKind::kStream) destroy.stream = handle;
-  if constexpr (kKind == HandleKind::kEvent) destroy.event = handle;
+  if constexpr (kKind == HandleKind::kEvent) destroy.events[0] = handle;
   return destroy;
 };
 
@@ -79,10 +79,14 @@ inline constexpr auto AboutStream = [](CUstream stream, auto...) {
   return Operation{.stream = stream, .is_probe = true};
 };
 
-inline Operation OnEvent(CUevent event) { return {.event = event}; }
+inline Operation OnEvent(CUevent event) { return {.events = {event}}; }
+
+inline Operation BetweenEvents(const float* result, CUevent start, CUevent end) {
+  return {.events = {start, end}, .null_argument = IfNull(result, "the place for the time")};
+}
 
 inline constexpr auto RecordEvent = [](CUevent event, CUstream stream, auto...) {
-  return Operation{.stream = stream, .event = event};
+  return Operation{.stream = stream, .events = {event}};
 };
 
 inline Operation StreamWaitsForEvent(CUstream stream, CUevent event, unsigned) {

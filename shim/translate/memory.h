@@ -96,9 +96,12 @@ inline PointerQuery QueryAttribute(const void* result, CUpointer_attribute attri
   return query;
 }
 
-inline PointerQuery QueryAttributes(unsigned, const CUpointer_attribute*, const void* results,
-                                    CUdeviceptr pointer) {
-  return Query(results, pointer);
+inline PointerQuery QueryAttributes(unsigned count, const CUpointer_attribute* attributes,
+                                    const void* results, CUdeviceptr pointer) {
+  PointerQuery query = Query(results, pointer);
+  const std::span asked(attributes, attributes != nullptr ? count : 0);
+  query.maps_to_device = std::ranges::count(asked, CU_POINTER_ATTRIBUTE_DEVICE_POINTER) != 0;
+  return query;
 }
 
 // Both of its answers are optional.
@@ -109,6 +112,12 @@ inline PointerQuery QueryRange(const void*, const void*, CUdeviceptr pointer) {
 inline PointerQuery QueryManagedRange(const void* result, size_t, CUmem_range_attribute,
                                       CUdeviceptr pointer, size_t) {
   return Query(result, pointer);
+}
+
+inline PointerQuery QueryManagedRanges(const void* results, const size_t*,
+                                       const CUmem_range_attribute*, size_t, CUdeviceptr pointer,
+                                       size_t) {
+  return Query(results, pointer);
 }
 
 inline PointerQuery QueryDevicePointer(const void* result, const void* host, unsigned) {

@@ -30,6 +30,11 @@ inline constexpr auto Advise = [](auto pointer, size_t bytes, int advice, auto l
   return prefetch;
 };
 
+// A size of zero attaches the whole allocation.
+inline Prefetch Attach(CUstream stream, CUdeviceptr pointer, size_t bytes, unsigned) {
+  return {{.stream = stream}, pointer, std::max<size_t>(bytes, 1)};
+}
+
 inline constexpr auto DiscardBatch = [](const auto* pointers, const size_t* sizes, size_t count,
                                         uint64_t flags) {
   Batch<Prefetch> batch;

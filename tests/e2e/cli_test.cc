@@ -64,6 +64,20 @@ TEST(CuvetRun, PassesSignalsToTheProgram) {
   }
 }
 
+TEST(CuvetRun, DoesNotRepeatASignalToTheWholeGroup) {
+  // cuvet takes its signals in order, so a repeated USR1 would come before the USR2.
+  constexpr char kProgram[] = R"(
+      trap 'echo USR1' USR1
+      trap 'exit 7' USR2
+      sh -c "trap '' USR1; kill -USR1 0"
+      sh -c "kill -USR2 $PPID"
+      while kill -0 $PPID; do sleep 0.01; done)";
+  const Exit exit = Bare(
+      {{"setsid", "-w", Cuvet(), "run", "sh", "-c", kProgram}, {{"CUVET_LIBRARY", LibraryPath()}}});
+  EXPECT_EQ(exit.out, "USR1\n");
+  EXPECT_EQ(exit.status, 7);
+}
+
 TEST(CuvetRun, CoversChildProcesses) {
   const Exit exit = CuvetRun({"--error-exitcode=42", "sh", "-c",
                               R"("$0" overrun; "$0" correct; exit 0)", Program("steps")});

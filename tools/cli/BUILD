@@ -4,6 +4,8 @@ cc_binary(
         "main.cc",
         "run.cc",
         "run.h",
+        "supervise.cc",
+        "supervise.h",
     ],
     # CLI11 is slow to optimise, and nothing here is hot.
     copts = ["-O0"],

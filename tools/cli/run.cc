@@ -1,13 +1,10 @@
 #include "tools/cli/run.h"
 
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
@@ -21,16 +18,15 @@
 #include "absl/strings/str_split.h"
 #include "core/options/options.h"
 #include "core/options/run_status.h"
+#include "tools/cli/supervise.h"
 
 namespace cuvet {
 namespace {
 
 namespace fs = std::filesystem;
 
-// As env and timeout use them.
+// As env and timeout use it.
 constexpr int kCuvetFailed = 125;
-constexpr int kCannotExecute = 126;
-constexpr int kNotFound = 127;
 
 std::string Environment(const char* name) {
   const char* value = std::getenv(name);
@@ -90,65 +86,6 @@ std::string CreateStatusFile() {
   return "";
 }
 
-[[noreturn]] void Execute(std::vector<std::string> command) {
-  std::vector<char*> argv;
-  argv.reserve(command.size() + 1);
-  for (std::string& argument : command) argv.push_back(argument.data());
-  argv.push_back(nullptr);
-  execvp(argv[0], argv.data());
-  const int error = errno;
-  std::cerr << "cuvet: cannot run " << command[0] << ": " << std::strerror(error) << "\n";
-  if (const std::string status_file = Environment(kRunStatusVariable); !status_file.empty()) {
-    unlink(status_file.c_str());
-  }
-  _exit(error == ENOENT ? kNotFound : kCannotExecute);
-}
-
-bool IsForTheProgram(const siginfo_t& info, pid_t child) {
-  const int signal = info.si_signo;
-  if (info.si_code <= 0) return info.si_pid != child;  // From a process.
-  // The terminal signals the whole group by itself, but hangs up on a session's leader alone.
-  if (signal == SIGHUP) return getsid(0) == getpid();
-  return signal != SIGCHLD && signal != SIGINT && signal != SIGQUIT && signal != SIGWINCH;
-}
-
-// Runs the program and passes signals on to it. Returns its wait status.
-std::optional<int> Supervise(const std::vector<std::string>& command) {
-  sigset_t relayed;
-  sigset_t original;
-  sigfillset(&relayed);
-  for (const int stop : {SIGTSTP, SIGTTIN, SIGTTOU}) sigdelset(&relayed, stop);
-  sigprocmask(SIG_BLOCK, &relayed, &original);
-  // Were it ignored, the program's status would be thrown away.
-  const sighandler_t on_child = std::signal(SIGCHLD, SIG_DFL);
-  const pid_t child = fork();
-  if (child < 0) return std::nullopt;
-  if (child == 0) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);  // The one signal that cannot be passed on.
-    std::signal(SIGCHLD, on_child);
-    sigprocmask(SIG_SETMASK, &original, nullptr);
-    Execute(command);
-  }
-  int status = 0;
-  while (waitpid(child, &status, WNOHANG) == 0) {
-    siginfo_t info = {};
-    const int signal = sigwaitinfo(&relayed, &info);
-    if (signal > 0 && IsForTheProgram(info, child)) kill(child, signal);
-  }
-  return status;
-}
-
-void DieOf(int signal) {
-  const rlimit no_core = {};  // It would replace the program's.
-  setrlimit(RLIMIT_CORE, &no_core);
-  std::signal(signal, SIG_DFL);
-  sigset_t only;
-  sigemptyset(&only);
-  sigaddset(&only, signal);
-  sigprocmask(SIG_UNBLOCK, &only, nullptr);
-  std::raise(signal);
-}
-
 }  // namespace
 
 int Run(const std::vector<std::string>& command, const std::string& settings, int error_exitcode) {
@@ -164,7 +101,7 @@ int Run(const std::vector<std::string>& command, const std::string& settings, in
   const std::string outer_status_file = Environment(kRunStatusVariable);
   setenv(kOptionsVariable, settings.c_str(), 1);
   setenv(kRunStatusVariable, status_file.c_str(), 1);
-  const std::optional<int> status = Supervise(command);
+  const std::optional<int> status = Supervise(command, [&] { unlink(status_file.c_str()); });
   if (!status) std::cerr << "cuvet: cannot start a process: " << std::strerror(errno) << "\n";
 
   std::string marks;

@@ -1,5 +1,7 @@
 # Small programs and plug-ins that the tests run under cuvet.
 
+load("//tools/toolchain:cuda.bzl", "cuda_library")
+
 package(
     default_testonly = True,
     default_visibility = ["//tests/e2e:__pkg__"],
@@ -94,6 +96,21 @@ cc_binary(
     deps = ["//tests/fake_cuda:runtime13"],
 )
 
+cuda_library(
+    name = "empty_grid",
+    testonly = True,
+    src = "empty_grid.cu",
+    copts = ["-Xcompiler=-D__NV_LEGACY_LAUNCH"],
+)
+
+cc_binary(
+    name = "empty_grid_static12",
+    deps = [
+        ":empty_grid",
+        "//tests/fake_cuda:runtime12_static",
+    ],
+)
+
 cc_library(
     name = "foreign",
     srcs = [":libforeign.so"],
@@ -107,7 +124,10 @@ cc_library(
 
 filegroup(
     name = "programs",
-    srcs = PROGRAMS.keys() + ["steps_asan"] + ["client" + major + suffix for major in RUNTIMES for suffix in [
+    srcs = PROGRAMS.keys() + [
+        "empty_grid_static12",
+        "steps_asan",
+    ] + ["client" + major + suffix for major in RUNTIMES for suffix in [
         "",
         ".so",
     ]],

@@ -36,6 +36,21 @@ int Overlap() {
 }
 int Mislabel() { return cudaMemcpy(MakeBuffer(), MakeBuffer(), 64, cudaMemcpyHostToDevice); }
 
+int NewStream() {
+  cudaStream_t stream = nullptr;
+  return cudaStreamCreate(&stream);
+}
+
+int DropStream() {
+  cudaStream_t stream = nullptr;
+  cudaStreamCreate(&stream);
+  return cudaStreamDestroy(stream);
+}
+
+int BadKindAsync(int kind = 7) {
+  return cudaMemcpyAsync(MakeBuffer(), host, 64, static_cast<cudaMemcpyKind>(kind));
+}
+
 int Exhaust() {
   void* buffer = nullptr;
   return cudaMalloc(&buffer, size_t{1} << 40);
@@ -49,6 +64,9 @@ constexpr struct {
     {"overrun", [] { return Upload(65); }},
     {"overrun_elsewhere", OverrunElsewhere},
     {"bad_kind", [] { return Upload(64, 7); }},
+    {"bad_kind_async", [] { return BadKindAsync(); }},
+    {"new_stream", NewStream},
+    {"drop_stream", DropStream},
     {"overlap", Overlap},
     {"mislabel", Mislabel},
     {"exhaust", Exhaust},

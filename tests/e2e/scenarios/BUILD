@@ -43,3 +43,9 @@ cc_library(
     ("static", "legacy", "//tests/fake_cuda:runtime_static"),
     ("nvidia_static", "legacy", "@cuda//:cudart_static"),
 ]]
+
+filegroup(
+    name = "sources",
+    srcs = glob(["*.cu"]),
+    visibility = ["//docs:__pkg__"],
+)

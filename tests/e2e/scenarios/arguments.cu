@@ -10,6 +10,8 @@ __global__ void TakeBytes(int, const char*) {}
 __global__ void TakeDoubles(double*) {}
 __global__ void TakeVectors(float4*) {}
 
+__global__ void TakePair(const char*, const char*, int) {}
+
 struct View {
   int count;
   int* data;
@@ -74,6 +76,21 @@ MISTAKE(ArgumentFreedBetweenLaunches, .warning = "launch-freed-argument", .says 
   char* data = Device(1000);
   OK_LAUNCH(TakeBytes<<<1, 1>>>(0, data));
   BUG_LAUNCH(TakeBytes<<<1, 1>>>(0, FreedUnless(fixed, data)));
+}
+
+// Where the second of two neighbours starts is also where the first ends.
+MISTAKE(FreedNeighbourIsNoEndPointer, .warning = "launch-freed-argument", .says = {"argument 2"}) {
+  constexpr int kBytes = 8192;
+  char* first = Device(kBytes);
+  char* second = FreedUnless(fixed, Device(kBytes));
+  OK_LAUNCH(TakePair<<<1, 1>>>(first, first + kBytes, 7));
+  BUG_LAUNCH(TakePair<<<1, 1>>>(first, second, kBytes));
+}
+
+MISTAKE(BlockTooLargeBehindAWarning, .error = "launch-invalid-block", .says = {"2,048"},
+        .foretold_by = "launch-misaligned-argument") {
+  BUG_LAUNCH(TakeDoubles<<<1, fixed ? 1 : 2048>>>(
+      reinterpret_cast<double*>(Device(64) + (fixed ? 8 : 4))));
 }
 
 MISTAKE(MisalignedVectors, .warning = "launch-misaligned-argument", .says = {"float4", "16"}) {

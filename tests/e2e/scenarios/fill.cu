@@ -58,9 +58,21 @@ MISTAKE(FillPackedRowSizeAsPitch, .warning = "pitch-mismatch", .says = {"400", "
   BUG(cudaMemset2D(Pitched(60), fixed ? 512 : 400, 0, 400, 60));
 }
 
-MISTAKE(NegativeFillSize, .error = "size-overflow", .says = {"negative", "-64"}) {
+// The real driver lets this one through, and the device then faults.
+MISTAKE(NegativeFillSize, .error = "size-overflow", .says = {"negative", "-64"},
+        .options = "on_error=block") {
   const int bytes = fixed ? 64 : -64;
   BUG(cudaMemset(Device(64), 0, bytes));
+}
+
+__device__ int fill_target[16];
+
+MISTAKE(FillOfASymbol, .error = "unknown-pointer",
+        .says = {"fill_target", "cudaGetSymbolAddress"}) {
+  SkipUnless(Attribute(cudaDevAttrPageableMemoryAccess) == 0);
+  void* address = nullptr;
+  OK(cudaGetSymbolAddress(&address, static_cast<const void*>(fill_target)));
+  BUG(cudaMemset(fixed ? address : fill_target, 0, 64));
 }
 
 MISTAKE(WordCountOverflows, .error = "size-overflow", .says = {"overflow"}, .fatal = true) {

@@ -16,6 +16,17 @@ MISTAKE(CopyOnDestroyedStream, .error = "destroyed-stream", .says = {"destroyed"
   BUG(cudaMemcpyAsync(Device(64), Pinned(64), 64, kUpload, DestroyedUnless(fixed, Stream())));
 }
 
+MISTAKE(TimeUntilDestroyedEvent, .error = "destroyed-event", .says = {"destroyed"},
+        .options = "on_error=block") {
+  const cudaEvent_t start = Event();
+  const cudaEvent_t end = Event();
+  for (const cudaEvent_t event : {start, end}) OK(cudaEventRecord(event));
+  OK(cudaDeviceSynchronize());
+  if (!fixed) OK(cudaEventDestroy(end));
+  float milliseconds = 0;
+  BUG(cuEventElapsedTime(&milliseconds, start, end));
+}
+
 MISTAKE(DriverWaitForDestroyedStream, .error = "destroyed-stream", .says = {"destroyed"},
         .fatal = true) {
   BUG(cuStreamSynchronize(DestroyedUnless(fixed, Stream())));

@@ -187,4 +187,10 @@ CORRECT(PollingAStream) {
   OK(cudaStreamQuery(stream));
 }
 
+CORRECT(PinnedMemoryThroughItsDevicePointer) {
+  cudaPointerAttributes attributes = {};
+  OK(cudaPointerGetAttributes(&attributes, Pinned(64)));
+  OK(cudaMemcpy(attributes.devicePointer, Pageable(64), 64, kUpload));
+}
+
 }  // namespace cuvet::scenarios

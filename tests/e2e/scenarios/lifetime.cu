@@ -51,6 +51,7 @@ CORRECT(PoolMemorySurvivesReset) {
   OK(cudaDeviceSynchronize());
   Reset();
   OK(cudaMemset(memory, 0, 64));
+  OK(cudaDeviceSynchronize());  // Freeing pool memory does not wait.
   OK(cudaFree(memory));
 }
 
@@ -60,6 +61,22 @@ CORRECT(ReleasingAContextStillInUse) {
   OK(cuDevicePrimaryCtxRetain(&primary, 0));
   OK(cuDevicePrimaryCtxRelease(0));
   OK(cudaFree(memory));
+}
+
+MISTAKE(LeakedRegistration, .error = "memory-leak", .says = {"4,096 bytes"},
+        .options = kLeakCheck) {
+  char* host = Pageable(kPage);
+  BUG(cudaHostRegister(host, kPage, cudaHostRegisterDefault));
+  if (fixed) OK(cudaHostUnregister(host));
+}
+
+MISTAKE(LeakedPhysicalMemory, .error = "memory-leak", .says = {"2,097,152 bytes"},
+        .options = kLeakCheck) {
+  const CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                          .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+  CUmemGenericAllocationHandle handle = 0;
+  BUG(cuMemCreate(&handle, kGranule, &properties, 0));
+  if (fixed) OK(cuMemRelease(handle));
 }
 
 MISTAKE(LeakInLoop, .error = "memory-leak", .says = {"5,000 bytes", "5 allocations"},

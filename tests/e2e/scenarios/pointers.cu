@@ -91,4 +91,10 @@ MISTAKE(NoCurrentContext, .note = "api-error", .says = {"INVALID_CONTEXT"}) {
   OK(cuCtxSetCurrent(context));
 }
 
+MISTAKE(NegativeAllocationSize, .error = "size-overflow", .says = {"negative", "-64"}) {
+  const int bytes = fixed ? 64 : -64;
+  void* memory = nullptr;
+  BUG(cudaMalloc(&memory, bytes));
+}
+
 }  // namespace cuvet::scenarios

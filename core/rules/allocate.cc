@@ -34,6 +34,10 @@ Verdict CheckOverlap(const Allocate& range, const Call& call, const State& state
 }  // namespace
 
 Verdict Check(const Allocate& allocate, const Call& call, const State& state) {
+  // Sizes near SIZE_MAX are also how tests ask for more than there is.
+  if (const auto size = static_cast<int64_t>(allocate.bytes); size < -1 && size >= INT32_MIN) {
+    return CheckNotNegative("size", allocate.bytes);
+  }
   if (allocate.kind != MemoryKind::kRegistered || !call.failed() || allocate.bytes == 0) {
     return std::nullopt;
   }

@@ -1,0 +1,119 @@
+#include <atomic>
+#include <set>
+#include <thread>
+#include <vector>
+
+#include "core/base/loaded_objects.h"
+#include "core/base/read_mostly_mutex.h"
+#include "core/base/settings.h"
+#include "core/base/text.h"
+#include "core/base/thread_cache.h"
+#include "gtest/gtest.h"
+
+namespace cuvet {
+namespace {
+
+TEST(Text, GroupsAndCounts) {
+  EXPECT_EQ(Grouped(999), "999");
+  EXPECT_EQ(Grouped(1000), "1,000");
+  EXPECT_EQ(Grouped(UINT64_MAX), "18,446,744,073,709,551,615");
+  EXPECT_EQ(Bytes(1), "1 byte");
+  EXPECT_EQ(Bytes(0), "0 bytes");
+}
+
+TEST(Text, FindsTheNearestWord) {
+  constexpr std::string_view kWords[] = {"log_file", "log_format", "leak_check"};
+  EXPECT_EQ(Nearest("logformat", kWords), "log_format");
+  EXPECT_EQ(Nearest("leakcheck", kWords), "leak_check");
+}
+
+TEST(Text, TakesDemangledNamesApart) {
+  EXPECT_EQ(Demangle("f"), "f");
+  const std::string plain = Demangle("_Z4FillPfi");
+  EXPECT_EQ(FunctionName(plain), "Fill");
+  EXPECT_EQ(ParameterList(plain), "float*, int");
+  constexpr std::string_view kTemplate =
+      "void (anonymous namespace)::K<f(int)::{lambda(int)#1}>(void (*)(int), int)";
+  EXPECT_EQ(FunctionName(kTemplate), "(anonymous namespace)::K<f(int)::{lambda(int)#1}>");
+  EXPECT_EQ(ParameterList(kTemplate), "void (*)(int), int");
+  EXPECT_EQ(FunctionName("triton_"), "triton_");
+  EXPECT_EQ(ParameterList("triton_"), "");
+}
+
+TEST(Settings, QuotedValuesComeBackWhole) {
+  for (const std::string value : {"", "a:b", " padded ", "say \"hi\"", "'", "x=y"}) {
+    const std::vector<Setting> settings = SplitSettings("a=" + Quoted(value) + ":b=2", ":");
+    ASSERT_EQ(settings.size(), 2U) << value;
+    EXPECT_EQ(settings[0].value, value);
+    EXPECT_EQ(settings[1].value, "2");
+  }
+}
+
+TEST(Settings, NamesWhatIsNoSetting) {
+  const std::vector<Setting> settings = SplitSettings("::bare: a = 1 :b='open", ":");
+  ASSERT_EQ(settings.size(), 3U);
+  EXPECT_EQ(settings[0].problem, "'bare' is not of the form key=value");
+  EXPECT_EQ(settings[1].key + settings[1].value + settings[1].problem, "a1");
+  EXPECT_EQ(settings[2].problem, "the quote after 'b=' is never closed");
+}
+
+TEST(PerThread, PassesAnExitedThreadsValueOn) {
+  const PerThread<int> counts;
+  std::set<uint64_t> serials;
+  for (int i = 0; i < 20; ++i) {
+    std::thread([&] {
+      counts.Mine() = i;
+      serials.insert(ThreadSerial());
+    }).join();
+  }
+  std::vector<int> values;
+  counts.ForEach([&](int value) { values.push_back(value); });
+  EXPECT_EQ(values, std::vector{19});
+  EXPECT_EQ(serials.size(), 20U);
+}
+
+TEST(ReadMostlyMutex, ReadersNeverSeeHalfAWrite) {
+  const ReadMostlyMutex mutex;
+  int first = 0;
+  int second = 0;
+  std::atomic<int> torn = 0;
+  std::vector<std::thread> threads(4);
+  for (std::thread& thread : threads) {
+    thread = std::thread([&] {
+      for (int i = 0; i < 2000; ++i) {
+        if (i % 8 == 0) {
+          const WriteLock lock(mutex);
+          ++first;
+          std::this_thread::yield();
+          ++second;
+        } else {
+          const ReadLock lock(mutex);
+          torn += first != second ? 1 : 0;
+        }
+      }
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  EXPECT_EQ(torn, 0);
+  EXPECT_EQ(second, 1000);
+}
+
+TEST(ThreadCache, LooksUpAgainOnlyAfterAChange) {
+  ThreadCache<int, 4> cache;
+  int look_ups = 0;
+  const auto look_up = [&] { return ++look_ups; };
+  EXPECT_EQ(cache.Get(0, look_up), 1);
+  EXPECT_EQ(cache.Get(0, look_up), 1);
+  cache.Invalidate();
+  EXPECT_EQ(cache.Get(0, look_up), 2);
+}
+
+TEST(LoadedObjects, FindsTheProgramButNotTheStack) {
+  const auto program = ObjectAt(reinterpret_cast<Address>(&Grouped));
+  ASSERT_TRUE(program);
+  EXPECT_EQ(program->order, 0U);
+  EXPECT_FALSE(ObjectAt(reinterpret_cast<Address>(&program)));
+}
+
+}  // namespace
+}  // namespace cuvet

@@ -1,0 +1,112 @@
+#include <unistd.h>
+
+#include "core/report/log.h"
+#include "core/report/suppressions.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+
+namespace cuvet {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+FindingRecord Overrun() {
+  const Allocation image{
+      .base = 0x7f2ea2800000, .size = 30720, .pitch = 512, .row_bytes = 400, .device = 0};
+  return {
+      .finding = {.rule = Rule::kCopyOutOfBounds,
+                  .message = "writes too much",
+                  .detail = "how much",
+                  .hint = "why"},
+      .site = {"cudaMemcpy2D",
+               {{"upload", "/src/image.cu", 41, "/bin/app"}, {"main", "", 0, "/bin/app", 0x1f}}},
+      .memory = {{{"dst", image.base, image},
+                  CallSite{"cudaMallocPitch", {{"make_image", "image.cu", 18}}}}}};
+}
+
+TEST(Format, Text) {
+  EXPECT_EQ(ToText(Overrun()), R"(cuvet: error: cudaMemcpy2D writes too much [copy-out-of-bounds]
+  how much
+  hint: why
+    at upload  image.cu:41
+       main    app+0x1f
+  dst is the start of 30,720 bytes on device 0, from cudaMallocPitch(400 x 60)
+    at make_image  image.cu:18
+)");
+}
+
+// Stored logs must stay readable: a field here may be joined by others, but never change.
+TEST(Format, JsonVersion1) {
+  EXPECT_EQ(
+      ToJson(Overrun(), 7),
+      R"({"version":1,"type":"finding","pid":7,"rule":"copy-out-of-bounds","severity":"error",)"
+      R"("message":"cudaMemcpy2D writes too much: how much","hint":"why","api":"cudaMemcpy2D",)"
+      R"("stack":[{"function":"upload","file":"/src/image.cu","line":41,"library":"/bin/app","offset":"0x0"},)"
+      R"({"function":"main","library":"/bin/app","offset":"0x1f"}],)"
+      R"("allocation":{"role":"dst","pointer":"0x7f2ea2800000","address":"0x7f2ea2800000","size":30720,)"
+      R"("kind":"device","device":0,"pitch":512,"api":"cudaMallocPitch",)"
+      R"("stack":[{"function":"make_image","file":"image.cu","line":18,"offset":"0x0"}]}})"
+      "\n");
+}
+
+TEST(Format, NamesFromTheProgramStayText) {
+  const Notice notice{"a\n\x1b[2J\xff"};
+  EXPECT_EQ(ToText(notice), "cuvet: a??[2J\xff\n");
+  EXPECT_THAT(ToJson(notice, 1), HasSubstr("a\\n\\u001b[2J\xef\xbf\xbd\"}"));
+}
+
+TEST(LogPath, Expands) {
+  setenv("CUVET_TEST_RANK", "3", 1);
+  EXPECT_EQ(ExpandLogPath("%q{CUVET_TEST_RANK}%q{CUVET_TEST_UNSET}-%p-%%p-%x%q{"),
+            "3-" + std::to_string(getpid()) + "-%p-%x%q{");
+}
+
+TEST(Options, ABadSettingSparesTheOthers) {
+  std::vector<std::string> problems;
+  const Options options = ParseOptions(
+      "leakcheck=1:log_file='a:b':error_exitcode=256:on_error=blok:disable=copy-overlap,doublefree:"
+      "cupti=off",
+      problems);
+  EXPECT_EQ(options.log_file, "a:b");
+  EXPECT_EQ(options.error_exitcode, 0);
+  EXPECT_EQ(options.disabled.count(), 1U);
+  EXPECT_FALSE(options.cupti);
+  EXPECT_THAT(problems,
+              ElementsAre(HasSubstr("nearest is 'leak_check'"), HasSubstr("from 0 to 255"),
+                          HasSubstr("nearest is 'block'"), HasSubstr("nearest is 'double-free'")));
+}
+
+bool Suppresses(std::string_view file, std::vector<std::string>& problems) {
+  const FindingRecord record = Overrun();
+  return Suppressions::Parse(file, "file", problems).Match(record.finding, record.site);
+}
+
+TEST(Suppressions, AllConditionsOfALineMustMatch) {
+  std::vector<std::string> problems;
+  for (const char* file :
+       {"rule=copy-*", "file=image.cu function=main", "file=src/*.cu", "library=app # why",
+        "\xEF\xBB\xBFversion=1\r\n\r\n# it's known\r\nfunction=\"upl*\"\r\n"}) {
+    EXPECT_TRUE(Suppresses(file, problems)) << file;
+  }
+  for (const char* file :
+       {"", "# rule=*", "rule=copy-* function=other", "file=age.cu", "kernel=*"}) {
+    EXPECT_FALSE(Suppresses(file, problems)) << file;
+  }
+  EXPECT_THAT(problems, IsEmpty());
+}
+
+TEST(Suppressions, ABadLineIsNamedAndSuppressesNothing) {
+  std::vector<std::string> problems;
+  EXPECT_FALSE(Suppresses("rule=* fucntion=main\nrule=copy-overlp\ncopy-overlap\nversion=2\nrule=*",
+                          problems));
+  EXPECT_FALSE(Suppresses(std::string_view("\xFF\xFEr\0", 4), problems));
+  EXPECT_THAT(problems,
+              ElementsAre(HasSubstr("file:1: unknown key 'fucntion'"), HasSubstr("file:2: no rule"),
+                          HasSubstr("file:3: "), HasSubstr("file:4: this cuvet reads version 1"),
+                          HasSubstr("not UTF-8")));
+}
+
+}  // namespace
+}  // namespace cuvet

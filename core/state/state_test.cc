@@ -1,0 +1,212 @@
+#include <random>
+#include <thread>
+
+#include "core/state/allocation_table.h"
+#include "core/state/handle_table.h"
+#include "core/state/kernel.h"
+#include "core/state/launch_history.h"
+#include "gtest/gtest.h"
+
+namespace cuvet {
+namespace {
+
+using Role = ArgumentWord::Role;
+
+constexpr Address kBase = 0x7f0000000000;
+
+TEST(AllocationTable, AgreesWithAList) {
+  std::mt19937_64 random(1);
+  AllocationTable table;
+  std::vector<Allocation> model;
+  const auto anywhere = [&] { return kBase + random() % (4 * kBlockBytes); };
+  for (int step = 0; step < 3000; ++step) {
+    if (random() % 3 != 0 || model.empty()) {
+      const size_t size = 1 + random() % (random() % 200 == 0 ? kBlockBytes : 20000);
+      const Allocation added{.base = anywhere(),
+                             .size = size,
+                             .pitch = random() % 8 == 0 ? 512U : 0U,
+                             .device = static_cast<int16_t>(random() % 4 - 2)};
+      table.Add(added);
+      std::erase_if(model,
+                    [&](auto& old) { return old.base < added.end() && added.base < old.end(); });
+      model.push_back(*table.Find(added.base));
+    } else {
+      std::swap(model[random() % model.size()], model.back());
+      table.Remove(model.back().base, model.back().id, {});
+      EXPECT_EQ(table.FindFreed(model.back().end() - 1)->allocation.id, model.back().id);
+      model.pop_back();
+    }
+    const Allocation near = model.empty() ? Allocation{} : model[random() % model.size()];
+    for (const Address address :
+         {anywhere(), near.base - 1, near.base, near.end() - 1, near.end()}) {
+      const auto expected =
+          std::ranges::find_if(model, [&](auto& live) { return live.Contains(address); });
+      const std::optional<Outline> outline = table.FindOutline(address);
+      ASSERT_EQ(outline.has_value(), expected != model.end()) << step;
+      ASSERT_EQ(table.Find(address).has_value(), outline.has_value());
+      if (!outline) continue;
+      ASSERT_EQ(table.Find(address)->id, expected->id);
+      ASSERT_EQ(outline->end, expected->end());
+      ASSERT_EQ(outline->pitch, expected->pitch);
+      ASSERT_EQ(outline->device, expected->device);
+    }
+  }
+}
+
+TEST(AllocationTable, ALateFreeSparesTheAddressesNewOwner) {
+  AllocationTable table;
+  table.Add({.base = kBase, .size = 100});
+  const uint64_t first = table.Find(kBase)->id;
+  table.Add({.base = kBase, .size = 200});
+  table.Remove(kBase, first, {});
+  EXPECT_EQ(table.Find(kBase)->size, 200U);
+}
+
+TEST(AllocationTable, ForgetsTheOldestFreed) {
+  AllocationTable table;
+  for (Address at = kBase; at <= kBase + AllocationTable::kFreedHistory; ++at) {
+    table.Add({.base = at, .size = 1});
+    table.Remove(at, table.Find(at)->id, {});
+  }
+  EXPECT_FALSE(table.FindFreed(kBase));
+  EXPECT_TRUE(table.FindFreed(kBase + 1));
+}
+
+TEST(AllocationTable, RemembersTheRestOfAFreedRangeThatWasPartlyReused) {
+  AllocationTable table;
+  for (const auto& [base, size] :
+       {std::pair(kBase, size_t{1000}), std::pair(kBase + 10, size_t{10})}) {
+    table.Add({.base = base, .size = size});
+    table.Remove(base, table.Find(base)->id, {});
+  }
+  EXPECT_EQ(table.FindFreed(kBase)->allocation.size, 1000U);
+  EXPECT_EQ(table.FindFreed(kBase + 10)->allocation.size, 10U);
+  EXPECT_EQ(table.FindFreed(kBase + 999)->allocation.size, 1000U);
+}
+
+TEST(AllocationTable, CountsIpcOpensAndNeverFreesAGraphsMemory) {
+  AllocationTable table;
+  for (int open = 0; open < 2; ++open)
+    table.Add({.base = kBase, .size = 8, .kind = MemoryKind::kIpc});
+  table.Remove(kBase, table.Find(kBase)->id, {});
+  ASSERT_TRUE(table.Find(kBase));
+  table.Remove(kBase, table.Find(kBase)->id, {});
+  EXPECT_FALSE(table.Find(kBase));
+
+  for (const size_t size : {100, 10})
+    table.Add({.base = kBase, .size = size, .kind = MemoryKind::kGraph});
+  table.Remove(kBase, table.Find(kBase)->id, {});
+  EXPECT_TRUE(table.Find(kBase + 99));
+}
+
+TEST(HandleTable, AHandleThatIsHandedOutAgainIsLive) {
+  HandleTable table;
+  table.Add({.value = 8});
+  const uint64_t first = table.Find(8).id;
+  table.Destroy(8, first, {});
+  EXPECT_TRUE(table.Find(8).destroyed);
+  table.Add({.value = 8});
+  table.Destroy(8, first, {});
+  for (Address other = 16; other < 16 + 2 * HandleTable::kDestroyedHistory; ++other) {
+    table.Add({.value = other});
+    table.Destroy(other, table.Find(other).id, {});
+  }
+  EXPECT_GT(table.Find(8).id, first);
+  EXPECT_FALSE(table.Find(8).destroyed);
+  EXPECT_EQ(table.Find(16).id, 0U);
+}
+
+TEST(Kernel, KnowsWhatEachPointerTypeNeeds) {
+  const std::pair<const char*, int> kPointees[] = {
+      {"v", 1},        {"c", 1},       {"Kf", 4},       {"d", 8},         {"Pf", 8},
+      {"6float4", 16}, {"6float3", 4}, {"K6uchar4", 4}, {"7double4", 16}, {"11double4_32a", 32},
+      {"7__half2", 4}, {"5Mine4", 1},  {"4PairIifE", 1}};
+  for (const auto& [pointee, alignment] : kPointees) {
+    const Kernel kernel({std::string("_Z1KP") + pointee, {{0, 8}}});
+    ASSERT_EQ(kernel.words.size(), 1U) << pointee;
+    EXPECT_EQ(kernel.words[0].role, Role::kPointer) << pointee;
+    EXPECT_EQ(kernel.words[0].alignment, alignment) << pointee;
+  }
+}
+
+std::vector<Role> RolesOf(const KernelDescription& description) {
+  std::vector<Role> roles;
+  for (const ArgumentWord& word : Kernel(description).words) roles.push_back(word.role);
+  return roles;
+}
+
+TEST(Kernel, TrustsTypesOnlyWhereTheyLineUp) {
+  // K(unsigned long, double, Pair<int, float*>, int*)
+  EXPECT_EQ(
+      RolesOf({"_Z1Kmd4PairIiPfEPi", {{0, 8}, {8, 8}, {16, 16}, {32, 8}}}),
+      (std::vector{Role::kPointer, Role::kInSmallStruct, Role::kInSmallStruct, Role::kOther}));
+  EXPECT_EQ(RolesOf({"_Z1KPi", {{0, 8}, {8, 8}}}), (std::vector{Role::kUntyped, Role::kUntyped}));
+  EXPECT_EQ(RolesOf({"plain", {{0, 4}, {8, 8}}}), std::vector{Role::kUntyped});
+  EXPECT_EQ(RolesOf({"plain", {{0, 4096}}}).size(), Kernel::kMaxWords);
+}
+
+TEST(Kernel, NeverReadsPastPackedArguments) {
+  const Kernel kernel({"_Z1KPiS_", {{0, 8}, {8, 8}}});
+  const Address only = kBase;
+  const Launch launch{.packed_arguments = reinterpret_cast<const char*>(&only), .packed_bytes = 8};
+  EXPECT_EQ(kernel.words[0].ReadFrom(launch), kBase);
+  EXPECT_EQ(kernel.words[1].ReadFrom(launch), 0U);
+}
+
+class LaunchHistoryTest : public testing::Test {
+ protected:
+  static constexpr ContextId kContext{1};
+
+  [[gnu::noinline]] void Add(Address word, StreamId stream) {
+    const Launch launch{.packed_arguments = reinterpret_cast<const char*>(&word),
+                        .packed_bytes = 8};
+    history_.Add({.api = "launch",
+                  .origin = CallerFrame(),
+                  .context = {kContext},
+                  .stream = stream,
+                  .kernel = &kernel_},
+                 &launch);
+  }
+
+  const Kernel kernel_{{"_Z1KPi", {{0, 8}}}};
+  Unwinder unwinder_;
+  LaunchHistory history_{unwinder_};
+};
+
+TEST_F(LaunchHistoryTest, AWaitFinishesOnlyItsStreamsEarlierWork) {
+  Add(1, StreamId{1});
+  Add(2, StreamId{2});
+  history_.AddCompletion(kContext, StreamId{1}, Now());
+  Add(3, StreamId{1});
+  std::vector<Address> unfinished;
+  for (const PastLaunch& launch : history_.In(kContext)) {
+    if (!launch.has_finished) unfinished.push_back(launch.words[0]);
+  }
+  EXPECT_EQ(unfinished, (std::vector<Address>{2, 3}));
+  EXPECT_TRUE(history_.In(ContextId{2}).empty());
+}
+
+TEST_F(LaunchHistoryTest, ReadsWholeLaunchesWhileTheRingWraps) {
+  constexpr Address kLaunches = LaunchHistory::kRingWords / 2;
+  std::atomic<bool> done = false;
+  std::thread writer([&] {
+    for (Address i = 1; i <= kLaunches; ++i) Add(i, StreamId{1});
+    done = true;
+  });
+  std::vector<PastLaunch> launches;
+  for (bool was_done = false; !was_done;) {
+    was_done = done;
+    launches = history_.In(kContext);
+    for (size_t i = 0; i < launches.size(); ++i) {
+      EXPECT_EQ(launches[i].trace.api, "launch");
+      EXPECT_EQ(launches[i].words, std::vector{launches[0].words[0] + i});
+    }
+  }
+  writer.join();
+  ASSERT_GE(launches.size(), 1000U);
+  EXPECT_LT(launches.size(), kLaunches);
+  EXPECT_EQ(launches.back().words[0], kLaunches);
+}
+
+}  // namespace
+}  // namespace cuvet

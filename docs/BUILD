@@ -1,0 +1,10 @@
+sh_test(
+    name = "rules_test",
+    size = "small",
+    srcs = ["rules_test.sh"],
+    data = [
+        "rules.md",
+        "//core/report:rule.h",
+        "//tests/e2e/scenarios:sources",
+    ],
+)
