@@ -6,6 +6,7 @@
 #include <functional>
 #include <mutex>
 #include <type_traits>
+#include <utility>
 
 #include "absl/container/flat_hash_set.h"
 #include "core/base/per_thread.h"
@@ -23,17 +24,21 @@ class Layer {
   Layer(Options options, Driver& driver, Host& host, Log& log,
         std::function<void()> on_first_error);
 
+  // Whether a runtime call is checked before it runs. For the rest it is enough to check the driver
+  // calls that they make, and to explain their failures.
+  template <typename Op>
+  static bool ChecksAtRuntime(const Op& operation) {
+    return MayBeErased(operation) || operation.null_argument != nullptr;
+  }
+
   // Returns zero if the call is to be forwarded, or else the error with which it is blocked.
   template <typename Op>
   [[gnu::always_inline]] Status Before(const Op& operation, Call& call) {
-    if (call.outer == nullptr) CountCall();
+    if (call.level == Level::kRuntime && !ChecksAtRuntime(operation)) return 0;
+    Count(call);
     if constexpr (std::is_same_v<Op, Copy> || std::is_same_v<Op, Fill>) {
       if (call.outermost().blocked_with != 0) return call.outermost().blocked_with;
     }
-    // The driver's level sees the rest of a runtime call, and the context that it creates.
-    if (call.level == Level::kRuntime && !MayBeErased(operation) &&
-        operation.null_argument == nullptr)
-      return 0;
     state_.Resolve(operation, call);
     if (!call.is_driver_running) return 0;
     if (const Verdict verdict = Judge(operation, call)) [[unlikely]] {
@@ -89,6 +94,7 @@ class Layer {
 
   template <typename Op>
   [[gnu::noinline]] void Explain(const Op& operation, Call& call, Status status) {
+    Count(call);
     if (!BeginFailure(operation, call, status)) return;
     if (call.level == Level::kRuntime) state_.Resolve(operation, call);
     if (IsSticky(status)) {
@@ -116,7 +122,8 @@ class Layer {
   }
   void Record(const EndContext& end, const Call& call);
 
-  void CountCall() {
+  void Count(Call& call) {
+    if (std::exchange(call.outermost().is_counted, true)) return;
     std::atomic<uint64_t>& calls = calls_.Mine();
     calls.store(calls.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   }

@@ -59,19 +59,24 @@ template <typename Op>
   if (scope.is_busy || (call.level == Level::kRuntime && scope.runtime_call != nullptr)) {
     return forward();
   }
-  if ((call.outer = scope.runtime_call) != nullptr) {
+  call.outer = scope.runtime_call;
+  if (call.outer != nullptr) {
     call.api = call.outer->api;
     // A callback's frame is gone by now; a wrapper's spares unwinding through the runtime.
     if (!scope.is_tapped) call.origin = call.outer->origin;
   }
 
+  const bool is_runtime = call.level == Level::kRuntime;
   Status status = 0;
-  Guarded([&] { status = TheLayer().Before(operation, call); });
-  if (status != 0) return status;
-  if (call.level == Level::kRuntime) {
+  if (!is_runtime || Layer::ChecksAtRuntime(operation)) {
+    Guarded([&] { status = TheLayer().Before(operation, call); });
+    if (status != 0) return status;
+  }
+  if (is_runtime) {
     scope.runtime_call = &call;
     status = forward();
     scope.runtime_call = nullptr;
+    if (status == CUDA_SUCCESS) return status;
   } else {
     scope.is_busy = true;
     status = forward();

@@ -31,16 +31,18 @@ struct EntryPoint {
     bool is_launch = false;
   };
 
-  constexpr EntryPoint(std::string_view name, const char* version, Library library,
-                       void* (*wrapper)(), Tap tap)
-      : name(name),
+  constexpr EntryPoint(const char* symbol, const char* version, Library library, void* (*wrapper)(),
+                       Tap tap)
+      : symbol(symbol),
+        name(symbol),
         version(version),
         library(library),
         per_thread_default_stream(name.ends_with("_ptds") || name.ends_with("_ptsz")),
         wrapper(wrapper),
         tap(tap) {}
 
-  const std::string_view name;  // Ends with a null.
+  const char* const symbol;
+  const std::string_view name;  // The same, with its length.
   const char* const version;    // Null if the export has none.
   const Library library;
   const bool per_thread_default_stream;

@@ -36,16 +36,16 @@ void Pin(const void* function) {
 
 void* FindInDriver(const EntryPoint& entry) {
   void* driver = DriverHandle();
-  return driver != nullptr ? RealDlsym(driver, entry.name.data()) : nullptr;
+  return driver != nullptr ? RealDlsym(driver, entry.symbol) : nullptr;
 }
 
 // The next definition in the global scope: another interposer's, or the library's own.
 void* FindGlobal(const EntryPoint& entry) {
-  void* next = RealDlsym(RTLD_NEXT, entry.name.data());
+  void* next = RealDlsym(RTLD_NEXT, entry.symbol);
   if (next == nullptr || entry.version == nullptr) return next;
   const auto object = ObjectAt(reinterpret_cast<Address>(next));
   if (object && !IsCopyOf(entry.library, *object)) return next;
-  return dlvsym(RTLD_NEXT, entry.name.data(), entry.version);
+  return dlvsym(RTLD_NEXT, entry.symbol, entry.version);
 }
 
 // A process may hold several runtimes, even of one version, under plug-ins that RTLD_NEXT does not
@@ -54,14 +54,13 @@ void* FindForCaller(const EntryPoint& entry, const std::optional<LoadedObject>& 
   void* global = FindGlobal(entry);
   const auto provider = ObjectAt(reinterpret_cast<Address>(global));
   if (provider && (!caller || provider->order < caller->order)) return global;
-  void* own = caller && !caller->path.empty()
-                  ? FindThrough(*caller, entry.name.data(), entry.version)
-                  : nullptr;
+  void* own =
+      caller && !caller->path.empty() ? FindThrough(*caller, entry.symbol, entry.version) : nullptr;
   if (own != nullptr && !IsInCuvet(own)) return own;
   if (global != nullptr) return global;
   for (const LoadedObject& object : LoadedObjects()) {
     if (!IsCopyOf(entry.library, object)) continue;
-    if (void* any = FindThrough(object, entry.name.data(), entry.version)) return any;
+    if (void* any = FindThrough(object, entry.symbol, entry.version)) return any;
   }
   return nullptr;
 }
@@ -87,7 +86,7 @@ bool IsRealFunction(const EntryPoint& entry, void* function) {
   if (entry.library == Library::kDriver) return function == FindInDriver(entry);
   const auto object = ObjectAt(reinterpret_cast<Address>(function));
   return object && IsCopyOf(entry.library, *object) &&
-         function == FindThrough(*object, entry.name.data(), entry.version);
+         function == FindThrough(*object, entry.symbol, entry.version);
 }
 
 }  // namespace

@@ -183,6 +183,8 @@ Verdict Access::CheckArrayBounds() const {
   const ArrayShape& shape = handle.shape;
   if (shape.element_bytes == 0) return std::nullopt;
   const size_t row_bytes = shape.row_bytes();
+  const size_t too_wide = Excess(operand_.x, extent_.width, row_bytes);
+  const size_t too_tall = Excess(operand_.y, extent_.rows, shape.extent.rows);
   size_t excess = 0;
   std::string need;
   if (!has_pitch_) {
@@ -190,9 +192,11 @@ Verdict Access::CheckArrayBounds() const {
     const size_t offset = std::min(operand_.y, shape.extent.rows) * row_bytes + operand_.x;
     excess = Excess(offset, extent_.width, shape.bytes());
     need = absl::StrCat(Bytes(extent_.width), " from byte ", Grouped(offset));
-  } else if ((excess = Excess(operand_.x, extent_.width, row_bytes)) != 0) {
+  } else if (too_wide != 0) {
+    excess = too_wide;
     need = absl::StrCat(Bytes(extent_.width), " of each row from byte ", Grouped(operand_.x));
-  } else if ((excess = Excess(operand_.y, extent_.rows, shape.extent.rows) * row_bytes) != 0) {
+  } else if (too_tall != 0) {
+    excess = too_tall * row_bytes;
     need = absl::StrCat(Counted(extent_.rows, "row"), " from row ", Grouped(operand_.y));
   } else {
     excess =
@@ -204,7 +208,7 @@ Verdict Access::CheckArrayBounds() const {
       excess, absl::StrCat("the call needs ", need, "; the array is ", shape.extent.width, " x ",
                            shape.extent.rows, " x ", shape.extent.slices, " elements of ",
                            Bytes(shape.element_bytes), ", ", Bytes(row_bytes), " a row"));
-  if (has_pitch_ && Excess(operand_.x, extent_.width, row_bytes) != 0) {
+  if (has_pitch_ && too_wide != 0) {
     finding.hint = "cudaMemcpy3D counts an array's width in elements, and the 2-D copies in bytes";
   }
   finding.related = {{"the array was allocated", state_.traces().Find(handle.created_at)}};

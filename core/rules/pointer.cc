@@ -137,7 +137,7 @@ std::string HintForOverrun(size_t bytes, Address address, const Allocation& allo
   return "";
 }
 
-std::string HintForHostAddress(Address address, std::string otherwise, const State& state) {
+std::string HintForHostAddress(Address address, std::string_view otherwise, const State& state) {
   if (state.handles(HandleKind::kArray).Find(address).id != 0) {
     return "it is an array's handle, not a pointer: arrays have calls of their own, such as "
            "cudaMemcpy2DToArray";

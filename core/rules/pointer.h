@@ -48,7 +48,7 @@ Verdict CheckDeviceExists(std::string_view name, int device, const State& state)
 std::string HintForOverrun(size_t bytes, Address address, const Allocation& allocation);
 
 // What the program may have meant by a host address where it needs device memory, or `otherwise`.
-std::string HintForHostAddress(Address address, std::string otherwise, const State& state);
+std::string HintForHostAddress(Address address, std::string_view otherwise, const State& state);
 
 // Whether the device can use any host address, as with HMM. True where that is not known.
 bool CanUsePageableMemory(int device, const State& state);

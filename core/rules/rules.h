@@ -37,7 +37,8 @@ Verdict Check(const Batch<Item>& batch, const Call& call, const State& state) {
     const Item& item = batch.items[index];
     const Call own = state.ResolveItem(item, call);
     Verdict verdict = item.stream ? CheckHandles(item, own, state) : std::nullopt;
-    if (verdict || (verdict = Check(item, own, state))) {
+    if (!verdict) verdict = Check(item, own, state);
+    if (verdict) {
       NameBatchItem(*verdict, index, batch.items.size());
       return verdict;
     }

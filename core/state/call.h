@@ -31,6 +31,7 @@ struct Call {
   Ticks started = 0;
 
   // From the dispatcher.
+  bool is_counted = false;
   bool has_error = false;  // One mistake gives one finding, however many levels see it.
   bool has_finding = false;
   Status blocked_with = 0;

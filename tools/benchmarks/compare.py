@@ -98,7 +98,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", type=Path, help="path of libcuvet.so")
     parser.add_argument("--only", choices=WORKLOADS, action="append", help="default: all")
-    parser.add_argument("--processes", type=int, default=7, help="for bare and for cuvet")
+    parser.add_argument("--processes", type=int, default=6, help="for bare and for cuvet")
     parser.add_argument("--rounds", type=int, default=31, help="for each process")
     parser.add_argument("--no-sanitizer", action="store_true", help="leave compute-sanitizer out")
     args = parser.parse_args()

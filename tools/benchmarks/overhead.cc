@@ -148,8 +148,7 @@ class Workload {
   }
 
   // Launches, copies, and allocations and streams that come and go.
-  void Churn(size_t calls) const {
-    const std::vector<CUdeviceptr> pointers = Pointers(kLiveAllocations, 0);
+  void Churn(size_t calls, const std::vector<CUdeviceptr>& pointers) const {
     for (size_t made = 0; made < calls; made += 4 * kCallsPerRound) {
       Launches({}, pointers);
       Copies({}, pointers);
@@ -211,8 +210,9 @@ int main() {
     }
   }
 
-  workload.Churn(1'000'000);
+  const std::vector<CUdeviceptr> pointers = workload.Pointers(kLiveAllocations, 0);
+  workload.Churn(1'000'000, pointers);
   const double warm = ResidentBytes();
-  workload.Churn(10'000'000);
+  workload.Churn(10'000'000, pointers);
   std::printf("memory over 10,000,000 more calls: %+.0f KiB\n", (ResidentBytes() - warm) / 1024);
 }

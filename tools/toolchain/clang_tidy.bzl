@@ -1,34 +1,37 @@
-"""An aspect that runs clang-tidy on each C++ source."""
+"""An aspect that runs clang-tidy on each C++ target."""
 
 load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
 
 def _impl(target, ctx):
-    if CcInfo not in target:
+    files = getattr(ctx.rule.files, "srcs", [])
+    sources = [file for file in files if file.is_source and file.extension == "cc"]
+    if CcInfo not in target or not sources:
         return []
+
+    # Nearly all of clang-tidy's time goes on the libraries' headers, so a target's sources are
+    # checked as one file. Their private names must therefore differ.
+    unit = ctx.actions.declare_file(ctx.label.name + ".tidy.cc")
+    ctx.actions.write(unit, "".join(['#include "%s"\n' % source.path for source in sources]))
+
     cc = target[CcInfo].compilation_context
     gcc_dir, triple_dir = find_cpp_toolchain(ctx).built_in_include_directories[:2]
-    outs = []
-    for src in getattr(ctx.rule.files, "srcs", []):
-        if not src.is_source or src.extension != "cc":
-            continue
-        out = ctx.actions.declare_file("%s.%s.tidy" % (ctx.label.name, src.basename))
-        args = ctx.actions.args()
-        args.add_all([out, ctx.file._tidy, "--quiet", "--config-file=" + ctx.file._config.path, src, "--"])
-        args.add_all(["-std=c++20", "--gcc-install-dir=" + gcc_dir, "--sysroot=" + triple_dir + "/sysroot"])
-        args.add_all(cc.quote_includes, before_each = "-iquote")
-        args.add_all(cc.includes, format_each = "-I%s")
-        args.add_all(cc.system_includes, before_each = "-isystem")
-        args.add_all(cc.defines, format_each = "-D%s")
-        args.add_all(getattr(ctx.rule.attr, "local_defines", []), format_each = "-D%s")
-        ctx.actions.run_shell(
-            command = 'out=$1; shift; "$@" >"$out" 2>&1 || { cat "$out"; exit 1; }',
-            arguments = [args],
-            inputs = depset([src, ctx.file._config, ctx.file._tidy], transitive = [cc.headers]),
-            outputs = [out],
-            mnemonic = "ClangTidy",
-        )
-        outs.append(out)
-    return [OutputGroupInfo(clang_tidy = outs)]
+    report = ctx.actions.declare_file(ctx.label.name + ".tidy")
+    args = ctx.actions.args()
+    args.add_all([report, ctx.file._tidy, "--quiet", "--config-file=" + ctx.file._config.path, unit, "--"])
+    args.add_all(["-std=c++20", "--gcc-install-dir=" + gcc_dir, "--sysroot=" + triple_dir + "/sysroot"])
+    args.add_all(cc.quote_includes, before_each = "-iquote")
+    args.add_all(cc.includes, format_each = "-I%s")
+    args.add_all(cc.system_includes, before_each = "-isystem")
+    args.add_all(cc.defines, format_each = "-D%s")
+    args.add_all(getattr(ctx.rule.attr, "local_defines", []), format_each = "-D%s")
+    ctx.actions.run_shell(
+        command = 'out=$1; shift; "$@" >"$out" 2>&1 || { cat "$out"; exit 1; }',
+        arguments = [args],
+        inputs = depset(files + [unit, ctx.file._config, ctx.file._tidy], transitive = [cc.headers]),
+        outputs = [report],
+        mnemonic = "ClangTidy",
+    )
+    return [OutputGroupInfo(clang_tidy = [report])]
 
 clang_tidy = aspect(
     _impl,
