@@ -6,6 +6,7 @@
 #include <tuple>
 #include <type_traits>
 
+#include "shim/cuda_api.h"
 #include "shim/dispatch.h"
 #include "shim/loader.h"
 
@@ -57,7 +58,12 @@ struct Hook<Result(Args...), kTranslate> {
     const auto forward = [&]() -> Status {
       return reinterpret_cast<Result (*)(Args...)>(target)(args...);
     };
-    return static_cast<Result>(Dispatch(entry, kTranslate(args...), origin, forward));
+    if constexpr (std::is_same_v<Result, cudaError_t>) {
+      return static_cast<Result>(
+          DispatchRuntime(entry, origin, [&] { return kTranslate(args...); }, forward));
+    } else {
+      return static_cast<Result>(Dispatch(entry, kTranslate(args...), origin, forward));
+    }
   }
 
   // CUPTI passes the arguments as the members of a struct, in order.
@@ -74,11 +80,7 @@ struct Hook<Result(Args...), kTranslate> {
     size_t offset = 0;
     const Op operation =
         std::apply(kTranslate, std::tuple<Args...>{NextMember<Args>(parameters, offset)...});
-    if (status) {
-      TheLayer().After(operation, call, *status);
-    } else {
-      TheLayer().Before(operation, call);
-    }
+    CheckRuntimeCall(operation, call, status);
   }
 };
 

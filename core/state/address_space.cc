@@ -75,7 +75,8 @@ std::optional<Allocation> AddressSpace::FindTruncated(Address address) const {
       if (candidate->base == window + low) return candidate;
       if (!found) found = candidate;
     }
-    if ((window += kWindow) == 0) break;
+    window += kWindow;
+    if (window == 0) break;
   }
   return found;
 }

@@ -71,9 +71,9 @@ std::vector<std::string> SplitTypes(std::string_view list) {
   int depth = 0;
   size_t start = 0;
   for (size_t at = 0; at <= list.size(); ++at) {
-    if (at < list.size() && (depth += BracketStep(list[at]), depth != 0 || list[at] != ',')) {
-      continue;
-    }
+    const char next = at < list.size() ? list[at] : ',';
+    depth += BracketStep(next);
+    if (depth != 0 || next != ',') continue;
     // An empty parameter pack leaves an empty place.
     const std::string_view type = absl::StripAsciiWhitespace(list.substr(start, at - start));
     if (!type.empty()) types.emplace_back(type);

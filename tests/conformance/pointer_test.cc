@@ -10,7 +10,7 @@ namespace {
 
 using PointerTest = CudaTest;
 
-constexpr size_t kSize = 4000;
+constexpr size_t kAllocated = 4000;
 constexpr size_t kOffset = 4;  // Queries use an interior pointer.
 
 struct Facts {
@@ -66,7 +66,7 @@ Facts OnDevice(const char* start) {
   return {.context = CurrentContext(),
           .type = CU_MEMORYTYPE_DEVICE,
           .start = Address(start),
-          .size = kSize,
+          .size = kAllocated,
           .device_pointer = Address(start + kOffset)};
 }
 
@@ -100,47 +100,47 @@ void ExpectUnknown(const void* pointer, CUdeviceptr reservation = 0, size_t rese
 }
 
 TEST_F(PointerTest, Device) {
-  char* start = DeviceMemory(kSize);
+  char* start = DeviceMemory(kAllocated);
   ExpectFacts(start + kOffset, OnDevice(start), cudaMemoryTypeDevice);
-  ExpectRange(start, kSize);
+  ExpectRange(start, kAllocated);
   void* host = nullptr;
   EXPECT_EQ(cuPointerGetAttribute(&host, CU_POINTER_ATTRIBUTE_HOST_POINTER, Address(start)),
             CUDA_ERROR_INVALID_VALUE);
 }
 
 TEST_F(PointerTest, Managed) {
-  char* start = ManagedMemory(kSize);
+  char* start = ManagedMemory(kAllocated);
   Facts facts = OnHost(start);
   facts.type = CU_MEMORYTYPE_DEVICE;
   facts.managed = 1;
   ExpectFacts(start + kOffset, facts, cudaMemoryTypeManaged);
-  ExpectRange(start, kSize);
+  ExpectRange(start, kAllocated);
 }
 
 TEST_F(PointerTest, Pinned) {
-  char* start = PinnedMemory(kSize);
+  char* start = PinnedMemory(kAllocated);
   ExpectFacts(start + kOffset, OnHost(start), cudaMemoryTypeHost);
-  ExpectRange(start, kSize);
+  ExpectRange(start, kAllocated);
 }
 
 TEST_F(PointerTest, Registered) {
   char* start = PageableMemory() + 64;
   void* device = nullptr;
   EXPECT_EQ(cudaHostGetDevicePointer(&device, start, 0), cudaErrorInvalidValue);
-  EXPECT_OK(cudaHostRegister(start, kSize, 0));
+  EXPECT_OK(cudaHostRegister(start, kAllocated, 0));
   ExpectFacts(start + kOffset, OnHost(start), cudaMemoryTypeHost);
-  ExpectRange(start, kSize);
+  ExpectRange(start, kAllocated);
   EXPECT_OK(cudaHostGetDevicePointer(&device, start, 0));
   EXPECT_EQ(Address(device), Address(start));
 }
 
 TEST_F(PointerTest, Pool) {
-  char* start = PoolMemory(kSize);
+  char* start = PoolMemory(kAllocated);
   Facts facts = OnDevice(start);
   facts.context = nullptr;
   EXPECT_OK(cuDeviceGetDefaultMemPool(&facts.pool, 0));
   ExpectFacts(start + kOffset, facts, cudaMemoryTypeDevice);
-  ExpectRange(start, kSize);
+  ExpectRange(start, kAllocated);
 }
 
 TEST_F(PointerTest, Mapping) {
@@ -171,17 +171,17 @@ TEST_F(PointerTest, Pageable) { ExpectUnknown(PageableMemory()); }
 TEST_F(PointerTest, Freed) { ExpectUnknown(FreedMemory(2 * kChunk)); }
 
 TEST_F(PointerTest, FreedBesideALiveAllocation) {
-  DeviceMemory(kSize);
-  ExpectUnknown(FreedMemory(kSize));
+  DeviceMemory(kAllocated);
+  ExpectUnknown(FreedMemory(kAllocated));
 }
 
 TEST_F(PointerTest, FreedInStreamOrder) {
-  char* start = PoolMemory(kSize);
+  char* start = PoolMemory(kAllocated);
   EXPECT_OK(cudaFreeAsync(start, nullptr));
   ExpectUnknown(start);
 }
 
-TEST_F(PointerTest, OnePastTheEnd) { ExpectUnknown(DeviceMemory(kSize) + kSize); }
+TEST_F(PointerTest, OnePastTheEnd) { ExpectUnknown(DeviceMemory(kAllocated) + kAllocated); }
 
 TEST_F(PointerTest, ReservedButNotMapped) {
   const TwoMappings memory;
@@ -189,7 +189,7 @@ TEST_F(PointerTest, ReservedButNotMapped) {
 }
 
 TEST_F(PointerTest, QueriesNeedNoCurrentContext) {
-  char* start = DeviceMemory(kSize);
+  char* start = DeviceMemory(kAllocated);
   CUcontext context = CurrentContext();
   EXPECT_OK(cuCtxSetCurrent(nullptr));
   EXPECT_EQ(Query(start).context, context);
@@ -199,7 +199,7 @@ TEST_F(PointerTest, QueriesNeedNoCurrentContext) {
 }
 
 TEST_F(PointerTest, NullOutPointer) {
-  char* start = DeviceMemory(kSize);
+  char* start = DeviceMemory(kAllocated);
   EXPECT_IN_CHILD(EXPECT_EQ(cudaPointerGetAttributes(nullptr, start), cudaErrorInvalidValue));
   EXPECT_IN_CHILD(
       EXPECT_EQ(cuPointerGetAttribute(nullptr, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, Address(start)),

@@ -36,7 +36,8 @@ class Witness {
   Witness() {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return;
-    if ((pid_ = fork()) == 0) {
+    pid_ = fork();
+    if (pid_ == 0) {
       close(ends[0]);
       Serve(ends[1]);
     }

@@ -14,13 +14,13 @@ size_t Setting(const char* variable, size_t fallback) {
   return text != nullptr && *text != '\0' ? std::strtoul(text, nullptr, 10) : fallback;
 }
 
-struct Attribute {
+struct FixedAttribute {
   CUdevice_attribute name;
   int value;
 };
 
 // Those not listed are zero.
-constexpr Attribute kFixedAttributes[] = {
+constexpr FixedAttribute kFixedAttributes[] = {
     {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kMaxThreadsPerBlock},
     {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, kMaxThreadsPerBlock},
     {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, kMaxThreadsPerBlock},
@@ -58,7 +58,7 @@ constexpr Attribute kFixedAttributes[] = {
 int AttributeValue(CUdevice_attribute name) {
   if (name == CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) return GetMachine().concurrent_managed;
   if (name == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) return GetMachine().pageable_access;
-  for (const Attribute& attribute : kFixedAttributes) {
+  for (const FixedAttribute& attribute : kFixedAttributes) {
     if (attribute.name == name) return attribute.value;
   }
   return 0;
