@@ -49,52 +49,16 @@ inline void InformTap(const DestroyHandle& destroy) {
   if (destroy.kind == HandleKind::kStream) OnStreamDestroyed();
 }
 
-// Before the call without a status, and after it with one. It is never blocked at this level.
 template <typename Op>
-[[gnu::noinline]] void CheckRuntimeCall(const Op& operation, Call& call,
-                                        std::optional<Status> status) {
-  Guarded([&] {
-    if (status) {
-      TheLayer().After(operation, call, *status);
-    } else {
-      TheLayer().Before(operation, call);
-    }
-  });
-}
-
-// Whether a call at this level comes from cuvet or from CUDA itself, not from the program.
-inline bool IsInternal(Level level, ThreadScope& scope) {
+[[gnu::noinline, gnu::hot]] Status Dispatch(const EntryPoint& entry, const Op& operation,
+                                            const Frame& origin, Forward forward) {
+  ThreadScope& scope = thread_scope;
   // A tap that stops during a call never reports that call's end.
   if (scope.is_tapped && !IsTapRunning()) scope = {.is_busy = scope.is_busy};
-  return scope.is_busy || (level == Level::kRuntime && scope.runtime_call != nullptr);
-}
-
-// Most runtime calls only lend their name to the driver calls that they make. Inlined, this leaves
-// those untranslated unless they fail.
-template <typename Translate, typename Real>
-[[gnu::always_inline]] inline Status DispatchRuntime(const EntryPoint& entry, const Frame& origin,
-                                                     Translate translate, Real real) {
-  ThreadScope& scope = thread_scope;
-  if (IsInternal(Level::kRuntime, scope)) return real();
   Call call = CallOf(entry, origin);
-  if (Layer::ChecksAtRuntime(translate())) CheckRuntimeCall(translate(), call, std::nullopt);
-  scope.runtime_call = &call;
-  const Status status = real();
-  scope.runtime_call = nullptr;
-  if (status != CUDA_SUCCESS) [[unlikely]] {
-    CheckRuntimeCall(translate(), call, status);
+  if (scope.is_busy || (call.level == Level::kRuntime && scope.runtime_call != nullptr)) {
+    return forward();
   }
-  return status;
-}
-
-// Flattened, as a framework pushes cuvet's code out of the caches between calls.
-template <typename Op>
-[[gnu::noinline, gnu::hot, gnu::flatten]] Status Dispatch(const EntryPoint& entry,
-                                                          const Op& operation, const Frame& origin,
-                                                          Forward forward) {
-  ThreadScope& scope = thread_scope;
-  if (IsInternal(Level::kDriver, scope)) return forward();
-  Call call = CallOf(entry, origin);
   call.outer = scope.runtime_call;
   if (call.outer != nullptr) {
     call.api = call.outer->api;
@@ -102,12 +66,22 @@ template <typename Op>
     if (!scope.is_tapped) call.origin = call.outer->origin;
   }
 
+  const bool is_runtime = call.level == Level::kRuntime;
   Status status = 0;
-  Guarded([&] { status = TheLayer().Before(operation, call); });
-  if (status != 0) return status;
-  scope.is_busy = true;
-  status = forward();
-  scope.is_busy = false;
+  if (!is_runtime || Layer::ChecksAtRuntime(operation)) {
+    Guarded([&] { status = TheLayer().Before(operation, call); });
+    if (status != 0) return status;
+  }
+  if (is_runtime) {
+    scope.runtime_call = &call;
+    status = forward();
+    scope.runtime_call = nullptr;
+    if (status == CUDA_SUCCESS) return status;
+  } else {
+    scope.is_busy = true;
+    status = forward();
+    scope.is_busy = false;
+  }
   Guarded([&] {
     TheLayer().After(operation, call, status);
     if (status == CUDA_SUCCESS) InformTap(operation);

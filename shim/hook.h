@@ -6,7 +6,6 @@
 #include <tuple>
 #include <type_traits>
 
-#include "shim/cuda_api.h"
 #include "shim/dispatch.h"
 #include "shim/loader.h"
 
@@ -58,12 +57,7 @@ struct Hook<Result(Args...), kTranslate> {
     const auto forward = [&]() -> Status {
       return reinterpret_cast<Result (*)(Args...)>(target)(args...);
     };
-    if constexpr (std::is_same_v<Result, cudaError_t>) {
-      return static_cast<Result>(
-          DispatchRuntime(entry, origin, [&] { return kTranslate(args...); }, forward));
-    } else {
-      return static_cast<Result>(Dispatch(entry, kTranslate(args...), origin, forward));
-    }
+    return static_cast<Result>(Dispatch(entry, kTranslate(args...), origin, forward));
   }
 
   // CUPTI passes the arguments as the members of a struct, in order.
@@ -80,7 +74,11 @@ struct Hook<Result(Args...), kTranslate> {
     size_t offset = 0;
     const Op operation =
         std::apply(kTranslate, std::tuple<Args...>{NextMember<Args>(parameters, offset)...});
-    CheckRuntimeCall(operation, call, status);
+    if (status) {
+      TheLayer().After(operation, call, *status);
+    } else {
+      TheLayer().Before(operation, call);
+    }
   }
 };
 

@@ -35,12 +35,6 @@ struct Frame {
           *static_cast<const Address*>(__builtin_frame_address(0))};
 }
 
-// Starts loading memory that will be needed soon.
-inline void Warm(const void* begin, size_t bytes) {
-  for (size_t at = 0; at < bytes; at += kCacheLineBytes)
-    __builtin_prefetch(static_cast<const char*>(begin) + at, 0, 2);
-}
-
 // Orders events across threads without writing shared memory.
 using Ticks = uint64_t;
 inline Ticks Now() { return __builtin_ia32_rdtsc(); }

@@ -34,16 +34,11 @@ class Unwinder {
   // thread's next call.
   std::span<const Address> Recognise(Frame start, Address hint) const {
     KnownStacks& stacks = known_.Mine();
-    const size_t slot = KnownSlot(start, hint);
+    const size_t slot = SlotOf<KnownStacks::kSlots>(start.pc ^ (start.sp << 16) ^ hint);
     const Known& known = stacks.slots[slot].IsAt(start)       ? stacks.slots[slot]
                          : stacks.slots[slot ^ 1].IsAt(start) ? stacks.slots[slot ^ 1]
                                                               : Learn(start, slot, stacks);
     return {known.pcs, known.depth};
-  }
-
-  // Starts loading what Recognise will read.
-  void Anticipate(Frame start, Address hint) const {
-    Warm(&known_.Mine().slots[KnownSlot(start, hint)], sizeof(Known));
   }
 
  private:
@@ -55,7 +50,7 @@ class Unwinder {
     int16_t saved_fp;   // From the frame's end; zero if the register is left alone.
     Base base;
   };
-  struct alignas(kCacheLineBytes) Known {
+  struct Known {
     [[gnu::no_sanitize_address, gnu::no_sanitize_thread]] bool IsAt(Frame start) const {
       if (sp != start.sp || pcs[0] != start.pc) return false;
       for (size_t i = 1; i < depth; ++i) {
@@ -82,9 +77,6 @@ class Unwinder {
     Step steps[kSlots] = {};
   };
 
-  static size_t KnownSlot(Frame start, Address hint) {
-    return SlotOf<KnownStacks::kSlots>(start.pc ^ (start.sp << 16) ^ hint);
-  }
   static Step Decode(Address pc);
   size_t Walk(Frame start, std::span<Address> pcs, uint32_t* offsets) const;
   const Known& Learn(Frame start, size_t slot, KnownStacks& stacks) const;

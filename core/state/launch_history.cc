@@ -19,14 +19,6 @@ struct ContextAndSizes {
 
 }  // namespace
 
-[[gnu::hot]] void LaunchHistory::Anticipate(const Call& call) const {
-  unwinder_.Anticipate(call.origin, reinterpret_cast<Address>(call.kernel));
-  Warm(call.kernel->words.data(), call.kernel->words.size() * sizeof(ArgumentWord));
-  const Ring& ring = rings_.Mine();
-  const size_t next = ring.written.load(std::memory_order_relaxed) % kRingWords;
-  Warm(&ring.words[next], std::min(kLargestRecord, kRingWords - next) * sizeof(uint64_t));
-}
-
 [[gnu::hot]] void LaunchHistory::Add(const Call& call, const Launch* launch) {
   const auto kernel = reinterpret_cast<Address>(call.kernel);
   const std::span<const Address> pcs = unwinder_.Recognise(call.origin, kernel);

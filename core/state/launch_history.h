@@ -28,9 +28,6 @@ class LaunchHistory {
 
   explicit LaunchHistory(const Unwinder& unwinder) : unwinder_(unwinder) {}
 
-  // Call before a launch, whose microseconds then hide the cache misses of adding it.
-  void Anticipate(const Call& call) const;
-
   // Without `launch`, adds the launch of a graph.
   void Add(const Call& call, const Launch* launch);
 

@@ -42,7 +42,6 @@ class State {
   void Prepare(const Copy& copy, Call& call) {
     if (copy.WaitsForItsStream()) call.started = Now();
   }
-  void Prepare(const Launch&, Call& call) { launches_.Anticipate(call); }
   void Prepare(const Free& free, Call& call);
   void Prepare(const DestroyHandle& destroy, Call& call);
   void Prepare(const Wait&, Call& call) { call.started = Now(); }
