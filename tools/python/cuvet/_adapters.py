@@ -1,0 +1,53 @@
+"""Finds the adapter of an array's library, without importing any library."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from collections.abc import Sequence
+from typing import Any, Protocol, cast
+
+from ._view import View
+
+
+class Adapter(Protocol):
+    """What each of the modules _torch, _cupy, _jax and _numpy provides."""
+
+    def view(self, array: Any, writable: bool) -> View:
+        """Raises TypeError or ValueError with a cause that speaks of the array as "it"."""
+
+    def current_stream(self, device: int) -> int | None:
+        """None if the library has no stream on which its later work would wait for ours."""
+
+    def empty(self, like: Any, shape: Sequence[int], type: int) -> Any:
+        """A new array on the device of `like`."""
+
+
+_ARRAY_CLASSES = (
+    ("torch", "Tensor"),
+    ("cupy", "ndarray"),
+    ("jax", "Array"),
+    ("numpy", "ndarray"),
+    ("numpy", "generic"),
+)
+_adapters: dict[type, Adapter] = {}
+
+
+def _find(array: object) -> Adapter:
+    for library, name in _ARRAY_CLASSES:
+        if isinstance(array, getattr(sys.modules.get(library), name, ())):
+            adapter = cast(Adapter, importlib.import_module(f"._{library}", __package__))
+            _adapters[type(array)] = adapter
+            return adapter
+    raise TypeError(f"it is a {type(array).__name__}, not a PyTorch, CuPy, JAX or NumPy array")
+
+
+def adapt(name: str, array: object, writable: bool) -> tuple[Adapter, View]:
+    """Opens the argument called `name`."""
+    try:
+        adapter = _adapters.get(type(array)) or _find(array)
+        return adapter, adapter.view(array, writable)
+    except (TypeError, BufferError) as error:
+        raise TypeError(f"cannot use {name}: {error}") from None
+    except ValueError as error:
+        raise ValueError(f"cannot use {name}: {error}") from None
