@@ -25,6 +25,7 @@ cc_binary(
         "//core:layer",
         "//core/base:loaded_objects",
         "//core/base:processor",
+        "//core/base:text",
         "//core/options",
         "//core/state",
         "@conda//:absl",

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "core/base/settings.h"
 #include "core/options/run_status.h"
 #include "shim/dispatch.h"
 #include "shim/real_driver.h"
@@ -14,11 +15,6 @@ namespace {
 
 // Nothing under it calls the loader, so a constructor that holds the loader's lock can wait for it.
 constinit std::mutex creation;
-
-std::string Environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 void TellCuvetRun(const std::string& status_file, std::string_view mark) {
   if (!status_file.empty()) AppendToFile(status_file, mark, /*create=*/false);

@@ -1,5 +1,7 @@
 #include "core/base/settings.h"
 
+#include <cstdlib>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
@@ -39,6 +41,11 @@ Setting TakeSetting(std::string_view& text, std::string_view separators) {
 }
 
 }  // namespace
+
+std::string Environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
 
 std::vector<Setting> SplitSettings(std::string_view text, std::string_view separators) {
   std::vector<Setting> settings;

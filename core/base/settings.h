@@ -1,4 +1,4 @@
-// The `key=value` lists that options and suppressions are written in.
+// Environment variables, and the `key=value` lists that options and suppressions are written in.
 #ifndef CUVET_CORE_BASE_SETTINGS_H_
 #define CUVET_CORE_BASE_SETTINGS_H_
 
@@ -14,6 +14,9 @@ struct Setting {
   // Why this part of the list is not a setting. Empty if it is one.
   std::string problem;
 };
+
+// Empty if the variable is not set.
+std::string Environment(const char* name);
 
 // Splits at any of `separators`. A value in single or double quotes may hold them; inside the
 // quotes, a doubled quote stands for one.

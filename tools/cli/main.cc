@@ -64,8 +64,7 @@ int Main(int argc, char** argv) {
   CLI::App* run = app.add_subcommand("run", "Run a program, and its children, under cuvet");
   run->usage("Usage: cuvet run [OPTIONS] [--] PROGRAM [ARGUMENTS...]");
   run->prefix_command();
-  const char* inherited = std::getenv(kOptionsVariable);
-  std::string settings = inherited != nullptr ? inherited : "";
+  std::string settings = Environment(kOptionsVariable);
   std::vector<std::string> problems;
   AddOptionFlags(*run, settings, problems);
 

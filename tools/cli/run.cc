@@ -16,6 +16,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "core/base/settings.h"
 #include "core/options/options.h"
 #include "core/options/run_status.h"
 #include "tools/cli/supervise.h"
@@ -27,11 +28,6 @@ namespace fs = std::filesystem;
 
 // As env and timeout use it.
 constexpr int kCuvetFailed = 125;
-
-std::string Environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 void Prepend(const char* variable, std::string_view item) {
   const std::string rest = Environment(variable);
