@@ -51,6 +51,12 @@ sh_binary(
         "compare.py",
         "training.py",
         ":launches",
+        "//:installed",
         "//shim:libcuvet.so",
-    ],
+        "//tools:install.sh",
+    ] + glob([
+        "kernels/*.cu",
+        "kernels/*.py",
+        "kernels/*.so",  # If kernels/cub.py has built one.
+    ]),
 )

@@ -10,4 +10,10 @@ folder=$1
 [[ $folder == /* ]] || folder=$BUILD_WORKING_DIRECTORY/$folder
 
 install -D -t "$folder" shim/libcuvet.so tools/benchmarks/{compare.py,launches,training.py}
-echo "On a machine with a GPU and PyTorch, run: $folder/compare.py $folder/libcuvet.so"
+install -D -t "$folder/kernels" tools/benchmarks/kernels/*
+tools/install.sh "$folder/prefix" >/dev/null
+cat <<END
+On a machine with a GPU, PyTorch and CuPy, run:
+  $folder/compare.py $folder/libcuvet.so
+  PYTHONPATH=$folder/prefix/python $folder/kernels/run.py
+END
