@@ -2,13 +2,13 @@
 
 CONTENTS = [
     "run.sh",
-    "//shim:libcuvet.so",
+    "//:installed",
     "//tests/conformance:conformance_test",
     "//tests/e2e:scenario_test",
     "//tests/e2e/scenarios:nvidia_static",
     "//tests/e2e/scenarios:per_thread",
     "//tests/e2e/scenarios:shared",
-    "//tools/cli:cuvet",
+    "//tools:install.sh",
     "@conda//:lib/libgcc_s.so.1",
     "@conda//:lib/libgmock.so.1.17.0",
     "@conda//:lib/libgtest.so.1.17.0",
@@ -16,7 +16,10 @@ CONTENTS = [
     "@conda//:lib/libstdc++.so.6",
     "@cuda//:libcudart.so.13",
     "@cuda//:libcupti.so.13",
-]
+] + glob([
+    "python/*.ini",
+    "python/*.py",
+])
 
 sh_binary(
     name = "suite",

@@ -1,11 +1,12 @@
 #!/bin/bash
 # Usage: run [PATTERN]
-# Runs the conformance test and the scenarios on this machine's GPU. PATTERN, a regular expression,
-# picks among the jobs: "conformance_0" to "conformance_3", and one such as "static__copy" for each
-# build and family.
+# Runs the conformance test, the scenarios and the tests of the kernels on this machine's GPU.
+# PATTERN, a regular expression, picks among the jobs: "python", "conformance_0" to "conformance_3",
+# and one such as "static__copy" for each build and family.
 set -euo pipefail
 
 cd "$(dirname "$(readlink -f "$0")")"
+export CALLERS_LIBRARY_PATH=${LD_LIBRARY_PATH:-}
 export LD_LIBRARY_PATH=$PWD/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 export CUVET_TEST_REAL_GPU=1 GTEST_BRIEF=1
 # Each conformance test makes a new context, which is slow on a GPU.
@@ -14,11 +15,29 @@ max_jobs=12
 logs=$(mktemp -d)
 trap 'rm -rf "$logs"' EXIT
 
+# Runs pytest, and gives its counts in GoogleTest's words.
+run_python() {
+  local output status=0 needs='"cuda.bindings cupy jax ml_dtypes pytest torch xdist".split()'
+  # The frameworks bring their own CUDA runtime and C++ library.
+  export LD_LIBRARY_PATH=$CALLERS_LIBRARY_PATH PYTHONPATH=$PWD/python${PYTHONPATH:+:$PYTHONPATH}
+  if ! python3 -c "from importlib.util import find_spec; assert all(map(find_spec, $needs))"; then
+    echo "[  SKIPPED ] 1 test, for want of a Python package"
+    return
+  fi
+  output=$(python3 -m pytest -n 6 tests 2>&1) || status=$?
+  sed -E 's/^(FAILED|ERROR) /[  FAILED  ] /' <<<"$output"
+  tail -1 <<<"$output" | sed -En 's/(^|.* )([0-9]+) passed.*/[  PASSED  ] \2 tests./p'
+  return "$status"
+}
+export -f run_python
+
 run_job() {
   local job=$1 log=$2/$1 command=(bin/scenario_test "--gtest_filter=*/${1}__*")
   if [[ $job == conformance_* ]]; then
     export GTEST_TOTAL_SHARDS=$CONFORMANCE_SHARDS GTEST_SHARD_INDEX=${job#conformance_}
     command=(bin/conformance_test)
+  elif [[ $job == python ]]; then
+    command=(run_python)
   fi
   # A crash reports no failed test of its own.
   "${command[@]}" >"$log" 2>&1 || grep -q '^\[  FAILED  \]' "$log" ||
@@ -37,6 +56,7 @@ if ! tests=$(bin/scenario_test --gtest_list_tests 2>&1); then
   exit 1
 fi
 jobs=$(
+  echo python
   seq -f 'conformance_%g' 0 $((CONFORMANCE_SHARDS - 1))
   sed -En 's|^ +\w+/(\w+__\w+)__.*|\1|p' <<<"$tests" | sort -u
 )

@@ -12,18 +12,19 @@ fi
 folder=$1
 [[ $folder == /* ]] || folder=${BUILD_WORKING_DIRECTORY:-$PWD}/$folder
 
+tools/install.sh "$folder" >/dev/null
+install -D -t "$folder/tests" tests/gpu/python/*
+
 # The fake CUDA stays behind, so the programs find the real runtime and the system's driver.
 while read -r source target; do
   install -D "$source" "$folder/$target"
 done <<END
 tests/gpu/run.sh                      run
-tools/cli/cuvet                       bin/cuvet
 tests/conformance/conformance_test    bin/conformance_test
 tests/e2e/scenario_test               bin/scenario_test
 tests/e2e/scenarios/shared            bin/shared
 tests/e2e/scenarios/per_thread        bin/per_thread
 tests/e2e/scenarios/nvidia_static     bin/static
-shim/libcuvet.so                      lib/libcuvet.so
 END
 install -t "$folder/lib" external/cuda/*.so.13
 install -t "$folder/lib" --strip --strip-program="$strip" external/conda/lib/*
