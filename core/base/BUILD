@@ -48,3 +48,9 @@ cc_test(
         "@conda//:gtest_main",
     ],
 )
+
+cc_library(
+    name = "readable",
+    hdrs = ["readable.h"],
+    deps = [":processor"],
+)

@@ -43,6 +43,7 @@ cc_library(
     ),
     hdrs = glob(["driver/*.h"]),
     copts = COPTS,
+    linkopts = ["-ldl"],
     textual_hdrs = ["driver/entry_points.inc"],
     visibility = ["//visibility:private"],
     deps = [":common"],
@@ -62,6 +63,32 @@ cc_library(
         ["FAKE_CUDA_OLD_DRIVER"],
     ),
 ]]
+
+cc_library(
+    name = "host_block",
+    hdrs = ["host_block.h"],
+    deps = ["//core/kernels:device"],
+)
+
+cc_binary(
+    name = "libhost_kernels.so",
+    srcs = [
+        "driver/host_kernels.h",
+        "host_kernels.cc",
+    ],
+    # There are over a hundred kernels, and they get only small problems.
+    copts = [
+        "-Og",
+        "-fvisibility=hidden",
+    ],
+    linkopts = [
+        "-static-libgcc",
+        "-static-libstdc++",
+        "-Wl,--exclude-libs,ALL",
+    ],
+    linkshared = True,
+    deps = [":host_block"],
+)
 
 link_target(
     name = "driver",

@@ -4,6 +4,7 @@ exports_files([
     "libcudart.so.13",
     "libcupti.so.13",
     "nvcc.sh",
+    "nvcc12.sh",
 ])
 
 cc_library(

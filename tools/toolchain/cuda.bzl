@@ -2,28 +2,29 @@
 
 load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
 
-def _nvcc_impl(ctx):
+def _run_nvcc(ctx, flags, out):
     cc = cc_common.merge_cc_infos(cc_infos = [dep[CcInfo] for dep in ctx.attr.deps]).compilation_context
     args = ctx.actions.args()
     args.add_all(["-ccbin", find_cpp_toolchain(ctx).compiler_executable])
-    args.add_all(["-std=c++20", "-g", "-lineinfo", "-Werror=all-warnings", "-I."])
-    args.add("-Xcompiler=-fPIC,-Wall,-Werror")
-
-    # Plain PTX runs on every GPU from Turing on, and the fake CUDA can read it.
-    args.add_all(["-gencode=arch=compute_75,code=compute_75", "-no-compress"])
+    args.add_all(["-std=c++20", "-Werror=all-warnings", "-I."])
     args.add_all(depset(transitive = [cc.includes, cc.quote_includes]), format_each = "-I%s")
     args.add_all(cc.system_includes, before_each = "-isystem")
     args.add_all(cc.defines, format_each = "-D%s")
-    args.add_all(ctx.attr.copts)
-    args.add_all(["-c", ctx.file.src, "-o", ctx.outputs.out])
+    args.add_all(flags + [ctx.file.src, "-o", out])
     ctx.actions.run(
         executable = ctx.file._nvcc,
         arguments = [args],
         inputs = depset([ctx.file.src], transitive = [cc.headers]),
-        outputs = [ctx.outputs.out],
+        outputs = [out],
         mnemonic = "Nvcc",
         use_default_shell_env = True,
     )
+
+def _nvcc_impl(ctx):
+    # Plain PTX runs on every GPU from Turing on, and the fake CUDA can read it.
+    flags = ["-gencode=arch=compute_75,code=compute_75", "-no-compress"]
+    flags += ["-c", "-g", "-lineinfo", "-Xcompiler=-fPIC,-Wall,-Werror"]
+    _run_nvcc(ctx, flags + ctx.attr.copts, ctx.outputs.out)
 
 _nvcc = rule(
     _nvcc_impl,
@@ -41,3 +42,33 @@ def cuda_library(name, src, copts = [], deps = [], testonly = False, **kwargs):
     """A cc_library of one .cu file. The program that links it chooses the runtime."""
     _nvcc(name = name + "_nvcc", src = src, copts = copts, deps = deps, out = name + ".pic.o", testonly = testonly)
     native.cc_library(name = name, srcs = [name + ".pic.o"], deps = deps, testonly = testonly, alwayslink = True, **kwargs)
+
+# A GPU runs the machine code of its own major version. Any later GPU compiles the PTX.
+_FATBIN_FLAGS = [
+    "-fatbin",
+    "-gencode=arch=compute_70,code=sm_70",
+    "-gencode=arch=compute_80,code=[sm_80,sm_90,sm_100,sm_120,compute_80]",
+    "-Wno-deprecated-gpu-targets",
+    # Drivers before 550 cannot unpack the other modes.
+    "--compress-mode=speed",
+    "-Xfatbin=-compress-all",
+]
+
+def _cuda_fatbin_impl(ctx):
+    out = ctx.actions.declare_file(ctx.label.name + ".fatbin")
+    _run_nvcc(ctx, _FATBIN_FLAGS, out)
+
+    # As a header, the file is an input of each compilation that depends on it.
+    context = cc_common.create_compilation_context(headers = depset([out]))
+    return [DefaultInfo(files = depset([out])), CcInfo(compilation_context = context)]
+
+cuda_fatbin = rule(
+    _cuda_fatbin_impl,
+    doc = "A fat binary from CUDA 12's nvcc, which drivers from 525 on can load.",
+    attrs = {
+        "deps": attr.label_list(providers = [CcInfo]),
+        "src": attr.label(allow_single_file = [".cu"]),
+        "_nvcc": attr.label(default = "@cuda//:nvcc12.sh", allow_single_file = True),
+    },
+    toolchains = use_cpp_toolchain(),
+)

@@ -6,8 +6,8 @@ set -euo pipefail
 root=$1
 shift
 
-# Separate prefixes: Bazel needs a newer Abseil than libabseil-static allows, and
-# conda-forge has no CUPTI for CUDA 13.0.
+# Separate prefixes: Bazel needs a newer Abseil than libabseil-static allows, conda-forge has no
+# CUPTI for CUDA 13.0, and the embedded kernels need CUDA 12 for the sake of older drivers.
 packages_of() {
   case $1 in
     bazel) echo bazel=7.7.1 buildifier=8.5.1 ;;
@@ -16,6 +16,10 @@ packages_of() {
         gtest=1.17 gmock=1.17 nlohmann_json=3.12 cli11=2.6 cuda-version=13.0 \
         cuda-nvcc-tools cuda-nvcc-dev_linux-64 cuda-nvvm-impl cuda-cudart-dev \
         cuda-cudart-static cuda-driver-dev
+      ;;
+    nvcc12)
+      echo cuda-version=12.9 cuda-nvcc-tools cuda-nvcc-dev_linux-64 cuda-nvvm-impl \
+        cuda-cudart-dev_linux-64
       ;;
     cupti) echo cuda-cupti-dev=13.1.115 ;;
     lint) echo clang-tools=19.1.7 clang=19.1.7 python=3.11 ruff=0.16.9 mypy=2.3.0 ;;

@@ -38,7 +38,9 @@ def _cuda_impl(ctx):
     ctx.symlink(root + "/cupti/targets/x86_64-linux/lib/libcupti.so.13", "libcupti.so.13")
 
     # nvcc finds its profile next to the path that it was started by.
-    ctx.file("nvcc.sh", '#!/bin/sh\nexec "%s" "$@"\n' % ctx.path(toolkit + "/bin/nvcc").realpath)
+    for script, part in [("nvcc.sh", "cc"), ("nvcc12.sh", "nvcc12")]:
+        nvcc = ctx.path("%s/%s/targets/x86_64-linux/bin/nvcc" % (root, part)).realpath
+        ctx.file(script, '#!/bin/sh\nexec "%s" "$@"\n' % nvcc)
     ctx.template("BUILD", Label("//tools/toolchain:cuda.BUILD"))
 
 cuda_repository = repository_rule(_cuda_impl)

@@ -1,8 +1,10 @@
 // Finds the PTX in what a program passes to the module and library loaders.
 
+#include <dlfcn.h>
 #include <fatbinary_section.h>
 
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 
 #include "tests/fake_cuda/driver/log.h"
@@ -58,6 +60,21 @@ std::string_view PtxInFatBinary(const char* image) {
   return {};
 }
 
+CUresult ReadHostKernels(Program& program) {
+  const char* path = std::getenv("FAKE_CUDA_HOST_KERNELS");
+  void* library = path != nullptr ? dlopen(path, RTLD_NOW) : nullptr;
+  if (library == nullptr) {
+    return Fail(CUDA_ERROR_NO_BINARY_FOR_GPU, "The fake needs uncompressed PTX");
+  }
+  const auto list =
+      reinterpret_cast<decltype(&FakeCudaHostKernels)>(dlsym(library, "FakeCudaHostKernels"));
+  for (const HostKernel* kernel = list(); kernel->name != nullptr; ++kernel) {
+    program.kernels.push_back(
+        {.name = kernel->name, .parameters = {{0, kernel->argument_bytes}}, .on_host = kernel});
+  }
+  return CUDA_SUCCESS;
+}
+
 }  // namespace
 
 CUresult ReadImage(const void* image, Program& program) {
@@ -73,7 +90,7 @@ CUresult ReadImage(const void* image, Program& program) {
     ptx = bytes;
     if (ptx.find(".version") == std::string_view::npos) return CUDA_ERROR_INVALID_IMAGE;
   }
-  if (ptx.empty()) return Fail(CUDA_ERROR_NO_BINARY_FOR_GPU, "The fake needs uncompressed PTX");
+  if (ptx.empty()) return ReadHostKernels(program);
   program = ParsePtx(ptx);
   return CUDA_SUCCESS;
 }

@@ -1,4 +1,4 @@
-// Kernel launches. A kernel computes nothing: it only tries each pointer that it would use.
+// Kernel launches. A kernel from PTX computes nothing: it only tries each pointer that it would use.
 
 #include <algorithm>
 #include <cstring>
@@ -108,7 +108,18 @@ CUresult ReadArguments(const KernelCode& code, void** array, void** extra, Argum
   return CUDA_SUCCESS;
 }
 
-CUresult Run(const KernelCode& code, const Arguments& arguments, CUcontext context) {
+Window Reach(void* context, uint64_t address) {
+  const Allocation* allocation = FindAllocation(address);
+  if (allocation == nullptr || !CanReach(static_cast<CUcontext>(context), address)) return {};
+  return {allocation->start, allocation->end(), allocation->bytes};
+}
+
+CUresult Run(const KernelCode& code, const Shape& shape, const Arguments& arguments,
+             CUcontext context) {
+  if (code.on_host != nullptr &&
+      !code.on_host->run({arguments.data(), shape.grid[0], shape.shared_bytes, context, Reach})) {
+    return CUDA_ERROR_ILLEGAL_ADDRESS;
+  }
   for (const auto& [offset, alignment] : code.dereferences) {
     CUdeviceptr address = 0;
     std::memcpy(&address, &arguments[offset], sizeof(address));
@@ -132,8 +143,8 @@ CUresult Launch(CUfunction function, const Shape& shape, CUstream stream, void**
   Arguments arguments;
   if (CUresult error = ReadArguments(*function->code, array, extra, arguments)) return error;
   Submit(queue,
-         [code = function->code, arguments = std::move(arguments),
-          context = function->context](CUcontext) { return Run(*code, arguments, context); });
+         [code = function->code, shape, arguments = std::move(arguments),
+          context = function->context](CUcontext) { return Run(*code, shape, arguments, context); });
   return CUDA_SUCCESS;
 }
 

@@ -70,6 +70,11 @@ CUresult MemPoolDestroy(CUmemoryPool pool) {
   return CUDA_SUCCESS;
 }
 
+// The attributes only tune how memory is reused.
+CUresult MemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute, void* value) {
+  return Pools::Has(pool) && value != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
 CUresult MemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc* descriptions, size_t count) {
   if (!Pools::Has(pool)) return CUDA_ERROR_INVALID_VALUE;
   return pool->grants->Set(descriptions, count, pool->device);

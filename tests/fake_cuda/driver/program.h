@@ -11,6 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "tests/fake_cuda/driver/host_kernels.h"
+
 namespace fake_cuda::driver {
 
 using Dimensions = std::array<unsigned, 3>;
@@ -40,6 +42,7 @@ struct KernelCode {
   Dimensions max_block = {};
   Dimensions required_block = {};
   Dimensions required_cluster = {};
+  const HostKernel* on_host = nullptr;
 };
 
 struct Variable {

@@ -1,0 +1,103 @@
+load("//tools/toolchain:cuda.bzl", "cuda_fatbin")
+
+package(default_visibility = ["//:product"])
+
+exports_files(["include/cuvet/kernels.h"])
+
+cc_library(
+    name = "header",
+    hdrs = ["include/cuvet/kernels.h"],
+    includes = ["include"],
+    visibility = ["//visibility:public"],
+)
+
+cc_library(
+    name = "request",
+    hdrs = ["request.h"],
+    deps = [":header"],
+)
+
+cc_library(
+    name = "device",
+    hdrs = glob(["device/*.h"]),
+    textual_hdrs = ["device/kernels.inc"],
+    visibility = ["//visibility:public"],
+    deps = [":header"],
+)
+
+cuda_fatbin(
+    name = "fatbin",
+    src = "device/kernels.cu",
+    deps = [":device"],
+)
+
+cc_library(
+    name = "image",
+    srcs = ["image.cc"],
+    hdrs = ["image.h"],
+    local_defines = ['CUVET_KERNEL_IMAGE=\\"$(location :fatbin)\\"'],
+    deps = [":fatbin"],
+)
+
+cc_library(
+    name = "plan",
+    srcs = glob(
+        ["plan/*.cc"],
+        exclude = ["plan/*_test.cc"],
+    ),
+    hdrs = glob(["plan/*.h"]),
+    visibility = ["//visibility:public"],
+    deps = [
+        ":device",
+        "@conda//:absl",
+    ],
+)
+
+cc_library(
+    name = "engine",
+    srcs = [
+        "check.cc",
+        "copy.cc",
+        "copy.h",
+        "engine.cc",
+        "gpus.cc",
+        "gpus.h",
+        "queue.cc",
+        "queue.h",
+        "reduce.cc",
+        "reduce.h",
+    ],
+    hdrs = [
+        "check.h",
+        "engine.h",
+        "status.h",
+    ],
+    deps = [
+        ":plan",
+        ":request",
+        "//core/base:readable",
+        "@conda//:absl",
+        "@cuda//:headers",
+    ],
+)
+
+cc_binary(
+    name = "libcuvet_kernels.so",
+    srcs = ["c_api.cc"],
+    additional_linker_inputs = ["exports.lds"],
+    linkopts = [
+        "-ldl",
+        "-static-libstdc++",
+        "-static-libgcc",
+        "-Wl,--strip-debug",
+        "-Wl,--version-script=$(location exports.lds)",
+        "-Wl,-soname,libcuvet_kernels.so",
+        "-Wl,-z,defs,-z,nodelete",
+    ],
+    linkshared = True,
+    visibility = ["//visibility:public"],
+    deps = [
+        ":engine",
+        ":image",
+    ],
+)

@@ -1,0 +1,215 @@
+// The element types, and what each operation does with them.
+#ifndef CUVET_CORE_KERNELS_DEVICE_ARITHMETIC_H_
+#define CUVET_CORE_KERNELS_DEVICE_ARITHMETIC_H_
+
+#include <type_traits>
+
+#include "core/kernels/device/arguments.h"
+#include "cuvet/kernels.h"
+
+namespace cuvet::kernels {
+
+struct Half {
+  uint16_t bits;
+};
+
+struct BFloat {
+  uint16_t bits;
+};
+
+template <typename Real>
+struct alignas(2 * sizeof(Real)) Complex {
+  Real re;
+  Real im;
+};
+
+template <typename T>
+inline constexpr bool kIsHalf = std::is_same_v<T, Half> || std::is_same_v<T, BFloat>;
+template <typename T>
+inline constexpr bool kIsComplex = requires(T value) { value.im; };
+
+template <typename To, typename From>
+CUVET_DEVICE To Convert(From from) {
+  if constexpr (std::is_same_v<To, From>) {
+    return from;
+  } else if constexpr (std::is_same_v<From, Half>) {
+    return HalfToFloat(from.bits);
+  } else if constexpr (std::is_same_v<From, BFloat>) {
+    return BitCast<float>(uint32_t{from.bits} << 16);
+  } else if constexpr (std::is_same_v<To, Half>) {
+    return {FloatToHalf(static_cast<float>(from))};
+  } else if constexpr (std::is_same_v<To, BFloat>) {
+    const auto bits = BitCast<uint32_t>(static_cast<float>(from));
+    const uint32_t rounded_to_even = (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+    return {static_cast<uint16_t>(from != from ? 0x7fff : rounded_to_even)};
+  } else if constexpr (kIsComplex<To>) {
+    return {Convert<decltype(To::re)>(from.re), Convert<decltype(To::re)>(from.im)};
+  } else {
+    return static_cast<To>(from);
+  }
+}
+
+template <cuvet_op kOp, typename T>
+CUVET_DEVICE T Identity() {
+  constexpr bool kIsExtreme = kOp == CUVET_MIN || kOp == CUVET_MAX;
+  if constexpr (kIsComplex<T>) {
+    const auto re = Identity<kOp, decltype(T::re)>();
+    return {re, kIsExtreme ? re : 0};
+  } else if constexpr (kIsHalf<T>) {
+    return Convert<T>(Identity<kOp, float>());
+  } else if constexpr (!kIsExtreme) {
+    return kOp == CUVET_SUM ? 0 : 1;
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return kOp == CUVET_MIN ? __builtin_huge_valf() : -__builtin_huge_valf();
+  } else {
+    constexpr uint64_t kLeast = std::is_signed_v<T> ? uint64_t{1} << (8 * sizeof(T) - 1) : 0;
+    return static_cast<T>(kOp == CUVET_MAX ? kLeast : ~kLeast);
+  }
+}
+
+// As in NumPy, NaN wins, and complex numbers are ordered by their real parts first.
+template <cuvet_op kOp, typename T>
+CUVET_DEVICE bool Beats(T a, T b) {
+  if constexpr (kIsComplex<T>) {
+    if (a.re != a.re || a.im != a.im) return true;
+    if (b.re != b.re || b.im != b.im) return false;
+    return a.re == b.re ? Beats<kOp>(a.im, b.im) : Beats<kOp>(a.re, b.re);
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return (kOp == CUVET_MIN ? a < b : a > b) || a != a;
+  } else {
+    return kOp == CUVET_MIN ? a < b : a > b;
+  }
+}
+
+template <cuvet_op kOp, typename T>
+CUVET_DEVICE T Combine(T a, T b) {
+  if constexpr (kOp == CUVET_MIN || kOp == CUVET_MAX) {
+    return Beats<kOp>(a, b) ? a : b;
+  } else if constexpr (!kIsComplex<T>) {
+    return kOp == CUVET_SUM ? a + b : a * b;
+  } else if constexpr (kOp == CUVET_SUM) {
+    return {a.re + b.re, a.im + b.im};
+  } else {
+    return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+  }
+}
+
+// One operation on one type. Values widen as more elements go into them, from Few through Local to
+// Total, since wide arithmetic is slow. Sums and products of float are made in double, so that they
+// are rounded once; those of integers wrap, which makes the sign immaterial at 64 bits.
+template <cuvet_op kOperation, typename Element>
+struct Reduction {
+  static constexpr cuvet_op kOp = kOperation;
+  static constexpr bool kIsExtreme = kOp == CUVET_MIN || kOp == CUVET_MAX;
+  static constexpr bool kIsInteger = std::is_integral_v<Element>;
+  static constexpr bool kIsNarrow = sizeof(Element) < sizeof(uint32_t);
+
+  template <bool kIf, typename Then, typename Else>
+  using If = std::conditional_t<kIf, Then, Else>;
+  using Register = If<kIsInteger, If<std::is_signed_v<Element>, int32_t, uint32_t>, float>;
+  using Widest = If<kIsInteger, uint64_t, If<kIsComplex<Element>, Complex<double>, double>>;
+
+  using In = Element;
+  using Few = If<kIsNarrow, Register, If<kIsExtreme, In, Widest>>;  // A word of elements, or two.
+  using Local = If<kIsInteger && kOp == CUVET_PROD, Widest, Few>;   // A tile of them.
+  using Total = If<kIsInteger && !kIsExtreme, Widest, Few>;
+  using Partial = If<kIsExtreme, In, Total>;  // What one pass leaves for the next.
+  using Result = If<kIsInteger, Partial, In>;
+
+  // The result of no elements.
+  template <typename T>
+  static CUVET_DEVICE T Empty() {
+    return Convert<T>(Identity<kOp, Partial>());
+  }
+
+  template <typename T, typename Other>
+  static CUVET_DEVICE void Add(T& value, Other other) {
+    value = Combine<kOp>(value, Convert<T>(other));
+  }
+
+  static CUVET_DEVICE void AddTwo(Local& local, In a, In b) {
+    Add(local, Combine<kOp>(Convert<Few>(a), Convert<Few>(b)));
+  }
+
+  static CUVET_DEVICE void AddWord(Local& local, uint32_t word) {
+    if constexpr (sizeof(In) == 2) {
+      AddTwo(local, BitCast<In>(static_cast<uint16_t>(word)),
+             BitCast<In>(static_cast<uint16_t>(word >> 16)));
+    } else if constexpr (kOp == CUVET_SUM) {
+      local = AddBytes(local, word);
+    } else if constexpr (kOp == CUVET_PROD) {
+      const auto byte = [&](int i) { return Convert<Few>(static_cast<In>(word >> 8 * i)); };
+      Add(local, byte(0) * byte(1) * (byte(2) * byte(3)));
+    } else {
+      // Words compare as their top bytes do, so the others need not be cleared.
+      const auto top = [&](int i) { return static_cast<Few>(word << 8 * i); };
+      Add(local, Combine<kOp>(Combine<kOp>(top(0), top(1)), Combine<kOp>(top(2), top(3))) >> 24);
+    }
+  }
+
+  // Replaces all but the first `bytes` of the word with elements that change nothing.
+  static CUVET_DEVICE uint32_t KeepFirst(uint32_t word, uint32_t bytes) {
+    using Bits = If<sizeof(In) == 1, uint8_t, uint16_t>;
+    const uint32_t identities =
+        BitCast<Bits>(Identity<kOp, In>()) * (sizeof(In) == 1 ? 0x01010101u : 0x00010001u);
+    const uint32_t rest = bytes < 4 ? ~0u << 8 * bytes : 0;
+    return (word & ~rest) | (identities & rest);
+  }
+
+  template <typename Block>
+  static CUVET_DEVICE void Store(Block& block, uint64_t address, cuvet_type type, Total total) {
+    // Only the widest kernels, which make the last pass for all the others, meet every type.
+    constexpr bool kMayFinishOthers = std::is_same_v<In, Widest> || std::is_same_v<In, float>;
+    if constexpr (kIsExtreme) {
+      if constexpr (std::is_same_v<In, uint8_t>) {
+        if (type == CUVET_BOOL) total &= 1;  // The minimum of nothing is true, not 255.
+      }
+      block.Store(address, Convert<In>(total));
+    } else if constexpr (kIsComplex<In>) {
+      if (type == CUVET_COMPLEX64) return block.Store(address, Convert<Complex<float>>(total));
+      block.Store(address, total);
+    } else if constexpr (!kMayFinishOthers) {
+      const bool is_wide = type == CUVET_INT64 || type == CUVET_UINT64 || type == CUVET_FLOAT32;
+      if (is_wide) return block.Store(address, total);
+      block.Store(address, Convert<In>(total));
+    } else if constexpr (kIsInteger) {
+      const auto is = [&](cuvet_type a, cuvet_type b) { return type == a || type == b; };
+      if (is(CUVET_INT8, CUVET_UINT8)) return block.Store(address, Convert<uint8_t>(total));
+      if (is(CUVET_INT16, CUVET_UINT16)) return block.Store(address, Convert<uint16_t>(total));
+      if (is(CUVET_INT32, CUVET_UINT32)) return block.Store(address, Convert<uint32_t>(total));
+      block.Store(address, total);
+    } else {
+      if (type == CUVET_FLOAT64) return block.Store(address, total);
+      if (type == CUVET_FLOAT16) return block.Store(address, Convert<Half>(total));
+      if (type == CUVET_BFLOAT16) return block.Store(address, Convert<BFloat>(total));
+      block.Store(address, Convert<float>(total));
+    }
+  }
+};
+
+// Combines `rows` rows of totals at the start of the image into the first. The order is fixed, so
+// the result is the same in every run.
+template <typename R, typename Block>
+CUVET_DEVICE void CombineRows(Block& block, uint32_t rows, uint32_t row_length) {
+  using Total = typename R::Total;
+  block.Sync();
+  CUVET_KEEP_ROLLED
+  while (rows > 1) {
+    const uint32_t kept = (rows + 1) / 2;
+    const uint32_t distance = kept * row_length * sizeof(Total);
+    const uint32_t end = (rows - kept) * row_length * sizeof(Total);
+    block.Each([&](uint32_t thread) {
+      CUVET_KEEP_ROLLED
+      for (uint32_t at = thread * sizeof(Total); at < end; at += kThreads * sizeof(Total)) {
+        block.SetImage(at, Combine<R::kOp>(block.template Image<Total>(at),
+                                           block.template Image<Total>(at + distance)));
+      }
+    });
+    block.Sync();
+    rows = kept;
+  }
+}
+
+}  // namespace cuvet::kernels
+
+#endif  // CUVET_CORE_KERNELS_DEVICE_ARITHMETIC_H_

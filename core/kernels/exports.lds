@@ -1,0 +1,1 @@
+{ global: cuvet_*; local: *; };

@@ -1,0 +1,105 @@
+#include "core/kernels/gpus.h"
+
+#include "absl/strings/str_cat.h"
+#include "core/kernels/status.h"
+
+namespace cuvet::kernels {
+namespace {
+
+constexpr const char* kKernelNames[] = {
+#define KERNEL(name, ...) #name,
+#include "core/kernels/device/kernels.inc"
+#undef KERNEL
+};
+
+// Scratch memory up to this size stays with the pool when the stream is idle.
+constexpr cuuint64_t kKeptScratchBytes = 64 << 20;
+
+absl::StatusOr<CUmemoryPool> NewPool(const Driver& driver, CUdevice device) {
+  CUmemPoolProps properties = {};
+  properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
+  properties.location = {CU_MEM_LOCATION_TYPE_DEVICE, device};
+  CUmemoryPool pool = nullptr;
+  CUVET_RETURN_IF_ERROR(CUVET_CALL(driver, cuMemPoolCreate, &pool, &properties));
+  cuuint64_t kept = kKeptScratchBytes;
+  CUVET_RETURN_IF_ERROR(
+      CUVET_CALL(driver, cuMemPoolSetAttribute, pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept));
+  // Or else reusing memory could make one of the program's streams wait for another.
+  int allowed = 0;
+  CUVET_RETURN_IF_ERROR(CUVET_CALL(driver, cuMemPoolSetAttribute, pool,
+                                   CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES, &allowed));
+  return pool;
+}
+
+absl::Status LoadHere(const Driver& driver, const void* image, Gpu& gpu) {
+  CUdevice device = 0;
+  CUVET_RETURN_IF_ERROR(CUVET_CALL(driver, cuCtxGetDevice, &device));
+  CUVET_RETURN_IF_ERROR(CUVET_CALL(driver, cuDeviceGetAttribute, &gpu.multiprocessors,
+                                   CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device));
+  CUmodule module = nullptr;
+  CUVET_RETURN_IF_ERROR(CUVET_CALL(driver, cuModuleLoadData, &module, image));
+  // The driver loads lazily. Asking for every kernel now leaves nothing to load at a worse moment.
+  for (const char* name : kKernelNames) {
+    CUVET_RETURN_IF_ERROR(
+        CUVET_CALL(driver, cuModuleGetFunction, &gpu.kernels[name], module, name));
+  }
+  gpu.pool = NewPool(driver, device);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Driver::Driver(absl::FunctionRef<void*(const char*)> find) {
+  const auto look_up = [&]<typename Function>(Function& function, const char* name) {
+    function = reinterpret_cast<Function>(find(name));
+    if (function != nullptr) return;
+    completeness_.Update(absl::UnavailableError(absl::StrCat(
+        "the kernels need an NVIDIA driver, 525 or later, but libcuda.so.1 is missing or has no ",
+        name)));
+  };
+#define CUVET_QUOTE(name) #name
+#define CUVET_LOOK_UP(name) look_up(name, CUVET_QUOTE(name));
+  CUVET_DRIVER_FUNCTIONS(CUVET_LOOK_UP)
+#undef CUVET_LOOK_UP
+#undef CUVET_QUOTE
+}
+
+absl::Status Driver::ToStatus(const char* function, CUresult result) const {
+  if (result == CUDA_SUCCESS) return absl::OkStatus();
+  const char* name = nullptr;
+  cuGetErrorName(result, &name);
+  return {result == CUDA_ERROR_OUT_OF_MEMORY ? absl::StatusCode::kResourceExhausted
+                                             : absl::StatusCode::kInternal,
+          absl::StrCat(function, " failed with ", name != nullptr ? name : absl::StrCat(result))};
+}
+
+ContextScope::ContextScope(const Driver& driver, CUcontext context) : driver_(driver) {
+  CUcontext current = nullptr;
+  driver.cuCtxGetCurrent(&current);
+  has_pushed_ = current != context && driver.cuCtxPushCurrent(context) == CUDA_SUCCESS;
+}
+
+ContextScope::~ContextScope() {
+  CUcontext popped = nullptr;
+  if (has_pushed_) driver_.cuCtxPopCurrent(&popped);
+}
+
+absl::StatusOr<const Gpu*> Gpus::Of(CUcontext context) {
+  unsigned long long id = 0;
+  CUVET_RETURN_IF_ERROR(CUVET_CALL(driver_, cuCtxGetId, context, &id));
+  std::unique_lock lock(mutex_);
+  Entry& entry = entries_[id];
+  lock.unlock();
+
+  // A load that waits for one context's kernels holds up no other context.
+  const std::lock_guard loading(entry.loading);
+  if (!entry.gpu) {
+    const ContextScope scope(driver_, context);
+    Gpu gpu;
+    CUVET_RETURN_IF_ERROR(LoadHere(driver_, image_, gpu));
+    entry.gpu = std::move(gpu);
+  }
+  return &*entry.gpu;
+}
+
+}  // namespace cuvet::kernels

@@ -1,0 +1,12 @@
+#include "core/kernels/image.h"
+
+// The assembler takes the file as it is; as an array it would cost the compiler minutes.
+asm(".pushsection .rodata.cuvet_kernel_image, \"a\"\n"
+    ".balign 16\n"
+    "cuvet_kernel_image:\n"
+    ".incbin \"" CUVET_KERNEL_IMAGE "\"\n"
+    ".popsection");
+
+extern "C" [[gnu::visibility("hidden")]] const char cuvet_kernel_image[];
+
+const void* cuvet::kernels::KernelImage() { return cuvet_kernel_image; }

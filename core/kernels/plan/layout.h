@@ -1,0 +1,83 @@
+// Where each element of a copy or reduction comes from and goes to.
+#ifndef CUVET_CORE_KERNELS_PLAN_LAYOUT_H_
+#define CUVET_CORE_KERNELS_PLAN_LAYOUT_H_
+
+#include <cstdint>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/functional/function_ref.h"
+
+namespace cuvet::kernels {
+
+template <typename T>
+using PerDimension = absl::InlinedVector<T, 10>;
+
+constexpr int64_t DivideUp(int64_t n, int64_t divisor) { return (n + divisor - 1) / divisor; }
+
+struct Dimension {
+  bool is_reduced() const { return dst == 0; }
+
+  int64_t size = 1;
+  int64_t src = 0;  // Strides, in bytes.
+  int64_t dst = 0;
+};
+
+// From the first byte of a view to the end of its last.
+struct Range {
+  bool Meets(const Range& other) const { return begin < other.end && other.begin < end; }
+
+  uint64_t begin = 0;
+  uint64_t end = 0;
+};
+
+// It is never empty. A copy's is in bytes: an element is one more dimension, of stride 1.
+struct Layout {
+  int64_t count() const;
+  Range SrcRange(int64_t element_bytes = 1) const;
+  Range DstRange(int64_t element_bytes = 1) const;
+  // Of a simplified copy: whether both sides are one run of bytes, in the same order.
+  bool IsFlat() const;
+
+  uint64_t src = 0;
+  uint64_t dst = 0;
+  PerDimension<Dimension> dims;
+};
+
+// The same pairs of places in the fewest dimensions, innermost first and ascending in the source.
+Layout Simplified(Layout layout);
+
+// Exchanges the two sides, and simplifies.
+Layout Swapped(Layout layout);
+
+// Whether two elements of the destination certainly share a byte. It is exact for up to two
+// dimensions whose strides are multiples of the element's size; the full question is NP-complete.
+bool WritesAByteTwice(const PerDimension<Dimension>& dims, int64_t element_bytes);
+
+// A copy through scratch memory, in which the bytes lie packed in the order of the source.
+struct Detour {
+  static int64_t BytesFor(const Layout& simplified);
+  Detour(const Layout& simplified, uint64_t scratch);
+
+  Layout there;
+  Layout back;
+};
+
+// A reduction whose results go to scratch memory first, packed in the order of the source.
+struct PackedResults {
+  int64_t bytes = 0;
+  Layout there;  // The reduction.
+  Layout back;   // From each result to its place.
+};
+PackedResults PackResults(const Layout& reduction, uint64_t scratch, int64_t result_bytes);
+
+// Cuts a simplified copy into pieces of at most `bytes`, in an order in which none overwrites what
+// a later one reads. Where no such order is evident there is one piece. Stops when `visit` is false.
+void ForEachPiece(const Layout& layout, int64_t bytes, absl::FunctionRef<bool(const Layout&)> visit);
+
+// Visits each place of the dimensions from `first` on. Stops when `visit` is false.
+bool ForEachPlace(const Layout& layout, size_t first,
+                  absl::FunctionRef<bool(uint64_t dst, uint64_t src)> visit);
+
+}  // namespace cuvet::kernels
+
+#endif  // CUVET_CORE_KERNELS_PLAN_LAYOUT_H_

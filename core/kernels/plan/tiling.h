@@ -1,0 +1,74 @@
+#ifndef CUVET_CORE_KERNELS_PLAN_TILING_H_
+#define CUVET_CORE_KERNELS_PLAN_TILING_H_
+
+#include <cstdlib>
+#include <optional>
+#include <span>
+
+#include "core/kernels/device/arguments.h"
+#include "core/kernels/plan/layout.h"
+
+namespace cuvet::kernels {
+
+inline int64_t Knob(const char* name, int64_t value) {  // TUNING
+  const char* text = std::getenv(name);                 // TUNING
+  return text ? std::atoll(text) : value;               // TUNING
+}  // TUNING
+
+// Keeps every Divisor exact and every 32-bit sum of a tile from wrapping. With it four blocks fit
+// on a multiprocessor of the larger GPUs.
+inline constexpr int64_t kMostImageBytes = 44 << 10;
+static_assert((kMostImageBytes + kWorkers) * kMostImageBytes < int64_t{1} << 31);
+
+// In place of a dimension's index, for a slot that is not used.
+inline constexpr int kNoDimension = -1;
+
+// Chooses the extents of a tile, and lays out its image. It starts as one element.
+class Tiling {
+ public:
+  // `layout` is simplified and outlives this. Threads of a warp will step along `spread`, if any,
+  // so its stride in the image should not bring them back to the same bank.
+  Tiling(const Layout& layout, int64_t element_bytes, int64_t image_bytes, int spread);
+
+  // Extends the tile along a dimension, as near to `wanted` as fits the image and cuts the
+  // dimension evenly and at aligned addresses. It never shrinks.
+  void Grow(int dim, int64_t wanted);
+
+  int64_t extent(int dim) const { return dim == kNoDimension ? 1 : extents_[dim]; }
+  bool IsWhole(int dim) const { return extents_[dim] == layout_.dims[dim].size; }
+  uint32_t image_stride(int dim) const { return dim == kNoDimension ? 0 : image_.strides[dim]; }
+  uint32_t image_bytes() const { return image_.bytes; }
+
+  // Puts those of `dims` that have an extent first, and pads them to `slots`.
+  PerDimension<int> SlotsFirst(const PerDimension<int>& dims, size_t slots) const;
+
+  // `slots` holds the dimension of each slot, and so every one with an extent.
+  Fetch FetchFor(std::span<const int, kSlots> slots) const;
+
+  // The axes of `dims`, which begin with slots. Returns the number of tiles.
+  uint64_t Describe(std::span<const int> dims, Axes& axes) const;
+
+ private:
+  struct Image {
+    PerDimension<uint32_t> strides;
+    absl::InlinedVector<int, 2> repeats;
+    int64_t run_bytes = 0;
+    int64_t bytes = 0;
+  };
+
+  // Empty if the kernels cannot take a tile of the present extents.
+  std::optional<Image> LayOut() const;
+  int64_t Largest(int dim, int64_t wanted);
+  int64_t Evened(int dim, int64_t extent) const;
+
+  const Layout& layout_;
+  int64_t element_bytes_;
+  int64_t most_bytes_;
+  int spread_;
+  PerDimension<int64_t> extents_;
+  Image image_;
+};
+
+}  // namespace cuvet::kernels
+
+#endif  // CUVET_CORE_KERNELS_PLAN_TILING_H_

@@ -1,0 +1,109 @@
+#include "core/kernels/reduce.h"
+
+#include "absl/strings/str_cat.h"
+#include "core/kernels/plan/types.h"
+
+namespace cuvet::kernels {
+namespace {
+
+using Vector = SegmentArguments::Vector;
+
+// With fewer, even one segment of them all takes less time than another launch.
+constexpr uint64_t kFewestStretches = 4;
+
+absl::Status RequireReachable(const Queue& queue, std::string_view name, Range range) {
+  const absl::StatusOr<Whereabouts> found = queue.Find(name, range);
+  if (!found.ok() || found->is_reachable()) return found.status();
+  return absl::InvalidArgumentError(absl::StrCat(
+      name, " is in ", found->is == Whereabouts::Is::kPageable ? "pageable host" : "another device's",
+      " memory, which the stream's device cannot reach; copy it there first"));
+}
+
+Range RangeOfVector(const Vector& vector) {
+  if (vector.count == 0) return {};
+  const Layout layout = {vector.address, 0, {{static_cast<int64_t>(vector.count), vector.stride}}};
+  return layout.SrcRange(BytesOf(vector.type));
+}
+
+// Puts results that were made in scratch memory in their places.
+absl::Status PutResults(const Queue& queue, Layout layout, cuvet_type type) {
+  layout.dims.push_back({BytesOf(type), 1, 1});
+  return queue.Launch(PlanCopy(Simplified(layout)));
+}
+
+absl::Status RunPasses(const Queue& queue, const ReduceJob& job) {
+  const absl::StatusOr<const Gpu*> gpu = queue.gpu();
+  CUVET_RETURN_IF_ERROR(gpu.status());
+  const ReducePass pass(job, (*gpu)->multiprocessors);
+  if (pass.scratch_bytes() == 0) return queue.Launch(pass.PlanWith(0));
+  return queue.WithScratch(pass.scratch_bytes(), [&](uint64_t scratch) {
+    CUVET_RETURN_IF_ERROR(queue.Launch(pass.PlanWith(scratch)));
+    return RunPasses(queue, pass.Rest(scratch));
+  });
+}
+
+absl::Status RunPassesAside(const Queue& queue, const ReduceJob& job) {
+  const int64_t bytes = BytesOf(job.dst_type);
+  return queue.WithScratch(PackResults(job.layout, 0, bytes).bytes, [&](uint64_t scratch) {
+    const PackedResults packed = PackResults(job.layout, scratch, bytes);
+    CUVET_RETURN_IF_ERROR(RunPasses(queue, {job.op, job.src_type, job.dst_type, packed.there}));
+    return PutResults(queue, packed.back, job.dst_type);
+  });
+}
+
+// Makes the result of one empty segment, and repeats it.
+absl::Status FillWithIdentity(const Queue& queue, const ReduceJob& job) {
+  return queue.WithScratch(BytesOf(job.dst_type), [&](uint64_t scratch) {
+    CUVET_RETURN_IF_ERROR(queue.Launch(PlanSegments(
+        job.op, {.src = {.type = job.src_type}, .dst = {scratch, 0, 1, job.dst_type}})));
+    return PutResults(queue, {scratch, job.layout.dst, job.layout.dims}, job.dst_type);
+  });
+}
+
+absl::Status RunSegments(const Queue& queue, cuvet_op op, SegmentArguments segments) {
+  const Vector& src = segments.src;
+  if (src.count / kStretch < kFewestStretches) return queue.Launch(PlanSegments(op, segments));
+  const cuvet_type type = PartialType(op, src.type);
+  const auto count = static_cast<int64_t>(src.count / kStretch);
+  return queue.WithScratch(count * BytesOf(type), [&](uint64_t scratch) {
+    const int64_t length = kStretch;
+    const Layout layout = {
+        src.address, scratch, {{length, src.stride, 0}, {count, length * src.stride, BytesOf(type)}}};
+    CUVET_RETURN_IF_ERROR(RunPasses(queue, {op, src.type, type, Simplified(layout)}));
+    segments.stretches = {scratch, BytesOf(type), src.count / kStretch, type};
+    return queue.Launch(PlanSegments(op, segments));
+  });
+}
+
+}  // namespace
+
+absl::Status EnqueueReduce(const Queue& queue, const CheckedReduce& reduce) {
+  const ReduceJob& job = reduce.job;
+  const Range out = job.layout.DstRange(BytesOf(job.dst_type));
+  CUVET_RETURN_IF_ERROR(RequireReachable(queue, "out", out));
+  if (reduce.is_of_nothing) return FillWithIdentity(queue, job);
+  const Range in = job.layout.SrcRange(BytesOf(job.src_type));
+  CUVET_RETURN_IF_ERROR(RequireReachable(queue, "in", in));
+  return out.Meets(in) ? RunPassesAside(queue, job) : RunPasses(queue, job);
+}
+
+absl::Status EnqueueSegments(const Queue& queue, cuvet_op op, const SegmentArguments& segments) {
+  const Range out = RangeOfVector(segments.dst);
+  const Range in = RangeOfVector(segments.src);
+  const Range offsets = RangeOfVector(segments.offsets);
+  CUVET_RETURN_IF_ERROR(RequireReachable(queue, "out", out));
+  CUVET_RETURN_IF_ERROR(RequireReachable(queue, "offsets", offsets));
+  if (segments.src.count != 0) CUVET_RETURN_IF_ERROR(RequireReachable(queue, "in", in));
+  if (!out.Meets(in) && !out.Meets(offsets)) return RunSegments(queue, op, segments);
+
+  const auto [address, stride, count, type] = segments.dst;
+  const auto results = static_cast<int64_t>(count);
+  return queue.WithScratch(results * BytesOf(type), [&](uint64_t scratch) {
+    SegmentArguments aside = segments;
+    aside.dst = {scratch, BytesOf(type), count, type};
+    CUVET_RETURN_IF_ERROR(RunSegments(queue, op, aside));
+    return PutResults(queue, {scratch, address, {{results, BytesOf(type), stride}}}, type);
+  });
+}
+
+}  // namespace cuvet::kernels
