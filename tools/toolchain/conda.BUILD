@@ -2,7 +2,10 @@ load("@bazel_tools//tools/cpp:unix_cc_toolchain_config.bzl", "cc_toolchain_confi
 
 package(default_visibility = ["//visibility:public"])
 
-exports_files(["clang-tidy"] + glob(["lib/*.so*"]))
+exports_files([
+    "clang-tidy",
+    "python",
+] + glob(["lib/*.so*"]))
 
 # One link group, as the archives depend on each other in no simple order.
 ABSL = glob(["lib/libabsl_*.a"])

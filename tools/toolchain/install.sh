@@ -22,6 +22,7 @@ packages_of() {
         cuda-cudart-dev_linux-64
       ;;
     cupti) echo cuda-cupti-dev=13.1.115 ;;
+    python) echo python=3.9 ;; # The oldest that the package supports.
     lint) echo clang-tools=19.1.7 clang=19.1.7 python=3.11 ruff=0.16.9 mypy=2.3.0 ;;
     *)
       echo "install.sh: no toolchain part is called '$1'" >&2
