@@ -1,0 +1,140 @@
+"""What the adapters use of PyTorch, CuPy, JAX and NumPy. Importing this registers all four."""
+
+import collections
+import contextlib
+import sys
+import types
+from types import SimpleNamespace
+
+from fake_gpu import TYPES, Array
+
+state = SimpleNamespace()
+
+
+def reset():
+    state.streams = collections.defaultdict(int)  # By (library, device).
+    state.grad_enabled, state.x64, state.cupy_device = True, False, 0
+
+
+@contextlib.contextmanager
+def setting(name, value):
+    old = getattr(state, name)
+    setattr(state, name, value)
+    try:
+        yield
+    finally:
+        setattr(state, name, old)
+
+
+def _module(name, **attributes):
+    sys.modules[name] = types.ModuleType(name)
+    vars(sys.modules[name]).update(attributes)
+
+
+class Tensor(Array):
+    requires_grad, negated, version = False, False, 0
+
+    def is_conj(self):
+        return False
+
+    def is_neg(self):
+        return self.negated
+
+    def is_inference(self):
+        return False
+
+    def resolve_conj(self):
+        return self
+
+    def resolve_neg(self):
+        return Tensor(self.shape, self.dtype, [-value for value in self.values()], self.device)
+
+    def new_empty(self, shape, dtype):
+        return Tensor(shape, dtype, device=self.device)
+
+    def increment_version(self):
+        self.version += 1
+
+
+class CupyArray(Array):
+    def __init__(self, shape, dtype, values=None, managed=False):
+        super().__init__(shape, dtype, values, state.cupy_device, managed)
+        self.data = SimpleNamespace(device_id=self.device)
+
+    def exported_steps(self):
+        return [stride % 2**64 // self.itemsize for stride in self.strides]
+
+    def __dlpack__(self, stream):
+        assert stream == -1, "CuPy would order the streams, which breaks a capture"
+        return self.capsule()
+
+
+class JaxArray(Array):
+    deleted = False
+
+    def __init__(self, shape, dtype, values=None, device=0):
+        super().__init__(shape, dtype, values, device)
+        self.sharding = SimpleNamespace(device_set={device})
+
+    def is_deleted(self):
+        return self.deleted
+
+    def block_until_ready(self):
+        return self
+
+    def __dlpack__(self):
+        return self.capsule()
+
+
+class Tracer(JaxArray):
+    pass
+
+
+def _jax_zeros(shape, dtype, device):
+    if not state.x64:
+        dtype = dtype.replace("int64", "int32").replace("float64", "float32")
+    return JaxArray(shape, dtype, device=device)
+
+
+NumpyType = collections.namedtuple("NumpyType", ("name", "isnative"))
+
+
+class NumpyArray(Array):
+    def __init__(self, shape, dtype, values=None, writeable=True, native=True):
+        super().__init__(shape, dtype, values, None)
+        self.dtype = NumpyType(dtype, native)
+        self.flags = SimpleNamespace(writeable=writeable)
+
+    @property
+    def ctypes(self):
+        return SimpleNamespace(data=self.base + self.offset)
+
+
+reset()
+_module(
+    "torch",
+    Tensor=Tensor,
+    is_grad_enabled=lambda: state.grad_enabled,
+    _C=SimpleNamespace(_cuda_getCurrentRawStream=lambda device: state.streams["torch", device]),
+    **{name: name for name in TYPES},
+)
+_module("torch.autograd.graph", increment_version=Tensor.increment_version)
+_module("torch.utils.dlpack", to_dlpack=Tensor.capsule)
+_module(
+    "cupy",
+    ndarray=CupyArray,
+    cuda=SimpleNamespace(
+        get_current_stream=lambda device: SimpleNamespace(ptr=state.streams["cupy", device]),
+        runtime=SimpleNamespace(getDevice=lambda: state.cupy_device),
+        Device=lambda device: setting("cupy_device", device),
+    ),
+)
+_module(
+    "jax",
+    Array=JaxArray,
+    core=SimpleNamespace(Tracer=Tracer),
+    numpy=SimpleNamespace(zeros=_jax_zeros),
+    enable_x64=lambda enabled: setting("x64", enabled),
+    ensure_compile_time_eval=contextlib.nullcontext,
+)
+_module("numpy", ndarray=NumpyArray, generic=type("generic", (), {}), asarray=lambda array: array)
