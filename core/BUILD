@@ -7,6 +7,7 @@ cc_library(
     deps = [
         "//core/base:threads",
         "//core/options",
+        "//core/repair",
         "//core/report",
         "//core/rules",
         "//core/state",

@@ -3,6 +3,8 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "absl/strings/str_cat.h"
+
 namespace cuvet {
 namespace {
 
@@ -16,14 +18,22 @@ bool IsOrdinaryAnswer(Status status) {
          status == CUDA_ERROR_PEER_ACCESS_NOT_ENABLED;
 }
 
+void NoteFailure(const Attempt& attempt, Finding& finding) {
+  if (attempt.ok()) return;
+  absl::StrAppend(&finding.hint, finding.hint.empty() ? "" : "; ",
+                  "the repair failed: ", attempt.status().message());
+}
+
 }  // namespace
 
-Layer::Layer(Options options, Driver& driver, Host& host, Log& log,
+Layer::Layer(Options options, Driver& driver, Actions& actions, Host& host, Log& log,
              std::function<void()> on_first_error)
     : options_(std::move(options)),
       state_(driver, host),
       reporter_(options_, state_.traces(), host, log),
-      on_first_error_(std::move(on_first_error)) {}
+      on_first_error_(std::move(on_first_error)),
+      repairer_(options_.repair ? std::make_unique<Repairer>(actions, state_, reporter_)
+                                : nullptr) {}
 
 bool Layer::MayBlameArguments(Status status) {
   const bool is_about_capture = status >= CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED &&
@@ -56,31 +66,101 @@ bool Layer::BeginFailure(const Operation& operation, Call& call, Status status) 
   return true;
 }
 
-Status Layer::Report(const Finding& finding, Call& call, bool can_block) {
+Layer::Answer Layer::Report(const Finding& finding, Call& call, bool can_block) {
+  const std::optional<Trace> trace = Admit(finding, call);
+  if (!trace) return std::nullopt;
+  return Publish(finding, *trace, call, FateOfUnrepaired(finding, can_block));
+}
+
+std::optional<Trace> Layer::Admit(const Finding& finding, Call& call) {
   Call& whole = call.outermost();
   const bool is_error = finding.severity == Severity::kError;
   // A warning about one argument must not hide the error for which the call then fails.
   if ((is_error ? whole.has_error : whole.has_finding) && finding.rule != Rule::kKernelFault)
-    return 0;
+    return std::nullopt;
   whole.has_finding = true;
   whole.has_error |= is_error;
-  const Trace trace =
-      finding.trace ? *finding.trace : state_.traces().Capture(call.api, call.origin);
-  if (!reporter_.Wants(finding, trace)) return 0;
+  Trace trace = finding.trace ? *finding.trace : state_.traces().Capture(call.api, call.origin);
+  if (!reporter_.Wants(finding, trace)) return std::nullopt;
+  return trace;
+}
 
-  const bool blocks =
-      can_block && options_.on_error == OnError::kBlock && (is_error || finding.is_fatal);
-  reporter_.Report(finding, trace, blocks);
-  if (is_error) {
-    if (!has_error_.exchange(true)) on_first_error_();
+Fate Layer::FateOfUnrepaired(const Finding& finding, bool can_block) const {
+  const bool is_harmful = finding.severity == Severity::kError || finding.is_fatal;
+  return can_block && is_harmful && options_.on_error == OnError::kBlock ? Fate::kBlocked
+                                                                         : Fate::kForwarded;
+}
+
+Layer::Answer Layer::Publish(const Finding& finding, const Trace& trace, Call& call, Fate fate) {
+  reporter_.Report(finding, trace, fate);
+  const bool is_error = finding.severity == Severity::kError;
+  if (is_error && !has_error_.exchange(true)) on_first_error_();
+  if (is_error && fate != Fate::kRepaired) {
     if (options_.on_error == OnError::kAbort) std::abort();
     if (options_.on_error == OnError::kTrap) std::raise(SIGTRAP);
   }
-  if (!blocks) return 0;
+  if (fate != Fate::kBlocked) return std::nullopt;
+  Call& whole = call.outermost();
   whole.blocked_with =
       call.has_destroyed_handle ? CUDA_ERROR_INVALID_HANDLE : CUDA_ERROR_INVALID_VALUE;
   // A runtime call goes on to be blocked at the driver, so that the runtime's last error is set.
-  return call.level == Level::kDriver ? whole.blocked_with : 0;
+  return call.level == Level::kDriver ? Answer(whole.blocked_with) : std::nullopt;
+}
+
+Layer::Answer Layer::Repair(const Finding& finding, Call& call,
+                            absl::FunctionRef<Attempt()> try_repair) {
+  Call& whole = call.outermost();
+  if (whole.is_being_repaired) return ContinueRepair(finding, call, try_repair());
+  const std::optional<Trace> trace = Admit(finding, call);
+  if (!trace) return std::nullopt;
+
+  const Attempt attempt = try_repair();
+  switch (const Remedy remedy = attempt.value_or(Remedy::kNone)) {
+    case Remedy::kNone:
+      break;
+    case Remedy::kCarriedOut:
+      whole.is_being_repaired = true;
+      Publish(finding, *trace, call, Fate::kRepaired);
+      return CUDA_SUCCESS;
+    case Remedy::kCleared:
+      whole.has_finding = false;  // Whatever is still wrong is another mistake.
+      return Publish(finding, *trace, call, Fate::kRepaired);
+    case Remedy::kBlock:
+      return Publish(finding, *trace, call, Fate::kBlocked);
+    case Remedy::kLeftToDriver:
+    case Remedy::kDefaultKind:
+      withheld_.Mine() = {finding, *trace};
+      call.is_being_repaired = call.has_withheld_finding = true;
+      call.wants_default_kind = remedy == Remedy::kDefaultKind;
+      return std::nullopt;
+  }
+  Finding unrepaired = finding;
+  NoteFailure(attempt, unrepaired);
+  return Publish(unrepaired, *trace, call, FateOfUnrepaired(finding, /*can_block=*/true));
+}
+
+Layer::Answer Layer::ContinueRepair(const Finding& finding, Call& call, const Attempt& attempt) {
+  Call& whole = call.outermost();
+  if (attempt.value_or(Remedy::kNone) == Remedy::kCarriedOut) {
+    whole.was_carried_out = true;
+    return CUDA_SUCCESS;
+  }
+  if (!whole.has_withheld_finding) return Report(finding, call, /*can_block=*/true);
+  if (finding.severity != Severity::kError) return std::nullopt;
+  NoteFailure(attempt, withheld_.Mine().finding);
+  // A new kind must not let a harmful copy through. The wrapper starts over with the program's.
+  if (whole.has_default_kind) return CUDA_ERROR_INVALID_VALUE;
+  ReportWithheld(whole, /*has_succeeded=*/false, /*can_block=*/true);
+  return whole.blocked_with != 0 ? Answer(whole.blocked_with) : std::nullopt;
+}
+
+void Layer::ReportWithheld(Call& call, bool has_succeeded, bool can_block) {
+  call.is_being_repaired = call.has_withheld_finding = false;
+  const auto& [finding, trace] = withheld_.Mine();
+  // Success shows that the direction came from the pointers, but nothing about an overlap.
+  const bool is_repaired = has_succeeded && (call.wants_default_kind || call.was_carried_out);
+  Publish(finding, trace, call,
+          is_repaired ? Fate::kRepaired : FateOfUnrepaired(finding, can_block));
 }
 
 void Layer::ReportFault(Call& call) {

@@ -4,24 +4,31 @@
 #include <atomic>
 #include <chrono>
 #include <functional>
+#include <memory>
 #include <mutex>
+#include <optional>
 #include <type_traits>
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/functional/function_ref.h"
 #include "core/base/per_thread.h"
 #include "core/options/options.h"
+#include "core/repair/repairer.h"
 #include "core/report/reporter.h"
 #include "core/rules/rules.h"
 #include "core/state/state.h"
 
 namespace cuvet {
 
-// The dispatcher: checks each operation, decides whether it goes on to CUDA, and records or
-// explains its outcome.
+// The dispatcher: checks each operation, decides whether it goes on to CUDA, or is repaired,
+// and records or explains its outcome.
 class Layer {
  public:
-  Layer(Options options, Driver& driver, Host& host, Log& log,
+  // The status with which a call returns without reaching CUDA. Empty if it is to be forwarded.
+  using Answer = std::optional<Status>;
+
+  Layer(Options options, Driver& driver, Actions& actions, Host& host, Log& log,
         std::function<void()> on_first_error);
 
   // Whether a runtime call is checked before it runs. For the rest it is enough to check the driver
@@ -31,31 +38,40 @@ class Layer {
     return MayBeErased(operation) || operation.null_argument != nullptr;
   }
 
-  // Returns zero if the call is to be forwarded, or else the error with which it is blocked.
+  // For a driver call, or a runtime call of which ChecksAtRuntime. The latter is never answered.
   template <typename Op>
-  [[gnu::always_inline]] Status Before(const Op& operation, Call& call) {
-    if (call.level == Level::kRuntime && !ChecksAtRuntime(operation)) return 0;
+  [[gnu::always_inline]] Answer Before(const Op& operation, Call& call) {
     Count(call);
     if constexpr (std::is_same_v<Op, Copy> || std::is_same_v<Op, Fill>) {
       if (call.outermost().blocked_with != 0) return call.outermost().blocked_with;
     }
     state_.Resolve(operation, call);
-    if (!call.is_driver_running) return 0;
-    if (const Verdict verdict = Judge(operation, call)) [[unlikely]] {
-      if (const Status blocked = Report(*verdict, call, /*can_block=*/true)) return blocked;
+    if (repairer_ != nullptr) [[unlikely]] {
+      if (const Answer answer = JudgeAndRepair(operation, call)) return answer;
+      if (!call.is_driver_running) return std::nullopt;
+    } else if (!call.is_driver_running) {
+      return std::nullopt;
+    } else if (const Verdict verdict = Judge(operation, call)) [[unlikely]] {
+      if (const Answer answer = Report(*verdict, call, /*can_block=*/true)) return answer;
     }
     if (call.level == Level::kDriver) state_.Prepare(operation, call);
-    return 0;
+    return std::nullopt;
   }
 
   template <typename Op>
   [[gnu::always_inline]] void After(const Op& operation, Call& call, Status status) {
+    if (std::is_same_v<Op, Copy> && call.has_withheld_finding) [[unlikely]] {
+      ReportWithheld(call, status == CUDA_SUCCESS, /*can_block=*/false);
+    }
     if (status == CUDA_SUCCESS) [[likely]] {
       if (call.level == Level::kDriver) Record(operation, call);
       return;
     }
     Explain(operation, call, status);
   }
+
+  // Logs the finding of a runtime call whose repair depended on how the call would end.
+  void ReportWithheld(Call& call, bool has_succeeded, bool can_block);
 
   // Logs leaks and the summary. Returns the status with which the process should exit.
   int Finish(int exit_status);
@@ -69,12 +85,21 @@ class Layer {
     bool on_host = false;
   };
 
-  // Whether the runtime may turn this operation into driver calls that hide a mistake in it.
+  struct Withheld {
+    Finding finding;
+    Trace trace;
+  };
+
+  // Whether the runtime may keep a mistake in this operation from the driver: by turning it into
+  // other calls, or by refusing a kind that repair would replace.
   static bool MayBeErased(const Operation&) { return false; }
   static bool MayBeErased(const Fill& fill) { return fill.has_pitch; }
   static bool MayBeErased(const Copy& copy) {
-    return copy.has_pitch ||
-           (copy.dst.label == Operand::Label::kHost && copy.src.label == Operand::Label::kHost);
+    const bool to_host = copy.dst.label == Operand::Label::kHost;
+    const bool from_host = copy.src.label == Operand::Label::kHost;
+    return copy.has_pitch || copy.invalid_kind || (to_host && from_host) ||
+           (to_host && copy.dst.form != Operand::Form::kPointer) ||
+           (from_host && copy.src.form != Operand::Form::kPointer);
   }
 
   static bool MayBlameArguments(Status status);
@@ -90,6 +115,24 @@ class Layer {
       return CheckHandles(operation, call, state_);
     }
     return Check(operation, call, state_);
+  }
+
+  template <typename Op>
+  [[gnu::noinline, gnu::cold]] Answer JudgeAndRepair(const Op& operation, Call& call) {
+    // A copy with a bad kind may be the call that starts the driver.
+    if (!call.is_driver_running && !std::is_same_v<Op, Copy>) return std::nullopt;
+    const auto repair = [&](const Verdict& verdict) -> Answer {
+      if (!verdict) return std::nullopt;
+      return Repair(*verdict, call,
+                    [&] { return repairer_->Repair(operation, verdict->rule, call); });
+    };
+    const bool has_sound_handles = operation.null_argument == nullptr && !call.has_destroyed_handle;
+    if (call.level == Level::kDriver && has_sound_handles) {
+      repairer_->Prepare(operation, call);
+      if (const Answer answer = repairer_->Conceal(operation, call)) return answer;
+      if (const Answer answer = repair(repairer_->Foresee(operation, call))) return answer;
+    }
+    return repair(Judge(operation, call));
   }
 
   template <typename Op>
@@ -131,8 +174,18 @@ class Layer {
   // Readies `call` to be judged again. False if its failure needs no explaining.
   bool BeginFailure(const Operation& operation, Call& call, Status status);
 
-  // Returns the error with which to block the call, or zero.
-  [[gnu::cold]] Status Report(const Finding& finding, Call& call, bool can_block = false);
+  [[gnu::cold]] Answer Report(const Finding& finding, Call& call, bool can_block = false);
+  // The stack to report. Empty if the call already has its finding, or this one is not wanted.
+  std::optional<Trace> Admit(const Finding& finding, Call& call);
+  Fate FateOfUnrepaired(const Finding& finding, bool can_block) const;
+  // Logs an admitted finding, and does what the options say should follow it.
+  Answer Publish(const Finding& finding, const Trace& trace, Call& call, Fate fate);
+
+  [[gnu::cold]] Answer Repair(const Finding& finding, Call& call,
+                              absl::FunctionRef<Attempt()> try_repair);
+  // For a driver call that is part of a runtime call under repair.
+  Answer ContinueRepair(const Finding& finding, Call& call, const Attempt& attempt);
+
   void ReportFault(Call& call);
   bool IsOutOfMemoryNoteDue();
   void ReportLeaks(std::optional<ContextId> context);
@@ -142,7 +195,9 @@ class Layer {
   Reporter reporter_;
   std::function<void()> on_first_error_;
   std::atomic<bool> has_error_ = false;
+  std::unique_ptr<Repairer> repairer_;  // Null without the option.
   PerThread<std::atomic<uint64_t>> calls_;
+  PerThread<Withheld> withheld_;
 
   std::mutex mutex_;
   absl::flat_hash_set<ContextId> faulted_;

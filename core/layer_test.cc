@@ -35,9 +35,7 @@ class StubDriver : public Driver {
   std::optional<bool> CanAccessPool(CUmemoryPool, int) override { return std::nullopt; }
   std::optional<bool> CanAccessMapping(Address, int) override { return std::nullopt; }
   bool IsCapturing(CUstream) override { return false; }
-  KernelDescription DescribeKernel(CUfunction) override {
-    return {"_Z4CopyPiS_", {{0, 8}, {8, 8}}};
-  }
+  KernelDescription DescribeKernel(CUfunction) override { return kernel; }
   std::optional<int> KernelAttribute(CUfunction_attribute, CUfunction) override {
     return std::nullopt;
   }
@@ -48,10 +46,57 @@ class StubDriver : public Driver {
   std::mutex mutex;
   std::map<Address, Allocation> memory;
   bool is_answering = true;
+  KernelDescription kernel = {"_Z4CopyPiS_", {{0, 8}, {8, 8}}};
+};
+
+// Notes what a repair asks for.
+class StubActions : public Actions {
+ public:
+  void Connect() override {}
+  absl::Status LoadKernels(CUstream) override {
+    // Long enough for a thread that is not held back to get ahead.
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    ++loads;
+    return load_status;
+  }
+  absl::Status Run(const kernels::CopyRequest& request, CUstream stream) override {
+    moves.push_back(request);
+    return Note("move", stream);
+  }
+  absl::Status Run(const kernels::ReduceRequest& request, CUstream stream) override {
+    reductions.push_back(request);
+    return Note("reduce", stream);
+  }
+  absl::Status Synchronize(CUstream stream) override { return Note("wait", stream); }
+  absl::Status CopyUnified(const Copy&, CUstream stream) override { return Note("copy", stream); }
+  absl::StatusOr<Peer> EnablePeerAccess(Address, CUstream) override { return one_device_; }
+  absl::Status OpenPool(CUmemoryPool, int) override { return one_device_; }
+  absl::Status OpenMapping(const Allocation&, int) override { return one_device_; }
+
+  absl::Status load_status;
+  absl::Status work_status;
+  std::atomic<int> loads = 0;
+  Names work;
+  CUstream last_stream = nullptr;
+  std::vector<kernels::CopyRequest> moves;
+  std::vector<kernels::ReduceRequest> reductions;
+
+ private:
+  absl::Status Note(std::string_view what, CUstream stream) {
+    work.push_back(what);
+    last_stream = stream;
+    return work_status;
+  }
+
+  const absl::Status one_device_ = absl::UnavailableError("there is one device");
 };
 
 class LayerTest : public testing::Test, public Log {
  protected:
+  explicit LayerTest(bool repair = false)
+      : layer_({.error_exitcode = 9, .print_limit = 0, .repair = repair}, driver_, actions_, host_,
+               *this, [] {}) {}
+
   void Write(const Record& record) override {
     if (const auto* finding = std::get_if<FindingRecord>(&record)) findings_.push_back(*finding);
     if (const auto* summary = std::get_if<Summary>(&record)) summary_ = *summary;
@@ -61,8 +106,8 @@ class LayerTest : public testing::Test, public Log {
   template <typename Op>
   [[gnu::noinline]] void Run(
       const Op& operation, const std::function<Status()>& real = [] { return 0; }) {
-    Call call{.api = "call", .origin = CallerFrame()};
-    if (layer_.Before(operation, call) == 0) layer_.After(operation, call, real());
+    Call call{.api = "call", .origin = CallerFrame(), .per_thread_default_stream = per_thread_};
+    if (!layer_.Before(operation, call)) layer_.After(operation, call, real());
   }
 
   void DriverHas(Address base, size_t size, MemoryKind kind = MemoryKind::kDevice) {
@@ -103,8 +148,10 @@ class LayerTest : public testing::Test, public Log {
   std::vector<FindingRecord> findings_;
   Summary summary_;
   StubDriver driver_;
+  StubActions actions_;
   ThisProcess host_;
-  Layer layer_{{.error_exitcode = 9, .print_limit = 0}, driver_, host_, *this, [] {}};
+  bool per_thread_ = false;
+  Layer layer_;
 };
 
 TEST_F(LayerTest, ReportsOnceBeforeForwarding) {
@@ -216,6 +263,147 @@ TEST_F(LayerTest, ManyThreadsGiveExactCounts) {
   layer_.Finish(0);
   EXPECT_EQ(Rules(), Names(kThreads, "copy-out-of-bounds"));
   EXPECT_EQ(summary_.calls, kThreads * kRounds * 5);
+}
+
+TEST_F(LayerTest, NeverLoadsKernelsUnasked) {
+  Allocated(kDevice, 100);
+  Launched(kDevice, kDevice);
+  Run(Copy{{.stream = CUstream{}}, {.address = kDevice + 1}, {.address = kDevice}, {50}});
+  EXPECT_EQ(Rules(), Names{"copy-overlap"});
+  EXPECT_EQ(actions_.loads, 0);
+  EXPECT_EQ(actions_.work, Names{});
+}
+
+class RepairTest : public LayerTest {
+ protected:
+  static constexpr int kRows = 16'000'000;
+  static constexpr size_t kInBytes = sizeof(float) * kRows * 200;
+  static constexpr size_t kOutBytes = sizeof(float) * kRows;
+  static constexpr Address kSums = kDevice + 2 * kInBytes;
+
+  RepairTest() : LayerTest(/*repair=*/true) {}
+
+  template <typename Op>
+  bool IsForwarded(const Op& operation) {
+    bool is_forwarded = false;
+    Run(operation, [&] {
+      is_forwarded = true;
+      return 0;
+    });
+    return is_forwarded;
+  }
+
+  static Copy Shift(Address base, size_t bytes) {
+    return {{.stream = CUstream{}}, {.address = base + 1}, {.address = base}, {bytes}};
+  }
+
+  // CuPy's sum of rows of 200 floats.
+  bool IsSumForwarded(Address in, Address out) {
+    driver_.kernel = {
+        "_ZN3cub43CUB_200800_SM_750_800_860_890_900_1000_120027DeviceSegmentedReduceKernelINS0_"
+        "6detail6reduce10policy_hubIfiN4cuda3std3__44plusIvEEE9Policy600EPfSC_NS0_"
+        "22TransformInputIteratorIi7_arangeNS0_21CountingInputIteratorIilEElEESH_iS9_ffEEvT0_T1_"
+        "T2_T3_iT5_T6_",
+        {{0, 8}, {8, 8}, {16, 8}, {24, 8}, {32, 4}, {36, 1}, {40, 4}}};
+    int begin[] = {200, 0};
+    int end[] = {200, 1};
+    int rows = kRows;
+    char plus = 0;
+    float zero = 0;
+    void* const arguments[] = {&in, &out, begin, end, &rows, &plus, &zero};
+    return IsForwarded(Launch{{.stream = CUstream{}},
+                              reinterpret_cast<CUfunction>(this),
+                              {kRows},
+                              {256},
+                              {},
+                              0,
+                              arguments});
+  }
+};
+
+TEST_F(RepairTest, LoadsOnceForEachContextBeforeAnyThreadsWork) {
+  Allocated(kDevice, 100);
+  EXPECT_EQ(actions_.loads, 0);
+  for (const int contexts : {1, 2}) {
+    std::vector<std::jthread> threads(4);
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&] {
+        Run(LaunchGraph{{.stream = CUstream{}}}, [&] {
+          EXPECT_EQ(actions_.loads, contexts);
+          return 0;
+        });
+      });
+    }
+    threads.clear();
+    Run(EndContext{.primary_of = 0});
+  }
+}
+
+TEST_F(RepairTest, NeverLoadsAgainAfterAFailure) {
+  actions_.load_status = absl::UnknownError("no image");
+  Allocated(kDevice, 100);
+  Launched(kDevice, kDevice);
+  EXPECT_TRUE(IsForwarded(Shift(kDevice, 50)));
+  EXPECT_EQ(actions_.loads, 1);
+  EXPECT_EQ(actions_.work, Names{});
+}
+
+TEST_F(RepairTest, MovesRowsOnTheCallsOwnStream) {
+  Allocated(kDevice, 1000);
+  per_thread_ = true;
+  EXPECT_FALSE(IsForwarded(Copy{{.stream = CUstream{}},
+                                {.address = kDevice, .pitch = 100, .x = 3, .y = 1},
+                                {.address = kDevice, .pitch = 90},
+                                {50, 4},
+                                /*has_pitch=*/true}));
+  ASSERT_EQ(actions_.work, Names{"move"});
+  EXPECT_EQ(actions_.last_stream, CU_STREAM_PER_THREAD);
+  const kernels::CopyRequest& move = actions_.moves[0];
+  EXPECT_EQ(move.dst, kDevice + 103);
+  EXPECT_EQ(move.shape, (kernels::Sizes{1, 4, 50}));
+  EXPECT_EQ(move.dst_strides, (kernels::Sizes{0, 100, 1}));
+  EXPECT_EQ(move.src_strides, (kernels::Sizes{0, 90, 1}));
+}
+
+TEST_F(RepairTest, WaitsOnlyWhereTheCopyWould) {
+  DriverHas(kDevice, 100, MemoryKind::kManaged);
+  Copy shift = Shift(kDevice, 50);
+  Run(shift);
+  EXPECT_EQ(std::exchange(actions_.work, {}), (Names{"move", "wait"}));
+  shift.is_async = true;
+  Run(shift);
+  EXPECT_EQ(actions_.work, Names{"move"});
+}
+
+TEST_F(RepairTest, MovesNothingPastAnEndThatOnlyTheDriverKnows) {
+  DriverHas(kDevice, 100);
+  EXPECT_TRUE(IsForwarded(Shift(kDevice, 100)));
+  EXPECT_EQ(actions_.work, Names{});
+  EXPECT_FALSE(IsForwarded(Shift(kDevice, 99)));
+}
+
+TEST_F(RepairTest, AFailedRepairIsReportedAndForwarded) {
+  Allocated(kDevice, 100);
+  actions_.work_status = absl::ResourceExhaustedError("no scratch memory");
+  EXPECT_TRUE(IsForwarded(Shift(kDevice, 50)));
+  ASSERT_EQ(Rules(), Names{"copy-overlap"});
+  EXPECT_EQ(findings_[0].fate, Fate::kForwarded);
+  EXPECT_TRUE(findings_[0].finding.hint.ends_with("the repair failed: no scratch memory"));
+}
+
+TEST_F(RepairTest, SubstitutesAReductionOnlyIfBothArraysAreAllThere) {
+  Allocated(kDevice, kInBytes);
+  Allocated(kSums, kOutBytes);
+  EXPECT_TRUE(IsSumForwarded(kDevice + 4, kSums));
+  EXPECT_TRUE(IsSumForwarded(kDevice, kSums + 4));
+  EXPECT_TRUE(IsSumForwarded(reinterpret_cast<Address>(host_bytes_), kSums));
+  EXPECT_EQ(actions_.work, Names{});
+  EXPECT_FALSE(IsSumForwarded(kDevice, kSums));
+  ASSERT_EQ(actions_.work, Names{"reduce"});
+  EXPECT_EQ(actions_.reductions[0].out.address, kSums);
+  EXPECT_EQ(Rules(), Names(4, "known-defect"));
+  layer_.Finish(0);
+  EXPECT_EQ(summary_.repaired, 1U);
 }
 
 }  // namespace

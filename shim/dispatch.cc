@@ -15,12 +15,22 @@ void ReportOwnFailure(const char* what) {
   }
 }
 
+bool SucceedsWithDefaultKind(Call& call, Forward forward) {
+  call.has_default_kind = true;
+  thread_scope.runtime_call = &call;
+  const Status status = forward(Arguments::kWithDefaultKind);
+  thread_scope.runtime_call = nullptr;
+  call.has_default_kind = false;
+  Guarded([&] { TheLayer().ReportWithheld(call, status == CUDA_SUCCESS, /*can_block=*/true); });
+  return status == CUDA_SUCCESS;
+}
+
 // A look-up does not start the layer: it may come from under the loader's lock, or from a process
 // that never goes on to use CUDA.
 Status Dispatch(const EntryPoint&, const ProcAddressRequest& request, const Frame&,
                 Forward forward) {
   NoteRequestedVersion(request.cuda_version);
-  const Status status = forward();
+  const Status status = forward(Arguments::kAsGiven);
   if (status == CUDA_SUCCESS && request.name != nullptr && request.result != nullptr &&
       *request.result != nullptr) {
     Guarded([&] { *request.result = WrapperFor(request.name, *request.result); });
@@ -38,7 +48,7 @@ Status Dispatch(const EntryPoint& entry, const InitRequest&, const Frame& origin
 
 Status Dispatch(const EntryPoint&, const ProfilerRequest&, const Frame&, Forward forward) {
   Guarded(YieldTap);
-  return forward();
+  return forward(Arguments::kAsGiven);
 }
 
 Status RefuseAbsent(const EntryPoint& entry) {

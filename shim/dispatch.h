@@ -12,7 +12,9 @@
 
 namespace cuvet {
 
-using Forward = absl::FunctionRef<Status()>;
+enum class Arguments : uint8_t { kAsGiven, kWithDefaultKind };
+
+using Forward = absl::FunctionRef<Status(Arguments)>;
 
 // Says, once, that cuvet itself failed.
 void ReportOwnFailure(const char* what);
@@ -49,6 +51,9 @@ inline void InformTap(const DestroyHandle& destroy) {
   if (destroy.kind == HandleKind::kStream) OnStreamDestroyed();
 }
 
+// Tries a runtime copy as its repair asks. If that fails, the call is still to be made as given.
+bool SucceedsWithDefaultKind(Call& call, Forward forward);
+
 template <typename Op>
 [[gnu::noinline, gnu::hot]] Status Dispatch(const EntryPoint& entry, const Op& operation,
                                             const Frame& origin, Forward forward) {
@@ -57,7 +62,7 @@ template <typename Op>
   if (scope.is_tapped && !IsTapRunning()) scope = {.is_busy = scope.is_busy};
   Call call = CallOf(entry, origin);
   if (scope.is_busy || (call.level == Level::kRuntime && scope.runtime_call != nullptr)) {
-    return forward();
+    return forward(Arguments::kAsGiven);
   }
   call.outer = scope.runtime_call;
   if (call.outer != nullptr) {
@@ -67,19 +72,24 @@ template <typename Op>
   }
 
   const bool is_runtime = call.level == Level::kRuntime;
-  Status status = 0;
   if (!is_runtime || Layer::ChecksAtRuntime(operation)) {
-    Guarded([&] { status = TheLayer().Before(operation, call); });
-    if (status != 0) return status;
+    Layer::Answer answer;
+    Guarded([&] __attribute__((always_inline)) { answer = TheLayer().Before(operation, call); });
+    if (answer) return *answer;
   }
+  Status status = 0;
   if (is_runtime) {
+    constexpr bool kIsCopy = std::is_same_v<Op, Copy>;
+    if (kIsCopy && call.wants_default_kind && SucceedsWithDefaultKind(call, forward)) {
+      return CUDA_SUCCESS;
+    }
     scope.runtime_call = &call;
-    status = forward();
+    status = forward(Arguments::kAsGiven);
     scope.runtime_call = nullptr;
-    if (status == CUDA_SUCCESS) return status;
+    if (status == CUDA_SUCCESS && !(kIsCopy && call.has_withheld_finding)) return status;
   } else {
     scope.is_busy = true;
-    status = forward();
+    status = forward(Arguments::kAsGiven);
     scope.is_busy = false;
   }
   Guarded([&] {

@@ -6,6 +6,7 @@
 #include <tuple>
 #include <type_traits>
 
+#include "shim/default_kind.h"
 #include "shim/dispatch.h"
 #include "shim/loader.h"
 
@@ -54,8 +55,12 @@ struct Hook<Result(Args...), kTranslate> {
   [[gnu::noinline, gnu::flatten]] static Result Run(const EntryPoint& entry, void* target,
                                                     const Frame& origin, Args... args) {
     if (target == nullptr) return static_cast<Result>(RefuseAbsent(entry));
-    const auto forward = [&]() -> Status {
-      return reinterpret_cast<Result (*)(Args...)>(target)(args...);
+    const auto forward = [&]([[maybe_unused]] Arguments arguments) -> Status {
+      const auto real = reinterpret_cast<Result (*)(Args...)>(target);
+      if constexpr ((kHoldsKind<Args> || ...)) {
+        if (arguments == Arguments::kWithDefaultKind) return real(WithDefaultKind(args)...);
+      }
+      return real(args...);
     };
     return static_cast<Result>(Dispatch(entry, kTranslate(args...), origin, forward));
   }
@@ -76,7 +81,7 @@ struct Hook<Result(Args...), kTranslate> {
         std::apply(kTranslate, std::tuple<Args...>{NextMember<Args>(parameters, offset)...});
     if (status) {
       TheLayer().After(operation, call, *status);
-    } else {
+    } else if (Layer::ChecksAtRuntime(operation)) {
       TheLayer().Before(operation, call);
     }
   }

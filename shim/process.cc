@@ -8,6 +8,7 @@
 #include "core/base/settings.h"
 #include "core/options/run_status.h"
 #include "shim/dispatch.h"
+#include "shim/real_actions.h"
 #include "shim/real_driver.h"
 
 namespace cuvet {
@@ -57,8 +58,9 @@ Layer& internal::CreateLayer() {
   Driver& driver = *MakeRealDriver([](std::string check) {
                       TheLayer().reporter().MarkUnavailable(std::move(check));
                     }).release();
+  Actions& actions = *MakeRealActions(driver).release();
   const std::string status_file = Environment(kRunStatusVariable);
-  auto* created = new Layer(std::move(options), driver, *new ThisProcess, log,
+  auto* created = new Layer(std::move(options), driver, actions, *new ThisProcess, log,
                             [status_file] { TellCuvetRun(status_file, kFoundError); });
   for (std::string& problem : problems) created->reporter().Notify(std::move(problem));
   TellCuvetRun(status_file, kSawCudaCall);

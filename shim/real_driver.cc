@@ -1,49 +1,41 @@
 #include "shim/real_driver.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
-#include <atomic>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "shim/cuda_api.h"
-#include "shim/loader.h"
+#include "shim/driver_functions.h"
 
 namespace cuvet {
 namespace {
 
-// Any of these may be absent from an old driver.
 struct Functions {
   void* driver;
 
-#define CUVET_FUNCTION(name) \
-  decltype(&::name) name = reinterpret_cast<decltype(name)>(RealDlsym(driver, #name))
-  CUVET_FUNCTION(cuCtxGetCurrent);
-  CUVET_FUNCTION(cuCtxGetDevice);
-  CUVET_FUNCTION(cuCtxPopCurrent_v2);
-  CUVET_FUNCTION(cuCtxPushCurrent_v2);
-  CUVET_FUNCTION(cuDeviceGetAttribute);
-  CUVET_FUNCTION(cuDeviceGetCount);
-  CUVET_FUNCTION(cuDevicePrimaryCtxGetState);
-  CUVET_FUNCTION(cuFuncGetAttribute);
-  CUVET_FUNCTION(cuFuncGetName);
-  CUVET_FUNCTION(cuFuncGetParamInfo);
-  CUVET_FUNCTION(cuGetErrorName);
-  CUVET_FUNCTION(cuKernelGetFunction);
-  CUVET_FUNCTION(cuKernelGetName);
-  CUVET_FUNCTION(cuKernelGetParamInfo);
-  CUVET_FUNCTION(cuLogsDumpToMemory);
-  CUVET_FUNCTION(cuMemGetAccess);
-  CUVET_FUNCTION(cuMemGetInfo_v2);
-  CUVET_FUNCTION(cuMemPoolGetAccess);
-  CUVET_FUNCTION(cuOccupancyMaxActiveBlocksPerMultiprocessor);
-  CUVET_FUNCTION(cuPointerGetAttributes);
-  CUVET_FUNCTION(cuStreamIsCapturing);
-#undef CUVET_FUNCTION
+  CUVET_DRIVER_FUNCTION(cuCtxGetCurrent);
+  CUVET_DRIVER_FUNCTION(cuCtxGetDevice);
+  CUVET_DRIVER_FUNCTION(cuCtxPopCurrent_v2);
+  CUVET_DRIVER_FUNCTION(cuCtxPushCurrent_v2);
+  CUVET_DRIVER_FUNCTION(cuDeviceGetAttribute);
+  CUVET_DRIVER_FUNCTION(cuDeviceGetCount);
+  CUVET_DRIVER_FUNCTION(cuDevicePrimaryCtxGetState);
+  CUVET_DRIVER_FUNCTION(cuFuncGetAttribute);
+  CUVET_DRIVER_FUNCTION(cuFuncGetName);
+  CUVET_DRIVER_FUNCTION(cuFuncGetParamInfo);
+  CUVET_DRIVER_FUNCTION(cuGetErrorName);
+  CUVET_DRIVER_FUNCTION(cuKernelGetFunction);
+  CUVET_DRIVER_FUNCTION(cuKernelGetName);
+  CUVET_DRIVER_FUNCTION(cuKernelGetParamInfo);
+  CUVET_DRIVER_FUNCTION(cuLogsDumpToMemory);
+  CUVET_DRIVER_FUNCTION(cuMemGetAccess);
+  CUVET_DRIVER_FUNCTION(cuMemGetInfo_v2);
+  CUVET_DRIVER_FUNCTION(cuMemPoolGetAccess);
+  CUVET_DRIVER_FUNCTION(cuOccupancyMaxActiveBlocksPerMultiprocessor);
+  CUVET_DRIVER_FUNCTION(cuPointerGetAttributes);
+  CUVET_DRIVER_FUNCTION(cuStreamIsCapturing);
 };
 
 // The runtime's own codes, for which the driver has no name.
@@ -159,7 +151,7 @@ class RealDriver : public Driver {
   }
 
   KernelDescription DescribeKernel(CUfunction function) override {
-    const Functions* all = functions();
+    const Functions* all = functions_.Get();
     if (all == nullptr) return {};
     if (all->cuFuncGetParamInfo == nullptr) {
       on_unavailable_("kernel arguments, which need a driver for CUDA 12.4 or later");
@@ -199,24 +191,9 @@ class RealDriver : public Driver {
   }
 
  private:
-  // All are looked up at once, so that later calls never wait for the loader.
-  const Functions* functions() {
-    const Functions* known = functions_.load(std::memory_order_acquire);
-    if (known != nullptr) [[likely]] {
-      return known;
-    }
-    if (void* driver = DriverHandle()) {
-      auto* found = new Functions{driver};
-      if (!functions_.compare_exchange_strong(known, found)) delete found;
-    }
-    dlerror();
-    return functions_.load();
-  }
-
   template <typename Function, typename... Args>
   bool Succeeds(Function Functions::* member, Args... args) {
-    const Functions* all = functions();
-    return all != nullptr && all->*member != nullptr && (all->*member)(args...) == CUDA_SUCCESS;
+    return functions_.Call(member, args...) == CUDA_SUCCESS;
   }
 
   // For a function that stores its answer through its first argument.
@@ -250,7 +227,7 @@ class RealDriver : public Driver {
   }
 
   std::function<void(std::string)> on_unavailable_;
-  std::atomic<const Functions*> functions_ = nullptr;
+  DriverFunctions<Functions> functions_;
 };
 
 }  // namespace

@@ -92,6 +92,8 @@ constexpr OptionSpec kSpecs[] = {
      SetText<&Options::suppressions>},
     {"leak_check", Kind::kSwitch, "", "Report memory that is never freed",
      SetSwitch<&Options::leak_check>},
+    {"repair", Kind::kSwitch, "", "Carry out what a mistaken call evidently meant",
+     SetSwitch<&Options::repair>},
     {"cupti", Kind::kSwitch, "",
      "Use CUPTI to see calls that a static runtime rejects by itself (default 1)",
      SetSwitch<&Options::cupti>},

@@ -27,6 +27,7 @@ struct Options {
   std::bitset<kRuleCount> disabled;
   std::string suppressions;
   bool leak_check = false;
+  bool repair = false;
   bool cupti = true;
 };
 

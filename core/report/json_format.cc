@@ -50,7 +50,8 @@ void Add(Json& object, const FindingRecord& record) {
       absl::StrCat(Headline(record), finding.detail.empty() ? "" : ": ", finding.detail);
   SetIfAny(object, "hint", finding.hint);
   SetIfAny(object, "kernel", finding.kernel);
-  if (record.blocked) object["blocked"] = true;
+  if (record.fate == Fate::kBlocked) object["blocked"] = true;
+  if (record.fate == Fate::kRepaired) object["repaired"] = true;
   AddSite(object, record.site);
   for (const FindingRecord::Memory& memory : record.memory) {
     const bool is_first = &memory == record.memory.data();
@@ -74,6 +75,7 @@ void Add(Json& object, const Summary& summary) {
   object["errors"] = summary.errors;
   object["warnings"] = summary.warnings;
   object["notes"] = summary.notes;
+  object["repaired"] = summary.repaired;
   object["not_printed"] = summary.not_printed;
   object["suppressed"] = summary.suppressed;
   Json& rules = object["rules"] = Json::object();

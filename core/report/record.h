@@ -15,6 +15,9 @@
 
 namespace cuvet {
 
+// What became of the call that a finding is about.
+enum class Fate : uint8_t { kForwarded, kBlocked, kRepaired };
+
 // A finding with every trace turned into source lines.
 struct FindingRecord {
   struct Memory {
@@ -31,7 +34,7 @@ struct FindingRecord {
   CallSite site;
   std::vector<Memory> memory;
   std::vector<Related> related;
-  bool blocked = false;
+  Fate fate = Fate::kForwarded;
 };
 
 // Something that cuvet says about itself, such as a bad option.
@@ -44,6 +47,7 @@ struct Summary {
   uint64_t errors = 0;
   uint64_t warnings = 0;
   uint64_t notes = 0;
+  uint64_t repaired = 0;     // Of those above.
   uint64_t not_printed = 0;  // Of those above, for the print limit.
   uint64_t suppressed = 0;   // Besides those above.
   std::map<std::string_view, uint64_t> by_rule;

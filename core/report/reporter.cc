@@ -36,11 +36,12 @@ bool Reporter::Wants(const Finding& finding, const Trace& trace) {
   return !suppressed;
 }
 
-void Reporter::Report(const Finding& finding, const Trace& trace, bool blocked) {
+void Reporter::Report(const Finding& finding, const Trace& trace, Fate fate) {
   const std::lock_guard lock(mutex_);
   ++(finding.severity == Severity::kError     ? summary_.errors
      : finding.severity == Severity::kWarning ? summary_.warnings
                                               : summary_.notes);
+  summary_.repaired += fate == Fate::kRepaired ? 1 : 0;
   ++summary_.by_rule[NameOf(finding.rule)];
   uint64_t& printed = *Judge(finding, trace).printed;
   if (options_.print_limit != 0 && printed >= options_.print_limit) {
@@ -49,7 +50,7 @@ void Reporter::Report(const Finding& finding, const Trace& trace, bool blocked) 
   }
   ++printed;
   FindingRecord record = Symbolize(finding, trace);
-  record.blocked = blocked;
+  record.fate = fate;
   log_.Write(record);
 }
 

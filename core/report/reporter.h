@@ -21,7 +21,7 @@ class Reporter {
   // Whether the user wants this finding: it is neither disabled nor suppressed.
   bool Wants(const Finding& finding, const Trace& trace);
   // For a finding that is wanted.
-  void Report(const Finding& finding, const Trace& trace, bool blocked);
+  void Report(const Finding& finding, const Trace& trace, Fate fate);
 
   void Notify(std::string message);
   // Names, for the summary, something that could not be checked and why.

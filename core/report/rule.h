@@ -33,6 +33,7 @@ namespace cuvet {
   X(kLaunchFreedArgument, "launch-freed-argument")             \
   X(kLaunchMisalignedArgument, "launch-misaligned-argument")   \
   X(kLaunchUnreachableArgument, "launch-unreachable-argument") \
+  X(kKnownDefect, "known-defect")                              \
   X(kKernelFault, "kernel-fault")                              \
   X(kDoubleFree, "double-free")                                \
   X(kFreeInterior, "free-interior")                            \

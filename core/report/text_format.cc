@@ -86,7 +86,8 @@ std::string Format(const FindingRecord& record) {
                                NameOf(finding.rule), "]"));
   if (!finding.detail.empty()) AppendLine(out, absl::StrCat("  ", finding.detail));
   if (!finding.hint.empty()) AppendLine(out, absl::StrCat("  hint: ", finding.hint));
-  if (record.blocked) AppendLine(out, "  the call was blocked and returns an error");
+  if (record.fate == Fate::kBlocked) AppendLine(out, "  the call was blocked and returns an error");
+  if (record.fate == Fate::kRepaired) AppendLine(out, "  the call was repaired");
   AppendStack(out, record.site, kFramesOfTheMistake);
   for (const FindingRecord::Memory& memory : record.memory) AppendMemory(out, memory);
   for (const auto& [what, site] : record.related) {
@@ -106,6 +107,7 @@ std::string Format(const Summary& summary) {
   std::string line = absl::StrCat("cuvet: ", Counted(summary.calls, "CUDA call"),
                                   " checked: ", Counted(summary.errors, "error"), ", ",
                                   Counted(summary.warnings, "warning"));
+  if (summary.repaired != 0) absl::StrAppend(&line, ", ", Grouped(summary.repaired), " repaired");
   if (summary.suppressed != 0)
     absl::StrAppend(&line, ", ", Grouped(summary.suppressed), " suppressed");
   std::string out;

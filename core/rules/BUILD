@@ -27,6 +27,7 @@ cc_library(
     ],
     deps = [
         "//core/base:text",
+        "//core/defects",
         "//core/report:finding",
         "//core/state",
         "@conda//:absl",

@@ -15,6 +15,9 @@ Verdict CheckLimits(const Launch& launch, const Kernel& kernel, const Call& call
 Verdict CheckArguments(const Launch& launch, const Kernel& kernel, const Call& call,
                        const State& state);
 
+// Starts the finding's message with "launches KERNEL with".
+void NameKernel(Finding& finding, const Kernel& kernel);
+
 // The kernel's name, short enough for a headline.
 std::string ShortName(const Kernel& kernel);
 

@@ -50,8 +50,8 @@ Finding Unreachable(const Pointer& pointer, int device) {
           .subjects = pointer.Subjects()};
 }
 
-[[gnu::noinline]] Verdict Examine(const ArgumentWord& word, Address address, const Launch& launch,
-                                  const Kernel& kernel, const Call& call, const State& state) {
+Verdict Examine(const ArgumentWord& word, Address address, const Launch& launch,
+                const Kernel& kernel, const Call& call, const State& state) {
   Pointer pointer("", address, state);
   const auto named = [&]() -> const Pointer& {
     pointer.role = kernel.Describe(word);
@@ -86,7 +86,8 @@ Finding Unreachable(const Pointer& pointer, int device) {
   return truncated;
 }
 
-bool IsPlainlyValid(const ArgumentWord& word, Address address, int device, const State& state) {
+[[gnu::always_inline]] inline bool IsPlainlyValid(const ArgumentWord& word, Address address,
+                                                  int device, const State& state) {
   if (address < kLowestAddress) return true;
   if (word.role != Role::kPointer) {
     // Most such words are no addresses, and are not worth a question to the driver.
@@ -102,26 +103,63 @@ bool IsPlainlyValid(const ArgumentWord& word, Address address, int device, const
   return glimpse.is == Is::kPageable || glimpse.is == Is::kUnknown;
 }
 
+// The first word from `word` on that takes more than a glance to pass, or else null.
+[[gnu::always_inline]] inline const ArgumentWord* NextSuspect(const ArgumentWord* word,
+                                                              const Launch& launch,
+                                                              const Call& call,
+                                                              const State& state) {
+  const int device = call.context.device;
+  const bool check_structs = state.memory().HasOtherDevices(device);
+  for (const ArgumentWord* end = std::to_address(call.kernel->words.end()); word != end; ++word) {
+    if (word->role != Role::kPointer && (!check_structs || word->role == Role::kOther)) break;
+    if (word->role == Role::kUntyped) continue;
+    if (!IsPlainlyValid(*word, word->ReadFrom(launch), device, state)) [[unlikely]] {
+      return word;
+    }
+  }
+  return nullptr;
+}
+
+// Of the words from `first` on.
+Findings ExamineSuspects(const ArgumentWord* first, const Launch& launch, const Call& call,
+                         const State& state) {
+  Findings findings;
+  for (const auto* word = first; (word = NextSuspect(word, launch, call, state)) != nullptr;
+       ++word) {
+    Verdict verdict = Examine(*word, word->ReadFrom(launch), launch, *call.kernel, call, state);
+    if (!verdict) continue;
+    verdict->severity = Severity::kWarning;  // The kernel may never use it.
+    verdict->is_fatal = true;
+    findings.push_back(*std::move(verdict));
+  }
+  return findings;
+}
+
+[[gnu::noinline]] Verdict FirstFinding(const ArgumentWord* first, const Launch& launch,
+                                       const Call& call, const State& state) {
+  Findings findings = ExamineSuspects(first, launch, call, state);
+  if (findings.empty()) return std::nullopt;
+  return std::move(findings.front());
+}
+
 }  // namespace
 
 [[gnu::hot]] Verdict CheckArguments(const Launch& launch, const Kernel& kernel, const Call& call,
                                     const State& state) {
-  const int device = call.context.device;
-  const bool check_structs = state.memory().HasOtherDevices(device);
-  for (const ArgumentWord& word : kernel.words) {
-    if (word.role != Role::kPointer && (!check_structs || word.role == Role::kOther)) break;
-    if (word.role == Role::kUntyped) continue;
-    const Address address = word.ReadFrom(launch);
-    if (IsPlainlyValid(word, address, device, state)) [[likely]] {
-      continue;
-    }
-    if (Verdict verdict = Examine(word, address, launch, kernel, call, state)) {
-      verdict->severity = Severity::kWarning;  // The kernel may never use it.
-      verdict->is_fatal = true;
-      return verdict;
-    }
+  const ArgumentWord* suspect = NextSuspect(kernel.words.data(), launch, call, state);
+  if (suspect == nullptr) [[likely]] {
+    return std::nullopt;
   }
-  return std::nullopt;
+  return FirstFinding(suspect, launch, call, state);
+}
+
+Findings FindUnreachableArguments(const Launch& launch, const Call& call, const State& state) {
+  Findings findings = ExamineSuspects(call.kernel->words.data(), launch, call, state);
+  std::erase_if(findings, [](const Finding& finding) {
+    return finding.rule != Rule::kLaunchUnreachableArgument;
+  });
+  for (Finding& finding : findings) NameKernel(finding, *call.kernel);
+  return findings;
 }
 
 }  // namespace cuvet

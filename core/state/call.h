@@ -36,6 +36,14 @@ struct Call {
   bool has_finding = false;
   Status blocked_with = 0;
   Status status = 0;  // Zero until CUDA has refused the call.
+
+  // Of a runtime call under repair.
+  bool is_being_repaired = false;     // Its driver calls are repaired too, under its one finding.
+  bool has_withheld_finding = false;  // That finding waits for the outcome.
+  bool wants_default_kind = false;
+  bool has_default_kind = false;  // A wrapper, unlike CUPTI, can oblige.
+  bool was_carried_out = false;   // By cuvet, in place of a driver call.
+
   std::string driver_log;
 
   bool failed() const { return status != 0; }

@@ -124,16 +124,22 @@ Kernel::Kernel(const KernelDescription& description) : parameters(description.pa
   words.shrink_to_fit();
 }
 
+uint64_t Kernel::Read(const Launch& launch, size_t parameter, size_t offset, size_t bytes) const {
+  const ArgumentWord word{
+      .parameter = static_cast<uint16_t>(parameter),
+      .offset = static_cast<uint16_t>(offset),
+      .packed_offset = static_cast<uint16_t>(parameters[parameter].offset + offset)};
+  return word.ReadFrom(launch, bytes);
+}
+
 std::vector<uint64_t> Kernel::IntegersOf(const Launch& launch) const {
   std::vector<uint64_t> values;
   for (size_t index = 0; index < types.size(); ++index) {
-    const auto [offset, size] = parameters[index];
+    const size_t size = parameters[index].size;
     if (size > sizeof(Address) ||
         !(types[index].ends_with("int") || types[index].ends_with("long")))
       continue;
-    const ArgumentWord word{.parameter = static_cast<uint16_t>(index),
-                            .packed_offset = static_cast<uint16_t>(offset)};
-    values.push_back(word.ReadFrom(launch, size));
+    values.push_back(Read(launch, index, 0, size));
   }
   return values;
 }

@@ -1,6 +1,7 @@
 #ifndef CUVET_CORE_STATE_KERNEL_H_
 #define CUVET_CORE_STATE_KERNEL_H_
 
+#include <atomic>
 #include <cstdint>
 #include <cstring>
 #include <string>
@@ -42,15 +43,22 @@ struct ArgumentWord {
 struct Kernel {
   static constexpr size_t kMaxWords = 32;
   static constexpr size_t kSmallStructBytes = 64;
+  static constexpr int kNoDefect = -1;
+  static constexpr int kNotLookedUp = -2;
 
   explicit Kernel(const KernelDescription& description);
 
   // "argument 2 (float4*)", or "argument 1 (Params) at byte 8".
   std::string Describe(const ArgumentWord& word) const;
 
+  // Up to eight bytes of an argument, or zero if the launch does not supply them.
+  uint64_t Read(const Launch& launch, size_t parameter, size_t offset, size_t bytes) const;
+
   // The values of the launch's integer arguments.
   std::vector<uint64_t> IntegersOf(const Launch& launch) const;
 
+  // Caches its place in the table of known defects.
+  mutable std::atomic<int> defect = kNotLookedUp;
   std::vector<ArgumentWord> words;  // In the order of their roles.
   std::string name;  // Demangled, without parameters. Empty if the driver cannot say.
   std::vector<KernelDescription::Parameter> parameters;

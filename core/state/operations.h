@@ -40,6 +40,8 @@ struct Operand {
   Form form = Form::kPointer;
   Label label = Label::kEither;
   bool pitch_in_elements = false;
+  // Whether a descriptor has no valid type for it, and not exactly one address either.
+  bool is_ambiguous = false;
   size_t pitch = 0;
   size_t slice_rows = 0;  // The rows from one slice to the next.
   size_t x = 0;
@@ -204,6 +206,7 @@ struct EndContext : Operation {
 struct PeerAccess : Operation {
   CUcontext peer = nullptr;
   bool enable = false;
+  unsigned flags = 0;
 };
 
 struct UnloadCode : Operation {};

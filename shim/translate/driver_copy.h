@@ -61,12 +61,23 @@ inline Copy CopyBetweenArrays(CUarray dst, size_t dst_offset, CUarray src, size_
   return Linear(InArray(dst, dst_offset), InArray(src, src_offset), bytes);
 }
 
+inline bool IsMemoryType(int type) {
+  return type >= CU_MEMORYTYPE_HOST && type <= CU_MEMORYTYPE_UNIFIED;
+}
+
 inline Operand Described(int type, const void* host, CUdeviceptr device, CUarray array,
                          size_t pitch, size_t x, size_t y) {
+  const bool is_ambiguous =
+      !IsMemoryType(type) && (host != nullptr) + (device != 0) + (array != nullptr) != 1;
+  // Without a type, the one field that is set shows what was meant.
+  if (!IsMemoryType(type) && !is_ambiguous && device == 0) {
+    type = array != nullptr ? CU_MEMORYTYPE_ARRAY : CU_MEMORYTYPE_HOST;
+  }
   if (type == CU_MEMORYTYPE_ARRAY) return InArray(array, x, y);
   Operand operand = type == CU_MEMORYTYPE_HOST     ? At(host, Label::kHost, pitch)
                     : type == CU_MEMORYTYPE_DEVICE ? At(device, Label::kDevice, pitch)
                                                    : At(device, Label::kEither, pitch);
+  operand.is_ambiguous = is_ambiguous;
   operand.x = x;
   operand.y = y;
   return operand;
@@ -81,7 +92,7 @@ inline constexpr auto CopyDescribed = [](const auto* p) {
                                 p->srcPitch, p->srcXInBytes, p->srcY),
                       {p->WidthInBytes, p->Height});
   for (const int type : {p->dstMemoryType, p->srcMemoryType}) {
-    if (type < CU_MEMORYTYPE_HOST || type > CU_MEMORYTYPE_UNIFIED) copy.invalid_kind = type;
+    if (!IsMemoryType(type)) copy.invalid_kind = type;
   }
   if constexpr (requires { p->Depth; }) {
     copy.extent.slices = p->Depth;

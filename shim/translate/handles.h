@@ -17,8 +17,9 @@ inline EndContext ReleasePrimary(CUdevice device) {
 }
 
 template <bool kEnable>
-inline constexpr auto SetPeerAccess =
-    [](CUcontext peer, auto...) { return PeerAccess{.peer = peer, .enable = kEnable}; };
+inline constexpr auto SetPeerAccess = [](CUcontext peer, unsigned flags = 0) {
+  return PeerAccess{.peer = peer, .enable = kEnable, .flags = flags};
+};
 
 template <HandleKind kKind>
 inline constexpr auto NewHandle = [](const void* result, auto...) {

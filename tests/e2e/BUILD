@@ -28,6 +28,7 @@ PROGRAMS = UNDER_TEST + [
         "//tests/e2e/scenarios:per_thread",
         "//tests/e2e/scenarios:shared",
         "//tests/e2e/scenarios:static",
+        "//tests/fake_cuda:libhost_kernels.so",
     ],
     "traps_test": PROGRAMS,
 }.items()]

@@ -110,6 +110,64 @@ TEST(OnError, AbortAndTrapStopAtTheFirstError) {
   }
 }
 
+TEST(Repair, ShowsInTheTextLog) {
+  const Exit exit = Preloaded(Steps({"swapped", "overrun"}), "repair=1");
+  EXPECT_EQ(exit.out, "swapped=0\noverrun=1\n");
+  EXPECT_THAT(exit.err, ContainsRegex("\n  the call was repaired\n    at "));
+  EXPECT_THAT(exit.err, HasSubstr("2 errors, 0 warnings, 1 repaired\n"));
+}
+
+TEST(Repair, SparesTheCallOnErrorButNotTheExitCode) {
+  const Vetted run =
+      Vet(Steps({"swapped", "bad_kind"}), "repair=1:on_error=abort:error_exitcode=42");
+  EXPECT_EQ(run.out, "swapped=0\nbad_kind=0\n");
+  EXPECT_EQ(run.status, 42);
+  EXPECT_EQ(run.log.OnlySummary().errors, 2);
+  EXPECT_EQ(run.log.OnlySummary().repaired, 2);
+  EXPECT_EQ(Vet(Steps({"overrun"}), "repair=1:on_error=abort").signal, SIGABRT);
+}
+
+TEST(Repair, OutlastsThePrintLimit) {
+  const Vetted run = Vet(Steps({"bad_kind", "bad_kind"}), "repair=1");
+  EXPECT_EQ(run.out, "bad_kind=0\nbad_kind=0\n");
+  EXPECT_THAT(run.log.findings, SizeIs(1));
+}
+
+TEST(Repair, LeavesDisabledRulesAlone) {
+  const Command command = Steps({"swapped", "bad_kind"});
+  const Vetted run = Vet(command, "repair=1:disable=copy-wrong-direction,copy-invalid-kind");
+  EXPECT_EQ(run.out, Bare(command).out);
+  EXPECT_THAT(run.log.findings, IsEmpty());
+}
+
+TEST(Repair, ReachesTheFirstCallOfAProcess) {
+  EXPECT_EQ(Vet(Steps({"bad_kind_on_host"}), "repair=1").out, "bad_kind_on_host=0\n");
+}
+
+TEST(Repair, OnlyExplainsWhatAStaticRuntimeRejects) {
+  const Vetted run = Vet({{Program("steps_static"), "bad_kind", "swapped"}}, "repair=1");
+  EXPECT_EQ(run.out, "bad_kind=21\nswapped=0\n");
+  ASSERT_THAT(run.log.Rules(), ElementsAre("copy-invalid-kind", "copy-wrong-direction"));
+  EXPECT_FALSE(run.log.findings[0].repaired);
+  EXPECT_TRUE(run.log.findings[1].repaired);
+}
+
+// The fake loads cuvet's kernels only if it is given their stand-ins for the CPU.
+TEST(Repair, WithoutItsKernelsSaysSoOnceAndForwards) {
+  for (const char* program : {"steps", "steps_static"}) {
+    SCOPED_TRACE(program);
+    const Command command = {{Program(program), "overlap", "overlap_rows", "bad_kind_and_overlap"}};
+    const Vetted run = Vet(command, "repair=1");
+    EXPECT_EQ(run.out, Bare(command).out);
+    EXPECT_THAT(run.log.Rules(), ElementsAre("copy-overlap", "copy-overlap", "copy-invalid-kind"));
+    EXPECT_THAT(run.log.notices, ElementsAre(HasSubstr("kernels did not load")));
+    EXPECT_THAT(run.log.OnlySummary().unavailable, ElementsAre(HasSubstr("repair")));
+    EXPECT_EQ(run.log.OnlySummary().repaired, 0);
+    EXPECT_THAT(Vet(command, "repair=1:on_error=block").out,
+                HasSubstr("overlap=1\noverlap_rows=1\n"));
+  }
+}
+
 TEST(ErrorExitcode, ReplacesOnlySuccessAfterAnError) {
   const auto status = [](std::vector<std::string> steps) {
     return Vet(Steps(std::move(steps)), "error_exitcode=42").status;

@@ -41,7 +41,9 @@ void ExpectExplains(const Finding& finding, const Scenario& scenario, const Outc
   EXPECT_EQ(finding.severity, scenario.severity);
   EXPECT_THAT(finding.api, MatchesRegex("(" + ApiPattern(scenario, outcome) + ")"));
   EXPECT_THAT(finding.places, Contains(outcome.bug_place));
-  EXPECT_EQ(finding.blocked, scenario.options == "on_error=block");
+  EXPECT_EQ(finding.blocked, scenario.repair == "blocks" || (scenario.options == "on_error=block" &&
+                                                             scenario.repair != "succeeds"));
+  EXPECT_EQ(finding.repaired, scenario.repair == "succeeds");
   const std::string said = finding.message + "\n" + finding.hint + "\n" + finding.kernel;
   for (const std::string& pattern : scenario.says) EXPECT_THAT(said, ContainsRegex(pattern));
 }
@@ -66,7 +68,9 @@ TEST_P(Mistake, IsExplainedOnce) {
 
   if (scenario.fatal) return;
   EXPECT_TRUE(outcome.completed);
-  if (scenario.options.empty()) ExpectSameWithoutCuvet(scenario, Variant::kMistake, outcome);
+  if (scenario.options.empty() && (scenario.repair.empty() || scenario.repair == "declines")) {
+    ExpectSameWithoutCuvet(scenario, Variant::kMistake, outcome);
+  }
 }
 
 // The fixed twin of each mistake, and the scenarios that only look wrong.

@@ -1,6 +1,5 @@
 // The cuvet command.
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 #include <iostream>
 #include <string>

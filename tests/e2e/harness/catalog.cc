@@ -35,7 +35,9 @@ std::vector<Scenario> List() {
                                  .options = field.at(5),
                                  .machine = field.at(6),
                                  .fatal = field.at(7) == "1",
-                                 .says = {field.begin() + 8, field.end()}};
+                                 .repair = field.at(8),
+                                 .says = {field.begin() + 10, field.end()}};
+      if (field.at(9) == "1" && scenario.build == "static") continue;
       if (scenario.machine.empty() || !OnRealGpu()) scenarios.push_back(scenario);
     }
   }
@@ -69,9 +71,12 @@ Outcomes PlayTogether(const Scenario& model, const std::vector<std::string>& nam
     command.environment["FAKE_CUDA_" + sides.at(0)] = sides.at(1);
   }
   // Without a print limit, a finding made twice shows twice.
-  const Exit exit = layer == Layer::kNone
-                        ? Bare(command)
-                        : Preloaded(command, "log_format=json:print_limit=0:" + model.options);
+  std::string options = "log_format=json:print_limit=0:" + model.options;
+  if (!model.repair.empty()) {
+    options += ":repair=1";
+    if (!OnRealGpu()) command.environment["FAKE_CUDA_HOST_KERNELS"] = HostKernelsPath();
+  }
+  const Exit exit = layer == Layer::kNone ? Bare(command) : Preloaded(command, options);
 
   // The first piece of each precedes the first mark.
   const std::vector<std::string> outs = Split(exit.out, kScenarioMark);
@@ -101,6 +106,7 @@ std::vector<std::string> Companions(const Scenario& first, Variant variant) {
   std::vector<std::string> names;
   for (const Scenario& other : Scenarios()) {
     if (other.build != first.build || other.family != first.family) continue;
+    if (other.repair.empty() != first.repair.empty()) continue;
     if (names.empty() && other.name != first.name) continue;
     if (CanShareProcess(other, variant)) names.push_back(other.name);
   }

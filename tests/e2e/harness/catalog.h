@@ -21,6 +21,7 @@ struct Scenario {
   std::string options;
   std::string machine;
   bool fatal = false;
+  std::string repair;  // "succeeds", "declines" or "blocks". Empty without that option.
   std::vector<std::string> says;
 
   friend std::ostream& operator<<(std::ostream& out, const Scenario& scenario);

@@ -21,6 +21,7 @@ Finding ToFinding(const Json& record) {
                      .kernel = record.value("kernel", ""),
                      .allocation = record.value("allocation", Json()).dump(),
                      .blocked = record.value("blocked", false),
+                     .repaired = record.value("repaired", false),
                      .record = record.dump()};
   for (const Json& frame : record.at("stack")) {
     finding.functions.push_back(frame.at("function"));
@@ -36,6 +37,7 @@ Summary ToSummary(const Json& record) {
           .calls = record.at("calls"),
           .errors = record.at("errors"),
           .warnings = record.at("warnings"),
+          .repaired = record.at("repaired"),
           .unavailable = record.at("unavailable")};
 }
 

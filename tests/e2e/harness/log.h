@@ -20,6 +20,7 @@ struct Finding {
   std::string kernel;
   std::string allocation;  // As JSON.
   bool blocked = false;
+  bool repaired = false;
   // Both innermost first. A place reads "copy.cu:41".
   std::vector<std::string> functions;
   std::vector<std::string> places;
@@ -33,6 +34,7 @@ struct Summary {
   int64_t calls = 0;
   int64_t errors = 0;
   int64_t warnings = 0;
+  int64_t repaired = 0;
   std::vector<std::string> unavailable;
 };
 

@@ -13,6 +13,8 @@ std::string LibraryPath() { return Absolute(OnRealGpu() ? "lib/libcuvet.so" : "s
 
 std::string FakeCudaFolder() { return Absolute("tests/fake_cuda"); }
 
+std::string HostKernelsPath() { return FakeCudaFolder() + "/libhost_kernels.so"; }
+
 std::string Program(const std::string& name) { return Absolute("tests/e2e/programs/" + name); }
 
 Exit Bare(Command command) {

@@ -14,6 +14,8 @@ bool OnRealGpu();
 
 std::string LibraryPath();
 std::string FakeCudaFolder();
+// With this in FAKE_CUDA_HOST_KERNELS, the fake runs cuvet's own kernels on the CPU.
+std::string HostKernelsPath();
 // A program or plug-in of tests/e2e/programs.
 std::string Program(const std::string& name);
 

@@ -51,6 +51,23 @@ int BadKindAsync(int kind = 7) {
   return cudaMemcpyAsync(MakeBuffer(), host, 64, static_cast<cudaMemcpyKind>(kind));
 }
 
+// As the first step, it comes before the driver has started.
+int BadKindOnHost(int kind = 7) {
+  char copy[] = "old";
+  const int result = cudaMemcpy(copy, "new", sizeof(copy), static_cast<cudaMemcpyKind>(kind));
+  return result == 0 && std::string_view(copy) != "new" ? -1 : result;
+}
+
+int BadKindAndOverlap(int kind = 7) {
+  char* buffer = static_cast<char*>(MakeBuffer());
+  return cudaMemcpy(buffer + 1, buffer, 32, static_cast<cudaMemcpyKind>(kind));
+}
+
+int OverlapRows() {
+  char* buffer = static_cast<char*>(MakeBuffer());
+  return cudaMemcpy2D(buffer + 1, 16, buffer, 16, 8, 4, cudaMemcpyDeviceToDevice);
+}
+
 int Exhaust() {
   void* buffer = nullptr;
   return cudaMalloc(&buffer, size_t{1} << 40);
@@ -65,9 +82,13 @@ constexpr struct {
     {"overrun_elsewhere", OverrunElsewhere},
     {"bad_kind", [] { return Upload(64, 7); }},
     {"bad_kind_async", [] { return BadKindAsync(); }},
+    {"bad_kind_on_host", [] { return BadKindOnHost(); }},
+    {"bad_kind_and_overlap", [] { return BadKindAndOverlap(); }},
+    {"swapped", [] { return Upload(64, cudaMemcpyDeviceToHost); }},
     {"new_stream", NewStream},
     {"drop_stream", DropStream},
     {"overlap", Overlap},
+    {"overlap_rows", OverlapRows},
     {"mislabel", Mislabel},
     {"exhaust", Exhaust},
     {"leak", [] { return MakeBuffer() == nullptr ? 1 : 0; }},

@@ -7,6 +7,7 @@ namespace cuvet::scenarios {
 
 __global__ void Receive(char*) {}
 __global__ void Touch(char* data) { *data = 1; }
+__global__ void TouchAll(char* a, char* b, char* c) { *a = *b = *c = 1; }
 
 constexpr char kPeers[] = "DEVICES=2 PEER=1";
 constexpr char kStrangers[] = "DEVICES=2 PEER=0";
@@ -90,6 +91,76 @@ MISTAKE(BlockedJuliaArrayOfOtherDevice, .warning = "launch-unreachable-argument"
   VERIFY(fixed || result != CUDA_SUCCESS);
   array.pointer = Pooled(64, nullptr);
   OK(cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments, nullptr));
+}
+
+MISTAKE(GrantedPeerAccessIsHidden, .warning = "launch-unreachable-argument", .machine = kPeers,
+        .repair = Repair::kSucceeds) {
+  char* memory = Device(64);
+  SwitchToDevice1(fixed);
+  BUG_LAUNCH(Touch<<<1, 1>>>(memory));
+  if (fixed) OK(cudaDeviceDisablePeerAccess(0));
+  VERIFY(TRY(cudaDeviceDisablePeerAccess(0)) == cudaErrorPeerAccessNotEnabled);
+  if (!fixed) OK_LAUNCH(Touch<<<1, 1>>>(memory));
+  OK(cudaDeviceEnablePeerAccess(0, 0));
+  VERIFY(TRY(cudaDeviceEnablePeerAccess(0, 0)) == cudaErrorPeerAccessAlreadyEnabled);
+  OK_LAUNCH(Touch<<<1, 1>>>(memory));
+  OK(cudaDeviceDisablePeerAccess(0));
+}
+
+MISTAKE(EveryArgumentIsGranted, .warning = "launch-unreachable-argument",
+        .options = "on_error=block", .machine = kPeers, .repair = Repair::kSucceeds) {
+  char* plain = Device(64);
+  char* pooled = Pooled(64, nullptr);
+  char* mapped = MapGranule(Reserved(2));
+  char* next_mapping = MapGranule(mapped + kGranule);
+  if (fixed) {
+    OpenDefaultPoolToDevice1();
+    GrantAccess(mapped, 1);
+    GrantAccess(next_mapping, 1);
+  }
+  SwitchToDevice1(fixed);
+  BUG_LAUNCH(TouchAll<<<1, 1>>>(plain, pooled, mapped));
+  OK_LAUNCH(Touch<<<1, 1>>>(next_mapping));
+}
+
+MISTAKE(GrantDuringCapture, .warning = "launch-unreachable-argument", .machine = kPeers,
+        .repair = Repair::kSucceeds) {
+  char* memory = Device(64);
+  SwitchToDevice1(fixed);
+  const cudaStream_t stream = CapturingStream();
+  BUG_LAUNCH(Touch<<<1, 1, 0, stream>>>(memory));
+  OK(cudaGraphLaunch(EndCapture(stream), stream));
+}
+
+MISTAKE(JuliaArrayOfOtherDeviceIsGranted, .warning = "launch-unreachable-argument",
+        .says = {"clear", "CuDeviceArray"}, .machine = kPeers, .repair = Repair::kSucceeds) {
+  CuDeviceArray array = {Pooled(64, nullptr)};
+  void* arguments[] = {&array};
+  if (fixed) OpenDefaultPoolToDevice1();
+  SwitchToDevice1(false);
+  const CUfunction kernel = LoadJuliaKernel();
+  BUG(cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments, nullptr));
+  OK(cuCtxSynchronize());
+  OpenDefaultPoolToDevice1();
+  OK(cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments, nullptr));
+}
+
+MISTAKE(JuliaArrayOfStrangerIsBlocked, .warning = "launch-unreachable-argument",
+        .machine = kStrangers, .repair = Repair::kBlocks) {
+  CuDeviceArray array = {fixed ? Managed(64) : Pooled(64, nullptr)};
+  void* arguments[] = {&array};
+  SwitchToDevice1(false);
+  const CUfunction kernel = LoadJuliaKernel();
+  const int result = BUG(cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments, nullptr));
+  VERIFY(fixed || result == CUDA_ERROR_INVALID_VALUE);
+}
+
+MISTAKE(MemoryOfStrangerIsBlocked, .warning = "launch-unreachable-argument", .machine = kStrangers,
+        .repair = Repair::kBlocks) {
+  char* memory = fixed ? Managed(64) : Device(64);
+  SwitchToDevice1(false);
+  const int result = BUG_LAUNCH(Touch<<<1, 1>>>(memory));
+  VERIFY(fixed || result == cudaErrorInvalidValue);
 }
 
 MISTAKE(FaultOnMemoryOfOtherDevice, .error = "kernel-fault",

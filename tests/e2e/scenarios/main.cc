@@ -24,7 +24,10 @@ struct Entry {
 
 struct Skip {};
 
+constexpr const char* kRepairNames[] = {"", "succeeds", "declines", "blocks"};
+
 bool playing_fixed = false;
+bool expects_repair = false;
 
 std::vector<Entry>& Entries() {
   static std::vector<Entry> entries;
@@ -39,8 +42,9 @@ void Print(const Entry& entry) {
   if (declared.error != nullptr) finding = std::string("error\t") + declared.error;
   if (declared.warning != nullptr) finding = std::string("warning\t") + declared.warning;
   if (declared.note != nullptr) finding = std::string("note\t") + declared.note;
-  printf("%s\t%s\t%s\t%s\t%s\t%s\t%d", entry.family.c_str(), entry.name.c_str(), finding.c_str(),
-         declared.foretold_by, declared.options, declared.machine, declared.fatal);
+  printf("%s\t%s\t%s\t%s\t%s\t%s\t%d\t%s\t%d", entry.family.c_str(), entry.name.c_str(),
+         finding.c_str(), declared.foretold_by, declared.options, declared.machine, declared.fatal,
+         kRepairNames[static_cast<int>(declared.repair)], declared.needs_wrappers);
   for (const char* pattern : declared.says) {
     if (pattern != nullptr) printf("\t%s", pattern);
   }
@@ -51,6 +55,7 @@ void Play(std::string_view name) {
   const auto entry = std::ranges::find(Entries(), name, &Entry::name);
   Verify("the scenario exists", entry != Entries().end());
   for (FILE* stream : {stdout, stderr}) fprintf(stream, "@scenario %s\n", entry->name.c_str());
+  expects_repair = entry->declaration.repair == Repair::kSucceeds;
   OK(cudaSetDevice(0));
   try {
     entry->body(playing_fixed);
@@ -76,9 +81,11 @@ void SkipUnless(bool condition) {
 
 int Record(const char* call, Demand demand, int result) {
   const int error_number = errno;
-  printf("%s = %d, last error %d, errno %d\n", call, result, cudaGetLastError(), error_number);
-  if (demand == Demand::kSuccess || (demand == Demand::kSuccessIfFixed && playing_fixed)) {
-    Verify(call, result == 0);
+  const cudaError_t last_error = cudaGetLastError();
+  printf("%s = %d, last error %d, errno %d\n", call, result, last_error, error_number);
+  const bool is_mended = playing_fixed || expects_repair;
+  if (demand == Demand::kSuccess || (demand == Demand::kSuccessIfFixed && is_mended)) {
+    Verify(call, result == 0 && last_error == cudaSuccess);
   }
   return result;
 }

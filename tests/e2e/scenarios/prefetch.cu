@@ -103,6 +103,28 @@ MISTAKE(PrefetchWithoutConcurrentAccess, .error = "prefetch-unsupported",
   BUG(cudaMemPrefetchAsync(memory, kPage, kDevice0, 0));
 }
 
+MISTAKE(UnsupportedPrefetchIsSkipped, .error = "prefetch-unsupported",
+        .machine = "CONCURRENT_MANAGED=0", .repair = Repair::kSucceeds) {
+  char* memory = Managed(kPage);
+  OK(cudaMemAdvise(memory, kPage, cudaMemAdviseSetReadMostly, kDevice0));
+  if (!fixed) BUG(cudaMemPrefetchAsync(memory, kPage, kDevice0, 0, Stream()));
+}
+
+MISTAKE(UnsupportedAdviceIsSkipped, .error = "prefetch-unsupported",
+        .machine = "CONCURRENT_MANAGED=0", .repair = Repair::kSucceeds) {
+  const cudaMemLocation location = fixed ? Location(cudaMemLocationTypeHost, 0) : kDevice0;
+  BUG(cudaMemAdvise(Managed(kPage), kPage, cudaMemAdviseSetPreferredLocation, location));
+}
+
+MISTAKE(UnsupportedPrefetchWithFlagsIsNotSkipped, .error = "prefetch-invalid-flags",
+        .machine = "CONCURRENT_MANAGED=0", .repair = Repair::kDeclines) {
+  if (!fixed) BUG(cudaMemPrefetchAsync(Managed(kPage), kPage, kDevice0, 1));
+}
+
+CORRECT(SupportedPrefetchIsNotSkipped, .repair = Repair::kDeclines) {
+  OK(cudaMemPrefetchAsync(Managed(kPage), kPage, kDevice0, 0));
+}
+
 CORRECT(PrefetchPageableWithHmm, .machine = "PAGEABLE_ACCESS=1") {
   char* memory = Pageable(kPage);
   OK(cudaMemPrefetchAsync(memory, kPage, kDevice0, 0));

@@ -135,6 +135,22 @@ int Attribute(cudaDeviceAttr attribute) {
   return value;
 }
 
+bool OnRealGpu() { return getenv("CUVET_TEST_REAL_GPU") != nullptr; }
+
+cudaStream_t CapturingStream() {
+  const cudaStream_t stream = Stream();
+  OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  return stream;
+}
+
+cudaGraphExec_t EndCapture(cudaStream_t stream) {
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  OK(cudaStreamEndCapture(stream, &graph));
+  OK(cudaGraphInstantiate(&executable, graph, 0));
+  return executable;
+}
+
 char* FreedUnless(bool fixed, char* memory) {
   if (!fixed) OK(cudaFree(memory));
   return memory;

@@ -47,6 +47,12 @@ void ServeExport();
 cudaStream_t Stream();
 cudaEvent_t Event();
 int Attribute(cudaDeviceAttr attribute);
+// Whether kernels really compute.
+bool OnRealGpu();
+
+// Returns a stream that is being captured, in the mode that forbids most.
+cudaStream_t CapturingStream();
+cudaGraphExec_t EndCapture(cudaStream_t stream);
 
 // Returns `memory`, which is still live only in the fixed twin.
 char* FreedUnless(bool fixed, char* memory);

@@ -17,6 +17,9 @@
 
 namespace cuvet::scenarios {
 
+// What repair=1 must make of a mistake. All but kOff run under that option.
+enum class Repair { kOff, kSucceeds, kDeclines, kBlocks };
+
 struct Declaration {
   // The rule, under the severity that it must have.
   const char* error = nullptr;
@@ -31,6 +34,10 @@ struct Declaration {
   const char* machine = "";
   // Whether the mistake may end the process or its context.
   bool fatal = false;
+  // With kSucceeds, BUG() must succeed in both twins.
+  Repair repair = Repair::kOff;
+  // Whether to leave it out of the build with a static runtime.
+  bool needs_wrappers = false;
 };
 
 using Body = void (*)(bool fixed);

@@ -1,0 +1,28 @@
+package(default_visibility = ["//:product"])
+
+cc_library(
+    name = "repair",
+    srcs = [
+        "access_grants.cc",
+        "copy.cc",
+        "fallback_kernels.cc",
+        "launch.cc",
+        "prefetch.cc",
+    ],
+    hdrs = [
+        "access_grants.h",
+        "actions.h",
+        "fallback_kernels.h",
+        "remedy.h",
+        "repairer.h",
+    ],
+    deps = [
+        "//core/base:threads",
+        "//core/defects",
+        "//core/kernels:request",
+        "//core/report",
+        "//core/rules",
+        "//core/state",
+        "@conda//:absl",
+    ],
+)

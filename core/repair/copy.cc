@@ -1,0 +1,72 @@
+// Repairs a copy's kind, direction and overlap.
+#include "core/repair/repairer.h"
+#include "core/rules/span.h"
+
+namespace cuvet {
+namespace {
+
+Copy WithoutLabels(Copy copy) {
+  copy.invalid_kind.reset();
+  copy.dst.label = copy.src.label = Operand::Label::kEither;
+  return copy;
+}
+
+bool IsOverlap(const Verdict& verdict) { return verdict && verdict->rule == Rule::kCopyOverlap; }
+
+kernels::Sizes StridesOf(const Span& span) {
+  const auto stride = [](size_t count, size_t bytes) {
+    return static_cast<int64_t>(count > 1 ? bytes : 0);
+  };
+  return {stride(span.extent.slices, span.slice_pitch), stride(span.extent.rows, span.pitch), 1};
+}
+
+// CUDA's own copies within a device never wait, and those within the host always do.
+bool HoldsTheHost(const Copy& copy, const Region& memory, const Call& call) {
+  if (call.capturing) return false;
+  if (memory.is == Region::Is::kPageable || memory.allocation.device == kOnHost) return true;
+  return !copy.is_async && !memory.allocation.IsDeviceOnly();
+}
+
+}  // namespace
+
+Attempt Repairer::Repair(const Copy& copy, Rule rule, const Call& call) {
+  const bool is_mislabelled = rule == Rule::kCopyInvalidKind || rule == Rule::kCopyWrongDirection;
+  if (!is_mislabelled && rule != Rule::kCopyOverlap) return Remedy::kNone;
+  if (copy.dst.is_ambiguous || copy.src.is_ambiguous) return Remedy::kNone;
+
+  const Copy meant = WithoutLabels(copy);
+  const Verdict rest = Check(meant, call, state_);
+  const bool can_move = IsOverlap(rest) && copy.dst.form == Operand::Form::kPointer;
+  if (rest && rest->severity == Severity::kError && !can_move) return Remedy::kNone;
+  // Only the driver's level is sure to have a context, and to know a symbol's address.
+  if (call.level == Level::kRuntime) {
+    return is_mislabelled ? Remedy::kDefaultKind : Remedy::kLeftToDriver;
+  }
+  if (can_move) return Move(meant, call);
+  return CarriedOutIf(actions_.CopyUnified(meant, StreamOf(copy, call)));
+}
+
+Attempt Repairer::Move(const Copy& copy, const Call& call) {
+  const Region memory = state_.memory().Locate(copy.dst.address);
+  const bool cannot_be_captured = call.capturing && !copy.is_async;
+  if (cannot_be_captured || memory.is == Region::Is::kUnknown ||
+      !IsOverlap(Check(copy, AsIfRefused(call), state_))) {
+    return Remedy::kNone;
+  }
+  const Span dst = *Span::Of(copy.dst, copy.extent);
+  const Span src = *Span::Of(copy.src, copy.extent);
+  const auto [width, rows, slices] = copy.extent;
+  const kernels::CopyRequest request = {
+      .dst = dst.begin,
+      .dst_strides = StridesOf(dst),
+      .src = src.begin,
+      .src_strides = StridesOf(src),
+      .shape = {static_cast<int64_t>(slices), static_cast<int64_t>(rows),
+                static_cast<int64_t>(width)}};
+  const CUstream stream = StreamOf(copy, call);
+  absl::Status status = kernels_.Run(request, call.context.id, stream);
+  if (status.ok() && HoldsTheHost(copy, memory, call)) status = actions_.Synchronize(stream);
+  return CarriedOutIf(status);
+}
+
+}  // namespace cuvet
