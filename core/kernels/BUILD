@@ -35,8 +35,8 @@ cc_library(
     name = "image",
     srcs = ["image.cc"],
     hdrs = ["image.h"],
+    additional_compiler_inputs = [":fatbin"],
     local_defines = ['CUVET_KERNEL_IMAGE=\\"$(location :fatbin)\\"'],
-    deps = [":fatbin"],
 )
 
 cc_library(

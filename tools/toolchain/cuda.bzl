@@ -58,9 +58,7 @@ def _cuda_fatbin_impl(ctx):
     out = ctx.actions.declare_file(ctx.label.name + ".fatbin")
     _run_nvcc(ctx, _FATBIN_FLAGS, out)
 
-    # As a header, the file is an input of each compilation that depends on it.
-    context = cc_common.create_compilation_context(headers = depset([out]))
-    return [DefaultInfo(files = depset([out])), CcInfo(compilation_context = context)]
+    return [DefaultInfo(files = depset([out]))]
 
 cuda_fatbin = rule(
     _cuda_fatbin_impl,
