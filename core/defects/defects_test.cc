@@ -1,3 +1,4 @@
+#include <cmath>
 #include <cstring>
 #include <fstream>
 #include <limits>
@@ -65,7 +66,6 @@ Type Complex(cuvet_type type) {
 }
 
 std::map<std::string, Type> Types() {
-  constexpr float kInfinity = std::numeric_limits<float>::infinity();
   return {{"bool", Scalar<bool>(CUVET_BOOL)},
           {"int8", Scalar<int8_t>(CUVET_INT8)},
           {"int16", Scalar<int16_t>(CUVET_INT16)},
@@ -76,8 +76,8 @@ std::map<std::string, Type> Types() {
           {"uint32", Scalar<uint32_t>(CUVET_UINT32)},
           {"uint64", Scalar<uint64_t>(CUVET_UINT64)},
           {"float16", Scalar<uint16_t>(CUVET_FLOAT16, 0x3c00, 0x7c00, 0xfc00)},
-          {"float32", Scalar<float>(CUVET_FLOAT32, 1, kInfinity, -kInfinity)},
-          {"float64", Scalar<double>(CUVET_FLOAT64, 1, kInfinity, -kInfinity)},
+          {"float32", Scalar<float>(CUVET_FLOAT32, 1, HUGE_VALF, -HUGE_VALF)},
+          {"float64", Scalar<double>(CUVET_FLOAT64, 1, HUGE_VAL, -HUGE_VAL)},
           {"complex64", Complex<float>(CUVET_COMPLEX64)},
           {"complex128", Complex<double>(CUVET_COMPLEX128)}};
 }

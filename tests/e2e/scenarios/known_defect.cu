@@ -79,7 +79,7 @@ MISTAKE(CupyRowOffsetsWrap, .error = "known-defect",
 }
 
 MISTAKE(CupyRowsAreReducedInItsPlace, .error = "known-defect", .repair = Repair::kSucceeds) {
-  SkipUnless(OnRealGpu());  // The fake would take minutes.
+  SkipUnless(OnRealGpu());  // On the CPU, 2 GiB take too long.
   const Matrix matrix(fixed);
   matrix.FindRowMaxima(nullptr);
   matrix.VerifyRowMaxima();
