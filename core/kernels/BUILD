@@ -101,3 +101,15 @@ cc_binary(
         ":image",
     ],
 )
+
+cc_test(
+    name = "plan_test",
+    size = "small",
+    srcs = ["plan/plan_test.cc"],
+    deps = [
+        ":plan",
+        "//tests/fake_cuda:host_block",
+        "//tests/kernels:random_view",
+        "@conda//:gtest_main",
+    ],
+)

@@ -47,7 +47,8 @@ absl::Status CheckView(std::string_view name, uint64_t address, const Sizes& sha
 absl::Status CheckWrittenOnce(std::string_view name, const Sizes& shape, const Sizes& strides,
                               int64_t element_bytes) {
   PerDimension<Dimension> dims;
-  for (size_t axis = 0; axis < shape.size(); ++axis) dims.push_back({shape[axis], 0, strides[axis]});
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    dims.push_back({shape[axis], 0, strides[axis]});
   if (IsEmpty(shape) || !WritesAByteTwice(dims, element_bytes)) return absl::OkStatus();
   return Invalid(name, " overlaps itself, with shape ", Tuple(shape), ", strides ", Tuple(strides),
                  " and elements of ", element_bytes, " bytes");

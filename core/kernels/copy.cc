@@ -119,8 +119,9 @@ absl::Status FetchAndDeliver(const Queue& queue, const Layout& layout, const Whe
                              const Whereabouts& src) {
   return queue.WithScratch(Detour::BytesFor(layout), [&](uint64_t scratch) {
     const Detour detour(layout, scratch);
-    CUVET_RETURN_IF_ERROR(src.is_reachable() ? queue.Launch(PlanCopy(detour.there))
-                                             : Ferry(queue, detour.there, src, Direction::kIn).Run());
+    CUVET_RETURN_IF_ERROR(src.is_reachable()
+                              ? queue.Launch(PlanCopy(detour.there))
+                              : Ferry(queue, detour.there, src, Direction::kIn).Run());
     return Deliver(queue, detour.back, dst);
   });
 }

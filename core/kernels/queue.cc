@@ -32,10 +32,10 @@ absl::Status Describe(const Driver& driver, uint64_t address, PointerFacts& fact
       CU_POINTER_ATTRIBUTE_IS_MANAGED,     CU_POINTER_ATTRIBUTE_ACCESS_FLAGS,
       CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_CONTEXT,
       CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-      CU_POINTER_ATTRIBUTE_RANGE_SIZE, CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE};
-  void* results[] = {&facts.type,           &facts.is_mapped, &facts.is_managed,
-                     &facts.access,         &facts.device,    &facts.context,
-                     &facts.device_pointer, &facts.start,     &facts.size, &facts.pool};
+      CU_POINTER_ATTRIBUTE_RANGE_SIZE,     CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE};
+  void* results[] = {&facts.type,   &facts.is_mapped, &facts.is_managed,     &facts.access,
+                     &facts.device, &facts.context,   &facts.device_pointer, &facts.start,
+                     &facts.size,   &facts.pool};
   return CUVET_CALL(driver, cuPointerGetAttributes, std::size(attributes), attributes, results,
                     address);
 }
@@ -47,7 +47,8 @@ absl::Status FindOwner(const Driver& driver, const PointerFacts& facts, CUcontex
   return CUVET_CALL(driver, cuDevicePrimaryCtxRetain, &owner, facts.device);
 }
 
-absl::Status FindContext(const Driver& driver, CUstream stream, std::initializer_list<uint64_t> data, CUcontext& context) {
+absl::Status FindContext(const Driver& driver, CUstream stream,
+                         std::initializer_list<uint64_t> data, CUcontext& context) {
   if (stream != nullptr && stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD) {
     return CUVET_CALL(driver, cuStreamGetCtx, stream, &context);
   }
@@ -65,7 +66,8 @@ absl::Status FindContext(const Driver& driver, CUstream stream, std::initializer
 
 }  // namespace
 
-absl::Status Queue::On(Gpus& gpus, CUstream stream, std::initializer_list<uint64_t> data, Work work) {
+absl::Status Queue::On(Gpus& gpus, CUstream stream, std::initializer_list<uint64_t> data,
+                       Work work) {
   const Driver& driver = gpus.driver();
   CUVET_RETURN_IF_ERROR(driver.completeness());
   // In the stricter modes, loading the kernels would break any capture in progress.
@@ -97,7 +99,8 @@ absl::Status Queue::Follow(const Queue& other) const {
 absl::Status Queue::Across(CUcontext context, Work work) const {
   const ContextScope scope(driver_, context);
   Queue other(gpus_, context, nullptr);
-  CUVET_RETURN_IF_ERROR(CUVET_CALL(driver_, cuStreamCreate, &other.stream_, CU_STREAM_NON_BLOCKING));
+  CUVET_RETURN_IF_ERROR(
+      CUVET_CALL(driver_, cuStreamCreate, &other.stream_, CU_STREAM_NON_BLOCKING));
   const absl::Cleanup destroy = [&] { driver_.cuStreamDestroy(other.stream_); };
   CUVET_RETURN_IF_ERROR(other.Follow(*this));
   absl::Status outcome = work(other);
@@ -112,7 +115,8 @@ absl::StatusOr<Whereabouts> Queue::Find(std::string_view name, Range range) cons
   CUVET_RETURN_IF_ERROR(Describe(driver_, range.end - 1, last));
   const auto refuse = [&](const auto&... why) {
     return absl::InvalidArgumentError(absl::StrCat(name, " spans ", range.end - range.begin,
-                                                   " bytes from 0x", absl::Hex(range.begin), why...));
+                                                   " bytes from 0x", absl::Hex(range.begin),
+                                                   why...));
   };
   if (!first.IsCuda() && !IsReadable(range.begin)) return refuse(", where there is no memory");
   if (!first.IsOnDevice()) {
@@ -123,7 +127,8 @@ absl::StatusOr<Whereabouts> Queue::Find(std::string_view name, Range range) cons
     return Whereabouts{is_reachable ? Whereabouts::Is::kReachable : Whereabouts::Is::kPageable};
   }
   // Mappings may lie side by side, in several reservations.
-  const bool are_mappings = first.context == nullptr && last.context == nullptr && first.pool == nullptr;
+  const bool are_mappings =
+      first.context == nullptr && last.context == nullptr && first.pool == nullptr;
   if (!last.IsOnDevice() || (range.end > first.start + first.size && !are_mappings)) {
     return refuse(", which goes past the end of its allocation");
   }
@@ -170,7 +175,8 @@ absl::Status Queue::WithScratch(int64_t bytes,
 
 absl::Status Queue::CopyFlat(uint64_t dst, CUcontext dst_owner, uint64_t src, CUcontext src_owner,
                              int64_t bytes) const {
-  // Without access to a pool on another device, only the peer call copies; but it cannot be captured.
+  // Without access to a pool on another device, only the peer call copies; but it cannot be
+  // captured.
   if (dst_owner != nullptr && src_owner != nullptr && dst_owner != src_owner && !IsCapturing()) {
     return CUVET_CALL(driver_, cuMemcpyPeerAsync, dst, dst_owner, src, src_owner, bytes, stream_);
   }

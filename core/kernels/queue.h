@@ -25,7 +25,8 @@ class Queue {
 
   // Runs `work` with the stream's context current. A default stream on a thread that has no context
   // is taken to be that of the context which holds `data`.
-  static absl::Status On(Gpus& gpus, CUstream stream, std::initializer_list<uint64_t> data, Work work);
+  static absl::Status On(Gpus& gpus, CUstream stream, std::initializer_list<uint64_t> data,
+                         Work work);
 
   // Runs `work` on a stream of another context, in order with this one.
   absl::Status Across(CUcontext context, Work work) const;

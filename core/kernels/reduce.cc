@@ -1,6 +1,7 @@
 #include "core/kernels/reduce.h"
 
 #include "absl/strings/str_cat.h"
+#include "core/kernels/plan/reduce_pass.h"
 #include "core/kernels/plan/types.h"
 
 namespace cuvet::kernels {
@@ -14,9 +15,10 @@ constexpr uint64_t kFewestStretches = 4;
 absl::Status RequireReachable(const Queue& queue, std::string_view name, Range range) {
   const absl::StatusOr<Whereabouts> found = queue.Find(name, range);
   if (!found.ok() || found->is_reachable()) return found.status();
-  return absl::InvalidArgumentError(absl::StrCat(
-      name, " is in ", found->is == Whereabouts::Is::kPageable ? "pageable host" : "another device's",
-      " memory, which the stream's device cannot reach; copy it there first"));
+  return absl::InvalidArgumentError(
+      absl::StrCat(name, " is in ",
+                   found->is == Whereabouts::Is::kPageable ? "pageable host" : "another device's",
+                   " memory, which the stream's device cannot reach; copy it there first"));
 }
 
 Range RangeOfVector(const Vector& vector) {
@@ -67,8 +69,9 @@ absl::Status RunSegments(const Queue& queue, cuvet_op op, SegmentArguments segme
   const auto count = static_cast<int64_t>(src.count / kStretch);
   return queue.WithScratch(count * BytesOf(type), [&](uint64_t scratch) {
     const int64_t length = kStretch;
-    const Layout layout = {
-        src.address, scratch, {{length, src.stride, 0}, {count, length * src.stride, BytesOf(type)}}};
+    const Layout layout = {src.address,
+                           scratch,
+                           {{length, src.stride, 0}, {count, length * src.stride, BytesOf(type)}}};
     CUVET_RETURN_IF_ERROR(RunPasses(queue, {op, src.type, type, Simplified(layout)}));
     segments.stretches = {scratch, BytesOf(type), src.count / kStretch, type};
     return queue.Launch(PlanSegments(op, segments));

@@ -3,8 +3,8 @@
 
 #include "absl/status/status.h"
 
-#define CUVET_RETURN_IF_ERROR(expression)                         \
-  do {                                                            \
+#define CUVET_RETURN_IF_ERROR(expression)                             \
+  do {                                                                \
     if (absl::Status error = (expression); !error.ok()) return error; \
   } while (false)
 

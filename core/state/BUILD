@@ -32,6 +32,7 @@ cc_library(
     ],
     deps = [
         "//core/base:processor",
+        "//core/base:readable",
         "//core/base:text",
         "//core/base:threads",
         "//core/stack:call_site",

@@ -38,11 +38,14 @@ class HostBlock {
   void Sync() {}
   void AwaitFetches() {}
 
-  void Fetch(uint32_t offset, uint64_t address, uint32_t bytes) {
-    constexpr size_t kChunk = cuvet::kernels::kChunkBytes;
-    uint8_t* chunk = InImage(offset, kChunk);
-    std::memset(chunk, kJunk, kChunk);
-    memory_.Read(Aligned(address, kChunk), chunk, bytes);
+  template <typename T, typename Combine>
+  void Exchange(Private<T>& values, uint32_t bit, Combine combine) {
+    const Private<T> before = values;
+    Each([&](uint32_t thread) { values[thread] = combine(before[thread], before[thread ^ bit]); });
+  }
+
+  void Fetch(uint32_t offset, uint64_t address) {
+    SetImage(offset, Load<cuvet::kernels::Chunk>(address));
   }
 
   template <typename T>

@@ -5,7 +5,9 @@
 #include <cstdio>
 
 #include "core/kernels/device/copy.h"
-#include "core/kernels/device/reduce.h"
+#include "core/kernels/device/reduce_any.h"
+#include "core/kernels/device/reduce_rows.h"
+#include "core/kernels/device/reduce_short.h"
 #include "core/kernels/device/segments.h"
 #include "tests/fake_cuda/host_block.h"
 

@@ -77,7 +77,8 @@ TEST(Copy, GoesBetweenAnyTwoKindsOfMemory) {
   for (const Memory dst : kMemories) {
     for (const Memory src : kMemories) {
       SCOPED_TRACE(testing::PrintToString(std::pair(static_cast<int>(dst), static_cast<int>(src))));
-      for (int round = 0; round < 12; ++round) CopyCase::Random(dice, 20'000).ExpectRightBetween(dst, src);
+      for (int round = 0; round < 12; ++round)
+        CopyCase::Random(dice, 20'000).ExpectRightBetween(dst, src);
     }
   }
 }
@@ -85,7 +86,8 @@ TEST(Copy, GoesBetweenAnyTwoKindsOfMemory) {
 TEST(Copy, ReadsAnOverlappingSourceBeforeItWrites) {
   Dice dice(3);
   for (const Memory memory : kMemories) {
-    for (int round = 0; round < 30; ++round) CopyCase::Random(dice, 20'000).ExpectRightWithin(memory);
+    for (int round = 0; round < 30; ++round)
+      CopyCase::Random(dice, 20'000).ExpectRightWithin(memory);
   }
 }
 
@@ -139,10 +141,12 @@ TEST(Copy, RefusesBadArgumentsAndWritesNothing) {
   EXPECT_THAT(refusal(to.At(0), {8, 4}, from.At(0), {3, 3}, 4), HasSubstr("dst overlaps itself"));
   EXPECT_THAT(refusal(to.At(0), {8}, from.At(0), {126}, 4), HasSubstr("dst spans 1004 bytes"));
   EXPECT_THAT(refusal(to.At(0), {4}, from.At(4), {250}, 4), HasSubstr("src spans 1000 bytes"));
-  EXPECT_THAT(refusal(to.At(0), {4}, reinterpret_cast<void*>(4096), {1}, 4), HasSubstr("no memory"));
+  EXPECT_THAT(refusal(to.At(0), {4}, reinterpret_cast<void*>(4096), {1}, 4),
+              HasSubstr("no memory"));
   EXPECT_THAT(refusal(to.At(0), {INT64_MIN, 4}, from.At(0), {INT64_MAX, 2}, 4),
               HasSubstr("beyond any memory"));
-  EXPECT_THAT(refusal(to.At(0), Sizes(65, 1), from.At(0), Sizes(65, 1), 1), HasSubstr("65 entries"));
+  EXPECT_THAT(refusal(to.At(0), Sizes(65, 1), from.At(0), Sizes(65, 1), 1),
+              HasSubstr("65 entries"));
   EXPECT_TRUE(to.Read() == before);
   EXPECT_EQ(refusal(nullptr, {4, 4}, nullptr, {3, 0}, 4), "not refused");
 }

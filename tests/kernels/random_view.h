@@ -77,7 +77,8 @@ void ForEachElement(const Sizes& shape, const View& a, const View& b, Visit visi
     const int64_t size = shape[axis];
     const int64_t a_stride = a.strides[axis];
     const int64_t b_stride = b.strides[axis];
-    for (int64_t i = 0; i < size; ++i) self(self, axis + 1, in_a + i * a_stride, in_b + i * b_stride);
+    for (int64_t i = 0; i < size; ++i)
+      self(self, axis + 1, in_a + i * a_stride, in_b + i * b_stride);
   };
   walk(walk, 0, a.offset, b.offset);
 }

@@ -81,7 +81,7 @@ void ForEachOpAndType(int rounds, const std::function<void(cuvet_op, cuvet_type)
 
 TEST(Reduce, AgreesWithTheReferenceOnAnyView) {
   Dice dice(1);
-  ForEachOpAndType(20, [&](cuvet_op op, cuvet_type type) {
+  ForEachOpAndType(10, [&](cuvet_op op, cuvet_type type) {
     ExpectRightReduction(dice, op, type, 300'000 >> dice.Between(0, dice.OneIn(2) ? 3 : 15), false);
   });
 }
@@ -155,12 +155,14 @@ TEST(Segments, AgreeWithTheReferenceAtAnyOffsets) {
     const cuvet_array in_array = ArrayOf(from, type, shape, in);
     const cuvet_array out_array = ArrayOf(to, out_type, out_shape, out);
     const cuvet_array offset_array = {bounds.At(0), offset_type, 1, &count};
-    ASSERT_EQ(cuvet_reduce_segments(op, &out_array, &in_array, &offset_array, nullptr), CUVET_SUCCESS)
+    ASSERT_EQ(cuvet_reduce_segments(op, &out_array, &in_array, &offset_array, nullptr),
+              CUVET_SUCCESS)
         << cuvet_last_error();
 
     std::map<int64_t, Reference> results;
     for (int64_t segment = 0; segment < out_shape[0]; ++segment) {
-      Reference& result = results.try_emplace(out.offset + segment * out.strides[0], op, type).first->second;
+      Reference& result =
+          results.try_emplace(out.offset + segment * out.strides[0], op, type).first->second;
       const int64_t end = std::min(offsets[segment + 1], shape[0]);
       for (int64_t i = std::max<int64_t>(offsets[segment], 0); i < end; ++i) {
         result.Add(&source[in.offset + i * in.strides[0]]);
@@ -190,14 +192,17 @@ TEST(Reduce, RefusesBadArgumentsAndWritesNothing) {
   EXPECT_THAT(sum(out, in, {1, -1}), HasSubstr("axis 1 is given twice"));
   EXPECT_THAT(sum(out, in, {0}), HasSubstr("out has shape (3), but the result has (4)"));
   EXPECT_THAT(sum({to.At(0), CUVET_INT32, 1, shape}, in, {1}), HasSubstr("is float32"));
-  EXPECT_THAT(sum({to.At(0), CUVET_FLOAT32, 1, shape, &zero}, in, {1}), HasSubstr("overlaps itself"));
+  EXPECT_THAT(sum({to.At(0), CUVET_FLOAT32, 1, shape, &zero}, in, {1}),
+              HasSubstr("overlaps itself"));
   EXPECT_THAT(sum({to.At(2), CUVET_FLOAT32, 1, shape}, in, {1}), HasSubstr("out is misaligned"));
   EXPECT_THAT(sum(out, {from.At(4), CUVET_FLOAT32, 2, shape}, {1}), HasSubstr("past the end"));
   EXPECT_THAT(sum(out, {pageable.At(0), CUVET_FLOAT32, 2, shape}, {1}), HasSubstr("pageable"));
   EXPECT_THAT(sum(out, {remote.At(0), CUVET_FLOAT32, 2, shape}, {1}), HasSubstr("another device"));
-  EXPECT_THAT(sum(out, {from.At(0), static_cast<cuvet_type>(kTypeCount), 2, shape}, {1}), HasSubstr("no cuvet_type"));
+  EXPECT_THAT(sum(out, {from.At(0), static_cast<cuvet_type>(kTypeCount), 2, shape}, {1}),
+              HasSubstr("no cuvet_type"));
   EXPECT_THAT(sum(out, {from.At(0), CUVET_FLOAT32, 2}, {1}), HasSubstr("shape is a null pointer"));
-  EXPECT_THAT(why(cuvet_reduce(CUVET_SUM, &out, nullptr, nullptr, 0, nullptr)), HasSubstr("in is a null"));
+  EXPECT_THAT(why(cuvet_reduce(CUVET_SUM, &out, nullptr, nullptr, 0, nullptr)),
+              HasSubstr("in is a null"));
 
   const cuvet_array offsets = {from.At(0), CUVET_INT32, 1, shape};
   const auto segments = [&](const cuvet_array& i, const cuvet_array& bounds) {

@@ -80,7 +80,8 @@ Bytes RandomElements(cuvet_op op, cuvet_type type, int64_t bytes, uint64_t seed,
 }
 
 Reference::Reference(cuvet_op op, cuvet_type type) : op_(op), type_(type) {
-  const __int128 values = __int128{1} << (type == CUVET_BOOL ? 1 : 8 * std::min<int64_t>(BytesOf(type), 8));
+  const __int128 values = __int128{1}
+                          << (type == CUVET_BOOL ? 1 : 8 * std::min<int64_t>(BytesOf(type), 8));
   const __int128 least = IsSigned(type) ? -values / 2 : 0;
   const __int128 integers[] = {0, 1, least + values - 1, least};
   const double numbers[] = {0, 1, INFINITY, -INFINITY};
@@ -92,7 +93,8 @@ void Reference::Add(const uint8_t* element) {
   if (IsInteger(type_)) {
     const __int128 value = ReadInteger(type_, element);
     if (op_ == CUVET_SUM) integer_ += value;
-    if (op_ == CUVET_PROD) integer_ = static_cast<uint64_t>(integer_) * static_cast<uint64_t>(value);
+    if (op_ == CUVET_PROD)
+      integer_ = static_cast<uint64_t>(integer_) * static_cast<uint64_t>(value);
     if (op_ == CUVET_MIN) integer_ = std::min(integer_, value);
     if (op_ == CUVET_MAX) integer_ = std::max(integer_, value);
     return;
@@ -103,7 +105,8 @@ void Reference::Add(const uint8_t* element) {
     number_ += value;
   } else if (op_ == CUVET_PROD) {
     number_ *= value;
-  } else if (IsNan(value) || (op_ == CUVET_MIN ? key(value) < key(number_) : key(value) > key(number_))) {
+  } else if (IsNan(value) ||
+             (op_ == CUVET_MIN ? key(value) < key(number_) : key(value) > key(number_))) {
     number_ = value;
   }
 }

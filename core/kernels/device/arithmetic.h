@@ -2,6 +2,7 @@
 #ifndef CUVET_CORE_KERNELS_DEVICE_ARITHMETIC_H_
 #define CUVET_CORE_KERNELS_DEVICE_ARITHMETIC_H_
 
+#include <cmath>
 #include <type_traits>
 
 #include "core/kernels/device/arguments.h"
@@ -23,6 +24,12 @@ struct alignas(2 * sizeof(Real)) Complex {
   Real im;
 };
 
+// A double, and what rounding has taken from it.
+struct alignas(16) Compensated {
+  double value;
+  double error;
+};
+
 template <typename T>
 inline constexpr bool kIsHalf = std::is_same_v<T, Half> || std::is_same_v<T, BFloat>;
 template <typename T>
@@ -32,6 +39,12 @@ template <typename To, typename From>
 CUVET_DEVICE To Convert(From from) {
   if constexpr (std::is_same_v<To, From>) {
     return from;
+  } else if constexpr (std::is_same_v<To, Compensated>) {
+    return {from, -0.0};
+  } else if constexpr (std::is_same_v<From, Compensated>) {
+    // Once the value is infinite the error is NaN, and a zero must keep its sign.
+    const bool has_error = from.error != 0 && from.error - from.error == 0;
+    return Convert<To>(has_error ? from.value + from.error : from.value);
   } else if constexpr (std::is_same_v<From, Half>) {
     return HalfToFloat(from.bits);
   } else if constexpr (std::is_same_v<From, BFloat>) {
@@ -83,8 +96,21 @@ CUVET_DEVICE bool Beats(T a, T b) {
 
 template <cuvet_op kOp, typename T>
 CUVET_DEVICE T Combine(T a, T b) {
-  if constexpr (kOp == CUVET_MIN || kOp == CUVET_MAX) {
+  if constexpr (kOp >= CUVET_MIN && std::is_same_v<T, float>) {
+    return Extreme < kOp == CUVET_MIN > (a, b);
+  } else if constexpr (kOp >= CUVET_MIN && kIsComplex<T>) {
+    // By member, or nvcc 12.9 may never finish.
+    const bool takes_a = Beats<kOp>(a, b);
+    return {takes_a ? a.re : b.re, takes_a ? a.im : b.im};
+  } else if constexpr (kOp >= CUVET_MIN) {
     return Beats<kOp>(a, b) ? a : b;
+  } else if constexpr (std::is_same_v<T, Compensated> && kOp == CUVET_SUM) {
+    const double sum = a.value + b.value;
+    const double from_b = sum - a.value;
+    return {sum, (a.value - (sum - from_b)) + (b.value - from_b) + (a.error + b.error)};
+  } else if constexpr (std::is_same_v<T, Compensated>) {
+    const double product = a.value * b.value;
+    return {product, fma(a.value, b.value, -product) + (a.value * b.error + a.error * b.value)};
   } else if constexpr (!kIsComplex<T>) {
     return kOp == CUVET_SUM ? a + b : a * b;
   } else if constexpr (kOp == CUVET_SUM) {
@@ -95,8 +121,9 @@ CUVET_DEVICE T Combine(T a, T b) {
 }
 
 // One operation on one type. Values widen as more elements go into them, from Few through Local to
-// Total, since wide arithmetic is slow. Sums and products of float are made in double, so that they
-// are rounded once; those of integers wrap, which makes the sign immaterial at 64 bits.
+// Total, since wide arithmetic is slow. Sums and products of float are made in double, and those of
+// double carry their error, so that they are rounded about once; those of integers wrap, which
+// makes the sign immaterial at 64 bits.
 template <cuvet_op kOperation, typename Element>
 struct Reduction {
   static constexpr cuvet_op kOp = kOperation;
@@ -110,11 +137,18 @@ struct Reduction {
   using Widest = If<kIsInteger, uint64_t, If<kIsComplex<Element>, Complex<double>, double>>;
 
   using In = Element;
-  using Few = If<kIsNarrow, Register, If<kIsExtreme, In, Widest>>;  // A word of elements, or two.
-  using Local = If<kIsInteger && kOp == CUVET_PROD, Widest, Few>;   // A tile of them.
+  using Exact = If<std::is_same_v<In, double>, Compensated, Widest>;
+  using Few = If<kIsNarrow, Register, If<kIsExtreme, In, Exact>>;  // A word of elements, or two.
+  using Local = If<kIsInteger && kOp == CUVET_PROD, Widest, Few>;  // A tile of them.
   using Total = If<kIsInteger && !kIsExtreme, Widest, Few>;
-  using Partial = If<kIsExtreme, In, Total>;  // What one pass leaves for the next.
+  using Partial =
+      If<kIsExtreme, In, If<kIsHalf<In>, float, Widest>>;  // What one pass leaves for the next.
   using Result = If<kIsInteger, Partial, In>;
+
+  static constexpr uint32_t kPerChunk = kChunkBytes / sizeof(In);
+  struct Elements {
+    In at[kPerChunk];
+  };
 
   // The result of no elements.
   template <typename T>
@@ -147,13 +181,24 @@ struct Reduction {
     }
   }
 
-  // Replaces all but the first `bytes` of the word with elements that change nothing.
-  static CUVET_DEVICE uint32_t KeepFirst(uint32_t word, uint32_t bytes) {
-    using Bits = If<sizeof(In) == 1, uint8_t, uint16_t>;
-    const uint32_t identities =
-        BitCast<Bits>(Identity<kOp, In>()) * (sizeof(In) == 1 ? 0x01010101u : 0x00010001u);
-    const uint32_t rest = bytes < 4 ? ~0u << 8 * bytes : 0;
-    return (word & ~rest) | (identities & rest);
+  static CUVET_DEVICE void AddChunk(Local& local, const Chunk& chunk) {
+    if constexpr (kIsNarrow) {
+      CUVET_UNROLL
+      for (const uint32_t word : chunk.word) AddWord(local, word);
+    } else {
+      const auto elements = BitCast<Elements>(chunk);
+      if constexpr (kPerChunk == 1) Add(local, elements.at[0]);
+      CUVET_UNROLL
+      for (uint32_t i = 1; i < kPerChunk; i += 2) AddTwo(local, elements.at[i - 1], elements.at[i]);
+    }
+  }
+
+  // Outside `mask`, replaces word `index` of a chunk with elements that change nothing.
+  static CUVET_DEVICE uint32_t Masked(uint32_t word, uint32_t mask, int index) {
+    Elements neutral;
+    CUVET_UNROLL
+    for (In& element : neutral.at) element = Identity<kOp, In>();
+    return (word & mask) | (BitCast<Chunk>(neutral).word[index] & ~mask);
   }
 
   template <typename Block>
@@ -179,10 +224,11 @@ struct Reduction {
       if (is(CUVET_INT32, CUVET_UINT32)) return block.Store(address, Convert<uint32_t>(total));
       block.Store(address, total);
     } else {
-      if (type == CUVET_FLOAT64) return block.Store(address, total);
-      if (type == CUVET_FLOAT16) return block.Store(address, Convert<Half>(total));
-      if (type == CUVET_BFLOAT16) return block.Store(address, Convert<BFloat>(total));
-      block.Store(address, Convert<float>(total));
+      const auto rounded = Convert<double>(total);
+      if (type == CUVET_FLOAT32) return block.Store(address, Convert<float>(rounded));
+      if (type == CUVET_FLOAT64) return block.Store(address, rounded);
+      if (type == CUVET_FLOAT16) return block.Store(address, Convert<Half>(rounded));
+      block.Store(address, Convert<BFloat>(rounded));
     }
   }
 };
@@ -192,17 +238,22 @@ struct Reduction {
 template <typename R, typename Block>
 CUVET_DEVICE void CombineRows(Block& block, uint32_t rows, uint32_t row_length) {
   using Total = typename R::Total;
+  constexpr uint32_t kFanIn = 8;
   block.Sync();
   CUVET_KEEP_ROLLED
   while (rows > 1) {
-    const uint32_t kept = (rows + 1) / 2;
+    const uint32_t kept = (rows + kFanIn - 1) / kFanIn;
     const uint32_t distance = kept * row_length * sizeof(Total);
-    const uint32_t end = (rows - kept) * row_length * sizeof(Total);
+    const uint32_t end = rows * row_length * sizeof(Total);
     block.Each([&](uint32_t thread) {
       CUVET_KEEP_ROLLED
-      for (uint32_t at = thread * sizeof(Total); at < end; at += kThreads * sizeof(Total)) {
-        block.SetImage(at, Combine<R::kOp>(block.template Image<Total>(at),
-                                           block.template Image<Total>(at + distance)));
+      for (uint32_t at = thread * sizeof(Total); at < distance; at += kThreads * sizeof(Total)) {
+        auto total = block.template Image<Total>(at);
+        CUVET_KEEP_ROLLED
+        for (uint32_t other = at + distance; other < end; other += distance) {
+          total = Combine<R::kOp>(total, block.template Image<Total>(other));
+        }
+        block.SetImage(at, total);
       }
     });
     block.Sync();

@@ -6,26 +6,22 @@
 
 namespace cuvet::kernels {
 
-struct alignas(kChunkBytes) Chunk {
-  uint32_t word[4];
-};
-
 template <typename Granule, typename Block>
 class TileCopy {
  public:
   CUVET_DEVICE TileCopy(Block& block, const CopyArguments& args)
-      : block_(block), args_(args), tile_{args.src, args.dst, {}} {}
+      : block_(block), args_(args), tile_(args.fetch, args.dst) {}
 
   CUVET_DEVICE void Run() {
-    Locate<0, kSlots>(args_.axes, args_.first_block + block_.index(), tile_);
-    FetchTile(block_, args_.fetch, tile_);
-    first_ = {OriginOf(tile_), tile_.dst};
+    ends_ = tile_.Move(args_.axes, args_.first_block + block_.index());
+    TileFetch<Block>(block_, args_.fetch, tile_).Run();
+    first_ = {tile_.origin(), tile_.dst};
     CUVET_UNROLL
     for (int slot = 0; slot < kSlots; ++slot) {
       if (args_.is_reversed[slot]) Step(first_, slot, 1 - int64_t{tile_.extent[slot]});
     }
     block_.Each([&](uint32_t thread) {
-      if constexpr (sizeof(Granule) < sizeof(uint32_t)) {
+      if constexpr (kPerChunk > 1) {
         if (args_.gather != Gather::kNone) return WriteRows(thread);
       }
       if (args_.slots <= 2) return WriteGranules<2>(thread);
@@ -79,56 +75,68 @@ class TileCopy {
   // Narrow stores cannot fill the bus, so contiguous rows of the destination are written by the
   // chunk. A row is slot 0, or slots 0 and 1; in that case the planner gives slot 1 no extent.
   CUVET_DEVICE void WriteRows(uint32_t thread) const {
-    const uint32_t length =
-        tile_.extent[0] * (args_.gather == Gather::kTwoSlots ? tile_.extent[1] : 1);
     const uint32_t rows = args_.extent[1].value * args_.extent[2].value * tile_.extent[3];
+    const Divisor chunks = StartsRow() || EndsRow() ? args_.row_chunks : args_.step_chunks;
     CUVET_KEEP_ROLLED
-    for (uint32_t index = thread; index < rows * args_.row_chunks.value; index += kThreads) {
+    for (uint32_t index = thread; index < rows * chunks.value; index += kThreads) {
       uint32_t number = index;
-      const uint32_t chunk = args_.row_chunks.Split(number);
+      const uint32_t chunk = chunks.Split(number);
       Place row;
-      if (!Find<1, kSlots>(number, row)) continue;
-      const uint32_t start = HeadOf(row) + chunk * kPerChunk;
-      if (start + kPerChunk > length) continue;
+      if (!FindRow(number, row)) continue;
+      const uint32_t start =
+          GranulesTo(row, StartsRow() ? kChunkBytes : kSectorBytes) + chunk * kPerChunk;
+      if (start + kPerChunk > EndOf(row)) continue;
       block_.Store(row.dst + start * sizeof(Granule), Collect(row, start, chunk));
     }
-    if (args_.has_ragged_rows) WriteRowEnds(thread, rows, length);
+    if (args_.has_ragged_rows && (StartsRow() || EndsRow())) WriteRowEnds(thread, rows);
   }
 
-  CUVET_DEVICE void WriteRowEnds(uint32_t thread, uint32_t rows, uint32_t length) const {
+  CUVET_DEVICE void WriteRowEnds(uint32_t thread, uint32_t rows) const {
     CUVET_KEEP_ROLLED
     for (uint32_t number = thread / kPerChunk; number < rows; number += kThreads / kPerChunk) {
       Place row;
-      if (!Find<1, kSlots>(number, row)) continue;
-      const uint32_t head = Least(HeadOf(row), length);
+      if (!FindRow(number, row)) continue;
+      const uint32_t length = EndOf(row);
+      const uint32_t head = Least(GranulesTo(row, kChunkBytes), length);
       const uint32_t body = (length - head) / kPerChunk * kPerChunk;
       CUVET_KEEP_ROLLED
-      for (uint32_t loose = thread % kPerChunk; loose < length - body; loose += kPerChunk) {
+      for (uint32_t loose = thread % kPerChunk + (StartsRow() ? 0 : head); loose < length - body;
+           loose += kPerChunk) {
         const uint32_t at = loose < head ? loose : loose + body;
-        const uint32_t image =
-            args_.gather == Gather::kTwoSlots ? InRow<true>(row, at) : InRow<false>(row, at);
+        const uint32_t jumps = args_.extent[0].Quotient(at);
+        const uint32_t image = row.image + at * args_.image_stride[0] + jumps * Jump();
         block_.Store(row.dst + at * sizeof(Granule), block_.template Image<Granule>(image));
       }
     }
   }
 
-  // The granules before the row's first whole chunk.
-  static CUVET_DEVICE uint32_t HeadOf(const Place& row) {
-    return -static_cast<uint32_t>(row.dst) % kChunkBytes / sizeof(Granule);
+  CUVET_DEVICE bool FindRow(uint32_t number, Place& row) const {
+    return args_.slots <= 2 ? Find<1, 2>(number, row) : Find<1, kSlots>(number, row);
   }
 
-  template <bool kTwoSlots>
-  CUVET_DEVICE uint32_t InRow(const Place& row, uint32_t at) const {
-    const uint32_t straight = row.image + at * args_.image_stride[0];
-    if constexpr (!kTwoSlots) return straight;
-    const uint32_t jump = args_.image_stride[1] - args_.extent[0].value * args_.image_stride[0];
-    return straight + args_.extent[0].Quotient(at) * jump;
+  CUVET_DEVICE bool StartsRow() const { return !args_.tiles_overlap || ends_.is_first; }
+  CUVET_DEVICE bool EndsRow() const { return !args_.tiles_overlap || ends_.is_last; }
+
+  static CUVET_DEVICE uint32_t GranulesTo(const Place& row, uint32_t alignment) {
+    return (-static_cast<uint32_t>(row.dst) & (alignment - 1)) / sizeof(Granule);
+  }
+
+  CUVET_DEVICE uint32_t EndOf(const Place& row) const {
+    if (!EndsRow()) return args_.step_chunks.value * kPerChunk + GranulesTo(row, kSectorBytes);
+    return tile_.extent[0] * (args_.gather == Gather::kTwoSlots ? tile_.extent[1] : 1);
+  }
+
+  // In the image, from the end of slot 0 to its next start.
+  CUVET_DEVICE uint32_t Jump() const {
+    return args_.image_stride[1] - args_.extent[0].value * args_.image_stride[0];
   }
 
   CUVET_DEVICE Chunk Collect(const Place& row, uint32_t start, uint32_t number) const {
-    if (args_.gather == Gather::kOneSlot) return CollectApart<false>(row, start, number);
     if (args_.gather == Gather::kTwoSlots) return CollectApart<true>(row, start, number);
-    const uint32_t image = InRow<false>(row, start);
+    if (args_.gather == Gather::kOneSlot || kPerChunk <= 4) {
+      return CollectApart<false>(row, start, number);
+    }
+    const uint32_t image = row.image + start * sizeof(Granule);
     Chunk chunk;
     uint32_t low = block_.template Image<uint32_t>(image & ~3u);
     CUVET_UNROLL
@@ -145,17 +153,32 @@ class TileCopy {
   template <bool kTwoSlots>
   CUVET_DEVICE Chunk CollectApart(const Place& row, uint32_t start, uint32_t number) const {
     const uint32_t flip = (number + number / 8 * (kPerChunk / 4)) % kPerChunk;
+    // Counted from the start of slot 0, places are small enough for a cheaper division.
+    constexpr uint32_t kScaleBits = 20;
+    const uint32_t scale = (args_.extent[0].inverse >> (31 - kScaleBits)) + 1;
+    uint32_t image = row.image;
+    if constexpr (kTwoSlots) {
+      uint32_t outer = start;
+      start = args_.extent[0].Split(outer);
+      image += outer * args_.image_stride[1];
+    }
+    image += start * args_.image_stride[0];
     Chunk chunk = {};
     CUVET_UNROLL
     for (uint32_t i = 0; i < kPerChunk; ++i) {
-      const uint32_t granule =
-          block_.template Image<Granule>(InRow<kTwoSlots>(row, start + (i ^ flip)));
+      const uint32_t at = i ^ flip;
+      const uint32_t jumps = kTwoSlots ? (start * scale + at * scale) >> kScaleBits : 0;
+      const uint64_t granule =
+          block_.template Image<Granule>(image + at * args_.image_stride[0] + jumps * Jump());
       const uint32_t byte = i * sizeof(Granule);
-      chunk.word[byte / 4] += granule << byte % 4 * 8;
+      chunk.word[byte / 4] += static_cast<uint32_t>(granule) << byte % 4 * 8;
+      if constexpr (sizeof(Granule) == 8) chunk.word[byte / 4 + 1] = granule >> 32;
     }
     const uint32_t byte_flip = flip * sizeof(Granule);
-    CUVET_UNROLL
-    for (uint32_t& word : chunk.word) word = FlipBytes(word, byte_flip % 4);
+    if constexpr (sizeof(Granule) < 4) {
+      CUVET_UNROLL
+      for (uint32_t& word : chunk.word) word = FlipBytes(word, byte_flip % 4);
+    }
     const uint32_t* word = chunk.word;
     if (byte_flip & 4) chunk = {word[1], word[0], word[3], word[2]};
     if (byte_flip & 8) chunk = {word[2], word[3], word[0], word[1]};
@@ -165,6 +188,7 @@ class TileCopy {
   Block& block_;
   const CopyArguments& args_;
   Tile tile_;
+  Ends ends_ = {};
   Place first_ = {};
 };
 

@@ -1,6 +1,8 @@
 // The kernels' entry points, and the Block that runs them on a GPU.
 #include "core/kernels/device/copy.h"
-#include "core/kernels/device/reduce.h"
+#include "core/kernels/device/reduce_any.h"
+#include "core/kernels/device/reduce_rows.h"
+#include "core/kernels/device/reduce_short.h"
 #include "core/kernels/device/segments.h"
 
 namespace cuvet::kernels {
@@ -15,6 +17,11 @@ class CudaBlock {
     T value;
   };
 
+  CUVET_DEVICE CudaBlock() : image_(__cvta_generic_to_shared(image_chunks)) {
+    // Or else the address is worked out again, slowly, within each loop.
+    image_ = __shfl_sync(~0u, image_, 0);
+  }
+
   CUVET_DEVICE uint32_t index() const { return blockIdx.x; }
 
   template <typename Work>
@@ -23,16 +30,20 @@ class CudaBlock {
   }
   CUVET_DEVICE void Sync() { __syncthreads(); }
 
-  // Starts to copy the first `bytes` of an aligned chunk, and may clobber the rest of its image.
-  CUVET_DEVICE void Fetch(uint32_t offset, uint64_t address, uint32_t bytes) {
+  // Sets each thread's value to `combine` of it and that of the thread whose number differs in
+  // `bit`.
+  template <typename T, typename Combine>
+  CUVET_DEVICE void Exchange(Private<T>& values, uint32_t bit, Combine combine) {
+    values.value = combine(values.value, Shuffled(values.value, bit));
+  }
+
+  // Starts to copy an aligned chunk into the image.
+  CUVET_DEVICE void Fetch(uint32_t offset, uint64_t address) {
 #if __CUDA_ARCH__ >= 800
-    const auto to = static_cast<uint32_t>(__cvta_generic_to_shared(image_chunks)) + offset;
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(address), "r"(bytes)
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(image_ + offset), "l"(address)
                  : "memory");
 #else
-    if (bytes == kChunkBytes) return SetImage(offset, Load<Chunk>(address));
-    CUVET_KEEP_ROLLED
-    for (uint32_t i = 0; i < bytes; ++i) SetImage(offset + i, Load<uint8_t>(address + i));
+    SetImage(offset, Load<Chunk>(address));
 #endif
   }
 
@@ -63,13 +74,25 @@ class CudaBlock {
 
  private:
   template <typename T>
-  static CUVET_DEVICE T* InImage(uint32_t offset) {
-    return reinterpret_cast<T*>(reinterpret_cast<char*>(image_chunks) + offset);
+  static CUVET_DEVICE T Shuffled(T value, uint32_t bit) {
+    if constexpr (std::is_class_v<T>) {
+      const auto [first, second] = value;
+      return {Shuffled(first, bit), Shuffled(second, bit)};
+    } else {
+      return __shfl_xor_sync(~0u, value, bit);
+    }
+  }
+
+  template <typename T>
+  CUVET_DEVICE T* InImage(uint32_t offset) const {
+    return static_cast<T*>(__cvta_shared_to_generic(image_ + offset));
   }
   template <typename T>
   static CUVET_DEVICE T* InMemory(uint64_t address) {
     return static_cast<T*>(__cvta_global_to_generic(address));
   }
+
+  uint32_t image_;
 };
 
 #define KERNEL(name, Arguments, Class, ...)                               \

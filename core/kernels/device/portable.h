@@ -47,6 +47,23 @@ CUVET_DEVICE uint32_t MultiplyHigh(uint32_t a, uint32_t b) {
 #endif
 }
 
+CUVET_DEVICE uint64_t MultiplyHigh(uint64_t a, uint64_t b) {
+#ifdef __CUDACC__
+  return __umul64hi(a, b);
+#else
+  return static_cast<uint64_t>(static_cast<unsigned __int128>(a) * b >> 64);
+#endif
+}
+
+// A word with its first `bytes` set, of which there may be any number.
+CUVET_DEVICE uint32_t FirstBytes(int32_t bytes) {
+#ifdef __CUDACC__
+  return __funnelshift_lc(~0u, 0, Greatest(8 * bytes, 0));
+#else
+  return static_cast<uint32_t>((uint64_t{1} << 8 * Least(Greatest(bytes, 0), 4)) - 1);
+#endif
+}
+
 // The word that starts `bits % 32` bits into `low`, and goes on into `high`.
 CUVET_DEVICE uint32_t FunnelShift(uint32_t low, uint32_t high, uint32_t bits) {
 #ifdef __CUDACC__
@@ -76,6 +93,18 @@ CUVET_DEVICE Int AddBytes(Int sum, uint32_t word) {
   using Byte = std::conditional_t<std::is_signed_v<Int>, int8_t, uint8_t>;
   for (int i = 0; i < 4; ++i) sum += static_cast<Byte>(word >> 8 * i);
   return sum;
+#endif
+}
+
+// The lesser or the greater, or NaN if either is.
+template <bool kIsLeast>
+CUVET_DEVICE float Extreme(float a, float b) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (kIsLeast) asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  if constexpr (!kIsLeast) asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+#else
+  return (kIsLeast ? a < b : a > b) || a != a ? a : b;
 #endif
 }
 

@@ -20,9 +20,9 @@ class SegmentReduce {
       const uint32_t lane = thread % Lanes();
       Total total = R::template Empty<Total>();
       if (first + own < args_.dst.count) AddSegment(total, first + own, lane);
-      block_.SetImage((lane * (segments | 1) + own) * sizeof(Total), total);
+      block_.SetImage((lane * TotalsPerRow(segments) + own) * sizeof(Total), total);
     });
-    CombineRows<R>(block_, Lanes(), segments | 1);
+    CombineRows<R>(block_, Lanes(), TotalsPerRow(segments));
     block_.Each([&](uint32_t thread) {
       if (thread >= segments || first + thread >= args_.dst.count) return;
       R::Store(block_, args_.dst.At(first + thread), args_.dst.type,

@@ -6,99 +6,144 @@
 
 namespace cuvet::kernels {
 
+// Where a tile stands along slot 0.
+struct Ends {
+  bool is_first = true;
+  bool is_last = true;
+};
+
 struct Tile {
+  CUVET_DEVICE Tile(const Fetch& fetch, uint64_t dst) : src(fetch.src), dst(dst) {
+    CUVET_UNROLL
+    for (int slot = 0; slot < kSlots; ++slot) extent[slot] = fetch.extent[slot];
+  }
+
+  // Goes from the first place along `axes` to the one numbered `index`.
+  CUVET_DEVICE Ends Move(const Axes& axes, uint64_t index) {
+    Ends ends;
+    if (axes.count == 0) return ends;
+    CUVET_KEEP_ROLLED
+    for (int at = 1; at < axes.count; ++at)
+      Move(axes.axis[at], axes.axis[at].tiles.Split(index), ends);
+    Move(axes.axis[0], index, ends);
+    return ends;
+  }
+
+  // Where the first element lies in the image.
+  CUVET_DEVICE uint32_t origin() const { return src % kLineBytes; }
+
+  // Here and below, indexing by a variable would move the tile out of the registers.
+  CUVET_DEVICE uint32_t ExtentOf(int wanted) const {
+    uint32_t found = 1;
+    CUVET_UNROLL
+    for (int slot = 0; slot < kSlots; ++slot) found = slot == wanted ? extent[slot] : found;
+    return found;
+  }
+
   uint64_t src;
   uint64_t dst;
   uint32_t extent[kSlots];
+
+ private:
+  CUVET_DEVICE void Move(const Axis& axis, uint64_t place, Ends& ends) {
+    src += place * axis.src_step;
+    dst += place * axis.dst_step;
+    const bool is_last = place + 1 == axis.tiles.value;
+    if (axis.slot == 0) ends = {place == 0, is_last};
+    if (!is_last) return;
+    CUVET_UNROLL
+    for (int slot = 0; slot < kSlots; ++slot) {
+      extent[slot] = slot == axis.slot ? axis.last_extent : extent[slot];
+    }
+  }
 };
 
-// Returns the remainder, and leaves the quotient in `n`.
-CUVET_DEVICE uint64_t SplitWide(uint64_t& n, uint64_t divisor) {
-  const uint64_t whole = n;
-  n = n < divisor ? 0 : n / divisor;
-  return whole - n * divisor;
-}
-
-// Moves `tile` to the place numbered `index` along `axes`, whose slots are the tile's from kFirst.
-template <int kFirst, int kCount>
-CUVET_DEVICE void Locate(const Axes& axes, uint64_t index, Tile& tile) {
-  CUVET_UNROLL
-  for (int i = 0; i < kCount; ++i) tile.extent[kFirst + i] = axes.axis[i].extent;
-  CUVET_KEEP_ROLLED
-  for (int at = 0; index != 0; ++at) {
-    const Axis& axis = axes.axis[at];
-    if (axis.tiles == 1) continue;
-    const uint64_t place = SplitWide(index, axis.tiles);
-    tile.src += place * axis.src_step;
-    tile.dst += place * axis.dst_step;
+template <typename Block>
+class TileFetch {
+ public:
+  CUVET_DEVICE TileFetch(Block& block, const Fetch& fetch, const Tile& tile)
+      : block_(block), fetch_(fetch), tile_(tile), run_bytes_(fetch.element_bytes) {
     CUVET_UNROLL
-    for (int i = 0; i < kCount; ++i) {
-      if (i == at && place + 1 == axis.tiles) tile.extent[kFirst + i] = axis.last_extent;
+    for (int slot = 0; slot < kSlots; ++slot) {
+      run_bytes_ += (tile.extent[slot] - 1) * fetch.stride_in_run[slot];
     }
   }
-}
 
-// Where the tile's first element lies in its image.
-CUVET_DEVICE uint32_t OriginOf(const Tile& tile) { return tile.src % kChunkBytes; }
-
-// Indexing by a variable would move the tile out of the registers.
-CUVET_DEVICE uint32_t ExtentOf(const Tile& tile, int slot) {
-  const uint32_t low = slot == 0 ? tile.extent[0] : tile.extent[1];
-  const uint32_t high = slot == 2 ? tile.extent[2] : tile.extent[3];
-  return slot < 2 ? low : high;
-}
-
-// Fetches a run's chunk, if the run has that many. Nothing is read past the end of the run.
-template <typename Block>
-CUVET_DEVICE void FetchChunk(Block& block, uint32_t image, uint64_t src, uint32_t run_bytes,
-                             uint32_t chunk) {
-  const auto offset = static_cast<int32_t>(chunk * kChunkBytes - src % kChunkBytes);
-  const int32_t left = static_cast<int32_t>(run_bytes) - offset;
-  if (left > 0) block.Fetch(image + offset, src + offset, Least<uint32_t>(left, kChunkBytes));
-}
-
-template <typename Block>
-CUVET_DEVICE void FetchTile(Block& block, const Fetch& fetch, const Tile& tile) {
-  uint32_t run_bytes = fetch.element_bytes;
-  CUVET_UNROLL
-  for (int slot = 0; slot < kSlots; ++slot) {
-    run_bytes += (tile.extent[slot] - 1) * fetch.stride_in_run[slot];
+  CUVET_DEVICE void Run() {
+    block_.Each([&](uint32_t thread) {
+      if (tile_.src > fetch_.last_safe_start) return FetchRuns<true>(thread);
+      if (fetch_.repeats == 0) return FetchOneRun(thread);
+      FetchRuns<false>(thread);
+    });
+    block_.AwaitFetches();
   }
-  const uint32_t origin = OriginOf(tile);
-  const Fetch::Repeat& inner = fetch.repeat[0];
-  const Fetch::Repeat& outer = fetch.repeat[1];
-  block.Each([&](uint32_t thread) {
-    if (fetch.repeats == 0) {
-      const uint32_t end = origin + run_bytes;
-      CUVET_KEEP_ROLLED
-      for (uint32_t at = thread * kChunkBytes; at < end; at += kThreads * kChunkBytes) {
-        block.Fetch(at, tile.src - origin + at, Least(end - at, kChunkBytes));
-      }
-      return;
-    }
-    const uint32_t runs = ExtentOf(tile, inner.slot);
-    const uint32_t count =
-        fetch.chunks.value *
-        (fetch.repeats == 1 ? runs : fetch.runs.value * ExtentOf(tile, outer.slot));
+
+ private:
+  // Fetches that follow each other directly cost a third as much.
+  static constexpr uint32_t kBatch = 4;
+
+  CUVET_DEVICE void FetchOneRun(uint32_t thread) {
+    constexpr uint32_t kRound = kThreads * kChunkBytes;
+    const uint32_t end = tile_.origin() + run_bytes_;
+    uint32_t at = thread * kChunkBytes;
+    if (at + kChunkBytes <= tile_.origin()) at += kRound;
     CUVET_KEEP_ROLLED
-    for (uint32_t index = thread; index < count; index += kThreads) {
-      uint32_t run = index;
-      const uint32_t chunk = fetch.chunks.Split(run);
-      uint32_t image = origin;
-      uint64_t src = tile.src;
-      if (fetch.repeats == 2) {
-        uint32_t layer = run;
-        run = fetch.runs.Split(layer);
-        if (run >= runs) continue;
-        image += layer * outer.image_stride;
-        src += layer * outer.src_stride;
+    for (; at < end; at += kBatch * kRound) {
+      const uint64_t src = tile_.src - tile_.origin() + at;
+      CUVET_UNROLL
+      for (uint32_t on = 0; on < kBatch * kRound; on += kRound) {
+        if (at + on < end) block_.Fetch(at + on, src + on);
       }
-      FetchChunk(block, image + run * inner.image_stride, src + run * inner.src_stride, run_bytes,
-                 chunk);
     }
-  });
-  block.AwaitFetches();
-}
+  }
+
+  // A thread takes the same chunk of several runs.
+  template <bool kMindsTheEnd>
+  CUVET_DEVICE void FetchRuns(uint32_t thread) {
+    const auto& [inner, outer] = fetch_.repeat;
+    const uint32_t at_once = fetch_.columns.Quotient(kThreads);
+    uint32_t first_run = thread;
+    const uint32_t column = fetch_.columns.Split(first_run);
+    if (first_run >= at_once) return;
+    const uint32_t runs = tile_.ExtentOf(inner.slot);
+    const uint32_t layers = tile_.ExtentOf(outer.slot);
+    CUVET_KEEP_ROLLED
+    for (uint32_t layer = 0; layer < layers; ++layer) {
+      CUVET_KEEP_ROLLED
+      for (uint32_t on = column * kChunkBytes; on < fetch_.chunks * kChunkBytes;
+           on += kThreads * kChunkBytes) {
+        uint32_t image =
+            tile_.origin() + layer * outer.image_stride + first_run * inner.image_stride;
+        uint64_t src = tile_.src + layer * outer.src_stride + first_run * inner.src_stride;
+        CUVET_KEEP_ROLLED
+        for (auto left = static_cast<int32_t>(runs - first_run); left > 0;) {
+          CUVET_UNROLL
+          for (uint32_t i = 0; i < (kMindsTheEnd ? 1 : kBatch); ++i) {
+            const auto offset = static_cast<int32_t>(on - (image & (fetch_.alignment - 1)));
+            const bool is_in_run = offset + (kChunkBytes - 1) < run_bytes_ + (kChunkBytes - 1);
+            if (left > 0 && is_in_run) FetchChunk(image + offset, src + offset, kMindsTheEnd);
+            left -= static_cast<int32_t>(at_once);
+            image += at_once * inner.image_stride;
+            src += at_once * inner.src_stride;
+          }
+        }
+      }
+    }
+  }
+
+  // To read on to the end of a chunk is harmless, but past an allocation checkers report it.
+  CUVET_DEVICE void FetchChunk(uint32_t image, uint64_t src, bool minds_the_end) {
+    if (!minds_the_end || src + kChunkBytes <= fetch_.src_end) return block_.Fetch(image, src);
+    CUVET_KEEP_ROLLED
+    for (; src < fetch_.src_end; ++src)
+      block_.SetImage(image++, block_.template Load<uint8_t>(src));
+  }
+
+  Block& block_;
+  const Fetch& fetch_;
+  const Tile& tile_;
+  uint32_t run_bytes_;
+};
 
 }  // namespace cuvet::kernels
 

@@ -15,6 +15,10 @@ constexpr int64_t kCopyImageBytes = 36 << 10;
 // A shorter row of the destination has too few whole chunks to be worth gathering.
 constexpr int64_t kShortestGatheredRow = 2 * kChunkBytes;
 
+constexpr int64_t kLongestUncutRow = 1024;
+// Shorter rows that follow each other are gathered as one.
+constexpr int64_t kLongestJoinedRow = 256;
+
 // Rewrites a layout of bytes as one of granules, and returns their size.
 int64_t ToGranules(Layout& layout) {
   const auto run = std::ranges::find_if(
@@ -37,26 +41,40 @@ void Cover(const PerDimension<int>& order, int64_t count, Tiling& tiling) {
   }
 }
 
-void ChooseGather(const Layout& layout, int64_t granule, const PerDimension<int>& order,
-                  const Tiling& tiling, CopyArguments& args) {
-  if (granule >= 4 || args.dst_stride[0] != granule) return;
-  const int64_t inner_bytes = tiling.extent(order[0]) * granule;
-  const bool is_contiguous = args.image_stride[0] == granule;
-  const bool joins = tiling.IsWhole(order[0]) && args.dst_stride[1] == inner_bytes &&
-                     inner_bytes < Knob("JOIN", 256);
-  const int64_t row_bytes = inner_bytes * (joins ? tiling.extent(order[1]) : 1);
-  if (row_bytes < kShortestGatheredRow) return;
-  args.gather = joins ? Gather::kTwoSlots : is_contiguous ? Gather::kContiguous : Gather::kOneSlot;
-  args.row_chunks = Divisor::Of(row_bytes / kChunkBytes);
-  if (joins) args.extent[1] = {};
-
-  const int last_in_row = order[joins ? 1 : 0];
-  const Dimension& last = layout.dims[last_in_row];
-  uint64_t bits = layout.DstRange().begin | row_bytes | last.size * last.dst;
-  for (const int dim : std::span(order).subspan(joins ? 2 : 1)) {
-    if (dim != kNoDimension) bits |= layout.dims[dim].dst;
+// Whether some row of the destination, which ends with slot `last`, starts or ends within `unit`.
+bool IsRagged(const Layout& layout, const PerDimension<int>& order, int last, int64_t row_bytes,
+              int64_t unit) {
+  const Dimension& dim = layout.dims[order[last]];
+  uint64_t bits = layout.DstRange().begin | row_bytes | dim.size * dim.dst;
+  for (const int outer : std::span(order).subspan(last + 1)) {
+    if (outer != kNoDimension) bits |= layout.dims[outer].dst;
   }
-  args.has_ragged_rows = bits % kChunkBytes != 0;
+  return bits % unit != 0;
+}
+
+void ChooseGather(const Layout& layout, int64_t granule, const PerDimension<int>& order,
+                  Tiling& tiling, CopyArguments& args) {
+  const auto dst_stride = [&](int slot) {
+    return order[slot] == kNoDimension ? 0 : layout.dims[order[slot]].dst;
+  };
+  if (granule == kChunkBytes || std::abs(dst_stride(0)) != granule) return;
+  const int64_t inner_bytes = tiling.extent(order[0]) * granule;
+  const bool joins = tiling.IsWhole(order[0]) && std::abs(dst_stride(1)) == inner_bytes &&
+                     inner_bytes < kLongestJoinedRow;
+  const int last = joins ? 1 : 0;
+  const int64_t row_bytes = inner_bytes * (joins ? tiling.extent(order[1]) : 1);
+  const bool splits_sectors = IsRagged(layout, order, last, row_bytes, kSectorBytes);
+  if (row_bytes < kShortestGatheredRow) return;
+
+  const bool is_contiguous = layout.dims[order[0]].src == dst_stride(0);
+  args.gather = joins ? Gather::kTwoSlots : is_contiguous ? Gather::kContiguous : Gather::kOneSlot;
+  args.has_ragged_rows = IsRagged(layout, order, last, row_bytes, kChunkBytes);
+  args.tiles_overlap = splits_sectors && !joins && dst_stride(0) > 0 && !tiling.IsWhole(order[0]) &&
+                       row_bytes % kSectorBytes == 0 &&
+                       tiling.Overlap(order[0], kSectorBytes / granule);
+  args.step_chunks = Divisor::Of(row_bytes / kChunkBytes);
+  args.row_chunks =
+      Divisor::Of((row_bytes + (args.tiles_overlap ? kSectorBytes : 0)) / kChunkBytes);
 }
 
 }  // namespace
@@ -74,17 +92,24 @@ Plan<CopyArguments> PlanCopy(const Layout& bytes) {
 
   // Both sides get runs of about the same length.
   const auto parting = std::ranges::mismatch(dst_order, src_order).in1;
-  Tiling tiling(layout, granule, Knob("COPY_IMAGE", kCopyImageBytes),
+  Tiling tiling(layout, granule, kCopyImageBytes,
                 parting != dst_order.end() ? *parting : kNoDimension);
-  for (int64_t run_bytes = 32; run_bytes <= Knob("COPY_IMAGE", kCopyImageBytes); run_bytes *= 2) {
+  if (!dst_order.empty()) {
+    // Cutting a short, ragged row would only make more ragged ends.
+    const Dimension& row = layout.dims[dst_order[0]];
+    const int64_t row_bytes = row.size * granule;
+    if (row_bytes <= kLongestUncutRow && row_bytes % kSectorBytes != 0)
+      tiling.Grow(dst_order[0], row.size);
+  }
+  for (int64_t run_bytes = 32; run_bytes <= kCopyImageBytes; run_bytes *= 2) {
     Cover(dst_order, run_bytes / granule, tiling);
     Cover(src_order, run_bytes / granule, tiling);
   }
 
   const PerDimension<int> order = tiling.SlotsFirst(dst_order, kSlots);
-  Plan<CopyArguments> plan = {absl::StrCat("cuvet_copy_", granule), 0, tiling.image_bytes()};
+  Plan<CopyArguments> plan = {absl::StrCat("cuvet_copy_", granule)};
   CopyArguments& args = plan.arguments;
-  args.src = layout.src;
+  ChooseGather(layout, granule, order, tiling, args);
   args.dst = layout.dst;
   args.fetch = tiling.FetchFor(std::span(order).first<kSlots>());
   for (; args.slots < kSlots && order[args.slots] != kNoDimension; ++args.slots) {
@@ -96,8 +121,9 @@ Plan<CopyArguments> PlanCopy(const Layout& bytes) {
     args.image_stride[slot] = stride < 0 ? -image_stride : image_stride;
     args.extent[slot] = Divisor::Of(tiling.extent(order[slot]));
   }
-  ChooseGather(layout, granule, order, tiling, args);
-  plan.blocks = tiling.Describe(order, args.axes);
+  if (args.gather == Gather::kTwoSlots) args.extent[1] = {};
+  plan.blocks = tiling.Describe(order, 0, args.axes);
+  plan.image_bytes = tiling.image_bytes();
   return plan;
 }
 

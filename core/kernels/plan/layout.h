@@ -71,8 +71,10 @@ struct PackedResults {
 PackedResults PackResults(const Layout& reduction, uint64_t scratch, int64_t result_bytes);
 
 // Cuts a simplified copy into pieces of at most `bytes`, in an order in which none overwrites what
-// a later one reads. Where no such order is evident there is one piece. Stops when `visit` is false.
-void ForEachPiece(const Layout& layout, int64_t bytes, absl::FunctionRef<bool(const Layout&)> visit);
+// a later one reads. Where no such order is evident there is one piece. Stops when `visit` is
+// false.
+void ForEachPiece(const Layout& layout, int64_t bytes,
+                  absl::FunctionRef<bool(const Layout&)> visit);
 
 // Visits each place of the dimensions from `first` on. Stops when `visit` is false.
 bool ForEachPlace(const Layout& layout, size_t first,

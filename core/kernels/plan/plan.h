@@ -10,8 +10,8 @@
 namespace cuvet::kernels {
 
 // How many dimensions a copy, and each of the kept and the reduced part of a reduction, may have
-// once it is simplified. The axes also hold the slots that stay unused.
-inline constexpr int kMaxDimensions = kMaxAxes - kSlots;
+// once it is simplified.
+inline constexpr int kMaxDimensions = kMaxAxes;
 
 template <typename Arguments>
 struct Plan {
@@ -31,20 +31,8 @@ struct ReduceJob {
   Layout layout;  // Simplified.
 };
 
-// One pass of a reduction. With few results, many blocks share each, and another pass finishes.
-class ReducePass {
- public:
-  ReducePass(ReduceJob job, int multiprocessors);
-
-  // Zero if this pass is the last.
-  int64_t scratch_bytes() const;
-  Plan<ReduceArguments> PlanWith(uint64_t scratch) const;
-  ReduceJob Rest(uint64_t scratch) const;
-
- private:
-  ReduceJob job_;
-  Plan<ReduceArguments> plan_;
-};
+// Each block reduces all that its results need.
+Plan<ReduceArguments> PlanReduce(const ReduceJob& job);
 
 // Fills in the lanes.
 Plan<SegmentArguments> PlanSegments(cuvet_op op, const SegmentArguments& arguments);

@@ -6,12 +6,20 @@
 namespace cuvet::kernels {
 namespace {
 
-// Memory is read in sectors, so a smaller gap costs nothing to fetch.
-constexpr int64_t kSectorBytes = 32;
-constexpr int64_t kLineBytes = 128;
+constexpr int64_t kLine = kLineBytes;
 constexpr int64_t kChunk = kChunkBytes;
-// The image starts within a chunk, ends within another, and is read up to two words too far.
-constexpr int64_t kImageSlack = 3 * kChunk;
+// The cache reads memory two sectors at a time, so a smaller gap costs nothing to fetch.
+constexpr int64_t kFreeGap = 2 * kSectorBytes;
+// The image starts within a line, ends within a chunk, and is read up to two words too far.
+constexpr int64_t kImageSlack = kLine + 2 * kChunk;
+
+constexpr uint64_t kFewTiles = 16;
+
+// As much as wastes little of the image.
+int64_t AlignmentFor(int64_t run_bytes) {
+  if (run_bytes >= 8 * kLine) return kLine;
+  return run_bytes >= 2 * kSectorBytes ? kSectorBytes : kChunk;
+}
 
 }  // namespace
 
@@ -31,12 +39,15 @@ std::optional<Tiling::Image> Tiling::LayOut() const {
   for (int dim = 0; dim < std::ssize(extents_); ++dim) {
     if (extents_[dim] == 1) continue;
     int64_t stride = layout_.dims[dim].src;
+
     const bool collides = dim == spread_ && stride % (2 * kChunk) == 0 && stride >= span;
-    if (!image.repeats.empty() || stride >= span + kSectorBytes || collides) {
-      // No two runs may share a chunk, and an odd number of chunks spreads them over the banks.
-      const int64_t least = span + kChunk - element_bytes_;
-      stride = least + ((stride - least) & (kChunk - 1));
-      if (stride % (2 * kChunk) == 0) stride += kChunk;
+    if (!image.repeats.empty() || stride >= span + kFreeGap || collides) {
+      // An odd number of chunks spreads the runs over the banks.
+      image.alignment =
+          std::min(image.alignment, dim == spread_ ? kChunk : AlignmentFor(image.run_bytes));
+      const int64_t least = span + kChunk - element_bytes_;  // No two runs share a chunk.
+      stride = least + ((stride - least) & (image.alignment - 1));
+      if (image.alignment == kChunk && stride % (2 * kChunk) == 0) stride += kChunk;
       image.repeats.push_back(dim);
     }
     image.strides[dim] = stride;
@@ -64,7 +75,7 @@ int64_t Tiling::Largest(int dim, int64_t wanted) {
 int64_t Tiling::Evened(int dim, int64_t extent) const {
   const auto [size, src, dst] = layout_.dims[dim];
   if (extent == size) return extent;
-  int64_t unit = kLineBytes / std::gcd(kLineBytes, std::gcd(src, dst));
+  int64_t unit = kLine / std::gcd(kLine, std::gcd(src, dst));
   while (extent % unit > extent / 8) unit /= 2;
   const int64_t tiles = DivideUp(size, extent / unit * unit);
   return DivideUp(DivideUp(size, tiles), unit) * unit;
@@ -83,41 +94,78 @@ void Tiling::Grow(int dim, int64_t wanted) {
   }
 }
 
+bool Tiling::Overlap(int dim, int64_t count) {
+  const int64_t before = extents_[dim];
+  extents_[dim] = std::min(before + count, layout_.dims[dim].size);
+  most_bytes_ = kMostImageBytes;
+  std::optional<Image> image = LayOut();
+  if (!image) {
+    extents_[dim] = before;
+    return false;
+  }
+  image_ = *std::move(image);
+  overlapping_ = dim;
+  overlap_ = extents_[dim] - before;
+  return true;
+}
+
 Fetch Tiling::FetchFor(std::span<const int, kSlots> slots) const {
-  Fetch fetch = {.element_bytes = static_cast<uint32_t>(element_bytes_)};
-  for (int slot = 0; slot < kSlots; ++slot) fetch.stride_in_run[slot] = image_stride(slots[slot]);
-  for (const int dim : image_.repeats) {
+  Fetch fetch = {.src = layout_.src,
+                 .src_end = layout_.SrcRange(element_bytes_).end,
+                 .element_bytes = static_cast<uint32_t>(element_bytes_)};
+  for (int slot = 0; slot < kSlots; ++slot) {
+    fetch.extent[slot] = extent(slots[slot]);
+    fetch.stride_in_run[slot] = image_stride(slots[slot]);
+  }
+  // The threads share out the first repeat, so that is the longer one.
+  auto repeats = image_.repeats;
+  std::ranges::stable_sort(repeats, std::greater(), [&](int dim) { return extents_[dim]; });
+  for (const int dim : repeats) {
     const int slot = static_cast<int>(std::ranges::find(slots, dim) - slots.begin());
     fetch.stride_in_run[slot] = 0;
     fetch.repeat[fetch.repeats++] = {slot, image_stride(dim), layout_.dims[dim].src};
   }
-  if (fetch.repeats > 0) fetch.runs = Divisor::Of(extent(image_.repeats[0]));
 
-  // Every run starts a multiple of this from the first.
-  int64_t step = kChunk;
+  int64_t run_alignment = image_.alignment;  // Every run starts a multiple of this from the first.
+  int64_t tile_span = element_bytes_;
   for (int dim = 0; dim < std::ssize(extents_); ++dim) {
     const int64_t stride = layout_.dims[dim].src;
-    if (std::ranges::count(image_.repeats, dim) != 0) step = std::gcd(step, stride);
-    if (!IsWhole(dim)) step = std::gcd(step, stride * extents_[dim]);
+    if (std::ranges::count(repeats, dim) != 0) run_alignment = std::gcd(run_alignment, stride);
+    if (!IsWhole(dim)) run_alignment = std::gcd(run_alignment, stride * StepOf(dim));
+    tile_span += (extents_[dim] - 1) * stride;
   }
-  const auto latest_start = static_cast<int64_t>(kChunk - step + layout_.src % step);
-  fetch.chunks = Divisor::Of(DivideUp(latest_start + image_.run_bytes, kChunk));
+  const auto latest_start =
+      static_cast<int64_t>(image_.alignment - run_alignment + layout_.src % run_alignment);
+  fetch.chunks = DivideUp(latest_start + image_.run_bytes, kChunk);
+  fetch.alignment = image_.alignment;
+  const int64_t together = image_.alignment / kChunk;
+  fetch.columns =
+      Divisor::Of(std::min<int64_t>(DivideUp(fetch.chunks, together) * together, kThreads));
+  fetch.last_safe_start =
+      fetch.src_end % kChunk == 0 ? UINT64_MAX : fetch.src_end / kChunk * kChunk - tile_span;
   return fetch;
 }
 
-uint64_t Tiling::Describe(std::span<const int> dims, Axes& axes) const {
+uint64_t Tiling::Describe(std::span<const int> dims, int first_slot, Axes& axes) const {
   uint64_t all = 1;
-  Axis* next = axes.axis;
-  for (const int dim : dims) {
-    Axis& axis = *next++;
-    if (dim == kNoDimension) continue;
+  for (int at = 0; at < std::ssize(dims); ++at) {
+    const int dim = dims[at];
+    if (dim == kNoDimension || IsWhole(dim)) continue;
     const auto [size, src, dst] = layout_.dims[dim];
-    const int64_t tiles = DivideUp(size, extents_[dim]);
-    axis = {static_cast<uint64_t>(tiles), src * extents_[dim], dst * extents_[dim],
-            static_cast<uint32_t>(extents_[dim]),
-            static_cast<uint32_t>(size - (tiles - 1) * extents_[dim])};
+    const int64_t step = StepOf(dim);
+    const int64_t tiles = 1 + DivideUp(size - extents_[dim], step);
+    axes.axis[axes.count++] = {WideDivisor::Of(tiles), src * step, dst * step,
+                               extents_[dim] > 1 ? first_slot + at : kSlots,
+                               static_cast<uint32_t>(size - (tiles - 1) * step)};
     all *= tiles;
   }
+  std::stable_sort(axes.axis, axes.axis + axes.count, [](const Axis& a, const Axis& b) {
+    const auto rank = [](const Axis& axis) {
+      return axis.slot == kSlots ? UINT64_MAX : std::min(axis.tiles.value, kFewTiles);
+    };
+    return rank(a) < rank(b);
+  });
+  if (axes.count > 1) std::rotate(axes.axis, axes.axis + axes.count - 1, axes.axis + axes.count);
   return all;
 }
 

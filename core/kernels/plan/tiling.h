@@ -1,7 +1,6 @@
 #ifndef CUVET_CORE_KERNELS_PLAN_TILING_H_
 #define CUVET_CORE_KERNELS_PLAN_TILING_H_
 
-#include <cstdlib>
 #include <optional>
 #include <span>
 
@@ -9,11 +8,6 @@
 #include "core/kernels/plan/layout.h"
 
 namespace cuvet::kernels {
-
-inline int64_t Knob(const char* name, int64_t value) {  // TUNING
-  const char* text = std::getenv(name);                 // TUNING
-  return text ? std::atoll(text) : value;               // TUNING
-}  // TUNING
 
 // Keeps every Divisor exact and every 32-bit sum of a tile from wrapping. With it four blocks fit
 // on a multiprocessor of the larger GPUs.
@@ -34,6 +28,10 @@ class Tiling {
   // dimension evenly and at aligned addresses. It never shrinks.
   void Grow(int dim, int64_t wanted);
 
+  // Makes the tiles of a dimension overlap by `count`, at the cost of a larger image. False if that
+  // would be too large. The tile must not grow afterwards.
+  bool Overlap(int dim, int64_t count);
+
   int64_t extent(int dim) const { return dim == kNoDimension ? 1 : extents_[dim]; }
   bool IsWhole(int dim) const { return extents_[dim] == layout_.dims[dim].size; }
   uint32_t image_stride(int dim) const { return dim == kNoDimension ? 0 : image_.strides[dim]; }
@@ -45,19 +43,23 @@ class Tiling {
   // `slots` holds the dimension of each slot, and so every one with an extent.
   Fetch FetchFor(std::span<const int, kSlots> slots) const;
 
-  // The axes of `dims`, which begin with slots. Returns the number of tiles.
-  uint64_t Describe(std::span<const int> dims, Axes& axes) const;
+  // The axes of `dims`, which begin with the slots from `first_slot` on. Returns the number of
+  // tiles. A slot with few tiles is the fastest, so that tiles which share a sector run at about
+  // the same time.
+  uint64_t Describe(std::span<const int> dims, int first_slot, Axes& axes) const;
 
  private:
   struct Image {
     PerDimension<uint32_t> strides;
     absl::InlinedVector<int, 2> repeats;
     int64_t run_bytes = 0;
+    int64_t alignment = kLineBytes;
     int64_t bytes = 0;
   };
 
   // Empty if the kernels cannot take a tile of the present extents.
   std::optional<Image> LayOut() const;
+  int64_t StepOf(int dim) const { return extents_[dim] - (dim == overlapping_ ? overlap_ : 0); }
   int64_t Largest(int dim, int64_t wanted);
   int64_t Evened(int dim, int64_t extent) const;
 
@@ -66,6 +68,8 @@ class Tiling {
   int64_t most_bytes_;
   int spread_;
   PerDimension<int64_t> extents_;
+  int overlapping_ = kNoDimension;
+  int64_t overlap_ = 0;
   Image image_;
 };
 

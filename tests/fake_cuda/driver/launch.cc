@@ -1,4 +1,5 @@
-// Kernel launches. A kernel from PTX computes nothing: it only tries each pointer that it would use.
+// Kernel launches. A kernel from PTX computes nothing: it only tries each pointer that it would
+// use.
 
 #include <algorithm>
 #include <cstring>
@@ -142,9 +143,10 @@ CUresult Launch(CUfunction function, const Shape& shape, CUstream stream, void**
   if (CUresult error = CheckShape(*function, shape)) return error;
   Arguments arguments;
   if (CUresult error = ReadArguments(*function->code, array, extra, arguments)) return error;
-  Submit(queue,
-         [code = function->code, shape, arguments = std::move(arguments),
-          context = function->context](CUcontext) { return Run(*code, shape, arguments, context); });
+  Submit(queue, [code = function->code, shape, arguments = std::move(arguments),
+                 context = function->context](CUcontext) {
+    return Run(*code, shape, arguments, context);
+  });
   return CUDA_SUCCESS;
 }
 

@@ -1,0 +1,150 @@
+// The kernel for a contiguous slot 2, which it reads by the chunk.
+#ifndef CUVET_CORE_KERNELS_DEVICE_REDUCE_ROWS_H_
+#define CUVET_CORE_KERNELS_DEVICE_REDUCE_ROWS_H_
+
+#include "core/kernels/device/reduce_tile.h"
+
+namespace cuvet::kernels {
+
+// A group of threads takes one result at a time. The planner gives a tile more results than there
+// are groups only if it is the block's one tile, and a group is no larger than a warp.
+template <typename R, typename Block>
+class RowReduce {
+ public:
+  CUVET_DEVICE RowReduce(Block& block, const ReduceArguments& args) : block_(block), args_(args) {}
+
+  CUVET_DEVICE void Run() {
+    const Share share(args_, block_.index());
+    Begin(share.first());
+    share.FetchEach(block_, [&](const Tile& tile) { Add(tile); });
+    Finish(share.first());
+  }
+
+ private:
+  using Local = typename R::Local;
+  using Total = typename R::Total;
+
+  struct Role {
+    uint32_t lane;
+    uint32_t first_row;
+    uint32_t result;
+    bool is_inside;
+    uint32_t image;
+    uint64_t dst;
+  };
+
+  CUVET_DEVICE void Begin(const Tile& tile) {
+    block_.Each([&](uint32_t thread) {
+      Role& role = roles_[thread];
+      role.result = thread;
+      role.lane = args_.lanes[0].Split(role.result);
+      role.first_row = args_.lanes[1].Split(role.result);
+      BeginResult(tile, thread);
+    });
+  }
+
+  CUVET_DEVICE void Add(const Tile& tile) {
+    const uint32_t groups = args_.lanes[1].Quotient(args_.lanes[0].Quotient(kThreads));
+    CUVET_KEEP_ROLLED
+    for (uint32_t begun = groups;; begun += groups) {
+      block_.Each([&](uint32_t thread) { AddRows(tile, thread); });
+      if (begun >= args_.results) return;
+      CombineInWarps();
+      block_.Each([&](uint32_t thread) {
+        StoreIfFirst(thread);
+        roles_[thread].result += groups;
+        BeginResult(tile, thread);
+      });
+    }
+  }
+
+  CUVET_DEVICE void Finish(const Tile& tile) {
+    CombineInWarps();
+    if (GroupSize() <= kWarpThreads)
+      return block_.Each([&](uint32_t thread) { StoreIfFirst(thread); });
+    block_.Sync();
+    block_.Each([&](uint32_t thread) {
+      const uint32_t result = roles_[thread].result;
+      if (thread % kWarpThreads != 0 || result >= args_.results) return;
+      const uint32_t row = (thread & (GroupSize() - 1)) / kWarpThreads;
+      block_.SetImage((row * TotalsPerRow(args_.results) + result) * sizeof(Total),
+                      totals_[thread]);
+    });
+    StoreCombined<R>(block_, args_, tile, GroupSize() / kWarpThreads);
+  }
+
+  CUVET_DEVICE uint32_t GroupSize() const { return args_.lanes[0].value * args_.lanes[1].value; }
+
+  CUVET_DEVICE void BeginResult(const Tile& tile, uint32_t thread) {
+    Role& role = roles_[thread];
+    role.is_inside = FindResult(args_, tile, role.result, role.image, role.dst);
+    totals_[thread] = R::template Empty<Total>();
+  }
+
+  CUVET_DEVICE void AddRows(const Tile& tile, uint32_t thread) {
+    const Role& role = roles_[thread];
+    if (!role.is_inside) return;
+    Local local = R::template Empty<Local>();
+    CUVET_KEEP_ROLLED
+    for (uint32_t row = role.first_row; row < tile.extent[3]; row += args_.lanes[1].value) {
+      const uint32_t begin = tile.origin() + role.image + row * args_.image_stride[3];
+      AddRow(local, begin, begin + tile.extent[2] * sizeof(typename R::In), role.lane);
+    }
+    R::Add(totals_[thread], local);
+  }
+
+  CUVET_DEVICE void AddRow(Local& local, uint32_t begin, uint32_t end, uint32_t lane) const {
+    const uint32_t lanes = args_.lanes[0].value;
+    const uint32_t whole_begin = (begin + kChunkBytes - 1) & -kChunkBytes;
+    const uint32_t whole_end = end & -kChunkBytes;
+    CUVET_KEEP_ROLLED
+    for (uint32_t at = whole_begin + lane * kChunkBytes; at < whole_end;
+         at += lanes * kChunkBytes) {
+      R::AddChunk(local, block_.template Image<Chunk>(at));
+    }
+    if constexpr (R::kPerChunk > 1) {
+      if ((begin | end) % kChunkBytes == 0) return;
+      CUVET_KEEP_ROLLED
+      for (uint32_t side = lane; side < 2; side += lanes) {
+        const uint32_t from = side == 0 ? begin : Greatest(whole_begin, whole_end);
+        const uint32_t to = side == 0 ? Least(whole_begin, end) : end;
+        if (from < to) AddPartOfChunk(local, from, to);
+      }
+    }
+  }
+
+  CUVET_DEVICE void AddPartOfChunk(Local& local, uint32_t from, uint32_t to) const {
+    const uint32_t start = from & -kChunkBytes;
+    Chunk chunk = block_.template Image<Chunk>(start);
+    CUVET_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      const uint32_t mask = FirstBytes(static_cast<int32_t>(to - start) - 4 * i) &
+                            ~FirstBytes(static_cast<int32_t>(from - start) - 4 * i);
+      chunk.word[i] = R::Masked(chunk.word[i], mask, i);
+    }
+    R::AddChunk(local, chunk);
+  }
+
+  CUVET_DEVICE void CombineInWarps() {
+    CUVET_KEEP_ROLLED
+    for (uint32_t bit = Least(GroupSize(), kWarpThreads) / 2; bit != 0; bit /= 2) {
+      block_.Exchange(totals_, bit, [](Total a, Total b) { return Combine<R::kOp>(a, b); });
+    }
+  }
+
+  CUVET_DEVICE void StoreIfFirst(uint32_t thread) {
+    const Role& role = roles_[thread];
+    if (role.is_inside && (role.lane | role.first_row) == 0) {
+      R::Store(block_, role.dst, args_.dst_type, totals_[thread]);
+    }
+  }
+
+  Block& block_;
+  const ReduceArguments& args_;
+  typename Block::template Private<Total> totals_;
+  typename Block::template Private<Role> roles_;
+};
+
+}  // namespace cuvet::kernels
+
+#endif  // CUVET_CORE_KERNELS_DEVICE_REDUCE_ROWS_H_
