@@ -125,8 +125,6 @@ Layer::Answer Layer::Repair(const Finding& finding, Call& call,
     case Remedy::kCleared:
       whole.has_finding = false;  // Whatever is still wrong is another mistake.
       return Publish(finding, *trace, call, Fate::kRepaired);
-    case Remedy::kBlock:
-      return Publish(finding, *trace, call, Fate::kBlocked);
     case Remedy::kLeftToDriver:
     case Remedy::kDefaultKind:
       withheld_.Mine() = {finding, *trace};
@@ -136,7 +134,9 @@ Layer::Answer Layer::Repair(const Finding& finding, Call& call,
   }
   Finding unrepaired = finding;
   NoteFailure(attempt, unrepaired);
-  return Publish(unrepaired, *trace, call, FateOfUnrepaired(finding, /*can_block=*/true));
+  const bool is_doomed = finding.is_fatal && !attempt.ok();
+  return Publish(unrepaired, *trace, call,
+                 is_doomed ? Fate::kBlocked : FateOfUnrepaired(finding, /*can_block=*/true));
 }
 
 Layer::Answer Layer::ContinueRepair(const Finding& finding, Call& call, const Attempt& attempt) {

@@ -50,7 +50,7 @@ cc_test(
 )
 
 cc_library(
-    name = "readable",
-    hdrs = ["readable.h"],
+    name = "host_memory",
+    hdrs = ["host_memory.h"],
     deps = [":processor"],
 )

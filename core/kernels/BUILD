@@ -75,7 +75,7 @@ cc_library(
     deps = [
         ":plan",
         ":request",
-        "//core/base:readable",
+        "//core/base:host_memory",
         "@conda//:absl",
         "@cuda//:headers",
     ],

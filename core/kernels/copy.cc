@@ -162,9 +162,9 @@ absl::Status Route(const Queue& queue, const Layout& layout, const Whereabouts& 
 }  // namespace
 
 absl::Status EnqueueCopy(const Queue& queue, const Layout& layout) {
-  const absl::StatusOr<Whereabouts> dst = queue.Find("dst", layout.DstRange());
+  const absl::StatusOr<Whereabouts> dst = queue.Find("dst", layout.DstRange(), Use::kWrite);
   CUVET_RETURN_IF_ERROR(dst.status());
-  const absl::StatusOr<Whereabouts> src = queue.Find("src", layout.SrcRange());
+  const absl::StatusOr<Whereabouts> src = queue.Find("src", layout.SrcRange(), Use::kRead);
   CUVET_RETURN_IF_ERROR(src.status());
   return IsOntoItself(layout) ? absl::OkStatus() : Route(queue, layout, *dst, *src);
 }

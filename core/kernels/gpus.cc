@@ -32,7 +32,7 @@ absl::StatusOr<CUmemoryPool> NewPool(const Driver& driver, CUdevice device) {
 }
 
 absl::Status LoadHere(const Driver& driver, const void* image, Gpu& gpu) {
-  CUdevice device = 0;
+  CUdevice& device = gpu.device;
   CUVET_RETURN_IF_ERROR(CUVET_CALL(driver, cuCtxGetDevice, &device));
   CUVET_RETURN_IF_ERROR(CUVET_CALL(driver, cuDeviceGetAttribute, &gpu.multiprocessors,
                                    CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device));
@@ -43,7 +43,7 @@ absl::Status LoadHere(const Driver& driver, const void* image, Gpu& gpu) {
     CUVET_RETURN_IF_ERROR(
         CUVET_CALL(driver, cuModuleGetFunction, &gpu.kernels[name], module, name));
   }
-  gpu.pool = NewPool(driver, device);
+
   return absl::OkStatus();
 }
 
@@ -82,6 +82,15 @@ ContextScope::ContextScope(const Driver& driver, CUcontext context) : driver_(dr
 ContextScope::~ContextScope() {
   CUcontext popped = nullptr;
   if (has_pushed_) driver_.cuCtxPopCurrent(&popped);
+}
+
+absl::StatusOr<CUmemoryPool> Gpus::PoolOf(CUdevice device) {
+  const std::lock_guard lock(mutex_);
+  CUmemoryPool& pool = pools_[device];
+  if (pool != nullptr) return pool;
+  const absl::StatusOr<CUmemoryPool> made = NewPool(driver_, device);
+  if (made.ok()) pool = *made;
+  return made;
 }
 
 absl::StatusOr<const Gpu*> Gpus::Of(CUcontext context) {

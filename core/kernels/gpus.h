@@ -15,15 +15,16 @@
 namespace cuvet::kernels {
 
 // cuda.h renames some of these to their current versions, all of which driver 525 has.
-#define CUVET_DRIVER_FUNCTIONS(X)                                                                \
-  X(cuCtxGetCurrent)                                                                             \
-  X(cuCtxGetDevice) X(cuCtxGetId) X(cuCtxPopCurrent) X(cuCtxPushCurrent) X(cuDeviceGetAttribute) \
-      X(cuDevicePrimaryCtxRetain) X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord)            \
-          X(cuGetErrorName) X(cuLaunchKernel) X(cuMemAllocFromPoolAsync) X(cuMemFreeAsync)       \
-              X(cuMemPoolCreate) X(cuMemPoolSetAttribute) X(cuMemcpy2DAsync) X(cuMemcpyAsync)    \
-                  X(cuMemcpyPeerAsync) X(cuModuleGetFunction) X(cuModuleLoadData)                \
-                      X(cuPointerGetAttributes) X(cuStreamCreate) X(cuStreamDestroy)             \
-                          X(cuStreamGetCtx) X(cuStreamIsCapturing) X(cuStreamSynchronize)        \
+#define CUVET_DRIVER_FUNCTIONS(X)                                                             \
+  X(cuCtxGetCurrent)                                                                          \
+  X(cuCtxGetDevice)                                                                           \
+  X(cuCtxGetId) X(cuCtxPopCurrent) X(cuCtxPushCurrent) X(cuDeviceGetAttribute)                \
+      X(cuDevicePrimaryCtxRetain) X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord)         \
+          X(cuGetErrorName) X(cuLaunchKernel) X(cuMemAllocFromPoolAsync) X(cuMemFreeAsync)    \
+              X(cuMemPoolCreate) X(cuMemPoolSetAttribute) X(cuMemcpy2DAsync) X(cuMemcpyAsync) \
+                  X(cuMemcpyPeerAsync) X(cuModuleGetFunction) X(cuModuleLoadData)             \
+                      X(cuPointerGetAttributes) X(cuStreamCreate) X(cuStreamDestroy)          \
+                          X(cuStreamGetCtx) X(cuStreamIsCapturing) X(cuStreamSynchronize)     \
                               X(cuStreamWaitEvent) X(cuThreadExchangeStreamCaptureMode)
 
 class Driver {
@@ -59,10 +60,9 @@ class ContextScope {
 
 // It lasts as long as its context, which frees the module.
 struct Gpu {
+  CUdevice device = 0;
   int multiprocessors = 0;
   absl::flat_hash_map<std::string, CUfunction> kernels;
-  // For scratch memory. A pool of its own leaves the program's pools and their limits alone.
-  absl::StatusOr<CUmemoryPool> pool;
 };
 
 class Gpus {
@@ -75,6 +75,9 @@ class Gpus {
   // Loads the kernels into the context unless they are there.
   absl::StatusOr<const Gpu*> Of(CUcontext context);
 
+  // For scratch memory. A pool of its own leaves the program's pools and their limits alone.
+  absl::StatusOr<CUmemoryPool> PoolOf(CUdevice device);
+
  private:
   struct Entry {
     std::mutex loading;
@@ -86,6 +89,7 @@ class Gpus {
   std::mutex mutex_;
   // By id, since a primary context keeps its handle through a reset.
   std::map<unsigned long long, Entry> entries_;
+  std::map<CUdevice, CUmemoryPool> pools_;  // These outlive contexts.
 };
 
 }  // namespace cuvet::kernels

@@ -2,7 +2,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
-#include "core/base/readable.h"
+#include "core/base/host_memory.h"
 #include "core/kernels/status.h"
 
 namespace cuvet::kernels {
@@ -108,7 +108,7 @@ absl::Status Queue::Across(CUcontext context, Work work) const {
   return outcome;
 }
 
-absl::StatusOr<Whereabouts> Queue::Find(std::string_view name, Range range) const {
+absl::StatusOr<Whereabouts> Queue::Find(std::string_view name, Range range, Use use) const {
   PointerFacts first;
   PointerFacts last;
   CUVET_RETURN_IF_ERROR(Describe(driver_, range.begin, first));
@@ -118,7 +118,15 @@ absl::StatusOr<Whereabouts> Queue::Find(std::string_view name, Range range) cons
                                                    " bytes from 0x", absl::Hex(range.begin),
                                                    why...));
   };
-  if (!first.IsCuda() && !IsReadable(range.begin)) return refuse(", where there is no memory");
+  if (!first.IsCuda() && !IsReadable(range.begin)) {
+    // What a graph allocates is not there until it runs.
+    if (IsCapturing()) return Whereabouts{Whereabouts::Is::kReachable, context_};
+    return refuse(", where there is no memory");
+  }
+  if (use == Use::kWrite && (first.IsCuda() ? first.access == CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ
+                                            : !IsWritable(range.begin))) {
+    return refuse(", which is read-only");
+  }
   if (!first.IsOnDevice()) {
     const bool fits = first.IsCuda() ? range.end <= first.start + first.size
                                      : !last.IsCuda() && IsReadable(range.end - 1);
@@ -159,7 +167,7 @@ absl::Status Queue::WithScratch(int64_t bytes,
                                 absl::FunctionRef<absl::Status(uint64_t)> use) const {
   const absl::StatusOr<const Gpu*> loaded = gpu();
   CUVET_RETURN_IF_ERROR(loaded.status());
-  const absl::StatusOr<CUmemoryPool>& pool = (*loaded)->pool;
+  const absl::StatusOr<CUmemoryPool> pool = gpus_.PoolOf((*loaded)->device);
   CUdeviceptr scratch = 0;
   const absl::Status allocated =
       pool.ok() ? CUVET_CALL(driver_, cuMemAllocFromPoolAsync, &scratch, bytes, *pool, stream_)

@@ -8,6 +8,8 @@
 
 namespace cuvet::kernels {
 
+enum class Use : uint8_t { kRead, kWrite };
+
 // Where a view lies, as seen from a queue.
 struct Whereabouts {
   enum class Is : uint8_t { kReachable, kOnAnotherDevice, kPageable };
@@ -32,7 +34,7 @@ class Queue {
   absl::Status Across(CUcontext context, Work work) const;
 
   // Refuses a view that is not all in memory.
-  absl::StatusOr<Whereabouts> Find(std::string_view name, Range range) const;
+  absl::StatusOr<Whereabouts> Find(std::string_view name, Range range, Use use) const;
 
   absl::StatusOr<const Gpu*> gpu() const { return gpus_.Of(context_); }
 

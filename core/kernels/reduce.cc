@@ -12,8 +12,9 @@ using Vector = SegmentArguments::Vector;
 // With fewer, even one segment of them all takes less time than another launch.
 constexpr uint64_t kFewestStretches = 4;
 
-absl::Status RequireReachable(const Queue& queue, std::string_view name, Range range) {
-  const absl::StatusOr<Whereabouts> found = queue.Find(name, range);
+absl::Status RequireReachable(const Queue& queue, std::string_view name, Range range,
+                              Use use = Use::kRead) {
+  const absl::StatusOr<Whereabouts> found = queue.Find(name, range, use);
   if (!found.ok() || found->is_reachable()) return found.status();
   return absl::InvalidArgumentError(
       absl::StrCat(name, " is in ",
@@ -83,7 +84,7 @@ absl::Status RunSegments(const Queue& queue, cuvet_op op, SegmentArguments segme
 absl::Status EnqueueReduce(const Queue& queue, const CheckedReduce& reduce) {
   const ReduceJob& job = reduce.job;
   const Range out = job.layout.DstRange(BytesOf(job.dst_type));
-  CUVET_RETURN_IF_ERROR(RequireReachable(queue, "out", out));
+  CUVET_RETURN_IF_ERROR(RequireReachable(queue, "out", out, Use::kWrite));
   if (reduce.is_of_nothing) return FillWithIdentity(queue, job);
   const Range in = job.layout.SrcRange(BytesOf(job.src_type));
   CUVET_RETURN_IF_ERROR(RequireReachable(queue, "in", in));
@@ -94,7 +95,7 @@ absl::Status EnqueueSegments(const Queue& queue, cuvet_op op, const SegmentArgum
   const Range out = RangeOfVector(segments.dst);
   const Range in = RangeOfVector(segments.src);
   const Range offsets = RangeOfVector(segments.offsets);
-  CUVET_RETURN_IF_ERROR(RequireReachable(queue, "out", out));
+  CUVET_RETURN_IF_ERROR(RequireReachable(queue, "out", out, Use::kWrite));
   CUVET_RETURN_IF_ERROR(RequireReachable(queue, "offsets", offsets));
   if (segments.src.count != 0) CUVET_RETURN_IF_ERROR(RequireReachable(queue, "in", in));
   if (!out.Meets(in) && !out.Meets(offsets)) return RunSegments(queue, op, segments);

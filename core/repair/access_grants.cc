@@ -4,17 +4,24 @@
 
 namespace cuvet {
 
-Remedy AccessGrants::Grant(const Launch& launch, const Call& call) {
-  const Findings unreachable = FindUnreachableArguments(launch, call, state_);
-  for (const Finding& finding : unreachable) {
-    // A mapping that is closed to its own device may be a guard.
-    const int owner = finding.subjects.front().allocation.device;
-    if (owner == call.context.device || owner == kOnHost) return Remedy::kNone;
-  }
+Attempt AccessGrants::Grant(const Launch& launch, const Call& call) {
+  Findings unreachable = FindUnreachableArguments(launch, call, state_);
+  // A mapping that is closed to its own device may be a guard.
+  const auto is_closed = [&](const Finding& finding) {
+    const Subject& memory = finding.subjects.front();
+    return memory.allocation.kind == MemoryKind::kMapping &&
+           (memory.allocation.device < 0 ||
+            state_.driver().CanAccessMapping(memory.address, memory.allocation.device) != true);
+  };
+  if (!unreachable.empty() && is_closed(unreachable.front())) return Remedy::kNone;
+  std::erase_if(unreachable, is_closed);
+
   actions_.Connect();
   const std::lock_guard lock(mutex_);
   for (const Finding& finding : unreachable) {
-    if (!Open(finding.subjects.front(), StreamOf(launch, call), call).ok()) return Remedy::kBlock;
+    const absl::Status status = Open(finding.subjects.front(), StreamOf(launch, call), call);
+    // A word that may be stale counts only if it is the one being reported.
+    if (!status.ok() && (finding.is_fatal || &finding == &unreachable.front())) return status;
   }
   return Remedy::kCleared;
 }

@@ -19,7 +19,7 @@ class AccessGrants {
   AccessGrants(Actions& actions, State& state) : actions_(actions), state_(state) {}
 
   // For every argument of the launch that needs it.
-  Remedy Grant(const Launch& launch, const Call& call);
+  Attempt Grant(const Launch& launch, const Call& call);
 
   // The answer that the program's call would have had, if a grant has changed the driver's.
   std::optional<Status> Conceal(const PeerAccess& access, const Call& call);

@@ -1,4 +1,6 @@
 // Repairs a copy's kind, direction and overlap.
+#include <cstring>
+
 #include "core/repair/repairer.h"
 #include "core/rules/span.h"
 
@@ -20,6 +22,35 @@ kernels::Sizes StridesOf(const Span& span) {
   return {stride(span.extent.slices, span.slice_pitch), stride(span.extent.rows, span.pitch), 1};
 }
 
+// Whether a host address that is labelled as the device's may stand for device memory: an array's
+// handle, a __device__ variable's symbol, or a device pointer's own address. Then the pointer is
+// the mistake, and to follow it would overwrite or send the wrong bytes.
+bool MayStandForDeviceMemory(const Operand& side, const State& state) {
+  if (side.form != Operand::Form::kPointer || side.label != Operand::Label::kDevice ||
+      state.memory().Locate(side.address).is != Region::Is::kPageable) {
+    return false;
+  }
+  if (state.handles(HandleKind::kArray).Find(side.address).id != 0) return true;
+  if (state.host().VariableAt(side.address)) return true;
+  if (side.address % sizeof(Address) != 0) return false;
+  Address held = 0;
+  std::memcpy(&held, reinterpret_cast<const void*>(side.address), sizeof(held));
+  return state.memory().table().Find(held).has_value();
+}
+
+// If both labels are wrong, it is the kind that is turned round.
+bool IsDeviceLabelledHost(const Operand& side, const State& state) {
+  const Region region = state.memory().Locate(side.address);
+  return side.label == Operand::Label::kHost &&
+         (side.form != Operand::Form::kPointer ||
+          (region.is == Region::Is::kCuda && region.allocation.IsDeviceOnly()));
+}
+
+bool MayHaveWrongPointer(const Copy& copy, const State& state) {
+  return !IsDeviceLabelledHost(copy.dst, state) && !IsDeviceLabelledHost(copy.src, state) &&
+         (MayStandForDeviceMemory(copy.dst, state) || MayStandForDeviceMemory(copy.src, state));
+}
+
 // CUDA's own copies within a device never wait, and those within the host always do.
 bool HoldsTheHost(const Copy& copy, const Region& memory, const Call& call) {
   if (call.capturing) return false;
@@ -33,6 +64,8 @@ Attempt Repairer::Repair(const Copy& copy, Rule rule, const Call& call) {
   const bool is_mislabelled = rule == Rule::kCopyInvalidKind || rule == Rule::kCopyWrongDirection;
   if (!is_mislabelled && rule != Rule::kCopyOverlap) return Remedy::kNone;
   if (copy.dst.is_ambiguous || copy.src.is_ambiguous) return Remedy::kNone;
+
+  if (is_mislabelled && MayHaveWrongPointer(copy, state_)) return Remedy::kNone;
 
   const Copy meant = WithoutLabels(copy);
   const Verdict rest = Check(meant, call, state_);

@@ -26,7 +26,10 @@ void Repairer::Prepare(const Batch<Launch>& batch, const Call& call) {
 Verdict Repairer::Foresee(const Launch& launch, const Call& call) const {
   if (!state_.memory().HasOtherDevices(call.context.device)) return std::nullopt;
   Findings unreachable = FindUnreachableArguments(launch, call, state_);
-  return unreachable.empty() ? Verdict() : std::move(unreachable.front());
+  if (unreachable.empty()) return std::nullopt;
+  // A mere note must not hide another finding.
+  const bool yields = !unreachable.front().is_fatal && Check(launch, call, state_).has_value();
+  return yields ? Verdict() : std::move(unreachable.front());
 }
 
 Attempt Repairer::Repair(const Launch& launch, Rule rule, const Call& call) {

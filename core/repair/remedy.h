@@ -13,12 +13,12 @@ enum class Remedy : uint8_t {
   kNone,          // There is none: go on as without repair.
   kCarriedOut,    // The work is enqueued, or was not needed: answer with success.
   kCleared,       // The call will work as it is: forward it.
-  kBlock,         // It cannot be made to work, and would kill the context.
   kLeftToDriver,  // Forward the runtime call, and repair the driver calls that it makes.
   kDefaultKind,   // The same, with cudaMemcpyDefault as its kind.
 };
 
-// An error is a repair that was tried and failed, and counts as kNone.
+// An error is a repair that was tried and failed, and counts as kNone, except that a call which is
+// expected to kill its context is then blocked.
 using Attempt = absl::StatusOr<Remedy>;
 
 inline Attempt CarriedOutIf(const absl::Status& status) {

@@ -142,6 +142,30 @@ Findings ExamineSuspects(const ArgumentWord* first, const Launch& launch, const 
   return std::move(findings.front());
 }
 
+// Notes the addresses that lie where a correct program may have stale ones too.
+void NoteOtherWords(const Launch& launch, const Call& call, const State& state,
+                    Findings& findings) {
+  const Kernel& kernel = *call.kernel;
+  for (size_t index = 0; index < kernel.parameters.size(); ++index) {
+    const auto [offset, size] = kernel.parameters[index];
+    if (offset % sizeof(Address) != 0 || offset + size > UINT16_MAX) continue;
+    for (size_t at = 0; at + sizeof(Address) <= size; at += sizeof(Address)) {
+      const ArgumentWord word = {static_cast<uint16_t>(index), static_cast<uint16_t>(at),
+                                 static_cast<uint16_t>(offset + at)};
+      const Address address = word.ReadFrom(launch);
+      const auto is_about_it = [&](const Finding& f) { return f.subjects[0].address == address; };
+      if (IsPlainlyValid(word, address, call.context.device, state) ||
+          std::ranges::any_of(findings, is_about_it)) {
+        continue;
+      }
+      if (Verdict verdict = Examine(word, address, launch, kernel, call, state)) {
+        verdict->severity = Severity::kNote;
+        findings.push_back(*std::move(verdict));
+      }
+    }
+  }
+}
+
 }  // namespace
 
 [[gnu::hot]] Verdict CheckArguments(const Launch& launch, const Kernel& kernel, const Call& call,
@@ -158,6 +182,7 @@ Findings FindUnreachableArguments(const Launch& launch, const Call& call, const 
   std::erase_if(findings, [](const Finding& finding) {
     return finding.rule != Rule::kLaunchUnreachableArgument;
   });
+  NoteOtherWords(launch, call, state, findings);
   for (Finding& finding : findings) NameKernel(finding, *call.kernel);
   return findings;
 }

@@ -30,7 +30,7 @@ Verdict Check(const DestroyHandle& destroy, const Call& call, const State& state
 Verdict Check(const PointerQuery& query, const Call& call, const State& state);
 
 // A finding for each argument in memory that the launch's device cannot reach, with that memory as
-// its subject.
+// its subject. Those for words that need not be pointers come last, as notes.
 Findings FindUnreachableArguments(const Launch& launch, const Call& call, const State& state);
 
 void NameBatchItem(Finding& finding, size_t index, size_t count);

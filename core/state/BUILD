@@ -31,8 +31,8 @@ cc_library(
         "state.h",
     ],
     deps = [
+        "//core/base:host_memory",
         "//core/base:processor",
-        "//core/base:readable",
         "//core/base:text",
         "//core/base:threads",
         "//core/stack:call_site",

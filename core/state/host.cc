@@ -1,6 +1,6 @@
 #include "core/state/host.h"
 
-#include "core/base/readable.h"
+#include "core/base/host_memory.h"
 
 namespace cuvet {
 

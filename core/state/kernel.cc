@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "core/base/text.h"
@@ -91,12 +92,12 @@ bool Agree(const std::vector<std::string>& types,
   });
 }
 
-std::optional<Role> RoleOf(std::string_view type, size_t size) {
+std::optional<Role> RoleOf(std::string_view type, size_t size, size_t largest_plain_struct) {
   if (IsPointer(type)) return Role::kPointer;
   if (type.empty() && size == sizeof(Address)) return Role::kUntyped;
   if (Unqualified(type) == "double") return std::nullopt;
   const bool is_integer = SizeOf(Unqualified(type), kScalars) != 0;
-  return is_integer || size > Kernel::kSmallStructBytes ? Role::kOther : Role::kInSmallStruct;
+  return is_integer || size > largest_plain_struct ? Role::kOther : Role::kInSmallStruct;
 }
 
 }  // namespace
@@ -106,11 +107,13 @@ Kernel::Kernel(const KernelDescription& description) : parameters(description.pa
   name = FunctionName(demangled);
   types = SplitTypes(ParameterList(demangled));
   if (!Agree(types, description.parameters)) types.clear();
+  // Julia passes views and broadcasts as structs of descriptors, with every field set.
+  const bool is_julia = absl::StrContains(description.symbol, "CuDeviceArray");
 
   for (size_t index = 0; index < parameters.size(); ++index) {
     const auto [offset, size] = description.parameters[index];
     const std::string_view type = types.empty() ? std::string_view() : types[index];
-    const std::optional<Role> role = RoleOf(type, size);
+    const std::optional<Role> role = RoleOf(type, size, is_julia ? SIZE_MAX : kSmallStructBytes);
     if (!role || offset % sizeof(Address) != 0 || offset + size > UINT16_MAX) continue;
     const size_t alignment = role == Role::kPointer ? PointeeAlignment(type) : 1;
     for (size_t at = 0; at + sizeof(Address) <= size; at += sizeof(Address)) {

@@ -147,6 +147,8 @@ TEST(Copy, RefusesBadArgumentsAndWritesNothing) {
               HasSubstr("beyond any memory"));
   EXPECT_THAT(refusal(to.At(0), Sizes(65, 1), from.At(0), Sizes(65, 1), 1),
               HasSubstr("65 entries"));
+  EXPECT_THAT(refusal(const_cast<char*>("constant"), {2}, from.At(0), {4}, 1),
+              HasSubstr("read-only"));
   EXPECT_TRUE(to.Read() == before);
   EXPECT_EQ(refusal(nullptr, {4, 4}, nullptr, {3, 0}, 4), "not refused");
 }

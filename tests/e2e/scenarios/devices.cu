@@ -9,6 +9,20 @@ __global__ void Receive(char*) {}
 __global__ void Touch(char* data) { *data = 1; }
 __global__ void TouchAll(char* a, char* b, char* c) { *a = *b = *c = 1; }
 
+// Laid out as a strided view is in Julia, and as any other large struct.
+template <typename Parent>
+struct SubArray {
+  int64_t indices[8];
+  Parent parent;
+};
+struct Pointer {
+  void* pointer;
+};
+template <typename Parent>
+__global__ void TouchView(SubArray<Parent> view) {
+  *static_cast<char*>(view.parent.pointer) = 1;
+}
+
 constexpr char kPeers[] = "DEVICES=2 PEER=1";
 constexpr char kStrangers[] = "DEVICES=2 PEER=0";
 
@@ -155,7 +169,32 @@ MISTAKE(JuliaArrayOfStrangerIsBlocked, .warning = "launch-unreachable-argument",
   VERIFY(fixed || result == CUDA_ERROR_INVALID_VALUE);
 }
 
-MISTAKE(MemoryOfStrangerIsBlocked, .warning = "launch-unreachable-argument", .machine = kStrangers,
+MISTAKE(JuliaViewOfOtherDeviceIsGranted, .warning = "launch-unreachable-argument",
+        .says = {"at byte 64"}, .machine = kPeers, .repair = Repair::kSucceeds) {
+  const SubArray<CuDeviceArray> view = {.parent = {Device(64)}};
+  SwitchToDevice1(fixed);
+  BUG_LAUNCH(TouchView<<<1, 1>>>(view));
+}
+
+MISTAKE(WordOfLargeStructIsGranted, .note = "launch-unreachable-argument", .machine = kPeers,
+        .repair = Repair::kSucceeds) {
+  const SubArray<Pointer> view = {.parent = {Device(64)}};
+  SwitchToDevice1(fixed);
+  BUG_LAUNCH(TouchView<<<1, 1>>>(view));
+}
+
+MISTAKE(ClosedMappingStaysClosed, .warning = "launch-unreachable-argument", .machine = kPeers,
+        .repair = Repair::kDeclines) {
+  char* mapped = MapGranule(Reserved(1));
+  const CUmemAccessDesc none = {{CU_MEM_LOCATION_TYPE_DEVICE, 0}, CU_MEM_ACCESS_FLAGS_PROT_NONE};
+  OK(cuMemSetAccess(Ptr(mapped), kGranule, &none, 1));
+  if (fixed) GrantAccess(mapped, 1);
+  SwitchToDevice1(false);
+  BUG_LAUNCH(Receive<<<1, 1>>>(mapped));
+}
+
+MISTAKE(MemoryOfStrangerIsBlocked, .warning = "launch-unreachable-argument",
+        .says = {"the repair failed: CUDA_ERROR_PEER_ACCESS_UNSUPPORTED"}, .machine = kStrangers,
         .repair = Repair::kBlocks) {
   char* memory = fixed ? Managed(64) : Device(64);
   SwitchToDevice1(false);

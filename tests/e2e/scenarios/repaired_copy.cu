@@ -213,6 +213,19 @@ MISTAKE(OverrunIsNotTurned, .error = "copy-wrong-direction", .repair = Repair::k
   BUG(cudaMemcpy(Device(100), Pageable(101), fixed ? 100 : 101, fixed ? kUpload : kDownload));
 }
 
+MISTAKE(PointersOwnAddressIsNotFollowed, .error = "copy-wrong-direction",
+        .repair = Repair::kDeclines) {
+  char* const memory = Device(kSize);
+  char* pointer = memory;
+  BUG(cudaMemcpy(fixed ? pointer : static_cast<void*>(&pointer), Pageable(kSize), 8, kUpload));
+  VERIFY(pointer == memory);
+}
+
+MISTAKE(SymbolTakenForPointerIsNotFollowed, .error = "copy-wrong-direction",
+        .repair = Repair::kDeclines) {
+  BUG(cudaMemcpy(fixed ? Device(kSize) : static_cast<void*>(weights), Pageable(kSize), 8, kUpload));
+}
+
 // Only the runtime knows where a symbol ends.
 MISTAKE(OverrunOfSymbolKeepsItsError, .error = "copy-invalid-kind", .repair = Repair::kDeclines) {
   BUG(cudaMemcpyToSymbol(weights, Pageable(kSize), kSize, fixed ? 0 : 1,

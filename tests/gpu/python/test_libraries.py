@@ -190,6 +190,24 @@ def test_cupy_capture(rng, non_blocking):
         assert_same(get(other), values.sum(1))
 
 
+def test_memory_that_the_graph_allocates(rng):
+    values = floats(rng, 3, 500_001)
+    x, out = put("cupy", values), put("cupy", np.zeros(3, np.float32))
+    stream = cupy.cuda.Stream(non_blocking=True)
+    with stream, cupy.cuda.using_allocator(cupy.cuda.malloc_async):
+        stream.begin_capture()
+        try:
+            turned = cupy.empty(x.shape[::-1], x.dtype)
+            cuvet.copyto(turned, x.T)
+            cuvet.copyto(out, cuvet.sum(turned, 0))
+            del turned
+        finally:
+            graph = stream.end_capture()
+    graph.launch(stream)
+    stream.synchronize()
+    assert_same(get(out), values.sum(1))
+
+
 def test_the_callers_context_is_left_alone(rng):
     values = floats(rng, 30, 20)
     x, out = put("torch", values), torch.zeros(30, device="cuda")

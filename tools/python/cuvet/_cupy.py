@@ -18,6 +18,7 @@ def view(array: Any, writable: bool) -> View:
     # The capsule's strides come from an unsigned division, which garbles negative ones and
     # rounds those that are no multiple of the element's size.
     result.strides = array.strides
+    result.device = array.data.device_id  # For managed memory, the capsule always says 0.
     return result
 
 

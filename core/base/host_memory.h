@@ -1,6 +1,7 @@
-#ifndef CUVET_CORE_BASE_READABLE_H_
-#define CUVET_CORE_BASE_READABLE_H_
+#ifndef CUVET_CORE_BASE_HOST_MEMORY_H_
+#define CUVET_CORE_BASE_HOST_MEMORY_H_
 
+#include <linux/futex.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -20,6 +21,14 @@ inline bool IsReadable(Address address) {
   return syscall(SYS_rt_sigprocmask, ~0, word, nullptr, kMaskBytes) == 0 || errno != EFAULT;
 }
 
+// Whether it can write there. The kernel adds zero to the word, atomically.
+inline bool IsWritable(Address address) {
+  uint32_t unused = 0;
+  return syscall(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, nullptr, address & ~Address{3},
+                 FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_LT, 0)) >= 0 ||
+         errno != EFAULT;
+}
+
 }  // namespace cuvet
 
-#endif  // CUVET_CORE_BASE_READABLE_H_
+#endif  // CUVET_CORE_BASE_HOST_MEMORY_H_
