@@ -1,3 +1,4 @@
+load("//tools/toolchain:core_library.bzl", "core_library")
 load("//tools/toolchain:cuda.bzl", "cuda_fatbin")
 
 package(default_visibility = ["//:product"])
@@ -39,7 +40,7 @@ cc_library(
     local_defines = ['CUVET_KERNEL_IMAGE=\\"$(location :fatbin)\\"'],
 )
 
-cc_library(
+core_library(
     name = "plan",
     srcs = glob(
         ["plan/*.cc"],
@@ -53,7 +54,7 @@ cc_library(
     ],
 )
 
-cc_library(
+core_library(
     name = "engine",
     srcs = [
         "check.cc",

@@ -1,3 +1,5 @@
+load("//tools/toolchain:core_library.bzl", "core_library")
+
 package(default_visibility = ["//:product"])
 
 exports_files(["rule.h"])
@@ -19,7 +21,7 @@ cc_library(
     ],
 )
 
-cc_library(
+core_library(
     name = "report",
     srcs = [
         "json_format.cc",

@@ -1,6 +1,8 @@
+load("//tools/toolchain:core_library.bzl", "core_library")
+
 package(default_visibility = ["//:product"])
 
-cc_library(
+core_library(
     name = "state",
     srcs = [
         "address_space.cc",

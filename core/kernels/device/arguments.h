@@ -23,10 +23,12 @@ inline constexpr uint32_t kWarpThreads = 32;
 inline constexpr int kSlots = 4;
 inline constexpr int kMaxAxes = 16;
 
-// In a reduction each thread stands for this many workers, which gives it independent loads.
-inline constexpr uint32_t kWorkersPerThread = 4;
-inline constexpr uint32_t kWarpWorkers = kWarpThreads * kWorkersPerThread;
-inline constexpr uint32_t kWorkers = kThreads * kWorkersPerThread;
+// In a reduction each thread stands for several workers, which gives it independent loads. A tile
+// of wide elements has work for fewer.
+inline constexpr uint32_t kMostWorkersPerThread = 4;
+inline constexpr uint32_t kMostWorkers = kThreads * kMostWorkersPerThread;
+template <uint64_t kElementBytes>
+inline constexpr uint32_t kWorkersPerThreadFor = kElementBytes < 8 ? kMostWorkersPerThread : 2;
 
 struct alignas(kChunkBytes) Chunk {
   uint32_t word[4];

@@ -145,6 +145,7 @@ struct Reduction {
       If<kIsExtreme, In, If<kIsHalf<In>, float, Widest>>;  // What one pass leaves for the next.
   using Result = If<kIsInteger, Partial, In>;
 
+  static constexpr uint32_t kWorkersPerThread = kWorkersPerThreadFor<sizeof(In)>;
   static constexpr uint32_t kPerChunk = kChunkBytes / sizeof(In);
   struct Elements {
     In at[kPerChunk];

@@ -28,12 +28,12 @@ class AnyReduce {
     uint32_t outer_lane;  // In slot 3.
   };
   static constexpr uint32_t kRoleBits = 10;
-  static_assert(kWorkers <= 1 << kRoleBits);
+  static_assert(kMostWorkers <= 1 << kRoleBits);
 
   struct Workers {
-    PerWorker<Total> total;
-    PerWorker<uint32_t> image;  // From the origin to its first element.
-    PerWorker<uint32_t> role;   // Packed, as registers are scarce.
+    PerWorker<R, Total> total;
+    PerWorker<R, uint32_t> image;  // From the origin to its first element.
+    PerWorker<R, uint32_t> role;   // Packed, as registers are scarce.
   };
 
   CUVET_DEVICE void Begin(const Tile& tile) {
@@ -74,7 +74,8 @@ class AnyReduce {
 
   // A warp's workers follow each other.
   static CUVET_DEVICE uint32_t WorkerOf(uint32_t thread, uint32_t w) {
-    return thread / kWarpThreads * kWarpWorkers + w * kWarpThreads + thread % kWarpThreads;
+    return (thread / kWarpThreads * R::kWorkersPerThread + w) * kWarpThreads +
+           thread % kWarpThreads;
   }
 
   CUVET_DEVICE Role RoleOf(uint32_t worker) const {
@@ -94,8 +95,8 @@ class AnyReduce {
     const auto has_row = [&](uint32_t w) {
       return Unpack(workers.role[w]).outer_lane < tile.extent[3] - first_row;
     };
-    PerWorker<uint32_t> image;
-    PerWorker<Local> local;
+    PerWorker<R, uint32_t> image;
+    PerWorker<R, Local> local;
     CUVET_FOR_EACH_WORKER(w) {
       image[w] =
           has_row(w) ? tile.origin() + first_row * args_.image_stride[3] + workers.image[w] : 0;

@@ -23,7 +23,7 @@ class ShortReduce {
         if (args_.is_dense) return ReduceDense(tile, count, thread);
       }
       CUVET_KEEP_ROLLED
-      for (uint32_t round = 0; round < count; round += kWorkers)
+      for (uint32_t round = 0; round < count; round += kThreads * R::kWorkersPerThread)
         Reduce(tile, count, round + thread);
     });
   }
@@ -36,9 +36,9 @@ class ShortReduce {
   // Here the workers are constant distances apart. Those with no result read on past the tile.
   CUVET_DEVICE void ReduceDense(const Tile& tile, uint32_t count, uint32_t thread) const {
     CUVET_KEEP_ROLLED
-    for (uint32_t round = 0; round < count; round += kWorkers) {
+    for (uint32_t round = 0; round < count; round += kThreads * R::kWorkersPerThread) {
       const uint32_t first = round + thread;
-      PerWorker<Local> local;
+      PerWorker<R, Local> local;
       CUVET_FOR_EACH_WORKER(w) local[w] = R::template Empty<Local>();
       AddNeighbours<R, kThreads>(block_, local, tile.origin() + first * sizeof(In), tile.extent[2],
                                  args_.image_stride[2]);
@@ -52,9 +52,9 @@ class ShortReduce {
   }
 
   CUVET_DEVICE void Reduce(const Tile& tile, uint32_t count, uint32_t first) const {
-    PerWorker<uint32_t> image;
-    PerWorker<uint64_t> dst;
-    PerWorker<bool> is_inside;
+    PerWorker<R, uint32_t> image;
+    PerWorker<R, uint64_t> dst;
+    PerWorker<R, bool> is_inside;
     if (tile.extent[1] == 1) {
       CUVET_FOR_EACH_WORKER(w) {
         const uint32_t result = first + w * kThreads;
@@ -69,7 +69,7 @@ class ShortReduce {
         image[w] += tile.origin();
       }
     }
-    PerWorker<Local> local;
+    PerWorker<R, Local> local;
     CUVET_FOR_EACH_WORKER(w) local[w] = R::template Empty<Local>();
     if (R::kIsNarrow && args_.is_packed) {
       AddWords(local, image, tile.extent[2] * sizeof(In));
@@ -81,10 +81,10 @@ class ShortReduce {
     }
   }
 
-  CUVET_DEVICE void AddWords(PerWorker<Local>& local, const PerWorker<uint32_t>& image,
+  CUVET_DEVICE void AddWords(PerWorker<R, Local>& local, const PerWorker<R, uint32_t>& image,
                              uint32_t bytes) const {
     if constexpr (R::kIsNarrow) {
-      PerWorker<uint32_t> low;
+      PerWorker<R, uint32_t> low;
       CUVET_FOR_EACH_WORKER(w) low[w] = block_.template Image<uint32_t>(image[w] & ~3u);
       CUVET_KEEP_ROLLED
       for (uint32_t on = 0; on < bytes; on += 4) {

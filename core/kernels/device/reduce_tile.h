@@ -7,14 +7,14 @@
 
 #define CUVET_FOR_EACH_WORKER(w) \
   CUVET_UNROLL                   \
-  for (uint32_t w = 0; w < kWorkersPerThread; ++w)
+  for (uint32_t w = 0; w < R::kWorkersPerThread; ++w)
 
 namespace cuvet::kernels {
 
 // A worker with nothing to do reads the start of the image, and its result is dropped: that is
 // cheaper than a test at each element.
-template <typename T>
-using PerWorker = T[kWorkersPerThread];
+template <typename R, typename T>
+using PerWorker = T[R::kWorkersPerThread];
 
 // A block's share of a reduction: one tile of results, and some or all of the tiles that they need.
 class Share {
@@ -65,8 +65,9 @@ CUVET_DEVICE bool FindResult(const ReduceArguments& args, const Tile& tile, uint
 }
 
 template <typename R, typename Block>
-CUVET_DEVICE void AddElements(Block& block, PerWorker<typename R::Local>& local,
-                              const PerWorker<uint32_t>& image, uint32_t count, uint32_t stride) {
+CUVET_DEVICE void AddElements(Block& block, PerWorker<R, typename R::Local>& local,
+                              const PerWorker<R, uint32_t>& image, uint32_t count,
+                              uint32_t stride) {
   const auto at = [&](uint32_t offset) { return block.template Image<typename R::In>(offset); };
   uint32_t on = 0;
   CUVET_KEEP_ROLLED
@@ -79,8 +80,8 @@ CUVET_DEVICE void AddElements(Block& block, PerWorker<typename R::Local>& local,
 
 // The same for workers that are kApart elements apart, which the loads can add by themselves.
 template <typename R, uint32_t kApart, typename Block>
-CUVET_DEVICE void AddNeighbours(Block& block, PerWorker<typename R::Local>& local, uint32_t image,
-                                uint32_t count, uint32_t stride) {
+CUVET_DEVICE void AddNeighbours(Block& block, PerWorker<R, typename R::Local>& local,
+                                uint32_t image, uint32_t count, uint32_t stride) {
   using In = typename R::In;
   const auto at = [&](uint32_t row, uint32_t w) {
     return block.template Image<In>(image + row * stride + w * kApart * sizeof(In));

@@ -93,7 +93,7 @@ Plan<CopyArguments> PlanCopy(const Layout& bytes) {
   // Both sides get runs of about the same length.
   const auto parting = std::ranges::mismatch(dst_order, src_order).in1;
   Tiling tiling(layout, granule, kCopyImageBytes,
-                parting != dst_order.end() ? *parting : kNoDimension);
+                {parting != dst_order.end() ? *parting : kNoDimension});
   if (!dst_order.empty()) {
     // Cutting a short, ragged row would only make more ragged ends.
     const Dimension& row = layout.dims[dst_order[0]];

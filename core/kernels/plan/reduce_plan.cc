@@ -3,33 +3,17 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/kernels/plan/plan.h"
-#include "core/kernels/plan/tiling.h"
+#include "core/kernels/plan/reduce_shape.h"
 #include "core/kernels/plan/types.h"
 
 namespace cuvet::kernels {
 namespace {
 
-// Memory is quick with runs of this length. Columns take shorter ones, which leave fewer partial
-// results, and a source that fits the cache shorter still, to share them among more blocks.
-constexpr int64_t kRunBytes = 4096;
-constexpr int64_t kColumnRunBytes = 1024;
-constexpr int64_t kShortestRunBytes = 256;
-constexpr int64_t kCachedRunBytes = 64;
-constexpr int64_t kCachedBytes = 16 << 20;
-// Above these a result has enough elements to share among workers.
-constexpr int64_t kMostShortElements = 24;
-constexpr int64_t kMostShortNarrowBytes = 64;
 constexpr int64_t kFewestPackedElements = 6;
-constexpr int64_t kFewestTilesPerBlock = 4;
-// The lanes of a longer row cover all the banks by themselves.
-constexpr int64_t kLongestSpreadRow = 512;
-constexpr int64_t kAllWorkers = kWorkers;
+// Of narrow elements.
+constexpr int64_t kWarpWorkers = kWarpThreads * kMostWorkersPerThread;
 
-// Which kernel. Complex numbers have only the last.
-enum class Way : uint8_t { kShort, kRows, kAny };
 constexpr std::string_view kWayNames[] = {"short", "rows", "any"};
-
-bool IsComplex(cuvet_type type) { return kTypes[type].accumulated == CUVET_COMPLEX128; }
 
 std::string KernelName(cuvet_op op, cuvet_type type, std::string_view way) {
   if (type == CUVET_BOOL) type = CUVET_UINT8;
@@ -42,57 +26,10 @@ int64_t TotalBytes(cuvet_op op, cuvet_type type) {
   return std::max<int64_t>(BytesOf(PartialType(op, type)), 4);
 }
 
-// The kept or the reduced dimensions, of which a tile can take two.
-class Side {
- public:
-  Side(const Layout& layout, bool is_reduced, Tiling& tiling) : tiling_(tiling) {
-    for (int dim = 0; dim < std::ssize(layout.dims); ++dim) {
-      if (layout.dims[dim].is_reduced() != is_reduced) continue;
-      dims_.push_back(dim);
-      whole_count_ *= layout.dims[dim].size;
-    }
-  }
-
-  size_t dimensions() const { return dims_.size(); }
-  int64_t whole_count() const { return whole_count_; }
-  PerDimension<int> Order() const { return tiling_.SlotsFirst(dims_, 2); }
-
-  // Of the tile's elements along this side.
-  int64_t count() const {
-    int64_t count = 1;
-    for (const int dim : dims_) count *= tiling_.extent(dim);
-    return count;
-  }
-
-  void Grow(int dim, int64_t wanted, int64_t most) {
-    const auto others = std::ranges::count_if(
-        dims_, [&](int other) { return other != dim && tiling_.extent(other) > 1; });
-    if (others < 2) tiling_.Grow(dim, std::min(wanted, most / (count() / tiling_.extent(dim))));
-  }
-
-  void Fill(int64_t most) {
-    for (const int dim : dims_) Grow(dim, most, most);
-  }
-
- private:
-  Tiling& tiling_;
-  PerDimension<int> dims_;
-  int64_t whole_count_ = 1;
-};
-
-// The first kept dimension outside a reduced one, if the rows that it steps over are short.
-int SpreadDimension(const Layout& layout) {
-  const auto reduced = std::ranges::find_if(layout.dims, &Dimension::is_reduced);
-  const auto kept = std::ranges::find_if_not(reduced, layout.dims.end(), &Dimension::is_reduced);
-  return kept != layout.dims.end() && kept->src <= kLongestSpreadRow
-             ? static_cast<int>(kept - layout.dims.begin())
-             : kNoDimension;
-}
-
 // Shares the workers of one result between the two reduced slots, for the fewest rounds.
 void ChooseLanes(int64_t units, int64_t rows, ReduceArguments& args) {
   constexpr int64_t kRoundsToStartARow = 3;
-  const int64_t lanes = kAllWorkers / args.results;
+  const int64_t lanes = WorkersFor(args.fetch.element_bytes) / args.results;
   int64_t fewest = INT64_MAX;
   for (int64_t inner = std::min(lanes, units); inner >= 1;
        inner = std::bit_floor<uint64_t>(inner - 1)) {
@@ -134,99 +71,15 @@ void ChooseGroups(const Tiling& tiling, std::span<const int> slots, int64_t row_
   args.lanes[1] = Divisor::Of(std::min(group / inner, std::bit_ceil(rows)));
 }
 
-// Whether reading by the chunk repays the work at each row's ragged ends.
-bool HasLongRows(const ReduceJob& job) {
-  const int64_t bytes = BytesOf(job.src_type);
-  const auto& dims = job.layout.dims;
-  const auto first = std::ranges::find_if(dims, &Dimension::is_reduced);
-  if (first == dims.end() || first->src != bytes || IsComplex(job.src_type)) return false;
-  const int64_t row_bytes = first->size * bytes;
-  const bool is_alone = std::ranges::count_if(dims, &Dimension::is_reduced) == 1;
-  const int64_t fewest_chunks = bytes < 4 ? 3 : is_alone ? 6 : 16;
-  return row_bytes >= fewest_chunks * kChunkBytes || row_bytes % kSectorBytes == 0;
-}
-
-// Narrow columns come in whole warps of workers. Takes the width that leaves the fewest idle.
-int64_t ColumnsFor(int64_t size, int64_t element_bytes) {
-  const auto waste = [&](int64_t columns) { return DivideUp(size, columns) * columns; };
-  int64_t best = kAllWorkers;
-  for (int64_t columns = best / 2; columns * element_bytes >= kShortestRunBytes; columns /= 2) {
-    if (waste(columns) * 9 < waste(best) * 8) best = columns;
-  }
-  return best;
-}
-
-bool IsCached(const ReduceJob& job) {
-  return job.layout.count() <= kCachedBytes / BytesOf(job.src_type);
-}
-
-// Grows the tile from the innermost dimension until its runs are long enough.
-void CoverARun(const ReduceJob& job, int64_t most_results, Side& kept, Side& reduced) {
-  const Layout& layout = job.layout;
-
-  for (int dim = 0; dim < std::ssize(layout.dims); ++dim) {
-    const auto [size, stride, dst_stride] = layout.dims[dim];
-    if (stride == 0) continue;
-    const bool is_columns = dim == 0 && dst_stride != 0;
-    const int64_t run_bytes = IsCached(job)               ? kCachedRunBytes
-                              : is_columns && stride >= 4 ? kColumnRunBytes
-                                                          : kRunBytes;
-    const int64_t covering = DivideUp(run_bytes, stride);
-    const int64_t wanted = size < 2 * covering ? size : covering;
-    if (dst_stride == 0) {
-      reduced.Grow(dim, wanted, kMostImageBytes);
-    } else {
-      kept.Grow(dim, wanted,
-                stride < 4 ? std::min(ColumnsFor(size, stride), most_results) : most_results);
-    }
-  }
-}
-
-Way ShapeTile(const ReduceJob& job, const Tiling& tiling, Side& kept, Side& reduced) {
-  const int64_t element_bytes = BytesOf(job.src_type);
-  const bool has_long_rows = HasLongRows(job);
-  const int64_t round = has_long_rows ? kThreads : kAllWorkers;
-  const bool is_short =
-      !has_long_rows && !IsComplex(job.src_type) && reduced.dimensions() <= 1 &&
-      reduced.whole_count() <=
-          (element_bytes < 4 ? kMostShortNarrowBytes / element_bytes : kMostShortElements) &&
-      BytesOf(job.dst_type) == BytesOf(ResultType(job.op, job.src_type));
-  if (is_short) reduced.Fill(kMostImageBytes);
-  CoverARun(job, round, kept, reduced);
-  // A block's own costs are high beside one tile's, so it takes more results and several tiles.
-  const int64_t bytes_for_results = kept.count() * reduced.whole_count() * element_bytes;
-  if (!has_long_rows && !IsCached(job) &&
-      bytes_for_results < kFewestTilesPerBlock * kMostImageBytes)
-    kept.Fill(round);
-  reduced.Fill(kMostImageBytes);
-  kept.Fill(round);
-  if (!has_long_rows && !is_short) return Way::kAny;
-
-  // Each round should be full, and a block should not write far more than it reads.
-  if (reduced.count() == reduced.whole_count()) {
-    const int64_t rounds = std::min(kMostImageBytes * kept.count() / tiling.image_bytes(),
-                                    kMostImageBytes / BytesOf(job.dst_type)) /
-                           round;
-    kept.Fill(std::max<int64_t>(rounds, 1) * round);
-  }
-  return has_long_rows ? Way::kRows : Way::kShort;
-}
-
 }  // namespace
 
 Plan<ReduceArguments> PlanReduce(const ReduceJob& job) {
   const Layout& layout = job.layout;
   const int64_t element_bytes = BytesOf(job.src_type);
-  Tiling tiling(layout, element_bytes, kMostImageBytes,
-                HasLongRows(job) ? kNoDimension : SpreadDimension(layout));
-  Side kept(layout, false, tiling);
-  Side reduced(layout, true, tiling);
-  const Way way = ShapeTile(job, tiling, kept, reduced);
+  const auto [tiling, way, kept_order, reduced_order] = ReduceShape(job);
   Plan<ReduceArguments> plan = {KernelName(job.op, job.src_type, kWayNames[static_cast<int>(way)])};
   ReduceArguments& args = plan.arguments;
 
-  const PerDimension<int> kept_order = kept.Order();
-  const PerDimension<int> reduced_order = reduced.Order();
   const int slots[] = {kept_order[0], kept_order[1], reduced_order[0], reduced_order[1]};
   args.dst = layout.dst;
   args.dst_type = job.dst_type;
@@ -239,7 +92,7 @@ Plan<ReduceArguments> PlanReduce(const ReduceJob& job) {
     args.dst_stride[slot] = layout.dims[dim].dst;
     if (dim < slots[2]) neighbours *= tiling.extent(dim);
   }
-  args.results = kept.count();
+  args.results = tiling.extent(slots[0]) * tiling.extent(slots[1]);
   args.kept_extent = Divisor::Of(tiling.extent(slots[0]));
   args.neighbours = Divisor::Of(neighbours);
   plan.blocks = tiling.Describe(kept_order, 0, args.kept);
@@ -254,7 +107,7 @@ Plan<ReduceArguments> PlanReduce(const ReduceJob& job) {
         args.image_stride[2] == element_bytes && row_bytes >= kFewestPackedElements * element_bytes;
     args.is_dense = slots[1] == kNoDimension && args.image_stride[0] == element_bytes &&
                     args.dst_stride[0] == BytesOf(job.dst_type);
-    if (args.is_dense) plan.image_bytes += kWorkers * element_bytes;
+    if (args.is_dense) plan.image_bytes += kMostWorkers * element_bytes;
     return plan;
   }
   uint32_t rows_of_totals = 0;

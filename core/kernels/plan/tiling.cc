@@ -15,6 +15,21 @@ constexpr int64_t kImageSlack = kLine + 2 * kChunk;
 
 constexpr uint64_t kFewTiles = 16;
 
+// At an even number of chunks any walk meets few banks. Narrow elements take so many loads that
+// even chance collisions count.
+bool Collides(const Walk& walk, int64_t stride, int64_t element_bytes) {
+  if (stride % (2 * kChunk) == 0) return true;
+  if (walk.bytes == 0 || element_bytes >= 4 || stride < walk.bytes) return false;
+  constexpr int64_t kBanks = kLine / 4;
+  int words_in_bank[kBanks] = {};
+  for (int64_t step = 0; step * walk.bytes < kWarpThreads * element_bytes; ++step) {
+    for (int64_t word = step * stride / 4; word * 4 < step * stride + walk.bytes; ++word) {
+      ++words_in_bank[word % kBanks];
+    }
+  }
+  return std::ranges::max(words_in_bank) > 2;
+}
+
 // As much as wastes little of the image.
 int64_t AlignmentFor(int64_t run_bytes) {
   if (run_bytes >= 8 * kLine) return kLine;
@@ -23,11 +38,13 @@ int64_t AlignmentFor(int64_t run_bytes) {
 
 }  // namespace
 
-Tiling::Tiling(const Layout& layout, int64_t element_bytes, int64_t image_bytes, int spread)
+Tiling::Tiling(const Layout& layout, int64_t element_bytes, int64_t image_bytes, Walk walk)
     : layout_(layout),
       element_bytes_(element_bytes),
       most_bytes_(image_bytes),
-      spread_(spread),
+      walk_(walk),
+      collides_(walk.dim != kNoDimension &&
+                Collides(walk, layout.dims[walk.dim].src, element_bytes)),
       extents_(layout.dims.size(), 1),
       image_(*LayOut()) {}
 
@@ -40,14 +57,14 @@ std::optional<Tiling::Image> Tiling::LayOut() const {
     if (extents_[dim] == 1) continue;
     int64_t stride = layout_.dims[dim].src;
 
-    const bool collides = dim == spread_ && stride % (2 * kChunk) == 0 && stride >= span;
+    const bool collides = dim == walk_.dim && collides_ && stride >= span;
     if (!image.repeats.empty() || stride >= span + kFreeGap || collides) {
-      // An odd number of chunks spreads the runs over the banks.
       image.alignment =
-          std::min(image.alignment, dim == spread_ ? kChunk : AlignmentFor(image.run_bytes));
+          std::min(image.alignment, dim == walk_.dim ? kChunk : AlignmentFor(image.run_bytes));
       const int64_t least = span + kChunk - element_bytes_;  // No two runs share a chunk.
       stride = least + ((stride - least) & (image.alignment - 1));
-      if (image.alignment == kChunk && stride % (2 * kChunk) == 0) stride += kChunk;
+      const Walk walk = dim == walk_.dim ? walk_ : Walk{};
+      if (image.alignment == kChunk && Collides(walk, stride, element_bytes_)) stride += kChunk;
       image.repeats.push_back(dim);
     }
     image.strides[dim] = stride;

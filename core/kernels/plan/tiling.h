@@ -12,17 +12,23 @@ namespace cuvet::kernels {
 // Keeps every Divisor exact and every 32-bit sum of a tile from wrapping. With it four blocks fit
 // on a multiprocessor of the larger GPUs.
 inline constexpr int64_t kMostImageBytes = 44 << 10;
-static_assert((kMostImageBytes + kWorkers) * kMostImageBytes < int64_t{1} << 31);
+static_assert((kMostImageBytes + kMostWorkers) * kMostImageBytes < int64_t{1} << 31);
 
 // In place of a dimension's index, for a slot that is not used.
 inline constexpr int kNoDimension = -1;
 
+// The threads of a warp will read `bytes` at each of several steps along `dim`.
+struct Walk {
+  int dim = kNoDimension;
+  int64_t bytes = 0;  // Zero if they take a step each.
+};
+
 // Chooses the extents of a tile, and lays out its image. It starts as one element.
 class Tiling {
  public:
-  // `layout` is simplified and outlives this. Threads of a warp will step along `spread`, if any,
-  // so its stride in the image should not bring them back to the same bank.
-  Tiling(const Layout& layout, int64_t element_bytes, int64_t image_bytes, int spread);
+  // `layout` is simplified and outlives this. The image is laid out so that `walk` seldom comes
+  // back to the same bank.
+  Tiling(const Layout& layout, int64_t element_bytes, int64_t image_bytes, Walk walk);
 
   // Extends the tile along a dimension, as near to `wanted` as fits the image and cuts the
   // dimension evenly and at aligned addresses. It never shrinks.
@@ -66,7 +72,8 @@ class Tiling {
   const Layout& layout_;
   int64_t element_bytes_;
   int64_t most_bytes_;
-  int spread_;
+  Walk walk_;
+  bool collides_;  // Whether the walk would, at its stride in the source.
   PerDimension<int64_t> extents_;
   int overlapping_ = kNoDimension;
   int64_t overlap_ = 0;

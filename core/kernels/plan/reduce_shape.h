@@ -1,0 +1,30 @@
+// Chooses the kernel and the tile of a reduction.
+#ifndef CUVET_CORE_KERNELS_PLAN_REDUCE_SHAPE_H_
+#define CUVET_CORE_KERNELS_PLAN_REDUCE_SHAPE_H_
+
+#include "core/kernels/plan/plan.h"
+#include "core/kernels/plan/tiling.h"
+
+namespace cuvet::kernels {
+
+// Which kernel. Complex numbers have only the last.
+enum class Way : uint8_t { kShort, kRows, kAny };
+
+constexpr int64_t WorkersFor(int64_t element_bytes) {
+  return kThreads * (element_bytes < 8 ? kWorkersPerThreadFor<1> : kWorkersPerThreadFor<8>);
+}
+
+struct ReduceShape {
+  // `job` outlives this.
+  explicit ReduceShape(const ReduceJob& job);
+
+  Tiling tiling;
+  Way way = Way::kAny;
+  // The dimensions, each list beginning with its two slots.
+  PerDimension<int> kept;
+  PerDimension<int> reduced;
+};
+
+}  // namespace cuvet::kernels
+
+#endif  // CUVET_CORE_KERNELS_PLAN_REDUCE_SHAPE_H_
