@@ -37,7 +37,7 @@ cc_library(
     srcs = ["image.cc"],
     hdrs = ["image.h"],
     additional_compiler_inputs = [":fatbin"],
-    local_defines = ['CUVET_KERNEL_IMAGE=\\"$(location :fatbin)\\"'],
+    copts = ["-Wa,-I$(BINDIR)"],
 )
 
 core_library(

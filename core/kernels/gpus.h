@@ -15,17 +15,17 @@
 namespace cuvet::kernels {
 
 // cuda.h renames some of these to their current versions, all of which driver 525 has.
-#define CUVET_DRIVER_FUNCTIONS(X)                                                             \
-  X(cuCtxGetCurrent)                                                                          \
-  X(cuCtxGetDevice)                                                                           \
-  X(cuCtxGetId) X(cuCtxPopCurrent) X(cuCtxPushCurrent) X(cuDeviceGetAttribute)                \
-      X(cuDevicePrimaryCtxRetain) X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord)         \
-          X(cuGetErrorName) X(cuLaunchKernel) X(cuMemAllocFromPoolAsync) X(cuMemFreeAsync)    \
-              X(cuMemPoolCreate) X(cuMemPoolSetAttribute) X(cuMemcpy2DAsync) X(cuMemcpyAsync) \
-                  X(cuMemcpyPeerAsync) X(cuModuleGetFunction) X(cuModuleLoadData)             \
-                      X(cuPointerGetAttributes) X(cuStreamCreate) X(cuStreamDestroy)          \
-                          X(cuStreamGetCtx) X(cuStreamIsCapturing) X(cuStreamSynchronize)     \
-                              X(cuStreamWaitEvent) X(cuThreadExchangeStreamCaptureMode)
+// clang-format off
+#define CUVET_DRIVER_FUNCTIONS(X) \
+  X(cuCtxGetCurrent) X(cuCtxGetDevice) X(cuCtxGetId) X(cuCtxPopCurrent) X(cuCtxPushCurrent) \
+  X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuGetErrorName) \
+  X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) \
+  X(cuLaunchKernel) X(cuModuleGetFunction) X(cuModuleLoadData) \
+  X(cuMemAllocFromPoolAsync) X(cuMemFreeAsync) X(cuMemPoolCreate) X(cuMemPoolSetAttribute) \
+  X(cuMemcpy2DAsync) X(cuMemcpyAsync) X(cuMemcpyPeerAsync) X(cuPointerGetAttributes) \
+  X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamGetCtx) X(cuStreamIsCapturing) \
+  X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuThreadExchangeStreamCaptureMode)
+// clang-format on
 
 class Driver {
  public:

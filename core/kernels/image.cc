@@ -4,8 +4,7 @@
 asm(".pushsection .rodata.cuvet_kernel_image, \"a\"\n"
     ".balign 16\n"
     "cuvet_kernel_image:\n"
-    ".incbin \"" CUVET_KERNEL_IMAGE
-    "\"\n"
+    ".incbin \"core/kernels/fatbin.fatbin\"\n"
     ".popsection");
 
 extern "C" [[gnu::visibility("hidden")]] const char cuvet_kernel_image[];

@@ -19,7 +19,7 @@ Attempt AccessGrants::Grant(const Launch& launch, const Call& call) {
   actions_.Connect();
   const std::lock_guard lock(mutex_);
   for (const Finding& finding : unreachable) {
-    const absl::Status status = Open(finding.subjects.front(), StreamOf(launch, call), call);
+    absl::Status status = Open(finding.subjects.front(), StreamOf(launch, call), call);
     // A word that may be stale counts only if it is the one being reported.
     if (!status.ok() && (finding.is_fatal || &finding == &unreachable.front())) return status;
   }

@@ -62,8 +62,9 @@ void ExpectRightReduction(Dice& dice, cuvet_op op, cuvet_type type, int64_t byte
   const Buffer& to = in_place ? from : apart;
   const cuvet_array in_array = ArrayOf(from, type, shape, in);
   const cuvet_array out_array = ArrayOf(to, out_type, out_shape, out);
-  ASSERT_EQ(cuvet_reduce(op, &out_array, &in_array, axes.data(), std::ssize(axes), nullptr),
-            CUVET_SUCCESS)
+  ASSERT_EQ(
+      cuvet_reduce(op, &out_array, &in_array, axes.data(), static_cast<int>(axes.size()), nullptr),
+      CUVET_SUCCESS)
       << cuvet_last_error();
 
   std::map<int64_t, Reference> results;
@@ -91,6 +92,26 @@ TEST(Reduce, MayWriteOverItsInput) {
   ForEachOpAndType(1, [&](cuvet_op op, cuvet_type type) {
     ExpectRightReduction(dice, op, type, 100'000, true);
   });
+}
+
+// With some hops a tile is as wide as the hop, and looks packed although it is not.
+TEST(Reduce, SumsWindowsThatOverlap) {
+  for (const auto& [shape, hop] : {std::pair<Sizes, int64_t>{{400, 129}, 80}, {{200, 257}, 160}}) {
+    const View in = {{hop, 1}, 0, (shape[0] - 1) * hop + shape[1]};
+    const Bytes source = RandomBytes(in.bytes, 1);
+    const Bytes before = RandomBytes(8 * shape[1], 2);
+    const Buffer from(source);
+    const Buffer to(before);
+    const cuvet_array in_array = ArrayOf(from, CUVET_UINT8, shape, in);
+    const cuvet_array out_array = {to.At(0), CUVET_UINT64, 1, &shape[1]};
+    const int axis = 0;
+    ASSERT_EQ(cuvet_reduce(CUVET_SUM, &out_array, &in_array, &axis, 1, nullptr), CUVET_SUCCESS);
+    std::map<int64_t, Reference> results;
+    ForEachElement(shape, {{0, 8}}, in, [&](int64_t at_out, int64_t at_in) {
+      results.try_emplace(at_out, CUVET_SUM, CUVET_UINT8).first->second.Add(&source[at_in]);
+    });
+    ExpectResults(results, CUVET_UINT64, before, to.Read());
+  }
 }
 
 TEST(Reduce, OfNothingIsTheIdentity) {
@@ -186,7 +207,8 @@ TEST(Reduce, RefusesBadArgumentsAndWritesNothing) {
     return status == CUVET_INVALID_ARGUMENT ? cuvet_last_error() : "not refused";
   };
   const auto sum = [&](const cuvet_array& o, const cuvet_array& i, const std::vector<int>& axes) {
-    return why(cuvet_reduce(CUVET_SUM, &o, &i, axes.data(), std::ssize(axes), nullptr));
+    return why(
+        cuvet_reduce(CUVET_SUM, &o, &i, axes.data(), static_cast<int>(axes.size()), nullptr));
   };
   EXPECT_THAT(sum(out, in, {2}), HasSubstr("axis 2 is out of range for 2 dimensions"));
   EXPECT_THAT(sum(out, in, {1, -1}), HasSubstr("axis 1 is given twice"));

@@ -73,7 +73,7 @@ Bytes RandomElements(cuvet_op op, cuvet_type type, int64_t bytes, uint64_t seed,
       const Number number = op == CUVET_PROD  ? kFactors[bits & (IsComplex(type) ? 3 : 1)]
                             : op == CUVET_SUM ? Number(bits % 9, bits % 7)
                                               : Number(bits >> 2, bits & 3);
-      WriteNumber(type, element, has_nan && bits % 1024 == 0 ? NAN : number);
+      WriteNumber(type, element, has_nan && bits % 1024 == 0 ? std::nan("") : number);
     }
   }
   return elements;
@@ -84,7 +84,7 @@ Reference::Reference(cuvet_op op, cuvet_type type) : op_(op), type_(type) {
                           << (type == CUVET_BOOL ? 1 : 8 * std::min<int64_t>(BytesOf(type), 8));
   const __int128 least = IsSigned(type) ? -values / 2 : 0;
   const __int128 integers[] = {0, 1, least + values - 1, least};
-  const double numbers[] = {0, 1, INFINITY, -INFINITY};
+  const double numbers[] = {0, 1, HUGE_VAL, -HUGE_VAL};
   integer_ = integers[op];
   number_ = {numbers[op], IsComplex(type) && op >= CUVET_MIN ? numbers[op] : 0};
 }

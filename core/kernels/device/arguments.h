@@ -116,7 +116,10 @@ struct Fetch {
 // Slots are in the order of the destination's strides.
 struct CopyArguments {
   // How a chunk of the destination is collected from the image, if it is written whole.
-  enum class Gather : uint8_t { kNone, kContiguous, kOneSlot, kTwoSlots };
+  // With jumps, a row goes on from the end of slot 0 to the next place in slot 1.
+  enum class Gather : uint8_t { kNone, kContiguous, kOneSlot, kOneJump, kManyJumps };
+
+  CUVET_DEVICE bool JoinsSlots() const { return gather >= Gather::kOneJump; }
 
   uint64_t first_block = 0;
   uint64_t dst = 0;
@@ -176,7 +179,7 @@ struct ReduceArguments {
   Axes reduced;
 };
 
-// So that no segment keeps its threads for long, whole stretches of this length are reduced first.
+// A segment may have as few as four threads, so whole stretches of this length are reduced first.
 inline constexpr uint64_t kStretch = 4096;
 
 struct SegmentArguments {

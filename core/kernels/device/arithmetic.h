@@ -43,7 +43,7 @@ CUVET_DEVICE To Convert(From from) {
     return {from, -0.0};
   } else if constexpr (std::is_same_v<From, Compensated>) {
     // Once the value is infinite the error is NaN, and a zero must keep its sign.
-    const bool has_error = from.error != 0 && from.error - from.error == 0;
+    const bool has_error = from.error != 0 && std::isfinite(from.error);
     return Convert<To>(has_error ? from.value + from.error : from.value);
   } else if constexpr (std::is_same_v<From, Half>) {
     return HalfToFloat(from.bits);
@@ -84,8 +84,8 @@ CUVET_DEVICE T Identity() {
 template <cuvet_op kOp, typename T>
 CUVET_DEVICE bool Beats(T a, T b) {
   if constexpr (kIsComplex<T>) {
-    if (a.re != a.re || a.im != a.im) return true;
-    if (b.re != b.re || b.im != b.im) return false;
+    if (std::isnan(a.re) || std::isnan(a.im)) return true;
+    if (std::isnan(b.re) || std::isnan(b.im)) return false;
     return a.re == b.re ? Beats<kOp>(a.im, b.im) : Beats<kOp>(a.re, b.re);
   } else if constexpr (std::is_floating_point_v<T>) {
     return (kOp == CUVET_MIN ? a < b : a > b) || a != a;
@@ -122,7 +122,7 @@ CUVET_DEVICE T Combine(T a, T b) {
 
 // One operation on one type. Values widen as more elements go into them, from Few through Local to
 // Total, since wide arithmetic is slow. Sums and products of float are made in double, and those of
-// double carry their error, so that they are rounded about once; those of integers wrap, which
+// double carry their error, so that a pass rounds them about once; those of integers wrap, which
 // makes the sign immaterial at 64 bits.
 template <cuvet_op kOperation, typename Element>
 struct Reduction {

@@ -39,6 +39,14 @@ class TileCopy {
     uint64_t dst;
   };
 
+  // The tile's part of a row ends at the first aligned address from `length` on.
+  struct RowEnd {
+    CUVET_DEVICE uint32_t Of(const Place& row) const { return length + GranulesTo(row, alignment); }
+
+    uint32_t length;
+    uint32_t alignment;
+  };
+
   template <typename Count>
   CUVET_DEVICE void Step(Place& place, int slot, Count count) const {
     place.image += static_cast<uint32_t>(count) * args_.image_stride[slot];
@@ -76,19 +84,39 @@ class TileCopy {
   // chunk. A row is slot 0, or slots 0 and 1; in that case the planner gives slot 1 no extent.
   CUVET_DEVICE void WriteRows(uint32_t thread) const {
     const uint32_t rows = args_.extent[1].value * args_.extent[2].value * tile_.extent[3];
-    const Divisor chunks = StartsRow() || EndsRow() ? args_.row_chunks : args_.step_chunks;
-    CUVET_KEEP_ROLLED
-    for (uint32_t index = thread; index < rows * chunks.value; index += kThreads) {
-      uint32_t number = index;
-      const uint32_t chunk = chunks.Split(number);
-      Place row;
-      if (!FindRow(number, row)) continue;
-      const uint32_t start =
-          GranulesTo(row, StartsRow() ? kChunkBytes : kSectorBytes) + chunk * kPerChunk;
-      if (start + kPerChunk > EndOf(row)) continue;
-      block_.Store(row.dst + start * sizeof(Granule), Collect(row, start, chunk));
+    if (args_.gather == Gather::kManyJumps) {
+      WriteChunks<Gather::kManyJumps>(thread, rows);
+    } else if (args_.gather == Gather::kOneJump) {
+      WriteChunks<Gather::kOneJump>(thread, rows);
+    } else if (args_.gather == Gather::kOneSlot || kPerChunk <= 4) {
+      WriteChunks<Gather::kOneSlot>(thread, rows);
+    } else {
+      WriteChunks<Gather::kContiguous>(thread, rows);
     }
     if (args_.has_ragged_rows && (StartsRow() || EndsRow())) WriteRowEnds(thread, rows);
+  }
+
+  // A thread takes the same chunk of several rows, so that much is worked out only once.
+  template <Gather kGather>
+  CUVET_DEVICE void WriteChunks(uint32_t thread, uint32_t rows) const {
+    const Divisor chunks = StartsRow() || EndsRow() ? args_.row_chunks : args_.step_chunks;
+    const uint32_t at_once = Greatest(chunks.Quotient(kThreads), 1u);
+    uint32_t first_row = thread;
+    const uint32_t first_chunk = chunks.Split(first_row);
+    if (first_row >= at_once) return;
+    const uint32_t alignment = StartsRow() ? kChunkBytes : kSectorBytes;
+    const RowEnd end = EndOfRows();
+    CUVET_KEEP_ROLLED
+    for (uint32_t chunk = first_chunk; chunk < chunks.value; chunk += kThreads) {
+      CUVET_KEEP_ROLLED
+      for (uint32_t number = first_row; number < rows; number += at_once) {
+        Place row;
+        if (!FindRow(number, row)) continue;
+        const uint32_t start = GranulesTo(row, alignment) + chunk * kPerChunk;
+        if (start + kPerChunk > end.Of(row)) continue;
+        block_.Store(row.dst + start * sizeof(Granule), Collect<kGather>(row, start, chunk));
+      }
+    }
   }
 
   CUVET_DEVICE void WriteRowEnds(uint32_t thread, uint32_t rows) const {
@@ -96,7 +124,7 @@ class TileCopy {
     for (uint32_t number = thread / kPerChunk; number < rows; number += kThreads / kPerChunk) {
       Place row;
       if (!FindRow(number, row)) continue;
-      const uint32_t length = EndOf(row);
+      const uint32_t length = EndOfRows().Of(row);
       const uint32_t head = Least(GranulesTo(row, kChunkBytes), length);
       const uint32_t body = (length - head) / kPerChunk * kPerChunk;
       CUVET_KEEP_ROLLED
@@ -121,9 +149,9 @@ class TileCopy {
     return (-static_cast<uint32_t>(row.dst) & (alignment - 1)) / sizeof(Granule);
   }
 
-  CUVET_DEVICE uint32_t EndOf(const Place& row) const {
-    if (!EndsRow()) return args_.step_chunks.value * kPerChunk + GranulesTo(row, kSectorBytes);
-    return tile_.extent[0] * (args_.gather == Gather::kTwoSlots ? tile_.extent[1] : 1);
+  CUVET_DEVICE RowEnd EndOfRows() const {
+    if (!EndsRow()) return {args_.step_chunks.value * kPerChunk, kSectorBytes};
+    return {tile_.extent[0] * (args_.JoinsSlots() ? tile_.extent[1] : 1), 1};
   }
 
   // In the image, from the end of slot 0 to its next start.
@@ -131,11 +159,35 @@ class TileCopy {
     return args_.image_stride[1] - args_.extent[0].value * args_.image_stride[0];
   }
 
+  template <Gather kGather>
   CUVET_DEVICE Chunk Collect(const Place& row, uint32_t start, uint32_t number) const {
-    if (args_.gather == Gather::kTwoSlots) return CollectApart<true>(row, start, number);
-    if (args_.gather == Gather::kOneSlot || kPerChunk <= 4) {
-      return CollectApart<false>(row, start, number);
+    if (kGather == Gather::kContiguous) return CollectContiguous(row, start);
+    uint32_t image = row.image;
+    if constexpr (kGather != Gather::kOneSlot) {
+      uint32_t outer = start;
+      start = args_.extent[0].Split(outer);
+      image += outer * args_.image_stride[1];
     }
+    image += start * args_.image_stride[0];
+    // Neighbouring chunks start in the same bank, so each takes an order of its own.
+    const uint32_t flip = (number + number / 8 * (kPerChunk / 4)) % kPerChunk;
+    if constexpr (kGather == Gather::kManyJumps) {
+      // Counted from the start of slot 0, places are small enough for a cheaper division.
+      constexpr uint32_t kScaleBits = 20;
+      const uint32_t scale = (args_.extent[0].inverse >> (31 - kScaleBits)) + 1;
+      return CollectFrom(flip, [&](uint32_t at) {
+        return image + at * args_.image_stride[0] + ((start + at) * scale >> kScaleBits) * Jump();
+      });
+    } else {
+      const uint32_t before_jump = args_.extent[0].value - start;
+      return CollectFrom(flip, [&](uint32_t at) {
+        const bool has_jumped = kGather == Gather::kOneJump && at >= before_jump;
+        return at * args_.image_stride[0] + (has_jumped ? image + Jump() : image);
+      });
+    }
+  }
+
+  CUVET_DEVICE Chunk CollectContiguous(const Place& row, uint32_t start) const {
     const uint32_t image = row.image + start * sizeof(Granule);
     Chunk chunk;
     uint32_t low = block_.template Image<uint32_t>(image & ~3u);
@@ -148,28 +200,13 @@ class TileCopy {
     return chunk;
   }
 
-  // Neighbouring chunks start in the same bank of the image, so each takes its granules in an
-  // order of its own, and sorts them afterwards.
-  template <bool kTwoSlots>
-  CUVET_DEVICE Chunk CollectApart(const Place& row, uint32_t start, uint32_t number) const {
-    const uint32_t flip = (number + number / 8 * (kPerChunk / 4)) % kPerChunk;
-    // Counted from the start of slot 0, places are small enough for a cheaper division.
-    constexpr uint32_t kScaleBits = 20;
-    const uint32_t scale = (args_.extent[0].inverse >> (31 - kScaleBits)) + 1;
-    uint32_t image = row.image;
-    if constexpr (kTwoSlots) {
-      uint32_t outer = start;
-      start = args_.extent[0].Split(outer);
-      image += outer * args_.image_stride[1];
-    }
-    image += start * args_.image_stride[0];
+  // Reads granule i ^ flip in turn i, and sorts the granules afterwards.
+  template <typename Where>
+  CUVET_DEVICE Chunk CollectFrom(uint32_t flip, Where where) const {
     Chunk chunk = {};
     CUVET_UNROLL
     for (uint32_t i = 0; i < kPerChunk; ++i) {
-      const uint32_t at = i ^ flip;
-      const uint32_t jumps = kTwoSlots ? (start * scale + at * scale) >> kScaleBits : 0;
-      const uint64_t granule =
-          block_.template Image<Granule>(image + at * args_.image_stride[0] + jumps * Jump());
+      const uint64_t granule = block_.template Image<Granule>(where(i ^ flip));
       const uint32_t byte = i * sizeof(Granule);
       chunk.word[byte / 4] += static_cast<uint32_t>(granule) << byte % 4 * 8;
       if constexpr (sizeof(Granule) == 8) chunk.word[byte / 4 + 1] = granule >> 32;

@@ -95,11 +95,15 @@ class CudaBlock {
   uint32_t image_;
 };
 
-#define KERNEL(name, Arguments, Class, ...)                               \
-  extern "C" __global__ void __launch_bounds__(kThreads, kResidentBlocks) \
-      name(const __grid_constant__ Arguments args) {                      \
-    CudaBlock block;                                                      \
-    Class<__VA_ARGS__, CudaBlock>(block, args).Run();                     \
+// A copy's image is smaller, so one more block fits if the registers allow.
+template <typename Arguments>
+constexpr int kBlocksOf = kResidentBlocks + (std::is_same_v<Arguments, CopyArguments> ? 1 : 0);
+
+#define KERNEL(name, Arguments, Class, ...)                                    \
+  extern "C" __global__ void __launch_bounds__(kThreads, kBlocksOf<Arguments>) \
+      name(const __grid_constant__ Arguments args) {                           \
+    CudaBlock block;                                                           \
+    Class<__VA_ARGS__, CudaBlock>(block, args).Run();                          \
   }
 #include "core/kernels/device/kernels.inc"
 

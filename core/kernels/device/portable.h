@@ -114,7 +114,7 @@ CUVET_DEVICE float HalfToFloat(uint16_t bits) {
   asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
   return value;
 #else
-  return BitCast<_Float16>(bits);
+  return static_cast<float>(BitCast<_Float16>(bits));
 #endif
 }
 

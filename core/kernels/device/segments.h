@@ -52,7 +52,7 @@ class SegmentReduce {
     const uint64_t end_stretch = Least(end / kStretch, args_.stretches.count);
     if (first_stretch < end_stretch) {
       AddRange<typename R::In, 1>(total, args_.src, begin + lane, first_stretch * kStretch);
-      AddRange<typename R::Partial, 1>(total, args_.stretches, first_stretch + lane, end_stretch);
+      AddRange<typename R::Partial, 4>(total, args_.stretches, first_stretch + lane, end_stretch);
       begin = end_stretch * kStretch;
     }
     AddRange<typename R::In, 4>(total, args_.src, begin + lane, end);

@@ -67,7 +67,8 @@ void ChooseGather(const Layout& layout, int64_t granule, const PerDimension<int>
   if (row_bytes < kShortestGatheredRow) return;
 
   const bool is_contiguous = layout.dims[order[0]].src == dst_stride(0);
-  args.gather = joins ? Gather::kTwoSlots : is_contiguous ? Gather::kContiguous : Gather::kOneSlot;
+  args.gather = is_contiguous ? Gather::kContiguous : Gather::kOneSlot;
+  if (joins) args.gather = inner_bytes < kChunkBytes ? Gather::kManyJumps : Gather::kOneJump;
   args.has_ragged_rows = IsRagged(layout, order, last, row_bytes, kChunkBytes);
   args.tiles_overlap = splits_sectors && !joins && dst_stride(0) > 0 && !tiling.IsWhole(order[0]) &&
                        row_bytes % kSectorBytes == 0 &&
@@ -121,7 +122,7 @@ Plan<CopyArguments> PlanCopy(const Layout& bytes) {
     args.image_stride[slot] = stride < 0 ? -image_stride : image_stride;
     args.extent[slot] = Divisor::Of(tiling.extent(order[slot]));
   }
-  if (args.gather == Gather::kTwoSlots) args.extent[1] = {};
+  if (args.JoinsSlots()) args.extent[1] = {};
   plan.blocks = tiling.Describe(order, 0, args.axes);
   plan.image_bytes = tiling.image_bytes();
   return plan;

@@ -32,7 +32,7 @@ void ChooseLanes(int64_t units, int64_t rows, ReduceArguments& args) {
   const int64_t lanes = WorkersFor(args.fetch.element_bytes) / args.results;
   int64_t fewest = INT64_MAX;
   for (int64_t inner = std::min(lanes, units); inner >= 1;
-       inner = std::bit_floor<uint64_t>(inner - 1)) {
+       inner = std::bit_floor(static_cast<uint32_t>(inner - 1))) {
     const int64_t outer = std::min(lanes / inner, rows);
     const int64_t rounds = DivideUp(rows, outer) * (DivideUp(units, inner) + kRoundsToStartARow);
     if (rounds >= fewest) continue;
@@ -119,7 +119,8 @@ Plan<ReduceArguments> PlanReduce(const ReduceJob& job) {
     const int64_t padded = DivideUp(args.results, kWarpWorkers) * kWarpWorkers;
     if (element_bytes < 4 && slots[1] == kNoDimension && slots[3] == kNoDimension &&
         args.image_stride[0] == element_bytes && neighbours == args.results) {
-      const bool is_packed = args.image_stride[2] == args.results * element_bytes;
+      const bool is_packed =
+          tiling.IsWhole(slots[0]) && args.image_stride[2] == args.results * element_bytes;
       args.is_dense = is_packed || padded * 4 <= args.results * 5;
       if (args.is_dense && !is_packed) args.neighbours = Divisor::Of(args.results = padded);
       if (args.is_dense) plan.image_bytes += kWarpWorkers * element_bytes;

@@ -157,6 +157,10 @@ ReduceShape::ReduceShape(const ReduceJob& job)
   way = ShapeTile(job, tiling, kept_side, reduced_side);
   kept = kept_side.Order();
   reduced = reduced_side.Order();
+  // That kernel's inner loop is over slot 2, and is slow to start.
+  if (way == Way::kAny && tiling.extent(reduced[1]) > tiling.extent(reduced[0])) {
+    std::swap(reduced[0], reduced[1]);
+  }
 }
 
 }  // namespace cuvet::kernels

@@ -20,6 +20,15 @@ def test_random_views_agree_with_numpy(rng, op, dtype):
     assert_all_right(rng, (generators.reduction(rng, op, dtype, bits) for bits in sizes))
 
 
+@pytest.mark.parametrize("op", ["sum", "max"])
+@pytest.mark.parametrize("dtype", map(np.dtype, ["i1", "u2", "f4", "f8"]), ids=str)
+def test_views_too_large_for_the_cache_have_plans_of_their_own(rng, op, dtype):
+    bits = 25 - dtype.itemsize.bit_length()
+    assert_all_right(
+        rng, (generators.reduction(rng, op, dtype, (bits, bits + 1)) for _ in range(4))
+    )
+
+
 @pytest.mark.parametrize("op", OPS)
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
 def test_nan_and_infinities_agree_with_numpy(rng, op, dtype):

@@ -118,6 +118,7 @@ def main() -> int:
         if torch.cuda.memory_reserved() > 50e9:
             # CuPy cannot reclaim what PyTorch has cached.
             torch.cuda.empty_cache()
+            time.sleep(0.5)  # For a while after a large free, every kernel is slower.
 
     report.print_bandwidths(limits.bandwidths)
     report.print_failures(results)
