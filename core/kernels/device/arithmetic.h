@@ -54,7 +54,7 @@ CUVET_DEVICE To Convert(From from) {
   } else if constexpr (std::is_same_v<To, BFloat>) {
     const auto bits = BitCast<uint32_t>(static_cast<float>(from));
     const uint32_t rounded_to_even = (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-    return {static_cast<uint16_t>(from != from ? 0x7fff : rounded_to_even)};
+    return {static_cast<uint16_t>(std::isnan(from) ? 0x7fff : rounded_to_even)};
   } else if constexpr (kIsComplex<To>) {
     return {Convert<decltype(To::re)>(from.re), Convert<decltype(To::re)>(from.im)};
   } else {
@@ -88,7 +88,7 @@ CUVET_DEVICE bool Beats(T a, T b) {
     if (std::isnan(b.re) || std::isnan(b.im)) return false;
     return a.re == b.re ? Beats<kOp>(a.im, b.im) : Beats<kOp>(a.re, b.re);
   } else if constexpr (std::is_floating_point_v<T>) {
-    return (kOp == CUVET_MIN ? a < b : a > b) || a != a;
+    return (kOp == CUVET_MIN ? a < b : a > b) || std::isnan(a);
   } else {
     return kOp == CUVET_MIN ? a < b : a > b;
   }

@@ -20,7 +20,12 @@ class ShortReduce {
     const uint32_t count = (tile.extent[1] - 1) * args_.kept_extent.value + tile.extent[0];
     block_.Each([&](uint32_t thread) {
       if constexpr (R::kIsNarrow) {
-        if (args_.is_dense) return ReduceDense(tile, count, thread);
+        if (args_.is_dense) {
+          CUVET_KEEP_ROLLED
+          for (uint32_t outer = 0; outer < tile.extent[1]; ++outer)
+            ReduceDense(tile, outer, thread);
+          return;
+        }
       }
       CUVET_KEEP_ROLLED
       for (uint32_t round = 0; round < count; round += kThreads * R::kWorkersPerThread)
@@ -34,15 +39,18 @@ class ShortReduce {
   using Result = typename R::Result;
 
   // Here the workers are constant distances apart. Those with no result read on past the tile.
-  CUVET_DEVICE void ReduceDense(const Tile& tile, uint32_t count, uint32_t thread) const {
+  CUVET_DEVICE void ReduceDense(const Tile& tile, uint32_t outer, uint32_t thread) const {
+    const uint32_t count = tile.extent[0];
+    const uint32_t first_image = tile.origin() + outer * args_.image_stride[1];
+    const uint64_t first_dst = tile.dst + outer * args_.dst_stride[1];
     CUVET_KEEP_ROLLED
     for (uint32_t round = 0; round < count; round += kThreads * R::kWorkersPerThread) {
       const uint32_t first = round + thread;
       PerWorker<R, Local> local;
       CUVET_FOR_EACH_WORKER(w) local[w] = R::template Empty<Local>();
-      AddNeighbours<R, kThreads>(block_, local, tile.origin() + first * sizeof(In), tile.extent[2],
+      AddNeighbours<R, kThreads>(block_, local, first_image + first * sizeof(In), tile.extent[2],
                                  args_.image_stride[2]);
-      const uint64_t dst = tile.dst + first * sizeof(Result);
+      const uint64_t dst = first_dst + first * sizeof(Result);
       CUVET_FOR_EACH_WORKER(w) {
         if (first + w * kThreads < count) {
           block_.Store(dst + w * kThreads * sizeof(Result), Convert<Result>(local[w]));

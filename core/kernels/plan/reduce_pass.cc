@@ -12,8 +12,8 @@ namespace {
 // full wave of blocks takes for one tile each.
 int64_t ChooseParts(const Plan<ReduceArguments>& plan, int64_t partial_bytes, int multiprocessors) {
   constexpr int64_t kMostWaves = 64;
-  constexpr double kLeastWave = 0.5;  // A block alone is limited by latency.
-  constexpr double kRaggedEnd = 0.1;  // Of a block's time, as the last ones do not end together.
+  constexpr double kLeastWave = 0.75;  // A block alone is limited by latency.
+  constexpr double kRaggedEnd = 0.1;   // Of a block's time, as the last ones do not end together.
   constexpr double kBlockCost = 0.25;
   constexpr double kPartialCost = 12;  // For each byte, measured against a byte of the source.
   constexpr double kAnotherPass = 0.7;

@@ -30,16 +30,23 @@ int64_t TotalBytes(cuvet_op op, cuvet_type type) {
 void ChooseLanes(int64_t units, int64_t rows, ReduceArguments& args) {
   constexpr int64_t kRoundsToStartARow = 3;
   const int64_t lanes = WorkersFor(args.fetch.element_bytes) / args.results;
+  // Lanes of slot 3 that a warp holds together must not all meet in one bank.
+  const bool rows_collide =
+      args.neighbours.value == 1 && args.image_stride[3] % (kLineBytes / 2) == 0;
   int64_t fewest = INT64_MAX;
   for (int64_t inner = std::min(lanes, units); inner >= 1;
        inner = std::bit_floor(static_cast<uint32_t>(inner - 1))) {
     const int64_t outer = std::min(lanes / inner, rows);
-    const int64_t rounds = DivideUp(rows, outer) * (DivideUp(units, inner) + kRoundsToStartARow);
+    const int64_t ways =
+        rows_collide && inner > 1 ? std::min(outer, DivideUp(kWarpThreads, inner)) : 1;
+    const int64_t rounds =
+        DivideUp(rows, outer) * (DivideUp(units, inner) * DivideUp(ways, 2) + kRoundsToStartARow);
     if (rounds >= fewest) continue;
     fewest = rounds;
     args.lanes[0] = Divisor::Of(inner);
     args.lanes[1] = Divisor::Of(outer);
   }
+  if (rows_collide && args.lanes[0].value == 1) args.neighbours = Divisor::Of(args.results);
 }
 
 // The fewest lanes for a row with which a quarter of a warp, which reads its chunks together, meets
@@ -105,7 +112,9 @@ Plan<ReduceArguments> PlanReduce(const ReduceJob& job) {
     if (element_bytes >= 4) return plan;
     args.is_packed =
         args.image_stride[2] == element_bytes && row_bytes >= kFewestPackedElements * element_bytes;
-    args.is_dense = slots[1] == kNoDimension && args.image_stride[0] == element_bytes &&
+    const bool fills_rounds =
+        slots[1] == kNoDimension || tiling.extent(slots[0]) >= kMostWorkers / 2;
+    args.is_dense = fills_rounds && args.image_stride[0] == element_bytes &&
                     args.dst_stride[0] == BytesOf(job.dst_type);
     if (args.is_dense) plan.image_bytes += kMostWorkers * element_bytes;
     return plan;

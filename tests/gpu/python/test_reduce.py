@@ -21,7 +21,7 @@ def test_random_views_agree_with_numpy(rng, op, dtype):
 
 
 @pytest.mark.parametrize("op", ["sum", "max"])
-@pytest.mark.parametrize("dtype", map(np.dtype, ["i1", "u2", "f4", "f8"]), ids=str)
+@pytest.mark.parametrize("dtype", [np.dtype(code) for code in ("i1", "u2", "f4", "f8")], ids=str)
 def test_views_too_large_for_the_cache_have_plans_of_their_own(rng, op, dtype):
     bits = 25 - dtype.itemsize.bit_length()
     assert_all_right(
