@@ -141,13 +141,7 @@ struct CopyArguments {
 };
 
 // The length of a row of totals in the image. An odd one spreads the lanes over the banks.
-#ifdef __CUDACC__
-__device__
-#endif
-    constexpr uint32_t
-    TotalsPerRow(uint32_t results) {
-  return results | 1;
-}
+CUVET_DEVICE constexpr uint32_t TotalsPerRow(uint32_t results) { return results | 1; }
 
 // Slots 0 and 1 are kept, and slots 2 and 3 reduced.
 struct ReduceArguments {
@@ -157,10 +151,8 @@ struct ReduceArguments {
   uint32_t image_stride[kSlots] = {};
   int64_t dst_stride[2] = {};
   cuvet_type dst_type = CUVET_BOOL;
-
-  // Elements narrower than a word leave no time for arithmetic on indices. These say
-  // whether slot 2 is read by the word, and whether a thread's workers are constant distances
-  // apart.
+  // For elements narrower than a word, which leave no time for arithmetic on indices: whether
+  // slot 2 is read by the word, and whether a thread's workers are constant distances apart.
   bool is_packed = false;
   bool is_dense = false;
   uint32_t results = 1;  // Of a whole tile.

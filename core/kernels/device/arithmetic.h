@@ -141,8 +141,8 @@ struct Reduction {
   using Few = If<kIsNarrow, Register, If<kIsExtreme, In, Exact>>;  // A word of elements, or two.
   using Local = If<kIsInteger && kOp == CUVET_PROD, Widest, Few>;  // A tile of them.
   using Total = If<kIsInteger && !kIsExtreme, Widest, Few>;
-  using Partial =
-      If<kIsExtreme, In, If<kIsHalf<In>, float, Widest>>;  // What one pass leaves for the next.
+  // What one pass leaves for the next.
+  using Partial = If<kIsExtreme, In, If<kIsHalf<In>, float, Widest>>;
   using Result = If<kIsInteger, Partial, In>;
 
   static constexpr uint32_t kWorkersPerThread = kWorkersPerThreadFor<sizeof(In)>;

@@ -30,8 +30,7 @@ class CudaBlock {
   }
   CUVET_DEVICE void Sync() { __syncthreads(); }
 
-  // Sets each thread's value to `combine` of it and that of the thread whose number differs in
-  // `bit`.
+  // Combines each thread's value with that of the thread whose number differs in `bit`.
   template <typename T, typename Combine>
   CUVET_DEVICE void Exchange(Private<T>& values, uint32_t bit, Combine combine) {
     values.value = combine(values.value, Shuffled(values.value, bit));

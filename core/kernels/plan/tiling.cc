@@ -56,7 +56,6 @@ std::optional<Tiling::Image> Tiling::LayOut() const {
   for (int dim = 0; dim < std::ssize(extents_); ++dim) {
     if (extents_[dim] == 1) continue;
     int64_t stride = layout_.dims[dim].src;
-
     const bool collides = dim == walk_.dim && collides_ && stride >= span;
     if (!image.repeats.empty() || stride >= span + kFreeGap || collides) {
       image.alignment =
