@@ -27,6 +27,7 @@ core_library(
         "json_format.cc",
         "log.cc",
         "reporter.cc",
+        "stack_format.cc",
         "suppressions.cc",
         "text_format.cc",
     ],
@@ -34,6 +35,7 @@ core_library(
         "log.h",
         "record.h",
         "reporter.h",
+        "stack_format.h",
         "suppressions.h",
     ],
     deps = [

@@ -1,6 +1,7 @@
 #include "absl/strings/str_cat.h"
 #include "core/base/text.h"
 #include "core/report/record.h"
+#include "core/report/stack_format.h"
 #include "nlohmann/json.hpp"
 
 namespace cuvet {
@@ -12,19 +13,6 @@ constexpr int kLogVersion = 1;
 
 void SetIfAny(Json& object, const char* key, const std::string& value) {
   if (!value.empty()) object[key] = value;
-}
-
-void AddSite(Json& object, const CallSite& site) {
-  object["api"] = site.api;
-  Json& stack = object["stack"] = Json::array();
-  for (const SourceFrame& frame : site.stack) {
-    Json& entry = stack.emplace_back();
-    entry["function"] = frame.function.empty() ? "??" : frame.function;
-    SetIfAny(entry, "file", frame.file);
-    if (frame.line != 0) entry["line"] = frame.line;
-    SetIfAny(entry, "library", frame.library);
-    entry["offset"] = Hex(frame.offset);
-  }
 }
 
 // Addresses are strings, since many readers hold JSON's numbers in doubles.

@@ -18,8 +18,7 @@ Reporter::Reporter(const Options& options, const TraceDepot& traces, Host& host,
 }
 
 Reporter::Verdict Reporter::Judge(const Finding& finding, const Trace& trace) {
-  const size_t key =
-      absl::HashOf(finding.rule, finding.severity, finding.kernel, trace.api, trace.pcs);
+  const size_t key = absl::HashOf(finding.rule, finding.severity, finding.kernel, trace);
   if (const auto known = verdicts_.find(key); known != verdicts_.end()) return known->second;
   if (verdicts_.size() >= kMaxVerdicts) verdicts_.clear();
   const CallSite site = host_.SiteOf(trace, finding.kernel);

@@ -1,49 +1,15 @@
-#include <algorithm>
-#include <span>
-
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "core/base/text.h"
 #include "core/report/record.h"
+#include "core/report/stack_format.h"
 
 namespace cuvet {
 namespace {
 
 constexpr size_t kFramesOfTheMistake = 16;
 constexpr size_t kFramesOfHistory = 8;
-constexpr size_t kLongestName = 100;
-constexpr size_t kWidestColumn = 40;
-
-// Names come from the program, and must not start a line or steer a terminal.
-void AppendLine(std::string& out, std::string_view line) {
-  for (const char c : line) out += absl::ascii_iscntrl(c) ? '?' : c;
-  out += '\n';
-}
-
-std::string ShortName(const SourceFrame& frame) {
-  if (frame.function.empty()) return "??";
-  if (frame.function.size() <= kLongestName) return frame.function;
-  return absl::StrCat(frame.function.substr(0, kLongestName), "...");
-}
-
-void AppendStack(std::string& out, const CallSite& site, size_t limit) {
-  const auto shown = std::span(site.stack).first(std::min(limit, site.stack.size()));
-  size_t column = 0;
-  for (const SourceFrame& frame : shown) {
-    if (const size_t size = ShortName(frame).size(); size <= kWidestColumn) {
-      column = std::max(column, size);
-    }
-  }
-  for (const SourceFrame& frame : shown) {
-    AppendLine(out, absl::StrFormat("    %s %-*s  %s", &frame == shown.data() ? "at" : "  ", column,
-                                    ShortName(frame), LocationOf(frame)));
-  }
-  if (site.stack.size() > limit) {
-    AppendLine(out, absl::StrCat("       and ", Counted(site.stack.size() - limit, "more frame")));
-  }
-}
 
 std::string Position(const Subject& subject) {
   const Allocation& allocation = subject.allocation;

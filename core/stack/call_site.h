@@ -13,6 +13,8 @@ namespace cuvet {
 struct CallSite {
   std::string api;
   std::vector<SourceFrame> stack;  // Starts at the program's own code.
+  int thread_id = 0;               // Zero unless the trace names its thread.
+  std::string thread_name;
 
   // The innermost frame, such as "upload image.cu:41".
   std::string Place() const;

@@ -87,6 +87,18 @@ TEST(TraceDepot, KeepsEachTraceOnce) {
   EXPECT_EQ(depot.Find(ids[2]).api, "b");
 }
 
+TEST(TraceDepot, RecognisesAStackAgain) {
+  TraceDepot depot;
+  std::vector<TraceId> ids;
+  const Visit recognise = [&](Frame frame) {
+    for (int i = 0; i < 2; ++i) ids.push_back(depot.Recognise("a", frame, 0, true));
+  };
+  Leaf(recognise);
+  Leaf(recognise);
+  EXPECT_EQ(ids[0], ids[1]);
+  EXPECT_NE(ids[0], ids[2]);
+}
+
 int a_variable[7];
 
 TEST(Symbolizer, NamesFunctionsAndVariables) {

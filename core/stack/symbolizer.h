@@ -17,6 +17,7 @@ struct SourceFrame {
   int line = 0;
   std::string library;  // A path. Empty for generated code.
   Address offset = 0;   // In the library, as addr2line takes it.
+  bool is_python = false;
 };
 
 // A variable of static storage.

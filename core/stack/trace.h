@@ -5,6 +5,7 @@
 #include <deque>
 #include <mutex>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -14,10 +15,24 @@
 
 namespace cuvet {
 
-// A CUDA call and the return addresses that led to it, innermost first.
+struct PythonFrame;
+
+// A CUDA call and the frames that led to it, innermost first.
 struct Trace {
   std::string_view api;  // Of static storage.
   std::vector<Address> pcs;
+  std::vector<const PythonFrame*> python;  // The depot keeps each distinct frame once.
+  // Only in a Python process, where no Python frame says what the thread was doing.
+  int thread_id = 0;
+  std::string thread_name;
+
+  bool operator==(const Trace&) const = default;
+
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, const Trace& trace) {
+    return Hash::combine(std::move(hash), trace.api, trace.pcs, trace.python, trace.thread_id,
+                         trace.thread_name);
+  }
 };
 
 // Stands for a trace in four bytes. Never reused.
@@ -34,6 +49,11 @@ class TraceDepot {
   // Once the depot is full, new stacks are kept as the name of the call alone.
   TraceId Remember(std::string_view api, Frame origin);
 
+  // As Remember, for every launch: it keeps fewer native frames, and for a stack seen before takes
+  // no lock, allocates nothing and writes only this thread's memory. `hint` tells apart stacks
+  // that start alike.
+  TraceId Recognise(std::string_view api, Frame origin, Address hint, bool with_python);
+
   Trace Find(TraceId id) const;
 
   const Unwinder& unwinder() const { return unwinder_; }
@@ -41,7 +61,10 @@ class TraceDepot {
  private:
   using Key = std::pair<std::string_view, absl::Span<const Address>>;
 
+  TraceId Keep(Key key);
+
   Unwinder unwinder_;
+  PerThread<absl::flat_hash_map<size_t, TraceId>> recognised_;
   mutable std::mutex mutex_;
   std::deque<Trace> traces_ = {Trace{}};
   absl::flat_hash_map<Key, TraceId> ids_;  // The keys point into traces_.
