@@ -63,8 +63,9 @@ CUresult MemAllocManaged(CUdeviceptr* address, size_t size, unsigned flags) {
 
 CUresult MemFree(CUdeviceptr address) {
   if (address == 0) return CUDA_SUCCESS;
-  const Allocation* allocation = FindAllocationStartingAt(address);
+  Allocation* allocation = FindAllocationStartingAt(address);
   if (allocation == nullptr || allocation->is_variable) return NotAnAllocation();
+  if (allocation->of_graph) return FreeGraphMemory(*allocation);
   const Kind kind = allocation->kind;
   if (kind != Kind::kDevice && kind != Kind::kManaged && kind != Kind::kPool) {
     return NotAnAllocation();

@@ -2,8 +2,9 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <list>
-#include <memory>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -12,38 +13,18 @@
 
 namespace fake_cuda::driver {
 
-struct Recording {
-  ~Recording() {
-    for (const auto& [start, id] : allocations_to_free) {
-      const Allocation* allocation = FindAllocation(start);
-      if (allocation != nullptr && allocation->id == id) Free(*allocation);
-    }
-  }
-
-  std::vector<Work> work;
-  std::vector<std::pair<CUdeviceptr, uint64_t>> allocations_to_free;
-};
-
 struct Capture {
   uint64_t id;
   CUstreamCaptureMode mode;
   pthread_t thread;
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
   std::vector<Queue> members;  // The first began the capture.
-  std::shared_ptr<Recording> recording = std::make_shared<Recording>();
+  CUgraph graph = nullptr;
+  bool owns_graph = false;
+  std::map<const CUstream_st*, Nodes> frontiers;
+  Nodes leaves;  // The captured nodes on which none depends.
 };
 
-}  // namespace fake_cuda::driver
-
-struct CUgraph_st {
-  std::shared_ptr<fake_cuda::driver::Recording> recording;
-};
-
-struct CUgraphExec_st {
-  std::shared_ptr<fake_cuda::driver::Recording> recording;
-};
-
-namespace fake_cuda::driver {
 namespace {
 
 using Captures = std::list<Capture>;
@@ -65,6 +46,7 @@ void Release(const Queue& member) {
 
 void End(Capture& capture) {
   for (const Queue& member : capture.members) Release(member);
+  if (capture.owns_graph) GraphDestroy(capture.graph);
   Global<Captures>().remove_if([&](const Capture& other) { return &other == &capture; });
 }
 
@@ -78,6 +60,35 @@ CUresult InvalidateIf(CUresult error, Predicate conflicts) {
     }
   }
   return result;
+}
+
+bool Holds(const Nodes& nodes, CUgraphNode node) { return std::ranges::count(nodes, node) != 0; }
+
+// Without a graph, into a new one.
+CUresult Begin(CUstream handle, CUgraph graph, const Nodes& dependencies,
+               CUstreamCaptureMode mode) {
+  Queue queue;
+  if (CUresult error = FindQueue(handle, queue)) return error;
+  if (mode > CU_STREAM_CAPTURE_MODE_RELAXED) return CUDA_ERROR_INVALID_VALUE;
+  if (queue.stream == nullptr) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+  if (queue.capturing()) return CUDA_ERROR_ILLEGAL_STATE;
+  Capture& capture = Global<Captures>().emplace_back(Capture{.id = ++last_capture_id,
+                                                             .mode = mode,
+                                                             .thread = pthread_self(),
+                                                             .graph = graph,
+                                                             .owns_graph = graph == nullptr});
+  if (capture.owns_graph) GraphCreate(&capture.graph, 0);
+  return JoinCapture(capture, queue, dependencies);
+}
+
+CUresult Outcome(const Capture& capture) {
+  if (capture.status != CU_STREAM_CAPTURE_STATUS_ACTIVE) {
+    return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+  }
+  const Nodes& joined = Frontier(*capture.members.front().stream);
+  return std::ranges::all_of(capture.leaves, [&](CUgraphNode leaf) { return Holds(joined, leaf); })
+             ? CUDA_SUCCESS
+             : CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
 }
 
 }  // namespace
@@ -109,15 +120,17 @@ CUresult Invalidate(Capture& capture, CUresult error) {
   return error;
 }
 
-void AddToGraph(const CUstream_st& stream, Work work) {
-  stream.capture->recording->work.push_back(std::move(work));
+void AddToGraph(const CUstream_st& stream, Task task) {
+  Capture& capture = *stream.capture;
+  Nodes& frontier = Frontier(stream);
+  std::erase_if(capture.leaves, [&](CUgraphNode leaf) { return Holds(frontier, leaf); });
+  frontier = {AppendNode(capture.graph, std::move(task), frontier)};
+  capture.leaves.push_back(frontier.front());
 }
 
 uint64_t CaptureId(const CUstream_st& stream) { return stream.capture->id; }
 
-void FreeWithGraph(const CUstream_st& stream, const Allocation& allocation) {
-  stream.capture->recording->allocations_to_free.emplace_back(allocation.start, allocation.id);
-}
+Nodes& Frontier(const CUstream_st& stream) { return stream.capture->frontiers[&stream]; }
 
 Capture* FindCapture(uint64_t id) {
   for (Capture& capture : Global<Captures>()) {
@@ -126,8 +139,12 @@ Capture* FindCapture(uint64_t id) {
   return nullptr;
 }
 
-CUresult JoinCapture(Capture& capture, const Queue& queue) {
+CUresult JoinCapture(Capture& capture, const Queue& queue, const Nodes& dependencies) {
   if (queue.stream == nullptr) return Invalidate(capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+  Nodes& frontier = capture.frontiers[queue.stream];
+  for (const CUgraphNode node : dependencies) {
+    if (!Holds(frontier, node)) frontier.push_back(node);
+  }
   if (queue.stream->capture == &capture) return CUDA_SUCCESS;
   if (queue.capturing()) return Invalidate(capture, CUDA_ERROR_STREAM_CAPTURE_MERGE);
   capture.members.push_back(queue);
@@ -158,13 +175,13 @@ void AbandonCaptures(CUcontext context) {
 }
 
 CUresult StreamBeginCapture(CUstream handle, CUstreamCaptureMode mode) {
-  Queue queue;
-  if (CUresult error = FindQueue(handle, queue)) return error;
-  if (mode > CU_STREAM_CAPTURE_MODE_RELAXED) return CUDA_ERROR_INVALID_VALUE;
-  if (queue.stream == nullptr) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
-  if (queue.capturing()) return CUDA_ERROR_ILLEGAL_STATE;
-  Global<Captures>().push_back({.id = ++last_capture_id, .mode = mode, .thread = pthread_self()});
-  return JoinCapture(Global<Captures>().back(), queue);
+  return Begin(handle, nullptr, {}, mode);
+}
+
+CUresult StreamBeginCaptureToGraph(CUstream handle, CUgraph graph, const CUgraphNode* dependencies,
+                                   const CUgraphEdgeData*, size_t count, CUstreamCaptureMode mode) {
+  if (!Handles<CUgraph_st>::Has(graph)) return CUDA_ERROR_INVALID_VALUE;
+  return Begin(handle, graph, Nodes(dependencies, dependencies + count), mode);
 }
 
 CUresult StreamEndCapture(CUstream handle, CUgraph* graph) {
@@ -179,10 +196,34 @@ CUresult StreamEndCapture(CUstream handle, CUgraph* graph) {
   if (capture.mode != CU_STREAM_CAPTURE_MODE_RELAXED && !BeganOnThisThread(capture)) {
     return Invalidate(capture, CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD);
   }
-  const bool valid = capture.status == CU_STREAM_CAPTURE_STATUS_ACTIVE;
-  if (valid && graph != nullptr) *graph = Handles<CUgraph_st>::Add({capture.recording});
+  const CUresult outcome = Outcome(capture);
+  if (outcome == CUDA_SUCCESS && graph != nullptr) {
+    *graph = capture.graph;
+    capture.owns_graph = false;
+  }
   End(capture);
-  return valid ? CUDA_SUCCESS : CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+  return outcome;
+}
+
+CUresult StreamGetCaptureInfo(CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* id,
+                              CUgraph* graph, const CUgraphNode** dependencies,
+                              const CUgraphEdgeData** edges, size_t* count) {
+  if (CUresult error = StreamIsCapturing(handle, status)) return error;
+  if (*status != CU_STREAM_CAPTURE_STATUS_ACTIVE) return CUDA_SUCCESS;
+  Queue queue;
+  FindQueue(handle, queue);
+  // Every answer but the status is optional.
+  Return(id, CaptureId(*queue.stream));
+  Return(graph, queue.stream->capture->graph);
+  Return(dependencies, Frontier(*queue.stream).data());
+  Return(edges, nullptr);
+  Return(count, Frontier(*queue.stream).size());
+  return CUDA_SUCCESS;
+}
+
+CUresult StreamGetCaptureInfoV2(CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* id,
+                                CUgraph* graph, const CUgraphNode** dependencies, size_t* count) {
+  return StreamGetCaptureInfo(handle, status, id, graph, dependencies, nullptr, count);
 }
 
 CUresult StreamIsCapturing(CUstream handle, CUstreamCaptureStatus* status) {
@@ -198,29 +239,6 @@ CUresult ThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
   if (mode == nullptr || *mode > CU_STREAM_CAPTURE_MODE_RELAXED) return CUDA_ERROR_INVALID_VALUE;
   std::swap(*mode, thread_mode);
   return CUDA_SUCCESS;
-}
-
-CUresult GraphInstantiateWithFlags(CUgraphExec* instance, CUgraph graph, unsigned long long) {
-  if (instance == nullptr || !Handles<CUgraph_st>::Has(graph)) return CUDA_ERROR_INVALID_VALUE;
-  return Return(instance, Handles<CUgraphExec_st>::Add({graph->recording}));
-}
-
-CUresult GraphLaunch(CUgraphExec instance, CUstream stream) {
-  if (!Handles<CUgraphExec_st>::Has(instance)) return CUDA_ERROR_INVALID_VALUE;
-  return Submit(stream, [recording = instance->recording](CUcontext context) {
-    for (const Work& work : recording->work) {
-      if (CUresult fault = work(context)) return fault;
-    }
-    return CUDA_SUCCESS;
-  });
-}
-
-CUresult GraphDestroy(CUgraph graph) {
-  return Handles<CUgraph_st>::Remove(graph) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
-}
-
-CUresult GraphExecDestroy(CUgraphExec instance) {
-  return Handles<CUgraphExec_st>::Remove(instance) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 }  // namespace fake_cuda::driver

@@ -1,4 +1,4 @@
-// Stream capture. A graph is the list of captured work, replayed in the order of submission.
+// Stream capture.
 
 #ifndef TESTS_FAKE_CUDA_DRIVER_CAPTURE_H_
 #define TESTS_FAKE_CUDA_DRIVER_CAPTURE_H_
@@ -7,7 +7,7 @@
 
 #include <cstdint>
 
-#include "tests/fake_cuda/driver/memory.h"
+#include "tests/fake_cuda/driver/graphs.h"
 #include "tests/fake_cuda/driver/streams.h"
 
 namespace fake_cuda::driver {
@@ -21,15 +21,15 @@ CUresult CheckContextWait(CUcontext context);
 CUresult Invalidate(Capture& capture, CUresult error);
 
 // These take a stream that is being captured.
-void AddToGraph(const CUstream_st& stream, Work work);
+void AddToGraph(const CUstream_st& stream, Task task);
 uint64_t CaptureId(const CUstream_st& stream);
-// A captured free keeps the memory for replays, until the graph and its instances are gone.
-void FreeWithGraph(const CUstream_st& stream, const Allocation& allocation);
+// The nodes on which the stream's next one will depend.
+Nodes& Frontier(const CUstream_st& stream);
 
 // Null once that capture has ended.
 Capture* FindCapture(uint64_t id);
 
-CUresult JoinCapture(Capture& capture, const Queue& queue);
+CUresult JoinCapture(Capture& capture, const Queue& queue, const Nodes& dependencies);
 void LeaveCapture(CUstream_st& stream);
 void AbandonCaptures(CUcontext context);
 

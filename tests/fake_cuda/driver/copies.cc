@@ -7,6 +7,7 @@
 #include "tests/fake_cuda/common/array_format.h"
 #include "tests/fake_cuda/driver/api.h"
 #include "tests/fake_cuda/driver/arrays.h"
+#include "tests/fake_cuda/driver/graphs.h"
 #include "tests/fake_cuda/driver/region.h"
 #include "tests/fake_cuda/driver/streams.h"
 
@@ -45,14 +46,14 @@ struct Copy {
 
 CUresult Async(const Copy& copy, CUstream stream) {
   if (CUresult error = copy.Check()) return error;
-  return Submit(stream, copy);
+  return Submit(stream, CU_GRAPH_NODE_TYPE_MEMCPY, copy);
 }
 
 CUresult Sync(const Copy& copy) {
   if (CUresult error = copy.Check()) return error;
   Queue queue;
   if (CUresult error = OpenQueue(nullptr, queue)) return error;
-  Submit(queue, copy);
+  Submit(queue, CU_GRAPH_NODE_TYPE_MEMCPY, copy);
   return WaitFor(queue.context);
 }
 
@@ -126,11 +127,17 @@ CUresult SubmitBatch(const std::vector<Copy>& copies, size_t* failed_index, CUst
       return error;
     }
   }
-  for (const Copy& copy : copies) Submit(queue, copy);
+  for (const Copy& copy : copies) Submit(queue, CU_GRAPH_NODE_TYPE_MEMCPY, copy);
   return CUDA_SUCCESS;
 }
 
 }  // namespace
+
+CUresult CopyWork(const CUDA_MEMCPY3D& parameters, Work& work) {
+  const Copy copy = Described(&parameters);
+  work = copy;
+  return copy.Check();
+}
 
 CUresult Memcpy(CUdeviceptr dst, CUdeviceptr src, size_t size) {
   return Sync({Unified(dst), Unified(src), {size}});

@@ -14,6 +14,7 @@ struct CUevent_st {
   bool timed;
   double milliseconds = 0;  // Zero until recorded.
   uint64_t capture_id = 0;
+  fake_cuda::driver::Nodes captured_after;
 };
 
 namespace fake_cuda::driver {
@@ -55,6 +56,7 @@ CUresult EventRecord(CUevent event, CUstream stream) {
   if (!Events::Has(event) || event->context != queue.context) return CUDA_ERROR_INVALID_HANDLE;
   event->milliseconds = Milliseconds();
   event->capture_id = queue.capturing() ? CaptureId(*queue.stream) : 0;
+  if (queue.capturing()) event->captured_after = Frontier(*queue.stream);
   return CUDA_SUCCESS;
 }
 
@@ -81,7 +83,7 @@ CUresult StreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
   if (CUresult error = OpenQueue(stream, queue)) return error;
   if (!Events::Has(event)) return CUDA_ERROR_INVALID_HANDLE;
   Capture* capture = FindCapture(event->capture_id);
-  return capture != nullptr ? JoinCapture(*capture, queue) : CUDA_SUCCESS;
+  return capture != nullptr ? JoinCapture(*capture, queue, event->captured_after) : CUDA_SUCCESS;
 }
 
 }  // namespace fake_cuda::driver

@@ -8,6 +8,7 @@
 
 #include "tests/fake_cuda/driver/address_space.h"
 #include "tests/fake_cuda/driver/api.h"
+#include "tests/fake_cuda/driver/graphs.h"
 #include "tests/fake_cuda/driver/handles.h"
 #include "tests/fake_cuda/driver/log.h"
 #include "tests/fake_cuda/driver/machine.h"
@@ -130,27 +131,44 @@ CUresult Run(const KernelCode& code, const Shape& shape, const Arguments& argume
   return CUDA_SUCCESS;
 }
 
+// The handle may be a CUkernel in disguise.
+CUresult ResolveFunction(CUfunction& function) {
+  if (Handles<CUfunc_st>::Has(function)) return CUDA_SUCCESS;
+  return KernelGetFunction(&function, reinterpret_cast<CUkernel>(function));
+}
+
+CUresult MakeLaunch(const CUfunc_st& function, const Shape& shape, void** array, void** extra,
+                    Work& work) {
+  if (CUresult error = CheckShape(function, shape)) return error;
+  Arguments arguments;
+  if (CUresult error = ReadArguments(*function.code, array, extra, arguments)) return error;
+  work = [code = function.code, shape, arguments = std::move(arguments),
+          context = function.context](CUcontext) { return Run(*code, shape, arguments, context); };
+  return CUDA_SUCCESS;
+}
+
 CUresult Launch(CUfunction function, const Shape& shape, CUstream stream, void** array,
                 void** extra) {
-  // The handle may be a CUkernel in disguise.
-  if (!Handles<CUfunc_st>::Has(function)) {
-    if (CUresult error = KernelGetFunction(&function, reinterpret_cast<CUkernel>(function)))
-      return error;
-  }
+  if (CUresult error = ResolveFunction(function)) return error;
   Queue queue;
   if (CUresult error = OpenQueue(stream, queue)) return error;
   if (queue.context != function->context) return CUDA_ERROR_INVALID_HANDLE;
-  if (CUresult error = CheckShape(*function, shape)) return error;
-  Arguments arguments;
-  if (CUresult error = ReadArguments(*function->code, array, extra, arguments)) return error;
-  Submit(queue, [code = function->code, shape, arguments = std::move(arguments),
-                 context = function->context](CUcontext) {
-    return Run(*code, shape, arguments, context);
-  });
+  Work work;
+  if (CUresult error = MakeLaunch(*function, shape, array, extra, work)) return error;
+  Submit(queue, CU_GRAPH_NODE_TYPE_KERNEL, std::move(work));
   return CUDA_SUCCESS;
 }
 
 }  // namespace
+
+CUresult KernelWork(const CUDA_KERNEL_NODE_PARAMS& p, Work& work) {
+  CUfunction function = p.func != nullptr ? p.func : reinterpret_cast<CUfunction>(p.kern);
+  if (CUresult error = ResolveFunction(function)) return error;
+  const Shape shape = {{p.gridDimX, p.gridDimY, p.gridDimZ},
+                       {p.blockDimX, p.blockDimY, p.blockDimZ},
+                       p.sharedMemBytes};
+  return MakeLaunch(*function, shape, p.kernelParams, p.extra, work);
+}
 
 CUresult LaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                       unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,

@@ -137,6 +137,10 @@ void FreeAllocations(CUcontext context) {
   }
 }
 
+CUresult FreeGraphMemory(Allocation& allocation) {
+  return std::exchange(allocation.is_live, false) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
 Allocation* FindAllocation(CUdeviceptr address) {
   auto& allocations = Global<Memory>().allocations;
   const auto next = allocations.upper_bound(address);

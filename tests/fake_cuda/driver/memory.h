@@ -35,7 +35,9 @@ struct Allocation {
   std::byte* bytes = nullptr;
   uint64_t id = 0;
   bool is_variable = false;  // Belongs to a module, so the program cannot free it.
-  unsigned host_flags = 0;   // As given when the memory was pinned.
+  bool of_graph = false;     // Keeps its place for good, and is only marked as live or not.
+  bool is_live = true;
+  unsigned host_flags = 0;  // As given when the memory was pinned.
   CUmemoryPool pool = nullptr;
   std::shared_ptr<Grants> grants;  // For pools and mappings.
 };
@@ -49,6 +51,7 @@ Allocation* AddAllocation(Allocation allocation);
 // Removes an allocation from the table, and returns what Allocate took for it.
 void Free(const Allocation& allocation);
 void FreeAllocations(CUcontext context);
+CUresult FreeGraphMemory(Allocation& allocation);
 
 Allocation* FindAllocation(CUdeviceptr address);
 Allocation* FindAllocationStartingAt(CUdeviceptr address);

@@ -93,6 +93,12 @@ CUresult MemAllocFromPoolAsync(CUdeviceptr* address, size_t size, CUmemoryPool p
   Queue queue;
   if (CUresult error = OpenQueue(stream, queue)) return error;
   if (size == 0) return Return(address, 0);
+  if (queue.capturing()) {
+    Task task;
+    if (CUresult error = MakeAllocationTask(size, pool->device, task)) return error;
+    AddToGraph(*queue.stream, task);
+    return Return(address, task.address);
+  }
   const Allocation* allocation = Allocate({.kind = Kind::kPool,
                                            .size = size,
                                            .device = pool->device,
@@ -111,11 +117,12 @@ CUresult MemFreeAsync(CUdeviceptr address, CUstream stream) {
   Queue queue;
   if (CUresult error = OpenQueue(stream, queue)) return error;
   if (address == 0) return CUDA_SUCCESS;
-  const Allocation* allocation = FindAllocationStartingAt(address);
+  Allocation* allocation = FindAllocationStartingAt(address);
   if (allocation == nullptr || allocation->is_variable) return CUDA_ERROR_INVALID_VALUE;
   if (allocation->kind == Kind::kManaged) return CUDA_ERROR_NOT_SUPPORTED;
-  if (allocation->kind == Kind::kPool && queue.capturing()) {
-    FreeWithGraph(*queue.stream, *allocation);
+  if (allocation->of_graph) {
+    if (!queue.capturing()) return FreeGraphMemory(*allocation);
+    AddToGraph(*queue.stream, {.type = CU_GRAPH_NODE_TYPE_MEM_FREE, .address = address});
     return CUDA_SUCCESS;
   }
   if (queue.capturing() || (allocation->kind != Kind::kPool && allocation->kind != Kind::kDevice)) {

@@ -50,18 +50,18 @@ CUresult OpenQueue(CUstream handle, Queue& queue) {
              : CUDA_SUCCESS;
 }
 
-void Submit(const Queue& queue, Work work) {
+void Submit(const Queue& queue, CUgraphNodeType type, Work work) {
   if (queue.capturing()) {
-    AddToGraph(*queue.stream, std::move(work));
+    AddToGraph(*queue.stream, {type, std::move(work)});
   } else if (queue.context->fault == CUDA_SUCCESS) {
     queue.context->fault = work(queue.context);
   }
 }
 
-CUresult Submit(CUstream handle, Work work) {
+CUresult Submit(CUstream handle, CUgraphNodeType type, Work work) {
   Queue queue;
   if (CUresult error = OpenQueue(handle, queue)) return error;
-  Submit(queue, std::move(work));
+  Submit(queue, type, std::move(work));
   return CUDA_SUCCESS;
 }
 

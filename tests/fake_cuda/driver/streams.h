@@ -42,8 +42,9 @@ CUresult FindQueue(CUstream handle, Queue& queue);
 // Also checks that the stream can take work now.
 CUresult OpenQueue(CUstream handle, Queue& queue);
 
-void Submit(const Queue& queue, Work work);
-CUresult Submit(CUstream handle, Work work);
+// `type` is that of the node which a capture makes of the work.
+void Submit(const Queue& queue, CUgraphNodeType type, Work work);
+CUresult Submit(CUstream handle, CUgraphNodeType type, Work work);
 
 void DestroyStreams(CUcontext context);
 

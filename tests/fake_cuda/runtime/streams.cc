@@ -66,6 +66,27 @@ cudaError_t ThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
   return Status(Cu().ThreadExchangeStreamCaptureMode(As<CUstreamCaptureMode>(mode)));
 }
 
+cudaError_t GraphAddMemcpyNode1D(cudaGraphNode_t* node, cudaGraph_t graph,
+                                 const cudaGraphNode_t* dependencies, size_t count, void* dst,
+                                 const void* src, size_t size, cudaMemcpyKind kind) {
+  if (static_cast<unsigned>(kind) > cudaMemcpyDefault) return cudaErrorInvalidMemcpyDirection;
+  const auto type = [kind](cudaMemcpyKind to_or_from_host) {
+    if (kind == cudaMemcpyDefault) return CU_MEMORYTYPE_UNIFIED;
+    return kind == to_or_from_host || kind == cudaMemcpyHostToHost ? CU_MEMORYTYPE_HOST
+                                                                   : CU_MEMORYTYPE_DEVICE;
+  };
+  const CUDA_MEMCPY3D copy = {.srcMemoryType = type(cudaMemcpyHostToDevice),
+                              .srcHost = src,
+                              .srcDevice = Address(src),
+                              .dstMemoryType = type(cudaMemcpyDeviceToHost),
+                              .dstHost = dst,
+                              .dstDevice = Address(dst),
+                              .WidthInBytes = size,
+                              .Height = 1,
+                              .Depth = 1};
+  return Status(Cu().GraphAddMemcpyNode(node, graph, dependencies, count, &copy, nullptr));
+}
+
 cudaError_t GraphInstantiateWithFlags(cudaGraphExec_t* instance, cudaGraph_t graph,
                                       unsigned long long flags) {
   return Status(Cu().GraphInstantiateWithFlags(instance, graph, flags));
