@@ -94,8 +94,10 @@ constexpr OptionSpec kSpecs[] = {
      SetSwitch<&Options::leak_check>},
     {"repair", Kind::kSwitch, "", "Carry out what a mistaken call evidently meant",
      SetSwitch<&Options::repair>},
-    {"cupti", Kind::kSwitch, "",
-     "Use CUPTI to see calls that a static runtime rejects by itself (default 1)",
+    {"patch", Kind::kSwitch, "",
+     "Redirect a static runtime's functions in memory, to see the calls it rejects (default 1)",
+     SetSwitch<&Options::patch>},
+    {"cupti", Kind::kSwitch, "", "Use CUPTI for a static runtime that is not patched (default 1)",
      SetSwitch<&Options::cupti>},
 };
 

@@ -28,6 +28,7 @@ struct Options {
   std::string suppressions;
   bool leak_check = false;
   bool repair = false;
+  bool patch = true;
   bool cupti = true;
 };
 
