@@ -1,9 +1,11 @@
 workspace(name = "cuvet")
 
-load("//tools/toolchain:repositories.bzl", "conda_repository", "cuda_repository")
+load("//tools/toolchain:repositories.bzl", "conda_repository", "cuda_repository", "pythons_repository")
 
 conda_repository(name = "conda")
 
 cuda_repository(name = "cuda")
+
+pythons_repository(name = "pythons")
 
 register_toolchains("@conda//:toolchain")

@@ -25,6 +25,13 @@ cc_library(
 )
 
 cc_library(
+    name = "exported_symbols",
+    srcs = ["exported_symbols.cc"],
+    hdrs = ["exported_symbols.h"],
+    deps = [":processor"],
+)
+
+cc_library(
     name = "text",
     srcs = [
         "settings.cc",
@@ -42,6 +49,7 @@ cc_test(
     size = "small",
     srcs = ["base_test.cc"],
     deps = [
+        ":exported_symbols",
         ":loaded_objects",
         ":text",
         ":threads",

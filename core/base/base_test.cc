@@ -1,8 +1,11 @@
+#include <gnu/libc-version.h>
+
 #include <atomic>
 #include <set>
 #include <thread>
 #include <vector>
 
+#include "core/base/exported_symbols.h"
 #include "core/base/loaded_objects.h"
 #include "core/base/read_mostly_mutex.h"
 #include "core/base/settings.h"
@@ -12,6 +15,14 @@
 
 namespace cuvet {
 namespace {
+
+TEST(ExportedSymbols, AreFoundWhereTheLoaderFindsThem) {
+  const std::optional<ExportedSymbol> symbol = FindExportedSymbol("gnu_get_libc_version");
+  ASSERT_TRUE(symbol);
+  EXPECT_EQ(symbol->address, reinterpret_cast<Address>(&gnu_get_libc_version));
+  EXPECT_FALSE(symbol->may_be_unloaded);
+  EXPECT_FALSE(FindExportedSymbol("gnu_get_libc"));
+}
 
 TEST(Text, GroupsAndCounts) {
   EXPECT_EQ(Grouped(999), "999");

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "core/report/log.h"
+#include "core/report/stack_format.h"
 #include "core/report/suppressions.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -55,6 +56,32 @@ TEST(Format, NamesFromTheProgramStayText) {
   const Notice notice{"a\n\x1b[2J\xff"};
   EXPECT_EQ(ToText(notice), "cuvet: a??[2J\xff\n");
   EXPECT_THAT(ToJson(notice, 1), HasSubstr("a\\n\\u001b[2J\xef\xbf\xbd\"}"));
+}
+
+std::string TextOf(const CallSite& site, size_t limit) {
+  std::string text;
+  AppendStack(text, site, limit);
+  return text;
+}
+
+TEST(Format, TheUsersPythonIsAlwaysShown) {
+  const SourceFrame own{"own", "ext.cu", 5};
+  const SourceFrame native{
+      .function = "at::add", .file = "add.cu", .line = 9, .framework = "torch"};
+  const SourceFrame forward{"forward", "nn.py", 7, "", 0, true, "torch"};
+  const SourceFrame train{"train", "train.py", 3, "", 0, true};
+  EXPECT_EQ(TextOf({.stack = {native, forward, native, own, own, own, train, train}}, 3),
+            R"(    at (3 frames in torch, through forward nn.py:7)
+       own    ext.cu:5
+       (2 frames)
+       train  train.py:3
+       and 1 more frame
+)");
+  EXPECT_EQ(TextOf({.stack = {native, native, forward}}, 3),
+            "    at (2 frames in torch)\n       forward  nn.py:7\n");
+  EXPECT_EQ(TextOf({.stack = {native}, .thread_id = 42, .thread_name = "pt_autograd_0"}, 3),
+            "    at at::add  add.cu:9\n"
+            "    on thread pt_autograd_0 (42), which has no Python frames\n");
 }
 
 TEST(LogPath, Expands) {

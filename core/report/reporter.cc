@@ -23,7 +23,7 @@ Reporter::Verdict Reporter::Judge(const Finding& finding, const Trace& trace) {
   if (verdicts_.size() >= kMaxVerdicts) verdicts_.clear();
   const CallSite site = host_.SiteOf(trace, finding.kernel);
   const std::string site_key = absl::StrCat(NameOf(finding.rule), NameOf(finding.severity),
-                                            site.api, finding.kernel, site.Place());
+                                            site.api, finding.kernel, site.Identity());
   return verdicts_[key] = {suppressions_.Match(finding, site), &printed_by_site_[site_key]};
 }
 

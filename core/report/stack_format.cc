@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <span>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "core/base/text.h"
 #include "nlohmann/json.hpp"
 
@@ -21,6 +23,48 @@ std::string ShortName(const SourceFrame& frame) {
   return absl::StrCat(frame.function.substr(0, kLongestName), "...");
 }
 
+bool NamesThread(const CallSite& site) { return site.thread_id != 0 || !site.thread_name.empty(); }
+
+// What one line of text stands for: a frame, or a run of them that is folded.
+struct Row {
+  std::span<const SourceFrame> frames;
+  bool is_folded = false;
+};
+
+std::vector<Row> Fold(const CallSite& site) {
+  // Where all is framework, as in an installed program, its Python is the best there is to show.
+  const SourceFrame* line = site.PythonLine();
+  const bool shows_all_python = line != nullptr && !line->framework.empty();
+  const bool shows_all =
+      line == nullptr && std::ranges::count(site.stack, "", &SourceFrame::framework) == 0;
+  std::vector<Row> rows;
+  for (const SourceFrame& frame : site.stack) {
+    const bool is_shown =
+        frame.framework.empty() || shows_all || (shows_all_python && frame.is_python);
+    if (is_shown || rows.empty() || !rows.back().is_folded) {
+      rows.push_back({{&frame, 1}, !is_shown});
+    } else {
+      rows.back().frames = {rows.back().frames.data(), &frame + 1};
+    }
+  }
+  return rows;
+}
+
+// "(14 frames in torch, through forward linear.py:125)"
+std::string Summarise(std::span<const SourceFrame> frames) {
+  std::vector<std::string_view> names;
+  for (const SourceFrame& frame : frames) {
+    if (std::ranges::count(names, frame.framework) == 0) names.push_back(frame.framework);
+  }
+  std::string text =
+      absl::StrCat("(", Counted(frames.size(), "frame"), " in ", absl::StrJoin(names, " and "));
+  if (const auto python = std::ranges::find_if(frames, &SourceFrame::is_python);
+      python != frames.end()) {
+    absl::StrAppend(&text, ", through ", ShortName(*python), " ", LocationOf(*python));
+  }
+  return text + ")";
+}
+
 }  // namespace
 
 void AppendLine(std::string& out, std::string_view line) {
@@ -29,19 +73,39 @@ void AppendLine(std::string& out, std::string_view line) {
 }
 
 void AppendStack(std::string& out, const CallSite& site, size_t limit) {
-  const auto shown = std::span(site.stack).first(std::min(limit, site.stack.size()));
-  size_t column = 0;
-  for (const SourceFrame& frame : shown) {
-    if (const size_t size = ShortName(frame).size(); size <= kWidestColumn) {
-      column = std::max(column, size);
+  std::vector<Row> rows = Fold(site);
+  if (rows.size() > limit) {
+    // The line of Python takes the last place if it would be cut off.
+    const auto line = std::ranges::find(rows, site.PythonLine(),
+                                        [](const Row& row) { return row.frames.data(); });
+    if (limit > 1 && line != rows.end() && static_cast<size_t>(line - rows.begin()) >= limit) {
+      rows[limit - 1] = *line;
     }
+    rows.resize(limit);
   }
-  for (const SourceFrame& frame : shown) {
-    AppendLine(out, absl::StrFormat("    %s %-*s  %s", &frame == shown.data() ? "at" : "  ", column,
-                                    ShortName(frame), LocationOf(frame)));
+  size_t column = 0;
+  for (const Row& row : rows) {
+    const size_t size = ShortName(row.frames.front()).size();
+    if (!row.is_folded && size <= kWidestColumn) column = std::max(column, size);
   }
-  if (site.stack.size() > limit) {
-    AppendLine(out, absl::StrCat("       and ", Counted(site.stack.size() - limit, "more frame")));
+  const SourceFrame* next = site.stack.data();
+  for (const Row& row : rows) {
+    const SourceFrame& frame = row.frames.front();
+    if (&frame != next)
+      AppendLine(out, absl::StrCat("       (", Counted(&frame - next, "frame"), ")"));
+    const std::string text =
+        row.is_folded ? Summarise(row.frames)
+                      : absl::StrFormat("%-*s  %s", column, ShortName(frame), LocationOf(frame));
+    AppendLine(out, absl::StrCat(&row == rows.data() ? "    at " : "       ", text));
+    next = &frame + row.frames.size();
+  }
+  if (const size_t rest = site.stack.data() + site.stack.size() - next; rest != 0) {
+    AppendLine(out, absl::StrCat("       and ", Counted(rest, "more frame")));
+  }
+  if (NamesThread(site)) {
+    const std::string id = site.thread_id != 0 ? absl::StrCat(" (", site.thread_id, ")") : "";
+    AppendLine(
+        out, absl::StrCat("    on thread ", site.thread_name, id, ", which has no Python frames"));
   }
 }
 
@@ -55,6 +119,12 @@ void AddSite(nlohmann::ordered_json& object, const CallSite& site) {
     if (frame.line != 0) entry["line"] = frame.line;
     if (!frame.library.empty()) entry["library"] = frame.library;
     entry["offset"] = Hex(frame.offset);
+    if (frame.is_python) entry["language"] = "python";
+    if (!frame.framework.empty()) entry["framework"] = frame.framework;
+  }
+  if (NamesThread(site)) {
+    object["thread"]["name"] = site.thread_name;
+    if (site.thread_id != 0) object["thread"]["id"] = site.thread_id;
   }
 }
 

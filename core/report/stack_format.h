@@ -13,7 +13,7 @@ namespace cuvet {
 // Names come from the program, and must not start a line or steer a terminal.
 void AppendLine(std::string& out, std::string_view line);
 
-// Shows at most `limit` frames.
+// Shows at most `limit` frames, counting as one each run of frameworks' frames, which it folds.
 void AppendStack(std::string& out, const CallSite& site, size_t limit);
 
 // Sets "api" and "stack", and "thread" where the site names one.

@@ -1,8 +1,27 @@
+load("//tools/toolchain:core_library.bzl", "core_library")
+
 package(default_visibility = ["//:product"])
 
 cc_library(
+    name = "python_layout",
+    hdrs = ["python_layout.h"],
+    visibility = ["//tests/python/stacks:__pkg__"],
+)
+
+core_library(
     name = "trace",
     srcs = [
+        "known_stacks.cc",
+        "known_stacks.h",
+        "python_code.cc",
+        "python_code.h",
+        "python_code_watch.cc",
+        "python_code_watch.h",
+        "python_interpreter.cc",
+        "python_interpreter.h",
+        "python_stack.cc",
+        "python_stack.h",
+        "raw_memory.h",
         "trace.cc",
         "unwinder.cc",
     ],
@@ -12,25 +31,36 @@ cc_library(
     ],
     # Only the static libgcc still has __frame_state_for.
     linkopts = ["-static-libgcc"],
+    visibility = [
+        "//:product",
+        "//tests/python/stacks:__pkg__",
+    ],
     deps = [
+        ":python_layout",
+        "//core/base:exported_symbols",
+        "//core/base:host_memory",
+        "//core/base:loaded_objects",
         "//core/base:processor",
         "//core/base:threads",
         "@conda//:absl",
     ],
 )
 
-cc_library(
+core_library(
     name = "call_site",
     srcs = [
         "call_site.cc",
+        "python_merge.cc",
         "symbolizer.cc",
     ],
     hdrs = [
         "call_site.h",
+        "python_merge.h",
         "symbolizer.h",
     ],
     linkopts = ["-lstdc++exp"],
     deps = [
+        ":trace",
         "//core/base:loaded_objects",
         "//core/base:processor",
         "//core/base:text",

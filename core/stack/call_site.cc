@@ -73,10 +73,27 @@ CallSite MakeCallSite(std::string_view api, std::vector<SourceFrame> stack,
   return site;
 }
 
+const SourceFrame* CallSite::PythonLine() const {
+  auto line = std::ranges::find_if(
+      stack, [](const SourceFrame& frame) { return frame.is_python && frame.framework.empty(); });
+  if (line == stack.end()) line = std::ranges::find_if(stack, &SourceFrame::is_python);
+  return line != stack.end() ? &*line : nullptr;
+}
+
 std::string CallSite::Place() const {
   if (stack.empty()) return "an unknown place";
-  const SourceFrame& frame = stack.front();
-  return absl::StrCat(frame.function, frame.function.empty() ? "" : " ", LocationOf(frame));
+  const auto own = std::ranges::find(stack, "", &SourceFrame::framework);
+  const SourceFrame* python = PythonLine();
+  if (python == nullptr) return PlaceOf(own != stack.end() ? *own : stack.front());
+  if (own == stack.end() || &*own >= python) return PlaceOf(*python);
+  return absl::StrCat(PlaceOf(*own), " from ", PlaceOf(*python));
+}
+
+std::string CallSite::Identity() const {
+  const SourceFrame* line = PythonLine();
+  if (line == nullptr) return stack.empty() ? "" : absl::StrCat(Place(), PlaceOf(stack.front()));
+  return absl::StrCat(Place(), PlaceOf(stack.front()), line->file,
+                      PlaceOf(*std::ranges::find_if(stack, &SourceFrame::is_python)));
 }
 
 std::string CallSite::Library() const {
@@ -85,8 +102,14 @@ std::string CallSite::Library() const {
 }
 
 std::string LocationOf(const SourceFrame& frame) {
-  if (!frame.file.empty()) return absl::StrCat(BaseName(frame.file), ":", frame.line);
+  if (frame.is_python && frame.line == 0) return std::string(BaseName(frame.file));
+  if (!frame.file.empty() || frame.is_python)
+    return absl::StrCat(BaseName(frame.file), ":", frame.line);
   return absl::StrCat(BaseName(frame.library), frame.library.empty() ? "" : "+", Hex(frame.offset));
+}
+
+std::string PlaceOf(const SourceFrame& frame) {
+  return absl::StrCat(frame.function, frame.function.empty() ? "" : " ", LocationOf(frame));
 }
 
 }  // namespace cuvet

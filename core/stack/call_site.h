@@ -13,13 +13,19 @@ namespace cuvet {
 struct CallSite {
   std::string api;
   std::vector<SourceFrame> stack;  // Starts at the program's own code.
-  int thread_id = 0;               // Zero unless the trace names its thread.
+  // Only for a thread of a Python process that has no Python frames. The id may be zero.
+  int thread_id = 0;
   std::string thread_name;
 
-  // The innermost frame, such as "upload image.cu:41".
+  // The innermost frame of the user's own, such as "upload image.cu:41", and if that is native the
+  // line of Python that led to it.
   std::string Place() const;
-  // The file name of the library that holds it.
+  // Tells apart, besides places, different calls that a framework makes for one line of the user's.
+  std::string Identity() const;
+  // The file name of the library that made the call.
   std::string Library() const;
+  // The innermost of the user's own Python frames, or failing that of any. Null if there is none.
+  const SourceFrame* PythonLine() const;
 };
 
 // Drops the frames of CUDA itself from the top of `stack`. A static runtime's outermost function
@@ -29,6 +35,9 @@ CallSite MakeCallSite(std::string_view api, std::vector<SourceFrame> stack,
 
 // "image.cu:41", or "libimage.so+0x1a2b" without debug information.
 std::string LocationOf(const SourceFrame& frame);
+
+// "upload image.cu:41"
+std::string PlaceOf(const SourceFrame& frame);
 
 }  // namespace cuvet
 

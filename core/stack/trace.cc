@@ -1,33 +1,161 @@
 #include "core/stack/trace.h"
 
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "core/stack/known_stacks.h"
+#include "core/stack/python_stack.h"
+
 namespace cuvet {
+namespace {
+
+constexpr size_t kMaxPythonFrames = 1 << 18;
+
+void NameThread(Trace& trace) {
+  char name[16] = {};
+  prctl(PR_GET_NAME, name);
+  trace.thread_name = name;
+  trace.thread_id = static_cast<int>(syscall(SYS_gettid));
+}
+
+// A stack's hash starts with what it has besides the return addresses that lie on it.
+[[gnu::always_inline]] inline uint64_t SeedOf(std::string_view api, Frame origin, bool with_python,
+                                              const PythonStack::Fingerprint& python) {
+  const uint64_t name = reinterpret_cast<Address>(api.data()) ^ (api.size() << 48);
+  return Mix(Mix(0, name, origin.pc), with_python ? ~python.hash : 0);
+}
+
+[[gnu::always_inline]] inline uint64_t ShapeKeyOf(Frame origin, Address hint) {
+  return Mix(Mix(0, origin.pc), origin.sp, hint);
+}
+
+[[gnu::always_inline]] inline TraceId LookUp(KnownTraces& known, uint64_t hash,
+                                             const PythonStack& python, uint32_t time) {
+  KnownTraces::Entry& entry = known.Find(hash);
+  if (entry.time != time && entry.id != TraceId::kNone) [[unlikely]] {
+    if (python.MayHaveNewCodeSince(entry.time)) return TraceId::kNone;
+    entry.time = time;
+  }
+  return entry.id;
+}
+
+}  // namespace
+
+TraceDepot::TraceDepot() = default;
+TraceDepot::~TraceDepot() = default;
+
+size_t TraceDepot::Unwind(Frame origin, std::span<Address> pcs, Address* places) const {
+  const size_t depth = unwinder_.Unwind(origin, pcs, places);
+  // A Python that was loaded late calls through code that is new.
+  if (unwinder_.HasMetNewCode()) PythonInterpreter::Find();
+  return depth;
+}
 
 Trace TraceDepot::Capture(std::string_view api, Frame origin) const {
   Address pcs[kMaxDepth];
-  return {api, {pcs, pcs + unwinder_.Unwind(origin, pcs)}};
+  const size_t depth = Unwind(origin, pcs);
+  return Describe(api, {pcs, depth}, PythonStack(PythonInterpreter::Known()));
 }
 
 TraceId TraceDepot::Remember(std::string_view api, Frame origin) {
   Address pcs[kMaxDepth];
-  return Keep({api, {pcs, unwinder_.Unwind(origin, pcs)}});
+  const std::span<const Address> found(pcs, Unwind(origin, pcs));
+  uint64_t hash = 0;
+  for (const Address pc : found) hash = Mix(hash, pc);
+  return Identify(api, origin, found, hash, /*with_python=*/true);
 }
 
-TraceId TraceDepot::Recognise(std::string_view api, Frame origin, Address hint, bool) {
-  const std::span<const Address> pcs = unwinder_.Recognise(origin, hint);
-  const Key key(api, {pcs.data(), pcs.size()});
-  TraceId& id = recognised_.Mine()[absl::HashOf(key)];
-  if (id == TraceId::kNone) id = Keep(key);
+[[gnu::hot]] TraceId TraceDepot::Recognise(std::string_view api, Frame origin, Address hint,
+                                           bool with_python) {
+  StackShapes& shapes = shapes_.Mine();
+  uint64_t key = ShapeKeyOf(origin, hint);
+  shapes.Prefetch(key);
+  const PythonStack python(with_python ? PythonInterpreter::Known() : nullptr);
+  const PythonStack::Fingerprint fingerprint = python.TakeFingerprint();
+  const uint64_t seed = SeedOf(api, origin, with_python, fingerprint);
+  const StackBounds stack = ThisThreadsStack();
+  // A coroutine's stack has no known end, up to which a guess could be read.
+  if (fingerprint.is_reliable && stack.Contains(origin.sp)) [[likely]] {
+    for (int forks = 0; forks <= StackShapes::kMaxForks; ++forks) {
+      StackShape& shape = shapes.Find(key);
+      if (shape.tag == 0 || shape.End(origin.sp) > stack.end) break;
+      const uint64_t hash = Mix(seed, shape.Hash(0, origin.sp, shape.size));
+      if (shape.last_hash == hash + fingerprint.time) return shape.last_id;
+      const TraceId id = LookUp(known_.Mine(), hash, python, fingerprint.time);
+      if (id != TraceId::kNone) {
+        shape.last_hash = hash + fingerprint.time;
+        return shape.last_id = id;
+      }
+      if (shape.fork == StackShape::kNoFork) break;
+      key = shape.ForkKey(key, origin.sp);
+    }
+  }
+  return Learn(api, origin, hint, with_python);
+}
+
+[[gnu::noinline]] TraceId TraceDepot::Learn(std::string_view api, Frame origin, Address hint,
+                                            bool with_python) {
+  Address pcs[kRecognisedDepth];
+  Address places[kRecognisedDepth];
+  const size_t depth = Unwind(origin, pcs, places);
+  const StackBounds stack = ThisThreadsStack();
+  bool has_shape = depth > 0 && stack.Contains(origin.sp);
+  uint16_t slots[StackShape::kMaxSlots];
+  uint64_t hash = 0;
+  for (size_t i = 1; i < depth; ++i) {
+    const Address slot = (places[i] - origin.sp) / sizeof(Address);
+    slots[i - 1] = static_cast<uint16_t>(slot);
+    hash = StackShape::Add(hash, pcs[i], slot);
+    // What a signal interrupted is not where a return address would be.
+    has_shape = has_shape && slot <= UINT16_MAX && stack.Contains(places[i]) &&
+                Peek(origin.sp + slot * sizeof(Address)) == pcs[i];
+  }
+  if (has_shape) shapes_.Mine().Add(ShapeKeyOf(origin, hint), origin.sp, {slots, depth - 1});
+  return Identify(api, origin, {pcs, depth}, hash, with_python);
+}
+
+TraceId TraceDepot::Identify(std::string_view api, Frame origin, std::span<const Address> pcs,
+                             uint64_t hash_of_pcs, bool with_python) {
+  const PythonStack python(with_python ? PythonInterpreter::Known() : nullptr);
+  const PythonStack::Fingerprint fingerprint = python.TakeFingerprint();
+  if (!fingerprint.is_reliable) return Keep(Describe(api, pcs, python));
+  const uint64_t hash = Mix(SeedOf(api, origin, with_python, fingerprint), hash_of_pcs);
+  KnownTraces& known = known_.Mine();
+  TraceId id = LookUp(known, hash, python, fingerprint.time);
+  if (id != TraceId::kNone) return id;
+  id = Keep(Describe(api, pcs, python));
+  known.Add({hash, id, fingerprint.time});
   return id;
 }
 
-TraceId TraceDepot::Keep(Key key) {
-  const std::string_view api = key.first;
+Trace TraceDepot::Describe(std::string_view api, std::span<const Address> pcs,
+                           const PythonStack& python) const {
+  Trace trace{api, {pcs.begin(), pcs.end()}};
+  if (!python.has_interpreter()) return trace;
+  std::vector<PythonFrame> frames = python.Read();
+  if (frames.empty()) NameThread(trace);
+  trace.python.reserve(frames.size());
   const std::lock_guard lock(mutex_);
-  if (traces_.size() >= kMaxTraces && !ids_.contains(key)) key.second = {};
-  if (const auto known = ids_.find(key); known != ids_.end()) return known->second;
+  for (PythonFrame& frame : frames) {
+    if (python_frames_.size() >= kMaxPythonFrames && !python_frames_.contains(frame)) {
+      frame = {.was_called_from_c = frame.was_called_from_c};
+    }
+    trace.python.push_back(&*python_frames_.insert(std::move(frame)).first);
+  }
+  return trace;
+}
+
+TraceId TraceDepot::Keep(Trace trace) {
+  const std::lock_guard lock(mutex_);
+  // Short-lived threads must not use up the room for stacks.
+  if (traces_.size() >= kMaxTraces / 2 && !ids_.contains(Key{&trace})) trace.thread_id = 0;
+  if (traces_.size() >= kMaxTraces && !ids_.contains(Key{&trace})) trace = {trace.api};
+  if (const auto known = ids_.find(Key{&trace}); known != ids_.end()) return known->second;
   const auto id = static_cast<TraceId>(traces_.size());
-  traces_.push_back({api, {key.second.begin(), key.second.end()}});
-  ids_.emplace(Key(api, traces_.back().pcs), id);
+  ids_.emplace(Key{&traces_.emplace_back(std::move(trace))}, id);
   return id;
 }
 
@@ -35,5 +163,7 @@ Trace TraceDepot::Find(TraceId id) const {
   const std::lock_guard lock(mutex_);
   return traces_[static_cast<size_t>(id)];
 }
+
+std::string TraceDepot::Unavailable() const { return PythonInterpreter::Problem(); }
 
 }  // namespace cuvet

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <mutex>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,7 +16,18 @@
 
 namespace cuvet {
 
-struct PythonFrame;
+class KnownTraces;
+class PythonStack;
+class StackShapes;
+
+struct PythonFrame {
+  int line = 0;                    // Zero if it has none.
+  bool was_called_from_c = false;  // So it is the outermost that one native frame evaluates.
+  std::string function;
+  std::string file;
+
+  auto operator<=>(const PythonFrame&) const = default;
+};
 
 // A CUDA call and the frames that led to it, innermost first.
 struct Trace {
@@ -42,7 +54,11 @@ enum class TraceId : uint32_t { kNone };
 class TraceDepot {
  public:
   static constexpr size_t kMaxDepth = 48;
+  static constexpr size_t kRecognisedDepth = 25;
   static constexpr size_t kMaxTraces = 1 << 16;
+
+  TraceDepot();
+  ~TraceDepot();
 
   Trace Capture(std::string_view api, Frame origin) const;
 
@@ -56,16 +72,35 @@ class TraceDepot {
 
   Trace Find(TraceId id) const;
 
+  // For the summary: what the stacks have had to go without and why, or else empty.
+  std::string Unavailable() const;
+
   const Unwinder& unwinder() const { return unwinder_; }
 
  private:
-  using Key = std::pair<std::string_view, absl::Span<const Address>>;
+  struct Key {
+    const Trace* trace;
 
-  TraceId Keep(Key key);
+    bool operator==(const Key& other) const { return *trace == *other.trace; }
+    template <typename Hash>
+    friend Hash AbslHashValue(Hash hash, const Key& key) {
+      return Hash::combine(std::move(hash), *key.trace);
+    }
+  };
 
+  size_t Unwind(Frame origin, std::span<Address> pcs, Address* places = nullptr) const;
+  TraceId Learn(std::string_view api, Frame origin, Address hint, bool with_python);
+  TraceId Identify(std::string_view api, Frame origin, std::span<const Address> pcs,
+                   uint64_t hash_of_pcs, bool with_python);
+  Trace Describe(std::string_view api, std::span<const Address> pcs,
+                 const PythonStack& python) const;
+  TraceId Keep(Trace trace);
+
+  PerThread<StackShapes> shapes_;
+  PerThread<KnownTraces> known_;
   Unwinder unwinder_;
-  PerThread<absl::flat_hash_map<size_t, TraceId>> recognised_;
   mutable std::mutex mutex_;
+  mutable std::set<PythonFrame> python_frames_;
   std::deque<Trace> traces_ = {Trace{}};
   absl::flat_hash_map<Key, TraceId> ids_;  // The keys point into traces_.
 };

@@ -4,7 +4,11 @@
 #include <unwind.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <utility>
+
+#include "core/base/host_memory.h"
+#include "core/stack/raw_memory.h"
 
 // libgcc has no header for these, but their ABI has been frozen since GCC 3.
 extern "C" {
@@ -36,43 +40,62 @@ constexpr char kSavedAtOffset = 1;
 // On a coroutine's stack, whose end is unknown, a larger frame is taken for a broken one.
 constexpr Address kLargestForeignFrame = 1 << 20;
 
-[[gnu::no_sanitize_address, gnu::no_sanitize_thread]] inline Address Load(Address address) {
-  return *reinterpret_cast<const Address*>(address);
-}
-
 // The return addresses found so far, and if wanted where each is stored.
 struct Output {
   bool IsFull() const { return depth == pcs.size(); }
-  void Add(Address pc, Address sp) {
-    if (offsets != nullptr) offsets[depth] = static_cast<uint32_t>(sp - sizeof(Address) - start_sp);
-    pcs[depth++] = pc;
-    last_sp = sp;
+  void Add(const Frame& frame) {
+    if (places != nullptr) places[depth] = frame.sp - sizeof(Address);
+    pcs[depth++] = frame.pc;
   }
 
   std::span<Address> pcs;
-  uint32_t* offsets;
-  Address start_sp;
-  Address last_sp = 0;
+  Address* places;
   size_t depth = 0;
 };
 
-// libgcc's own walk, ten times slower, adds what lies beyond the frames already found.
-_Unwind_Reason_Code AddOuterFrame(_Unwind_Context* context, void* data) {
-  auto& out = *static_cast<Output*>(data);
-  const Address pc = _Unwind_GetIP(context);
-  if (pc == 0 || out.IsFull()) return _URC_END_OF_STACK;
-  if (const Address sp = _Unwind_GetCFA(context); sp > out.last_sp) out.Add(pc, sp);
-  return _URC_NO_REASON;
+// libgcc's own walk, ten times slower, adds what lies between `frame` and the last frame that it
+// can reach. Returns that one, or else `frame`.
+Frame WalkWithLibgcc(Frame frame, Output& out) {
+  struct Walk {
+    Output& out;
+    Frame last;
+    bool has_moved = false;
+  } walk{out, frame};
+  _Unwind_Backtrace(
+      [](_Unwind_Context* context, void* data) {
+        auto& [out, last, has_moved] = *static_cast<Walk*>(data);
+        const Address pc = _Unwind_GetIP(context);
+        const Address sp = _Unwind_GetCFA(context);
+        if (pc == 0 || out.IsFull()) return _URC_END_OF_STACK;
+        if (sp <= last.sp) return _URC_NO_REASON;
+        if (std::exchange(has_moved, true)) out.Add(last);
+        last = {pc, sp, _Unwind_GetGR(context, kDwarfFramePointer)};
+        return _URC_NO_REASON;
+      },
+      &walk);
+  return walk.last;
 }
+
+// Asks the kernel about each page once.
+class ReadablePages {
+ public:
+  bool Contains(Address address) {
+    if (address / kPageBytes == last_) return true;
+    const int error = errno;
+    const bool is_readable = IsReadable(address);
+    errno = error;
+    if (is_readable) last_ = address / kPageBytes;
+    return is_readable;
+  }
+
+ private:
+  Address last_ = UINTPTR_MAX;
+};
 
 }  // namespace
 
-const StackBounds& ThisThreadsStack() {
-  [[gnu::tls_model("initial-exec")]] static constinit thread_local StackBounds bounds;
-  if (bounds.end != 0) [[likely]] {
-    return bounds;
-  }
-  bounds = {1, 1};
+StackBounds AskForThisThreadsStack() {
+  StackBounds bounds = {1, 1};
   if (pthread_attr_t attributes; pthread_getattr_np(pthread_self(), &attributes) == 0) {
     void* begin = nullptr;
     size_t size = 0;
@@ -85,14 +108,17 @@ const StackBounds& ThisThreadsStack() {
 }
 
 Unwinder::Step Unwinder::Decode(Address pc) {
-  const Step last{.pc = pc, .base = Step::Base::kNone};
+  const Step last{.pc = pc, .base = Step::Base::kOutermost};
+  // Generated code, whose table, if any, was registered with another copy of libgcc.
+  constexpr int16_t kLinkBytes = 2 * sizeof(Address);
+  const Step guess{pc, kLinkBytes, -kLinkBytes, Step::Base::kGuess};
   // Such as a frame that is realigned, or a signal's.
   const Step unusual{.pc = pc, .base = Step::Base::kOther};
   void* call = reinterpret_cast<void*>(pc - 1);
   GccDwarfBases bases;
   GccFrameState state = {};
   // Without a table, __frame_state_for would read the code at `pc`, which may not be mapped.
-  if (_Unwind_Find_FDE(call, &bases) == nullptr) return last;
+  if (_Unwind_Find_FDE(call, &bases) == nullptr) return guess;
   if (__frame_state_for(call, &state) == nullptr) return unusual;
   if (state.saved[kDwarfReturnAddress] != kSavedAtOffset) return last;
   const char fp_rule = state.saved[kDwarfFramePointer];
@@ -120,42 +146,49 @@ inline const Unwinder::Step& Unwinder::Cache::Find(Address pc) {
     used = 1;
     slot = SlotOf<kSlots>(pc);
   }
+  has_grown = true;
   return steps[slot] = Decode(pc);
 }
 
-const Unwinder::Known& Unwinder::Learn(Frame start, size_t slot, KnownStacks& stacks) const {
-  stacks.slots[slot ^ 1] = stacks.slots[slot].sp != 0 ? stacks.slots[slot] : stacks.slots[slot ^ 1];
-  Known& known = stacks.slots[slot];
-  known.depth = Walk(start, known.pcs, known.offsets);
-  // A coroutine's stack may be gone, or shorter, the next time.
-  const StackBounds stack = ThisThreadsStack();
-  const bool is_own =
-      known.depth > 0 && stack.Contains(start.sp) &&
-      (known.depth == 1 || stack.Contains(start.sp + known.offsets[known.depth - 1]));
-  known.sp = is_own ? start.sp : 0;
-  return known;
-}
-
-size_t Unwinder::Walk(Frame start, std::span<Address> pcs, uint32_t* offsets) const {
+size_t Unwinder::Unwind(Frame start, std::span<Address> pcs, Address* places) const {
   Cache& cache = caches_.Mine();
   const StackBounds stack = ThisThreadsStack();
   const bool is_own_stack = stack.Contains(start.sp);
-  Output out{pcs, offsets, start.sp};
-  auto [pc, sp, fp] = start;
-  while (pc != 0 && !out.IsFull()) {
-    out.Add(pc, sp);
-    const Step& step = cache.Find(pc);
-    if (step.base == Step::Base::kOther) _Unwind_Backtrace(AddOuterFrame, &out);
-    if (step.base == Step::Base::kOther || step.base == Step::Base::kNone) break;
-    const Address end = (step.base == Step::Base::kStackPointer ? sp : fp) + step.frame_end;
-    // A step cached for a library that has since been unloaded must not lead off the stack.
+  Output out{pcs, places};
+  ReadablePages readable;
+  bool has_guessed = false;
+  bool is_guessing = false;
+  size_t certain = 0;  // Frames beyond these stand on a guess that nothing has confirmed yet.
+  Frame frame = start;
+  while (frame.pc != 0 && !out.IsFull()) {
+    out.Add(frame);
+    const Step& step = cache.Find(frame.pc);
+    if (!is_guessing || step.base != Step::Base::kGuess) certain = out.depth;
+    is_guessing = step.base == Step::Base::kGuess;
+    has_guessed |= is_guessing;
+    if (step.base == Step::Base::kOutermost) break;
+    if (step.base == Step::Base::kOther) {
+      if (has_guessed) break;  // libgcc would not get this far.
+      const Frame last = WalkWithLibgcc(frame, out);
+      certain = out.depth;
+      if (last.sp == frame.sp) break;
+      frame = last;
+      continue;
+    }
+    const Address sp = frame.sp;
+    const Address end = (step.base == Step::Base::kStackPointer ? sp : frame.fp) + step.frame_end;
+    // Neither a guess nor a step cached for a library since unloaded may lead off the stack.
     const Address limit = is_own_stack ? stack.end : sp + kLargestForeignFrame;
     if (end <= sp || end > limit || end + step.saved_fp < sp || end % sizeof(Address) != 0) break;
-    pc = Load(end - sizeof(Address));
-    if (step.saved_fp != 0) fp = Load(end + step.saved_fp);
-    sp = end;
+    const Address return_place = end - sizeof(Address);
+    const Address fp_place = step.saved_fp != 0 ? end + step.saved_fp : return_place;
+    if (has_guessed && !is_own_stack &&
+        !(readable.Contains(fp_place) && readable.Contains(return_place))) {
+      break;
+    }
+    frame = {Peek(return_place), end, step.saved_fp != 0 ? Peek(fp_place) : frame.fp};
   }
-  return out.depth;
+  return certain;
 }
 
 }  // namespace cuvet

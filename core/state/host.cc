@@ -1,6 +1,7 @@
 #include "core/state/host.h"
 
 #include "core/base/host_memory.h"
+#include "core/stack/python_merge.h"
 
 namespace cuvet {
 
@@ -13,7 +14,9 @@ std::optional<Variable> ThisProcess::VariableAt(Address address) {
 }
 
 CallSite ThisProcess::SiteOf(const Trace& trace, std::string_view kernel) {
-  return MakeCallSite(trace.api, symbolizer_.Resolve(trace.pcs), kernel);
+  CallSite site = MakeCallSite(trace.api, symbolizer_.Resolve(trace.pcs), kernel);
+  MergePython(trace, site);
+  return site;
 }
 
 }  // namespace cuvet

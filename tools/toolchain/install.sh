@@ -23,6 +23,13 @@ packages_of() {
       ;;
     cupti) echo cuda-cupti-dev=13.1.115 ;;
     python) echo python=3.9 ;; # The oldest that the package supports.
+    # Bare interpreters for the tests of stacks. They borrow the python part's libraries.
+    python3.9 | python3.10) echo --no-deps "python=${1#python}" ;;
+    python3.1[12]) echo --no-deps {,lib}"python=${1#python}" ;;
+    python3.13t) echo --no-deps "python=3.13.*=*_cp313t" ;;
+    python3.13 | python3.14 | python3.14t)
+      echo --no-deps {,lib}"python=${1:6:4}.*=*_cp3${1#*.}"
+      ;;
     lint) echo clang-tools=19.1.7 clang=19.1.7 python=3.11 ruff=0.16.9 mypy=2.3.0 ;;
     *)
       echo "install.sh: no toolchain part is called '$1'" >&2

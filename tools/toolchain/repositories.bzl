@@ -2,6 +2,9 @@
 
 _TRIPLE = "x86_64-conda-linux-gnu"
 
+# Those with a "t" have no GIL.
+PYTHON_BUILDS = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t"]
+
 def _toolchain_root(ctx):
     root = ctx.getenv("CUVET_TOOLCHAIN")
     if not root or not ctx.path(root + "/cc").exists:
@@ -45,3 +48,21 @@ def _cuda_impl(ctx):
     ctx.template("BUILD", Label("//tools/toolchain:cuda.BUILD"))
 
 cuda_repository = repository_rule(_cuda_impl)
+
+_PYTHON_SCRIPT = """#!/bin/sh
+export LD_LIBRARY_PATH="${{LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}}{root}/python/lib"
+exec "{root}/{part}/bin/python3" "$@"
+"""
+
+# Installed only when a test needs them.
+def _pythons_impl(ctx):
+    root = _toolchain_root(ctx)
+    parts = ["python" + build for build in PYTHON_BUILDS]
+    result = ctx.execute([ctx.path(Label("//tools/toolchain:install.sh")), root] + parts)
+    if result.return_code != 0:
+        fail(result.stderr)
+    for part in parts:
+        ctx.file(part, _PYTHON_SCRIPT.format(root = root, part = part))
+    ctx.file("BUILD", "exports_files(%r)\n" % parts)
+
+pythons_repository = repository_rule(_pythons_impl)

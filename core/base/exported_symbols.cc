@@ -1,0 +1,119 @@
+#include "core/base/exported_symbols.h"
+
+#include <link.h>
+
+#include <algorithm>
+#include <span>
+
+namespace cuvet {
+namespace {
+
+// Calls `visit` on each loaded object, in the order of loading, until it returns true.
+template <typename Visit>
+void VisitObjects(Visit visit) {
+  dl_iterate_phdr([](dl_phdr_info* info, size_t,
+                     void* data) { return (*static_cast<Visit*>(data))(*info) ? 1 : 0; },
+                  &visit);
+}
+
+size_t CountObjects() {
+  size_t count = 0;
+  VisitObjects([&](const dl_phdr_info&) {
+    ++count;
+    return false;
+  });
+  return count;
+}
+
+// Zero until this library's constructors have run, which errs on the safe side.
+const size_t objects_at_start = CountObjects();
+
+bool IsInside(const dl_phdr_info& object, Address address) {
+  return std::ranges::any_of(
+      std::span(object.dlpi_phdr, object.dlpi_phnum), [&](const ElfW(Phdr) & segment) {
+        return segment.p_type == PT_LOAD &&
+               address - object.dlpi_addr - segment.p_vaddr < segment.p_memsz;
+      });
+}
+
+class DynamicSymbols {
+ public:
+  explicit DynamicSymbols(const dl_phdr_info& object) {
+    for (const ElfW(Phdr) & segment : std::span(object.dlpi_phdr, object.dlpi_phnum)) {
+      if (segment.p_type != PT_DYNAMIC) continue;
+      const auto* entry = reinterpret_cast<const ElfW(Dyn)*>(object.dlpi_addr + segment.p_vaddr);
+      for (; entry->d_tag != DT_NULL; ++entry) {
+        // The loader has added the bias to most objects' entries, but not to the vDSO's.
+        Address table = entry->d_un.d_ptr;
+        if (!IsInside(object, table)) table += object.dlpi_addr;
+        if (!IsInside(object, table)) continue;
+        if (entry->d_tag == DT_SYMTAB) symbols_ = reinterpret_cast<const ElfW(Sym)*>(table);
+        if (entry->d_tag == DT_STRTAB) names_ = reinterpret_cast<const char*>(table);
+        if (entry->d_tag == DT_GNU_HASH) gnu_hash_ = reinterpret_cast<const uint32_t*>(table);
+        if (entry->d_tag == DT_HASH) sysv_hash_ = reinterpret_cast<const uint32_t*>(table);
+      }
+    }
+  }
+
+  const ElfW(Sym) * Find(std::string_view name) const {
+    if (symbols_ == nullptr || names_ == nullptr) return nullptr;
+    if (gnu_hash_ != nullptr) return FindByGnuHash(name);
+    // The older table is rare, and gives the number of symbols.
+    for (uint32_t index = 0; sysv_hash_ != nullptr && index < sysv_hash_[1]; ++index) {
+      if (Defines(index, name)) return &symbols_[index];
+    }
+    return nullptr;
+  }
+
+ private:
+  bool Defines(uint32_t index, std::string_view name) const {
+    return symbols_[index].st_shndx != SHN_UNDEF && name == names_ + symbols_[index].st_name;
+  }
+
+  const ElfW(Sym) * FindByGnuHash(std::string_view name) const {
+    const uint32_t bucket_count = gnu_hash_[0];
+    const uint32_t first_hashed = gnu_hash_[1];
+    const uint32_t filter_words = gnu_hash_[2];
+    if (bucket_count == 0) return nullptr;
+    const uint32_t* buckets = gnu_hash_ + 4 + filter_words * (sizeof(Address) / sizeof(uint32_t));
+    const uint32_t* hashes = buckets + bucket_count;
+    uint32_t hash = 5381;
+    for (const unsigned char c : name) hash = hash * 33 + c;
+    for (uint32_t index = buckets[hash % bucket_count]; index != STN_UNDEF; ++index) {
+      if (Defines(index, name)) return &symbols_[index];
+      if (hashes[index - first_hashed] % 2 != 0) break;  // The bucket's last.
+    }
+    return nullptr;
+  }
+
+  const ElfW(Sym) * symbols_ = nullptr;
+  const char* names_ = nullptr;
+  const uint32_t* gnu_hash_ = nullptr;
+  const uint32_t* sysv_hash_ = nullptr;
+};
+
+}  // namespace
+
+std::optional<ExportedSymbol> FindExportedSymbol(std::string_view name) {
+  std::optional<ExportedSymbol> found;
+  size_t order = 0;
+  VisitObjects([&](const dl_phdr_info& object) {
+    if (const auto* symbol = DynamicSymbols(object).Find(name)) {
+      found = {object.dlpi_addr + symbol->st_value, symbol->st_size, order >= objects_at_start};
+    }
+    ++order;
+    return found.has_value();
+  });
+  return found;
+}
+
+uint64_t LoaderChanges() {
+  uint64_t changes = 0;
+  VisitObjects([&](const dl_phdr_info& object) {
+    changes = object.dlpi_adds + object.dlpi_subs;
+    return true;
+  });
+  return changes;
+}
+
+}  // namespace cuvet

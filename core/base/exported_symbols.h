@@ -1,0 +1,28 @@
+// Finds symbols without dlsym, which waits for any dlopen that is running constructors and does not
+// see into libraries that were opened locally.
+#ifndef CUVET_CORE_BASE_EXPORTED_SYMBOLS_H_
+#define CUVET_CORE_BASE_EXPORTED_SYMBOLS_H_
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "core/base/processor.h"
+
+namespace cuvet {
+
+struct ExportedSymbol {
+  Address address = 0;
+  size_t size = 0;
+  bool may_be_unloaded = false;  // Its library came by dlopen.
+};
+
+// The first definition in the order of loading. Its library may not have been relocated yet.
+std::optional<ExportedSymbol> FindExportedSymbol(std::string_view name);
+
+// Grows whenever a library is loaded or unloaded.
+uint64_t LoaderChanges();
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_BASE_EXPORTED_SYMBOLS_H_

@@ -1,0 +1,109 @@
+// What one thread remembers of its stacks. A framework evicts cuvet from the caches between
+// launches, so these tables are built to be asked in one cache line each.
+#ifndef CUVET_CORE_STACK_KNOWN_STACKS_H_
+#define CUVET_CORE_STACK_KNOWN_STACKS_H_
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/stack/raw_memory.h"
+#include "core/stack/trace.h"
+
+namespace cuvet {
+
+// Where a stack's return addresses lie, so that they can be hashed in place, with no unwinding.
+// Stacks that differ only in which line made a call share one. A shape is only a guess: it is the
+// hash that identifies a stack.
+struct alignas(kCacheLineBytes) StackShape {
+  static constexpr size_t kMaxSlots = TraceDepot::kRecognisedDepth - 1;
+  static constexpr uint8_t kNoFork = UINT8_MAX;
+
+  // The place counts too, or words picked from a stack of another shape could spell a known one.
+  static uint64_t Add(uint64_t hash, Address pc, uint64_t slot) {
+    return Mix(hash, pc ^ (slot << 48));
+  }
+
+  uint64_t Hash(uint64_t hash, Address sp, size_t count) const {
+    for (size_t i = 0; i < count; ++i) {
+      hash = Add(hash, Peek(sp + slots[i] * sizeof(Address)), slots[i]);
+    }
+    return hash;
+  }
+
+  Address End(Address sp) const {
+    return size == 0 ? sp : sp + (slots[size - 1] + 1) * sizeof(Address);
+  }
+
+  // Where to look next for a stack that starts like this one but has another shape.
+  uint64_t ForkKey(uint64_t key, Address sp) const { return Hash(Mix(key, fork), sp, fork); }
+
+  uint64_t last_hash;
+  TraceId last_id;
+  uint16_t tag;  // Of its key. Zero while unused.
+  uint8_t size;
+  uint8_t fork;               // How many slots all the shapes that start like this one share.
+  uint16_t slots[kMaxSlots];  // In words from the stack pointer.
+};
+static_assert(sizeof(StackShape) == kCacheLineBytes);
+
+class StackShapes {
+ public:
+  // After so many forks a stack is unwound each time.
+  static constexpr int kMaxForks = 8;
+
+  void Prefetch(uint64_t key) const { __builtin_prefetch(&shapes_[key % kCapacity]); }
+
+  // The key's shape, or else the unused place for it.
+  StackShape& Find(uint64_t key) {
+    size_t index = key % kCapacity;
+    while (shapes_[index].tag != TagOf(key) && shapes_[index].tag != 0) {
+      index = (index + 1) % kCapacity;
+    }
+    return shapes_[index];
+  }
+
+  // Adds the shape of the present stack, at `sp`.
+  void Add(uint64_t key, Address sp, std::span<const uint16_t> slots);
+
+ private:
+  static constexpr size_t kCapacity = 4096;
+
+  static uint16_t TagOf(uint64_t key) { return key >> 48 | 1; }
+
+  StackShape shapes_[kCapacity] = {};
+  size_t used_ = 0;
+};
+
+// Traces by the hash of their native and Python frames.
+class KnownTraces {
+ public:
+  struct Entry {
+    uint64_t hash = 0;
+    TraceId id = TraceId::kNone;  // None while unused.
+    uint32_t time = 0;            // At which its Python frames were last found unchanged.
+  };
+
+  // The hash's entry, or else the unused place for it.
+  Entry& Find(uint64_t hash) {
+    const size_t mask = entries_.size() - 1;
+    size_t index = hash & mask;
+    while (entries_[index].hash != hash && entries_[index].id != TraceId::kNone) {
+      index = (index + 1) & mask;
+    }
+    return entries_[index];
+  }
+
+  void Add(const Entry& entry);
+
+ private:
+  static constexpr size_t kFirstCapacity = 256;
+  static constexpr size_t kLargestCapacity = 2 * TraceDepot::kMaxTraces;
+
+  std::vector<Entry> entries_ = std::vector<Entry>(kFirstCapacity);
+  size_t used_ = 0;
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_STACK_KNOWN_STACKS_H_

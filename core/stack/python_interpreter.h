@@ -1,0 +1,45 @@
+// Finds the process's CPython. Nothing here takes the GIL or waits for a dlopen.
+#ifndef CUVET_CORE_STACK_PYTHON_INTERPRETER_H_
+#define CUVET_CORE_STACK_PYTHON_INTERPRETER_H_
+
+#include <atomic>
+#include <string>
+
+#include "core/base/processor.h"
+#include "core/stack/python_layout.h"
+
+namespace cuvet {
+
+// All that a launch reads of it lies on one cache line.
+struct alignas(kCacheLineBytes) PythonInterpreter {
+  // Null if none has been found that cuvet can read.
+  static const PythonInterpreter* Known() {
+    const PythonInterpreter* known = known_.load(std::memory_order_acquire);
+    return known == nullptr || !known->may_be_unloaded || known->IsStillLoaded() ? known : Find();
+  }
+
+  // Looks again if libraries have come or gone. It must be called seldom: it briefly holds the lock
+  // on the list of libraries, which a child forked at that moment could never take.
+  static const PythonInterpreter* Find();
+
+  // Why an interpreter that was found cannot be read, or else empty.
+  static std::string Problem();
+
+  // A library loaded anew at the same place would have its own destructor back.
+  bool IsStillLoaded() const;
+
+  PythonLayout layout = {};
+  bool may_be_unloaded = false;
+  Address (*this_thread)() = nullptr;  // PyGILState_GetThisThreadState
+  Address finalizing = 0;              // Holds the state of the thread that is ending Python.
+  Address code_type = 0;
+  Address code_destructor = 0;  // The slot in that type.
+  Address seen_destructor = 0;  // What the slot held when last searched.
+
+ private:
+  static inline constinit std::atomic<const PythonInterpreter*> known_ = nullptr;
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_STACK_PYTHON_INTERPRETER_H_

@@ -1,0 +1,89 @@
+#ifndef CUVET_CORE_STACK_PYTHON_STACK_H_
+#define CUVET_CORE_STACK_PYTHON_STACK_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "core/base/per_thread.h"
+#include "core/stack/python_code_watch.h"
+#include "core/stack/python_interpreter.h"
+#include "core/stack/raw_memory.h"
+#include "core/stack/trace.h"
+
+namespace cuvet {
+
+// The calling thread's Python frames, which stand still while it is in a call of CUDA, whoever has
+// the GIL.
+class PythonStack {
+ public:
+  // Counts the interpreter's marks between frames too.
+  static constexpr int kMaxDepth = 96;
+
+  // Equal hashes mean equal frames, unless code has died since the earlier one's time.
+  struct Fingerprint {
+    uint64_t hash = 0;
+    uint32_t time = 0;
+    bool is_reliable = true;
+  };
+
+  // `python` may be null.
+  [[gnu::always_inline]] explicit PythonStack(const PythonInterpreter* python)
+      : python_(python), innermost_(python != nullptr ? InnermostFrame(*python) : 0) {}
+
+  bool has_interpreter() const { return python_ != nullptr; }
+
+  // Reads one or two cache lines of each frame, and none of its code.
+  [[gnu::always_inline]] Fingerprint TakeFingerprint() const {
+    // A stack without frames names its thread.
+    if (innermost_ == 0) return {.hash = python_ != nullptr ? ThreadSerial() : 0};
+    const PythonLayout& layout = python_->layout;
+    const uint64_t instruction_mask = layout.minor < 11 ? UINT32_MAX : UINT64_MAX;
+    uint64_t hash = 0;
+    ForEachFrame([&](Address frame) {
+      hash = Mix(hash, Peek(frame + layout.frame_code),
+                 Peek(frame + layout.frame_instruction) & instruction_mask);
+    });
+    const uint64_t time = PythonCodeWatch::Now();
+    return {hash, static_cast<uint32_t>(time),
+            time <= UINT32_MAX && PythonCodeWatch::IsInstalled(python_->code_destructor)};
+  }
+
+  bool MayHaveNewCodeSince(uint32_t time) const;
+
+  // Innermost first.
+  std::vector<PythonFrame> Read() const;
+
+ private:
+  [[gnu::always_inline]] static Address InnermostFrame(const PythonInterpreter& python) {
+    const Address thread = python.this_thread();
+    // The thread that ends Python frees the others' states, though not their frames.
+    const auto is_alive = [&] {
+      const Address finalizing = Peek(python.finalizing);
+      return finalizing == 0 || finalizing == thread;
+    };
+    if (thread == 0 || !is_alive()) return 0;
+    const PythonLayout& layout = python.layout;
+    const Address holder = layout.thread_cframe != 0 ? Peek(thread + layout.thread_cframe) : thread;
+    if (holder == 0 || !is_alive()) return 0;
+    const Address frame = Peek(holder + layout.current_frame);
+    return is_alive() ? frame : 0;
+  }
+
+  template <typename Visit>
+  [[gnu::always_inline]] void ForEachFrame(Visit visit) const {
+    Address frame = innermost_;
+    for (int depth = 0; depth < kMaxDepth && frame != 0; ++depth) {
+      visit(frame);
+      frame = Peek(frame + python_->layout.frame_previous);
+    }
+  }
+
+  Address CodeOf(Address frame) const;
+
+  const PythonInterpreter* python_;
+  Address innermost_;
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_STACK_PYTHON_STACK_H_

@@ -1,0 +1,31 @@
+#ifndef CUVET_CORE_STACK_RAW_MEMORY_H_
+#define CUVET_CORE_STACK_RAW_MEMORY_H_
+
+#include <cstdint>
+
+#include "core/base/processor.h"
+
+namespace cuvet {
+
+// Reads other code's stack frames and objects, of which the sanitizers would disapprove.
+template <typename T = Address>
+[[gnu::no_sanitize_address, gnu::no_sanitize_thread]] inline T Peek(Address address) {
+  return *reinterpret_cast<const volatile T*>(address);
+}
+
+inline constexpr uint64_t kHashMultiplier = 0x9e3779b97f4a7c15;
+
+// Adds a word to a hash in a few instructions. `hash` must be zero or an earlier result: an address
+// there could cancel a similar one in `word`.
+inline uint64_t Mix(uint64_t hash, uint64_t word) {
+  const __uint128_t product = __uint128_t{(hash + kHashMultiplier) ^ word} * kHashMultiplier;
+  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+}
+
+inline uint64_t Mix(uint64_t hash, uint64_t first, uint64_t second) {
+  return Mix(hash, first * kHashMultiplier + second);
+}
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_STACK_RAW_MEMORY_H_
