@@ -6,6 +6,7 @@ cc_library(
     hdrs = ["layer.h"],
     deps = [
         "//core/base:threads",
+        "//core/fault",
         "//core/options",
         "//core/repair",
         "//core/report",

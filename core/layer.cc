@@ -35,11 +35,14 @@ Layer::Layer(Options options, Driver& driver, Actions& actions, Host& host, Log&
       repairer_(options_.repair ? std::make_unique<Repairer>(actions, state_, reporter_)
                                 : nullptr) {}
 
+bool Layer::IsAboutCapture(Status status) {
+  return status >= CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED &&
+         status <= CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD;
+}
+
 bool Layer::MayBlameArguments(Status status) {
-  const bool is_about_capture = status >= CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED &&
-                                status <= CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD;
-  return !is_about_capture && status != CUDA_ERROR_NOT_INITIALIZED &&
-         status != CUDA_ERROR_INVALID_CONTEXT && status != CUDA_ERROR_CONTEXT_IS_DESTROYED;
+  return status != CUDA_ERROR_NOT_INITIALIZED && status != CUDA_ERROR_INVALID_CONTEXT &&
+         status != CUDA_ERROR_CONTEXT_IS_DESTROYED;
 }
 
 Layer::Demand Layer::DemandOf(const Allocate& allocate) {

@@ -13,6 +13,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
 #include "core/base/per_thread.h"
+#include "core/fault/explain.h"
 #include "core/options/options.h"
 #include "core/repair/repairer.h"
 #include "core/report/reporter.h"
@@ -102,6 +103,7 @@ class Layer {
            (from_host && copy.src.form != Operand::Form::kPointer);
   }
 
+  static bool IsAboutCapture(Status status);
   static bool MayBlameArguments(Status status);
 
   static Demand DemandOf(const Operation&) { return {}; }
@@ -150,8 +152,10 @@ class Layer {
       const Demand demand = DemandOf(operation);
       if (IsOutOfMemoryNoteDue())
         Report(ExplainOutOfMemory(demand.bytes, demand.on_host, call, state_), call);
-    } else if (const Verdict verdict =
-                   MayBlameArguments(status) ? Judge(operation, call) : Verdict()) {
+    } else if (const Verdict verdict = IsAboutCapture(status)
+                                           ? ExplainCaptureFailure(operation, call, state_)
+                                       : MayBlameArguments(status) ? Judge(operation, call)
+                                                                   : Verdict()) {
       Report(*verdict, call);
     } else if (call.outer == nullptr && !operation.is_probe) {
       // Under a runtime call, that one's rules come first, and the runtime may yet recover.

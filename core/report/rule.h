@@ -35,6 +35,8 @@ namespace cuvet {
   X(kLaunchUnreachableArgument, "launch-unreachable-argument") \
   X(kKnownDefect, "known-defect")                              \
   X(kKernelFault, "kernel-fault")                              \
+  X(kHardwareError, "hardware-error")                          \
+  X(kHangTimeout, "hang-timeout")                              \
   X(kDoubleFree, "double-free")                                \
   X(kFreeInterior, "free-interior")                            \
   X(kFreeWrongDeallocator, "free-wrong-deallocator")           \

@@ -50,11 +50,8 @@ Verdict Check(const Batch<Item>& batch, const Call& call, const State& state) {
   return std::nullopt;
 }
 
-// Whether `status` means that a kernel has killed its context.
-bool IsSticky(Status status);
-
-// Weighs the evidence kept of the launches that may have caused the call's sticky error.
-Finding ExplainFault(const Call& call, const State& state);
+// For a status that is about stream capture.
+Verdict ExplainCaptureFailure(const Operation& operation, const Call& call, const State& state);
 
 // Says who holds the memory that an allocation of `bytes` could not get.
 Finding ExplainOutOfMemory(size_t bytes, bool on_host, const Call& call, const State& state);

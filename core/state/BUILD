@@ -14,6 +14,7 @@ core_library(
         "kernel.cc",
         "kernel_table.cc",
         "launch_history.cc",
+        "progress.cc",
         "state.cc",
     ],
     hdrs = [
@@ -27,10 +28,13 @@ core_library(
         "handle_table.h",
         "host.h",
         "kernel.h",
+        "kernel_launch.h",
         "kernel_table.h",
         "launch_history.h",
         "operations.h",
+        "progress.h",
         "state.h",
+        "word_ring.h",
     ],
     deps = [
         "//core/base:host_memory",
@@ -47,7 +51,10 @@ core_library(
 cc_test(
     name = "state_test",
     size = "small",
-    srcs = ["state_test.cc"],
+    srcs = [
+        "history_test.cc",
+        "state_test.cc",
+    ],
     deps = [
         ":state",
         "@conda//:gtest_main",

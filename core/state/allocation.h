@@ -15,6 +15,11 @@ namespace cuvet {
 enum class ContextId : uint32_t { kNone };
 enum class StreamId : uint64_t { kNone };
 
+// Streams that cuvet did not see being made take ids above those of all that it did.
+inline constexpr StreamId kLegacyStream{uint64_t{1} << 61};
+inline constexpr uint64_t kPerThreadStreams = uint64_t{1} << 62;  // Plus the thread's serial.
+inline constexpr uint64_t kUnseenStreams = uint64_t{1} << 63;     // Plus the handle.
+
 // In place of a device ordinal.
 inline constexpr int kOnHost = -1;
 inline constexpr int kUnknownDevice = -2;

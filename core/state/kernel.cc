@@ -1,6 +1,7 @@
 #include "core/state/kernel.h"
 
 #include <algorithm>
+#include <bit>
 #include <string_view>
 
 #include "absl/strings/ascii.h"
@@ -102,7 +103,8 @@ std::optional<Role> RoleOf(std::string_view type, size_t size, size_t largest_pl
 
 }  // namespace
 
-Kernel::Kernel(const KernelDescription& description) : parameters(description.parameters) {
+Kernel::Kernel(const KernelDescription& description)
+    : symbol(description.symbol), parameters(description.parameters) {
   const std::string demangled = Demangle(description.symbol.c_str());
   name = FunctionName(demangled);
   types = SplitTypes(ParameterList(demangled));
@@ -114,7 +116,13 @@ Kernel::Kernel(const KernelDescription& description) : parameters(description.pa
     const auto [offset, size] = description.parameters[index];
     const std::string_view type = types.empty() ? std::string_view() : types[index];
     const std::optional<Role> role = RoleOf(type, size, is_julia ? SIZE_MAX : kSmallStructBytes);
-    if (!role || offset % sizeof(Address) != 0 || offset + size > UINT16_MAX) continue;
+    if (offset + size > UINT16_MAX) continue;
+    const bool is_scalar = std::has_single_bit(size) && (size < sizeof(Address) || !role);
+    if (is_scalar && scalars.size() < kMaxScalars) {
+      scalars.push_back({static_cast<uint16_t>(index), 0, static_cast<uint16_t>(offset),
+                         Role::kOther, static_cast<uint8_t>(size)});
+    }
+    if (!role || offset % sizeof(Address) != 0) continue;
     const size_t alignment = role == Role::kPointer ? PointeeAlignment(type) : 1;
     for (size_t at = 0; at + sizeof(Address) <= size; at += sizeof(Address)) {
       words.push_back({static_cast<uint16_t>(index), static_cast<uint16_t>(at),

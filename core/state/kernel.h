@@ -7,12 +7,13 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "core/state/driver.h"
 #include "core/state/operations.h"
 
 namespace cuvet {
 
-// Eight bytes of a kernel's arguments that may hold an address.
+// Eight bytes of a kernel's arguments that may hold an address, or a scalar that cannot.
 struct ArgumentWord {
   enum class Role : uint8_t {
     kPointer,        // The mangled name says so.
@@ -25,7 +26,7 @@ struct ArgumentWord {
   uint16_t offset = 0;         // In the parameter.
   uint16_t packed_offset = 0;  // In all the arguments.
   Role role = Role::kOther;
-  uint8_t alignment = 1;  // That a pointer's type needs.
+  uint8_t alignment = 1;  // That a pointer's type needs. Of a scalar, its size.
 
   // Zero if the launch does not supply this word.
   Address ReadFrom(const Launch& launch, size_t bytes = sizeof(Address)) const {
@@ -38,10 +39,19 @@ struct ArgumentWord {
     }
     return value;
   }
+
+  // A copy of constant size needs no call.
+  uint64_t ReadScalarFrom(const Launch& launch) const {
+    return alignment == 4   ? ReadFrom(launch, 4)
+           : alignment == 8 ? ReadFrom(launch, 8)
+           : alignment == 2 ? ReadFrom(launch, 2)
+                            : ReadFrom(launch, 1);
+  }
 };
 
 struct Kernel {
   static constexpr size_t kMaxWords = 32;
+  static constexpr size_t kMaxScalars = 12;
   static constexpr size_t kSmallStructBytes = 64;
   static constexpr int kNoDefect = -1;
   static constexpr int kNotLookedUp = -2;
@@ -60,6 +70,9 @@ struct Kernel {
   // Caches its place in the table of known defects.
   mutable std::atomic<int> defect = kNotLookedUp;
   std::vector<ArgumentWord> words;  // In the order of their roles.
+  // The first arguments that are too short, or of the wrong type, to be words.
+  absl::InlinedVector<ArgumentWord, 4> scalars;
+  std::string symbol;
   std::string name;  // Demangled, without parameters. Empty if the driver cannot say.
   std::vector<KernelDescription::Parameter> parameters;
   std::vector<std::string> types;  // One for each parameter, or none.

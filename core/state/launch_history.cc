@@ -1,107 +1,128 @@
 #include "core/state/launch_history.h"
 
 #include <algorithm>
-#include <bit>
+#include <cstring>
 #include <span>
-
-#include "absl/container/flat_hash_map.h"
-#include "core/base/thread_cache.h"
 
 namespace cuvet {
 namespace {
 
-struct ContextAndSizes {
-  ContextId context;
-  uint16_t api_size;
-  uint8_t depth;
-  uint8_t word_count;
+// CUDA accepts no launch that does not fit these.
+struct PackedGrid {
+  uint32_t x;
+  uint16_t y;
+  uint16_t z;
+};
+struct PackedBlock {
+  uint64_t x : 12;
+  uint64_t y : 12;
+  uint64_t z : 8;
+  uint64_t shared_bytes : 32;
 };
 
 }  // namespace
 
-[[gnu::hot]] void LaunchHistory::Add(const Call& call, const Launch* launch) {
-  const auto kernel = reinterpret_cast<Address>(call.kernel);
-  const std::span<const Address> pcs = unwinder_.Recognise(call.origin, kernel);
-  const auto words =
-      launch != nullptr ? std::span(call.kernel->words) : std::span<const ArgumentWord>();
-  Ring& ring = rings_.Mine();
-  uint64_t written = ring.written.load(std::memory_order_relaxed);
-  const auto put = [&](uint64_t word) {
-    std::atomic_ref(ring.words[written++ % kRingWords]).store(word, std::memory_order_release);
+[[gnu::hot]] void LaunchHistory::Add(const Call& call, const Launch& launch) {
+  const Kernel& kernel = *call.kernel;
+  const TraceId trace =
+      traces_.Recognise(call.api, call.origin, reinterpret_cast<Address>(&kernel), with_python_);
+  Thread& thread = threads_.Mine();
+  const Ticks now = Now();
+  thread.latest.store(now, std::memory_order_relaxed);
+  const uint64_t kernels = thread.kernels.load(std::memory_order_relaxed);
+  if (thread.context.load(std::memory_order_relaxed) != call.context.id) [[unlikely]] {
+    thread.context.store(kernels == 0 ? call.context.id : ContextId::kNone,
+                         std::memory_order_relaxed);
+  }
+  thread.kernels.store(kernels + 1, std::memory_order_relaxed);
+  Ring::Writer writer(thread.ring);
+  for (const ArgumentWord& word : kernel.words) writer.Put(word.ReadFrom(launch));
+  for (const ArgumentWord& scalar : kernel.scalars) writer.Put(scalar.ReadScalarFrom(launch));
+  const PackedGrid grid = {launch.grid.x, static_cast<uint16_t>(launch.grid.y),
+                           static_cast<uint16_t>(launch.grid.z)};
+  const PackedBlock block = {launch.block.x, launch.block.y, launch.block.z, launch.shared_bytes};
+  writer.PutStruct(Trailer{&kernel, now, call.stream, trace, call.context.id,
+                           std::bit_cast<uint64_t>(grid), std::bit_cast<uint64_t>(block),
+                           kernels + 1});
+}
+
+[[gnu::hot]] void LaunchHistory::AddGraph(const Call& call) {
+  const TraceId trace = traces_.Recognise(call.api, call.origin, 0, with_python_);
+  Thread& thread = threads_.Mine();
+  const Ticks now = Now();
+  thread.latest.store(now, std::memory_order_relaxed);
+  Ring::Writer(thread.ring)
+      .PutStruct(Trailer{nullptr, now, call.stream, trace, call.context.id, call.subject, 0, 0});
+}
+
+void LaunchHistory::AddOtherWork() {
+  std::atomic<uint64_t>& count = threads_.Mine().other_work;
+  count.store(count.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+}
+
+// Newest first.
+std::vector<PastLaunch> LaunchHistory::Read(Thread& thread, ContextId context) {
+  const std::vector<uint64_t> snapshot = thread.ring.Snapshot();
+  const bool is_numbered = thread.context == context;
+  std::span<const uint64_t> rest = snapshot;
+  const auto take = [&](size_t count) {
+    const auto taken = rest.last(count);
+    rest = rest.first(rest.size() - count);
+    return std::vector(taken.begin(), taken.end());
   };
-  for (const Address pc : pcs) put(pc);
-  for (const ArgumentWord& word : words) put(word.ReadFrom(*launch));
-  put(kernel);
-  put(reinterpret_cast<Address>(call.api.data()));
-  put(Now());
-  put(static_cast<uint64_t>(call.stream));
-  put(std::bit_cast<uint64_t>(
-      ContextAndSizes{call.context.id, static_cast<uint16_t>(call.api.size()),
-                      static_cast<uint8_t>(pcs.size()), static_cast<uint8_t>(words.size())}));
-  ring.written.store(written, std::memory_order_release);
-}
-
-void LaunchHistory::AddCompletion(ContextId context, StreamId stream, Ticks time) {
-  const Address key = static_cast<Address>(stream) ^ (static_cast<Address>(context) << 32);
-  Completion& slot = completions_.Mine().latest[SlotOf<Completions::kSlots>(key)];
-  slot.time.store(0, std::memory_order_release);
-  slot.context.store(context, std::memory_order_release);
-  slot.stream.store(stream, std::memory_order_release);
-  slot.time.store(time, std::memory_order_release);
-}
-
-std::vector<uint64_t> LaunchHistory::Ring::Snapshot() {
-  const uint64_t end = written.load();
-  std::vector<uint64_t> copy(std::min<uint64_t>(end, kRingWords));
-  const uint64_t begin = end - copy.size();
-  for (size_t i = 0; i < copy.size(); ++i)
-    copy[i] = std::atomic_ref(words[(begin + i) % kRingWords]).load();
-  const uint64_t intact =
-      std::max<uint64_t>(written.load() + kLargestRecord, kRingWords) - kRingWords;
-  copy.erase(copy.begin(),
-             copy.begin() + static_cast<ptrdiff_t>(std::clamp(intact, begin, end) - begin));
-  return copy;
+  std::vector<PastLaunch> launches;
+  while (rest.size() >= kTrailerWords) {
+    Trailer trailer = {};
+    std::memcpy(&trailer, take(kTrailerWords).data(), sizeof(trailer));
+    PastLaunch launch{{.kernel = trailer.kernel, .trace = trailer.trace}};
+    launch.stream = trailer.stream;
+    launch.time = trailer.time;
+    if (const Kernel* kernel = trailer.kernel) {
+      if (rest.size() < kernel->words.size() + kernel->scalars.size()) break;
+      launch.scalars = take(kernel->scalars.size());
+      launch.words = take(kernel->words.size());
+      const auto grid = std::bit_cast<PackedGrid>(trailer.grid_or_graph);
+      const auto block = std::bit_cast<PackedBlock>(trailer.block_and_shared);
+      launch.grid = {grid.x, grid.y, grid.z};
+      launch.block = {static_cast<unsigned>(block.x), static_cast<unsigned>(block.y),
+                      static_cast<unsigned>(block.z)};
+      launch.shared_bytes = block.shared_bytes;
+      if (is_numbered) launch.number = trailer.number;
+    } else {
+      launch.graph = trailer.grid_or_graph;
+    }
+    if (trailer.context == context) launches.push_back(std::move(launch));
+  }
+  return launches;
 }
 
 std::vector<PastLaunch> LaunchHistory::In(ContextId context) const {
-  absl::flat_hash_map<StreamId, Ticks> finished;
-  completions_.ForEach([&](const Completions& completions) {
-    for (const Completion& completion : completions.latest) {
-      const Ticks time = completion.time;
-      const StreamId stream = completion.stream;
-      if (completion.context != context || completion.time != time) continue;
-      finished[stream] = std::max(finished[stream], time);
-    }
-  });
-  const Ticks all_finished = finished[StreamId::kNone];
-
   std::vector<PastLaunch> launches;
-  rings_.ForEach([&](Ring& ring) {
-    const std::vector<uint64_t> snapshot = ring.Snapshot();
-    std::span<const uint64_t> rest = snapshot;
-    const auto take = [&](size_t count) {
-      const auto taken = rest.last(count);
-      rest = rest.first(rest.size() - count);
-      return taken;
-    };
-    while (rest.size() >= kTrailerWords) {
-      const auto trailer = take(kTrailerWords);
-      const auto sizes = std::bit_cast<ContextAndSizes>(trailer[kContextAndSizes]);
-      if (rest.size() < size_t{sizes.depth} + sizes.word_count) break;
-      const auto words = take(sizes.word_count);
-      const auto pcs = take(sizes.depth);
-      if (sizes.context != context) continue;
-      launches.push_back(
-          {reinterpret_cast<const Kernel*>(trailer[kKernel]),
-           trailer[kTime],
-           trailer[kTime] <= std::max(all_finished, finished[StreamId{trailer[kStream]}]),
-           {{reinterpret_cast<const char*>(trailer[kApi]), sizes.api_size},
-            {pcs.begin(), pcs.end()}},
-           {words.begin(), words.end()}});
-    }
+  int launchers = 0;
+  threads_.ForEach([&](Thread& thread) {
+    const ContextId used = thread.context;
+    if (thread.kernels != 0 && (used == context || used == ContextId::kNone)) ++launchers;
+    std::ranges::move(Read(thread, context), std::back_inserter(launches));
   });
+  if (launchers > 1) {
+    for (PastLaunch& launch : launches) launch.number = 0;
+  }
   std::ranges::sort(launches, {}, &PastLaunch::time);
   return launches;
+}
+
+uint64_t LaunchHistory::OtherWorkCount() const {
+  uint64_t count = 0;
+  threads_.ForEach([&](const Thread& thread) { count += thread.other_work; });
+  return count;
+}
+
+Ticks LaunchHistory::LatestLaunch() const {
+  Ticks latest = 0;
+  threads_.ForEach([&](const Thread& thread) {
+    latest = std::max(latest, thread.latest.load(std::memory_order_relaxed));
+  });
+  return latest;
 }
 
 }  // namespace cuvet

@@ -7,62 +7,71 @@
 #include "core/base/per_thread.h"
 #include "core/stack/trace.h"
 #include "core/state/call.h"
-#include "core/state/kernel.h"
+#include "core/state/kernel_launch.h"
+#include "core/state/word_ring.h"
 
 namespace cuvet {
 
-struct PastLaunch {
-  const Kernel* kernel = nullptr;  // Null for a graph.
+// The launch of a graph has no kernel.
+struct PastLaunch : KernelLaunch {
+  uint64_t graph = 0;
+  StreamId stream = StreamId::kNone;
   Ticks time = 0;
-  bool has_finished = false;  // As a later wait proved.
-  Trace trace;
-  std::vector<Address> words;  // The values of the kernel's argument words.
+  // Counts the context's kernel launches from 1. Zero unless one thread made them all.
+  uint64_t number = 0;
 };
 
-// Each thread's latest launches, with their stacks and possible addresses: the evidence for a fault
-// that surfaces later. Recording judges nothing, takes no lock and writes only the thread's memory.
+// Each thread's latest launches, with their stacks and arguments: the evidence for a fault that
+// surfaces later. Recording judges nothing, takes no lock and writes only the thread's memory.
 class LaunchHistory {
  public:
-  // Of each thread's ring, which holds at least 1,000 launches.
-  static constexpr size_t kRingWords = 1 << 16;
+  // Of each thread's ring, which holds at least 5,000 launches.
+  static constexpr size_t kRingWords = 1 << 18;
 
-  explicit LaunchHistory(const Unwinder& unwinder) : unwinder_(unwinder) {}
+  LaunchHistory(TraceDepot& traces, bool with_python)
+      : traces_(traces), with_python_(with_python) {}
 
-  // Without `launch`, adds the launch of a graph.
-  void Add(const Call& call, const Launch* launch);
-
-  // Everything launched before `time` on the stream, or with none in the context, has finished.
-  void AddCompletion(ContextId context, StreamId stream, Ticks time);
+  void Add(const Call& call, const Launch& launch);
+  // The call's subject says which graph.
+  void AddGraph(const Call& call);
+  // For a copy, fill or refused launch, any of which the driver may number as launches of its own.
+  void AddOtherWork();
 
   // Oldest first.
   std::vector<PastLaunch> In(ContextId context) const;
+  uint64_t OtherWorkCount() const;
+  // Of any thread in any context. Zero if there was none.
+  Ticks LatestLaunch() const;
 
  private:
-  // A launch is its stack, its argument words, and then these. The ring is read backwards.
-  enum Trailer : size_t { kKernel, kApi, kTime, kStream, kContextAndSizes, kTrailerWords };
-  static constexpr size_t kLargestRecord =
-      Unwinder::kRecognisedDepth + Kernel::kMaxWords + kTrailerWords;
-
-  struct Ring {
-    // The words that were not being overwritten while they were read, oldest first.
-    std::vector<uint64_t> Snapshot();
-
-    std::atomic<uint64_t> written = 0;  // In all, not in this lap.
-    uint64_t words[kRingWords];         // Left untouched, and so unpaged, until needed.
+  // A launch is its words, its scalars, and then this.
+  struct Trailer {
+    const Kernel* kernel;
+    Ticks time;
+    StreamId stream;
+    TraceId trace;
+    ContextId context;
+    uint64_t grid_or_graph;
+    uint64_t block_and_shared;
+    uint64_t number;
   };
-  struct Completion {
-    std::atomic<ContextId> context;
-    std::atomic<StreamId> stream;
-    std::atomic<Ticks> time;  // Zero while the others change.
-  };
-  struct Completions {
-    static constexpr size_t kSlots = 64;
-    Completion latest[kSlots];
+  static constexpr size_t kTrailerWords = sizeof(Trailer) / sizeof(uint64_t);
+  using Ring = WordRing<kRingWords, Kernel::kMaxWords + Kernel::kMaxScalars + kTrailerWords>;
+
+  struct Thread {
+    std::atomic<Ticks> latest = 0;
+    std::atomic<uint64_t> kernels = 0;
+    std::atomic<uint64_t> other_work = 0;
+    // Of the kernels counted, or kNone once they were of several.
+    std::atomic<ContextId> context = ContextId::kNone;
+    Ring ring;
   };
 
-  const Unwinder& unwinder_;
-  PerThread<Ring> rings_;
-  PerThread<Completions> completions_;
+  static std::vector<PastLaunch> Read(Thread& thread, ContextId context);
+
+  TraceDepot& traces_;
+  const bool with_python_;
+  PerThread<Thread> threads_;
 };
 
 }  // namespace cuvet

@@ -182,10 +182,17 @@ struct DestroyHandle : Operation {
   Address handle = 0;
 };
 
-// Success proves that the stream's work, or without a stream the context's, has finished.
+// Success proves that the work before its event, or else the stream's, or else the context's, has
+// finished.
 struct Wait : Operation {
   CUcontext context = nullptr;  // Null is the current one.
+  bool is_query = false;
 };
+
+struct RecordEvent : Operation {};
+
+// A stream's wait for an event.
+struct AwaitEvent : Operation {};
 
 struct Capture : Operation {
   bool begins = false;

@@ -5,11 +5,6 @@
 namespace cuvet {
 namespace {
 
-// Streams that cuvet did not see being made take ids above those of all that it did.
-constexpr uint64_t kLegacyStream = uint64_t{1} << 61;
-constexpr uint64_t kPerThreadStreams = uint64_t{1} << 62;
-constexpr uint64_t kUnseenStreams = uint64_t{1} << 63;
-
 // Reads a pointer or handle of any type that CUDA stored for the program.
 Address ReadResult(const void* result) {
   Address value = 0;
@@ -39,7 +34,7 @@ inline void State::ResolveStream(CUstream stream, Call& call) const {
     stream = call.per_thread_default_stream ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
   }
   if (stream == CU_STREAM_LEGACY) {
-    call.stream = StreamId{kLegacyStream};
+    call.stream = kLegacyStream;
     return;  // It cannot be captured.
   }
   if (stream == CU_STREAM_PER_THREAD) {
@@ -81,7 +76,7 @@ void State::Record(const Batch<Launch>& batch, const Call& call) {
 }
 
 void State::Record(const LaunchGraph&, const Call& call) {
-  if (!call.capturing) launches_.Add(call, nullptr);
+  if (!call.capturing) launches_.AddGraph(call);
 }
 
 void State::Record(const Allocate& allocate, const Call& call) {
@@ -200,8 +195,23 @@ void State::Record(const DestroyHandle& destroy, const Call& call) {
 }
 
 void State::Record(const Wait& wait, const Call& call) {
+  if (wait.events[0] != nullptr) {
+    progress_.AddEventCompletion(IdOf(wait.events[0]), call.started);
+    return;
+  }
   const Context context = wait.context != nullptr ? contexts_.Find(wait.context) : call.context;
-  launches_.AddCompletion(context.id, call.stream, call.started);
+  progress_.AddCompletion(context.id, call.stream, call.started);
+}
+
+void State::Record(const RecordEvent& record, const Call& call) {
+  // A captured record leaves the event standing for no work that has been launched.
+  progress_.AddEventRecord(IdOf(record.events[0]),
+                           call.capturing ? ContextId::kNone : call.context.id, call.stream,
+                           call.started);
+}
+
+void State::Record(const AwaitEvent& await, const Call& call) {
+  if (!call.capturing) progress_.AddEventWait(IdOf(await.events[0]), call.stream, call.started);
 }
 
 void State::Record(const Capture& capture, const Call&) {

@@ -14,6 +14,7 @@
 #include "core/state/kernel_table.h"
 #include "core/state/launch_history.h"
 #include "core/state/operations.h"
+#include "core/state/progress.h"
 
 namespace cuvet {
 
@@ -21,7 +22,8 @@ namespace cuvet {
 // it, and only for the driver's calls, which every client makes.
 class State {
  public:
-  State(Driver& driver, Host& host) : driver_(driver), host_(host) {}
+  State(Driver& driver, Host& host, bool launches_have_python_frames = true)
+      : driver_(driver), host_(host), launches_(traces_, launches_have_python_frames) {}
 
   // Fills in the call's context, stream and capture state.
   void Resolve(const Operation& operation, Call& call) const;
@@ -45,19 +47,23 @@ class State {
   void Prepare(const Free& free, Call& call);
   void Prepare(const DestroyHandle& destroy, Call& call);
   void Prepare(const Wait&, Call& call) { call.started = Now(); }
+  void Prepare(const RecordEvent&, Call& call) { call.started = Now(); }
+  void Prepare(const AwaitEvent&, Call& call) { call.started = Now(); }
   void Prepare(const Capture& capture, Call& call);
   void Prepare(const EndContext& end, Call& call);
   void Prepare(const UnloadCode&, Call&) { kernels_.ForgetHandles(); }
 
   // Runs after the real call has succeeded. Captured work changes nothing.
   void Record(const Operation&, const Call&) {}
+  void Record(const Fill&, const Call&) { launches_.AddOtherWork(); }
   void Record(const Copy& copy, const Call& call) {
+    launches_.AddOtherWork();
     if (copy.WaitsForItsStream() && !memory_.Glance(copy.dst.address).IsDeviceOnly()) {
-      launches_.AddCompletion(call.context.id, call.stream, call.started);
+      progress_.AddCompletion(call.context.id, call.stream, call.started);
     }
   }
   void Record(const Launch& launch, const Call& call) {
-    if (!call.capturing) launches_.Add(call, &launch);
+    if (!call.capturing) launches_.Add(call, launch);
   }
   void Record(const Batch<Launch>& batch, const Call& call);
   void Record(const LaunchGraph&, const Call& call);
@@ -69,10 +75,20 @@ class State {
   void Record(const CreateHandle& create, const Call& call);
   void Record(const DestroyHandle& destroy, const Call& call);
   void Record(const Wait& wait, const Call& call);
+  void Record(const RecordEvent& record, const Call& call);
+  void Record(const AwaitEvent& await, const Call& call);
   void Record(const Capture& capture, const Call&);
   void Record(const CreateContext& create, const Call&);
   void Record(const EndContext& end, const Call& call);
   void Record(const PeerAccess& access, const Call& call);
+
+  void RecordRefusal(const Operation&) {}
+  void RecordRefusal(const Launch&) { launches_.AddOtherWork(); }
+
+  // The id of an event's handle. Zero if cuvet did not see it being made.
+  uint64_t IdOf(CUevent event) const {
+    return handles(HandleKind::kEvent).Find(reinterpret_cast<Address>(event)).id;
+  }
 
   // Whether a successful `end` really destroyed its context, rather than drop a reference to it.
   bool HasEnded(const EndContext& end, const Call& call) const;
@@ -86,10 +102,12 @@ class State {
   Driver& driver() const { return driver_; }
   Host& host() const { return host_; }
   const TraceDepot& traces() const { return traces_; }
+  TraceDepot& traces() { return traces_; }
   const AddressSpace& memory() const { return memory_; }
   const ContextTable& contexts() const { return contexts_; }
 
   const LaunchHistory& launches() const { return launches_; }
+  const Progress& progress() const { return progress_; }
   const HandleTable& handles(HandleKind kind) const { return handles_[static_cast<int>(kind)]; }
 
  private:
@@ -103,7 +121,8 @@ class State {
   AddressSpace memory_{driver_, host_};
   ContextTable contexts_{driver_};
   KernelTable kernels_{driver_};
-  LaunchHistory launches_{traces_.unwinder()};
+  LaunchHistory launches_;
+  Progress progress_;
   HandleTable handles_[3];
   // While there is none, no call need ask whether its stream is being captured.
   std::atomic<int> captures_ = 0;

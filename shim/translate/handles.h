@@ -80,21 +80,22 @@ inline constexpr auto AboutStream = [](CUstream stream, auto...) {
   return Operation{.stream = stream, .is_probe = true};
 };
 
-inline Operation OnEvent(CUevent event) { return {.events = {event}}; }
-
 inline Operation BetweenEvents(const float* result, CUevent start, CUevent end) {
   return {.events = {start, end}, .null_argument = IfNull(result, "the place for the time")};
 }
 
-inline constexpr auto RecordEvent = [](CUevent event, CUstream stream, auto...) {
-  return Operation{.stream = stream, .events = {event}};
+inline constexpr auto EventInStream = [](CUevent event, CUstream stream, auto...) {
+  return RecordEvent{{.stream = stream, .events = {event}}};
 };
 
-inline Operation StreamWaitsForEvent(CUstream stream, CUevent event, unsigned) {
-  return RecordEvent(event, stream);
+inline AwaitEvent StreamWaitsForEvent(CUstream stream, CUevent event, unsigned) {
+  return {{.stream = stream, .events = {event}}};
 }
 
+inline Wait WaitForEvent(CUevent event) { return {{.events = {event}}}; }
+inline Wait QueryEvent(CUevent event) { return {{.events = {event}}, nullptr, true}; }
 inline Wait WaitForStream(CUstream stream) { return {{.stream = stream}}; }
+inline Wait QueryStream(CUstream stream) { return {{.stream = stream}, nullptr, true}; }
 inline Wait WaitForContext(CUcontext context) { return {.context = context}; }
 inline Wait WaitForCurrentContext() { return {}; }
 

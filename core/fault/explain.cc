@@ -1,3 +1,5 @@
+#include "core/fault/explain.h"
+
 #include <algorithm>
 #include <tuple>
 
@@ -117,17 +119,18 @@ Evidence Weigh(const ArgumentWord& word, Address address, Ticks launched, const 
 std::vector<Suspect> FindSuspects(const std::vector<PastLaunch>& launches, const Fault& fault,
                                   const Call& call, const State& state) {
   absl::flat_hash_set<std::tuple<const Kernel*, size_t, Address>> proved_harmless;
-  absl::flat_hash_map<std::pair<const Kernel*, absl::Span<const Address>>, size_t> index_by_site;
+  absl::flat_hash_map<std::pair<const Kernel*, TraceId>, size_t> index_by_site;
   std::vector<Suspect> suspects;
+  const Frontier finished = state.progress().Finished(call.context.id);
   for (const PastLaunch& launch : launches) {
-    if (launch.has_finished) {
+    if (finished.Covers(launch.stream, launch.time)) {
       for (size_t i = 0; i < launch.words.size(); ++i) {
         proved_harmless.emplace(launch.kernel, i, launch.words[i]);
       }
       continue;
     }
     const auto [site, is_new] =
-        index_by_site.try_emplace({launch.kernel, launch.trace.pcs}, suspects.size());
+        index_by_site.try_emplace({launch.kernel, launch.trace}, suspects.size());
     if (is_new) suspects.push_back({&launch});
     Evidence& strongest = suspects[site->second].evidence;
     for (size_t i = 0; fault.from_an_address && i < launch.words.size(); ++i) {
@@ -191,7 +194,7 @@ Finding ExplainFault(const Call& call, const State& state) {
     finding.kernel = KernelOf(*launch);
     finding.subjects = evidence.subjects;
     if (evidence.on_host != 0) finding.hint = HintForHostAddress(evidence.on_host, "", state);
-    finding.trace = launch->trace;
+    finding.trace = state.traces().Find(launch->trace);
     finding.related.push_back({absl::StrCat(status, " was first returned"),
                                state.traces().Capture(call.api, call.origin)});
   } else {
@@ -213,7 +216,7 @@ Finding ExplainFault(const Call& call, const State& state) {
     finding.related.push_back(
         {absl::StrCat("candidate: ", WorkOf(*launch), evidence.what.empty() ? "" : ", whose ",
                       evidence.what, ", launched"),
-         launch->trace, KernelOf(*launch)});
+         state.traces().Find(launch->trace), KernelOf(*launch)});
   }
   return finding;
 }

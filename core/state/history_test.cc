@@ -1,0 +1,116 @@
+#include <thread>
+
+#include "core/state/launch_history.h"
+#include "core/state/progress.h"
+#include "gtest/gtest.h"
+
+namespace cuvet {
+namespace {
+
+constexpr ContextId kContext{1};
+constexpr StreamId kFirst{1};
+constexpr StreamId kSecond{2};
+constexpr StreamId kThird{3};
+
+class LaunchHistoryTest : public testing::Test {
+ protected:
+  [[gnu::noinline]] void Add(Address word, ContextId context = kContext) {
+    const uint64_t packed[] = {word, 7};
+    const Launch launch{.grid = {2147483647, 65535, 3},
+                        .block = {1024, 1, 64},
+                        .shared_bytes = 232448,
+                        .packed_arguments = reinterpret_cast<const char*>(packed),
+                        .packed_bytes = 12};
+    history_.Add({.api = "launch",
+                  .origin = CallerFrame(),
+                  .context = {context},
+                  .stream = kFirst,
+                  .kernel = &kernel_},
+                 launch);
+  }
+
+  const Kernel kernel_{{"_Z1KPii", {{0, 8}, {8, 4}}}};
+  TraceDepot traces_;
+  LaunchHistory history_{traces_, true};
+};
+
+TEST_F(LaunchHistoryTest, KeepsTheShapeAndArguments) {
+  Add(5);
+  const std::vector<PastLaunch> launches = history_.In(kContext);
+  ASSERT_EQ(launches.size(), 1U);
+  EXPECT_EQ(launches[0].grid, (Dim{2147483647, 65535, 3}));
+  EXPECT_EQ(launches[0].block, (Dim{1024, 1, 64}));
+  EXPECT_EQ(launches[0].shared_bytes, 232448U);
+  EXPECT_EQ(launches[0].words, std::vector<Address>{5});
+  EXPECT_EQ(launches[0].scalars, std::vector<uint64_t>{7});
+  EXPECT_EQ(traces_.Find(launches[0].trace).api, "launch");
+  EXPECT_TRUE(history_.In(ContextId{2}).empty());
+}
+
+TEST_F(LaunchHistoryTest, NumbersLaunchesOnlyWhereTheirOrderIsSure) {
+  Add(1);
+  Add(2);
+  std::thread([&] { Add(3, ContextId{2}); }).join();
+  EXPECT_EQ(history_.In(kContext).back().number, 2U);
+  std::thread([&] { Add(4); }).join();
+  for (const PastLaunch& launch : history_.In(kContext)) EXPECT_EQ(launch.number, 0U);
+}
+
+TEST_F(LaunchHistoryTest, ReadsWholeLaunchesWhileTheRingWraps) {
+  constexpr Address kLaunches = LaunchHistory::kRingWords / 6;
+  std::atomic<bool> done = false;
+  std::thread writer([&] {
+    for (Address i = 1; i <= kLaunches; ++i) Add(i);
+    done = true;
+  });
+  std::vector<PastLaunch> launches;
+  for (bool was_done = false; !was_done;) {
+    was_done = done;
+    launches = history_.In(kContext);
+    for (size_t i = 0; i < launches.size(); ++i) {
+      ASSERT_EQ(launches[i].words, std::vector{launches[0].words[0] + i});
+      ASSERT_EQ(launches[i].number, launches[i].words[0]);
+    }
+  }
+  writer.join();
+  ASSERT_GE(launches.size(), 5000U);
+  EXPECT_LT(launches.size(), kLaunches);
+  EXPECT_EQ(launches.back().words[0], kLaunches);
+}
+
+TEST(Progress, AWaitFinishesOnlyItsStreamsEarlierWork) {
+  Progress progress;
+  progress.AddCompletion(kContext, kFirst, 10);
+  EXPECT_TRUE(progress.Finished(kContext).Covers(kFirst, 9));
+  EXPECT_FALSE(progress.Finished(kContext).Covers(kFirst, 11));
+  EXPECT_FALSE(progress.Finished(kContext).Covers(kSecond, 9));
+  EXPECT_FALSE(progress.Finished(ContextId{2}).Covers(kFirst, 9));
+  progress.AddCompletion(kContext, StreamId::kNone, 20);
+  EXPECT_TRUE(progress.Finished(kContext).Covers(kSecond, 19));
+}
+
+TEST(Progress, AnEventFinishesWhatCameBeforeTheRecordItHeld) {
+  Progress progress;
+  progress.AddEventRecord(1, kContext, kFirst, 10);
+  progress.AddEventCompletion(1, 20);
+  progress.AddEventRecord(1, kContext, kFirst, 30);
+  EXPECT_TRUE(progress.Finished(kContext).Covers(kFirst, 9));
+  EXPECT_FALSE(progress.Finished(kContext).Covers(kFirst, 15));
+}
+
+TEST(Progress, FollowsChainsOfEvents) {
+  Progress progress;
+  progress.AddEventRecord(1, kContext, kFirst, 10);
+  progress.AddEventWait(1, kSecond, 20);
+  progress.AddEventRecord(2, kContext, kSecond, 30);
+  progress.AddEventRecord(3, kContext, kThird, 40);
+  progress.AddEventWait(3, kSecond, 50);
+  const Frontier by_event = progress.AwaitedByEvent(2, 60);
+  EXPECT_TRUE(by_event.Covers(kFirst, 9));
+  EXPECT_FALSE(by_event.Covers(kFirst, 11));
+  EXPECT_FALSE(by_event.Covers(kThird, 39));
+  EXPECT_TRUE(progress.AwaitedByStream(kSecond, 60).Covers(kThird, 39));
+}
+
+}  // namespace
+}  // namespace cuvet

@@ -1,0 +1,118 @@
+#include "core/state/progress.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/base/thread_cache.h"
+
+namespace cuvet {
+
+bool Frontier::Advance(StreamId stream, Ticks time) {
+  Ticks& known = times_[stream];
+  if (time <= known) return false;
+  known = time;
+  return true;
+}
+
+bool Frontier::Covers(StreamId stream, Ticks time) const {
+  const auto reaches = [&](StreamId key) {
+    const auto entry = times_.find(key);
+    return entry != times_.end() && time <= entry->second;
+  };
+  return reaches(stream) || reaches(StreamId::kNone);
+}
+
+void Progress::AddCompletion(ContextId context, StreamId stream, Ticks time) {
+  if (time == 0) return;
+  const Address key = static_cast<Address>(stream) ^ (static_cast<Address>(context) << 32);
+  Completion& slot = completions_.Mine().latest[SlotOf<Completions::kSlots>(key)];
+  slot.time.store(0, std::memory_order_release);
+  slot.context.store(context, std::memory_order_release);
+  slot.stream.store(stream, std::memory_order_release);
+  slot.time.store(time, std::memory_order_release);
+}
+
+void Progress::AddEventRecord(uint64_t event, ContextId context, StreamId stream, Ticks time) {
+  Add({event, time, stream, context, EventUse::Kind::kRecord});
+}
+
+void Progress::AddEventWait(uint64_t event, StreamId stream, Ticks time) {
+  Add({event, time, stream, ContextId::kNone, EventUse::Kind::kWait});
+}
+
+void Progress::AddEventCompletion(uint64_t event, Ticks time) {
+  if (time != 0) Add({event, time, StreamId::kNone, ContextId::kNone, EventUse::Kind::kCompletion});
+}
+
+std::vector<Progress::EventUse> Progress::Uses() const {
+  std::vector<EventUse> uses;
+  events_.ForEach([&](EventRing& ring) {
+    const std::vector<uint64_t> words = ring.Snapshot();
+    for (size_t end = words.size(); end >= kUseWords; end -= kUseWords) {
+      std::memcpy(&uses.emplace_back(), &words[end - kUseWords], sizeof(EventUse));
+    }
+  });
+  return uses;
+}
+
+std::vector<Progress::Link> Progress::LinksOf(std::vector<EventUse> uses) {
+  std::ranges::sort(uses, {}, &EventUse::time);
+  absl::flat_hash_map<uint64_t, EventUse> records;
+  std::vector<Link> links;
+  for (const EventUse& use : uses) {
+    if (use.event == 0) continue;
+    if (use.kind == EventUse::Kind::kRecord) {
+      records[use.event] = use;
+    } else if (const auto record = records.find(use.event); record != records.end()) {
+      links.push_back({use, record->second});
+    }
+  }
+  return links;
+}
+
+Frontier Progress::Finished(ContextId context) const {
+  Frontier finished;
+  completions_.ForEach([&](const Completions& completions) {
+    for (const Completion& completion : completions.latest) {
+      const Ticks time = completion.time;
+      const StreamId stream = completion.stream;
+      if (completion.context == context && completion.time == time) finished.Advance(stream, time);
+    }
+  });
+  for (const auto& [use, record] : LinksOf(Uses())) {
+    if (use.kind == EventUse::Kind::kCompletion && record.context == context) {
+      finished.Advance(record.stream, record.time);
+    }
+  }
+  return finished;
+}
+
+// A wait leads only to earlier ones, so one pass from the newest finds all.
+void Progress::FollowWaits(const std::vector<Link>& links, Frontier& frontier) {
+  for (auto link = links.rbegin(); link != links.rend(); ++link) {
+    const auto& [use, record] = *link;
+    if (use.kind == EventUse::Kind::kWait && frontier.Covers(use.stream, use.time)) {
+      frontier.Advance(record.stream, record.time);
+    }
+  }
+}
+
+Frontier Progress::AwaitedByStream(StreamId stream, Ticks time) const {
+  Frontier awaited;
+  awaited.Advance(stream, time);
+  FollowWaits(LinksOf(Uses()), awaited);
+  return awaited;
+}
+
+Frontier Progress::AwaitedByEvent(uint64_t event, Ticks time) const {
+  // The host waits as a stream of its own would.
+  constexpr StreamId kHost{UINT64_MAX};
+  std::vector<EventUse> uses = Uses();
+  uses.push_back({event, time, kHost, ContextId::kNone, EventUse::Kind::kWait});
+  Frontier awaited;
+  awaited.Advance(kHost, time);
+  FollowWaits(LinksOf(std::move(uses)), awaited);
+  return awaited;
+}
+
+}  // namespace cuvet

@@ -1,0 +1,82 @@
+#ifndef CUVET_CORE_STATE_PROGRESS_H_
+#define CUVET_CORE_STATE_PROGRESS_H_
+
+#include <atomic>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "core/base/per_thread.h"
+#include "core/state/allocation.h"
+#include "core/state/word_ring.h"
+
+namespace cuvet {
+
+// For each stream, a time up to which its work is meant. StreamId::kNone stands for all streams.
+class Frontier {
+ public:
+  // Whether that moved it.
+  bool Advance(StreamId stream, Ticks time);
+  bool Covers(StreamId stream, Ticks time) const;
+
+ private:
+  absl::flat_hash_map<StreamId, Ticks> times_;
+};
+
+// What waits have proved of how far streams have come, and what streams wait for. Recording takes
+// no lock and writes only the thread's memory; what is old is forgotten.
+class Progress {
+ public:
+  // Everything launched before `time` on the stream, or with none in the context, has finished.
+  void AddCompletion(ContextId context, StreamId stream, Ticks time);
+
+  // An event is known by its handle's id. Each `time` is from before the call.
+  void AddEventRecord(uint64_t event, ContextId context, StreamId stream, Ticks time);
+  void AddEventWait(uint64_t event, StreamId stream, Ticks time);
+  void AddEventCompletion(uint64_t event, Ticks time);
+
+  Frontier Finished(ContextId context) const;
+
+  // The work that must finish before a wait that began at `time` can, as far as events tell.
+  Frontier AwaitedByStream(StreamId stream, Ticks time) const;
+  Frontier AwaitedByEvent(uint64_t event, Ticks time) const;
+
+ private:
+  struct Completion {
+    std::atomic<ContextId> context;
+    std::atomic<StreamId> stream;
+    std::atomic<Ticks> time;  // Zero while the others change.
+  };
+  struct Completions {
+    static constexpr size_t kSlots = 64;
+    Completion latest[kSlots];
+  };
+  struct EventUse {
+    enum class Kind : uint32_t { kRecord, kWait, kCompletion };
+
+    uint64_t event;
+    Ticks time;
+    StreamId stream;
+    ContextId context;
+    Kind kind;
+  };
+  static constexpr size_t kUseWords = sizeof(EventUse) / sizeof(uint64_t);
+  using EventRing = WordRing<4096 * kUseWords, kUseWords>;
+  // A wait for an event, or its completion, with the record that the event held then.
+  struct Link {
+    EventUse use;
+    EventUse record;
+  };
+
+  void Add(const EventUse& use) { EventRing::Writer(events_.Mine()).PutStruct(use); }
+  std::vector<EventUse> Uses() const;
+  // Oldest first.
+  static std::vector<Link> LinksOf(std::vector<EventUse> uses);
+  static void FollowWaits(const std::vector<Link>& links, Frontier& frontier);
+
+  PerThread<Completions> completions_;
+  PerThread<EventRing> events_;
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_STATE_PROGRESS_H_

@@ -1,0 +1,62 @@
+#ifndef CUVET_CORE_STATE_WORD_RING_H_
+#define CUVET_CORE_STATE_WORD_RING_H_
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cstdint>
+#include <vector>
+
+namespace cuvet {
+
+// The latest records that one thread wrote, each of up to kLargestRecord words. Any thread may read
+// them without holding the writer up.
+template <size_t kWords, size_t kLargestRecord>
+class WordRing {
+ public:
+  // Adds one record, which readers see once this is destroyed.
+  class Writer {
+   public:
+    explicit Writer(WordRing& ring)
+        : ring_(ring), at_(ring.written_.load(std::memory_order_relaxed)) {}
+    Writer(const Writer&) = delete;
+    ~Writer() { ring_.written_.store(at_, std::memory_order_release); }
+
+    void Put(uint64_t word) {
+      std::atomic_ref(ring_.words_[at_++ % kWords]).store(word, std::memory_order_release);
+    }
+    template <typename Struct>
+    void PutStruct(const Struct& value) {
+      using Words = std::array<uint64_t, sizeof(Struct) / sizeof(uint64_t)>;
+      for (const uint64_t word : std::bit_cast<Words>(value)) Put(word);
+    }
+
+   private:
+    WordRing& ring_;
+    uint64_t at_;
+  };
+
+  // The words that were not being overwritten while they were read, oldest first. The first record
+  // may lack its start, so read from the end.
+  std::vector<uint64_t> Snapshot() {
+    const uint64_t end = written_.load();
+    std::vector<uint64_t> copy(std::min<uint64_t>(end, kWords));
+    const uint64_t begin = end - copy.size();
+    for (size_t i = 0; i < copy.size(); ++i) {
+      copy[i] = std::atomic_ref(words_[(begin + i) % kWords]).load();
+    }
+    const uint64_t intact = std::max<uint64_t>(written_.load() + kLargestRecord, kWords) - kWords;
+    copy.erase(copy.begin(),
+               copy.begin() + static_cast<ptrdiff_t>(std::clamp(intact, begin, end) - begin));
+    return copy;
+  }
+
+ private:
+  std::atomic<uint64_t> written_ = 0;  // In all, not in this lap.
+  uint64_t words_[kWords];             // Left untouched, and so unpaged, until needed.
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_STATE_WORD_RING_H_
