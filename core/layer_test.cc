@@ -34,7 +34,10 @@ class StubDriver : public Driver {
   }
   std::optional<bool> CanAccessPool(CUmemoryPool, int) override { return std::nullopt; }
   std::optional<bool> CanAccessMapping(Address, int) override { return std::nullopt; }
-  bool IsCapturing(CUstream) override { return false; }
+  CUstreamCaptureStatus CaptureStatus(CUstream) override { return CU_STREAM_CAPTURE_STATUS_NONE; }
+  CapturePoint DescribeCapture(CUstream) override { return {}; }
+  GraphShape DescribeGraph(CUgraph) override { return {}; }
+  std::optional<CUgraph> ChildOf(CUgraphNode) override { return std::nullopt; }
   KernelDescription DescribeKernel(CUfunction) override { return kernel; }
   std::optional<int> KernelAttribute(CUfunction_attribute, CUfunction) override {
     return std::nullopt;

@@ -2,6 +2,7 @@
 #include "shim/cuda_api.h"
 #include "shim/hook.h"
 #include "shim/translate/driver_copy.h"
+#include "shim/translate/graph.h"
 #include "shim/translate/handles.h"
 #include "shim/translate/launch.h"
 #include "shim/translate/memory.h"

@@ -26,6 +26,11 @@ struct Functions {
   CUVET_DRIVER_FUNCTION(cuFuncGetName);
   CUVET_DRIVER_FUNCTION(cuFuncGetParamInfo);
   CUVET_DRIVER_FUNCTION(cuGetErrorName);
+  CUVET_DRIVER_FUNCTION(cuGraphChildGraphNodeGetGraph);
+  CUVET_DRIVER_FUNCTION(cuGraphGetEdges);
+  CUVET_DRIVER_FUNCTION(cuGraphGetEdges_v2);
+  CUVET_DRIVER_FUNCTION(cuGraphGetNodes);
+  CUVET_DRIVER_FUNCTION(cuGraphNodeGetType);
   CUVET_DRIVER_FUNCTION(cuKernelGetFunction);
   CUVET_DRIVER_FUNCTION(cuKernelGetName);
   CUVET_DRIVER_FUNCTION(cuKernelGetParamInfo);
@@ -35,6 +40,8 @@ struct Functions {
   CUVET_DRIVER_FUNCTION(cuMemPoolGetAccess);
   CUVET_DRIVER_FUNCTION(cuOccupancyMaxActiveBlocksPerMultiprocessor);
   CUVET_DRIVER_FUNCTION(cuPointerGetAttributes);
+  CUVET_DRIVER_FUNCTION(cuStreamGetCaptureInfo_v2);
+  CUVET_DRIVER_FUNCTION(cuStreamGetCaptureInfo_v3);
   CUVET_DRIVER_FUNCTION(cuStreamIsCapturing);
 };
 
@@ -144,10 +151,53 @@ class RealDriver : public Driver {
     return Grants(Ask<unsigned long long>(&Functions::cuMemGetAccess, &location, address));
   }
 
-  bool IsCapturing(CUstream stream) override {
+  CUstreamCaptureStatus CaptureStatus(CUstream stream) override {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     Succeeds(&Functions::cuStreamIsCapturing, stream, &status);
-    return status != CU_STREAM_CAPTURE_STATUS_NONE;
+    return status;
+  }
+
+  // Here and below, the older call refuses edges that carry data, and older drivers have no such.
+  CapturePoint DescribeCapture(CUstream stream) override {
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    CapturePoint point;
+    const CUgraphNode* nodes = nullptr;
+    const CUgraphEdgeData* edges = nullptr;
+    size_t count = 0;
+    if (!Succeeds(&Functions::cuStreamGetCaptureInfo_v3, stream, &status, nullptr, &point.graph,
+                  &nodes, &edges, &count)) {
+      Succeeds(&Functions::cuStreamGetCaptureInfo_v2, stream, &status, nullptr, &point.graph,
+               &nodes, &count);
+    }
+    if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE) return {};
+    if (count == 1 && Succeeds(&Functions::cuGraphNodeGetType, nodes[0], &point.last_type)) {
+      point.last = nodes[0];
+    }
+    return point;
+  }
+
+  GraphShape DescribeGraph(CUgraph graph) override {
+    GraphShape shape;
+    size_t count = 0;
+    if (!Succeeds(&Functions::cuGraphGetNodes, graph, nullptr, &count) || count == 0) return {};
+    shape.nodes.resize(count);
+    if (!Succeeds(&Functions::cuGraphGetNodes, graph, shape.nodes.data(), &count)) return {};
+    const auto get_edges = [&](CUgraphNode* from, CUgraphNode* to, CUgraphEdgeData* data) {
+      return Succeeds(&Functions::cuGraphGetEdges_v2, graph, from, to, data, &count) ||
+             Succeeds(&Functions::cuGraphGetEdges, graph, from, to, &count);
+    };
+    if (!get_edges(nullptr, nullptr, nullptr) || count == 0) return shape;
+    shape.from.resize(count);
+    shape.to.resize(count);
+    std::vector<CUgraphEdgeData> data(count);
+    get_edges(shape.from.data(), shape.to.data(), data.data());
+    return shape;
+  }
+
+  std::optional<CUgraph> ChildOf(CUgraphNode node) override {
+    CUgraph child = nullptr;
+    if (!Succeeds(&Functions::cuGraphChildGraphNodeGetGraph, node, &child)) return std::nullopt;
+    return child;
   }
 
   KernelDescription DescribeKernel(CUfunction function) override {

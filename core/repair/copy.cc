@@ -2,7 +2,7 @@
 #include <cstring>
 
 #include "core/repair/repairer.h"
-#include "core/rules/span.h"
+#include "core/state/span.h"
 
 namespace cuvet {
 namespace {

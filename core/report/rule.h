@@ -37,6 +37,10 @@ namespace cuvet {
   X(kKernelFault, "kernel-fault")                              \
   X(kHardwareError, "hardware-error")                          \
   X(kHangTimeout, "hang-timeout")                              \
+  X(kGraphUseAfterFree, "graph-use-after-free")                \
+  X(kGraphMemoryNotFreed, "graph-memory-not-freed")            \
+  X(kCaptureInvalidated, "capture-invalidated")                \
+  X(kCaptureNotPossible, "capture-not-possible")               \
   X(kDoubleFree, "double-free")                                \
   X(kFreeInterior, "free-interior")                            \
   X(kFreeWrongDeallocator, "free-wrong-deallocator")           \

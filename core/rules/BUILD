@@ -13,19 +13,18 @@ core_library(
         "copy.cc",
         "fill.cc",
         "free.cc",
+        "graph.cc",
         "launch.cc",
         "launch_arguments.cc",
         "launch_limits.cc",
         "pointer.cc",
         "prefetch.cc",
-        "span.cc",
         "usage.cc",
     ],
     hdrs = [
         "launch.h",
         "pointer.h",
         "rules.h",
-        "span.h",
     ],
     deps = [
         "//core/base:text",
@@ -34,15 +33,5 @@ core_library(
         "//core/state",
         "@conda//:absl",
         "@cuda//:headers",
-    ],
-)
-
-cc_test(
-    name = "span_test",
-    size = "small",
-    srcs = ["span_test.cc"],
-    deps = [
-        ":rules",
-        "@conda//:gtest_main",
     ],
 )

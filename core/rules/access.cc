@@ -27,7 +27,6 @@ bool HasFirmEnd(const Allocation& allocation, const Span& span) {
   switch (allocation.kind) {
     case MemoryKind::kRegistered:  // The buffer may go on unregistered.
     case MemoryKind::kIpc:
-    case MemoryKind::kGraph:
       return false;
     case MemoryKind::kMapping:  // Rows may step over a hole.
       return !span.has_rows() || span.pitch == span.extent.width;
@@ -60,7 +59,8 @@ Access::Access(Side side, const Operand& operand, const Extent& extent, bool has
       call_(call),
       state_(state),
       span_(Span::Of(operand, extent)) {
-  if (operand.form == Form::kPointer) pointer_.emplace(std::string(role()), operand.address, state);
+  if (operand.form == Form::kPointer)
+    pointer_.emplace(std::string(role()), operand.address, call, state);
 }
 
 Verdict Access::CheckShape() const {

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "core/rules/pointer.h"
-#include "core/rules/span.h"
+#include "core/state/span.h"
 
 namespace cuvet {
 

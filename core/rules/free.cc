@@ -117,7 +117,8 @@ Verdict CheckHostMemory(const Free& free, const Call& call, const State& state) 
 Verdict Check(const Free& free, const Call& call, const State& state) {
   if (free.address == 0) return std::nullopt;
   if (!call.failed() && state.memory().table().FindOutline(free.address)) return std::nullopt;
-  const Pointer pointer("the pointer", free.address, state);
+  const Pointer pointer("the pointer", free.address, call, state);
+  if (pointer.IsUnborn()) return CheckExists(pointer, "frees", call, state);
   if (pointer.IsCuda()) return CheckCudaMemory(free, pointer, call);
   if (pointer.IsPageable()) return CheckHostMemory(free, call, state);
   // Programs unmap whole reservations, mapped or not.

@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/rules/launch.h"
 #include "core/rules/pointer.h"
+#include "core/state/pointer_arguments.h"
 
 namespace cuvet {
 namespace {
@@ -11,30 +12,16 @@ namespace {
 using Is = Region::Is;
 using Role = ArgumentWord::Role;
 
-// How far before its allocation a pointer may stand for the sake of indices that start at 1.
-constexpr size_t kLargestBias = 256;
-// Smaller integers divide a size by chance.
-constexpr size_t kShortestLength = 32;
-
 // The allocator packs, so the end of a live allocation is often the start of a freed one.
 bool MayPointBesideLiveMemory(const Pointer& pointer, const ArgumentWord& word,
-                              const Launch& launch, const Kernel& kernel, const State& state) {
+                              const Launch& launch, const Kernel& kernel, const Call& call,
+                              const State& state) {
   const AllocationTable& table = state.memory().table();
   if (pointer.address != pointer.region.allocation.base) {
     return table.Find(pointer.address - 1) || table.FindOverlapping(pointer.address, kLargestBias);
   }
-  const std::optional<Allocation> before = table.Find(pointer.address - 1);
-  if (!before) return false;
-  const auto is_its_begin = [&](const ArgumentWord& other) {
-    return other.role == Role::kPointer && before->Contains(other.ReadFrom(launch)) &&
-           kernel.types[other.parameter] == kernel.types[word.parameter];
-  };
-  // A kernel that is told how long its buffers are needs no end pointer.
-  const auto is_its_length = [&](uint64_t value) {
-    return value >= kShortestLength && before->size % value == 0;
-  };
-  return std::ranges::any_of(kernel.words, is_its_begin) &&
-         std::ranges::none_of(kernel.IntegersOf(launch), is_its_length);
+  const Pointer before("", pointer.address - 1, call, state);
+  return before.IsCuda() && MayBeEndPointer(word, before.region.allocation, launch, kernel);
 }
 
 Finding Unreachable(const Pointer& pointer, int device) {
@@ -52,7 +39,7 @@ Finding Unreachable(const Pointer& pointer, int device) {
 
 Verdict Examine(const ArgumentWord& word, Address address, const Launch& launch,
                 const Kernel& kernel, const Call& call, const State& state) {
-  Pointer pointer("", address, state);
+  Pointer pointer("", address, call, state);
   const auto named = [&]() -> const Pointer& {
     pointer.role = kernel.Describe(word);
     return pointer;
@@ -70,7 +57,7 @@ Verdict Examine(const ArgumentWord& word, Address address, const Launch& launch,
                    .subjects = pointer.Subjects()};
   }
   if (pointer.region.is == Is::kFreed &&
-      !MayPointBesideLiveMemory(pointer, word, launch, kernel, state)) {
+      !MayPointBesideLiveMemory(pointer, word, launch, kernel, call, state)) {
     return Finding{.rule = Rule::kLaunchFreedArgument,
                    .message = absl::StrCat(named().role, " pointing to freed memory"),
                    .detail = absl::StrCat("if the kernel uses ", Hex(address),

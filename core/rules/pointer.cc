@@ -16,7 +16,9 @@ constexpr size_t kSparseBytes = 256 << 20;
 Finding UseAfterFree(const Pointer& pointer, std::string_view verb, const Call& call) {
   const Release& release = pointer.region.release;
   Finding finding{.rule = Rule::kUseAfterFree,
-                  .message = absl::StrCat(verb, " ", pointer.Named(), ", which was freed"),
+                  .message = absl::StrCat(verb, " ", pointer.Named(),
+                                          pointer.IsUnborn() ? ", which no replay has allocated yet"
+                                                             : ", which was freed"),
                   .subjects = pointer.Subjects()};
   if (release.with_context) {
     finding.hint = "a device reset or a context's destruction frees all of its memory";
@@ -27,6 +29,7 @@ Finding UseAfterFree(const Pointer& pointer, std::string_view verb, const Call& 
       finding.severity = Severity::kWarning;
     }
   }
+  if (pointer.region.allocation.kind == MemoryKind::kGraph) finding.hint = kGraphMemoryHint;
   return finding;
 }
 
@@ -52,6 +55,16 @@ size_t LiveBytes(const State& state) {
 
 }  // namespace
 
+Pointer::Pointer(std::string role, Address address, const Call& call, const State& state)
+    : Pointer(std::move(role), address, state) {
+  if (region.is != Is::kReserved) return;
+  // A node runs after some replay has allocated it, unless its own stream has just freed it.
+  const bool follows_its_free = call.stream != StreamId::kNone &&
+                                region.release.stream == call.stream &&
+                                region.release.time > state.captures().latest_start();
+  region.is = call.capturing && !follows_its_free ? Is::kCuda : Is::kFreed;
+}
+
 std::string Pointer::Named() const { return absl::StrCat(role, " (", Hex(address), ")"); }
 
 std::string Pointer::Describe() const {
@@ -59,7 +72,7 @@ std::string Pointer::Describe() const {
 }
 
 std::vector<Subject> Pointer::Subjects() const {
-  if (IsCuda()) return {{role, address, region.allocation}};
+  if (IsCuda() || IsUnborn()) return {{role, address, region.allocation}};
   if (region.is == Is::kFreed) return {{role, address, region.allocation, region.release}};
   return {};
 }

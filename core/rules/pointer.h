@@ -12,12 +12,23 @@ namespace cuvet {
 // Nothing is mapped below this, so a small number there is a null pointer plus an offset.
 inline constexpr Address kLowestAddress = 1 << 16;
 
+inline constexpr std::string_view kGraphMemoryHint =
+    "a graph's allocation exists only from a replay of that graph until it is freed";
+
 // A pointer that a call was given, and what it points to.
 struct Pointer {
   Pointer(std::string role, Address address, const State& state)
       : role(std::move(role)), address(address), region(state.memory().Locate(address)) {}
 
+  // For a call that uses the memory, which decides whether that of a graph is there.
+  Pointer(std::string role, Address address, const Call& call, const State& state);
+
   bool IsCuda() const { return region.is == Region::Is::kCuda; }
+  // Whether it is a graph's memory that has been neither allocated nor freed.
+  bool IsUnborn() const {
+    return region.is == Region::Is::kFreed && region.allocation.kind == MemoryKind::kGraph &&
+           region.release.at == TraceId::kNone;
+  }
   bool IsPageable() const { return region.is == Region::Is::kPageable; }
 
   // "dst (0x7f2ea2800000)"

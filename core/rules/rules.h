@@ -24,6 +24,9 @@ Verdict Check(const Copy& copy, const Call& call, const State& state);
 Verdict Check(const Fill& fill, const Call& call, const State& state);
 Verdict Check(const Prefetch& prefetch, const Call& call, const State& state);
 Verdict Check(const Launch& launch, const Call& call, const State& state);
+Verdict Check(const SetNode& set, const Call& call, const State& state);
+Verdict Check(const LaunchGraph& replay, const Call& call, const State& state);
+Verdict Check(const Capture& capture, const Call& call, const State& state);
 Verdict Check(const Allocate& allocate, const Call& call, const State& state);
 Verdict Check(const Free& free, const Call& call, const State& state);
 Verdict Check(const DestroyHandle& destroy, const Call& call, const State& state);
@@ -52,6 +55,8 @@ Verdict Check(const Batch<Item>& batch, const Call& call, const State& state) {
 
 // For a status that is about stream capture.
 Verdict ExplainCaptureFailure(const Operation& operation, const Call& call, const State& state);
+Verdict ExplainCaptureFailure(const Wait& wait, const Call& call, const State& state);
+Verdict ExplainCaptureFailure(const Capture& capture, const Call& call, const State& state);
 
 // Says who holds the memory that an allocation of `bytes` could not get.
 Finding ExplainOutOfMemory(size_t bytes, bool on_host, const Call& call, const State& state);

@@ -23,6 +23,19 @@ void AddressSpace::Add(const Allocation& allocation) {
   Update([&](AllocationTable& table) { table.Add(allocation); });
 }
 
+GraphMemory::Reservation AddressSpace::Reserve(const Allocation& allocation) {
+  GraphMemory::Reservation reservation = reservations_.Reserve(allocation);
+  glimpses_.Invalidate();
+  return reservation;
+}
+
+Watch AddressSpace::WatchOrReservation(Address address) const {
+  if (Watch watch = table_.WatchAt(address)) return watch;
+  const std::optional<FreedAllocation> reserved = reservations_.Find(address);
+  if (!reserved) return nullptr;
+  return std::make_shared<WatchedAllocation>(reserved->allocation, Release{}, /*is_gone=*/true);
+}
+
 Glimpse AddressSpace::GlanceUncached(Address address) const {
   if (const auto live = table_.FindOutline(address)) return {*live, Is::kCuda};
   const Region region = Locate(address);
@@ -36,6 +49,10 @@ Region AddressSpace::Locate(Address address) const {
     return {Is::kCuda, *live};
   }
   if (!known) return {};
+  // The driver may keep a graph's memory mapped between replays.
+  if (const auto reserved = reservations_.Find(address); reserved && !host_.IsReadable(address)) {
+    return {Is::kReserved, reserved->allocation, reserved->release};
+  }
   const std::optional<FreedAllocation> freed = table_.FindFreed(address);
   if (is_known) {
     // A pool keeps freed memory mapped, so there the driver's word proves nothing.

@@ -7,6 +7,7 @@
 #include "core/base/thread_cache.h"
 #include "core/state/allocation_table.h"
 #include "core/state/driver.h"
+#include "core/state/graph_memory.h"
 #include "core/state/host.h"
 
 namespace cuvet {
@@ -14,9 +15,10 @@ namespace cuvet {
 // What lies at an address.
 struct Region {
   enum class Is : uint8_t {
-    kUnknown,  // The driver cannot say.
-    kCuda,     // `allocation` is live.
-    kFreed,    // `allocation` was, until `release`.
+    kUnknown,   // The driver cannot say.
+    kCuda,      // `allocation` is live.
+    kFreed,     // `allocation` was, until `release`.
+    kReserved,  // For a graph's `allocation`, which no replay has left live. See GraphMemory.
     kPageable,
     kNothing,
   };
@@ -55,7 +57,15 @@ class AddressSpace {
 
   const AllocationTable& table() const { return table_; }
 
+  // A reservation that is not live gives a watch that is gone from the start. Null for neither.
+  Watch WatchOrReservation(Address address) const;
+
   void Add(const Allocation& allocation);
+
+  GraphMemory::Reservation Reserve(const Allocation& allocation);
+  GraphMemory::Reservation MarkReservationFreed(Address address, const Release& release) {
+    return reservations_.MarkFreed(address, release);
+  }
 
   // All other changes go through here, so that no cached answer survives them.
   template <typename Change>
@@ -73,6 +83,7 @@ class AddressSpace {
   Driver& driver_;
   Host& host_;
   AllocationTable table_;
+  GraphMemory reservations_;
   ThreadCache<Glimpse, 1024> glimpses_;
   std::atomic<uint64_t> devices_ = 0;
 };

@@ -37,7 +37,7 @@ enum class MemoryKind : uint8_t {
   kPool,     // Stream-ordered.
   kMapping,  // Of the virtual memory management API.
   kIpc,
-  kGraph,  // Of a graph's allocation node: whether it is live depends on the replays.
+  kGraph,  // Of a graph's allocation node.
   kArray,
 };
 

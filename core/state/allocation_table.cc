@@ -23,20 +23,22 @@ void AllocationTable::Add(Allocation allocation) {
       ++old.opens;
       return;
     }
-    // Graphs share addresses between their allocations, any of which a replay may bring back.
-    if (old.kind == MemoryKind::kGraph && allocation.kind == old.kind) {
-      const Address end = std::max(allocation.end(), old.end());
-      allocation.base = std::min(allocation.base, old.base);
-      allocation.size = end - allocation.base;
-    }
-    entry = Erase(entry);
+    entry = Erase(entry, {});
   }
   allocation.id = ++last_id_;
   live_.emplace_hint(entry, allocation.end() - 1, std::make_unique<Allocation>(allocation));
   small_.Add(allocation);
 }
 
-AllocationTable::Live::iterator AllocationTable::Erase(Live::iterator entry) {
+AllocationTable::Live::iterator AllocationTable::Erase(Live::iterator entry,
+                                                       const Release& release) {
+  if (const auto watch = watches_.extract(entry->second->id)) {
+    if (const auto watched = watch.mapped().lock()) {
+      watched->release = release;
+      watched->is_gone = true;
+      ++watch_generation_;
+    }
+  }
   small_.Remove(*entry->second);
   return live_.erase(entry);
 }
@@ -56,14 +58,14 @@ AllocationTable::Live::iterator AllocationTable::Retire(Live::iterator entry,
     const auto oldest = freed_.find(key);
     if (oldest != freed_.end() && oldest->second->allocation.id == id) freed_.erase(oldest);
   }
-  return Erase(entry);
+  return Erase(entry, release);
 }
 
 void AllocationTable::Remove(Address base, uint64_t id, const Release& release) {
   const WriteLock lock(mutex_);
   const auto entry = live_.lower_bound(base);
   if (entry == live_.end() || entry->second->id != id) return;
-  if (entry->second->kind == MemoryKind::kGraph || --entry->second->opens > 0) return;
+  if (--entry->second->opens > 0) return;
   Retire(entry, release);
 }
 
@@ -128,6 +130,17 @@ std::optional<FreedAllocation> AllocationTable::FindFreed(Address address) const
     if (entry->second->allocation.base <= address) return *entry->second;
   }
   return std::nullopt;
+}
+
+Watch AllocationTable::WatchAt(Address address) const {
+  const ReadLock lock(mutex_);
+  const Allocation* allocation = Containing(address);
+  if (allocation == nullptr) return nullptr;
+  const std::lock_guard alone(watching_);
+  std::weak_ptr<WatchedAllocation>& known = watches_[allocation->id];
+  std::shared_ptr<WatchedAllocation> watch = known.lock();
+  if (watch == nullptr) known = watch = std::make_shared<WatchedAllocation>(*allocation);
+  return watch;
 }
 
 void AllocationTable::ForEach(absl::FunctionRef<void(const Allocation&)> visit) const {

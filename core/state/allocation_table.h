@@ -1,18 +1,29 @@
 #ifndef CUVET_CORE_STATE_ALLOCATION_TABLE_H_
 #define CUVET_CORE_STATE_ALLOCATION_TABLE_H_
 
+#include <atomic>
 #include <deque>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <vector>
 
 #include "absl/container/btree_map.h"
+#include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "core/base/read_mostly_mutex.h"
 #include "core/state/allocation.h"
 #include "core/state/block_index.h"
 
 namespace cuvet {
+
+// An allocation whose end is recorded for as long as anyone holds this.
+struct WatchedAllocation {
+  Allocation allocation;
+  Release release;  // Set before `is_gone`. Empty if the free was not seen.
+  std::atomic<bool> is_gone = false;
+};
+using Watch = std::shared_ptr<const WatchedAllocation>;
 
 // The live allocations that cuvet saw being made, and the most recently freed ones.
 class AllocationTable {
@@ -39,6 +50,11 @@ class AllocationTable {
   std::optional<Allocation> FindBelow(Address address) const;
   std::optional<FreedAllocation> FindFreed(Address address) const;
 
+  // Null if no live allocation has the address.
+  Watch WatchAt(Address address) const;
+  // Never zero, and grows when an allocation that is being watched ends.
+  uint64_t watch_generation() const { return watch_generation_.load(std::memory_order_acquire); }
+
   // `visit` runs under the table's lock.
   void ForEach(absl::FunctionRef<void(const Allocation&)> visit) const;
 
@@ -48,7 +64,7 @@ class AllocationTable {
   using Freed = absl::btree_map<Address, std::unique_ptr<FreedAllocation>>;
 
   Allocation* Containing(Address address) const;
-  Live::iterator Erase(Live::iterator entry);
+  Live::iterator Erase(Live::iterator entry, const Release& release);
   Live::iterator Retire(Live::iterator entry, const Release& release);
 
   ReadMostlyMutex mutex_;
@@ -57,6 +73,9 @@ class AllocationTable {
   Freed freed_;
   std::deque<std::pair<Address, uint64_t>> freed_order_;  // Key and id, oldest first.
   uint64_t last_id_ = 0;
+  mutable std::mutex watching_;  // Orders the readers of mutex_ that add to watches_.
+  mutable absl::flat_hash_map<uint64_t, std::weak_ptr<WatchedAllocation>> watches_;  // By id.
+  std::atomic<uint64_t> watch_generation_ = 1;
 };
 
 }  // namespace cuvet

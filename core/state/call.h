@@ -24,7 +24,8 @@ struct Call {
   bool is_driver_running = false;
   bool has_destroyed_handle = false;
   bool capturing = false;
-  Context context;  // The stream's, or else the current one.
+  bool follows_refused_work = false;  // In a capture.
+  Context context;                    // The stream's, or else the current one.
   StreamId stream = StreamId::kNone;
   const Kernel* kernel = nullptr;  // Of a launch.
   uint64_t subject = 0;            // The id of what is to be freed or destroyed.

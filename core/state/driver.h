@@ -30,6 +30,19 @@ struct MemoryInfo {
   size_t total = 0;
 };
 
+struct CapturePoint {
+  CUgraph graph = nullptr;
+  // The node that the stream's next one will follow, if there is exactly one.
+  CUgraphNode last = nullptr;
+  CUgraphNodeType last_type = CU_GRAPH_NODE_TYPE_EMPTY;
+};
+
+struct GraphShape {
+  std::vector<CUgraphNode> nodes;  // In the order in which they were added.
+  std::vector<CUgraphNode> from;   // The two ends of each edge.
+  std::vector<CUgraphNode> to;
+};
+
 // The questions that the core asks the real driver, past every hook. None synchronises or disturbs
 // a capture. An empty answer means that the driver cannot say, and must never lead to a finding.
 class Driver {
@@ -49,7 +62,10 @@ class Driver {
   virtual std::optional<bool> CanAccessPool(CUmemoryPool pool, int device) = 0;
   virtual std::optional<bool> CanAccessMapping(Address address, int device) = 0;
 
-  virtual bool IsCapturing(CUstream stream) = 0;
+  virtual CUstreamCaptureStatus CaptureStatus(CUstream stream) = 0;
+  virtual CapturePoint DescribeCapture(CUstream stream) = 0;
+  virtual GraphShape DescribeGraph(CUgraph graph) = 0;
+  virtual std::optional<CUgraph> ChildOf(CUgraphNode node) = 0;
 
   // These take a CUkernel too.
   virtual KernelDescription DescribeKernel(CUfunction function) = 0;

@@ -117,9 +117,12 @@ struct Launch : Operation {
   void* const* arguments = nullptr;
   const char* packed_arguments = nullptr;
   size_t packed_bytes = 0;
+  bool is_device_updatable = false;  // As a graph's node.
 };
 
-struct LaunchGraph : Operation {};
+struct LaunchGraph : Operation {
+  CUgraphExec executable = nullptr;
+};
 
 // Any way in which an address range becomes CUDA's.
 struct Allocate : Operation {
@@ -196,6 +199,7 @@ struct AwaitEvent : Operation {};
 
 struct Capture : Operation {
   bool begins = false;
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 };
 
 struct CreateContext : Operation {

@@ -46,21 +46,21 @@ inline void State::ResolveStream(CUstream stream, Call& call) const {
     if (handle.destroyed || handle.id == 0) return;  // The driver may crash if asked about it.
     call.context = handle.context;
   }
-  call.capturing = captures_.load(std::memory_order_relaxed) > 0 && driver_.IsCapturing(stream);
+  if (captures_.any()) [[unlikely]] {
+    ResolveCapture(stream, call);
+  }
 }
 
 void State::Prepare(const Free& free, Call& call) {
   const std::optional<Allocation> allocation = memory_.table().Find(free.address);
   if (allocation && allocation->base == free.address) call.subject = allocation->id;
+  PrepareWork(call);
 }
 
 void State::Prepare(const DestroyHandle& destroy, Call& call) {
   call.subject = handles(destroy.kind).Find(destroy.handle).id;
-}
-
-void State::Prepare(const Capture& capture, Call& call) {
-  // Ending a capture that was invalidated fails, yet ends it.
-  if (!capture.begins && call.capturing) --captures_;
+  if (destroy.kind != HandleKind::kStream) return;
+  AbandonCaptures([&](const OngoingCapture& capture) { return capture.stream == call.stream; });
 }
 
 void State::Prepare(const EndContext& end, Call& call) {
@@ -75,16 +75,13 @@ void State::Record(const Batch<Launch>& batch, const Call& call) {
   }
 }
 
-void State::Record(const LaunchGraph&, const Call& call) {
-  if (!call.capturing) launches_.AddGraph(call);
-}
-
 void State::Record(const Allocate& allocate, const Call& call) {
+  if (call.capturing) return RecordCaptured(allocate, call);
   Allocation allocation{
       .base = allocate.result != nullptr ? ReadResult(allocate.result) : allocate.address,
       .size = allocate.bytes,
       .allocated_at = traces_.Remember(call.api, call.origin),
-      .kind = call.capturing ? MemoryKind::kGraph : allocate.kind,
+      .kind = allocate.kind,
       .is_device_mapped = allocate.is_device_mapped};
   if (allocation.base == 0) return;
   if (allocate.pitch != nullptr) {
@@ -142,8 +139,10 @@ Release State::ReleaseBy(const Call& call) {
 }
 
 void State::Record(const Free& free, const Call& call) {
-  if (call.capturing || (call.subject == 0 && free.way != Free::Way::kUnmap)) return;
+  if (call.capturing) return RecordCaptured(free, call);
+  if (call.subject == 0 && free.way != Free::Way::kUnmap) return;
   const Release release = ReleaseBy(call);
+  memory_.MarkReservationFreed(free.address, release);
   memory_.Update([&](AllocationTable& table) {
     if (free.way == Free::Way::kUnmap) {
       table.RemoveOverlapping(free.address, free.bytes, release);
@@ -214,10 +213,6 @@ void State::Record(const AwaitEvent& await, const Call& call) {
   if (!call.capturing) progress_.AddEventWait(IdOf(await.events[0]), call.stream, call.started);
 }
 
-void State::Record(const Capture& capture, const Call&) {
-  if (capture.begins) ++captures_;
-}
-
 void State::Record(const CreateContext& create, const Call&) {
   if (create.result != nullptr) contexts_.AddCreated(*create.result, create.device);
 }
@@ -233,6 +228,9 @@ void State::Record(const EndContext& end, const Call& call) {
   release.with_context = true;
   memory_.Update([&](AllocationTable& table) { table.RemoveContext(call.context.id, release); });
   for (HandleTable& table : handles_) table.DestroyContext(call.context.id, release);
+  AbandonCaptures([&](const OngoingCapture& other) { return other.context == call.context.id; });
+  notes_.ForgetContext(call.context.id);
+  graphs_.RemoveContext(call.context.id);
   contexts_.Remove(call.context);
 }
 

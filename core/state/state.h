@@ -9,7 +9,11 @@
 #include "core/stack/trace.h"
 #include "core/state/address_space.h"
 #include "core/state/call.h"
+#include "core/state/capture_table.h"
 #include "core/state/context_table.h"
+#include "core/state/graph_notes.h"
+#include "core/state/graph_operations.h"
+#include "core/state/graph_table.h"
 #include "core/state/handle_table.h"
 #include "core/state/kernel_table.h"
 #include "core/state/launch_history.h"
@@ -39,34 +43,55 @@ class State {
     return call;
   }
 
+  // The call that sets a node, as it applies to that node's work.
+  Call ResolveNode(const SetNode& set, Call call) const;
+
   // Runs just before the real call, while what it will free cannot yet have been reused.
   void Prepare(const Operation&, Call&) {}
   void Prepare(const Copy& copy, Call& call) {
     if (copy.WaitsForItsStream()) call.started = Now();
+    PrepareWork(call);
   }
+  void Prepare(const Launch&, Call& call) { PrepareWork(call); }
+  void Prepare(const Fill&, Call& call) { PrepareWork(call); }
+  void Prepare(const Allocate&, Call& call) { PrepareWork(call); }
   void Prepare(const Free& free, Call& call);
   void Prepare(const DestroyHandle& destroy, Call& call);
   void Prepare(const Wait&, Call& call) { call.started = Now(); }
   void Prepare(const RecordEvent&, Call& call) { call.started = Now(); }
   void Prepare(const AwaitEvent&, Call& call) { call.started = Now(); }
   void Prepare(const Capture& capture, Call& call);
+  void Prepare(const LaunchGraph& launch, Call& call) {
+    call.subject = graphs_.ContentsIdOf(launch.executable);
+  }
+  void Prepare(const CreateGraph&, Call&) { ForgetFailedCaptures(); }
+  void Prepare(const DestroyNode& destroy, Call&) { notes_.ForgetNode(destroy.node); }
+  void Prepare(const DestroyGraph& destroy, Call&) { notes_.ForgetGraph(destroy.graph); }
+  void Prepare(const DestroyExecutable& destroy, Call&) { graphs_.Remove(destroy.executable); }
   void Prepare(const EndContext& end, Call& call);
   void Prepare(const UnloadCode&, Call&) { kernels_.ForgetHandles(); }
 
-  // Runs after the real call has succeeded. Captured work changes nothing.
+  // Runs after the real call has succeeded. Captured work only becomes a node.
   void Record(const Operation&, const Call&) {}
-  void Record(const Fill&, const Call&) { launches_.AddOtherWork(); }
+  void Record(const Fill& fill, const Call& call) {
+    if (call.capturing) return RecordCaptured(fill, call);
+    launches_.AddOtherWork();
+  }
   void Record(const Copy& copy, const Call& call) {
+    if (call.capturing) return RecordCaptured(copy, call);
     launches_.AddOtherWork();
     if (copy.WaitsForItsStream() && !memory_.Glance(copy.dst.address).IsDeviceOnly()) {
       progress_.AddCompletion(call.context.id, call.stream, call.started);
     }
   }
   void Record(const Launch& launch, const Call& call) {
-    if (!call.capturing) launches_.Add(call, launch);
+    if (call.capturing) [[unlikely]] {
+      return RecordCaptured(launch, call);
+    }
+    launches_.Add(call, launch);
   }
   void Record(const Batch<Launch>& batch, const Call& call);
-  void Record(const LaunchGraph&, const Call& call);
+  void Record(const LaunchGraph& launch, const Call& call);
   void Record(const Allocate& allocate, const Call& call);
   void Record(const Free& free, const Call& call);
   void Record(const CreatePhysical& create, const Call& call);
@@ -77,7 +102,13 @@ class State {
   void Record(const Wait& wait, const Call& call);
   void Record(const RecordEvent& record, const Call& call);
   void Record(const AwaitEvent& await, const Call& call);
-  void Record(const Capture& capture, const Call&);
+  void Record(const Capture& capture, const Call& call);
+  void Record(const CreateGraph& create, const Call&);
+  void Record(const SetNode& set, const Call& call);
+  void Record(const SetNodeAttribute& set, const Call&);
+  void Record(const InstantiateGraph& instantiate, const Call& call);
+  void Record(const UpdateExecutable& update, const Call&);
+  void Record(const EnableNode& enable, const Call&);
   void Record(const CreateContext& create, const Call&);
   void Record(const EndContext& end, const Call& call);
   void Record(const PeerAccess& access, const Call& call);
@@ -105,6 +136,8 @@ class State {
   TraceDepot& traces() { return traces_; }
   const AddressSpace& memory() const { return memory_; }
   const ContextTable& contexts() const { return contexts_; }
+  const CaptureTable& captures() const { return captures_; }
+  const GraphTable& graphs() const { return graphs_; }
 
   const LaunchHistory& launches() const { return launches_; }
   const Progress& progress() const { return progress_; }
@@ -115,6 +148,30 @@ class State {
   void Place(const Allocate& allocate, const Call& call, Allocation& allocation);
   Release ReleaseBy(const Call& call);
 
+  void PrepareWork(const Call& call) {
+    if (call.capturing) captures_.BeginWork();
+  }
+
+  // The rest are in state_graphs.cc.
+  void ResolveCapture(CUstream stream, Call& call) const;
+  GraphNode NodeOf(const Launch& launch, const Call& call);
+  GraphNode NodeOf(const Copy& copy, const Call&) { return GraphNode::Of(copy, memory_); }
+  GraphNode NodeOf(const Fill& fill, const Call&) { return GraphNode::Of(fill, memory_); }
+  GraphNode NodeOf(const Allocate& allocate, const Call& call);
+  GraphNode NodeOf(const Free& free, const Call& call);
+  SharedNode Share(GraphNode node, const Call& call);
+  void RecordCaptured(const Launch& launch, const Call& call);
+  void RecordCaptured(const Copy& copy, const Call& call);
+  void RecordCaptured(const Fill& fill, const Call& call);
+  void RecordCaptured(const Allocate& allocate, const Call& call);
+  void RecordCaptured(const Free& free, const Call& call);
+  void RecordCaptured(const Operation& operation, CUgraphNodeType type, GraphNode node,
+                      const Call& call);
+  // For captures that have ended without a graph.
+  void AbandonCaptures(absl::FunctionRef<bool(const OngoingCapture&)> is_over);
+  void ForgetFailedCaptures();
+  void ReplayMemoryNodes(const GraphContents& contents, const Call& call);
+
   Driver& driver_;
   Host& host_;
   TraceDepot traces_;
@@ -124,8 +181,9 @@ class State {
   LaunchHistory launches_;
   Progress progress_;
   HandleTable handles_[3];
-  // While there is none, no call need ask whether its stream is being captured.
-  std::atomic<int> captures_ = 0;
+  CaptureTable captures_{driver_};
+  GraphNotes notes_{driver_};
+  GraphTable graphs_{memory_};
   mutable std::mutex physical_mutex_;
   absl::flat_hash_map<CUmemGenericAllocationHandle, Allocation> physical_;
 };

@@ -5,6 +5,7 @@
 #include "core/state/handle_table.h"
 #include "core/state/kernel.h"
 #include "core/state/launch_history.h"
+#include "core/state/pointer_arguments.h"
 #include "gtest/gtest.h"
 
 namespace cuvet {
@@ -84,7 +85,7 @@ TEST(AllocationTable, RemembersTheRestOfAFreedRangeThatWasPartlyReused) {
   EXPECT_EQ(table.FindFreed(kBase + 999)->allocation.size, 1000U);
 }
 
-TEST(AllocationTable, CountsIpcOpensAndNeverFreesAGraphsMemory) {
+TEST(AllocationTable, CountsIpcOpens) {
   AllocationTable table;
   for (int open = 0; open < 2; ++open)
     table.Add({.base = kBase, .size = 8, .kind = MemoryKind::kIpc});
@@ -92,11 +93,60 @@ TEST(AllocationTable, CountsIpcOpensAndNeverFreesAGraphsMemory) {
   ASSERT_TRUE(table.Find(kBase));
   table.Remove(kBase, table.Find(kBase)->id, {});
   EXPECT_FALSE(table.Find(kBase));
+}
 
-  for (const size_t size : {100, 10})
-    table.Add({.base = kBase, .size = size, .kind = MemoryKind::kGraph});
-  table.Remove(kBase, table.Find(kBase)->id, {});
-  EXPECT_TRUE(table.Find(kBase + 99));
+TEST(AllocationTable, OnlyAWatchedAllocationsEndStartsAGeneration) {
+  AllocationTable table;
+  for (const Address base : {kBase, kBase + 8, kBase + 16}) table.Add({.base = base, .size = 8});
+  const Watch watch = table.WatchAt(kBase + 1);
+  table.WatchAt(kBase + 8);
+  const uint64_t generation = table.watch_generation();
+  table.RemoveOverlapping(kBase + 8, 16, {});
+  EXPECT_EQ(table.watch_generation(), generation);
+  table.RemoveOverlapping(kBase, 8, {.time = 7});
+  EXPECT_GT(table.watch_generation(), generation);
+  EXPECT_TRUE(watch->is_gone);
+  EXPECT_EQ(watch->release.time, 7u);
+}
+
+TEST(GraphMemory, TheNewestReservationCountsAndNoneOutlivesItsNode) {
+  GraphMemory memory;
+  auto outer = memory.Reserve({.base = kBase, .size = 100});
+  const auto inner = memory.Reserve({.base = kBase + 10, .size = 10});
+  EXPECT_EQ(memory.Find(kBase + 9)->allocation.size, 100u);
+  EXPECT_EQ(memory.Find(kBase + 19)->allocation.size, 10u);
+  EXPECT_EQ(memory.Find(kBase + 20)->allocation.size, 100u);
+  EXPECT_EQ(memory.MarkFreed(kBase + 10, {}), inner);
+  outer = nullptr;
+  EXPECT_FALSE(memory.Find(kBase));
+}
+
+// The offsets of the words that count, when every word of the one argument is a live address.
+std::vector<size_t> CountedWords(const std::string& type, size_t size) {
+  AllocationTable table;
+  table.Add({.base = kBase, .size = 8});
+  Kernel kernel({.parameters = {{0, size}}});
+  kernel.types = {type};
+  std::vector<Address> argument(size / sizeof(Address), kBase);
+  void* const pointer = argument.data();
+  std::vector<size_t> offsets;
+  for (const ArgumentWord& word : PointerArguments({.arguments = &pointer}, kernel, table)) {
+    offsets.push_back(word.offset);
+  }
+  return offsets;
+}
+
+TEST(PointerArguments, PassOverWhatMayBeStale) {
+  using Offsets = std::vector<size_t>;
+  EXPECT_EQ(CountedWords("std::array<char*, 3ul>", 24), (Offsets{0, 8, 16}));
+  EXPECT_EQ(CountedWords("Batch", 256), Offsets{0});
+  EXPECT_EQ(CountedWords("unsigned long", 8), Offsets{});
+  EXPECT_EQ(CountedWords("main::{lambda(int)#1}", 16), Offsets{});
+  EXPECT_EQ(CountedWords("at::native::AUnaryFunctor<double>", 16), Offsets{});
+  EXPECT_EQ(CountedWords("at::native::(anonymous namespace)::TensorListMetadata<2>", 3144),
+            Offsets{0});
+  EXPECT_EQ(CountedWords("at::native::gpu_kernel_impl_nocast<F>(F const&)::{lambda(int)#1}", 528),
+            (Offsets{504, 512}));
 }
 
 TEST(HandleTable, AHandleThatIsHandedOutAgainIsLive) {

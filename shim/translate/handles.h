@@ -99,9 +99,12 @@ inline Wait QueryStream(CUstream stream) { return {{.stream = stream}, nullptr, 
 inline Wait WaitForContext(CUcontext context) { return {.context = context}; }
 inline Wait WaitForCurrentContext() { return {}; }
 
-template <bool kBegins>
-inline constexpr auto SetCapturing =
-    [](CUstream stream, auto...) { return Capture{{.stream = stream}, kBegins}; };
+// Each version but the first takes the mode last.
+inline constexpr auto BeginCapture = [](CUstream stream, auto... rest) {
+  return Capture{{.stream = stream}, /*begins=*/true, Last(CU_STREAM_CAPTURE_MODE_GLOBAL, rest...)};
+};
+
+inline Capture EndCapture(CUstream stream, const CUgraph*) { return {{.stream = stream}}; }
 
 }  // namespace cuvet::translate
 

@@ -27,6 +27,8 @@ inline void ReadAttributes(const auto& config, Launch& launch) {
     const auto& [id, padding, value] = attribute;
     if (static_cast<int>(id) == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
       launch.cluster = Dim{value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
+    } else if (static_cast<int>(id) == CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE) {
+      launch.is_device_updatable = value.deviceUpdatableKernelNode.deviceUpdatable != 0;
     }
   }
 }

@@ -62,18 +62,6 @@ inline ReleasePhysical DropPhysical(CUmemGenericAllocationHandle handle) {
   return {.handle = handle};
 }
 
-inline constexpr auto AddAllocationNode = [](auto... args) {
-  const auto* node = Last(args...);
-  if (node == nullptr) return Allocate{};
-  return Allocate{.kind = MemoryKind::kGraph, .bytes = node->bytesize, .result = &node->dptr};
-};
-
-inline constexpr auto AddNode = [](auto... args) {
-  const CUgraphNodeParams* node = Last(args...);
-  const bool allocates = node != nullptr && node->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC;
-  return AddAllocationNode(allocates ? &node->alloc : nullptr);
-};
-
 template <Free::Way kWay>
 inline constexpr auto FreeBy =
     [](auto pointer) { return Free{.way = kWay, .address = ToAddress(pointer)}; };

@@ -1,5 +1,5 @@
-#ifndef CUVET_CORE_RULES_SPAN_H_
-#define CUVET_CORE_RULES_SPAN_H_
+#ifndef CUVET_CORE_STATE_SPAN_H_
+#define CUVET_CORE_STATE_SPAN_H_
 
 #include <optional>
 
@@ -34,4 +34,4 @@ bool ShareAByte(const Span& a, const Span& b);
 
 }  // namespace cuvet
 
-#endif  // CUVET_CORE_RULES_SPAN_H_
+#endif  // CUVET_CORE_STATE_SPAN_H_

@@ -1,4 +1,4 @@
-#include "core/rules/span.h"
+#include "core/state/span.h"
 
 namespace cuvet {
 namespace {

@@ -1,0 +1,28 @@
+// Which of a kernel's argument words it is likely to dereference.
+//
+// That a word points into an allocation proves little: structs carry unused fields, padding and
+// unfilled arrays, which hold whatever addresses were on the stack before.
+#ifndef CUVET_CORE_STATE_POINTER_ARGUMENTS_H_
+#define CUVET_CORE_STATE_POINTER_ARGUMENTS_H_
+
+#include <vector>
+
+#include "core/state/address_space.h"
+#include "core/state/kernel.h"
+
+namespace cuvet {
+
+// How far before its allocation a pointer may stand for the sake of indices that start at 1.
+inline constexpr size_t kLargestBias = 256;
+
+// Whether `word`, which points just past `before`, may be the end of a range in it.
+bool MayBeEndPointer(const ArgumentWord& word, const Allocation& before, const Launch& launch,
+                     const Kernel& kernel);
+
+// The words whose memory must exist when the kernel runs, judged while that memory is live.
+std::vector<ArgumentWord> PointerArguments(const Launch& launch, const Kernel& kernel,
+                                           const AllocationTable& table);
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_STATE_POINTER_ARGUMENTS_H_

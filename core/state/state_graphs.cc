@@ -1,0 +1,209 @@
+// The part of State that follows captures and graphs.
+#include "core/state/state.h"
+
+namespace cuvet {
+namespace {
+
+// The handle by which the driver can be asked about a call's stream.
+CUstream NamedStream(const Operation& operation, const Call& call) {
+  const CUstream stream = operation.stream.value_or(nullptr);
+  return stream == nullptr && call.per_thread_default_stream ? CU_STREAM_PER_THREAD : stream;
+}
+
+bool NeedsMissingMemory(const MemoryUse& use) { return use.watch->is_gone; }
+
+}  // namespace
+
+void State::ResolveCapture(CUstream stream, Call& call) const {
+  const CUstreamCaptureStatus status = driver_.CaptureStatus(stream);
+  call.capturing = status != CU_STREAM_CAPTURE_STATUS_NONE;
+  call.follows_refused_work = captures_.has_unfinished_work();
+  // Work for an invalid capture never runs, and its refusal is the capture's finding.
+  if (status == CU_STREAM_CAPTURE_STATUS_INVALIDATED) call.outermost().has_finding = true;
+}
+
+Call State::ResolveNode(const SetNode& set, Call call) const {
+  call.capturing = true;  // It will run later, if at all.
+  if (const auto* launch = std::get_if<Launch>(&set.work)) {
+    call.kernel = &kernels_.Find(launch->function);
+    // It runs in its function's context, which need not be the current one.
+    call.context.id = ContextId::kNone;
+  }
+  return call;
+}
+
+GraphNode State::NodeOf(const Launch& launch, const Call& call) {
+  return GraphNode::Of(launch, *call.kernel, memory_);
+}
+
+GraphNode State::NodeOf(const Allocate& allocate, const Call& call) {
+  const Allocation allocation{.base = *static_cast<const Address*>(allocate.result),
+                              .size = allocate.bytes,
+                              .allocated_at = traces_.Remember(call.api, call.origin),
+                              .kind = MemoryKind::kGraph};
+  if (allocation.base == 0 || allocation.size == 0) return {};
+  return {GraphNode::Allocates{memory_.Reserve(allocation)}};
+}
+
+GraphNode State::NodeOf(const Free& free, const Call& call) {
+  return GraphNode::Of({free.address, memory_.MarkReservationFreed(free.address, ReleaseBy(call))},
+                       memory_);
+}
+
+SharedNode State::Share(GraphNode node, const Call& call) {
+  node.set_at = traces_.Remember(call.api, call.origin);
+  return std::make_shared<const GraphNode>(std::move(node));
+}
+
+void State::RecordCaptured(const Operation& operation, CUgraphNodeType type, GraphNode node,
+                           const Call& call) {
+  captures_.FinishWork();
+  const CapturePoint point = driver_.DescribeCapture(NamedStream(operation, call));
+  // Empty work adds no node, which leaves an earlier one as the last.
+  if (point.last == nullptr || point.last_type != type || notes_.Has(point.graph, point.last)) {
+    return;
+  }
+  const auto* kernel = std::get_if<GraphNode::KernelCall>(&node.work);
+  const bool is_device_updatable = kernel != nullptr && kernel->shape.is_device_updatable;
+  node.was_captured = true;
+  notes_.Add(point.last,
+             {point.graph,
+              {.node = Share(std::move(node), call), .is_device_updatable = is_device_updatable}},
+             call.context.id);
+}
+
+void State::RecordCaptured(const Launch& launch, const Call& call) {
+  RecordCaptured(launch, CU_GRAPH_NODE_TYPE_KERNEL, NodeOf(launch, call), call);
+}
+
+void State::RecordCaptured(const Copy& copy, const Call& call) {
+  RecordCaptured(copy, CU_GRAPH_NODE_TYPE_MEMCPY, NodeOf(copy, call), call);
+}
+
+void State::RecordCaptured(const Fill& fill, const Call& call) {
+  RecordCaptured(fill, CU_GRAPH_NODE_TYPE_MEMSET, NodeOf(fill, call), call);
+}
+
+void State::RecordCaptured(const Allocate& allocate, const Call& call) {
+  RecordCaptured(allocate, CU_GRAPH_NODE_TYPE_MEM_ALLOC, NodeOf(allocate, call), call);
+}
+
+void State::RecordCaptured(const Free& free, const Call& call) {
+  RecordCaptured(free, CU_GRAPH_NODE_TYPE_MEM_FREE, NodeOf(free, call), call);
+}
+
+void State::AbandonCaptures(absl::FunctionRef<bool(const OngoingCapture&)> is_over) {
+  for (const CUgraph graph : captures_.RemoveIf(is_over)) notes_.ForgetGraph(graph);
+}
+
+void State::ForgetFailedCaptures() {
+  AbandonCaptures([](const OngoingCapture& capture) { return capture.has_failed; });
+}
+
+void State::Prepare(const Capture& capture, Call& call) {
+  ForgetFailedCaptures();
+  if (!capture.begins) captures_.MarkEnding(call.stream);
+}
+
+void State::Record(const Capture& capture, const Call& call) {
+  captures_.RemoveIf([&](const OngoingCapture& other) { return other.stream == call.stream; });
+  if (!capture.begins) return;
+  const CUstream handle = NamedStream(capture, call);
+  captures_.Add({.handle = handle,
+                 .stream = call.stream,
+                 .context = call.context.id,
+                 .mode = capture.mode,
+                 .thread = ThreadSerial(),
+                 .graph = driver_.DescribeCapture(handle).graph,
+                 .began_at = traces_.Remember(call.api, call.origin)});
+}
+
+void State::Record(const CreateGraph& create, const Call&) {
+  if (create.original != nullptr) {
+    notes_.Clone(*create.result, create.original);
+  } else {
+    notes_.ForgetGraph(*create.result);
+  }
+}
+
+void State::Record(const SetNode& set, const Call& call) {
+  const auto* child = std::get_if<ChildGraph>(&set.work);
+  const Call own = ResolveNode(set, call);
+  const auto make = [&]<typename Work>(const Work& work) {
+    if constexpr (std::is_base_of_v<Operation, Work>) return NodeOf(work, own);
+    return GraphNode{};
+  };
+  GraphNode made = std::visit(make, set.work);
+  const bool does_nothing = std::holds_alternative<std::monostate>(made.work);
+  const SharedNode node = does_nothing ? nullptr : Share(std::move(made), call);
+
+  if (set.executable != nullptr) {
+    if (child != nullptr) {
+      GraphLayout layout = notes_.Read(child->graph);
+      graphs_.Change(set.executable, /*may_be_stale=*/true, [&](ExecutableGraph& graph) {
+        graph.UpdateChild(set.node, std::move(layout));
+      });
+    } else if (node != nullptr) {
+      graphs_.Change(set.executable, std::ranges::any_of(node->uses, NeedsMissingMemory),
+                     [&](ExecutableGraph& graph) { graph.Set(set.node, node); });
+    }
+    return;
+  }
+  const CUgraphNode handle = set.result != nullptr ? *set.result : set.node;
+  if (set.result == nullptr) {
+    notes_.Change(handle, node);
+  } else {
+    GraphNotes::Note note = {set.graph, {node}};
+    if (const auto* conditional = std::get_if<Conditional>(&set.work)) {
+      note.item.is_conditional = true;
+      note.subgraphs.assign(*conditional->bodies, *conditional->bodies + conditional->count);
+    }
+    notes_.Add(handle, std::move(note), call.context.id);
+  }
+  if (child != nullptr) notes_.Embed(handle, child->graph);
+}
+
+void State::Record(const SetNodeAttribute& set, const Call&) {
+  if (set.makes_device_updatable) notes_.MarkDeviceUpdatable(set.node);
+}
+
+void State::Record(const InstantiateGraph& instantiate, const Call& call) {
+  graphs_.Add(*instantiate.result, notes_.Read(instantiate.graph), instantiate.frees_on_launch,
+              call.context.id);
+}
+
+void State::Record(const UpdateExecutable& update, const Call&) {
+  GraphLayout layout = notes_.Read(update.graph);
+  graphs_.Change(update.executable, /*may_be_stale=*/true,
+                 [&](ExecutableGraph& graph) { graph.Update(std::move(layout)); });
+}
+
+void State::Record(const EnableNode& enable, const Call&) {
+  graphs_.Change(enable.executable, /*may_be_stale=*/enable.enable,
+                 [&](ExecutableGraph& graph) { graph.Enable(enable.node, enable.enable); });
+}
+
+[[gnu::hot]] void State::Record(const LaunchGraph& launch, const Call& call) {
+  if (call.capturing) return;
+  if (const auto contents = graphs_.ContentsThatChangeMemory(launch.executable)) [[unlikely]] {
+    ReplayMemoryNodes(*contents, call);
+  }
+  launches_.AddGraph(call);
+}
+
+void State::ReplayMemoryNodes(const GraphContents& contents, const Call& call) {
+  for (const SharedNode& node : contents.outside_frees) {
+    const Address address = std::get<GraphNode::Frees>(node->work).address;
+    const std::optional<Allocation> live = memory_.table().Find(address);
+    if (!live || live->base != address) continue;
+    const Release release = {Now(), call.stream, node->set_at};
+    memory_.Update([&](AllocationTable& table) { table.Remove(address, live->id, release); });
+    memory_.MarkReservationFreed(address, release);
+  }
+  for (const GraphMemory::Reservation& reservation : contents.lasting_allocations) {
+    // If it is live, the graph frees it on launch, and at once allocates it again.
+    if (!memory_.table().FindOutline(reservation->base)) memory_.Add(*reservation);
+  }
+}
+
+}  // namespace cuvet
