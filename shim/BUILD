@@ -31,6 +31,7 @@ cc_binary(
         "//core/options",
         "//core/repair",
         "//core/state",
+        "//shim/patch",
         "@conda//:absl",
         "@cuda//:cupti_headers",
         "@cuda//:headers",

@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "shim/dispatch.h"
 #include "shim/loader.h"
+#include "shim/static_runtime.h"
 
 namespace cuvet {
 namespace {
@@ -25,11 +26,6 @@ constexpr int kCuda11 = 11000;
 constexpr int kCuda13 = 13000;
 
 constexpr const char* kCuptiNames[] = {"libcupti.so.13", "libcupti.so.12"};
-
-// A shared runtime is wrapped, and NVIDIA's libraries do not make these mistakes.
-constexpr std::string_view kNeedNoTap[] = {
-    "libcudart", "libcublas", "libcudnn",    "libcufft", "libcurand", "libcusolver", "libcusparse",
-    "libcufile", "libcupti",  "libcutensor", "libnccl",  "libnpp",    "libnv"};
 
 constexpr std::string_view kYieldedToProfiler = "a profiler took CUPTI over";
 
@@ -134,21 +130,26 @@ void SetPause(Clock::time_point since) {
     SwitchCallbacks();
 }
 
-// CUPTI calls cudaMemcpy2D_ptds "cudaMemcpy2D_ptds_v7000".
+// CUPTI calls cudaMemcpy2D_ptds "cudaMemcpy2D_ptds_v7000", after the version of CUDA that gave it
+// its signature.
 void MatchCallbacks(void* cupti) {
   const auto name_of = CUVET_FIND(cupti, cuptiGetCallbackName);
   if (name_of == nullptr) return;
-  absl::flat_hash_map<std::string_view, const EntryPoint*> tapped;
+  absl::flat_hash_map<std::string_view, std::vector<const EntryPoint*>> tapped;
   for (const EntryPoint* entry : EntryPoints()) {
-    if (entry->tap.check != nullptr) tapped[entry->name] = entry;
+    if (entry->tap.check != nullptr) tapped[entry->name].push_back(entry);
   }
   for (CUpti_CallbackId id = 1; id < kCallbackIdLimit; ++id) {
     const char* name = nullptr;
     if (name_of(CUPTI_CB_DOMAIN_RUNTIME_API, id, &name) != CUPTI_SUCCESS || name == nullptr)
       continue;
     const std::string_view versioned = name;
-    const auto entry = tapped.find(versioned.substr(0, versioned.rfind("_v")));
-    if (entry != tapped.end()) tap->entries[id] = entry->second;
+    const size_t suffix = versioned.rfind("_v");
+    const auto entries = tapped.find(versioned.substr(0, suffix));
+    if (suffix == std::string_view::npos || entries == tapped.end()) continue;
+    const int major = std::atoi(name + suffix + 2) / 1000;
+    const auto exact = std::ranges::find(entries->second, major, &EntryPoint::runtime_major);
+    tap->entries[id] = exact != entries->second.end() ? *exact : entries->second.back();
   }
   // The ids past the last left an error that a profiler would take for its own.
   if (const auto clear = Find<CUptiResult()>(cupti, "cuptiGetLastError")) clear();
@@ -183,12 +184,10 @@ void NoteRequestedVersion(int cuda_version) {
 
 void StartTapFor(Address caller) {
   const int version = std::exchange(newest_requested, 0);
-  // Generated code and libffi call the driver directly.
+  // Generated code belongs to no object, and calls the driver directly.
   const std::optional<LoadedObject> object = ObjectAt(caller);
-  const auto is_caller = [&](std::string_view name) {
-    return BaseName(object->path).starts_with(name);
-  };
-  if (!object || is_caller("libffi") || std::ranges::any_of(kNeedNoTap, is_caller)) return;
+  if (!object || !MayHoldUsersRuntime(*object)) return;
+  if (TheLayer().options().patch && RedirectRuntimeIn(*object)) return;
   if (TapState state = TapState::kIdle;
       tap_state.compare_exchange_strong(state, TapState::kStarted)) {
     const std::string problem = Subscribe();

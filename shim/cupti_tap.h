@@ -1,4 +1,5 @@
-// A static runtime rejects some calls without telling the driver. CUPTI's callbacks see those.
+// A static runtime rejects some calls without telling the driver. Where its functions cannot be
+// redirected, CUPTI's callbacks see those.
 #ifndef CUVET_SHIM_CUPTI_TAP_H_
 #define CUVET_SHIM_CUPTI_TAP_H_
 
@@ -9,8 +10,8 @@ namespace cuvet {
 // Call for each cuGetProcAddress. The versions that a runtime asks for give its own away.
 void NoteRequestedVersion(int cuda_version);
 
-// Call after a cuInit that was looked up rather than linked. Starts the tap if `caller` may be a
-// static runtime in the program's own code.
+// Call after a cuInit that was looked up rather than linked. If `caller` may be a static runtime in
+// the program's own code, redirects its functions, or else starts the tap.
 void StartTapFor(Address caller);
 
 // CUPTI has one subscriber, and a profiler matters more. The tap stays off from then on.

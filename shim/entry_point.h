@@ -2,6 +2,8 @@
 #define CUVET_SHIM_ENTRY_POINT_H_
 
 #include <atomic>
+#include <cstdlib>
+#include <cstring>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -23,9 +25,11 @@ struct EntryPoint {
     const Binding* next;
   };
 
-  // How CUPTI's callback for this function is handled, if it is.
+  // How a static runtime's calls of this function are seen, if the driver may not see them.
   struct Tap {
-    // Called before the function without a status, and after it with one.
+    // Returns what the function is redirected to.
+    void* (*hook)() = nullptr;
+    // Failing that, CUPTI calls this: before the function without a status, and after it with one.
     void (*check)(const void* parameters, Call& call, std::optional<Status> status) = nullptr;
     bool takes_stream = false;
     bool is_launch = false;
@@ -40,6 +44,9 @@ struct EntryPoint {
         per_thread_default_stream(name.ends_with("_ptds") || name.ends_with("_ptsz")),
         wrapper(wrapper),
         tap(tap) {}
+
+  // For a function of the runtime, whose version is such as "libcudart.so.12".
+  int runtime_major() const { return std::atoi(version + std::strlen("libcudart.so.")); }
 
   const char* const symbol;
   const std::string_view name;  // The same, with its length.

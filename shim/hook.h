@@ -9,6 +9,7 @@
 #include "shim/default_kind.h"
 #include "shim/dispatch.h"
 #include "shim/loader.h"
+#include "shim/patch/redirect.h"
 
 namespace cuvet {
 
@@ -45,7 +46,7 @@ struct Hook<Result(Args...), kTranslate> {
                   (kIsLaunch || std::is_same_v<Op, Copy> || std::is_same_v<Op, Fill> ||
                    std::is_same_v<Op, Allocate> || std::is_same_v<Op, PointerQuery> ||
                    std::is_same_v<Op, CreateHandle>)) {
-      return {Tap, kIsLaunch || (std::is_same_v<Args, CUstream> || ...), kIsLaunch};
+      return {RedirectedHook, Tap, kIsLaunch || (std::is_same_v<Args, CUstream> || ...), kIsLaunch};
     } else {
       return {};
     }
@@ -64,6 +65,14 @@ struct Hook<Result(Args...), kTranslate> {
     };
     return static_cast<Result>(Dispatch(entry, kTranslate(args...), origin, forward));
   }
+
+  static Result Redirected(Args... args) {
+    const RedirectedCall& call = *redirected_call;
+    return Run(*static_cast<const EntryPoint*>(call.context), call.original, CallerFrame(),
+               args...);
+  }
+
+  static void* RedirectedHook() { return reinterpret_cast<void*>(&Redirected); }
 
   // CUPTI passes the arguments as the members of a struct, in order.
   template <typename Member>

@@ -1,4 +1,5 @@
 // Every way in which a program can reach CUDA, and every version of it.
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -26,8 +27,8 @@ Vetted VetUnharmed(const Command& command, const std::string& options = "") {
   return run;
 }
 
-TEST(Client, SharedRuntime) {
-  const Vetted run = VetUnharmed({{Program("steps"), "correct", "overrun", "bad_kind"}});
+void ExpectWrapped(const std::string& program) {
+  const Vetted run = VetUnharmed({{Program(program), "correct", "overrun", "bad_kind"}}, "cupti=0");
   ASSERT_THAT(run.log.Rules(), ElementsAre("copy-out-of-bounds", "copy-invalid-kind"));
   const Finding& finding = run.log.findings[0];
   EXPECT_EQ(finding.api, "cudaMemcpy");
@@ -37,11 +38,9 @@ TEST(Client, SharedRuntime) {
   EXPECT_THAT(run.log.OnlySummary().unavailable, IsEmpty());
 }
 
-TEST(Client, StaticRuntime) {
-  const Vetted run = VetUnharmed({{Program("steps_static"), "correct", "overrun"}});
-  ASSERT_THAT(run.log.Rules(), ElementsAre("copy-out-of-bounds"));
-  EXPECT_THAT(run.log.findings[0].places, Contains(StartsWith("steps.cc:")));
-}
+TEST(Client, SharedRuntime) { ExpectWrapped("steps"); }
+
+TEST(Client, StaticRuntime) { ExpectWrapped("steps_patchable"); }
 
 TEST(Client, DlsymOnEitherLibrary) {
   for (const char* library :
@@ -86,19 +85,76 @@ TEST(OldDriver, ServesAnOldRuntime) {
   EXPECT_THAT(run.log.Rules(), ElementsAre("prefetch-out-of-bounds", "invalid-device"));
 }
 
+bool LoadsCupti(Command command, const std::string& options = "") {
+  command.environment["LD_DEBUG"] = "files";
+  return Occurrences(Vet(command, options).err, "libcupti") != 0;
+}
+
+TEST(Patch, ReachesTheFirstCall) {
+  const Vetted run = Vet({{Program("steps_patchable"), "bad_kind_on_host"}}, "repair=1");
+  EXPECT_EQ(run.out, "bad_kind_on_host=0\n");
+}
+
+TEST(Patch, SeesALaunchThatAnOldRuntimeRejects) {
+  const Vetted run = VetUnharmed({{Program("empty_grid_static12")}}, "cupti=0");
+  ASSERT_THAT(run.log.Rules(), ElementsAre("launch-invalid-grid"));
+  EXPECT_THAT(run.log.findings[0].places, Contains("empty_grid.cu:6"));
+}
+
+// With no driver the runtime fails every call by itself, which only a hook can see.
+TEST(Patch, FitsNvidiasRuntime) {
+  const TemporaryFolder folder;
+  folder.Write("libcuda.so.1", "");
+  const Command command = {{Program("steps_nvidia"), "correct"},
+                           {{"LD_LIBRARY_PATH", folder.path()}}};
+  const Vetted run = VetUnharmed(command);
+  EXPECT_EQ(run.log.OnlySummary().calls, 2);
+  EXPECT_THAT(Vet(command, "patch=0").log.summaries, IsEmpty());
+}
+
+TEST(Patch, LeavesAProgramThatMakesNoCallSilent) {
+  EXPECT_EQ(Preloaded({{Program("steps_patchable")}}).err, "");
+}
+
+TEST(Patch, ReachesAPluginEachTimeItIsLoaded) {
+  const std::string plugin = Program("static_plugin.so");
+  const Vetted run =
+      VetUnharmed({{Program("plugin_host"), "--unload", plugin, plugin}}, "cupti=0:print_limit=0");
+  ASSERT_THAT(run.log.Rules(), ElementsAre("copy-invalid-kind", "copy-invalid-kind"));
+  EXPECT_THAT(run.log.findings[1].functions.at(0), HasSubstr("Copy"));
+  EXPECT_THAT(run.log.OnlySummary().unavailable, IsEmpty());
+}
+
+TEST(Patch, LeavesAProgramsOwnFunctionsAlone) {
+  const Command command = {{Program("own_runtime")}};
+  EXPECT_THAT(VetUnharmed(command).log.findings, IsEmpty());
+  EXPECT_FALSE(LoadsCupti(command));
+}
+
+TEST(Patch, LeavesXlaAndNvidiasLibrariesAlone) {
+  const TemporaryFolder folder;
+  std::filesystem::create_directory(folder / "jax_cuda13_plugin");
+  for (const char* name : {"xla_cuda_plugin.so", "jax_cuda13_plugin/_solver.so", "libcublas.so"}) {
+    SCOPED_TRACE(name);
+    const Vetted run =
+        VetUnharmed({{Program("plugin_host"), folder.Copy(Program("static_plugin.so"), name)}});
+    EXPECT_THAT(run.log.findings, IsEmpty());
+    EXPECT_THAT(run.log.OnlySummary().unavailable, IsEmpty());
+  }
+}
+
 // The driver never sees the first mistake, but does see the second.
 Command RejectedThenForwarded() { return {{Program("steps_static"), "bad_kind", "overrun"}}; }
 
-TEST(CuptiTap, SeesWhatAStaticRuntimeRejects) {
+TEST(CuptiTap, SeesWhatAStrippedRuntimeRejects) {
   const Vetted run = VetUnharmed(RejectedThenForwarded());
   ASSERT_THAT(run.log.Rules(), ElementsAre("copy-invalid-kind", "copy-out-of-bounds"));
   EXPECT_EQ(run.log.findings[0].api, "cudaMemcpy");
-  EXPECT_THAT(run.log.findings[0].places, Contains(StartsWith("steps.cc:")));
   EXPECT_THAT(run.log.OnlySummary().unavailable, IsEmpty());
 }
 
 TEST(CuptiTap, SeesALaunchThatAnOldStaticRuntimeRejects) {
-  const Vetted run = VetUnharmed({{Program("empty_grid_static12")}});
+  const Vetted run = VetUnharmed({{Program("empty_grid_static12")}}, "patch=0");
   ASSERT_THAT(run.log.Rules(), ElementsAre("launch-invalid-grid"));
   EXPECT_THAT(run.log.findings[0].places, Contains("empty_grid.cu:6"));
 }
@@ -128,19 +184,18 @@ TEST(CuptiTap, IsNamedWhenAbsent) {
   EXPECT_THAT(run.log.OnlySummary().unavailable, Contains(ContainsRegex("CUPTI|cupti")));
 }
 
-TEST(CuptiTap, IsLoadedOnlyForAStaticRuntime) {
-  const auto loader_trace = [](const std::string& program) {
-    return Vet({{Program(program), "correct"}, {{"LD_DEBUG", "files"}}}).err;
-  };
-  EXPECT_THAT(loader_trace("steps_static"), HasSubstr("libcupti"));
-  EXPECT_THAT(loader_trace("steps"), Not(HasSubstr("libcupti")));
+TEST(CuptiTap, IsLoadedOnlyForAStaticRuntimeThatIsNotPatched) {
+  EXPECT_TRUE(LoadsCupti({{Program("steps_static"), "correct"}}));
+  EXPECT_TRUE(LoadsCupti({{Program("steps_patchable"), "correct"}}, "patch=0"));
+  EXPECT_FALSE(LoadsCupti({{Program("steps_patchable"), "correct"}}));
+  EXPECT_FALSE(LoadsCupti({{Program("steps"), "correct"}}));
 }
 
 TEST(CuptiTap, YieldsToAProfiler) {
   for (const std::string way : {"linked", "dlsym"}) {
     for (const char* when : {"early", "late"}) {
       SCOPED_TRACE(way + " " + when);
-      const Vetted run = VetUnharmed({{Program("profiler"), way, when}});
+      const Vetted run = VetUnharmed({{Program("profiler"), way, when}}, "patch=0");
       EXPECT_EQ(run.out, "subscribe=0 callbacks=2\n");
       EXPECT_THAT(run.log.Rules(), ElementsAre("copy-out-of-bounds"));
       EXPECT_THAT(run.log.OnlySummary().unavailable, Contains(ContainsRegex("CUPTI|cupti")));

@@ -1,4 +1,4 @@
-// Holds each scenario of scenarios/ to what it declares, in each of the three builds.
+// Holds each scenario of scenarios/ to what it declares, in each build.
 #include <algorithm>
 #include <iterator>
 #include <string>
@@ -31,9 +31,9 @@ std::string Repeatable(const std::string& transcript) {
 
 std::string ApiPattern(const Scenario& scenario, const Outcome& outcome) {
   // A static runtime's own calls may show only as the driver's.
-  return scenario.build == "static" && outcome.bug_api.starts_with("cuda")
-             ? outcome.bug_api + "|cu[A-Z][A-Za-z0-9]+"
-             : outcome.bug_api;
+  const bool is_static = scenario.build == "static" || scenario.build == "tapped";
+  return is_static && outcome.bug_api.starts_with("cuda") ? outcome.bug_api + "|cu[A-Z][A-Za-z0-9]+"
+                                                          : outcome.bug_api;
 }
 
 void ExpectExplains(const Finding& finding, const Scenario& scenario, const Outcome& outcome) {

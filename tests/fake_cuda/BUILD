@@ -1,7 +1,7 @@
 # A CUDA driver, runtimes and CUPTI that need no GPU. driver/machine.h lists the environment
 # variables that shape the machine; //tests/conformance holds the fake to the real behaviour.
 
-load(":libraries.bzl", "COPTS", "fake_shared_library", "link_target")
+load(":libraries.bzl", "COPTS", "STATIC_COPTS", "fake_shared_library", "link_target")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -144,12 +144,13 @@ cc_library(
 
 [cc_library(
     name = name,
-    srcs = ["runtime/exports.cc"],
-    copts = COPTS,
+    srcs = ["static_runtime.cc"],
+    copts = STATIC_COPTS,
     local_defines = [
         "FAKE_CUDA_RUNTIME=" + major,
         "FAKE_CUDA_STATIC",
     ],
+    textual_hdrs = ["runtime/exports.cc"],
     deps = [":runtime_implementation"],
     alwayslink = True,
 ) for name, major in [

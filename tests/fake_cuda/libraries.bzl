@@ -8,6 +8,14 @@ COPTS = [
     "-fno-optimize-sibling-calls",
 ]
 
+# Like the real static runtime, the fake is one stretch of code that the linker keeps whole, and each
+# function starts with instructions that can be moved.
+STATIC_COPTS = COPTS + [
+    "-fno-function-sections",
+    "-fno-toplevel-reorder",
+    "-fpatchable-function-entry=5",
+]
+
 def fake_shared_library(name, exports, versioned, linkopts = [], **kwargs):
     """A self-contained shared object whose SONAME is its file name.
 

@@ -16,14 +16,21 @@ using Outcomes = std::map<std::string, Outcome>;
 constexpr std::string_view kScenarioMark = "@scenario ";
 
 std::string ProgramOf(const std::string& build) {
-  return Absolute((OnRealGpu() ? "bin/" : "tests/e2e/scenarios/") + build);
+  return Absolute((OnRealGpu() ? "bin/" : "tests/e2e/scenarios/") +
+                  (build == "tapped" ? "static" : build));
+}
+
+// Only the families with mistakes that a runtime rejects by itself.
+bool IsWorthTapping(const std::string& family) {
+  return family == "copy" || family == "pitched_copy" || family == "repaired_copy" ||
+         family == "fill" || family == "handles" || family == "pointers";
 }
 
 std::vector<Scenario> List() {
   const Exit listing = Bare({{ProgramOf("shared"), "list"}});
   if (listing.status != 0) throw std::runtime_error("cannot list the scenarios: " + listing.err);
   std::vector<Scenario> scenarios;
-  for (const char* build : {"shared", "static", "per_thread"}) {
+  for (const char* build : {"shared", "static", "per_thread", "tapped"}) {
     for (const std::string& line : Split(listing.out, "\n")) {
       const std::vector<std::string> field = Split(line, "\t");
       const Scenario scenario = {.build = build,
@@ -37,7 +44,10 @@ std::vector<Scenario> List() {
                                  .fatal = field.at(7) == "1",
                                  .repair = field.at(8),
                                  .says = {field.begin() + 10, field.end()}};
-      if (field.at(9) == "1" && scenario.build == "static") continue;
+      const bool needs_wrappers = field.at(9) == "1";
+      if (scenario.build == "tapped" && (needs_wrappers || !IsWorthTapping(scenario.family))) {
+        continue;
+      }
       if (scenario.machine.empty() || !OnRealGpu()) scenarios.push_back(scenario);
     }
   }
@@ -72,6 +82,9 @@ Outcomes PlayTogether(const Scenario& model, const std::vector<std::string>& nam
   }
   // Without a print limit, a finding made twice shows twice.
   std::string options = "log_format=json:print_limit=0:" + model.options;
+  // Neither way of seeing a static runtime's calls may stand in for the other.
+  if (model.build == "static") options += ":cupti=0";
+  if (model.build == "tapped") options += ":patch=0";
   if (!model.repair.empty()) {
     options += ":repair=1";
     if (!OnRealGpu()) command.environment["FAKE_CUDA_HOST_KERNELS"] = HostKernelsPath();

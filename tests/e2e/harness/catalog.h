@@ -12,7 +12,8 @@ namespace cuvet::e2e {
 
 // One scenario in one build. scenarios/scenario.h describes what it declares.
 struct Scenario {
-  std::string build;  // "shared", "static" or "per_thread".
+  // "shared", "static", "per_thread", or "tapped": the static program, seen through CUPTI.
+  std::string build;
   std::string family;
   std::string name;
   std::string severity;

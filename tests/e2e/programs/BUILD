@@ -40,6 +40,7 @@ PROGRAMS = {
     ),
     "libforeign.so": ("foreign_library.cc", []),
     "lookup": ("lookup.cc", []),
+    "own_runtime": ("own_runtime.cc", []),
     "plugin_host": ("plugin_host.cc", []),
     "proc_address": (
         "proc_address.cc",
@@ -52,13 +53,39 @@ PROGRAMS = {
             "//tests/fake_cuda:runtime_static",
         ],
     ),
-    "steps": (
-        "steps.cc",
-        ["//tests/fake_cuda:runtime13"],
-    ),
-    "steps_static": (
-        "steps.cc",
+    "static_plugin.so": (
+        "static_plugin.cc",
         ["//tests/fake_cuda:runtime_static"],
+    ),
+}
+
+# steps.cc, linked in each way. Name: (libraries, linker options).
+STEPS = {
+    "steps": (
+        ["//tests/fake_cuda:runtime13"],
+        [],
+    ),
+    "steps_nvidia": (
+        [
+            ":idle_kernel",
+            "@cuda//:cudart_static",
+        ],
+        [],
+    ),
+    "steps_patchable": (
+        [
+            ":idle_kernel",
+            "//tests/fake_cuda:runtime_static",
+        ],
+        [],
+    ),
+    # Stripped, so only CUPTI can see its runtime's calls.
+    "steps_static": (
+        [
+            ":idle_kernel",
+            "//tests/fake_cuda:runtime_static",
+        ],
+        ["-s"],
     ),
 }
 
@@ -75,6 +102,26 @@ PROGRAMS = {
     linkshared = name.endswith(".so"),
     deps = libraries,
 ) for name, (source, libraries) in PROGRAMS.items()]
+
+cc_library(
+    name = "steps_main",
+    srcs = ["steps.cc"],
+    copts = DEBUG,
+    deps = ["@cuda//:headers"],
+    alwayslink = True,
+)
+
+[cc_binary(
+    name = name,
+    linkopts = linkopts + ["-Wl,--enable-new-dtags"],
+    deps = [":steps_main"] + libraries,
+) for name, (libraries, linkopts) in STEPS.items()]
+
+cuda_library(
+    name = "idle_kernel",
+    testonly = True,
+    src = "idle_kernel.cu",
+)
 
 [cc_binary(
     name = "client" + major + suffix,
@@ -124,7 +171,7 @@ cc_library(
 
 filegroup(
     name = "programs",
-    srcs = PROGRAMS.keys() + [
+    srcs = PROGRAMS.keys() + STEPS.keys() + [
         "empty_grid_static12",
         "steps_asan",
     ] + ["client" + major + suffix for major in RUNTIMES for suffix in [

@@ -1,23 +1,36 @@
 // Loads plug-ins as Python does, with RTLD_LOCAL, and then calls the main() of each.
-// Usage: plugin_host [--deepbind] PLUGIN...
+// With --unload, each is run and unloaded before the next is loaded.
+// Usage: plugin_host [--deepbind] [--unload] PLUGIN...
 #include <dlfcn.h>
 
 #include <cstdio>
 #include <string_view>
 #include <vector>
 
+namespace {
+
+void Run(void* plugin) { reinterpret_cast<int (*)()>(dlsym(plugin, "main"))(); }
+
+}  // namespace
+
 int main(int argc, char** argv) {
+  bool unloads = false;
   int flags = RTLD_NOW | RTLD_LOCAL;
   std::vector<void*> plugins;
   for (int i = 1; i < argc; ++i) {
     if (std::string_view(argv[i]) == "--deepbind") {
       flags |= RTLD_DEEPBIND;
-    } else if (void* plugin = dlopen(argv[i], flags)) {
-      plugins.push_back(plugin);
-    } else {
+    } else if (std::string_view(argv[i]) == "--unload") {
+      unloads = true;
+    } else if (void* plugin = dlopen(argv[i], flags); plugin == nullptr) {
       puts(dlerror());
       return 1;
+    } else if (unloads) {
+      Run(plugin);
+      dlclose(plugin);
+    } else {
+      plugins.push_back(plugin);
     }
   }
-  for (void* plugin : plugins) reinterpret_cast<int (*)()>(dlsym(plugin, "main"))();
+  for (void* plugin : plugins) Run(plugin);
 }

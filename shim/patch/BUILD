@@ -1,0 +1,32 @@
+# Changes to machine code that is already loaded. Nothing here knows about CUDA.
+
+cc_library(
+    name = "patch",
+    srcs = [
+        "instructions.cc",
+        "object_file.cc",
+        "redirect.cc",
+    ],
+    hdrs = [
+        "instructions.h",
+        "object_file.h",
+        "redirect.h",
+    ],
+    visibility = ["//shim:__pkg__"],
+    deps = [
+        "//core/base:loaded_objects",
+        "//core/base:processor",
+        "//core/elf",
+        "@conda//:absl",
+    ],
+)
+
+cc_test(
+    name = "patch_test",
+    size = "small",
+    srcs = ["patch_test.cc"],
+    deps = [
+        ":patch",
+        "@conda//:gtest_main",
+    ],
+)

@@ -1,0 +1,2 @@
+// Gives a program the fat binary that anything built by nvcc has.
+__global__ void Idle() {}
