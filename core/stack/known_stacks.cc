@@ -5,6 +5,10 @@
 
 namespace cuvet {
 
+uint64_t StackShape::ForkKey(uint64_t key, Address sp) const {
+  return Hash(Mix(key, fork), sp, fork);
+}
+
 void StackShapes::Add(uint64_t key, Address sp, std::span<const uint16_t> slots) {
   if (used_ >= kCapacity * 3 / 4) {
     std::ranges::fill(shapes_, StackShape{});

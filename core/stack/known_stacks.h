@@ -36,7 +36,7 @@ struct alignas(kCacheLineBytes) StackShape {
   }
 
   // Where to look next for a stack that starts like this one but has another shape.
-  uint64_t ForkKey(uint64_t key, Address sp) const { return Hash(Mix(key, fork), sp, fork); }
+  uint64_t ForkKey(uint64_t key, Address sp) const;
 
   uint64_t last_hash;
   TraceId last_id;

@@ -22,8 +22,10 @@ class PythonStack {
   // Equal hashes mean equal frames, unless code has died since the earlier one's time.
   struct Fingerprint {
     uint64_t hash = 0;
-    uint32_t time = 0;
-    bool is_reliable = true;
+    uint64_t time = 0;  // By PythonCodeWatch.
+
+    // Not if deaths may go unseen, nor once their time outgrows the tables.
+    bool is_reliable() const { return time <= UINT32_MAX; }
   };
 
   // `python` may be null.
@@ -43,9 +45,8 @@ class PythonStack {
       hash = Mix(hash, Peek(frame + layout.frame_code),
                  Peek(frame + layout.frame_instruction) & instruction_mask);
     });
-    const uint64_t time = PythonCodeWatch::Now();
-    return {hash, static_cast<uint32_t>(time),
-            time <= UINT32_MAX && PythonCodeWatch::IsInstalled(python_->code_destructor)};
+    const bool is_watched = PythonCodeWatch::IsInstalled(python_->code_destructor);
+    return {hash, is_watched ? PythonCodeWatch::Now() : UINT64_MAX};
   }
 
   bool MayHaveNewCodeSince(uint32_t time) const;

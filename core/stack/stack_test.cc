@@ -82,8 +82,10 @@ TEST(Unwinder, PassesHugeFramesAndSignals) {
   static TraceDepot depot;
   static const Visit compare = [](Frame frame) { ExpectAsLibgcc(depot, frame); };
   Recurse(1, 600'000, compare);
+#ifndef __SANITIZE_THREAD__  // It forbids allocating in a handler.
   std::signal(SIGUSR1, [](int) { Recurse(1, 16, compare); });
   std::raise(SIGUSR1);
+#endif
 }
 
 // Code with no unwind table, which calls `visit` with the frame pointer that it is given, or for

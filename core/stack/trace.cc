@@ -33,11 +33,11 @@ void NameThread(Trace& trace) {
 }
 
 [[gnu::always_inline]] inline TraceId LookUp(KnownTraces& known, uint64_t hash,
-                                             const PythonStack& python, uint32_t time) {
+                                             const PythonStack& python, uint64_t time) {
   KnownTraces::Entry& entry = known.Find(hash);
   if (entry.time != time && entry.id != TraceId::kNone) [[unlikely]] {
     if (python.MayHaveNewCodeSince(entry.time)) return TraceId::kNone;
-    entry.time = time;
+    entry.time = static_cast<uint32_t>(time);
   }
   return entry.id;
 }
@@ -78,7 +78,7 @@ TraceId TraceDepot::Remember(std::string_view api, Frame origin) {
   const uint64_t seed = SeedOf(api, origin, with_python, fingerprint);
   const StackBounds stack = ThisThreadsStack();
   // A coroutine's stack has no known end, up to which a guess could be read.
-  if (fingerprint.is_reliable && stack.Contains(origin.sp)) [[likely]] {
+  if (fingerprint.is_reliable() && stack.Contains(origin.sp)) [[likely]] {
     for (int forks = 0; forks <= StackShapes::kMaxForks; ++forks) {
       StackShape& shape = shapes.Find(key);
       if (shape.tag == 0 || shape.End(origin.sp) > stack.end) break;
@@ -121,13 +121,13 @@ TraceId TraceDepot::Identify(std::string_view api, Frame origin, std::span<const
                              uint64_t hash_of_pcs, bool with_python) {
   const PythonStack python(with_python ? PythonInterpreter::Known() : nullptr);
   const PythonStack::Fingerprint fingerprint = python.TakeFingerprint();
-  if (!fingerprint.is_reliable) return Keep(Describe(api, pcs, python));
+  if (!fingerprint.is_reliable()) return Keep(Describe(api, pcs, python));
   const uint64_t hash = Mix(SeedOf(api, origin, with_python, fingerprint), hash_of_pcs);
   KnownTraces& known = known_.Mine();
   TraceId id = LookUp(known, hash, python, fingerprint.time);
   if (id != TraceId::kNone) return id;
   id = Keep(Describe(api, pcs, python));
-  known.Add({hash, id, fingerprint.time});
+  known.Add({hash, id, static_cast<uint32_t>(fingerprint.time)});
   return id;
 }
 

@@ -75,8 +75,6 @@ class TraceDepot {
   // For the summary: what the stacks have had to go without and why, or else empty.
   std::string Unavailable() const;
 
-  const Unwinder& unwinder() const { return unwinder_; }
-
  private:
   struct Key {
     const Trace* trace;

@@ -40,14 +40,6 @@ class Unwinder {
   // Whether this thread has met a return address for the first time since it last asked.
   bool HasMetNewCode() const { return std::exchange(caches_.Mine().has_grown, false); }
 
-  static constexpr size_t kRecognisedDepth = 24;
-
-  // The top of the same stack. The result lasts until this thread's next call.
-  std::span<const Address> Recognise(Frame start, Address) const {
-    static thread_local Address pcs[kRecognisedDepth];
-    return {pcs, Unwind(start, pcs)};
-  }
-
  private:
   struct Step {
     enum class Base : uint8_t { kOutermost, kStackPointer, kFramePointer, kGuess, kOther };

@@ -56,3 +56,21 @@ cc_binary(
     ],
     toolchains = ["@bazel_tools//tools/cpp:current_cc_toolchain"],
 ) for build in PYTHON_BUILDS]
+
+cc_binary(
+    name = "libstopwatch.so",
+    srcs = ["stopwatch.cc"],
+    linkopts = STANDALONE,
+    linkshared = True,
+    deps = ["//core/stack:trace"],
+)
+
+sh_binary(
+    name = "speed",
+    srcs = ["@pythons//:python3.12"],
+    args = ["$(rootpath speed.py)"],
+    data = [
+        "speed.py",
+        ":libstopwatch.so",
+    ],
+)

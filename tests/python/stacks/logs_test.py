@@ -103,6 +103,11 @@ class LogsTest(unittest.TestCase):
             text = run_program("through_a_framework", f"suppressions={file.name}").stderr
         self.assertIn("0 errors, 0 warnings, 6 suppressed", text)
 
+    def test_a_launch(self):
+        (fault,) = [f for f in findings(run_program("fault")) if f["rule"] == "kernel-fault"]
+        self.assertEqual(python_of(fault)[0][0], "clear")
+        self.assertEqual(python_of(fault)[1], ("fault", line("bad launch")))
+
     def test_a_forked_child(self):
         (finding,) = findings(run_program("fork"))
         self.assertEqual(python_of(finding)[1], ("fork", line("in the child")))

@@ -17,6 +17,21 @@ cuda.cuInit(0)
 cuda.cuDevicePrimaryCtxRetain(byref(context), 0)
 cuda.cuCtxSetCurrent(context)
 
+PTX = b""".version 7.0
+.target sm_75
+.address_size 64
+.visible .entry clear(.param .u64 clear_param_0)
+{
+  .reg .b32 %r<2>;
+  .reg .b64 %rd<3>;
+  ld.param.u64 %rd1, [clear_param_0];
+  cvta.to.global.u64 %rd2, %rd1;
+  mov.u32 %r1, 0;
+  st.global.u32 [%rd2], %r1;
+  ret;
+}
+"""
+
 
 def allocate():
     block = c_void_p()
@@ -101,6 +116,23 @@ def through_a_framework():
     for _ in range(3):
         names["descend"](30, free, freed())  # first use
         names["descend"](30, free, freed())  # second use
+
+
+def fault():
+    module, kernel = c_void_p(), c_void_p()
+    cuda.cuModuleLoadData(byref(module), PTX)
+    cuda.cuModuleGetFunction(byref(kernel), module, b"clear")
+
+    def clear(pointer):
+        arguments = (c_void_p * 1)(ctypes.addressof(pointer))
+        cuda.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, None, arguments, None)
+
+    good = allocate()
+    for _ in range(10):
+        clear(good)
+    cuda.cuCtxSynchronize()
+    clear(c_void_p(0))  # bad launch
+    cuda.cuCtxSynchronize()
 
 
 def fork():
