@@ -118,6 +118,8 @@ Verdict Check(const Free& free, const Call& call, const State& state) {
   if (free.address == 0) return std::nullopt;
   if (!call.failed() && state.memory().table().FindOutline(free.address)) return std::nullopt;
   const Pointer pointer("the pointer", free.address, call, state);
+  // CUDA refuses to free a graph's memory that is not live, and a free node runs only later.
+  if (pointer.region.allocation.kind == MemoryKind::kGraph && !call.failed()) return std::nullopt;
   if (pointer.IsUnborn()) return CheckExists(pointer, "frees", call, state);
   if (pointer.IsCuda()) return CheckCudaMemory(free, pointer, call);
   if (pointer.IsPageable()) return CheckHostMemory(free, call, state);

@@ -1,4 +1,6 @@
 // Graphs: nodes that are set directly, replays, and a graph's own memory.
+#include <malloc.h>
+
 #include <array>
 #include <cstdint>
 
@@ -334,6 +336,33 @@ CORRECT(AllocatedAgainUnderAGraph) {
   OK(cudaFree(memory));
   SkipUnless(Device(64) == memory);
   OK(cuGraphLaunch(executable, nullptr));
+}
+
+CORRECT(GraphsComeAndGoInBoundedMemory, .machine = "DEVICES=1") {
+  char* memory = Device(64);
+  const cudaStream_t stream = Stream();
+  // More than the executables that cuvet remembers. No call is printed.
+  const auto heap_after_many = [&] {
+    for (int i = 0; i < 1100; ++i) {
+      CUgraph graph = nullptr;
+      CUgraph parent = nullptr;
+      CUgraphNode node = nullptr;
+      CUgraphExec executable = nullptr;
+      cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+      Poke<<<1, 1, 0, stream>>>(memory);
+      cudaStreamEndCapture(stream, &graph);
+      cuGraphCreate(&parent, 0);
+      cuGraphAddChildGraphNode(&node, parent, nullptr, 0, graph);
+      cuGraphInstantiate(&executable, parent, 0);
+      VERIFY(cuGraphLaunch(executable, stream) == CUDA_SUCCESS);
+      cuGraphExecDestroy(executable);
+      cuGraphDestroy(parent);
+      cuGraphDestroy(graph);
+    }
+    return mallinfo().uordblks;
+  };
+  const int warm = heap_after_many();
+  VERIFY(heap_after_many() - warm < 16 << 10);
 }
 
 // A graph's own memory.
