@@ -23,9 +23,9 @@ Cause ForbiddenByMode(const OngoingCapture& capture) {
             "cudaThreadExchangeStreamCaptureMode"};
   }
   return {"is not allowed during a stream capture",
-          "it acts at once, and a replay would not repeat it: move it out of the capture, use "
-          "cudaMallocAsync and cudaFreeAsync for a graph's own memory, or capture with "
-          "cudaStreamCaptureModeRelaxed"};
+          "it is no part of the graph, and a replay would not repeat it: move it out of the "
+          "capture, allocate and free with cudaMallocAsync and cudaFreeAsync on the captured "
+          "stream, or capture with cudaStreamCaptureModeRelaxed"};
 }
 
 Cause Unsupported(const Wait* wait, const Call& call, const OngoingCapture& capture) {

@@ -67,6 +67,8 @@ WordRange PointersInStruct(std::string_view type, size_t size) {
 }
 
 std::vector<ArgumentWord> CandidateWords(const Kernel& kernel) {
+  // Without types, PyTorch's functors cannot be told from its pointers.
+  if (kernel.types.empty() && kernel.symbol.starts_with("_ZN2at")) return {};
   std::vector<ArgumentWord> words;
   for (size_t index = 0; index < kernel.parameters.size(); ++index) {
     const auto [offset, size] = kernel.parameters[index];
