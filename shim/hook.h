@@ -45,7 +45,7 @@ struct Hook<Result(Args...), kTranslate> {
     if constexpr (kLibrary == Library::kRuntime &&
                   (kIsLaunch || std::is_same_v<Op, Copy> || std::is_same_v<Op, Fill> ||
                    std::is_same_v<Op, Allocate> || std::is_same_v<Op, PointerQuery> ||
-                   std::is_same_v<Op, CreateHandle>)) {
+                   std::is_same_v<Op, CreateHandle> || std::is_same_v<Op, SetNode>)) {
       return {RedirectedHook, Tap, kIsLaunch || (std::is_same_v<Args, CUstream> || ...), kIsLaunch};
     } else {
       return {};
