@@ -38,7 +38,7 @@ cc_binary(
 
 [sh_test(
     name = "python%s_test" % build,
-    size = "small",
+    size = "medium",
     srcs = ["run.sh"],
     args = [
         "$(CC)",
