@@ -115,6 +115,13 @@ MISTAKE(CopyNodePastEnd, .error = "copy-out-of-bounds", .says = {"1 byte past"})
   BUG(cudaGraphAddMemcpyNode1D(&node, Graph(), nullptr, 0, to, from, bytes, kOnDevice));
 }
 
+MISTAKE(CopyNodeOfInvalidKind, .error = "copy-invalid-kind") {
+  char* memory = Device(8);
+  const auto kind = fixed ? kOnDevice : static_cast<cudaMemcpyKind>(7);
+  cudaGraphNode_t node = nullptr;
+  BUG(cudaGraphAddMemcpyNode1D(&node, Graph(), nullptr, 0, memory, memory + 4, 4, kind));
+}
+
 MISTAKE(GeneralFillNodePastEnd, .error = "fill-out-of-bounds", .says = {"4 bytes past"}) {
   CUgraphNodeParams fill = {CU_GRAPH_NODE_TYPE_MEMSET};
   fill.memset = {Ptr(Device(1000)), 0, 0, 4, fixed ? 250u : 251u, 1, Current()};
