@@ -5,6 +5,7 @@ cc_library(
     srcs = ["layer.cc"],
     hdrs = ["layer.h"],
     deps = [
+        "//core/base:text",
         "//core/base:threads",
         "//core/fault",
         "//core/options",

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "absl/strings/str_cat.h"
+#include "core/base/settings.h"
 
 namespace cuvet {
 namespace {
@@ -27,13 +28,20 @@ void NoteFailure(const Attempt& attempt, Finding& finding) {
 }  // namespace
 
 Layer::Layer(Options options, Driver& driver, Actions& actions, Host& host, Log& log,
-             std::function<void()> on_first_error)
+             std::function<void()> on_first_error, Postmortem* postmortem)
     : options_(std::move(options)),
-      state_(driver, host),
+      state_(driver, host, options_.attribution),
       reporter_(options_, state_.traces(), host, log),
       on_first_error_(std::move(on_first_error)),
-      repairer_(options_.repair ? std::make_unique<Repairer>(actions, state_, reporter_)
-                                : nullptr) {}
+      faults_(state_, postmortem, std::bind_front(&Layer::ReportAlone, this)),
+      repairer_(options_.repair ? std::make_unique<Repairer>(actions, state_, reporter_) : nullptr),
+      launches_block_(Environment("CUDA_LAUNCH_BLOCKING") == "1") {
+  if (options_.hang_timeout == 0) return;
+  const std::chrono::duration<double> timeout(options_.hang_timeout);
+  watchdog_ = std::make_unique<Watchdog>(
+      state_, std::chrono::duration_cast<Watchdog::Clock::duration>(timeout),
+      std::bind_front(&Layer::ReportAlone, this));
+}
 
 bool Layer::IsAboutCapture(Status status) {
   return status >= CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED &&
@@ -79,8 +87,7 @@ std::optional<Trace> Layer::Admit(const Finding& finding, Call& call) {
   Call& whole = call.outermost();
   const bool is_error = finding.severity == Severity::kError;
   // A warning about one argument must not hide the error for which the call then fails.
-  if ((is_error ? whole.has_error : whole.has_finding) && finding.rule != Rule::kKernelFault)
-    return std::nullopt;
+  if (is_error ? whole.has_error : whole.has_finding) return std::nullopt;
   whole.has_finding = true;
   whole.has_error |= is_error;
   Trace trace = finding.trace ? *finding.trace : state_.traces().Capture(call.api, call.origin);
@@ -166,14 +173,36 @@ void Layer::ReportWithheld(Call& call, bool has_succeeded, bool can_block) {
           is_repaired ? Fate::kRepaired : FateOfUnrepaired(finding, can_block));
 }
 
-void Layer::ReportFault(Call& call) {
-  // Without a context the call only passes on the error of one, as cuInit's callers do.
-  if (call.context.id == ContextId::kNone) return;
-  {
-    const std::lock_guard lock(mutex_);
-    if (!faulted_.insert(call.context.id).second) return;
+Context Layer::ContextOf(const Operation& operation, const Call& call) const {
+  if (operation.stream || operation.events[0] == nullptr) return call.context;
+  const auto event = reinterpret_cast<Address>(operation.events[0]);
+  const Context context = state_.handles(HandleKind::kEvent).Find(event).context;
+  return context.id != ContextId::kNone ? context : call.context;
+}
+
+Context Layer::ContextOf(const Wait& wait, const Call& call) const {
+  return wait.context != nullptr ? state_.contexts().Find(wait.context)
+                                 : ContextOf(static_cast<const Operation&>(wait), call);
+}
+
+Status Layer::AfterBlockingLaunch(Call& call) {
+  call.started = Now();
+  if (faults_.doubts_waits()) {
+    if (const Status error = faults_.Confirm(call.context, call, false)) return NoteFault(call, error);
   }
-  Report(ExplainFault(call, state_), call);
+  state_.Record(Wait{}, call);
+  return CUDA_SUCCESS;
+}
+
+void Layer::WatchWait(const Operation& operation, const Call& call, bool is_a_wait) {
+  watchdog_->Enter({state_.traces().Recognise(call.api, call.origin, 0, /*with_python=*/true),
+                    ContextOf(operation, call).id, call.stream,
+                    operation.events[0] != nullptr ? state_.IdOf(operation.events[0]) : 0, is_a_wait});
+}
+
+void Layer::ReportAlone(const Finding& finding) {
+  Call unrelated;
+  Report(finding, unrelated);
 }
 
 bool Layer::IsOutOfMemoryNoteDue() {
@@ -186,22 +215,19 @@ bool Layer::IsOutOfMemoryNoteDue() {
 }
 
 void Layer::ReportLeaks(std::optional<ContextId> context) {
-  {
-    // After a fault, no free can succeed.
-    const std::lock_guard lock(mutex_);
-    if (context ? faulted_.contains(*context) : !faulted_.empty()) return;
-  }
-  for (const Finding& leak : FindLeaks(context, state_)) {
-    Call unrelated;
-    Report(leak, unrelated);
-  }
+  // After a fault, no free can succeed.
+  if (faults_.HasFaulted(context)) return;
+  for (const Finding& leak : FindLeaks(context, state_)) ReportAlone(leak);
 }
 
 int Layer::Finish(int exit_status) {
   if (options_.leak_check) ReportLeaks(std::nullopt);
   uint64_t calls = 0;
   calls_.ForEach([&](const std::atomic<uint64_t>& count) { calls += count.load(); });
-  const Summary summary = reporter_.Finish(calls);
+  if (std::string gap = state_.traces().Unavailable(); !gap.empty()) {
+    reporter_.MarkUnavailable(std::move(gap));
+  }
+  const Summary summary = reporter_.Finish(calls, faults_.later_failures());
   return exit_status == 0 && summary.errors != 0 ? options_.error_exitcode : exit_status;
 }
 

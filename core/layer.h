@@ -10,10 +10,12 @@
 #include <type_traits>
 #include <utility>
 
-#include "absl/container/flat_hash_set.h"
+
 #include "absl/functional/function_ref.h"
 #include "core/base/per_thread.h"
 #include "core/fault/explain.h"
+#include "core/fault/fault_watch.h"
+#include "core/fault/watchdog.h"
 #include "core/options/options.h"
 #include "core/repair/repairer.h"
 #include "core/report/reporter.h"
@@ -30,7 +32,7 @@ class Layer {
   using Answer = std::optional<Status>;
 
   Layer(Options options, Driver& driver, Actions& actions, Host& host, Log& log,
-        std::function<void()> on_first_error);
+        std::function<void()> on_first_error, Postmortem* postmortem = nullptr);
 
   // Whether a runtime call is checked before it runs. For the rest it is enough to check the driver
   // calls that they make, and to explain their failures.
@@ -55,20 +57,37 @@ class Layer {
     } else if (const Verdict verdict = Judge(operation, call)) [[unlikely]] {
       if (const Answer answer = Report(*verdict, call, /*can_block=*/true)) return answer;
     }
-    if (call.level == Level::kDriver) state_.Prepare(operation, call);
+    if (call.level == Level::kRuntime) return std::nullopt;
+    if constexpr (std::is_same_v<Op, EndContext>) faults_.Settle(!operation.only_if_unused);
+    state_.Prepare(operation, call);
+    if (watchdog_ != nullptr && MayBlock(operation)) [[unlikely]] {
+      WatchWait(operation, call, std::is_same_v<Op, Wait>);
+    }
     return std::nullopt;
   }
 
+  // Returns the status that the program gets, which only a fault changes.
   template <typename Op>
-  [[gnu::always_inline]] void After(const Op& operation, Call& call, Status status) {
+  [[gnu::always_inline]] Status After(const Op& operation, Call& call, Status status) {
+    if (watchdog_ != nullptr && MayBlock(operation)) [[unlikely]] {
+      watchdog_->Leave();
+    }
     if (std::is_same_v<Op, Copy> && call.has_withheld_finding) [[unlikely]] {
       ReportWithheld(call, status == CUDA_SUCCESS, /*can_block=*/false);
     }
-    if (status == CUDA_SUCCESS) [[likely]] {
-      if (call.level == Level::kDriver) Record(operation, call);
-      return;
+    if (status != CUDA_SUCCESS) [[unlikely]] {
+      return Explain(operation, call, status);
     }
-    Explain(operation, call, status);
+    if (call.level == Level::kRuntime) return status;
+    if (HasWaited(operation) && faults_.doubts_waits()) {
+      status = faults_.Confirm(ContextOf(operation, call), call, operation.events[0] != nullptr);
+      if (status != CUDA_SUCCESS) return NoteFault(call, status);
+    }
+    Record(operation, call);
+    if (kIsLaunch<Op> && launches_block_ && !call.capturing) [[unlikely]] {
+      return AfterBlockingLaunch(call);
+    }
+    return status;
   }
 
   // Logs the finding of a runtime call whose repair depended on how the call would end.
@@ -79,6 +98,7 @@ class Layer {
 
   const Options& options() const { return options_; }
   Reporter& reporter() { return reporter_; }
+FaultWatch& faults() { return faults_; }
 
  private:
   struct Demand {
@@ -103,7 +123,26 @@ class Layer {
            (from_host && copy.src.form != Operand::Form::kPointer);
   }
 
-  static bool IsAboutCapture(Status status);
+  template <typename Op>
+  static constexpr bool kIsLaunch = std::is_same_v<Op, Launch> || std::is_same_v<Op, LaunchGraph>;
+
+  // Whether the call, having succeeded, would have returned the error of an earlier fault.
+  static bool HasWaited(const Operation&) { return false; }
+  static bool HasWaited(const Wait&) { return true; }
+  static bool HasWaited(const Copy& copy) {
+    return !copy.is_async || copy.dst.label != Operand::Label::kDevice;
+  }
+  static bool HasWaited(const Free& free) { return free.way != Free::Way::kFreeAsync; }
+
+  // A launch does once the queue is full.
+  template <typename Op>
+  static bool MayBlock(const Op& operation) {
+    if constexpr (std::is_same_v<Op, Wait>) return !operation.is_query;
+    return kIsLaunch<Op> || std::is_same_v<Op, Copy> || std::is_same_v<Op, Fill> ||
+           std::is_same_v<Op, EndContext> || std::is_same_v<Op, UnloadCode> || HasWaited(operation);
+  }
+
+static bool IsAboutCapture(Status status);
   static bool MayBlameArguments(Status status);
 
   static Demand DemandOf(const Operation&) { return {}; }
@@ -138,17 +177,20 @@ class Layer {
   }
 
   template <typename Op>
-  [[gnu::noinline]] void Explain(const Op& operation, Call& call, Status status) {
+  [[gnu::noinline]] Status Explain(const Op& operation, Call& call, Status status) {
     Count(call);
-    if (!BeginFailure(operation, call, status)) return;
-    if (call.level == Level::kRuntime) state_.Resolve(operation, call);
+    if (!BeginFailure(operation, call, status)) return status;
+    if (call.level == Level::kRuntime || !call.is_driver_running) state_.Resolve(operation, call);
     if (IsSticky(status)) {
+      if (call.level == Level::kRuntime && call.has_met_fault) return status;
       // With CUDA_LAUNCH_BLOCKING, a launch returns its own fault.
-      if constexpr (std::is_same_v<Op, Launch> || std::is_same_v<Op, LaunchGraph>) {
-        if (call.level == Level::kDriver) state_.Record(operation, call);
+      if constexpr (kIsLaunch<Op>) {
+        if (call.level == Level::kDriver && launches_block_) state_.Record(operation, call);
       }
-      ReportFault(call);
-    } else if (status == CUDA_ERROR_OUT_OF_MEMORY) {
+      return NoteFault(call, faults_.OnStickyError(ContextOf(operation, call), call, status));
+    }
+    if (call.level == Level::kDriver) state_.RecordRefusal(operation);
+    if (status == CUDA_ERROR_OUT_OF_MEMORY) {
       const Demand demand = DemandOf(operation);
       if (IsOutOfMemoryNoteDue())
         Report(ExplainOutOfMemory(demand.bytes, demand.on_host, call, state_), call);
@@ -161,6 +203,7 @@ class Layer {
       // Under a runtime call, that one's rules come first, and the runtime may yet recover.
       Report(DescribeFailure(call, state_), call);
     }
+    return status;
   }
 
   template <typename Op>
@@ -190,7 +233,17 @@ class Layer {
   // For a driver call that is part of a runtime call under repair.
   Answer ContinueRepair(const Finding& finding, Call& call, const Attempt& attempt);
 
-  void ReportFault(Call& call);
+  // Of the event or context that the call names, or else the call's own.
+  Context ContextOf(const Operation& operation, const Call& call) const;
+  Context ContextOf(const Wait& wait, const Call& call) const;
+  static Status NoteFault(Call& call, Status status) {
+    call.outermost().has_met_fault = true;
+    return status;
+  }
+  Status AfterBlockingLaunch(Call& call);
+  void WatchWait(const Operation& operation, const Call& call, bool is_a_wait);
+  // For a finding that has its own stack.
+  void ReportAlone(const Finding& finding);
   bool IsOutOfMemoryNoteDue();
   void ReportLeaks(std::optional<ContextId> context);
 
@@ -199,12 +252,15 @@ class Layer {
   Reporter reporter_;
   std::function<void()> on_first_error_;
   std::atomic<bool> has_error_ = false;
-  std::unique_ptr<Repairer> repairer_;  // Null without the option.
+  FaultWatch faults_;
+  // Both are null without their options.
+  std::unique_ptr<Repairer> repairer_;
+  std::unique_ptr<Watchdog> watchdog_;
+  const bool launches_block_;
   PerThread<std::atomic<uint64_t>> calls_;
   PerThread<Withheld> withheld_;
 
   std::mutex mutex_;
-  absl::flat_hash_set<ContextId> faulted_;
   std::optional<std::chrono::steady_clock::time_point> last_out_of_memory_;
 };
 

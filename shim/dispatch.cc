@@ -40,15 +40,31 @@ Status Dispatch(const EntryPoint&, const ProcAddressRequest& request, const Fram
 
 Status Dispatch(const EntryPoint& entry, const InitRequest&, const Frame& origin, Forward forward) {
   const Status status = Dispatch(entry, Operation{.is_probe = true}, origin, forward);
-  if (status == CUDA_SUCCESS && entry.looked_up.load() != nullptr && !thread_scope.is_busy) {
-    Guarded([&] { StartTapFor(origin.pc); });
-  }
+  if (status != CUDA_SUCCESS || thread_scope.is_busy) return status;
+  Guarded([&] {
+    if (entry.looked_up.load() != nullptr) StartTapFor(origin.pc);
+    ArmDumps();
+  });
   return status;
 }
 
 Status Dispatch(const EntryPoint&, const ProfilerRequest&, const Frame&, Forward forward) {
+  if (!thread_scope.is_busy) Guarded(YieldDumpsToProfiler);
   Guarded(YieldTap);
   return forward(Arguments::kAsGiven);
+}
+
+Status Dispatch(const EntryPoint&, const DumpSettingRequest& request, const Frame&,
+                Forward forward) {
+  std::optional<Status> answer;
+  Guarded([&] { answer = YieldDumpsToProgram(request.setting, request.value); });
+  return answer ? *answer : forward(Arguments::kAsGiven);
+}
+
+Status Dispatch(const EntryPoint& entry, const Bystander&, const Frame& origin, Forward forward) {
+  const Status status = forward(Arguments::kAsGiven);
+  if (status == CUDA_SUCCESS || !IsSticky(status)) return status;
+  return Dispatch(entry, Operation{}, origin, [&](Arguments) { return status; });
 }
 
 Status RefuseAbsent(const EntryPoint& entry) {

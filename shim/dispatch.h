@@ -6,6 +6,7 @@
 #include <exception>
 
 #include "absl/functional/function_ref.h"
+#include "shim/core_dumps.h"
 #include "shim/cupti_tap.h"
 #include "shim/entry_point.h"
 #include "shim/process.h"
@@ -77,6 +78,7 @@ template <typename Op>
     Guarded([&] __attribute__((always_inline)) { answer = TheLayer().Before(operation, call); });
     if (answer) return *answer;
   }
+  if constexpr (std::is_same_v<Op, CreateContext>) Guarded(OnContextWanted);
   Status status = 0;
   if (is_runtime) {
     constexpr bool kIsCopy = std::is_same_v<Op, Copy>;
@@ -93,8 +95,8 @@ template <typename Op>
     scope.is_busy = false;
   }
   Guarded([&] {
-    TheLayer().After(operation, call, status);
-    if (status == CUDA_SUCCESS) InformTap(operation);
+    status = TheLayer().After(operation, call, status);
+ if (status == CUDA_SUCCESS) InformTap(operation);
   });
   return status;
 }
@@ -108,11 +110,19 @@ struct ProcAddressRequest {
 };
 struct InitRequest {};
 struct ProfilerRequest {};
+struct DumpSettingRequest {
+  CUcoredumpSettings setting;
+  const void* value;
+};
+// Any other call that may be the first to return a fault's error.
+struct Bystander {};
 
 Status Dispatch(const EntryPoint&, const ProcAddressRequest& request, const Frame&,
                 Forward forward);
 Status Dispatch(const EntryPoint& entry, const InitRequest&, const Frame& origin, Forward forward);
 Status Dispatch(const EntryPoint&, const ProfilerRequest&, const Frame&, Forward forward);
+Status Dispatch(const EntryPoint&, const DumpSettingRequest& request, const Frame&, Forward forward);
+Status Dispatch(const EntryPoint& entry, const Bystander&, const Frame& origin, Forward forward);
 
 // For an export that was called although no library has the real function.
 Status RefuseAbsent(const EntryPoint& entry);

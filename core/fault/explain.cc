@@ -1,21 +1,21 @@
 #include "core/fault/explain.h"
 
 #include <algorithm>
-#include <tuple>
+#include <span>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "core/base/text.h"
+#include "core/fault/launch_details.h"
+#include "core/fault/suspects.h"
 #include "core/rules/launch.h"
 #include "core/rules/pointer.h"
 
 namespace cuvet {
 namespace {
 
-using Role = ArgumentWord::Role;
-
-constexpr size_t kMostSuspectsShown = 4;
+constexpr size_t kMostSuspectsShown = 8;
+constexpr size_t kMostEvidenceShown = 3;
 
 struct Fault {
   CUresult status;
@@ -33,192 +33,216 @@ constexpr Fault kFaults[] = {
     {CUDA_ERROR_HARDWARE_STACK_ERROR, "a stack overflow", false},
     {CUDA_ERROR_ASSERT, "a failed device assertion", false},
     {CUDA_ERROR_LAUNCH_TIMEOUT, "a watchdog timeout", false},
-    {CUDA_ERROR_TENSOR_MEMORY_LEAK, "a tensor memory leak", false},
-};
+    {CUDA_ERROR_TENSOR_MEMORY_LEAK, "a tensor memory leak", false}, };
+constexpr Fault kUnknownFault = {CUDA_SUCCESS, "a fault", true};
 
 const Fault* FaultOf(Status status) {
   const Fault* fault = std::ranges::find(kFaults, static_cast<CUresult>(status), &Fault::status);
   return fault != std::end(kFaults) ? fault : nullptr;
 }
 
-// How much a doubtful word says. Correct programs are full of stale bytes and optional pointers.
-enum Weight : int { kNone, kFaint, kWeak, kFair, kStrong };
-
-Weight WeightOf(Role role) {
-  switch (role) {
-    case Role::kPointer:
-      return kStrong;
-    case Role::kUntyped:
-      return kFair;
-    case Role::kInSmallStruct:
-      return kWeak;
-    case Role::kOther:
-      break;
+std::string_view DescribeFault(const Fault& fault, const CoreDump* dump) {
+  if (dump == nullptr) return fault.what;
+  if (dump->exception == dump::Exception::kOutOfRangeAddress) {
+    return "an illegal access to shared or local memory";
   }
-  return kFaint;
+  return dump->is_trap ? "a trap" : fault.what;
 }
 
-struct Evidence {
-  Weight weight = kNone;
-  std::string what;  // Follows the argument's name.
-  std::vector<Subject> subjects;
-  Address on_host = 0;
-};
+// Writes a fault's finding, a clause at a time.
+class FaultAccount {
+ public:
+  FaultAccount(const Scene& scene, const CoreDump* dump, const std::optional<Trace>& noticed)
+      : scene_(scene),
+        state_(scene.state),
+        dump_(dump),
+        noticed_(noticed),
+        fault_(scene.status != CUDA_SUCCESS ? *FaultOf(scene.status) : kUnknownFault),
+        what_(DescribeFault(fault_, dump)),
+        status_(state_.driver().StatusName(scene.status)) {}
 
-struct Suspect {
-  const PastLaunch* launch = nullptr;
-  Evidence evidence;
-};
-
-// The context is dead and the driver may answer nothing, so this relies on the table and the host.
-Evidence Weigh(const ArgumentWord& word, Address address, Ticks launched, const Call& call,
-               const State& state) {
-  const Weight weight = WeightOf(word.role);
-  const bool is_typed = word.role == Role::kPointer;
-  if (address < kLowestAddress) {
-    if (!is_typed && (address != 0 || word.role != Role::kUntyped)) return {};
-    return {is_typed ? kWeak : kFaint, address == 0 ? "is null" : "is null plus an offset"};
-  }
-  const AllocationTable& table = state.memory().table();
-  if (const auto live = table.Find(address)) {
-    if (call.status == CUDA_ERROR_MISALIGNED_ADDRESS && address % word.alignment != 0) {
-      return {weight, "is misaligned for its type", {{"it", address, *live}}};
+  Finding Tell() && {
+    const bool is_on_chip =
+        dump_ != nullptr &&
+        (dump_->is_trap || dump_->exception == dump::Exception::kOutOfRangeAddress);
+    const Lineup lineup = FindSuspects(scene_, dump_, fault_.from_an_address && !is_on_chip);
+    if (dump_ != nullptr) AddDump();
+    if (lineup.verdict == Lineup::Verdict::kOpen) {
+      BlameNone(lineup.suspects);
+    } else {
+      Blame(lineup);
     }
-    if (state.CanReach(call.context, *live, address)) return {};
-    return {weight, "is memory that the device has no access to", {{"it", address, *live}}};
-  }
-  if (call.status == CUDA_ERROR_MISALIGNED_ADDRESS) return {};
-  if (state.host().IsReadable(address)) {
-    const std::optional<Allocation> known = state.driver().DescribePointer(address);
-    if ((known && known->size != 0) ||
-        state.driver().DeviceAttribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS,
-                                       call.context.device) == 1) {
-      return {};
+    if (dump_ != nullptr && !dump_->stack.empty() && dump_->stack.front().file.empty() &&
+        !dump_->is_in_drivers_kernel) {
+      hints_.emplace_back("build the kernel with -lineinfo to see its line");
     }
-    return {weight, "is pageable host memory, which the device cannot reach", {}, address};
+    finding_.detail = absl::StrJoin(details_, "; ");
+    std::erase(hints_, "");
+    finding_.hint = absl::StrJoin(hints_, "; ");
+    return std::move(finding_);
   }
-  if (const auto freed = table.FindFreed(address)) {
-    // Every release but an unmap waits for, or is ordered after, the work before it.
-    const bool was_freed = freed->release.time < launched;
-    if (!was_freed && freed->allocation.kind != MemoryKind::kMapping) return {};
-    return {weight,
-            was_freed ? "had been freed" : "was unmapped while the kernel may have been running",
-            {{"it", address, freed->allocation, freed->release}}};
-  }
-  if (const auto origin = state.memory().FindTruncated(address)) {
-    const Address whole = origin->base + static_cast<uint32_t>(address - origin->base);
-    if (!is_typed && whole != origin->base) return {};
-    return {weight, "is a pointer truncated to 32 bits", {{"the whole pointer", whole, *origin}}};
-  }
-  const std::optional<Allocation> known = state.driver().DescribePointer(address);
-  if (!is_typed || (known && known->size != 0)) return {};
-  return {known ? kFair : kWeak, "is in no allocation that cuvet knows"};
-}
 
-// One for each place that unfinished work was launched from, the most doubtful first.
-std::vector<Suspect> FindSuspects(const std::vector<PastLaunch>& launches, const Fault& fault,
-                                  const Call& call, const State& state) {
-  absl::flat_hash_set<std::tuple<const Kernel*, size_t, Address>> proved_harmless;
-  absl::flat_hash_map<std::pair<const Kernel*, TraceId>, size_t> index_by_site;
-  std::vector<Suspect> suspects;
-  const Frontier finished = state.progress().Finished(call.context.id);
-  for (const PastLaunch& launch : launches) {
-    if (finished.Covers(launch.stream, launch.time)) {
-      for (size_t i = 0; i < launch.words.size(); ++i) {
-        proved_harmless.emplace(launch.kernel, i, launch.words[i]);
+ private:
+  bool knows_kernel() const { return dumped_.has_value(); }
+
+  void AddDump() {
+    if (dump_->is_in_drivers_kernel) return;
+    finding_.device_stack = dump_->stack;
+    if (!dump_->kernel.empty()) finding_.kernel = dumped_.emplace(KernelDescription{dump_->kernel}).name;
+    const auto has_line = [](const SourceFrame& frame) { return !frame.file.empty(); };
+    const auto line = std::ranges::find_if(dump_->stack, has_line);
+    std::string where;
+    if (line != dump_->stack.end()) where = absl::StrCat("at ", LocationOf(*line));
+    if (const auto& thread = dump_->thread) {
+      absl::StrAppend(&where, where.empty() ? "" : ", ", "in thread ", DescribeDim(thread->thread),
+                      " of block ", DescribeDim(thread->block));
+    }
+    if (!where.empty()) details_.push_back(std::move(where));
+  }
+
+  void Blame(const Lineup& lineup) {
+    const Suspect& culprit = lineup.suspects.front();
+    const PastLaunch& launch = culprit.launch;
+    const bool is_only = lineup.verdict == Lineup::Verdict::kOnly;
+    const std::string verb = culprit.replayed_at != TraceId::kNone ? "gave a graph " : "launched ";
+    const std::string work = launch.kernel == nullptr && dumped_
+                                 ? absl::StrCat("a graph with ", ShortName(*dumped_))
+                                 : WorkOf(launch);
+    finding_.message = absl::StrCat(
+        verb, work, knows_kernel() && is_only ? ", which ended in " : ", the likely cause of ", what_);
+    if (launch.kernel != nullptr) finding_.kernel = launch.kernel->name;
+    finding_.trace = state_.traces().Find(launch.trace);
+    AddEvidence(culprit);
+    if (!is_only) {
+      details_.push_back(absl::StrCat(knows_kernel() ? "launches of it from " : "work from ",
+                                      Counted(lineup.suspects.size() - 1, "other place"),
+                                      " cannot be ruled out"));
+    } else if (!knows_kernel()) {
+      details_.emplace_back("all other launches that cuvet saw had finished");
+    }
+    if (!culprit.are_alike && culprit.weight() < Evidence::kWeak) {
+      details_.push_back(absl::StrCat("it is one of ", Grouped(culprit.count),
+                                      " launches from this line, whose arguments differ"));
+    } else if (launch.kernel != nullptr) {
+      DescribeLaunch(launch, launch.stream, state_, finding_);
+    }
+    if (launch.kernel != nullptr) AddHints(culprit);
+    if (culprit.replayed_at != TraceId::kNone) {
+      finding_.related.push_back({"the graph was replayed", state_.traces().Find(culprit.replayed_at)});
+    }
+    if (noticed_) finding_.related.push_back({absl::StrCat(status_, " was first returned"), *noticed_});
+    AddCandidates(std::span(lineup.suspects).subspan(1));
+  }
+
+  void BlameNone(const std::vector<Suspect>& suspects) {
+    const bool is_in_driver = dump_ != nullptr && dump_->is_in_drivers_kernel;
+    finding_.trace = noticed_.value_or(Trace{.api = "cuvet"});
+    finding_.message = absl::StrCat(noticed_ ? absl::StrCat("returned ", status_, ": ") : "found that ",
+                                    dumped_        ? ShortName(*dumped_)
+                                    : is_in_driver ? "a copy or fill"
+                                                   : "earlier work",
+                                    " ended in ", what_);
+    if (noticed_) details_.emplace_back("this call is not the cause");
+    if (suspects.empty()) {
+      if (is_in_driver) return;
+      details_.emplace_back(knows_kernel() ? "its launch is not among those that cuvet remembers"
+                                           : "no launch that cuvet saw was unfinished, but a copy "
+                                             "or fill may have been");
+      return;
+    }
+    details_.push_back(absl::StrCat("the launch cannot be proved: the candidates come from ",
+                                    Counted(suspects.size(), "place")));
+    if (const Suspect& first = suspects.front(); first.weight() >= Evidence::kWeak) {
+      details_.push_back(absl::StrCat("in the first, ", WorkOf(first.launch), ", ", first.evidence[0].what));
+    } else if (knows_kernel() && first.launch.kernel != nullptr) {
+      AddHints(first);
+    }
+    hints_.emplace_back("with CUDA_LAUNCH_BLOCKING=1 the launch that faults returns the error itself");
+    AddCandidates(suspects);
+  }
+
+  void AddEvidence(const Suspect& culprit) {
+    const std::span all = culprit.evidence;
+    for (const Evidence& evidence : all.first(std::min(all.size(), kMostEvidenceShown))) {
+      if (evidence.weight >= Evidence::kWeak) {
+        details_.push_back(evidence.what);
+      } else if (culprit.weight() == Evidence::kFaint) {
+        hints_.push_back(absl::StrCat(evidence.what, ", though the kernel may not use it"));
+      } else {
+        break;
       }
-      continue;
+      if (evidence.subject) finding_.subjects.push_back(*evidence.subject);
     }
-    const auto [site, is_new] =
-        index_by_site.try_emplace({launch.kernel, launch.trace}, suspects.size());
-    if (is_new) suspects.push_back({&launch});
-    Evidence& strongest = suspects[site->second].evidence;
-    for (size_t i = 0; fault.from_an_address && i < launch.words.size(); ++i) {
-      const ArgumentWord& word = launch.kernel->words[i];
-      if (WeightOf(word.role) <= strongest.weight) break;
-      Evidence evidence = Weigh(word, launch.words[i], launch.time, call, state);
-      if (evidence.subjects.empty() &&
-          proved_harmless.contains({launch.kernel, i, launch.words[i]})) {
-        evidence.weight = std::min(evidence.weight, kFaint);
-      }
-      if (evidence.weight <= strongest.weight) continue;
-      evidence.what = absl::StrCat(launch.kernel->Describe(word), ", ", Hex(launch.words[i]), ", ",
-                                   evidence.what);
-      strongest = std::move(evidence);
+    if (culprit.weight() >= Evidence::kWeak && all.front().on_host != 0) {
+      hints_.push_back(HintForHostAddress(all.front().on_host, "", state_));
     }
   }
-  std::ranges::stable_sort(suspects, std::greater(),
-                           [](const Suspect& suspect) { return suspect.evidence.weight; });
-  return suspects;
-}
 
-// Whether the first suspect is far enough ahead of the others to be named.
-bool StandsOut(const std::vector<Suspect>& suspects) {
-  if (suspects.size() <= 1) return !suspects.empty();
-  const Weight first = suspects[0].evidence.weight;
-  const Weight second = suspects[1].evidence.weight;
-  // Of several that were all given a bad pointer, the earliest met it first.
-  return first == kStrong || (first == kFair && second < kFair) ||
-         (first == kWeak && second == kNone);
-}
+  void AddHints(const Suspect& suspect) {
+    if (dump_ != nullptr && dump_->exception == dump::Exception::kOutOfRangeAddress) {
+      hints_.push_back(absl::StrCat("the launch has ", Bytes(suspect.launch.shared_bytes),
+                                    " for extern __shared__ arrays"));
+    } else if (scene_.status == CUDA_ERROR_ILLEGAL_ADDRESS && suspect.weight() < Evidence::kFair) {
+      hints_.push_back(HintAtOverflow(suspect.launch, state_));
+    }
+  }
 
-std::string WorkOf(const PastLaunch& launch) {
-  return launch.kernel != nullptr ? ShortName(*launch.kernel) : "a graph";
-}
+  void AddCandidates(std::span<const Suspect> suspects) {
+    for (const Suspect& suspect : suspects.first(std::min(suspects.size(), kMostSuspectsShown))) {
+      const std::string evidence = suspect.weight() >= Evidence::kWeak
+                                       ? absl::StrCat(", whose ", suspect.evidence[0].what)
+                                       : "";
+      finding_.related.push_back(
+          {absl::StrCat("candidate: ", WorkOf(suspect.launch), evidence,
+                        suspect.replayed_at != TraceId::kNone ? ", put in a graph" : ", launched"),
+           state_.traces().Find(suspect.launch.trace), KernelOf(suspect.launch)});
+    }
+  }
 
-std::string KernelOf(const PastLaunch& launch) {
-  return launch.kernel != nullptr ? launch.kernel->name : "";
-}
+  const Scene& scene_;
+  const State& state_;
+  const CoreDump* dump_;
+  const std::optional<Trace>& noticed_;
+  const Fault& fault_;
+  const std::string_view what_;
+  const std::string status_;
+  std::optional<Kernel> dumped_;
+  Finding finding_{.rule = Rule::kKernelFault};
+  std::vector<std::string> details_;
+  std::vector<std::string> hints_;
+};
 
 }  // namespace
 
-bool IsSticky(Status status) { return FaultOf(status) != nullptr; }
+bool IsHardwareError(Status status) {
+  return status == CUDA_ERROR_ECC_UNCORRECTABLE || status == CUDA_ERROR_NVLINK_UNCORRECTABLE ||
+         status == CUDA_ERROR_CONTAINED;
+}
 
-Finding ExplainFault(const Call& call, const State& state) {
-  const Fault& fault = *FaultOf(call.status);
-  const std::vector<PastLaunch> launches = state.launches().In(call.context.id);
-  const std::vector<Suspect> suspects = FindSuspects(launches, fault, call, state);
-  const std::string status = state.driver().StatusName(call.status);
-  Finding finding{.rule = Rule::kKernelFault};
-  std::span<const Suspect> others = suspects;
-  if (StandsOut(suspects)) {
-    const auto& [launch, evidence] = suspects.front();
-    others = others.subspan(1);
-    finding.message =
-        absl::StrCat("launched ", WorkOf(*launch), ", the likely cause of ", fault.what);
-    finding.detail = absl::StrCat(
-        evidence.what, evidence.what.empty() ? "" : "; ",
-        others.empty() ? "all other work that cuvet saw had finished"
-                       : absl::StrCat("work from ", Counted(others.size(), "other place"),
-                                      " was unfinished too"));
-    finding.kernel = KernelOf(*launch);
-    finding.subjects = evidence.subjects;
-    if (evidence.on_host != 0) finding.hint = HintForHostAddress(evidence.on_host, "", state);
-    finding.trace = state.traces().Find(launch->trace);
-    finding.related.push_back({absl::StrCat(status, " was first returned"),
-                               state.traces().Capture(call.api, call.origin)});
-  } else {
-    finding.message = absl::StrCat("returned ", status, ": earlier work ended in ", fault.what);
-    finding.detail =
-        absl::StrCat("this call is not the cause; work from ", Counted(suspects.size(), "place"),
-                     " was unfinished, and the evidence singles out none");
-    if (suspects.empty()) {
-      finding.detail =
-          "this call is not the cause, and no launch that cuvet saw was unfinished; a copy or fill "
-          "may be";
-    } else if (const Suspect& first = suspects.front(); first.evidence.weight >= kWeak) {
-      absl::StrAppend(&finding.detail, ", though in ", WorkOf(*first.launch), ", ",
-                      first.evidence.what);
-    }
-    finding.hint = "with CUDA_LAUNCH_BLOCKING=1 the launch that faults returns the error itself";
-  }
-  for (const auto& [launch, evidence] : others.first(std::min(others.size(), kMostSuspectsShown))) {
-    finding.related.push_back(
-        {absl::StrCat("candidate: ", WorkOf(*launch), evidence.what.empty() ? "" : ", whose ",
-                      evidence.what, ", launched"),
-         state.traces().Find(launch->trace), KernelOf(*launch)});
-  }
-  return finding;
+bool IsSticky(Status status) { return FaultOf(status) != nullptr || IsHardwareError(status); }
+
+Status StatusWithoutDump(const CoreDump& dump, Status status) {
+  if (IsHardwareError(status)) return status;
+  if (dump.exception == dump::Exception::kAssert) return CUDA_ERROR_ASSERT;
+  return dump.is_trap ? CUDA_ERROR_LAUNCH_FAILED : status;
+}
+
+Finding ExplainFault(const Scene& scene, const CoreDump* dump,
+                     const std::optional<Trace>& noticed) {
+  return FaultAccount(scene, dump, noticed).Tell();
+}
+
+Finding ExplainHardwareError(const Scene& scene, std::string_view gpu) {
+  const std::string_view what = scene.status == CUDA_ERROR_ECC_UNCORRECTABLE
+                                    ? "an uncorrectable ECC error"
+                                : scene.status == CUDA_ERROR_NVLINK_UNCORRECTABLE
+                                    ? "an uncorrectable NVLink error"
+                                    : "a contained error of its memory or NVLink";
+  return {.rule = Rule::kHardwareError,
+          .message = absl::StrCat("returned ", scene.state.driver().StatusName(scene.status),
+                                  ": the GPU had ", what),
+          .detail = absl::StrCat("the hardware is the likely cause, not this call or a kernel; it is ", gpu),
+          .hint = "look for its Xid in the kernel's log, and at its counters in nvidia-smi -q"};
 }
 
 }  // namespace cuvet

@@ -1,16 +1,26 @@
 #ifndef CUVET_CORE_FAULT_EXPLAIN_H_
 #define CUVET_CORE_FAULT_EXPLAIN_H_
 
-#include "core/report/finding.h"
-#include "core/state/state.h"
+#include <string_view>
+
+#include "core/fault/core_dump.h"
+#include "core/fault/evidence.h"
 
 namespace cuvet {
 
-// Whether `status` means that a kernel has killed its context.
+// Whether `status` means that a kernel or the hardware has killed its context.
 bool IsSticky(Status status);
+bool IsHardwareError(Status status);
 
-// Weighs the evidence kept of the launches that may have caused the call's sticky error.
-Finding ExplainFault(const Call& call, const State& state);
+// The error that the fault would have given had there been no dump, after which the driver lets the
+// kernel run on past its assertion or trap.
+Status StatusWithoutDump(const CoreDump& dump, Status status);
+
+// Names the kernel and the launch behind a fault, as far as they can be told. `dump` may be null.
+// `noticed` is the call that first returned the error, if any did.
+Finding ExplainFault(const Scene& scene, const CoreDump* dump, const std::optional<Trace>& noticed);
+
+Finding ExplainHardwareError(const Scene& scene, std::string_view gpu);
 
 }  // namespace cuvet
 

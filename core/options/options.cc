@@ -46,6 +46,19 @@ absl::Status SetNumber(std::string_view value, Options& options) {
   return absl::OkStatus();
 }
 
+template <auto kMember>
+absl::Status SetSeconds(std::string_view value, Options& options) {
+  constexpr double kShortest = 0.001;
+  constexpr double kLongest = 1e9;
+  double seconds = 0;
+  if (!absl::SimpleAtod(value, &seconds) ||
+      !(seconds == 0 || (seconds >= kShortest && seconds <= kLongest))) {
+    return NotA("a number of seconds from 0.001, or 0", value);
+  }
+  options.*kMember = seconds;
+  return absl::OkStatus();
+}
+
 // `kNames` are in the order of the member's enum.
 template <auto kMember, const auto& kNames>
 absl::Status SetChoice(std::string_view value, Options& options) {
@@ -94,7 +107,13 @@ constexpr OptionSpec kSpecs[] = {
      SetSwitch<&Options::leak_check>},
     {"repair", Kind::kSwitch, "", "Carry out what a mistaken call evidently meant",
      SetSwitch<&Options::repair>},
-    {"patch", Kind::kSwitch, "",
+    {"attribution", Kind::kSwitch, "",
+     "Find the kernel and line behind a fault with a GPU core dump (default 1)",
+     SetSwitch<&Options::attribution>},
+    {"hang_timeout", Kind::kValue, "SECONDS",
+     "Report a wait that lasts longer, with the launches that it waits for",
+     SetSeconds<&Options::hang_timeout>},
+{"patch", Kind::kSwitch, "",
      "Redirect a static runtime's functions in memory, to see the calls it rejects (default 1)",
      SetSwitch<&Options::patch>},
     {"cupti", Kind::kSwitch, "", "Use CUPTI for a static runtime that is not patched (default 1)",

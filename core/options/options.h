@@ -28,6 +28,8 @@ struct Options {
   std::string suppressions;
   bool leak_check = false;
   bool repair = false;
+  bool attribution = true;
+  double hang_timeout = 0;  // In seconds.
   bool patch = true;
   bool cupti = true;
 };

@@ -15,6 +15,7 @@ cc_library(
     hdrs = ["finding.h"],
     deps = [
         ":rule",
+        "//core/stack:call_site",
         "//core/stack:trace",
         "//core/state",
         "@conda//:absl",

@@ -1,12 +1,14 @@
 #ifndef CUVET_CORE_REPORT_FINDING_H_
 #define CUVET_CORE_REPORT_FINDING_H_
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "core/report/rule.h"
+#include "core/stack/symbolizer.h"
 #include "core/stack/trace.h"
 #include "core/state/allocation.h"
 
@@ -35,6 +37,23 @@ struct RelatedCall {
   std::string kernel;
 };
 
+struct LaunchDetails {
+  // A whole argument, or eight bytes of a struct.
+  struct Argument {
+    unsigned number = 0;  // From 1.
+    unsigned offset = 0;
+    std::string name;  // "argument 2 (float4*)"
+    std::string value;
+    std::optional<Subject> memory;
+  };
+
+  std::array<unsigned, 3> grid = {};
+  std::array<unsigned, 3> block = {};
+  size_t shared_bytes = 0;
+  std::string stream;  // "the default stream"
+  std::vector<Argument> arguments;
+};
+
 struct Finding {
   Rule rule = Rule::kApiError;
   std::string message;  // Follows the call's name, which only the reporter knows for sure.
@@ -48,6 +67,9 @@ struct Finding {
   bool is_fatal = false;
   // Of the call to blame, if that is not the current one.
   std::optional<Trace> trace;
+// Of a fault: where on the device it was, and what the launch was given.
+std::vector<SourceFrame> device_stack;
+std::optional<LaunchDetails> launch;
 };
 
 using Findings = std::vector<Finding>;

@@ -29,6 +29,22 @@ void AddMemory(Json& object, const FindingRecord::Memory& memory) {
   if (memory.freed) AddSite(object["freed"], *memory.freed);
 }
 
+void AddLaunch(Json& object, const LaunchDetails& launch) {
+  object["grid"] = launch.grid;
+  object["block"] = launch.block;
+  object["shared_bytes"] = launch.shared_bytes;
+  object["stream"] = launch.stream;
+  Json& arguments = object["arguments"] = Json::array();
+  for (const LaunchDetails::Argument& argument : launch.arguments) {
+    Json& entry = arguments.emplace_back();
+    entry["number"] = argument.number;
+    entry["offset"] = argument.offset;
+    entry["name"] = argument.name;
+    entry["value"] = argument.value;
+    if (argument.memory) AddMemory(entry["allocation"], {*argument.memory});
+  }
+}
+
 void Add(Json& object, const FindingRecord& record) {
   const Finding& finding = record.finding;
   object["type"] = "finding";
@@ -41,6 +57,12 @@ void Add(Json& object, const FindingRecord& record) {
   if (record.fate == Fate::kBlocked) object["blocked"] = true;
   if (record.fate == Fate::kRepaired) object["repaired"] = true;
   AddSite(object, record.site);
+if (!finding.device_stack.empty()) {
+    Json site;
+    AddSite(site, {.stack = finding.device_stack});
+    object["device_stack"] = std::move(site["stack"]);
+  }
+  if (finding.launch) AddLaunch(object["launch"], *finding.launch);
   for (const FindingRecord::Memory& memory : record.memory) {
     const bool is_first = &memory == record.memory.data();
     AddMemory(is_first ? object["allocation"] : object["other_allocations"].emplace_back(), memory);
@@ -66,6 +88,7 @@ void Add(Json& object, const Summary& summary) {
   object["repaired"] = summary.repaired;
   object["not_printed"] = summary.not_printed;
   object["suppressed"] = summary.suppressed;
+object["failed_after_fault"] = summary.failed_after_fault;
   Json& rules = object["rules"] = Json::object();
   for (const auto& [rule, count] : summary.by_rule) rules[std::string(rule)] = count;
   object["unavailable"] = summary.unavailable;

@@ -28,7 +28,7 @@ class Reporter {
   void MarkUnavailable(std::string check);
 
   // Logs the summary and returns it.
-  Summary Finish(uint64_t calls);
+  Summary Finish(uint64_t calls, uint64_t failed_after_fault);
 
  private:
   // What is known of one rule's findings from one stack.

@@ -45,6 +45,21 @@ void AppendMemory(std::string& out, const FindingRecord::Memory& memory) {
   }
 }
 
+void AppendLaunch(std::string& out, const LaunchDetails& launch) {
+  const std::string shared =
+      launch.shared_bytes != 0 ? absl::StrCat(", ", Bytes(launch.shared_bytes), " of shared memory") : "";
+  AppendLine(out, absl::StrCat("  the launch had grid (", absl::StrJoin(launch.grid, ", "), "), block (",
+                               absl::StrJoin(launch.block, ", "), ")", shared, ", on ", launch.stream));
+  for (const LaunchDetails::Argument& argument : launch.arguments) {
+    std::string line = absl::StrCat("    ", argument.name, " = ", argument.value);
+    if (const auto& memory = argument.memory) {
+      absl::StrAppend(&line, ", ", Position(*memory), " ", Bytes(memory->allocation.size), " of ",
+                      DescribeMemory(memory->allocation));
+    }
+    AppendLine(out, line);
+  }
+}
+
 std::string Format(const FindingRecord& record) {
   const Finding& finding = record.finding;
   std::string out;
@@ -55,6 +70,11 @@ std::string Format(const FindingRecord& record) {
   if (record.fate == Fate::kBlocked) AppendLine(out, "  the call was blocked and returns an error");
   if (record.fate == Fate::kRepaired) AppendLine(out, "  the call was repaired");
   AppendStack(out, record.site, kFramesOfTheMistake);
+if (!finding.device_stack.empty()) {
+    AppendLine(out, "  the fault was on the device");
+    AppendStack(out, {.stack = finding.device_stack}, kFramesOfHistory);
+  }
+  if (finding.launch) AppendLaunch(out, *finding.launch);
   for (const FindingRecord::Memory& memory : record.memory) AppendMemory(out, memory);
   for (const auto& [what, site] : record.related) {
     AppendLine(out, absl::StrCat("  ", what, " by ", site.api));
@@ -86,7 +106,11 @@ std::string Format(const Summary& summary) {
                absl::StrCat("  ", Counted(summary.not_printed, "repeat"),
                             " not printed; in all: ", absl::StrJoin(summary.by_rule, ", ", count)));
   }
-  for (const std::string& check : summary.unavailable) {
+  if (summary.failed_after_fault != 0) {
+    AppendLine(out, absl::StrCat("  ", Counted(summary.failed_after_fault, "later call"),
+                                 " failed with the error of a fault"));
+  }
+for (const std::string& check : summary.unavailable) {
     AppendLine(out, absl::StrCat("  not checked: ", check));
   }
   return out;

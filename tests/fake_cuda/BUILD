@@ -21,6 +21,7 @@ filegroup(
     name = "libraries",
     srcs = RUNTIMES.values() + [
         "libcuda.so.1",
+        "libcudadebugger.so.1",
         "libcupti.so.13",
         "old/libcuda.so.1",
     ],
@@ -36,6 +37,21 @@ cc_library(
 )
 
 cc_library(
+    name = "dump_writer",
+    srcs = ["dump_writer.cc"],
+    hdrs = ["dump_writer.h"],
+    copts = COPTS,
+    deps = ["//core/fault:dump_format"],
+)
+
+# cuvet asks for dumps only where the driver has this beside it.
+genrule(
+    name = "debugger",
+    outs = ["libcudadebugger.so.1"],
+    cmd = "touch $@",
+)
+
+cc_library(
     name = "driver_implementation",
     srcs = glob(
         ["driver/*.cc"],
@@ -46,7 +62,10 @@ cc_library(
     linkopts = ["-ldl"],
     textual_hdrs = ["driver/entry_points.inc"],
     visibility = ["//visibility:private"],
-    deps = [":common"],
+    deps = [
+        ":common",
+        ":dump_writer",
+    ],
 )
 
 [fake_shared_library(

@@ -5,6 +5,8 @@ CONTENTS = [
     "//:installed",
     "//tests/conformance:conformance_test",
     "//tests/e2e:scenario_test",
+    "//tests/e2e/faults:fault_test",
+    "//tests/e2e/faults:on_gpu",
     "//tests/e2e/scenarios:nvidia_static",
     "//tests/e2e/scenarios:per_thread",
     "//tests/e2e/scenarios:shared",

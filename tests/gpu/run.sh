@@ -1,8 +1,8 @@
 #!/bin/bash
 # Usage: run [PATTERN]
 # Runs the conformance test, the scenarios and the tests of the kernels on this machine's GPU.
-# PATTERN, a regular expression, picks among the jobs: "python", "conformance_0" to "conformance_3",
-# and one such as "static__copy" for each build and family.
+# PATTERN, a regular expression, picks among the jobs: "python", "faults", "conformance_0" to
+# "conformance_3", and one such as "static__copy" for each build and family.
 set -euo pipefail
 
 cd "$(dirname "$(readlink -f "$0")")"
@@ -36,6 +36,8 @@ run_job() {
   if [[ $job == conformance_* ]]; then
     export GTEST_TOTAL_SHARDS=$CONFORMANCE_SHARDS GTEST_SHARD_INDEX=${job#conformance_}
     command=(bin/conformance_test)
+  elif [[ $job == faults ]]; then
+    command=(bin/fault_test)
   elif [[ $job == python ]]; then
     command=(run_python)
   fi
@@ -57,6 +59,7 @@ if ! tests=$(bin/scenario_test --gtest_list_tests 2>&1); then
 fi
 jobs=$(
   echo python
+  echo faults
   seq -f 'conformance_%g' 0 $((CONFORMANCE_SHARDS - 1))
   sed -En 's|^ +\w+/(\w+__\w+)__.*|\1|p' <<<"$tests" | sort -u
 )
@@ -67,6 +70,7 @@ fi
 cores=$(nproc)
 xargs -P $((cores < max_jobs ? cores : max_jobs)) -I{} bash -c 'run_job "$@"' job {} "$logs" <<<"$jobs"
 
+grep -h "the line was exact" "$logs"/* || true
 failed=0
 for log in "$logs"/*; do
   failures=$(grep -c '^\[  FAILED  \]' "$log") || continue

@@ -22,6 +22,8 @@ done <<END
 tests/gpu/run.sh                      run
 tests/conformance/conformance_test    bin/conformance_test
 tests/e2e/scenario_test               bin/scenario_test
+tests/e2e/faults/fault_test           bin/fault_test
+tests/e2e/faults/on_gpu               bin/faults
 tests/e2e/scenarios/shared            bin/shared
 tests/e2e/scenarios/per_thread        bin/per_thread
 tests/e2e/scenarios/nvidia_static     bin/static

@@ -18,6 +18,9 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 WORKLOADS = {
     "launches": [str(HERE / "launches")],
+    "graph_of_1": [str(HERE / "launches"), "1"],
+    "graph_of_100": [str(HERE / "launches"), "100"],
+    "tiny_ops": [sys.executable, str(HERE / "training.py"), "tiny_ops"],
     "resnet50": [sys.executable, str(HERE / "training.py"), "resnet50"],
     "gpt2": [sys.executable, str(HERE / "training.py"), "gpt2"],
 }
@@ -94,23 +97,33 @@ def report(name: str, modes: list[Mode], workers: list[Worker]) -> None:
         print(f"  {mode.name:24}{statistics.median(ratios):7.3f}x  ({spread})", flush=True)
 
 
+def alternatives(rounds: int) -> list[Mode]:
+    modes = [Mode("CUDA_LAUNCH_BLOCKING=1", 1, rounds, {"CUDA_LAUNCH_BLOCKING": "1"})]
+    if sanitizer := shutil.which("compute-sanitizer"):
+        modes.append(Mode("compute-sanitizer", 1, 3, prefix=[sanitizer, "--log-file", os.devnull]))
+    return modes
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", type=Path, help="path of libcuvet.so")
     parser.add_argument("--only", choices=WORKLOADS, action="append", help="default: all")
     parser.add_argument("--processes", type=int, default=6, help="for bare and for cuvet")
     parser.add_argument("--rounds", type=int, default=31, help="for each process")
-    parser.add_argument("--no-sanitizer", action="store_true", help="leave compute-sanitizer out")
+    parser.add_argument("--options", action="append", default=[], help="adds a mode of cuvet")
+    parser.add_argument("--no-alternatives", action="store_true", help="only bare and cuvet")
     args = parser.parse_args()
 
     preload = {"LD_PRELOAD": str(args.library.resolve(strict=True))}
     modes = [
         Mode("bare", args.processes, args.rounds),
         Mode("cuvet", args.processes, args.rounds, preload),
-        Mode("CUDA_LAUNCH_BLOCKING=1", 1, args.rounds, {"CUDA_LAUNCH_BLOCKING": "1"}),
     ]
-    if (sanitizer := shutil.which("compute-sanitizer")) and not args.no_sanitizer:
-        modes.append(Mode("compute-sanitizer", 1, 3, prefix=[sanitizer, "--log-file", os.devnull]))
+    for options in args.options:
+        environment = preload | {"CUVET_OPTIONS": options}
+        modes.append(Mode(options, args.processes, args.rounds, environment))
+    if not args.no_alternatives:
+        modes += alternatives(args.rounds)
     for name in args.only or WORKLOADS:
         report(name, modes, measure(WORKLOADS[name], modes))
 

@@ -1,5 +1,6 @@
 // A workload of compare.py. For each line of input, prints the seconds that one of many
-// back-to-back launches takes.
+// back-to-back launches takes: of a kernel, or given a number, of a graph of so many kernels.
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -15,21 +16,38 @@ static void Require(cudaError_t status) {
   std::exit(1);
 }
 
-int main() {
+int main(int argc, char** argv) {
   constexpr int kCount = 32;
-  constexpr int kLaunches = 2000;
   float* buffers[3];
   for (float*& buffer : buffers) Require(cudaMalloc(&buffer, kCount * sizeof(float)));
+  const auto add = [&](cudaStream_t stream) {
+    Add<<<1, kCount, 0, stream>>>(buffers[0], buffers[1], buffers[2], kCount);
+  };
+
+  const int nodes = argc > 1 ? std::atoi(argv[1]) : 0;
+  const int launches = 2000 / std::max(nodes / 4, 1);
+  cudaGraphExec_t executable = nullptr;
+  if (nodes > 0) {
+    cudaGraph_t graph = nullptr;
+    Require(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal));
+    for (int i = 0; i < nodes; ++i) add(cudaStreamPerThread);
+    Require(cudaStreamEndCapture(cudaStreamPerThread, &graph));
+    Require(cudaGraphInstantiate(&executable, graph));
+  }
 
   while (std::getchar() != EOF) {
     const auto start = std::chrono::steady_clock::now();
-    for (int i = 0; i < kLaunches; ++i) {
-      Add<<<1, kCount>>>(buffers[0], buffers[1], buffers[2], kCount);
+    for (int i = 0; i < launches; ++i) {
+      if (nodes > 0) {
+        cudaGraphLaunch(executable, nullptr);
+      } else {
+        add(nullptr);
+      }
     }
     Require(cudaGetLastError());
     Require(cudaDeviceSynchronize());
     const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
-    std::printf("%g\n", took.count() / kLaunches);
+    std::printf("%g\n", took.count() / launches);
     std::fflush(stdout);
   }
 }

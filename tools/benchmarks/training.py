@@ -39,9 +39,19 @@ def gpt2() -> Step:
     return trainer(model, lambda: model(tokens, labels=tokens).loss)
 
 
+def tiny_ops() -> Step:
+    x, y = torch.ones(32), torch.ones(32)
+
+    def step() -> None:
+        for _ in range(1000):
+            torch.relu((x + y) * y - x).sum()
+
+    return step
+
+
 def main() -> None:
     with torch.device("cuda"):
-        step = {"resnet50": resnet50, "gpt2": gpt2}[sys.argv[1]]()
+        step = {"resnet50": resnet50, "gpt2": gpt2, "tiny_ops": tiny_ops}[sys.argv[1]]()
     for _ in sys.stdin:
         start = time.perf_counter()
         step()

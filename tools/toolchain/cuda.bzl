@@ -21,13 +21,11 @@ def _run_nvcc(ctx, flags, out):
     )
 
 def _nvcc_impl(ctx):
-    # Plain PTX runs on every GPU from Turing on, and the fake CUDA can read it.
-    flags = ["-gencode=arch=compute_75,code=compute_75", "-no-compress"]
-    flags += ["-c", "-g", "-lineinfo", "-Xcompiler=-fPIC,-Wall,-Werror"]
-    _run_nvcc(ctx, flags + ctx.attr.copts, ctx.outputs.out)
+    _run_nvcc(ctx, ctx.attr.copts, ctx.outputs.out)
 
-_nvcc = rule(
+nvcc = rule(
     _nvcc_impl,
+    doc = "One run of nvcc.",
     attrs = {
         "copts": attr.string_list(),
         "deps": attr.label_list(providers = [CcInfo]),
@@ -38,9 +36,19 @@ _nvcc = rule(
     toolchains = use_cpp_toolchain(),
 )
 
+# Plain PTX runs on every GPU from Turing on, and the fake CUDA can read it.
+_OBJECT_FLAGS = [
+    "-gencode=arch=compute_75,code=compute_75",
+    "-no-compress",
+    "-c",
+    "-g",
+    "-lineinfo",
+    "-Xcompiler=-fPIC,-Wall,-Werror",
+]
+
 def cuda_library(name, src, copts = [], deps = [], testonly = False, **kwargs):
     """A cc_library of one .cu file. The program that links it chooses the runtime."""
-    _nvcc(name = name + "_nvcc", src = src, copts = copts, deps = deps, out = name + ".pic.o", testonly = testonly)
+    nvcc(name = name + "_nvcc", src = src, copts = _OBJECT_FLAGS + copts, deps = deps, out = name + ".pic.o", testonly = testonly)
     native.cc_library(name = name, srcs = [name + ".pic.o"], deps = deps, testonly = testonly, alwayslink = True, **kwargs)
 
 # A GPU runs the machine code of its own major version. Any later GPU compiles the PTX.

@@ -20,6 +20,7 @@ struct View {
 __global__ void Store(char* data) { *data = 1; }
 __global__ void StoreVector(float4* data) { *data = make_float4(1, 2, 3, 4); }
 __global__ void StoreThroughView(View view) { *view.data = view.count; }
+__global__ void Nap() { __nanosleep(1000); }
 
 static CUfunction TakeBytesFunction() {
   cudaFunction_t function = nullptr;
@@ -146,6 +147,19 @@ MISTAKE(FaultOnFreedJuliaArray, .error = "kernel-fault", .says = {"clear", "free
   CuDeviceArray array = {FreedUnless(fixed, Device(kLarge))};
   void* arguments[] = {&array};
   BUG(cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments, nullptr));
+}
+
+MISTAKE(EccError, .error = "hardware-error", .says = {"ECC", "GPU-5c4e", "PCI"},
+        .machine = "HARDWARE_ERROR=214", .fatal = true) {
+  OK_LAUNCH(Store<<<1, 1>>>(fixed ? Device(64) : nullptr));
+  BUG(cudaDeviceSynchronize());
+}
+
+// On the fake, any nap lasts 1.5 s.
+MISTAKE(LongWait, .warning = "hang-timeout", .says = {"more than 1 s", "Nap"},
+        .options = "hang_timeout=1", .machine = "DEVICES=1") {
+  if (!fixed) OK_LAUNCH(Nap<<<1, 1>>>());
+  BUG(cudaDeviceSynchronize());
 }
 
 MISTAKE(BlockedFreedArgument, .warning = "launch-freed-argument", .options = "on_error=block") {

@@ -1,13 +1,17 @@
 #include "tests/fake_cuda/driver/contexts.h"
 
+#include <chrono>
 #include <cstring>
 #include <deque>
 #include <iterator>
+#include <thread>
+#include <utility>
 
 #include "tests/fake_cuda/common/private_table.h"
 #include "tests/fake_cuda/driver/api.h"
 #include "tests/fake_cuda/driver/arrays.h"
 #include "tests/fake_cuda/driver/capture.h"
+#include "tests/fake_cuda/driver/dumps.h"
 #include "tests/fake_cuda/driver/events.h"
 #include "tests/fake_cuda/driver/handles.h"
 #include "tests/fake_cuda/driver/machine.h"
@@ -17,6 +21,8 @@
 
 namespace fake_cuda::driver {
 namespace {
+
+constexpr std::chrono::milliseconds kKernelSleep(1500);
 
 struct Primary {
   CUctx_st context;
@@ -44,6 +50,8 @@ CUcontext OrCurrent(CUcontext context) { return context != nullptr ? context : C
 
 void Activate(CUctx_st& context, CUdevice device) {
   context.device = device;
+  context.dumps = AreDumpsOn();
+  context.launches = 0;
   context.id = ++Global<Contexts>().last_id;
 }
 
@@ -84,6 +92,8 @@ CUresult CheckUsable(CUcontext context) {
 }
 
 CUresult WaitFor(CUcontext context) {
+  if (std::exchange(context->is_sleeping, false)) std::this_thread::sleep_for(kKernelSleep);
+  if (HidesFault(context)) return CUDA_SUCCESS;
   context->fault_seen = context->fault != CUDA_SUCCESS;
   return context->fault;
 }
@@ -180,6 +190,11 @@ CUresult CtxGetDeviceV1(CUdevice* device) { return CtxGetDevice(device, nullptr)
 CUresult CtxGetId(CUcontext context, unsigned long long* id) {
   if (CUresult error = CheckAlive(OrCurrent(context))) return error;
   return Return(id, OrCurrent(context)->id);
+}
+
+CUresult CtxGetLimit(size_t* value, CUlimit limit) {
+  constexpr size_t kStackBytes = 1024;
+  return limit == CU_LIMIT_STACK_SIZE ? Return(value, kStackBytes) : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult CtxSynchronize(CUcontext context) {

@@ -18,6 +18,9 @@ struct CUctx_st {
   // A fault stays hidden until a call waits for the device, as if the kernel were still running.
   CUresult fault = CUDA_SUCCESS;
   std::atomic<bool> fault_seen = false;
+  bool dumps = false;
+  uint64_t launches = 0;
+  bool is_sleeping = false;  // The next wait is a long one.
 };
 
 namespace fake_cuda::driver {

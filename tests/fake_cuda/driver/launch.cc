@@ -8,6 +8,7 @@
 
 #include "tests/fake_cuda/driver/address_space.h"
 #include "tests/fake_cuda/driver/api.h"
+#include "tests/fake_cuda/driver/dumps.h"
 #include "tests/fake_cuda/driver/graphs.h"
 #include "tests/fake_cuda/driver/handles.h"
 #include "tests/fake_cuda/driver/log.h"
@@ -116,8 +117,8 @@ Window Reach(void* context, uint64_t address) {
   return {allocation->start, allocation->end(), allocation->bytes};
 }
 
-CUresult Run(const KernelCode& code, const Shape& shape, const Arguments& arguments,
-             CUcontext context) {
+CUresult Execute(const KernelCode& code, const Shape& shape, const Arguments& arguments,
+                 CUcontext context) {
   if (code.on_host != nullptr &&
       !code.on_host->run({arguments.data(), shape.grid[0], shape.shared_bytes, context, Reach})) {
     return CUDA_ERROR_ILLEGAL_ADDRESS;
@@ -128,7 +129,22 @@ CUresult Run(const KernelCode& code, const Shape& shape, const Arguments& argume
     if (!CanReach(context, address)) return CUDA_ERROR_ILLEGAL_ADDRESS;
     if (address % alignment != 0) return CUDA_ERROR_MISALIGNED_ADDRESS;
   }
-  return CUDA_SUCCESS;
+  context->is_sleeping |= code.sleeps;
+  return code.on_host == nullptr ? code.ends_with : CUDA_SUCCESS;
+}
+
+CUresult Run(const KernelCode& code, const Shape& shape, const Arguments& arguments,
+             CUcontext context) {
+  ++context->launches;
+  const CUresult error = Execute(code, shape, arguments, context);
+  if (error == CUDA_SUCCESS) return error;
+  return NoteKernelFault(
+      context, error,
+      {.kernel = code.name,
+       .number = context->launches,
+       .grid = {shape.grid[0], shape.grid[1], shape.grid[2]},
+       .block = {shape.block[0], shape.block[1], shape.block[2]},
+       .arguments = {reinterpret_cast<const char*>(arguments.data()), arguments.size()}});
 }
 
 // The handle may be a CUkernel in disguise.

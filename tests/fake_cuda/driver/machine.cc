@@ -74,6 +74,8 @@ const Machine& GetMachine() {
       .concurrent_managed = Setting("FAKE_CUDA_CONCURRENT_MANAGED", 1) != 0,
       .pageable_access = Setting("FAKE_CUDA_PAGEABLE_ACCESS", 0) != 0,
       .no_work = Setting("FAKE_CUDA_NO_WORK", 0) != 0,
+      .threads_exit = Setting("FAKE_CUDA_THREADS_EXIT", 0) != 0,
+      .hardware_error = static_cast<int>(Setting("FAKE_CUDA_HARDWARE_ERROR", 0)),
   };
   return machine;
 }
@@ -90,6 +92,19 @@ CUresult DeviceGetName(char* name, int length, CUdevice device) {
   if (!IsDevice(device)) return CUDA_ERROR_INVALID_DEVICE;
   if (name == nullptr || length <= 0) return CUDA_ERROR_INVALID_VALUE;
   std::snprintf(name, length, "Fake H100");
+  return CUDA_SUCCESS;
+}
+
+CUresult DeviceGetUuid(CUuuid* uuid, CUdevice device) {
+  if (!IsDevice(device)) return CUDA_ERROR_INVALID_DEVICE;
+  return Return(
+      uuid, {{0x5c, 0x4e, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, static_cast<char>(device)}});
+}
+
+CUresult DeviceGetPciBusId(char* address, int length, CUdevice device) {
+  if (!IsDevice(device)) return CUDA_ERROR_INVALID_DEVICE;
+  if (address == nullptr || length <= 0) return CUDA_ERROR_INVALID_VALUE;
+  std::snprintf(address, length, "0000:%02X:00.0", 0x1b + device);
   return CUDA_SUCCESS;
 }
 

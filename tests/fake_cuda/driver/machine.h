@@ -25,6 +25,10 @@ struct Machine {
   bool concurrent_managed;  // FAKE_CUDA_CONCURRENT_MANAGED, default 1.
   bool pageable_access;     // FAKE_CUDA_PAGEABLE_ACCESS, default 0.
   bool no_work;             // FAKE_CUDA_NO_WORK, default 0: launches and copies just succeed.
+  // FAKE_CUDA_THREADS_EXIT, default 0: a faulting thread is gone by the time of a dump, which
+  // starts only after the first wait.
+  bool threads_exit;
+  int hardware_error;  // FAKE_CUDA_HARDWARE_ERROR, default 0: replaces a kernel's fault.
 };
 
 const Machine& GetMachine();

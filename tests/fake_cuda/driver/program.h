@@ -38,6 +38,9 @@ struct KernelCode {
   std::vector<Parameter> parameters;
   std::vector<Dereference> dereferences;
   size_t static_shared_bytes = 0;
+  // Whatever leads to them, these instructions are taken to run.
+  CUresult ends_with = CUDA_SUCCESS;  // By an assertion or a trap.
+  bool sleeps = false;
   // All zero where the kernel does not say.
   Dimensions max_block = {};
   Dimensions required_block = {};

@@ -172,6 +172,8 @@ class KernelReader {
       depth += (word == "{") - (word == "}");
       if (word == ".shared") {
         AddShared(ReadDeclaration(tokens_));
+      } else if (word == "trap") {
+        kernel_.ends_with = CUDA_ERROR_LAUNCH_FAILED;
       } else if (std::islower(static_cast<unsigned char>(word[0])) != 0 && Contains(word, ".")) {
         ReadInstruction(word);
       }
@@ -221,6 +223,8 @@ class KernelReader {
       if (const auto shared = unused_shared_.extract(word)) AddShared(shared.mapped());
     }
     if (operands.empty()) return;
+    kernel_.sleeps |= opcode.starts_with("nanosleep");
+    if (operands[0] == "__assertfail") kernel_.ends_with = CUDA_ERROR_ASSERT;
     if (address.empty()) {
       FollowArithmetic(opcode, operands);
     } else if (opcode.starts_with("ld.param") && TypeBytes(opcode) == sizeof(CUdeviceptr)) {

@@ -1,0 +1,42 @@
+// What the arguments of a launch say about a fault.
+#ifndef CUVET_CORE_FAULT_EVIDENCE_H_
+#define CUVET_CORE_FAULT_EVIDENCE_H_
+
+#include <string>
+#include <vector>
+
+#include "core/report/finding.h"
+#include "core/state/state.h"
+
+namespace cuvet {
+
+// The circumstances of a fault.
+struct Scene {
+  const State& state;
+  Context context;
+  Status status = 0;  // Zero if the driver has not said.
+};
+
+// Something wrong with one word of the arguments.
+struct Evidence {
+  // Correct programs are full of stale bytes and optional pointers.
+  enum Weight : int { kNone, kFaint, kWeak, kFair, kStrong };
+
+  Weight weight = kNone;
+  std::string what;  // "argument 1 (int*), 0x0, is null"
+  std::optional<Subject> subject;
+  Address on_host = 0;
+  Address word = 0;
+  bool is_null = false;
+};
+
+// The heaviest first. `launched` is when the kernel was launched, or its graph replayed.
+std::vector<Evidence> WeighArguments(const KernelLaunch& launch, Ticks launched,
+                                     const Scene& scene);
+
+// Says why an index may have overflowed, if anything suggests it.
+std::string HintAtOverflow(const KernelLaunch& launch, const State& state);
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_FAULT_EVIDENCE_H_

@@ -1,0 +1,202 @@
+#include "core/fault/fault_watch.h"
+
+#include <thread>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "core/fault/explain.h"
+
+namespace cuvet {
+namespace {
+
+using std::chrono::milliseconds;
+using std::chrono::seconds;
+
+// Marks take at most this share of the time, and can save up for so long.
+constexpr int kTimePerMarkTime = 200;
+constexpr seconds kLongestSaving(2);
+// A faulting kernel was never seen to complete in under 3 ms. This is under 1 ms.
+constexpr Ticks kQuickerThanAFault = 1'500'000;
+// The driver starts to dump within a few milliseconds of a fault.
+constexpr milliseconds kLongestMark(50);
+constexpr milliseconds kLongestLinger(20);
+// A dump of a GPU that is full of threads takes 10 s.
+constexpr seconds kLongestDump(120);
+constexpr seconds kLongestErrorDelay(10);
+constexpr milliseconds kPollInterval(1);
+
+bool PollFor(std::chrono::steady_clock::duration limit, absl::FunctionRef<bool()> is_done) {
+  const auto deadline = std::chrono::steady_clock::now() + limit;
+  while (!is_done()) {
+    if (std::chrono::steady_clock::now() >= deadline) return false;
+    std::this_thread::sleep_for(kPollInterval);
+  }
+  return true;
+}
+
+}  // namespace
+
+Status FaultWatch::Confirm(Context context, Call& call, bool is_for_event) {
+  LastWait& last = last_waits_.Mine();
+  const bool covers_stream = call.started != 0 && !is_for_event;
+  const bool is_too_quick = covers_stream && last.context == context.id &&
+                            last.stream == call.stream && Now() - last.started < kQuickerThanAFault;
+  // A kernel that exits after a bad store completes, and its dump starts only later.
+  const bool is_confirmed =
+      is_too_quick || state_.launches().LatestLaunch() == 0 || PassesMark(context);
+  if (postmortem_->IsDumping()) [[unlikely]] {
+    const bool was_known = KnownError(context) != CUDA_SUCCESS;
+    AwaitDump(&call);
+    if (!was_known && KnownError(context) != CUDA_SUCCESS) return KnownError(context);
+  }
+  if (const Status error = KnownError(context)) {
+    ++later_failures_;
+    return error;
+  }
+  if (!is_confirmed) {
+    call.started = 0;
+  } else if (covers_stream) {
+    last = {context.id, call.stream, call.started};
+    last_confirmed_.store(call.started, std::memory_order_relaxed);
+  }
+  return CUDA_SUCCESS;
+}
+
+bool FaultWatch::PassesMark(Context context) {
+  const std::unique_lock lock(marking_, std::try_to_lock);
+  const Clock::time_point start = Clock::now();
+  if (!lock || start < marks_paid_until_) return false;
+  const std::optional<CUcontext> current = state_.driver().CurrentContext();
+  if (!current || context.id == ContextId::kNone ||
+      state_.contexts().Find(*current).id != context.id) {
+    return false;
+  }
+  const bool has_passed = postmortem_->PassMark(context.id, [&] {
+    return Clock::now() - start > kLongestMark || postmortem_->IsDumping();
+  });
+  marks_paid_until_ = std::max(marks_paid_until_, start - kLongestSaving) +
+                      (Clock::now() - start) * kTimePerMarkTime;
+  return has_passed;
+}
+
+bool FaultWatch::IsUndisturbed() {
+  const Context current = state_.contexts().Find(state_.driver().CurrentContext().value_or(nullptr));
+  const std::lock_guard lock(marking_);
+  const Clock::time_point deadline = Clock::now() + kLongestMark;
+  return current.id != ContextId::kNone &&
+         postmortem_->PassMark(current.id, [&] { return Clock::now() > deadline; });
+}
+
+void FaultWatch::AwaitDump(const Call* call) {
+  const std::lock_guard lock(mutex_);
+  if (!postmortem_->IsDumping()) return;  // Another thread has dealt with it.
+  std::optional<CoreDump> dump;
+  PollFor(kLongestDump, [&] {
+    // A debugger that attaches looks at first like a dump, and a dump may fail.
+    const Status status = postmortem_->ErrorOf(nullptr);
+    const bool is_over = IsSticky(status) || status == CUDA_ERROR_DEINITIALIZED || IsUndisturbed();
+    dump = postmortem_->ReadDump();
+    return dump || is_over;
+  });
+  std::vector<CUcontext> contexts = dump ? dump->contexts : std::vector<CUcontext>();
+  if (contexts.empty()) contexts = {state_.driver().CurrentContext().value_or(nullptr)};
+  // The program's next call must fail by itself.
+  PollFor(dump ? kLongestErrorDelay : seconds(0), [&] {
+    for (const CUcontext context : contexts) {
+      const Status status = postmortem_->ErrorOf(context);
+      if (!IsSticky(status)) continue;
+      Report(state_.contexts().Find(context), status, dump ? &*dump : nullptr,
+             call != nullptr ? std::optional(state_.traces().Capture(call->api, call->origin)) : std::nullopt);
+      return true;
+    }
+    return false;
+  });
+  postmortem_->DiscardDump();
+}
+
+Status FaultWatch::OnStickyError(Context context, const Call& call, Status status) {
+  const bool was_known = KnownError(context) != CUDA_SUCCESS;
+  if (doubts_waits() && postmortem_->IsDumping()) AwaitDump(&call);
+ const std::lock_guard lock(mutex_);
+  // Without a context the call only passes on the error of one, as cuInit's callers do.
+  if (context.id != ContextId::kNone || IsHardwareError(status)) {
+    Report(context, status, nullptr, state_.traces().Capture(call.api, call.origin));
+  }
+  if (was_known) ++later_failures_;
+  const auto known = errors_.find(context.id);
+  return known != errors_.end() ? known->second : status;
+}
+
+void FaultWatch::Settle(bool lingers) {
+  if (!doubts_waits()) return;
+  const bool may_fault =
+      lingers && first_fault_ == 0 && state_.launches().LatestLaunch() > last_confirmed_;
+  if (may_fault) last_confirmed_ = Now();
+  if (PollFor(may_fault ? kLongestLinger : milliseconds(0), [&] { return postmortem_->IsDumping(); })) {
+    AwaitDump(nullptr);
+  }
+}
+
+void FaultWatch::ReportUndelivered(std::string_view why) {
+  Context busiest;
+  Ticks latest = 0;
+  for (int device = 0; device < state_.driver().DeviceCount().value_or(0); ++device) {
+    const Context context = state_.contexts().Primary(device);
+    const std::vector<PastLaunch> launches = state_.launches().In(context.id);
+    if (launches.empty() || launches.back().time < latest) continue;
+    latest = launches.back().time;
+    busiest = context;
+  }
+  Finding finding = ExplainFault({state_, busiest}, nullptr, std::nullopt);
+  absl::StrAppend(&finding.detail, "; ", why);
+  report_(finding);
+}
+
+void FaultWatch::Report(Context context, Status status, const CoreDump* dump,
+                        const std::optional<Trace>& noticed) {
+  if (dump != nullptr) status = StatusWithoutDump(*dump, status);
+  if (!errors_.emplace(context.id, status).second) return;
+  if (dump == nullptr && SharesEarlierFault(context)) {
+    ++later_failures_;
+    return;
+  }
+  if (first_fault_ == 0) first_fault_ = Now();
+  const Scene scene{state_, context, status};
+  if (!IsHardwareError(status)) return report_(ExplainFault(scene, dump, noticed));
+  Finding finding = ExplainHardwareError(scene, NameGpu(context.device));
+  finding.trace = noticed;
+  report_(finding);
+}
+
+// A fault can take the process's other contexts down with it, whose launches are then innocent.
+bool FaultWatch::SharesEarlierFault(Context context) const {
+  if (first_fault_ == 0) return false;
+  const std::vector<PastLaunch> launches = state_.launches().In(context.id);
+  return launches.empty() || launches.back().time < first_fault_;
+}
+
+Status FaultWatch::KnownError(Context context) const {
+  if (first_fault_ == 0) [[likely]] {
+    return CUDA_SUCCESS;
+  }
+  const std::lock_guard lock(mutex_);
+  const auto known = errors_.find(context.id);
+  return known != errors_.end() ? known->second : CUDA_SUCCESS;
+}
+
+std::string FaultWatch::NameGpu(int device) const {
+  std::vector<std::string> names;
+  for (int each = 0; each < state_.driver().DeviceCount().value_or(0); ++each) {
+    if (device >= 0 && each != device) continue;
+    names.push_back(absl::StrCat("device ", each, postmortem_ != nullptr ? ", " : "",
+                                 postmortem_ != nullptr ? postmortem_->Identify(each) : ""));
+  }
+  return absl::StrJoin(names, ", or ");
+}
+
+bool FaultWatch::HasFaulted(std::optional<ContextId> context) const {
+  const std::lock_guard lock(mutex_);
+  return context ? errors_.contains(*context) : !errors_.empty();
+}
+
+}  // namespace cuvet

@@ -1,0 +1,43 @@
+#ifndef CUVET_CORE_FAULT_POSTMORTEM_H_
+#define CUVET_CORE_FAULT_POSTMORTEM_H_
+
+#include <atomic>
+#include <optional>
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "core/fault/core_dump.h"
+#include "core/state/driver.h"
+
+namespace cuvet {
+
+// What the real driver can tell of a fault, past every hook.
+class Postmortem {
+ public:
+  virtual ~Postmortem() = default;
+
+  // Whether the driver has been asked to dump on a fault. A wait may then succeed in spite of one.
+  bool is_armed() const { return is_armed_.load(std::memory_order_relaxed); }
+
+  // Whether the driver has begun a dump that has not been discarded.
+  virtual bool IsDumping() = 0;
+  // Empty until the dump is whole.
+  virtual std::optional<CoreDump> ReadDump() = 0;
+  virtual void DiscardDump() = 0;
+
+  // Sends a mark through an idle stream of the current context, whose id this is. A fault holds it
+  // up. Returns whether it got through before `gives_up` said so.
+  virtual bool PassMark(ContextId current, absl::FunctionRef<bool()> gives_up) = 0;
+  // Without waiting for its work. Null is the current one.
+  virtual Status ErrorOf(CUcontext context) = 0;
+
+  // "GPU-5c4e... at PCI address 0000:1b:00.0"
+  virtual std::string Identify(int device) = 0;
+
+ protected:
+  std::atomic<bool> is_armed_ = false;
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_FAULT_POSTMORTEM_H_

@@ -1,0 +1,106 @@
+#include "shim/stall_watch.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <future>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "core/fault/watchdog.h"
+#include "shim/process.h"
+
+namespace cuvet {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kEventThreadName = "cuda-EvtHandlr";
+constexpr std::chrono::milliseconds kStallLookInterval(250);
+constexpr int kLooksToBeSure = 20;
+// The spinning thread holds locks that the explanation may need.
+constexpr std::chrono::seconds kLongestExplanation(20);
+
+constexpr std::string_view kStallAdvice =
+    "a profiler and GPU core dumps are both on, so the driver cannot deliver the fault and cuvet "
+    "ends the process; with attribution=0 the program gets its error";
+
+std::string ReadThreadFile(const fs::path& path) {
+  std::string text;
+  std::getline(std::ifstream(path), text, '\0');
+  return text;
+}
+
+struct EventThread {
+  bool has_polled = false;  // The threads that it starts, as for host functions, inherit its name.
+  std::string sleeps;
+  uint64_t user_time = 0;
+  int spinning_looks = 0;
+};
+
+// Whether it has run all the time since the last look, without sleeping once.
+bool IsSpinning(const fs::path& folder, EventThread& thread) {
+  int call = -1;
+  std::ifstream(folder / "syscall") >> call;
+  thread.has_polled |= call == SYS_poll || call == SYS_ppoll;
+
+  const std::string status = ReadThreadFile(folder / "status");
+  std::string sleeps = status.substr(std::min(status.find("\nvoluntary_ctxt"), status.size()));
+  sleeps.resize(std::min(sleeps.find('\n', 1), sleeps.size()));
+  constexpr size_t kUserTimeField = 13;
+  const std::vector<std::string> fields = absl::StrSplit(ReadThreadFile(folder / "stat"), ' ');
+  uint64_t user_time = 0;
+  if (fields.size() <= kUserTimeField || !absl::SimpleAtoi(fields[kUserTimeField], &user_time)) {
+    return false;
+  }
+  const bool has_run = std::exchange(thread.user_time, user_time) != user_time;
+  const bool has_slept = std::exchange(thread.sleeps, sleeps) != sleeps;
+  return thread.has_polled && has_run && !has_slept;
+}
+
+void AwaitStall() {
+  absl::flat_hash_map<std::string, EventThread> threads;
+  while (true) {
+    absl::flat_hash_map<std::string, EventThread> alive;
+    std::error_code error;
+    for (const fs::path folder : fs::directory_iterator("/proc/self/task", error)) {
+      if (!ReadThreadFile(folder / "comm").starts_with(kEventThreadName)) continue;
+      EventThread& thread = alive[folder.string()] = threads[folder.string()];
+      thread.spinning_looks = IsSpinning(folder, thread) ? thread.spinning_looks + 1 : 0;
+      if (thread.spinning_looks >= kLooksToBeSure) return;
+    }
+    threads = std::move(alive);
+    std::this_thread::sleep_for(kStallLookInterval);
+  }
+}
+
+}  // namespace
+
+void WatchForStall() {
+  static constinit std::atomic<pid_t> watched = 0;
+  if (watched.exchange(getpid()) == getpid()) return;
+  Layer& layer = TheLayer();
+  layer.faults().StopDoubting();
+  layer.reporter().MarkUnavailable(
+      "which kernel faulted, by a GPU core dump, since a profiler uses CUPTI");
+  StartQuietThread([&layer] {
+    AwaitStall();
+    const auto explained = std::async(std::launch::async, [&] {
+      thread_scope.is_busy = true;
+      layer.faults().ReportUndelivered(kStallAdvice);
+    });
+    if (explained.wait_for(kLongestExplanation) == std::future_status::timeout) {
+      const std::string line = absl::StrCat("cuvet: a kernel has faulted; ", kStallAdvice, "\n");
+      std::ignore = write(STDERR_FILENO, line.data(), line.size());
+    }
+    std::abort();
+  }).detach();
+}
+
+}  // namespace cuvet

@@ -1,0 +1,229 @@
+// Faults and hangs, on the fake CUDA and on a real GPU.
+#include <csignal>
+#include <filesystem>
+#include <future>
+#include <iostream>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "tests/e2e/harness/files.h"
+#include "tests/e2e/harness/preload.h"
+
+namespace cuvet::e2e {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::Contains;
+using ::testing::ContainsRegex;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::Not;
+
+Command Take(const std::string& steps, const std::string& settings = "") {
+  Command command = {Split(steps, " ")};
+  command.argv.insert(command.argv.begin(),
+                      Absolute(OnRealGpu() ? "bin/faults" : "tests/e2e/faults/on_fake"));
+  for (const std::string& setting : Split(settings, " ")) {
+    const std::vector<std::string> sides = Split(setting, "=");
+    command.environment[sides.at(0)] = sides.at(1);
+  }
+  return command;
+}
+
+struct Culprit {
+  explicit Culprit(const std::string& err) {
+    std::string word;
+    std::string line;
+    std::istringstream(err.substr(err.find("culprit "))) >> word >> kernel >> line;
+    place = "program.cu:" + line;
+  }
+
+  std::string kernel;
+  std::string place;
+};
+
+// The one finding of a run that must go as it does without cuvet.
+Finding FaultOf(const Command& command, const std::string& options = "") {
+  const Vetted run = Vet(command, options);
+  const Exit bare = Bare(command);
+  EXPECT_EQ(run.out, bare.out);
+  EXPECT_EQ(run.status, 0) << run.err;
+  EXPECT_THAT(run.log.Rules(), ElementsAre("kernel-fault"));
+  const Finding& finding = run.log.findings.at(0);
+  const Culprit culprit(run.err);
+  EXPECT_EQ(finding.kernel, culprit.kernel) << finding;
+  EXPECT_THAT(finding.places, Contains(culprit.place)) << finding;
+  return finding;
+}
+
+TEST(Fault, IsBlamedOnItsLaunchWithItsArguments) {
+  const Finding finding = FaultOf(Take("start among_others wait"));
+  EXPECT_THAT(finding.message, AllOf(HasSubstr("Load, which ended in an illegal memory access"),
+                                     HasSubstr("0x0, is null")));
+  EXPECT_THAT(finding.record, AllOf(HasSubstr(R"("grid":[2,1,1],"block":[64,1,1])"),
+                                    HasSubstr(R"json("argument 2 (long)","value":"5")json"),
+                                    HasSubstr("first returned by cudaDeviceSynchronize")));
+  EXPECT_THAT(finding.allocation, HasSubstr("argument 3"));
+}
+
+TEST(Fault, ReadsWellAsText) {
+  const Exit exit = Preloaded(Take("start among_others wait wait free"));
+  EXPECT_THAT(exit.err, ContainsRegex("  the fault was on the device\n    at Load"));
+  EXPECT_THAT(exit.err, HasSubstr("had grid (2, 1, 1), block (64, 1, 1), on stream 0x"));
+  EXPECT_THAT(exit.err, ContainsRegex("argument 3 .* = 0x.*, the start of 1,024 bytes of memory"));
+  EXPECT_THAT(exit.err, HasSubstr("2 later calls failed"));
+}
+
+TEST(Fault, InAGraphIsBlamedOnItsNode) {
+  EXPECT_THAT(FaultOf(Take("start in_graph wait")).record, HasSubstr("the graph was replayed"));
+}
+
+TEST(Fault, KeepsItsError) {
+  EXPECT_THAT(FaultOf(Take("start assert wait wait free")).message, HasSubstr("assertion"));
+  EXPECT_THAT(FaultOf(Take("start trap wait wait")).message, HasSubstr("a trap"));
+}
+
+TEST(Fault, OfAThreadThatHasExitedReachesEveryKindOfWait) {
+  for (const char* wait : {"wait", "wait_stream", "wait_event", "download", "free", "wait reset"}) {
+    SCOPED_TRACE(wait);
+    FaultOf(Take(std::string("start default_stream correct wait store ") + wait,
+                 "FAKE_CUDA_THREADS_EXIT=1"));
+  }
+}
+
+TEST(Fault, IsReturnedByABlockingLaunch) {
+  const Vetted run = Vet(Take("start correct store last_error", "CUDA_LAUNCH_BLOCKING=1"));
+  EXPECT_EQ(run.out, "last_error=700\n");
+  EXPECT_THAT(run.log.findings.at(0).places, Contains(Culprit(run.err).place));
+}
+
+TEST(Fault, IsLoggedBeforeAnyThreadGetsIt) {
+  const TemporaryFolder folder;
+  const std::string log = folder / "log";
+  const Exit exit = Preloaded(Take("start among_others wait_threads", "LOG=" + log),
+                              "log_format=json:log_file=" + log);
+  EXPECT_EQ(exit.out, "wait_threads=8\n");
+  EXPECT_THAT(ParseLog(ReadFile(log)).Rules(), ElementsAre("kernel-fault"));
+}
+
+TEST(Fault, WithoutADumpNamesNoLaunchOnWeakEvidence) {
+  const Vetted run = Vet(Take("start among_others wait"), "attribution=0");
+  EXPECT_EQ(run.out, "wait=700\n");
+  const Finding& finding = run.log.findings.at(0);
+  EXPECT_EQ(finding.api, "cudaDeviceSynchronize");
+  EXPECT_THAT(finding.message, AllOf(HasSubstr("cannot be proved"), HasSubstr("is null")));
+  EXPECT_THAT(finding.record, HasSubstr("candidate: Load"));
+  EXPECT_THAT(run.log.OnlySummary().unavailable, IsEmpty());
+}
+
+TEST(Fault, OfTheHardwareBlamesNoKernel) {
+  if (OnRealGpu()) GTEST_SKIP();
+  for (const std::string error : {"214", "220"}) {
+    const Vetted run = Vet(Take("start store wait wait", "FAKE_CUDA_HARDWARE_ERROR=" + error));
+    ASSERT_THAT(run.log.Rules(), ElementsAre("hardware-error"));
+    EXPECT_THAT(run.log.findings[0].message,
+                HasSubstr("GPU-5c4e0203-0405-0607-0809-0a0b0c0d0e00 at PCI address 0000:1B:00.0"));
+    EXPECT_THAT(run.log.findings[0].record, Not(HasSubstr("Store")));
+  }
+}
+
+TEST(UsersDumps, Win) {
+  for (const char* steps :
+       {"own_dumps start among_others wait", "start own_dumps among_others wait"}) {
+    const TemporaryFolder folder;
+    const Vetted run = Vet(Take(steps, "DUMP=" + folder / "dump"));
+    EXPECT_EQ(run.signal, SIGABRT) << steps;
+    EXPECT_TRUE(std::filesystem::exists(folder / "dump")) << steps;
+  }
+  const Vetted run = Vet(Take("start store wait", "CUDA_COREDUMP_FILE=unused"));
+  EXPECT_EQ(run.out, "wait=700\n");
+  EXPECT_THAT(run.log.OnlySummary().unavailable, ElementsAre(HasSubstr("core-dump settings")));
+}
+
+TEST(UsersDumps, SwitchedOffBreakNothing) {
+  for (const char* order : {"dumps_off start", "start dumps_off"}) {
+    EXPECT_EQ(Vet(Take(order + std::string(" correct last_error wait"))).out,
+              "dumps_off=0\nlast_error=0\nwait=0\n");
+  }
+}
+
+TEST(Hang, ListsWhatTheWaitIsFor) {
+  const Vetted run = Vet(Take("start wait_through_event"), "hang_timeout=0.2");
+  EXPECT_EQ(run.out, "wait_through_event=0\n");
+  ASSERT_THAT(run.log.Rules(), Contains("hang-timeout"));
+  const Finding& finding = run.log.findings.back();
+  EXPECT_EQ(finding.api, "cudaStreamSynchronize");
+  EXPECT_THAT(finding.functions, Contains(HasSubstr("WaitThroughEvent")));
+  EXPECT_THAT(finding.record, AllOf(HasSubstr("Sleep, on stream"), Not(HasSubstr("Store"))));
+}
+
+class OnGpu : public testing::Test {
+  void SetUp() override {
+    if (!OnRealGpu()) GTEST_SKIP();
+  }
+};
+
+TEST_F(OnGpu, TheKernelsLineIsShownThroughInlinedCalls) {
+  EXPECT_THAT(FaultOf(Take("start atomic wait")).record,
+              ContainsRegex(R"("device_stack":\[\{"function":"[a-zA-Z_]*[aA]tomicAdd".*"Count",)"
+                            R"("file":"[^"]*program.cu","line":[0-9]+)"));
+}
+
+TEST_F(OnGpu, HintsFollowTheFacts) {
+  EXPECT_THAT(FaultOf(Take("start overflow wait")).hint, HasSubstr("32-bit"));
+  EXPECT_THAT(FaultOf(Take("start shared wait")).hint, HasSubstr("0 bytes for extern __shared__"));
+}
+
+TEST_F(OnGpu, AFaultThatIsNeverWaitedForDoesNoHarm) {
+  for (const char* steps : {"start store", "start store nap", "start store reset"}) {
+    const Vetted run = Vet(Take(steps));
+    EXPECT_EQ(run.status, 0) << steps;
+    EXPECT_THAT(run.log.Rules(), ElementsAre("kernel-fault")) << steps;
+  }
+}
+
+// The fake faults only on the first two kinds of the six, which pass null.
+TEST(PlantedFault, NamesTheRightKernelAndNeverAWrongLine) {
+  constexpr int kKinds = 6;
+  constexpr size_t kAtOnce = 5;
+  std::vector<int> seeds;
+  for (int seed = 0; seed < 50; ++seed) {
+    if (OnRealGpu() || seed % kKinds < 2) seeds.push_back(seed);
+  }
+  std::vector<std::future<Vetted>> runs;
+  int exact[kKinds] = {};
+  int all[kKinds] = {};
+  for (size_t i = 0; i < seeds.size(); ++i) {
+    while (runs.size() < std::min(i + kAtOnce, seeds.size())) {
+      const Command command = Take(std::to_string(seeds[runs.size()]) + " wait");
+      runs.push_back(std::async(std::launch::async, [command] { return Vet(command); }));
+    }
+    SCOPED_TRACE(seeds[i]);
+    const Vetted run = runs[i].get();
+    EXPECT_EQ(run.out, "wait=700\n");
+    ASSERT_THAT(run.log.Rules(), ElementsAre("kernel-fault"));
+    const Finding& finding = run.log.findings[0];
+    const Culprit culprit(run.err);
+    EXPECT_EQ(finding.kernel, culprit.kernel) << finding;
+    ++all[seeds[i] % kKinds];
+    if (finding.message.find("cannot be proved") == std::string::npos) {
+      EXPECT_THAT(finding.places, Contains(culprit.place)) << finding;
+      ++exact[seeds[i] % kKinds];
+    } else {
+      const std::string line = culprit.place.substr(culprit.place.find(':') + 1);
+      EXPECT_THAT(finding.record, HasSubstr("program.cu\",\"line\":" + line + ","));
+    }
+  }
+  EXPECT_EQ(exact[0], all[0]);
+  for (int kind = 0; kind < kKinds; ++kind) {
+    std::cout << "kind " << kind << ": the line was exact " << exact[kind] << " times of "
+              << all[kind] << "\n";
+  }
+}
+
+}  // namespace
+}  // namespace cuvet::e2e
