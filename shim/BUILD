@@ -1,13 +1,43 @@
+load("//tools/toolchain:unity_library.bzl", "unity_library")
+
+COPTS = ["-fvisibility=hidden"]
+
+unity_library(
+    name = "shim",
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["exports.cc"],
+    ),
+    hdrs = glob(["*.h"]),
+    copts = COPTS,
+    defines = ["__CUDA_API_VERSION_INTERNAL"],
+    deps = [
+        "//core:layer",
+        "//core/base:loaded_objects",
+        "//core/base:processor",
+        "//core/base:text",
+        "//core/fault",
+        "//core/kernels:engine",
+        "//core/kernels:image",
+        "//core/options",
+        "//core/repair",
+        "//core/state",
+        "//shim/patch",
+        "@conda//:absl",
+        "@cuda//:cupti_headers",
+        "@cuda//:headers",
+    ],
+    alwayslink = True,
+)
+
 cc_binary(
     name = "libcuvet.so",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-        "*.inc",
-        "translate/*.h",
-    ]),
+    srcs = [
+        "entry_points.inc",
+        "exports.cc",
+    ] + glob(["translate/*.h"]),
     additional_linker_inputs = ["exports.lds"],
-    copts = ["-fvisibility=hidden"],
+    copts = COPTS,
     linkopts = [
         "-ldl",
         "-static-libstdc++",
@@ -19,22 +49,6 @@ cc_binary(
         "-Wl,-z,defs,-z,nodelete",
     ],
     linkshared = True,
-    local_defines = ["__CUDA_API_VERSION_INTERNAL"],
     visibility = ["//visibility:public"],
-    deps = [
-        "//core:layer",
-        "//core/base:loaded_objects",
-        "//core/base:processor",
-        "//core/base:text",
-        "//core/fault",
-"//core/kernels:engine",
-        "//core/kernels:image",
-        "//core/options",
-        "//core/repair",
-        "//core/state",
-        "//shim/patch",
-        "@conda//:absl",
-        "@cuda//:cupti_headers",
-        "@cuda//:headers",
-    ],
+    deps = [":shim"],
 )

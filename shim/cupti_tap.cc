@@ -167,7 +167,7 @@ std::string Subscribe() {
     if (subscribe == nullptr || tap->unsubscribe == nullptr || tap->enable == nullptr) {
       return absl::StrCat(path, " is not CUPTI");
     }
-    // The first call of CUPTI, which initialises it.
+    if (!YieldDumpsToCupti()) return "CUPTI cannot start once GPU core dumps are on";
     if (const CUptiResult result = subscribe(&tap->subscriber, OnRuntimeCall, nullptr)) {
       return absl::StrCat("CUPTI refused to subscribe, with error ", result);
     }

@@ -1,6 +1,8 @@
+load("//tools/toolchain:unity_library.bzl", "unity_library")
+
 package(default_visibility = ["//:product"])
 
-cc_library(
+unity_library(
     name = "defects",
     srcs = [
         "cupy_row_reduction.cc",

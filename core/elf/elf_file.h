@@ -3,8 +3,7 @@
 
 #include <elf.h>
 
-#include <algorithm>
-#include <cstring>
+#include <cstdint>
 #include <optional>
 #include <string_view>
 
@@ -16,7 +15,7 @@ namespace cuvet {
 template <typename T>
 T ReadAs(std::string_view bytes) {
   T value = {};
-  std::copy_n(bytes.data(), std::min(bytes.size(), sizeof(T)), reinterpret_cast<char*>(&value));
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof(T));
   return value;
 }
 

@@ -1,5 +1,5 @@
-load("//tools/toolchain:core_library.bzl", "core_library")
 load("//tools/toolchain:cuda.bzl", "nvcc")
+load("//tools/toolchain:unity_library.bzl", "unity_library")
 
 package(default_visibility = ["//:product"])
 
@@ -9,7 +9,7 @@ cc_library(
     visibility = ["//tests/fake_cuda:__pkg__"],
 )
 
-core_library(
+unity_library(
     name = "fault",
     srcs = [
         "core_dump.cc",

@@ -1,5 +1,5 @@
-load("//tools/toolchain:core_library.bzl", "core_library")
 load("//tools/toolchain:cuda.bzl", "cuda_fatbin")
+load("//tools/toolchain:unity_library.bzl", "unity_library")
 
 package(default_visibility = ["//:product"])
 
@@ -40,7 +40,7 @@ cc_library(
     copts = ["-Wa,-I$(BINDIR)"],
 )
 
-core_library(
+unity_library(
     name = "plan",
     srcs = glob(
         ["plan/*.cc"],
@@ -54,7 +54,7 @@ core_library(
     ],
 )
 
-core_library(
+unity_library(
     name = "engine",
     srcs = [
         "check.cc",

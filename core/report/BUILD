@@ -1,4 +1,4 @@
-load("//tools/toolchain:core_library.bzl", "core_library")
+load("//tools/toolchain:unity_library.bzl", "unity_library")
 
 package(default_visibility = ["//:product"])
 
@@ -22,7 +22,7 @@ cc_library(
     ],
 )
 
-core_library(
+unity_library(
     name = "report",
     srcs = [
         "json_format.cc",

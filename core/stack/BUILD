@@ -1,4 +1,4 @@
-load("//tools/toolchain:core_library.bzl", "core_library")
+load("//tools/toolchain:unity_library.bzl", "unity_library")
 
 package(default_visibility = ["//:product"])
 
@@ -8,7 +8,7 @@ cc_library(
     visibility = ["//tests/python/stacks:__pkg__"],
 )
 
-core_library(
+unity_library(
     name = "trace",
     srcs = [
         "known_stacks.cc",
@@ -46,7 +46,7 @@ core_library(
     ],
 )
 
-core_library(
+unity_library(
     name = "call_site",
     srcs = [
         "call_site.cc",

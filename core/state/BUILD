@@ -1,8 +1,8 @@
-load("//tools/toolchain:core_library.bzl", "core_library")
+load("//tools/toolchain:unity_library.bzl", "unity_library")
 
 package(default_visibility = ["//:product"])
 
-core_library(
+unity_library(
     name = "state",
     srcs = [
         "address_space.cc",

@@ -1,6 +1,8 @@
 # Changes to machine code that is already loaded. Nothing here knows about CUDA.
 
-cc_library(
+load("//tools/toolchain:unity_library.bzl", "unity_library")
+
+unity_library(
     name = "patch",
     srcs = [
         "instructions.cc",

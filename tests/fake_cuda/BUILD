@@ -1,6 +1,7 @@
 # A CUDA driver, runtimes and CUPTI that need no GPU. driver/machine.h lists the environment
 # variables that shape the machine; //tests/conformance holds the fake to the real behaviour.
 
+load("//tools/toolchain:unity_library.bzl", "unity_library")
 load(":libraries.bzl", "COPTS", "STATIC_COPTS", "fake_shared_library", "link_target")
 
 package(default_visibility = ["//visibility:public"])
@@ -51,7 +52,7 @@ genrule(
     cmd = "touch $@",
 )
 
-cc_library(
+unity_library(
     name = "driver_implementation",
     srcs = glob(
         ["driver/*.cc"],
@@ -121,7 +122,7 @@ cc_library(
     deps = ["@cuda//:cupti_headers"],
 )
 
-cc_library(
+unity_library(
     name = "runtime_implementation",
     srcs = glob(
         ["runtime/*.cc"],

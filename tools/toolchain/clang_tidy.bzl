@@ -3,7 +3,7 @@
 load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
 
 def _impl(target, ctx):
-    files = getattr(ctx.rule.files, "srcs", [])
+    files = getattr(ctx.rule.files, "srcs", []) + getattr(ctx.rule.files, "textual_hdrs", [])
     sources = [file for file in files if file.is_source and file.extension == "cc"]
     if CcInfo not in target or not sources:
         return []

@@ -36,7 +36,7 @@ struct Declaration {
   bool fatal = false;
   // With kSucceeds, BUG() must succeed in both twins.
   Repair repair = Repair::kOff;
-  // Whether to leave it out of the build with a static runtime.
+  // Whether to leave it out of the build whose static runtime only CUPTI watches.
   bool needs_wrappers = false;
 };
 

@@ -1,0 +1,26 @@
+"""Libraries that are compiled as one file."""
+
+def unity_library(name, srcs, textual_hdrs = [], **kwargs):
+    """A cc_library that is compiled as one file.
+
+    Most of the build's time would go on reading the same headers again.
+
+    Args:
+      name: the target.
+      srcs: its sources, whose private names must differ.
+      textual_hdrs: as for cc_library.
+      **kwargs: passed to cc_library.
+    """
+    sources = [src for src in srcs if src.endswith(".cc")]
+    includes = ['#include "%s/%s"' % (native.package_name(), src) for src in sources]
+    native.genrule(
+        name = name + "_whole",
+        outs = [name + ".whole.cc"],
+        cmd = "echo '%s' >$@" % "\n".join(includes),
+    )
+    native.cc_library(
+        name = name,
+        srcs = [name + ".whole.cc"] + [src for src in srcs if src not in sources],
+        textual_hdrs = sources + textual_hdrs,
+        **kwargs
+    )
