@@ -188,7 +188,8 @@ Context Layer::ContextOf(const Wait& wait, const Call& call) const {
 Status Layer::AfterBlockingLaunch(Call& call) {
   call.started = Now();
   if (faults_.doubts_waits()) {
-    if (const Status error = faults_.Confirm(call.context, call, false)) return NoteFault(call, error);
+    if (const Status error = faults_.Confirm(call.context, call, false))
+      return NoteFault(call, error);
   }
   state_.Record(Wait{}, call);
   return CUDA_SUCCESS;
@@ -197,7 +198,8 @@ Status Layer::AfterBlockingLaunch(Call& call) {
 void Layer::WatchWait(const Operation& operation, const Call& call, bool is_a_wait) {
   watchdog_->Enter({state_.traces().Recognise(call.api, call.origin, 0, /*with_python=*/true),
                     ContextOf(operation, call).id, call.stream,
-                    operation.events[0] != nullptr ? state_.IdOf(operation.events[0]) : 0, is_a_wait});
+                    operation.events[0] != nullptr ? state_.IdOf(operation.events[0]) : 0,
+                    is_a_wait});
 }
 
 void Layer::ReportAlone(const Finding& finding) {

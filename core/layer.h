@@ -10,7 +10,6 @@
 #include <type_traits>
 #include <utility>
 
-
 #include "absl/functional/function_ref.h"
 #include "core/base/per_thread.h"
 #include "core/fault/explain.h"
@@ -98,7 +97,7 @@ class Layer {
 
   const Options& options() const { return options_; }
   Reporter& reporter() { return reporter_; }
-FaultWatch& faults() { return faults_; }
+  FaultWatch& faults() { return faults_; }
 
  private:
   struct Demand {
@@ -142,7 +141,7 @@ FaultWatch& faults() { return faults_; }
            std::is_same_v<Op, EndContext> || std::is_same_v<Op, UnloadCode> || HasWaited(operation);
   }
 
-static bool IsAboutCapture(Status status);
+  static bool IsAboutCapture(Status status);
   static bool MayBlameArguments(Status status);
 
   static Demand DemandOf(const Operation&) { return {}; }
@@ -194,10 +193,11 @@ static bool IsAboutCapture(Status status);
       const Demand demand = DemandOf(operation);
       if (IsOutOfMemoryNoteDue())
         Report(ExplainOutOfMemory(demand.bytes, demand.on_host, call, state_), call);
-    } else if (const Verdict verdict = IsAboutCapture(status)
-                                           ? ExplainCaptureFailure(operation, call, state_)
-                                       : MayBlameArguments(status) ? Judge(operation, call)
-                                                                   : Verdict()) {
+    } else if (IsAboutCapture(status)) {
+      if (const Verdict verdict = ExplainCaptureFailure(operation, call, state_))
+        Report(*verdict, call);
+    } else if (const Verdict verdict =
+                   MayBlameArguments(status) ? Judge(operation, call) : Verdict()) {
       Report(*verdict, call);
     } else if (call.outer == nullptr && !operation.is_probe) {
       // Under a runtime call, that one's rules come first, and the runtime may yet recover.

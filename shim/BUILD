@@ -2,11 +2,17 @@ load("//tools/toolchain:unity_library.bzl", "unity_library")
 
 COPTS = ["-fvisibility=hidden"]
 
+# Nothing is exported from a library.
+EXPORTING = [
+    "dlsym.cc",
+    "exports.cc",
+]
+
 unity_library(
     name = "shim",
     srcs = glob(
         ["*.cc"],
-        exclude = ["exports.cc"],
+        exclude = EXPORTING,
     ),
     hdrs = glob(["*.h"]),
     copts = COPTS,
@@ -32,10 +38,7 @@ unity_library(
 
 cc_binary(
     name = "libcuvet.so",
-    srcs = [
-        "entry_points.inc",
-        "exports.cc",
-    ] + glob(["translate/*.h"]),
+    srcs = EXPORTING + ["entry_points.inc"] + glob(["translate/*.h"]),
     additional_linker_inputs = ["exports.lds"],
     copts = COPTS,
     linkopts = [

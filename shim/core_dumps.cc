@@ -1,6 +1,5 @@
 #include "shim/core_dumps.h"
 
-#include <link.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -79,17 +78,6 @@ bool IsDumpWriterLoaded() {
   return std::ranges::any_of(LoadedObjects(), [](const LoadedObject& object) {
     return BaseName(object.path).starts_with("libcudadebugger");
   });
-}
-
-uint64_t LoadCount() {
-  uint64_t count = 0;
-  dl_iterate_phdr(
-      [](dl_phdr_info* info, size_t, void* result) {
-        *static_cast<uint64_t*>(result) = info->dlpi_adds;
-        return 1;
-      },
-      &count);
-  return count;
 }
 
 class RealPostmortem : public Postmortem {
@@ -266,19 +254,21 @@ class RealPostmortem : public Postmortem {
       Set(CU_COREDUMP_GENERATION_FLAGS, unsigned{CU_COREDUMP_DEFAULT_FLAGS});
   }
 
+  // Asking the loader takes a lock that a fork would leave held, so it is asked only after a
+  // look-up.
   bool IsWriterNew() {
     if (has_met_writer_) return false;
-    const uint64_t loads = LoadCount();
-    if (loads == loads_without_writer_) return false;
+    const uint64_t look_ups = dlsym_calls.load(std::memory_order_relaxed);
+    if (look_ups == look_ups_without_writer_) return false;
     if (IsDumpWriterLoaded()) return true;
-    loads_without_writer_ = loads;
+    look_ups_without_writer_ = look_ups;
     return false;
   }
 
   DriverFunctions<DumpFunctions> functions_;
   DumpFile file_;
   std::atomic<bool> has_met_writer_ = false;
-  std::atomic<uint64_t> loads_without_writer_ = 0;
+  std::atomic<uint64_t> look_ups_without_writer_ = 0;
   // They end with their contexts.
   absl::flat_hash_map<ContextId, std::pair<CUstream, CUevent>> marks_;
 

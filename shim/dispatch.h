@@ -96,7 +96,7 @@ template <typename Op>
   }
   Guarded([&] {
     status = TheLayer().After(operation, call, status);
- if (status == CUDA_SUCCESS) InformTap(operation);
+    if (status == CUDA_SUCCESS) InformTap(operation);
   });
   return status;
 }
@@ -121,7 +121,8 @@ Status Dispatch(const EntryPoint&, const ProcAddressRequest& request, const Fram
                 Forward forward);
 Status Dispatch(const EntryPoint& entry, const InitRequest&, const Frame& origin, Forward forward);
 Status Dispatch(const EntryPoint&, const ProfilerRequest&, const Frame&, Forward forward);
-Status Dispatch(const EntryPoint&, const DumpSettingRequest& request, const Frame&, Forward forward);
+Status Dispatch(const EntryPoint&, const DumpSettingRequest& request, const Frame&,
+                Forward forward);
 Status Dispatch(const EntryPoint& entry, const Bystander&, const Frame& origin, Forward forward);
 
 // For an export that was called although no library has the real function.

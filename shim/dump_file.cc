@@ -43,7 +43,8 @@ std::string DumpFile::path() const { return absl::StrCat("/proc/", getpid(), "/f
 
 size_t DumpFile::size() const {
   struct stat now = {};
-  const bool is_own = fstat(descriptor_, &now) == 0 && now.st_dev == device_ && now.st_ino == inode_;
+  const bool is_own =
+      fstat(descriptor_, &now) == 0 && now.st_dev == device_ && now.st_ino == inode_;
   return is_own ? now.st_size : 0;
 }
 

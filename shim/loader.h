@@ -2,6 +2,7 @@
 #ifndef CUVET_SHIM_LOADER_H_
 #define CUVET_SHIM_LOADER_H_
 
+#include <atomic>
 #include <string_view>
 
 #include "core/base/loaded_objects.h"
@@ -10,6 +11,9 @@
 namespace cuvet {
 
 using Dlsym = void*(void* handle, const char* name);
+
+// How often anything in the process has called dlsym, as it does after loading a library.
+inline constinit std::atomic<uint64_t> dlsym_calls = 0;
 
 // glibc's dlsym, called from this library.
 void* RealDlsym(void* handle, const char* name);

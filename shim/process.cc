@@ -15,7 +15,8 @@
 extern "C" [[gnu::weak]] int __cxa_thread_atexit_impl(void (*)(void*), void*, void* library);
 extern "C" [[gnu::visibility("hidden")]] void* __dso_handle;
 
-namespace cuvet { namespace {
+namespace cuvet {
+namespace {
 
 // Nothing under it calls the loader, so a constructor that holds the loader's lock can wait for it.
 constinit std::mutex creation;
@@ -44,14 +45,15 @@ void Finish(int status, void*) {
 }
 
 void Settle(void*) {
-  if (Layer* layer = internal::layer.load()) Guarded([&] { layer->faults().Settle(/*lingers=*/true); });
+  if (Layer* layer = internal::layer.load())
+    Guarded([&] { layer->faults().Settle(/*lingers=*/true); });
 }
 
 // Registered before the program starts, the handler runs after every destructor, the libraries'
 // included. Any of those may still free memory.
 [[gnu::constructor]] void WatchProcess() {
   on_exit(Finish, nullptr);
-// Only the main thread's own destructors run before those of the library that writes a dump.
+  // Only the main thread's own destructors run before those of the library that writes a dump.
   if (__cxa_thread_atexit_impl != nullptr) __cxa_thread_atexit_impl(Settle, nullptr, &__dso_handle);
   pthread_atfork(nullptr, nullptr, ForgetParent);
 }
@@ -69,8 +71,9 @@ Layer& internal::CreateLayer() {
                     }).release();
   Actions& actions = *MakeRealActions(driver).release();
   const std::string status_file = Environment(kRunStatusVariable);
-  auto* created = new Layer(std::move(options), driver, actions, *new ThisProcess, log,
-                            [status_file] { TellCuvetRun(status_file, kFoundError); }, &MakePostmortem());
+  auto* created = new Layer(
+      std::move(options), driver, actions, *new ThisProcess, log,
+      [status_file] { TellCuvetRun(status_file, kFoundError); }, &MakePostmortem());
   for (std::string& problem : problems) created->reporter().Notify(std::move(problem));
   TellCuvetRun(status_file, kSawCudaCall);
   layer = created;

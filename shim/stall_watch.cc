@@ -69,7 +69,8 @@ void AwaitStall() {
   while (true) {
     absl::flat_hash_map<std::string, EventThread> alive;
     std::error_code error;
-    for (const fs::path folder : fs::directory_iterator("/proc/self/task", error)) {
+    for (const fs::directory_entry& task : fs::directory_iterator("/proc/self/task", error)) {
+      const fs::path& folder = task.path();
       if (!ReadThreadFile(folder / "comm").starts_with(kEventThreadName)) continue;
       EventThread& thread = alive[folder.string()] = threads[folder.string()];
       thread.spinning_looks = IsSpinning(folder, thread) ? thread.spinning_looks + 1 : 0;

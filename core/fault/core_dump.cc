@@ -96,7 +96,8 @@ class DumpReader {
     return rows;
   }
 
-  // A thread that is still there tells more than its multiprocessor. Of several, the earliest grid's.
+  // A thread that is still there tells more than its multiprocessor. Of several, the earliest
+  // grid's.
   std::optional<FaultSite> FindFault() const {
     std::optional<FaultSite> found;
     for (const auto& device : Rows<dump::ContextRow>(dump::kDevices, {})) {
@@ -182,7 +183,8 @@ class DumpReader {
     if (!kernel && !site.pcs.empty()) kernel = FunctionAt(site.pcs.back());
     if (kernel) dump.kernel = kernel->kernel;
     if (!site.thread) {
-      std::erase_if(grids, [&](const auto& g) { return !kernel || g.entry != kernel->kernel_entry; });
+      std::erase_if(grids,
+                    [&](const auto& g) { return !kernel || g.entry != kernel->kernel_entry; });
     }
     if (grids.size() != 1) return;
     const auto& grid = grids.front();

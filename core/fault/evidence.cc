@@ -44,10 +44,16 @@ Evidence Weigh(const ArgumentWord& word, Address address, Ticks launched, const 
       return {weight, "is misaligned for its type", Subject{"", address, *live}};
     }
     if (state.CanReach(scene.context, *live, address)) return {};
-    return {weight, live->device >= 0 && live->device != scene.context.device
- ? absl::StrCat("is device ", live->device, "'s memory, to which this one has no access") : "is memory that the device has no access to", Subject{"", address, *live}};
+    return {
+        weight,
+        live->device >= 0 && live->device != scene.context.device
+            ? absl::StrCat("is device ", live->device, "'s memory, to which this one has no access")
+            : "is memory that the device has no access to",
+        Subject{"", address, *live}};
   }
   if (scene.status == CUDA_ERROR_MISALIGNED_ADDRESS) return {};
+  // A graph's own memory is live only while it runs.
+  if (state.memory().Locate(address).is == Region::Is::kReserved) return {};
   if (state.host().IsReadable(address)) {
     const std::optional<Allocation> known = state.driver().DescribePointer(address);
     if ((known && known->size != 0) ||
@@ -68,7 +74,8 @@ Evidence Weigh(const ArgumentWord& word, Address address, Ticks launched, const 
   if (const auto origin = state.memory().FindTruncated(address)) {
     const Address whole = origin->base + static_cast<uint32_t>(address - origin->base);
     if (!is_typed && whole != origin->base) return {};
-    return {weight, "is a pointer truncated to 32 bits", Subject{"the whole pointer", whole, *origin}};
+    return {weight, "is a pointer truncated to 32 bits",
+            Subject{"the whole pointer", whole, *origin}};
   }
   const std::optional<Allocation> known = state.driver().DescribePointer(address);
   if (!is_typed || (known && known->size != 0)) return {};

@@ -33,7 +33,8 @@ constexpr Fault kFaults[] = {
     {CUDA_ERROR_HARDWARE_STACK_ERROR, "a stack overflow", false},
     {CUDA_ERROR_ASSERT, "a failed device assertion", false},
     {CUDA_ERROR_LAUNCH_TIMEOUT, "a watchdog timeout", false},
-    {CUDA_ERROR_TENSOR_MEMORY_LEAK, "a tensor memory leak", false}, };
+    {CUDA_ERROR_TENSOR_MEMORY_LEAK, "a tensor memory leak", false},
+};
 constexpr Fault kUnknownFault = {CUDA_SUCCESS, "a fault", true};
 
 const Fault* FaultOf(Status status) {
@@ -88,7 +89,8 @@ class FaultAccount {
   void AddDump() {
     if (dump_->is_in_drivers_kernel) return;
     finding_.device_stack = dump_->stack;
-    if (!dump_->kernel.empty()) finding_.kernel = dumped_.emplace(KernelDescription{dump_->kernel}).name;
+    if (!dump_->kernel.empty())
+      finding_.kernel = dumped_.emplace(KernelDescription{dump_->kernel}).name;
     const auto has_line = [](const SourceFrame& frame) { return !frame.file.empty(); };
     const auto line = std::ranges::find_if(dump_->stack, has_line);
     std::string where;
@@ -109,7 +111,8 @@ class FaultAccount {
                                  ? absl::StrCat("a graph with ", ShortName(*dumped_))
                                  : WorkOf(launch);
     finding_.message = absl::StrCat(
-        verb, work, knows_kernel() && is_only ? ", which ended in " : ", the likely cause of ", what_);
+        verb, work, knows_kernel() && is_only ? ", which ended in " : ", the likely cause of ",
+        what_);
     if (launch.kernel != nullptr) finding_.kernel = launch.kernel->name;
     finding_.trace = state_.traces().Find(launch.trace);
     AddEvidence(culprit);
@@ -128,20 +131,23 @@ class FaultAccount {
     }
     if (launch.kernel != nullptr) AddHints(culprit);
     if (culprit.replayed_at != TraceId::kNone) {
-      finding_.related.push_back({"the graph was replayed", state_.traces().Find(culprit.replayed_at)});
+      finding_.related.push_back(
+          {"the graph was replayed", state_.traces().Find(culprit.replayed_at)});
     }
-    if (noticed_) finding_.related.push_back({absl::StrCat(status_, " was first returned"), *noticed_});
+    if (noticed_)
+      finding_.related.push_back({absl::StrCat(status_, " was first returned"), *noticed_});
     AddCandidates(std::span(lineup.suspects).subspan(1));
   }
 
   void BlameNone(const std::vector<Suspect>& suspects) {
     const bool is_in_driver = dump_ != nullptr && dump_->is_in_drivers_kernel;
     finding_.trace = noticed_.value_or(Trace{.api = "cuvet"});
-    finding_.message = absl::StrCat(noticed_ ? absl::StrCat("returned ", status_, ": ") : "found that ",
-                                    dumped_        ? ShortName(*dumped_)
-                                    : is_in_driver ? "a copy or fill"
-                                                   : "earlier work",
-                                    " ended in ", what_);
+    finding_.message =
+        absl::StrCat(noticed_ ? absl::StrCat("returned ", status_, ": ") : "found that ",
+                     dumped_        ? ShortName(*dumped_)
+                     : is_in_driver ? "a copy or fill"
+                                    : "earlier work",
+                     " ended in ", what_);
     if (noticed_) details_.emplace_back("this call is not the cause");
     if (suspects.empty()) {
       if (is_in_driver) return;
@@ -153,11 +159,13 @@ class FaultAccount {
     details_.push_back(absl::StrCat("the launch cannot be proved: the candidates come from ",
                                     Counted(suspects.size(), "place")));
     if (const Suspect& first = suspects.front(); first.weight() >= Evidence::kWeak) {
-      details_.push_back(absl::StrCat("in the first, ", WorkOf(first.launch), ", ", first.evidence[0].what));
+      details_.push_back(
+          absl::StrCat("in the first, ", WorkOf(first.launch), ", ", first.evidence[0].what));
     } else if (knows_kernel() && first.launch.kernel != nullptr) {
       AddHints(first);
     }
-    hints_.emplace_back("with CUDA_LAUNCH_BLOCKING=1 the launch that faults returns the error itself");
+    hints_.emplace_back(
+        "with CUDA_LAUNCH_BLOCKING=1 the launch that faults returns the error itself");
     AddCandidates(suspects);
   }
 
@@ -241,7 +249,8 @@ Finding ExplainHardwareError(const Scene& scene, std::string_view gpu) {
   return {.rule = Rule::kHardwareError,
           .message = absl::StrCat("returned ", scene.state.driver().StatusName(scene.status),
                                   ": the GPU had ", what),
-          .detail = absl::StrCat("the hardware is the likely cause, not this call or a kernel; it is ", gpu),
+          .detail = absl::StrCat(
+              "the hardware is the likely cause, not this call or a kernel; it is ", gpu),
           .hint = "look for its Xid in the kernel's log, and at its counters in nvidia-smi -q"};
 }
 

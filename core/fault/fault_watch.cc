@@ -71,16 +71,16 @@ bool FaultWatch::PassesMark(Context context) {
       state_.contexts().Find(*current).id != context.id) {
     return false;
   }
-  const bool has_passed = postmortem_->PassMark(context.id, [&] {
-    return Clock::now() - start > kLongestMark || postmortem_->IsDumping();
-  });
+  const bool has_passed = postmortem_->PassMark(
+      context.id, [&] { return Clock::now() - start > kLongestMark || postmortem_->IsDumping(); });
   marks_paid_until_ = std::max(marks_paid_until_, start - kLongestSaving) +
                       (Clock::now() - start) * kTimePerMarkTime;
   return has_passed;
 }
 
 bool FaultWatch::IsUndisturbed() {
-  const Context current = state_.contexts().Find(state_.driver().CurrentContext().value_or(nullptr));
+  const Context current =
+      state_.contexts().Find(state_.driver().CurrentContext().value_or(nullptr));
   const std::lock_guard lock(marking_);
   const Clock::time_point deadline = Clock::now() + kLongestMark;
   return current.id != ContextId::kNone &&
@@ -106,7 +106,8 @@ void FaultWatch::AwaitDump(const Call* call) {
       const Status status = postmortem_->ErrorOf(context);
       if (!IsSticky(status)) continue;
       Report(state_.contexts().Find(context), status, dump ? &*dump : nullptr,
-             call != nullptr ? std::optional(state_.traces().Capture(call->api, call->origin)) : std::nullopt);
+             call != nullptr ? std::optional(state_.traces().Capture(call->api, call->origin))
+                             : std::nullopt);
       return true;
     }
     return false;
@@ -117,7 +118,7 @@ void FaultWatch::AwaitDump(const Call* call) {
 Status FaultWatch::OnStickyError(Context context, const Call& call, Status status) {
   const bool was_known = KnownError(context) != CUDA_SUCCESS;
   if (doubts_waits() && postmortem_->IsDumping()) AwaitDump(&call);
- const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(mutex_);
   // Without a context the call only passes on the error of one, as cuInit's callers do.
   if (context.id != ContextId::kNone || IsHardwareError(status)) {
     Report(context, status, nullptr, state_.traces().Capture(call.api, call.origin));
@@ -132,7 +133,8 @@ void FaultWatch::Settle(bool lingers) {
   const bool may_fault =
       lingers && first_fault_ == 0 && state_.launches().LatestLaunch() > last_confirmed_;
   if (may_fault) last_confirmed_ = Now();
-  if (PollFor(may_fault ? kLongestLinger : milliseconds(0), [&] { return postmortem_->IsDumping(); })) {
+  if (PollFor(may_fault ? kLongestLinger : milliseconds(0),
+              [&] { return postmortem_->IsDumping(); })) {
     AwaitDump(nullptr);
   }
 }

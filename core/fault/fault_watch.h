@@ -22,7 +22,8 @@ class FaultWatch {
       : state_(state), postmortem_(postmortem), report_(std::move(report)) {}
 
   bool doubts_waits() const {
-    return postmortem_ != nullptr && postmortem_->is_armed() && expects_dumps_.load(std::memory_order_relaxed);
+    return postmortem_ != nullptr && postmortem_->is_armed() &&
+           expects_dumps_.load(std::memory_order_relaxed);
   }
   // For when no dump can come any more.
   void StopDoubting() { expects_dumps_ = false; }
@@ -78,8 +79,8 @@ class FaultWatch {
   std::mutex marking_;
   Clock::time_point marks_paid_until_;
   std::atomic<Ticks> last_confirmed_ = 0;
-PerThread<LastWait> last_waits_;  // That were confirmed.
-std::atomic<bool> expects_dumps_ = true;
+  PerThread<LastWait> last_waits_;  // That were confirmed.
+  std::atomic<bool> expects_dumps_ = true;
 };
 
 }  // namespace cuvet

@@ -163,16 +163,19 @@ bool HasBadPointer(const Suspect& suspect, Evidence::Weight at_least) {
 }
 
 Lineup::Verdict Judge(const Suspects& suspects, bool knows_kernel) {
-  if (suspects.size() <= 1) return suspects.empty() ? Lineup::Verdict::kOpen : Lineup::Verdict::kOnly;
+  if (suspects.size() <= 1)
+    return suspects.empty() ? Lineup::Verdict::kOpen : Lineup::Verdict::kOnly;
   const Evidence::Weight enough = knows_kernel ? Evidence::kWeak : Evidence::kFair;
   const Suspect& first = suspects.front();
   const auto is_rival = [&](const Suspect& other) {
     // Of several in one stream that were all given a bad pointer, the earliest met it first.
     const bool came_later = other.launch.stream == first.launch.stream &&
-                            other.launch.time > first.launch.time && first.weight() == Evidence::kStrong;
+                            other.launch.time > first.launch.time &&
+                            first.weight() == Evidence::kStrong;
     return HasBadPointer(other, enough) && !came_later;
   };
-  return HasBadPointer(first, enough) && std::none_of(suspects.begin() + 1, suspects.end(), is_rival)
+  return HasBadPointer(first, enough) &&
+                 std::none_of(suspects.begin() + 1, suspects.end(), is_rival)
              ? Lineup::Verdict::kLikely
              : Lineup::Verdict::kOpen;
 }

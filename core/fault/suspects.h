@@ -17,7 +17,9 @@ struct Suspect {
   size_t count = 1;
   bool are_alike = true;  // In their shape and arguments.
 
-  Evidence::Weight weight() const { return evidence.empty() ? Evidence::kNone : evidence[0].weight; }
+  Evidence::Weight weight() const {
+    return evidence.empty() ? Evidence::kNone : evidence[0].weight;
+  }
 };
 
 struct Lineup {

@@ -22,12 +22,14 @@ std::vector<RelatedCall> ListPlaces(const std::vector<PastLaunch>& launches, con
   absl::flat_hash_map<std::pair<const Kernel*, TraceId>, size_t> counts;
   for (const PastLaunch& launch : launches) ++counts[{launch.kernel, launch.trace}];
   std::vector<RelatedCall> places;
-  for (auto at = launches.rbegin(); at != launches.rend() && places.size() < kMostPlacesShown; ++at) {
+  for (auto at = launches.rbegin(); at != launches.rend() && places.size() < kMostPlacesShown;
+       ++at) {
     const size_t count = std::exchange(counts[{at->kernel, at->trace}], 0);
     if (count == 0) continue;
-    places.push_back({absl::StrCat(WorkOf(*at), ", on ", DescribeStream(at->stream, state), ", launched",
-                                   count > 1 ? absl::StrCat(" ", Grouped(count), " times") : ""),
-                      state.traces().Find(at->trace), KernelOf(*at)});
+    places.push_back(
+        {absl::StrCat(WorkOf(*at), ", on ", DescribeStream(at->stream, state), ", launched",
+                      count > 1 ? absl::StrCat(" ", Grouped(count), " times") : ""),
+         state.traces().Find(at->trace), KernelOf(*at)});
   }
   std::ranges::reverse(places);
   return places;
@@ -64,7 +66,8 @@ void Watchdog::Leave() {
 }
 
 void Watchdog::Run() {
-  const auto interval = std::min<Clock::duration>(timeout_ / kLooksPerTimeout, std::chrono::seconds(1));
+  const auto interval =
+      std::min<Clock::duration>(timeout_ / kLooksPerTimeout, std::chrono::seconds(1));
   std::unique_lock lock(mutex_);
   while (!stopping_.wait_for(lock, interval, [&] { return is_stopping_; })) {
     slots_.ForEach([&](Slot& slot) {
@@ -91,21 +94,20 @@ std::optional<Finding> Watchdog::Explain(const Entry& entry) const {
   const bool knows_work = std::ranges::any_of(launches, is_awaited);
   if (knows_work) std::erase_if(launches, std::not_fn(is_awaited));
 
-  Finding finding{
-      .rule = Rule::kHangTimeout,
-      .message = absl::StrCat("has been waiting for more than ",
-                              std::chrono::duration<double>(timeout_).count(), " s"),
-      .related = ListPlaces(launches, state_),
-      .severity = Severity::kWarning,
-      .trace = state_.traces().Find(entry.trace)};
+  Finding finding{.rule = Rule::kHangTimeout,
+                  .message = absl::StrCat("has been waiting for more than ",
+                                          std::chrono::duration<double>(timeout_).count(), " s"),
+                  .related = ListPlaces(launches, state_),
+                  .severity = Severity::kWarning,
+                  .trace = state_.traces().Find(entry.trace)};
   if (launches.empty()) {
     finding.detail = "no launch is unfinished: it waits for a copy, a host function or a value";
     return finding;
   }
-  finding.detail = absl::StrCat(knows_work ? "it waits for " : "it may wait for ",
-                                Grouped(launches.size()), launches.size() == 1 ? " launch" : " launches",
-                                " that no earlier wait has seen finish, the latest of ",
-                                WorkOf(launches.back()));
+  finding.detail = absl::StrCat(
+      knows_work ? "it waits for " : "it may wait for ", Grouped(launches.size()),
+      launches.size() == 1 ? " launch" : " launches",
+      " that no earlier wait has seen finish, the latest of ", WorkOf(launches.back()));
   if (finding.related.size() == 1) finding.kernel = KernelOf(launches.back());
   return finding;
 }

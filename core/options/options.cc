@@ -113,7 +113,7 @@ constexpr OptionSpec kSpecs[] = {
     {"hang_timeout", Kind::kValue, "SECONDS",
      "Report a wait that lasts longer, with the launches that it waits for",
      SetSeconds<&Options::hang_timeout>},
-{"patch", Kind::kSwitch, "",
+    {"patch", Kind::kSwitch, "",
      "Redirect a static runtime's functions in memory, to see the calls it rejects (default 1)",
      SetSwitch<&Options::patch>},
     {"cupti", Kind::kSwitch, "", "Use CUPTI for a static runtime that is not patched (default 1)",

@@ -67,9 +67,9 @@ struct Finding {
   bool is_fatal = false;
   // Of the call to blame, if that is not the current one.
   std::optional<Trace> trace;
-// Of a fault: where on the device it was, and what the launch was given.
-std::vector<SourceFrame> device_stack;
-std::optional<LaunchDetails> launch;
+  // Of a fault: where on the device it was, and what the launch was given.
+  std::vector<SourceFrame> device_stack;
+  std::optional<LaunchDetails> launch;
 };
 
 using Findings = std::vector<Finding>;

@@ -57,7 +57,7 @@ void Add(Json& object, const FindingRecord& record) {
   if (record.fate == Fate::kBlocked) object["blocked"] = true;
   if (record.fate == Fate::kRepaired) object["repaired"] = true;
   AddSite(object, record.site);
-if (!finding.device_stack.empty()) {
+  if (!finding.device_stack.empty()) {
     Json site;
     AddSite(site, {.stack = finding.device_stack});
     object["device_stack"] = std::move(site["stack"]);
@@ -88,7 +88,7 @@ void Add(Json& object, const Summary& summary) {
   object["repaired"] = summary.repaired;
   object["not_printed"] = summary.not_printed;
   object["suppressed"] = summary.suppressed;
-object["failed_after_fault"] = summary.failed_after_fault;
+  object["failed_after_fault"] = summary.failed_after_fault;
   Json& rules = object["rules"] = Json::object();
   for (const auto& [rule, count] : summary.by_rule) rules[std::string(rule)] = count;
   object["unavailable"] = summary.unavailable;

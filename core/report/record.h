@@ -47,10 +47,10 @@ struct Summary {
   uint64_t errors = 0;
   uint64_t warnings = 0;
   uint64_t notes = 0;
-  uint64_t repaired = 0;     // Of those above.
-  uint64_t not_printed = 0;  // Of those above, for the print limit.
-  uint64_t suppressed = 0; // Besides those above.
-uint64_t failed_after_fault = 0;  // Calls that returned the error of a fault already reported.
+  uint64_t repaired = 0;            // Of those above.
+  uint64_t not_printed = 0;         // Of those above, for the print limit.
+  uint64_t suppressed = 0;          // Besides those above.
+  uint64_t failed_after_fault = 0;  // Calls that returned the error of a fault already reported.
   std::map<std::string_view, uint64_t> by_rule;
   std::set<std::string> unavailable;
 };

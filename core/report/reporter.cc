@@ -82,7 +82,7 @@ void Reporter::MarkUnavailable(std::string check) {
 Summary Reporter::Finish(uint64_t calls, uint64_t failed_after_fault) {
   const std::lock_guard lock(mutex_);
   summary_.calls = calls;
-summary_.failed_after_fault = failed_after_fault;
+  summary_.failed_after_fault = failed_after_fault;
   log_.Write(summary_);
   return summary_;
 }

@@ -47,9 +47,11 @@ void AppendMemory(std::string& out, const FindingRecord::Memory& memory) {
 
 void AppendLaunch(std::string& out, const LaunchDetails& launch) {
   const std::string shared =
-      launch.shared_bytes != 0 ? absl::StrCat(", ", Bytes(launch.shared_bytes), " of shared memory") : "";
-  AppendLine(out, absl::StrCat("  the launch had grid (", absl::StrJoin(launch.grid, ", "), "), block (",
-                               absl::StrJoin(launch.block, ", "), ")", shared, ", on ", launch.stream));
+      launch.shared_bytes != 0 ? absl::StrCat(", ", Bytes(launch.shared_bytes), " of shared memory")
+                               : "";
+  AppendLine(out,
+             absl::StrCat("  the launch had grid (", absl::StrJoin(launch.grid, ", "), "), block (",
+                          absl::StrJoin(launch.block, ", "), ")", shared, ", on ", launch.stream));
   for (const LaunchDetails::Argument& argument : launch.arguments) {
     std::string line = absl::StrCat("    ", argument.name, " = ", argument.value);
     if (const auto& memory = argument.memory) {
@@ -70,7 +72,7 @@ std::string Format(const FindingRecord& record) {
   if (record.fate == Fate::kBlocked) AppendLine(out, "  the call was blocked and returns an error");
   if (record.fate == Fate::kRepaired) AppendLine(out, "  the call was repaired");
   AppendStack(out, record.site, kFramesOfTheMistake);
-if (!finding.device_stack.empty()) {
+  if (!finding.device_stack.empty()) {
     AppendLine(out, "  the fault was on the device");
     AppendStack(out, {.stack = finding.device_stack}, kFramesOfHistory);
   }
@@ -110,7 +112,7 @@ std::string Format(const Summary& summary) {
     AppendLine(out, absl::StrCat("  ", Counted(summary.failed_after_fault, "later call"),
                                  " failed with the error of a fault"));
   }
-for (const std::string& check : summary.unavailable) {
+  for (const std::string& check : summary.unavailable) {
     AppendLine(out, absl::StrCat("  not checked: ", check));
   }
   return out;

@@ -35,7 +35,7 @@ struct Call {
   bool is_counted = false;
   bool has_error = false;  // One mistake gives one finding, however many levels see it.
   bool has_finding = false;
-bool has_met_fault = false;
+  bool has_met_fault = false;
   Status blocked_with = 0;
   Status status = 0;  // Zero until CUDA has refused the call.
 

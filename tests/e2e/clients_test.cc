@@ -150,7 +150,7 @@ TEST(CuptiTap, SeesWhatAStrippedRuntimeRejects) {
   const Vetted run = VetUnharmed(RejectedThenForwarded());
   ASSERT_THAT(run.log.Rules(), ElementsAre("copy-invalid-kind", "copy-out-of-bounds"));
   EXPECT_EQ(run.log.findings[0].api, "cudaMemcpy");
-  EXPECT_THAT(run.log.OnlySummary().unavailable, IsEmpty());
+  EXPECT_THAT(run.log.OnlySummary().unavailable, ElementsAre(HasSubstr("core dump")));
 }
 
 TEST(CuptiTap, SeesALaunchThatAnOldStaticRuntimeRejects) {

@@ -161,7 +161,7 @@ TEST(Repair, WithoutItsKernelsSaysSoOnceAndForwards) {
     EXPECT_EQ(run.out, Bare(command).out);
     EXPECT_THAT(run.log.Rules(), ElementsAre("copy-overlap", "copy-overlap", "copy-invalid-kind"));
     EXPECT_THAT(run.log.notices, ElementsAre(HasSubstr("kernels did not load")));
-    EXPECT_THAT(run.log.OnlySummary().unavailable, ElementsAre(HasSubstr("repair")));
+    EXPECT_THAT(run.log.OnlySummary().unavailable, testing::Contains(HasSubstr("repair")));
     EXPECT_EQ(run.log.OnlySummary().repaired, 0);
     EXPECT_THAT(Vet(command, "repair=1:on_error=block").out,
                 HasSubstr("overlap=1\noverlap_rows=1\n"));

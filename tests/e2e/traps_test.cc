@@ -86,7 +86,7 @@ TEST(GetProcAddress, KeepsStatusVariantAndVersion) {
             "legacy captures=0\n"
             "per-thread captures=1\n"
             "fill=1\n");
-  EXPECT_THAT(run.log.Rules(), ElementsAre("fill-out-of-bounds"));
+  EXPECT_THAT(run.log.Rules(), ElementsAre("capture-not-possible", "fill-out-of-bounds"));
 }
 
 TEST(ChildProcess, StartsWhereNoCudaCanBeFound) {

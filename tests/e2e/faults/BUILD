@@ -17,9 +17,8 @@ cuda_library(
 [cc_binary(
     name = name,
     linkopts = ["-pthread"],
-    deps = [
+    deps = [":program"] + [
         runtime,
-        ":program",
         "//tests/fake_cuda:driver",
     ],
 ) for name, runtime in [

@@ -64,8 +64,8 @@ TEST(Fault, IsBlamedOnItsLaunchWithItsArguments) {
   const Finding finding = FaultOf(Take("start among_others wait"));
   EXPECT_THAT(finding.message, AllOf(HasSubstr("Load, which ended in an illegal memory access"),
                                      HasSubstr("0x0, is null")));
-  EXPECT_THAT(finding.record, AllOf(HasSubstr(R"("grid":[2,1,1],"block":[64,1,1])"),
-                                    HasSubstr(R"json("argument 2 (long)","value":"5")json"),
+  EXPECT_THAT(finding.record, AllOf(HasSubstr(R"("block":[64,1,1],"grid":[2,1,1])"),
+                                    HasSubstr(R"("number":2,"offset":0,"value":"5")"),
                                     HasSubstr("first returned by cudaDeviceSynchronize")));
   EXPECT_THAT(finding.allocation, HasSubstr("argument 3"));
 }
@@ -168,9 +168,10 @@ class OnGpu : public testing::Test {
 };
 
 TEST_F(OnGpu, TheKernelsLineIsShownThroughInlinedCalls) {
-  EXPECT_THAT(FaultOf(Take("start atomic wait")).record,
-              ContainsRegex(R"("device_stack":\[\{"function":"[a-zA-Z_]*[aA]tomicAdd".*"Count",)"
-                            R"("file":"[^"]*program.cu","line":[0-9]+)"));
+  EXPECT_THAT(
+      FaultOf(Take("start atomic wait")).record,
+      ContainsRegex(
+          R"("device_stack":\[[^]]*[aA]tomicAdd[^]]*program.cu","function":"Count","line")"));
 }
 
 TEST_F(OnGpu, HintsFollowTheFacts) {

@@ -1,9 +1,11 @@
 #include "tests/fake_cuda/driver/dumps.h"
 
+#include <chrono>
 #include <cstdlib>
 #include <fstream>
 #include <map>
 #include <string>
+#include <thread>
 #include <utility>
 
 #include "tests/fake_cuda/driver/api.h"
@@ -15,6 +17,8 @@ namespace fake_cuda::driver {
 namespace {
 
 using cuvet::dump::Exception;
+
+constexpr std::chrono::milliseconds kQuickestFault(3);
 
 struct Dumps {
   struct Pending {
@@ -46,6 +50,7 @@ Exception ExceptionOf(CUresult error) {
 bool AreDumpsOn() { return Global<Dumps>().are_on; }
 
 CUresult NoteKernelFault(CUcontext context, CUresult error, DumpedFault fault) {
+  std::this_thread::sleep_for(kQuickestFault);
   if (GetMachine().hardware_error != 0) return static_cast<CUresult>(GetMachine().hardware_error);
   if (!context->dumps) return error;
   fault.context = reinterpret_cast<uint64_t>(context);

@@ -172,7 +172,7 @@ CUresult Launch(CUfunction function, const Shape& shape, CUstream stream, void**
   Work work;
   if (CUresult error = MakeLaunch(*function, shape, array, extra, work)) return error;
   Submit(queue, CU_GRAPH_NODE_TYPE_KERNEL, std::move(work));
-  return CUDA_SUCCESS;
+  return GetMachine().launches_block && !queue.capturing() ? WaitFor(queue.context) : CUDA_SUCCESS;
 }
 
 }  // namespace
