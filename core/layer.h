@@ -57,8 +57,8 @@ class Layer {
       if (const Answer answer = Report(*verdict, call, /*can_block=*/true)) return answer;
     }
     if (call.level == Level::kRuntime) return std::nullopt;
-    if constexpr (std::is_same_v<Op, EndContext>) faults_.Settle(!operation.only_if_unused);
     state_.Prepare(operation, call);
+    if constexpr (std::is_same_v<Op, EndContext>) faults_.SettleBefore(operation, call.context);
     if (watchdog_ != nullptr && MayBlock(operation)) [[unlikely]] {
       WatchWait(operation, call, std::is_same_v<Op, Wait>);
     }

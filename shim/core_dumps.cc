@@ -29,6 +29,7 @@ struct DumpFunctions {
   CUVET_DRIVER_FUNCTION(cuCtxGetLimit);
   CUVET_DRIVER_FUNCTION(cuCtxPopCurrent_v2);
   CUVET_DRIVER_FUNCTION(cuCtxPushCurrent_v2);
+  CUVET_DRIVER_FUNCTION(cuCtxSynchronize);
   CUVET_DRIVER_FUNCTION(cuDeviceGetAttribute);
   CUVET_DRIVER_FUNCTION(cuDeviceGetCount);
   CUVET_DRIVER_FUNCTION(cuDeviceGetPCIBusId);
@@ -159,6 +160,8 @@ class RealPostmortem : public Postmortem {
       if (result != CUDA_ERROR_NOT_READY || gives_up()) return result == CUDA_SUCCESS;
     }
   }
+
+  void Synchronize() override { Succeeds(&DumpFunctions::cuCtxSynchronize); }
 
   Status ErrorOf(CUcontext context) override {
     if (context != nullptr) {

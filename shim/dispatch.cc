@@ -61,9 +61,8 @@ Status Dispatch(const EntryPoint&, const DumpSettingRequest& request, const Fram
   return answer ? *answer : forward(Arguments::kAsGiven);
 }
 
-Status Dispatch(const EntryPoint& entry, const Bystander&, const Frame& origin, Forward forward) {
-  const Status status = forward(Arguments::kAsGiven);
-  if (status == CUDA_SUCCESS || !IsSticky(status)) return status;
+Status LookForFault(const EntryPoint& entry, const Frame& origin, Status status) {
+  if (!IsSticky(status)) return status;
   return Dispatch(entry, Operation{}, origin, [&](Arguments) { return status; });
 }
 

@@ -55,50 +55,82 @@ inline void InformTap(const DestroyHandle& destroy) {
 // Tries a runtime copy as its repair asks. If that fails, the call is still to be made as given.
 bool SucceedsWithDefaultKind(Call& call, Forward forward);
 
-template <typename Op>
-[[gnu::noinline, gnu::hot]] Status Dispatch(const EntryPoint& entry, const Op& operation,
-                                            const Frame& origin, Forward forward) {
-  ThreadScope& scope = thread_scope;
+// Whether a call at this level comes from cuvet or from CUDA itself, not from the program.
+inline bool IsInternal(Level level, ThreadScope& scope) {
   // A tap that stops during a call never reports that call's end.
   if (scope.is_tapped && !IsTapRunning()) scope = {.is_busy = scope.is_busy};
+  return scope.is_busy || (level == Level::kRuntime && scope.runtime_call != nullptr);
+}
+
+template <typename Op>
+[[gnu::noinline]] Layer::Answer BeforeRuntimeCall(const Op& operation, Call& call) {
+  Layer::Answer answer;
+  Guarded([&] { answer = TheLayer().Before(operation, call); });
+  return answer;
+}
+
+template <typename Op>
+[[gnu::noinline]] Status AfterRuntimeCall(const Op& operation, Call& call, Status status) {
+  Guarded([&] { status = TheLayer().After(operation, call, status); });
+  return status;
+}
+
+// Most runtime calls only lend their name to the driver calls that they make. Inlined, this leaves
+// those untranslated unless they fail.
+template <typename Translate, typename Real>
+[[gnu::always_inline]] inline Status DispatchRuntime(const EntryPoint& entry, const Frame& origin,
+                                                     Translate translate, Real forward) {
+  constexpr bool kIsCopy = std::is_same_v<decltype(translate()), Copy>;
+  ThreadScope& scope = thread_scope;
+  if (IsInternal(Level::kRuntime, scope)) return forward(Arguments::kAsGiven);
   Call call = CallOf(entry, origin);
-  if (scope.is_busy || (call.level == Level::kRuntime && scope.runtime_call != nullptr)) {
-    return forward(Arguments::kAsGiven);
+  if (Layer::ChecksAtRuntime(translate())) [[unlikely]] {
+    if (const Layer::Answer answer = BeforeRuntimeCall(translate(), call)) return *answer;
+    if (kIsCopy && call.wants_default_kind && SucceedsWithDefaultKind(call, forward)) {
+      return CUDA_SUCCESS;
+    }
   }
+  scope.runtime_call = &call;
+  const Status status = forward(Arguments::kAsGiven);
+  scope.runtime_call = nullptr;
+  if (status == CUDA_SUCCESS && !(kIsCopy && call.has_withheld_finding)) [[likely]] {
+    return status;
+  }
+  return AfterRuntimeCall(translate(), call, status);
+}
+
+template <typename Op, typename Real>
+[[gnu::always_inline]] inline Status DispatchDriver(const EntryPoint& entry, const Op& operation,
+                                                    const Frame& origin, Real forward) {
+  ThreadScope& scope = thread_scope;
+  if (IsInternal(Level::kDriver, scope)) return forward(Arguments::kAsGiven);
+  Call call = CallOf(entry, origin);
+  call.level = Level::kDriver;  // So that the compiler knows.
   call.outer = scope.runtime_call;
   if (call.outer != nullptr) {
     call.api = call.outer->api;
     // A callback's frame is gone by now; a wrapper's spares unwinding through the runtime.
     if (!scope.is_tapped) call.origin = call.outer->origin;
   }
-
-  const bool is_runtime = call.level == Level::kRuntime;
-  if (!is_runtime || Layer::ChecksAtRuntime(operation)) {
-    Layer::Answer answer;
-    Guarded([&] __attribute__((always_inline)) { answer = TheLayer().Before(operation, call); });
-    if (answer) return *answer;
-  }
+  Layer::Answer answer;
+  Guarded([&] __attribute__((always_inline)) { answer = TheLayer().Before(operation, call); });
+  if (answer) return *answer;
   if constexpr (std::is_same_v<Op, CreateContext>) Guarded(OnContextWanted);
-  Status status = 0;
-  if (is_runtime) {
-    constexpr bool kIsCopy = std::is_same_v<Op, Copy>;
-    if (kIsCopy && call.wants_default_kind && SucceedsWithDefaultKind(call, forward)) {
-      return CUDA_SUCCESS;
-    }
-    scope.runtime_call = &call;
-    status = forward(Arguments::kAsGiven);
-    scope.runtime_call = nullptr;
-    if (status == CUDA_SUCCESS && !(kIsCopy && call.has_withheld_finding)) return status;
-  } else {
-    scope.is_busy = true;
-    status = forward(Arguments::kAsGiven);
-    scope.is_busy = false;
-  }
-  Guarded([&] {
+  scope.is_busy = true;
+  Status status = forward(Arguments::kAsGiven);
+  scope.is_busy = false;
+  Guarded([&] __attribute__((always_inline)) {
     status = TheLayer().After(operation, call, status);
     if (status == CUDA_SUCCESS) InformTap(operation);
   });
   return status;
+}
+
+// One copy for all the driver's calls of a kind.
+template <typename Op>
+[[gnu::noinline, gnu::hot]] Status Dispatch(const EntryPoint& entry, const Op& operation,
+                                            const Frame& origin, Forward forward) {
+  return DispatchDriver(entry, operation, origin, forward);
 }
 
 // The calls that concern the shim itself.
@@ -123,7 +155,8 @@ Status Dispatch(const EntryPoint& entry, const InitRequest&, const Frame& origin
 Status Dispatch(const EntryPoint&, const ProfilerRequest&, const Frame&, Forward forward);
 Status Dispatch(const EntryPoint&, const DumpSettingRequest& request, const Frame&,
                 Forward forward);
-Status Dispatch(const EntryPoint& entry, const Bystander&, const Frame& origin, Forward forward);
+// For a bystander that has failed.
+Status LookForFault(const EntryPoint& entry, const Frame& origin, Status status);
 
 // For an export that was called although no library has the real function.
 Status RefuseAbsent(const EntryPoint& entry);

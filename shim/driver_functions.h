@@ -22,17 +22,9 @@ template <typename Table>
 class DriverFunctions {
  public:
   // Null while libcuda is not loaded.
-  Table* Get() {
+  [[gnu::always_inline]] Table* Get() {
     Table* known = table_.load(std::memory_order_acquire);
-    if (known != nullptr) [[likely]] {
-      return known;
-    }
-    if (void* driver = DriverHandle()) {
-      auto* found = new Table{driver};
-      if (!table_.compare_exchange_strong(known, found)) delete found;
-    }
-    dlerror();
-    return table_.load();
+    return known != nullptr ? known : LookUp();
   }
 
   template <typename Function, typename... Args>
@@ -43,6 +35,15 @@ class DriverFunctions {
   }
 
  private:
+  [[gnu::noinline]] Table* LookUp() {
+    if (void* driver = DriverHandle()) {
+      auto* found = new Table{driver};
+      if (Table* none = nullptr; !table_.compare_exchange_strong(none, found)) delete found;
+    }
+    dlerror();
+    return table_.load();
+  }
+
   std::atomic<Table*> table_ = nullptr;
 };
 

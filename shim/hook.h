@@ -41,7 +41,6 @@ struct Hook<Result(Args...), kTranslate> {
   // Prefetches and frees always reach the driver.
   template <Library kLibrary>
   static constexpr EntryPoint::Tap TapFor() {
-    constexpr bool kIsLaunch = std::is_same_v<Op, Launch>;
     if constexpr (kLibrary == Library::kRuntime &&
                   (kIsLaunch || std::is_same_v<Op, Copy> || std::is_same_v<Op, Fill> ||
                    std::is_same_v<Op, Allocate> || std::is_same_v<Op, PointerQuery> ||
@@ -53,17 +52,57 @@ struct Hook<Result(Args...), kTranslate> {
   }
 
  private:
-  [[gnu::noinline, gnu::flatten]] static Result Run(const EntryPoint& entry, void* target,
-                                                    const Frame& origin, Args... args) {
+  static constexpr bool kIsLaunch = std::is_same_v<Op, Launch> || std::is_same_v<Op, LaunchGraph>;
+
+  // A framework pushes cuvet's code out of the caches between calls, so each page and line of it
+  // counts. That of launches is kept together.
+  [[gnu::always_inline]] static Result Run(const EntryPoint& entry, void* target,
+                                           const Frame& origin, Args... args) {
+    if constexpr (kIsLaunch) {
+      return RunLaunch(entry, target, origin, args...);
+    } else if constexpr (std::is_same_v<Op, Bystander>) {
+      return RunInline(entry, target, origin, args...);
+    } else {
+      return RunOther(entry, target, origin, args...);
+    }
+  }
+  [[gnu::noinline, gnu::hot]] static Result RunLaunch(const EntryPoint& entry, void* target,
+                                                      const Frame& origin, Args... args) {
+    return RunInline(entry, target, origin, args...);
+  }
+  [[gnu::noinline]] static Result RunOther(const EntryPoint& entry, void* target,
+                                           const Frame& origin, Args... args) {
+    return RunInline(entry, target, origin, args...);
+  }
+
+  [[gnu::always_inline, gnu::flatten]] static Op Translate(Args... args) {
+    return kTranslate(args...);
+  }
+
+  [[gnu::always_inline]] static Result RunInline(const EntryPoint& entry, void* target,
+                                                 const Frame& origin, Args... args) {
     if (target == nullptr) return static_cast<Result>(RefuseAbsent(entry));
-    const auto forward = [&]([[maybe_unused]] Arguments arguments) -> Status {
+    const auto forward = [=]([[maybe_unused]] Arguments arguments)
+                             __attribute__((always_inline)) -> Status {
       const auto real = reinterpret_cast<Result (*)(Args...)>(target);
       if constexpr ((kHoldsKind<Args> || ...)) {
         if (arguments == Arguments::kWithDefaultKind) return real(WithDefaultKind(args)...);
       }
       return real(args...);
     };
-    return static_cast<Result>(Dispatch(entry, kTranslate(args...), origin, forward));
+    Status status = 0;
+    if constexpr (std::is_same_v<Result, cudaError_t>) {
+      const auto translate = [=] __attribute__((always_inline)) { return Translate(args...); };
+      status = DispatchRuntime(entry, origin, translate, forward);
+    } else if constexpr (kIsLaunch) {
+      status = DispatchDriver(entry, Translate(args...), origin, forward);
+    } else if constexpr (std::is_same_v<Op, Bystander>) {
+      status = forward(Arguments::kAsGiven);
+      if (status != CUDA_SUCCESS) status = LookForFault(entry, origin, status);
+    } else {
+      status = Dispatch(entry, Translate(args...), origin, forward);
+    }
+    return static_cast<Result>(status);
   }
 
   static Result Redirected(Args... args) {
@@ -89,9 +128,9 @@ struct Hook<Result(Args...), kTranslate> {
     const Op operation =
         std::apply(kTranslate, std::tuple<Args...>{NextMember<Args>(parameters, offset)...});
     if (status) {
-      TheLayer().After(operation, call, *status);
+      AfterRuntimeCall(operation, call, *status);
     } else if (Layer::ChecksAtRuntime(operation)) {
-      TheLayer().Before(operation, call);
+      BeforeRuntimeCall(operation, call);
     }
   }
 };

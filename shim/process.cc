@@ -45,8 +45,7 @@ void Finish(int status, void*) {
 }
 
 void Settle(void*) {
-  if (Layer* layer = internal::layer.load())
-    Guarded([&] { layer->faults().Settle(/*lingers=*/true); });
+  if (Layer* layer = internal::layer.load()) Guarded([&] { layer->faults().SettleBeforeExit(); });
 }
 
 // Registered before the program starts, the handler runs after every destructor, the libraries'

@@ -36,7 +36,7 @@ Evidence Weigh(const ArgumentWord& word, Address address, Ticks launched, const 
     if (!is_typed && (address != 0 || word.role == Role::kOther)) return {};
     return {.weight = is_typed ? kWeak : kFaint,
             .what = address == 0 ? "is null" : "is null plus an offset",
-            .is_null = true};
+            .may_be_optional = true};
   }
   const AllocationTable& table = state.memory().table();
   if (const auto live = table.Find(address)) {
@@ -87,11 +87,18 @@ Evidence Weigh(const ArgumentWord& word, Address address, Ticks launched, const 
 std::vector<Evidence> WeighArguments(const KernelLaunch& launch, Ticks launched,
                                      const Scene& scene) {
   std::vector<Evidence> all;
-  for (size_t i = 0; i < launch.words.size(); ++i) {
+  size_t count = launch.words.size();
+  // Triton adds two arguments for scratch memory, which are mostly null.
+  if (count > 2 && launch.kernel->words.back().role == Role::kUntyped &&
+      launch.words[count - 1] == 0 && launch.words[count - 2] == 0) {
+    count -= 2;
+  }
+  for (size_t i = 0; i < count; ++i) {
     const ArgumentWord& word = launch.kernel->words[i];
     Evidence evidence = Weigh(word, launch.words[i], launched, scene);
     if (evidence.weight == kNone) continue;
-    evidence.word = launch.words[i];
+    evidence.word = &word;
+    evidence.value = launch.words[i];
     const std::string name = launch.kernel->Describe(word);
     evidence.what = absl::StrCat(name, ", ", Hex(launch.words[i]), ", ", evidence.what);
     if (evidence.subject && evidence.subject->role.empty()) evidence.subject->role = name;

@@ -26,8 +26,9 @@ struct Evidence {
   std::string what;  // "argument 1 (int*), 0x0, is null"
   std::optional<Subject> subject;
   Address on_host = 0;
-  Address word = 0;
-  bool is_null = false;
+  const ArgumentWord* word = nullptr;
+  Address value = 0;
+  bool may_be_optional = false;  // As a null pointer may, which so singles no launch out.
 };
 
 // The heaviest first. `launched` is when the kernel was launched, or its graph replayed.

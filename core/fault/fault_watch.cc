@@ -19,7 +19,8 @@ constexpr seconds kLongestSaving(2);
 constexpr Ticks kQuickerThanAFault = 1'500'000;
 // The driver starts to dump within a few milliseconds of a fault.
 constexpr milliseconds kLongestMark(50);
-constexpr milliseconds kLongestLinger(20);
+constexpr milliseconds kLongestLinger(50);
+constexpr seconds kLongestLastMark(1);
 // A dump of a GPU that is full of threads takes 10 s.
 constexpr seconds kLongestDump(120);
 constexpr seconds kLongestErrorDelay(10);
@@ -66,11 +67,7 @@ bool FaultWatch::PassesMark(Context context) {
   const std::unique_lock lock(marking_, std::try_to_lock);
   const Clock::time_point start = Clock::now();
   if (!lock || start < marks_paid_until_) return false;
-  const std::optional<CUcontext> current = state_.driver().CurrentContext();
-  if (!current || context.id == ContextId::kNone ||
-      state_.contexts().Find(*current).id != context.id) {
-    return false;
-  }
+  if (context.id == ContextId::kNone || Current().id != context.id) return false;
   const bool has_passed = postmortem_->PassMark(
       context.id, [&] { return Clock::now() - start > kLongestMark || postmortem_->IsDumping(); });
   marks_paid_until_ = std::max(marks_paid_until_, start - kLongestSaving) +
@@ -78,11 +75,14 @@ bool FaultWatch::PassesMark(Context context) {
   return has_passed;
 }
 
-bool FaultWatch::IsUndisturbed() {
-  const Context current =
-      state_.contexts().Find(state_.driver().CurrentContext().value_or(nullptr));
+Context FaultWatch::Current() const {
+  return state_.contexts().Find(state_.driver().CurrentContext().value_or(nullptr));
+}
+
+bool FaultWatch::IsUndisturbed(Clock::duration patience) {
+  const Context current = Current();
   const std::lock_guard lock(marking_);
-  const Clock::time_point deadline = Clock::now() + kLongestMark;
+  const Clock::time_point deadline = Clock::now() + patience;
   return current.id != ContextId::kNone &&
          postmortem_->PassMark(current.id, [&] { return Clock::now() > deadline; });
 }
@@ -94,7 +94,8 @@ void FaultWatch::AwaitDump(const Call* call) {
   PollFor(kLongestDump, [&] {
     // A debugger that attaches looks at first like a dump, and a dump may fail.
     const Status status = postmortem_->ErrorOf(nullptr);
-    const bool is_over = IsSticky(status) || status == CUDA_ERROR_DEINITIALIZED || IsUndisturbed();
+    const bool is_over =
+        IsSticky(status) || status == CUDA_ERROR_DEINITIALIZED || IsUndisturbed(kLongestMark);
     dump = postmortem_->ReadDump();
     return dump || is_over;
   });
@@ -128,13 +129,30 @@ Status FaultWatch::OnStickyError(Context context, const Call& call, Status statu
   return known != errors_.end() ? known->second : status;
 }
 
-void FaultWatch::Settle(bool lingers) {
+void FaultWatch::Settle() {
+  IsUndisturbed(kLongestLastMark);
+  if (postmortem_->IsDumping()) AwaitDump(nullptr);
+}
+
+void FaultWatch::SettleBeforeExit() {
+  if (!doubts_waits() || first_fault_ != 0) return;
+  if (state_.launches().LatestLaunch() > last_confirmed_) {
+    // A kernel may run for ever, so this cannot wait for it.
+    PollFor(kLongestLinger, [&] { return postmortem_->IsDumping(); });
+    Settle();
+  } else if (postmortem_->IsDumping()) {
+    AwaitDump(nullptr);
+  }
+}
+
+void FaultWatch::SettleBefore(const EndContext& end, Context context) {
   if (!doubts_waits()) return;
-  const bool may_fault =
-      lingers && first_fault_ == 0 && state_.launches().LatestLaunch() > last_confirmed_;
-  if (may_fault) last_confirmed_ = Now();
-  if (PollFor(may_fault ? kLongestLinger : milliseconds(0),
-              [&] { return postmortem_->IsDumping(); })) {
+  // Destroying a context waits for its work anyway.
+  if (!end.only_if_unused && context.id != ContextId::kNone && context.id == Current().id) {
+    postmortem_->Synchronize();
+    last_confirmed_ = Now();
+    Settle();
+  } else if (postmortem_->IsDumping()) {
     AwaitDump(nullptr);
   }
 }

@@ -35,9 +35,10 @@ class FaultWatch {
   // For a call that failed with a sticky error: returns the one that the program should get.
   Status OnStickyError(Context context, const Call& call, Status status);
 
-  // Lets a dump that may be starting run its course. Exiting or destroying a context in the middle
-  // of one crashes or hangs the driver. If `lingers`, unfinished work gets a moment to fault.
-  void Settle(bool lingers);
+  // Exiting or destroying a context as a dump starts crashes or hangs the driver. So these let any
+  // dump run its course.
+  void SettleBeforeExit();
+  void SettleBefore(const EndContext& end, Context context);
 
   // For a fault that the driver will never deliver.
   void ReportUndelivered(std::string_view why);
@@ -56,8 +57,10 @@ class FaultWatch {
   };
 
   bool PassesMark(Context context);
+  Context Current() const;
   // Whether the GPU is running on, so that no dump can be under way.
-  bool IsUndisturbed();
+  bool IsUndisturbed(Clock::duration patience);
+  void Settle();
   // `call` is the one that will return the error, if any.
   void AwaitDump(const Call* call);
   void Report(Context context, Status status, const CoreDump* dump,

@@ -28,6 +28,8 @@ class Postmortem {
   // Sends a mark through an idle stream of the current context, whose id this is. A fault holds it
   // up. Returns whether it got through before `gives_up` said so.
   virtual bool PassMark(ContextId current, absl::FunctionRef<bool()> gives_up) = 0;
+  // Waits for the current context.
+  virtual void Synchronize() = 0;
   // Without waiting for its work. Null is the current one.
   virtual Status ErrorOf(CUcontext context) = 0;
 

@@ -102,6 +102,20 @@ void KeepDumped(const CoreDump& dump, const State& state, Suspects& suspects) {
   if (dump.grid) KeepGrid(dump, *dump.grid, unseen, suspects);
 }
 
+// Where the thread is gone it was storing, which it cannot have done through a pointer to const.
+void BlameNullOutput(const Kernel& kernel, std::vector<Evidence>& all) {
+  const auto may_be_stored_through = [&](const ArgumentWord& word) {
+    const bool is_integer = word.role == ArgumentWord::Role::kOther &&
+                            kernel.parameters[word.parameter].size == sizeof(Address);
+    return !is_integer && !kernel.PointsToConst(word);
+  };
+  if (std::ranges::count_if(kernel.words, may_be_stored_through) != 1) return;
+  const auto output = std::ranges::find_if(kernel.words, may_be_stored_through);
+  for (Evidence& evidence : all) {
+    if (evidence.word == std::to_address(output)) evidence.may_be_optional = false;
+  }
+}
+
 void Weigh(const std::vector<PastLaunch>& launches, const Frontier& finished, const Scene& scene,
            Suspects& suspects) {
   // A launch that ended well with the same odd word shows that the kernel can do without it.
@@ -115,7 +129,7 @@ void Weigh(const std::vector<PastLaunch>& launches, const Frontier& finished, co
     if (launch.kernel == nullptr) continue;
     suspect.evidence = WeighArguments(launch, launch.time, scene);
     for (Evidence& evidence : suspect.evidence) {
-      if (!evidence.subject && harmless.contains({launch.kernel, evidence.word})) {
+      if (!evidence.subject && harmless.contains({launch.kernel, evidence.value})) {
         evidence.weight = Evidence::kFaint;
       }
     }
@@ -155,10 +169,9 @@ std::string LinesOf(const PastLaunch& launch, const State& state) {
   return lines;
 }
 
-// Null is no proof against a launch, since optional arguments are common.
 bool HasBadPointer(const Suspect& suspect, Evidence::Weight at_least) {
   return std::ranges::any_of(suspect.evidence, [&](const Evidence& evidence) {
-    return evidence.weight >= at_least && !evidence.is_null;
+    return evidence.weight >= at_least && !evidence.may_be_optional;
   });
 }
 
@@ -189,6 +202,11 @@ Lineup FindSuspects(const Scene& scene, const CoreDump* dump, bool weighs_argume
   Suspects suspects = Unfinished(launches, finished, state);
   if (dump != nullptr) KeepDumped(*dump, state, suspects);
   if (weighs_arguments) Weigh(launches, finished, scene, suspects);
+  for (Suspect& suspect : suspects) {
+    if (dump != nullptr && !dump->thread && !dump->kernel.empty() && !suspect.evidence.empty()) {
+      BlameNullOutput(*suspect.launch.kernel, suspect.evidence);
+    }
+  }
   Merge<TraceId>(suspects, [](const PastLaunch& launch) { return launch.trace; });
   if (suspects.size() > 1 && suspects.size() <= kMostStacksCompared) {
     Merge<std::string>(suspects, [&](const PastLaunch& launch) { return LinesOf(launch, state); });

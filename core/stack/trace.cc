@@ -68,6 +68,10 @@ TraceId TraceDepot::Remember(std::string_view api, Frame origin) {
   return Identify(api, origin, found, hash, /*with_python=*/true);
 }
 
+[[gnu::hot]] void TraceDepot::Anticipate(Frame origin, Address hint) const {
+  shapes_.Mine().Prefetch(ShapeKeyOf(origin, hint));
+}
+
 [[gnu::hot]] TraceId TraceDepot::Recognise(std::string_view api, Frame origin, Address hint,
                                            bool with_python) {
   StackShapes& shapes = shapes_.Mine();

@@ -69,6 +69,8 @@ class TraceDepot {
   // no lock, allocates nothing and writes only this thread's memory. `hint` tells apart stacks
   // that start alike.
   TraceId Recognise(std::string_view api, Frame origin, Address hint, bool with_python);
+  // Starts loading what that will read.
+  void Anticipate(Frame origin, Address hint) const;
 
   Trace Find(TraceId id) const;
 

@@ -135,6 +135,10 @@ Kernel::Kernel(const KernelDescription& description)
   words.shrink_to_fit();
 }
 
+bool Kernel::PointsToConst(const ArgumentWord& word) const {
+  return word.role == Role::kPointer && Unqualified(types[word.parameter]).ends_with(" const*");
+}
+
 uint64_t Kernel::Read(const Launch& launch, size_t parameter, size_t offset, size_t bytes) const {
   const ArgumentWord word{
       .parameter = static_cast<uint16_t>(parameter),

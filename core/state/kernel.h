@@ -61,6 +61,8 @@ struct Kernel {
   // "argument 2 (float4*)", or "argument 1 (Params) at byte 8".
   std::string Describe(const ArgumentWord& word) const;
 
+  bool PointsToConst(const ArgumentWord& word) const;
+
   // Up to eight bytes of an argument, or zero if the launch does not supply them.
   uint64_t Read(const Launch& launch, size_t parameter, size_t offset, size_t bytes) const;
 

@@ -22,6 +22,16 @@ struct PackedBlock {
 
 }  // namespace
 
+[[gnu::hot]] void LaunchHistory::Anticipate(const Call& call) const {
+  const Kernel& kernel = *call.kernel;
+  traces_.Anticipate(call.origin, reinterpret_cast<Address>(&kernel));
+  const auto* words = reinterpret_cast<const char*>(kernel.words.data());
+  for (size_t at = 0; at < kernel.words.size() * sizeof(ArgumentWord); at += kCacheLineBytes) {
+    __builtin_prefetch(words + at);
+  }
+  threads_.Mine().ring.Anticipate(kernel.words.size() + kernel.scalars.size() + kTrailerWords);
+}
+
 [[gnu::hot]] void LaunchHistory::Add(const Call& call, const Launch& launch) {
   const Kernel& kernel = *call.kernel;
   const TraceId trace =

@@ -31,6 +31,8 @@ class LaunchHistory {
   LaunchHistory(TraceDepot& traces, bool with_python)
       : traces_(traces), with_python_(with_python) {}
 
+  // Call before a launch, whose microseconds then hide the cache misses of adding it.
+  void Anticipate(const Call& call) const;
   void Add(const Call& call, const Launch& launch);
   // The call's subject says which graph.
   void AddGraph(const Call& call);

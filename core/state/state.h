@@ -52,7 +52,10 @@ class State {
     if (copy.WaitsForItsStream()) call.started = Now();
     PrepareWork(call);
   }
-  void Prepare(const Launch&, Call& call) { PrepareWork(call); }
+  void Prepare(const Launch&, Call& call) {
+    launches_.Anticipate(call);
+    PrepareWork(call);
+  }
   void Prepare(const Fill&, Call& call) { PrepareWork(call); }
   void Prepare(const Allocate&, Call& call) { PrepareWork(call); }
   void Prepare(const Free& free, Call& call);

@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/base/processor.h"
+
 namespace cuvet {
 
 // The latest records that one thread wrote, each of up to kLargestRecord words. Any thread may read
@@ -36,6 +38,14 @@ class WordRing {
     WordRing& ring_;
     uint64_t at_;
   };
+
+  // Starts loading the place of the next record.
+  void Anticipate(size_t words) const {
+    const uint64_t next = written_.load(std::memory_order_relaxed);
+    for (size_t i = 0; i <= words; i += kCacheLineBytes / sizeof(uint64_t)) {
+      __builtin_prefetch(&words_[(next + i) % kWords], /*for writing*/ 1);
+    }
+  }
 
   // The words that were not being overwritten while they were read, oldest first. The first record
   // may lack its start, so read from the end.
