@@ -1,5 +1,5 @@
 // Every function that cuvet interposes, declared once. Its export, its wrapper for dlsym and
-// cuGetProcAddress, and its CUPTI callback all follow from its line here.
+// cuGetProcAddress, its patch and its CUPTI callback all follow from its line here.
 //
 //   DRIVER(name, translator)                     one symbol of libcuda
 //   DRIVER_PTDS, DRIVER_PTSZ                     with its per-thread-stream twin

@@ -49,7 +49,7 @@ struct ArgumentWord {
   }
 };
 
-struct Kernel {
+struct alignas(kCacheLineBytes) Kernel {
   static constexpr size_t kMaxWords = 32;
   static constexpr size_t kMaxScalars = 12;
   static constexpr size_t kSmallStructBytes = 64;
@@ -71,9 +71,10 @@ struct Kernel {
 
   // Caches its place in the table of known defects.
   mutable std::atomic<int> defect = kNotLookedUp;
-  std::vector<ArgumentWord> words;  // In the order of their roles.
   // The first arguments that are too short, or of the wrong type, to be words.
   absl::InlinedVector<ArgumentWord, 4> scalars;
+  // In the order of their roles. They lie in the kernel, to spare a launch a cache miss.
+  absl::InlinedVector<ArgumentWord, kMaxWords> words;
   std::string symbol;
   std::string name;  // Demangled, without parameters. Empty if the driver cannot say.
   std::vector<KernelDescription::Parameter> parameters;

@@ -32,8 +32,10 @@ class State {
   // Fills in the call's context, stream and capture state.
   void Resolve(const Operation& operation, Call& call) const;
   void Resolve(const Launch& launch, Call& call) const {
-    Resolve(static_cast<const Operation&>(launch), call);
     call.kernel = &kernels_.Find(launch.function);
+    __builtin_prefetch(call.kernel);
+    __builtin_prefetch(reinterpret_cast<const char*>(call.kernel) + kCacheLineBytes);
+    Resolve(static_cast<const Operation&>(launch), call);
   }
 
   // The call of a whole batch, as it applies to one item.

@@ -25,7 +25,7 @@ int main(int argc, char** argv) {
   };
 
   const int nodes = argc > 1 ? std::atoi(argv[1]) : 0;
-  const int launches = 2000 / std::max(nodes / 4, 1);
+  const int launches = 10000 / std::max(nodes / 4, 1);
   cudaGraphExec_t executable = nullptr;
   if (nodes > 0) {
     cudaGraph_t graph = nullptr;
