@@ -188,7 +188,7 @@ Context Layer::ContextOf(const Wait& wait, const Call& call) const {
 Status Layer::AfterBlockingLaunch(Call& call) {
   call.started = Now();
   if (faults_.doubts_waits()) {
-    if (const Status error = faults_.Confirm(call.context, call, false))
+    if (const Status error = faults_.Confirm(call.context, Wait{}, call))
       return NoteFault(call, error);
   }
   state_.Record(Wait{}, call);

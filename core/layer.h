@@ -58,10 +58,10 @@ class Layer {
     }
     if (call.level == Level::kRuntime) return std::nullopt;
     state_.Prepare(operation, call);
-    if constexpr (std::is_same_v<Op, EndContext>) faults_.SettleBefore(operation, call.context);
     if (watchdog_ != nullptr && MayBlock(operation)) [[unlikely]] {
       WatchWait(operation, call, std::is_same_v<Op, Wait>);
     }
+    if constexpr (std::is_same_v<Op, EndContext>) faults_.SettleBefore(operation, call.context);
     return std::nullopt;
   }
 
@@ -78,8 +78,8 @@ class Layer {
       return Explain(operation, call, status);
     }
     if (call.level == Level::kRuntime) return status;
-    if (HasWaited(operation) && faults_.doubts_waits()) {
-      status = faults_.Confirm(ContextOf(operation, call), call, operation.events[0] != nullptr);
+    if (HasWaited(operation) && faults_.doubts_waits() && !call.capturing) {
+      status = faults_.Confirm(ContextOf(operation, call), AsWait(operation), call);
       if (status != CUDA_SUCCESS) return NoteFault(call, status);
     }
     Record(operation, call);
@@ -128,14 +128,19 @@ class Layer {
   // Whether the call, having succeeded, would have returned the error of an earlier fault.
   static bool HasWaited(const Operation&) { return false; }
   static bool HasWaited(const Wait&) { return true; }
-  static bool HasWaited(const Copy& copy) {
-    return !copy.is_async || copy.dst.label != Operand::Label::kDevice;
+  bool HasWaited(const Copy& copy) const {
+    return !copy.is_async ||
+           (copy.dst.label != Operand::Label::kDevice && copy.dst.form == Operand::Form::kPointer &&
+            state_.memory().Glance(copy.dst.address).is == Region::Is::kPageable);
   }
   static bool HasWaited(const Free& free) { return free.way != Free::Way::kFreeAsync; }
 
+  static Wait AsWait(const Operation&) { return {}; }
+  static Wait AsWait(const Wait& wait) { return wait; }
+
   // A launch does once the queue is full.
   template <typename Op>
-  static bool MayBlock(const Op& operation) {
+  bool MayBlock(const Op& operation) const {
     if constexpr (std::is_same_v<Op, Wait>) return !operation.is_query;
     return kIsLaunch<Op> || std::is_same_v<Op, Copy> || std::is_same_v<Op, Fill> ||
            std::is_same_v<Op, EndContext> || std::is_same_v<Op, UnloadCode> || HasWaited(operation);
@@ -184,7 +189,9 @@ class Layer {
       if (call.level == Level::kRuntime && call.has_met_fault) return status;
       // With CUDA_LAUNCH_BLOCKING, a launch returns its own fault.
       if constexpr (kIsLaunch<Op>) {
-        if (call.level == Level::kDriver && launches_block_) state_.Record(operation, call);
+        if (call.level == Level::kDriver && launches_block_ && !faults_.HasFaulted(std::nullopt)) {
+          state_.Record(operation, call);
+        }
       }
       return NoteFault(call, faults_.OnStickyError(ContextOf(operation, call), call, status));
     }

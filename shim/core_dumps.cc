@@ -106,7 +106,7 @@ class RealPostmortem : public Postmortem {
     if (is_armed_ && HasContext()) return false;
     if (is_armed_) {
       Set(CU_COREDUMP_ENABLE_ON_EXCEPTION, false);
-      RestoreDefaults();
+      ApplyProgramsSettings();
     }
     const bool was_decided = std::exchange(is_decided_, true);
     if ((is_armed_.exchange(false) || !was_decided) && TheLayer().options().attribution) {
@@ -121,14 +121,24 @@ class RealPostmortem : public Postmortem {
     has_programs_settings_ = true;
     if (GiveUp(kWhy)) return std::nullopt;
     const std::lock_guard lock(mutex_);
-    has_programs_file_ |= setting == CU_COREDUMP_FILE;
-    has_programs_flags_ |= setting == CU_COREDUMP_GENERATION_FLAGS;
-    if (setting != CU_COREDUMP_ENABLE_ON_EXCEPTION) return std::nullopt;
-    // A dump that only cuvet sees is as good as none.
-    if (!*static_cast<const bool*>(value)) return CUDA_SUCCESS;
-    RestoreDefaults();
-    MarkUnavailable(kWhy);
-    return std::nullopt;
+    // Dumps stay on, so the program's file and flags apply only while it wants them to be.
+    if (setting == CU_COREDUMP_FILE) {
+      programs_file_ = static_cast<const char*>(value);
+    } else if (setting == CU_COREDUMP_GENERATION_FLAGS) {
+      programs_flags_ = *static_cast<const unsigned*>(value);
+    } else if (setting == CU_COREDUMP_ENABLE_ON_EXCEPTION) {
+      wants_own_dumps_ = *static_cast<const bool*>(value);
+    } else {
+      return std::nullopt;
+    }
+    if (wants_own_dumps_) {
+      ApplyProgramsSettings();
+      MarkUnavailable(kWhy);
+    } else {
+      SetFile(file_.path());
+      Set(CU_COREDUMP_GENERATION_FLAGS, kDumpFlags);
+    }
+    return CUDA_SUCCESS;
   }
 
   bool has_programs_settings() const { return has_programs_settings_; }
@@ -136,9 +146,10 @@ class RealPostmortem : public Postmortem {
   bool IsDumping() override { return IsWriterNew() || file_.size() != 0; }
   std::optional<CoreDump> ReadDump() override { return file_.Parse(); }
   void DiscardDump() override {
-    has_met_writer_ = IsDumpWriterLoaded();
+    DisregardStart();
     file_.Clear();
   }
+  void DisregardStart() override { has_met_writer_ = IsDumpWriterLoaded(); }
 
   bool PassMark(ContextId current, absl::FunctionRef<bool()> gives_up) override {
     // In the stricter modes, these calls would break another thread's capture.
@@ -219,7 +230,7 @@ class RealPostmortem : public Postmortem {
       file_ = *file;
       return {};
     }
-    RestoreDefaults();
+    ApplyProgramsSettings();
     return file ? "the driver refused" : "no file could be made in memory";
   }
 
@@ -251,10 +262,9 @@ class RealPostmortem : public Postmortem {
   bool Set(CUcoredumpSettings setting, auto value) { return Set(setting, &value, sizeof(value)); }
   bool SetFile(std::string path) { return Set(CU_COREDUMP_FILE, path.data(), path.size() + 1); }
 
-  void RestoreDefaults() {
-    if (!has_programs_file_) SetFile(std::string(kDriversDumpName));
-    if (!has_programs_flags_)
-      Set(CU_COREDUMP_GENERATION_FLAGS, unsigned{CU_COREDUMP_DEFAULT_FLAGS});
+  void ApplyProgramsSettings() {
+    SetFile(programs_file_);
+    Set(CU_COREDUMP_GENERATION_FLAGS, programs_flags_);
   }
 
   // Asking the loader takes a lock that a fork would leave held, so it is asked only after a
@@ -278,8 +288,9 @@ class RealPostmortem : public Postmortem {
   std::mutex mutex_;
   bool is_decided_ = false;
   bool has_context_ = false;
-  bool has_programs_file_ = false;
-  bool has_programs_flags_ = false;
+  bool wants_own_dumps_ = false;
+  std::string programs_file_{kDriversDumpName};
+  unsigned programs_flags_ = CU_COREDUMP_DEFAULT_FLAGS;
   std::atomic<bool> has_programs_settings_ = false;
 };
 

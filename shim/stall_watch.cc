@@ -24,6 +24,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view kEventThreadName = "cuda-EvtHandlr";
 constexpr std::chrono::milliseconds kStallLookInterval(250);
 constexpr int kLooksToBeSure = 20;
+constexpr uint64_t kPollsPerOtherSleep = 20;
 // The spinning thread holds locks that the explanation may need.
 constexpr std::chrono::seconds kLongestExplanation(20);
 
@@ -38,7 +39,10 @@ std::string ReadThreadFile(const fs::path& path) {
 }
 
 struct EventThread {
-  bool has_polled = false;  // The threads that it starts, as for host functions, inherit its name.
+  // The driver's own thread sleeps in poll. Those that it starts, as for host functions, inherit
+  // its name but sleep elsewhere.
+  uint64_t looks_in_poll = 0;
+  uint64_t looks_elsewhere = 0;
   std::string sleeps;
   uint64_t user_time = 0;
   int spinning_looks = 0;
@@ -46,9 +50,9 @@ struct EventThread {
 
 // Whether it has run all the time since the last look, without sleeping once.
 bool IsSpinning(const fs::path& folder, EventThread& thread) {
-  int call = -1;
-  std::ifstream(folder / "syscall") >> call;
-  thread.has_polled |= call == SYS_poll || call == SYS_ppoll;
+  if (int call = 0; std::ifstream(folder / "syscall") >> call) {
+    ++(call == SYS_poll || call == SYS_ppoll ? thread.looks_in_poll : thread.looks_elsewhere);
+  }
 
   const std::string status = ReadThreadFile(folder / "status");
   std::string sleeps = status.substr(std::min(status.find("\nvoluntary_ctxt"), status.size()));
@@ -61,7 +65,8 @@ bool IsSpinning(const fs::path& folder, EventThread& thread) {
   }
   const bool has_run = std::exchange(thread.user_time, user_time) != user_time;
   const bool has_slept = std::exchange(thread.sleeps, sleeps) != sleeps;
-  return thread.has_polled && has_run && !has_slept;
+  return thread.looks_in_poll > kPollsPerOtherSleep * thread.looks_elsewhere && has_run &&
+         !has_slept;
 }
 
 void AwaitStall() {

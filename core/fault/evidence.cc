@@ -78,7 +78,8 @@ Evidence Weigh(const ArgumentWord& word, Address address, Ticks launched, const 
             Subject{"the whole pointer", whole, *origin}};
   }
   const std::optional<Allocation> known = state.driver().DescribePointer(address);
-  if (!is_typed || (known && known->size != 0)) return {};
+  const bool may_be_an_end = table.Find(address - 1).has_value();
+  if (!is_typed || may_be_an_end || (known && known->size != 0)) return {};
   return {known ? kFair : kWeak, "is in no allocation that cuvet knows"};
 }
 
@@ -104,7 +105,7 @@ std::vector<Evidence> WeighArguments(const KernelLaunch& launch, Ticks launched,
     if (evidence.subject && evidence.subject->role.empty()) evidence.subject->role = name;
     all.push_back(std::move(evidence));
   }
-  std::ranges::stable_sort(all, std::greater(), &Evidence::weight);
+
   return all;
 }
 

@@ -31,7 +31,7 @@ struct Evidence {
   bool may_be_optional = false;  // As a null pointer may, which so singles no launch out.
 };
 
-// The heaviest first. `launched` is when the kernel was launched, or its graph replayed.
+// `launched` is when the kernel was launched, or its graph replayed.
 std::vector<Evidence> WeighArguments(const KernelLaunch& launch, Ticks launched,
                                      const Scene& scene);
 

@@ -132,7 +132,7 @@ class FaultAccount {
     if (launch.kernel != nullptr) AddHints(culprit);
     if (culprit.replayed_at != TraceId::kNone) {
       finding_.related.push_back(
-          {"the graph was replayed", state_.traces().Find(culprit.replayed_at)});
+          {"the graph was last replayed", state_.traces().Find(culprit.replayed_at)});
     }
     if (noticed_)
       finding_.related.push_back({absl::StrCat(status_, " was first returned"), *noticed_});

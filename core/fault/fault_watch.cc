@@ -1,5 +1,6 @@
 #include "core/fault/fault_watch.h"
 
+#include <algorithm>
 #include <thread>
 
 #include "absl/strings/str_cat.h"
@@ -19,6 +20,7 @@ constexpr seconds kLongestSaving(2);
 constexpr Ticks kQuickerThanAFault = 1'500'000;
 // The driver starts to dump within a few milliseconds of a fault.
 constexpr milliseconds kLongestMark(50);
+constexpr milliseconds kLongestMarkInQuery(2);
 constexpr milliseconds kLongestLinger(50);
 constexpr seconds kLongestLastMark(1);
 // A dump of a GPU that is full of threads takes 10 s.
@@ -37,14 +39,14 @@ bool PollFor(std::chrono::steady_clock::duration limit, absl::FunctionRef<bool()
 
 }  // namespace
 
-Status FaultWatch::Confirm(Context context, Call& call, bool is_for_event) {
+Status FaultWatch::Confirm(Context context, const Wait& wait, Call& call) {
   LastWait& last = last_waits_.Mine();
-  const bool covers_stream = call.started != 0 && !is_for_event;
+  const bool covers_stream = call.started != 0 && wait.events[0] == nullptr;
   const bool is_too_quick = covers_stream && last.context == context.id &&
                             last.stream == call.stream && Now() - last.started < kQuickerThanAFault;
   // A kernel that exits after a bad store completes, and its dump starts only later.
   const bool is_confirmed =
-      is_too_quick || state_.launches().LatestLaunch() == 0 || PassesMark(context);
+      is_too_quick || state_.launches().LatestLaunch() == 0 || PassesMark(context, wait.is_query);
   if (postmortem_->IsDumping()) [[unlikely]] {
     const bool was_known = KnownError(context) != CUDA_SUCCESS;
     AwaitDump(&call);
@@ -58,18 +60,21 @@ Status FaultWatch::Confirm(Context context, Call& call, bool is_for_event) {
     call.started = 0;
   } else if (covers_stream) {
     last = {context.id, call.stream, call.started};
-    last_confirmed_.store(call.started, std::memory_order_relaxed);
   }
   return CUDA_SUCCESS;
 }
 
-bool FaultWatch::PassesMark(Context context) {
-  const std::unique_lock lock(marking_, std::try_to_lock);
+bool FaultWatch::PassesMark(Context context, bool is_query) {
+  std::unique_lock lock(marking_, std::defer_lock);
+  if (!is_query) lock.lock();
+  if (!lock && !lock.try_lock()) return false;
   const Clock::time_point start = Clock::now();
-  if (!lock || start < marks_paid_until_) return false;
+  if (start < marks_paid_until_) return false;
   if (context.id == ContextId::kNone || Current().id != context.id) return false;
-  const bool has_passed = postmortem_->PassMark(
-      context.id, [&] { return Clock::now() - start > kLongestMark || postmortem_->IsDumping(); });
+  const bool has_passed = postmortem_->PassMark(context.id, [&] {
+    return Clock::now() - start > (is_query ? kLongestMarkInQuery : kLongestMark) ||
+           postmortem_->IsDumping();
+  });
   marks_paid_until_ = std::max(marks_paid_until_, start - kLongestSaving) +
                       (Clock::now() - start) * kTimePerMarkTime;
   return has_passed;
@@ -91,14 +96,18 @@ void FaultWatch::AwaitDump(const Call* call) {
   const std::lock_guard lock(mutex_);
   if (!postmortem_->IsDumping()) return;  // Another thread has dealt with it.
   std::optional<CoreDump> dump;
+  Status own = CUDA_SUCCESS;
   PollFor(kLongestDump, [&] {
-    // A debugger that attaches looks at first like a dump, and a dump may fail.
-    const Status status = postmortem_->ErrorOf(nullptr);
-    const bool is_over =
-        IsSticky(status) || status == CUDA_ERROR_DEINITIALIZED || IsUndisturbed(kLongestMark);
+    own = postmortem_->ErrorOf(nullptr);
+    const bool is_over = own != CUDA_SUCCESS || IsUndisturbed(kLongestMark);
     dump = postmortem_->ReadDump();
     return dump || is_over;
   });
+  if (!dump && !IsSticky(own)) {
+    // It was a debugger attaching, or else it is for another context's thread to deal with.
+    if (own == CUDA_SUCCESS) postmortem_->DisregardStart();
+    return;
+  }
   std::vector<CUcontext> contexts = dump ? dump->contexts : std::vector<CUcontext>();
   if (contexts.empty()) contexts = {state_.driver().CurrentContext().value_or(nullptr)};
   // The program's next call must fail by itself.
@@ -120,11 +129,16 @@ Status FaultWatch::OnStickyError(Context context, const Call& call, Status statu
   const bool was_known = KnownError(context) != CUDA_SUCCESS;
   if (doubts_waits() && postmortem_->IsDumping()) AwaitDump(&call);
   const std::lock_guard lock(mutex_);
-  // Without a context the call only passes on the error of one, as cuInit's callers do.
+  // A call may only pass on the error of another context, as when it fails to make one.
+  if (postmortem_ != nullptr && context.id == Current().id &&
+      postmortem_->ErrorOf(nullptr) == CUDA_SUCCESS) {
+    context = {};
+  }
   if (context.id != ContextId::kNone || IsHardwareError(status)) {
     Report(context, status, nullptr, state_.traces().Capture(call.api, call.origin));
   }
   if (was_known) ++later_failures_;
+  if (context.id == ContextId::kNone) return status;
   const auto known = errors_.find(context.id);
   return known != errors_.end() ? known->second : status;
 }
@@ -134,9 +148,18 @@ void FaultWatch::Settle() {
   if (postmortem_->IsDumping()) AwaitDump(nullptr);
 }
 
+bool FaultWatch::MayBeRunning(Context context) const {
+  if (context.id == ContextId::kNone) return state_.launches().LatestLaunch() != 0;
+  const Frontier finished = state_.progress().Finished(context.id);
+  return !finished.Covers(StreamId::kNone, state_.launches().LatestLaunch()) &&
+         std::ranges::any_of(state_.launches().In(context.id), [&](const PastLaunch& launch) {
+           return !finished.Covers(launch.stream, launch.time);
+         });
+}
+
 void FaultWatch::SettleBeforeExit() {
   if (!doubts_waits() || first_fault_ != 0) return;
-  if (state_.launches().LatestLaunch() > last_confirmed_) {
+  if (MayBeRunning(Current())) {
     // A kernel may run for ever, so this cannot wait for it.
     PollFor(kLongestLinger, [&] { return postmortem_->IsDumping(); });
     Settle();
@@ -150,7 +173,7 @@ void FaultWatch::SettleBefore(const EndContext& end, Context context) {
   // Destroying a context waits for its work anyway.
   if (!end.only_if_unused && context.id != ContextId::kNone && context.id == Current().id) {
     postmortem_->Synchronize();
-    last_confirmed_ = Now();
+
     Settle();
   } else if (postmortem_->IsDumping()) {
     AwaitDump(nullptr);
@@ -158,16 +181,13 @@ void FaultWatch::SettleBefore(const EndContext& end, Context context) {
 }
 
 void FaultWatch::ReportUndelivered(std::string_view why) {
-  Context busiest;
-  Ticks latest = 0;
+  std::vector<Context> busy;
   for (int device = 0; device < state_.driver().DeviceCount().value_or(0); ++device) {
     const Context context = state_.contexts().Primary(device);
-    const std::vector<PastLaunch> launches = state_.launches().In(context.id);
-    if (launches.empty() || launches.back().time < latest) continue;
-    latest = launches.back().time;
-    busiest = context;
+    if (MayBeRunning(context)) busy.push_back(context);
   }
-  Finding finding = ExplainFault({state_, busiest}, nullptr, std::nullopt);
+  Finding finding =
+      ExplainFault({state_, busy.size() == 1 ? busy.front() : Context{}}, nullptr, std::nullopt);
   absl::StrAppend(&finding.detail, "; ", why);
   report_(finding);
 }
@@ -176,7 +196,7 @@ void FaultWatch::Report(Context context, Status status, const CoreDump* dump,
                         const std::optional<Trace>& noticed) {
   if (dump != nullptr) status = StatusWithoutDump(*dump, status);
   if (!errors_.emplace(context.id, status).second) return;
-  if (dump == nullptr && SharesEarlierFault(context)) {
+  if (dump == nullptr && !IsHardwareError(status) && SharesEarlierFault(context)) {
     ++later_failures_;
     return;
   }
@@ -196,7 +216,7 @@ bool FaultWatch::SharesEarlierFault(Context context) const {
 }
 
 Status FaultWatch::KnownError(Context context) const {
-  if (first_fault_ == 0) [[likely]] {
+  if (first_fault_ == 0 || context.id == ContextId::kNone) [[likely]] {
     return CUDA_SUCCESS;
   }
   const std::lock_guard lock(mutex_);

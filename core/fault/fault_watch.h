@@ -30,7 +30,7 @@ class FaultWatch {
 
   // For a call that waited and succeeded: returns the error that it owes the program, if any. Where
   // a fault cannot be ruled out, it clears the call's start, so that it finishes no launch.
-  Status Confirm(Context context, Call& call, bool is_for_event);
+  Status Confirm(Context context, const Wait& wait, Call& call);
 
   // For a call that failed with a sticky error: returns the one that the program should get.
   Status OnStickyError(Context context, const Call& call, Status status);
@@ -56,7 +56,8 @@ class FaultWatch {
     Ticks started = 0;
   };
 
-  bool PassesMark(Context context);
+  bool PassesMark(Context context, bool is_query);
+  bool MayBeRunning(Context context) const;
   Context Current() const;
   // Whether the GPU is running on, so that no dump can be under way.
   bool IsUndisturbed(Clock::duration patience);
@@ -81,7 +82,7 @@ class FaultWatch {
 
   std::mutex marking_;
   Clock::time_point marks_paid_until_;
-  std::atomic<Ticks> last_confirmed_ = 0;
+
   PerThread<LastWait> last_waits_;  // That were confirmed.
   std::atomic<bool> expects_dumps_ = true;
 };

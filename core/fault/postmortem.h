@@ -25,6 +25,9 @@ class Postmortem {
   virtual std::optional<CoreDump> ReadDump() = 0;
   virtual void DiscardDump() = 0;
 
+  // From now on, only a dump's first bytes show that it has begun.
+  virtual void DisregardStart() = 0;
+
   // Sends a mark through an idle stream of the current context, whose id this is. A fault holds it
   // up. Returns whether it got through before `gives_up` said so.
   virtual bool PassMark(ContextId current, absl::FunctionRef<bool()> gives_up) = 0;

@@ -30,10 +30,12 @@ bool AreAlike(const KernelLaunch& a, const KernelLaunch& b) {
 Suspects Unfinished(const std::vector<PastLaunch>& launches, const Frontier& finished,
                     const State& state) {
   Suspects suspects;
-  absl::flat_hash_set<uint64_t> graphs;
+  absl::flat_hash_map<uint64_t, const PastLaunch*> last_replays;
+  for (const PastLaunch& launch : launches) last_replays[launch.graph] = &launch;
   for (const PastLaunch& launch : launches) {
     if (finished.Covers(launch.stream, launch.time)) continue;
-    if (launch.kernel == nullptr && !graphs.insert(launch.graph).second) continue;
+    if (launch.kernel == nullptr && launch.graph != 0 && last_replays[launch.graph] != &launch)
+      continue;
     const std::vector<KernelLaunch> nodes = launch.kernel == nullptr
                                                 ? state.graphs().KernelsOf(launch.graph)
                                                 : std::vector<KernelLaunch>();

@@ -13,7 +13,7 @@ namespace cuvet {
 struct Suspect {
   PastLaunch launch;  // For a graph's node, with the time and stream of the replay.
   TraceId replayed_at = TraceId::kNone;
-  std::vector<Evidence> evidence;
+  std::vector<Evidence> evidence;  // The heaviest first.
   size_t count = 1;
   bool are_alike = true;  // In their shape and arguments.
 

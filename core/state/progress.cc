@@ -7,11 +7,9 @@
 
 namespace cuvet {
 
-bool Frontier::Advance(StreamId stream, Ticks time) {
+void Frontier::Advance(StreamId stream, Ticks time) {
   Ticks& known = times_[stream];
-  if (time <= known) return false;
-  known = time;
-  return true;
+  known = std::max(known, time);
 }
 
 bool Frontier::Covers(StreamId stream, Ticks time) const {

@@ -14,8 +14,7 @@ namespace cuvet {
 // For each stream, a time up to which its work is meant. StreamId::kNone stands for all streams.
 class Frontier {
  public:
-  // Whether that moved it.
-  bool Advance(StreamId stream, Ticks time);
+  void Advance(StreamId stream, Ticks time);
   bool Covers(StreamId stream, Ticks time) const;
 
  private:

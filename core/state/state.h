@@ -95,6 +95,9 @@ class State {
     }
     launches_.Add(call, launch);
   }
+  void Record(const Batch<Copy>& batch, const Call&) {
+    for (size_t i = 0; i < batch.items.size(); ++i) launches_.AddOtherWork();
+  }
   void Record(const Batch<Launch>& batch, const Call& call);
   void Record(const LaunchGraph& launch, const Call& call);
   void Record(const Allocate& allocate, const Call& call);

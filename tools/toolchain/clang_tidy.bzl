@@ -3,7 +3,9 @@
 load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
 
 def _impl(target, ctx):
-    files = getattr(ctx.rule.files, "srcs", []) + getattr(ctx.rule.files, "textual_hdrs", [])
+    files = getattr(ctx.rule.files, "srcs", [])
+    if [file for file in files if file.basename.endswith(".whole.cc")]:
+        files = files + ctx.rule.files.textual_hdrs
     sources = [file for file in files if file.is_source and file.extension == "cc"]
     if CcInfo not in target or not sources:
         return []

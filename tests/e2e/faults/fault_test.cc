@@ -79,7 +79,8 @@ TEST(Fault, ReadsWellAsText) {
 }
 
 TEST(Fault, InAGraphIsBlamedOnItsNode) {
-  EXPECT_THAT(FaultOf(Take("start in_graph wait")).record, HasSubstr("the graph was replayed"));
+  EXPECT_THAT(FaultOf(Take("start in_graph wait")).record,
+              HasSubstr("the graph was last replayed"));
 }
 
 TEST(Fault, KeepsItsError) {
@@ -142,6 +143,16 @@ TEST(UsersDumps, Win) {
   const Vetted run = Vet(Take("start store wait", "CUDA_ENABLE_COREDUMP_ON_EXCEPTION=0"));
   EXPECT_EQ(run.out, "wait=700\n");
   EXPECT_THAT(run.log.OnlySummary().unavailable, ElementsAre(HasSubstr("core-dump settings")));
+}
+
+TEST(UsersDumps, ThatAreNotOnLeaveNoFile) {
+  for (const char* settings : {"own_file", "own_dumps dumps_off"}) {
+    const TemporaryFolder folder;
+    const Vetted run = Vet(
+        Take("start " + std::string(settings) + " among_others wait", "DUMP=" + folder / "dump"));
+    EXPECT_THAT(run.out, HasSubstr("wait=700")) << settings;
+    EXPECT_FALSE(std::filesystem::exists(folder / "dump")) << settings;
+  }
 }
 
 TEST(UsersDumps, SwitchedOffBreakNothing) {

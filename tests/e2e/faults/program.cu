@@ -177,9 +177,7 @@ int SetDumps(CUcoredumpSettings setting, Value* value, size_t size = sizeof(Valu
 
 int SwitchDumps(bool on) { return SetDumps(CU_COREDUMP_ENABLE_ON_EXCEPTION, &on); }
 
-int DumpTo(std::string path) {
-  return SetDumps(CU_COREDUMP_FILE, path.data(), path.size() + 1) + SwitchDumps(true);
-}
+int NameDump(std::string path) { return SetDumps(CU_COREDUMP_FILE, path.data(), path.size() + 1); }
 
 void Start() {
   good = Buffer();
@@ -223,7 +221,8 @@ constexpr struct {
     {"last_error", []() -> int { return cudaGetLastError(); }},
     {"reset", []() -> int { return cudaDeviceReset(); }},
     {"dumps_off", [] { return SwitchDumps(false); }},
-    {"own_dumps", [] { return DumpTo(getenv("DUMP")); }},
+    {"own_file", [] { return NameDump(getenv("DUMP")); }},
+    {"own_dumps", [] { return NameDump(getenv("DUMP")) + SwitchDumps(true); }},
 };
 
 }  // namespace
