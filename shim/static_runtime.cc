@@ -51,7 +51,9 @@ RuntimeSymbols FindRuntime(const ElfFile& elf) {
   RuntimeSymbols runtime;
   for (const auto& [name, symbol] : candidates) {
     if (symbol.st_value < first || symbol.st_value > last) continue;
-    if (!runtime.emplace(name, symbol).second) return {};
+    const auto is_it = [&](const EntryPoint* entry) { return entry->name == name; };
+    if (!runtime.emplace(name, symbol).second && std::ranges::any_of(EntryPoints(), is_it))
+      return {};
   }
   return runtime;
 }

@@ -23,8 +23,10 @@ Address EndOfRange(const Allocation& allocation, Address wanted, const State& st
 }
 
 // Whether going past this allocation's end is wrong whatever the driver makes of it.
-bool HasFirmEnd(const Allocation& allocation, const Span& span) {
+bool HasFirmEnd(const Allocation& allocation, const Span& span, const Call& call) {
   switch (allocation.kind) {
+    case MemoryKind::kGraph:  // A node may run while another allocation has the address.
+      return allocation.id != 0 && !call.capturing;
     case MemoryKind::kRegistered:  // The buffer may go on unregistered.
     case MemoryKind::kIpc:
       return false;
@@ -140,7 +142,8 @@ std::string Access::DescribeNeed() const {
 Verdict Access::CheckAllocationBounds() const {
   const Allocation& allocation = pointer_->region.allocation;
   const Address end = EndOfRange(allocation, span_->end, state_);
-  if (span_->end <= end || !(HasFirmEnd(allocation, *span_) || call_.failed())) return std::nullopt;
+  if (span_->end <= end || !(HasFirmEnd(allocation, *span_, call_) || call_.failed()))
+    return std::nullopt;
   const Address from = span_->begin < end ? span_->begin : operand_.address;
   Finding finding =
       Overrun(span_->end - end, absl::StrCat(DescribeNeed(), " ", Bytes(span_->end - from), "; ",

@@ -17,10 +17,10 @@ bool MayPointBesideLiveMemory(const Pointer& pointer, const ArgumentWord& word,
                               const Launch& launch, const Kernel& kernel, const Call& call,
                               const State& state) {
   const AllocationTable& table = state.memory().table();
-  if (pointer.address != pointer.region.allocation.base) {
-    return table.Find(pointer.address - 1) || table.FindOverlapping(pointer.address, kLargestBias);
-  }
   const Pointer before("", pointer.address - 1, call, state);
+  if (pointer.address != pointer.region.allocation.base) {
+    return before.IsCuda() || table.FindOverlapping(pointer.address, kLargestBias);
+  }
   return before.IsCuda() && MayBeEndPointer(word, before.region.allocation, launch, kernel);
 }
 

@@ -107,6 +107,8 @@ bool PythonInterpreter::IsStillLoaded() const {
 const PythonInterpreter* PythonInterpreter::Find() {
   const PythonInterpreter* known = known_.load();
   if (known != nullptr && (!known->may_be_unloaded || known->IsStillLoaded())) return known;
+  if (known_.compare_exchange_strong(known, nullptr)) known = nullptr;
+  if (known != nullptr) return known;
   const uint64_t changes = LoaderChanges();
   if (changes == loader_changes_without_python.load()) return nullptr;
   const auto [is_settled, found] = SearchLibraries();

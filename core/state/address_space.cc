@@ -29,6 +29,12 @@ GraphMemory::Reservation AddressSpace::Reserve(const Allocation& allocation) {
   return reservation;
 }
 
+std::optional<Allocation> AddressSpace::FindLiveOrReserved(Address address) const {
+  if (const std::optional<Allocation> live = table_.Find(address)) return live;
+  const std::optional<FreedAllocation> reserved = reservations_.Find(address);
+  return reserved ? std::optional(reserved->allocation) : std::nullopt;
+}
+
 Watch AddressSpace::WatchOrReservation(Address address) const {
   if (Watch watch = table_.WatchAt(address)) return watch;
   const std::optional<FreedAllocation> reserved = reservations_.Find(address);

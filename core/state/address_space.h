@@ -57,6 +57,8 @@ class AddressSpace {
 
   const AllocationTable& table() const { return table_; }
 
+  std::optional<Allocation> FindLiveOrReserved(Address address) const;
+
   // A reservation that is not live gives a watch that is gone from the start. Null for neither.
   Watch WatchOrReservation(Address address) const;
 

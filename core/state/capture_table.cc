@@ -64,7 +64,7 @@ CaptureTable::Damage CaptureTable::Assess(StreamId ended, bool is_probe) const {
   for (OngoingCapture& capture : captures_) {
     if (capture.is_ending) continue;
     if (capture.handle == CU_STREAM_PER_THREAD && capture.thread != ThreadSerial()) {
-      out_of_reach.push_back(&capture);
+      if (capture.mode == CU_STREAM_CAPTURE_MODE_GLOBAL) out_of_reach.push_back(&capture);
     } else if (driver_.CaptureStatus(capture.handle) == CU_STREAM_CAPTURE_STATUS_INVALIDATED) {
       blame(capture);
     }

@@ -62,7 +62,8 @@ Launch GraphNode::KernelCall::launch() const {
 
 GraphNode GraphNode::Of(const Launch& launch, const Kernel& kernel, const AddressSpace& memory) {
   GraphNode node{KernelCall{&kernel, launch, PackArguments(launch, kernel)}};
-  for (const ArgumentWord& word : PointerArguments(launch, kernel, memory.table())) {
+  const auto find = [&](Address address) { return memory.FindLiveOrReserved(address); };
+  for (const ArgumentWord& word : PointerArguments(launch, kernel, find)) {
     AddUse({.address = word.ReadFrom(launch), .word = word}, memory, node);
   }
   return node;

@@ -92,14 +92,13 @@ std::vector<ArgumentWord> CandidateWords(const Kernel& kernel) {
 
 // The allocator packs, so a pointer to one allocation's edge is often inside another.
 bool MayBelongToNeighbour(const ArgumentWord& word, const Allocation& allocation,
-                          const Launch& launch, const Kernel& kernel,
-                          const AllocationTable& table) {
+                          const Launch& launch, const Kernel& kernel, FindAllocation find) {
   const Address address = word.ReadFrom(launch);
   if (address != allocation.base) {
     const size_t to_end = allocation.end() - address;
-    return to_end < kLargestBias && table.FindOverlapping(allocation.end(), kLargestBias - to_end);
+    return to_end < kLargestBias && find(address + kLargestBias - 1);
   }
-  const std::optional<Allocation> before = table.Find(address - 1);
+  const std::optional<Allocation> before = find(address - 1);
   return before && MayBeEndPointer(word, *before, launch, kernel);
 }
 
@@ -128,19 +127,19 @@ bool MayBeEndPointer(const ArgumentWord& word, const Allocation& before, const L
 }
 
 std::vector<ArgumentWord> PointerArguments(const Launch& launch, const Kernel& kernel,
-                                           const AllocationTable& table) {
+                                           FindAllocation find) {
   std::vector<ArgumentWord> words = CandidateWords(kernel);
   std::erase_if(words, [&](const ArgumentWord& word) {
     const Address address = word.ReadFrom(launch);
     // A small integer or a flag, followed by padding that holds the rest of an old address.
     constexpr uint32_t kSmallIntegers = 1 << 20;
     const bool may_be_padded = static_cast<uint32_t>(address) < kSmallIntegers || address % 2 != 0;
-    const std::optional<Allocation> allocation = table.Find(address);
+    const std::optional<Allocation> allocation = find(address);
     if (!allocation) return address <= UINT32_MAX;
     if (word.role != ArgumentWord::Role::kPointer && may_be_padded && address != allocation->base) {
       return true;
     }
-    return MayBelongToNeighbour(word, *allocation, launch, kernel, table);
+    return MayBelongToNeighbour(word, *allocation, launch, kernel, find);
   });
   return words;
 }

@@ -19,9 +19,11 @@ inline constexpr size_t kLargestBias = 256;
 bool MayBeEndPointer(const ArgumentWord& word, const Allocation& before, const Launch& launch,
                      const Kernel& kernel);
 
+using FindAllocation = absl::FunctionRef<std::optional<Allocation>(Address)>;
+
 // The words whose memory must exist when the kernel runs, judged while that memory is live.
 std::vector<ArgumentWord> PointerArguments(const Launch& launch, const Kernel& kernel,
-                                           const AllocationTable& table);
+                                           FindAllocation find);
 
 }  // namespace cuvet
 

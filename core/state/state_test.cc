@@ -130,7 +130,8 @@ std::vector<size_t> CountedWords(const std::string& type, size_t size) {
   std::vector<Address> argument(size / sizeof(Address), kBase);
   void* const pointer = argument.data();
   std::vector<size_t> offsets;
-  for (const ArgumentWord& word : PointerArguments({.arguments = &pointer}, kernel, table)) {
+  const auto find = [&](Address address) { return table.Find(address); };
+  for (const ArgumentWord& word : PointerArguments({.arguments = &pointer}, kernel, find)) {
     offsets.push_back(word.offset);
   }
   return offsets;

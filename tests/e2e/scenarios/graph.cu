@@ -443,4 +443,16 @@ CORRECT(GraphsMemoryOutlivesIt) {
   OK(cudaFree(memory));
 }
 
+// The second allocation may start where the first ends, and is never live outside its graph.
+CORRECT(EndPointerAtAnotherGraphsTemporary) {
+  cudaStream_t stream = CapturingStream();
+  char* lasting = Pooled(kGranule, stream);
+  OK(cudaFreeAsync(Pooled(kGranule, stream), stream));
+  OK(cudaGraphLaunch(EndCapture(stream), stream));
+  OK(cudaStreamSynchronize(stream));
+  stream = CapturingStream();
+  OK_LAUNCH(PokeRange<<<1, 1, 0, stream>>>(lasting, lasting + kGranule));
+  OK(cudaGraphLaunch(EndCapture(stream), stream));
+}
+
 }  // namespace cuvet::scenarios
