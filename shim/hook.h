@@ -91,14 +91,15 @@ struct Hook<Result(Args...), kTranslate> {
       return real(args...);
     };
     Status status = 0;
-    if constexpr (std::is_same_v<Result, cudaError_t>) {
+    if constexpr (std::is_same_v<Op, Bystander>) {
+      status = forward(Arguments::kAsGiven);
+      if (status != CUDA_SUCCESS) status = LookForFault(entry, origin, status);
+    } else if constexpr (std::is_same_v<Result, cudaError_t>) {
       const auto translate = [=] __attribute__((always_inline)) { return Translate(args...); };
       status = DispatchRuntime(entry, origin, translate, forward);
     } else if constexpr (kIsLaunch) {
       status = DispatchDriver(entry, Translate(args...), origin, forward);
-    } else if constexpr (std::is_same_v<Op, Bystander>) {
-      status = forward(Arguments::kAsGiven);
-      if (status != CUDA_SUCCESS) status = LookForFault(entry, origin, status);
+
     } else {
       status = Dispatch(entry, Translate(args...), origin, forward);
     }

@@ -24,7 +24,9 @@ namespace fs = std::filesystem;
 constexpr std::string_view kEventThreadName = "cuda-EvtHandlr";
 constexpr std::chrono::milliseconds kStallLookInterval(250);
 constexpr int kLooksToBeSure = 20;
-constexpr uint64_t kPollsPerOtherSleep = 20;
+// A fault may follow at once, so the first looks, which tell the threads apart, come quickly.
+constexpr uint64_t kFirstLooks = 20;
+constexpr std::chrono::milliseconds kFirstLookInterval(2);
 // The spinning thread holds locks that the explanation may need.
 constexpr std::chrono::seconds kLongestExplanation(20);
 
@@ -48,8 +50,8 @@ struct EventThread {
   int spinning_looks = 0;
 };
 
-// Whether it has run all the time since the last look, without sleeping once.
-bool IsSpinning(const fs::path& folder, EventThread& thread) {
+// Counts the looks at which it had run, since it last slept.
+void LookAt(const fs::path& folder, EventThread& thread) {
   if (int call = 0; std::ifstream(folder / "syscall") >> call) {
     ++(call == SYS_poll || call == SYS_ppoll ? thread.looks_in_poll : thread.looks_elsewhere);
   }
@@ -61,28 +63,28 @@ bool IsSpinning(const fs::path& folder, EventThread& thread) {
   const std::vector<std::string> fields = absl::StrSplit(ReadThreadFile(folder / "stat"), ' ');
   uint64_t user_time = 0;
   if (fields.size() <= kUserTimeField || !absl::SimpleAtoi(fields[kUserTimeField], &user_time)) {
-    return false;
+    return;
   }
-  const bool has_run = std::exchange(thread.user_time, user_time) != user_time;
-  const bool has_slept = std::exchange(thread.sleeps, sleeps) != sleeps;
-  return thread.looks_in_poll > kPollsPerOtherSleep * thread.looks_elsewhere && has_run &&
-         !has_slept;
+  if (std::exchange(thread.user_time, user_time) != user_time) ++thread.spinning_looks;
+  if (std::exchange(thread.sleeps, sleeps) != sleeps) thread.spinning_looks = 0;
 }
 
 void AwaitStall() {
   absl::flat_hash_map<std::string, EventThread> threads;
-  while (true) {
+  for (uint64_t looks = 0;; ++looks) {
     absl::flat_hash_map<std::string, EventThread> alive;
     std::error_code error;
     for (const fs::directory_entry& task : fs::directory_iterator("/proc/self/task", error)) {
       const fs::path& folder = task.path();
       if (!ReadThreadFile(folder / "comm").starts_with(kEventThreadName)) continue;
       EventThread& thread = alive[folder.string()] = threads[folder.string()];
-      thread.spinning_looks = IsSpinning(folder, thread) ? thread.spinning_looks + 1 : 0;
-      if (thread.spinning_looks >= kLooksToBeSure) return;
+      LookAt(folder, thread);
+      if (looks < kFirstLooks) thread.spinning_looks = 0;
+      if (thread.spinning_looks >= kLooksToBeSure && thread.looks_in_poll > thread.looks_elsewhere)
+        return;
     }
     threads = std::move(alive);
-    std::this_thread::sleep_for(kStallLookInterval);
+    std::this_thread::sleep_for(looks < kFirstLooks ? kFirstLookInterval : kStallLookInterval);
   }
 }
 

@@ -13,13 +13,16 @@ namespace {
 using std::chrono::milliseconds;
 using std::chrono::seconds;
 
-// Marks take at most this share of the time, and can save up for so long.
+// Marks take at most this share of the time, and can save up for so long. On a GPU that other
+// processes share, each takes many milliseconds.
 constexpr int kTimePerMarkTime = 200;
-constexpr seconds kLongestSaving(2);
+constexpr seconds kLongestSaving(60);
+// Calls that cannot pass as too quick for a fault may come in tight loops, and leave this much.
+constexpr seconds kSavingForWaits(58);
 // A faulting kernel was never seen to complete in under 3 ms. This is under 1 ms.
 constexpr Ticks kQuickerThanAFault = 1'500'000;
 // The driver starts to dump within a few milliseconds of a fault.
-constexpr milliseconds kLongestMark(50);
+constexpr milliseconds kLongestMark(100);
 constexpr milliseconds kLongestMarkInQuery(2);
 constexpr milliseconds kLongestLinger(50);
 constexpr seconds kLongestLastMark(1);
@@ -45,8 +48,8 @@ Status FaultWatch::Confirm(Context context, const Wait& wait, Call& call) {
   const bool is_too_quick = covers_stream && last.context == context.id &&
                             last.stream == call.stream && Now() - last.started < kQuickerThanAFault;
   // A kernel that exits after a bad store completes, and its dump starts only later.
-  const bool is_confirmed =
-      is_too_quick || state_.launches().LatestLaunch() == 0 || PassesMark(context, wait.is_query);
+  const bool is_confirmed = is_too_quick || state_.launches().LatestLaunch() == 0 ||
+                            PassesMark(context, wait.is_query, wait.is_query || !covers_stream);
   if (postmortem_->IsDumping()) [[unlikely]] {
     const bool was_known = KnownError(context) != CUDA_SUCCESS;
     AwaitDump(&call);
@@ -64,12 +67,12 @@ Status FaultWatch::Confirm(Context context, const Wait& wait, Call& call) {
   return CUDA_SUCCESS;
 }
 
-bool FaultWatch::PassesMark(Context context, bool is_query) {
+bool FaultWatch::PassesMark(Context context, bool is_query, bool may_be_frequent) {
   std::unique_lock lock(marking_, std::defer_lock);
   if (!is_query) lock.lock();
   if (!lock && !lock.try_lock()) return false;
   const Clock::time_point start = Clock::now();
-  if (start < marks_paid_until_) return false;
+  if (start - (may_be_frequent ? kSavingForWaits : seconds(0)) < marks_paid_until_) return false;
   if (context.id == ContextId::kNone || Current().id != context.id) return false;
   const bool has_passed = postmortem_->PassMark(context.id, [&] {
     return Clock::now() - start > (is_query ? kLongestMarkInQuery : kLongestMark) ||

@@ -56,7 +56,7 @@ class FaultWatch {
     Ticks started = 0;
   };
 
-  bool PassesMark(Context context, bool is_query);
+  bool PassesMark(Context context, bool is_query, bool may_be_frequent);
   bool MayBeRunning(Context context) const;
   Context Current() const;
   // Whether the GPU is running on, so that no dump can be under way.
@@ -81,7 +81,7 @@ class FaultWatch {
   std::atomic<uint64_t> later_failures_ = 0;
 
   std::mutex marking_;
-  Clock::time_point marks_paid_until_;
+  Clock::time_point marks_paid_until_ = Clock::time_point::min();
 
   PerThread<LastWait> last_waits_;  // That were confirmed.
   std::atomic<bool> expects_dumps_ = true;

@@ -18,7 +18,7 @@ def run(name, folder):
     settings = {"LD_PRELOAD": str(LIBRARY), "CUVET_OPTIONS": f"log_format=json:log_file={log}"}
     command = [sys.executable, str(PROGRAMS), name]
     done = subprocess.run(
-        command, env=os.environ | settings, cwd=folder, capture_output=True, text=True, timeout=80
+        command, env=os.environ | settings, cwd=folder, capture_output=True, text=True, timeout=60
     )
     assert list(folder.iterdir()) == [log]
     records = map(json.loads, log.read_text().splitlines())
@@ -56,7 +56,7 @@ def test_the_launch_is_named(name, kernel, error, tmp_path):
 
 def test_an_autograd_thread_is_named(tmp_path):
     done, [finding] = run("in_backward", tmp_path)
-    assert "device-side assert" in done.stdout
+    assert "device-side assert" in done.stdout, finding
     assert "autograd" in finding["thread"]["name"], finding
 
 
