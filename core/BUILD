@@ -9,6 +9,7 @@ cc_library(
         "//core/base:threads",
         "//core/fault",
         "//core/options",
+        "//core/order",
         "//core/repair",
         "//core/report",
         "//core/rules",

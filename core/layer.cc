@@ -34,6 +34,7 @@ Layer::Layer(Options options, Driver& driver, Actions& actions, Host& host, Log&
       reporter_(options_, state_.traces(), host, log),
       on_first_error_(std::move(on_first_error)),
       faults_(state_, postmortem, std::bind_front(&Layer::ReportAlone, this)),
+      order_(options_.stream_order ? std::make_unique<OrderChecker>(state_) : nullptr),
       repairer_(options_.repair ? std::make_unique<Repairer>(actions, state_, reporter_) : nullptr),
       launches_block_(Environment("CUDA_LAUNCH_BLOCKING") == "1") {
   if (options_.hang_timeout == 0) return;

@@ -16,6 +16,7 @@
 #include "core/fault/fault_watch.h"
 #include "core/fault/watchdog.h"
 #include "core/options/options.h"
+#include "core/order/order_checker.h"
 #include "core/repair/repairer.h"
 #include "core/report/reporter.h"
 #include "core/rules/rules.h"
@@ -58,6 +59,9 @@ class Layer {
     }
     if (call.level == Level::kRuntime) return std::nullopt;
     state_.Prepare(operation, call);
+    if (std::is_same_v<Op, Free> && order_ != nullptr) [[unlikely]] {
+      if (const Verdict verdict = order_->Before(operation, call)) Report(*verdict, call);
+    }
     if (watchdog_ != nullptr && MayBlock(operation)) [[unlikely]] {
       WatchWait(operation, call, std::is_same_v<Op, Wait>);
     }
@@ -83,6 +87,9 @@ class Layer {
       if (status != CUDA_SUCCESS) return NoteFault(call, status);
     }
     Record(operation, call);
+    if (order_ != nullptr) [[unlikely]] {
+      CheckOrder(operation, call);
+    }
     if (kIsLaunch<Op> && launches_block_ && !call.capturing) [[unlikely]] {
       return AfterBlockingLaunch(call);
     }
@@ -219,6 +226,11 @@ class Layer {
   }
   void Record(const EndContext& end, const Call& call);
 
+  template <typename Op>
+  [[gnu::noinline]] void CheckOrder(const Op& operation, Call& call) {
+    if (const Verdict verdict = order_->After(operation, call)) Report(*verdict, call);
+  }
+
   void Count(Call& call) {
     if (std::exchange(call.outermost().is_counted, true)) return;
     std::atomic<uint64_t>& calls = calls_.Mine();
@@ -260,7 +272,8 @@ class Layer {
   std::function<void()> on_first_error_;
   std::atomic<bool> has_error_ = false;
   FaultWatch faults_;
-  // Both are null without their options.
+  // These are null without their options.
+  std::unique_ptr<OrderChecker> order_;
   std::unique_ptr<Repairer> repairer_;
   std::unique_ptr<Watchdog> watchdog_;
   const bool launches_block_;

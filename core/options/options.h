@@ -28,6 +28,10 @@ struct Options {
   std::string suppressions;
   bool leak_check = false;
   bool repair = false;
+  bool guard = false;
+  uint32_t guard_budget = 1024;  // In MiB.
+  bool guard_pages = true;
+  bool stream_order = false;
   bool attribution = true;
   double hang_timeout = 0;  // In seconds.
   bool patch = true;

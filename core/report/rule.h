@@ -41,6 +41,10 @@ namespace cuvet {
   X(kGraphMemoryNotFreed, "graph-memory-not-freed")            \
   X(kCaptureInvalidated, "capture-invalidated")                \
   X(kCaptureNotPossible, "capture-not-possible")               \
+  X(kGuardOverrun, "guard-overrun")                            \
+  X(kStreamRace, "stream-race")                                \
+  X(kUseBeforeAllocation, "use-before-allocation")             \
+  X(kFreeBeforeUse, "free-before-use")                         \
   X(kDoubleFree, "double-free")                                \
   X(kFreeInterior, "free-interior")                            \
   X(kFreeWrongDeallocator, "free-wrong-deallocator")           \

@@ -68,6 +68,12 @@ const std::shared_ptr<const GraphContents>& GraphTable::ContentsOf(Entry& entry)
   return entry.contents;
 }
 
+std::shared_ptr<const GraphContents> GraphTable::ContentsOf(CUgraphExec handle) const {
+  Entry* entry = Find(handle);
+  const std::lock_guard lock(mutex_);
+  return entry != nullptr ? ContentsOf(*entry) : nullptr;
+}
+
 void GraphTable::RetireContents(Entry& entry) {
   if (entry.contents == nullptr) return;
   past_.push_back({entry.contents->id, KernelNodes(*entry.contents)});

@@ -35,6 +35,8 @@ class GraphTable {
 
   // Of what a replay would do now. Zero for a graph that is not known.
   uint64_t ContentsIdOf(CUgraphExec handle) const;
+  // Null for a graph that is not known.
+  std::shared_ptr<const GraphContents> ContentsOf(CUgraphExec handle) const;
   // Null unless a replay leaves memory allocated, or frees some that it did not allocate.
   std::shared_ptr<const GraphContents> ContentsThatChangeMemory(CUgraphExec handle) const;
 

@@ -82,6 +82,7 @@ struct Fill : Operation {
   Extent extent;  // The width counts elements.
   size_t element_bytes = 1;
   bool has_pitch = false;
+  bool is_async = false;
 };
 
 // A prefetch, or any other call on a range of managed memory.
@@ -118,6 +119,7 @@ struct Launch : Operation {
   const char* packed_arguments = nullptr;
   size_t packed_bytes = 0;
   bool is_device_updatable = false;  // As a graph's node.
+  bool records_event = false;
 };
 
 struct LaunchGraph : Operation {
@@ -178,6 +180,8 @@ struct CreateHandle : Operation {
   ArrayShape shape;
   // A stream of a green context does not belong to the current one.
   bool in_current_context = true;
+  bool is_non_blocking = false;  // Of a stream.
+  bool is_shared = false;        // Of an event, with other processes.
 };
 
 struct DestroyHandle : Operation {
@@ -192,10 +196,23 @@ struct Wait : Operation {
   bool is_query = false;
 };
 
-struct RecordEvent : Operation {};
+struct RecordEvent : Operation {
+  bool is_external = false;  // If captured, it becomes a node instead of an edge.
+};
 
 // A stream's wait for an event.
-struct AwaitEvent : Operation {};
+struct AwaitEvent : Operation {
+  bool is_external = false;
+};
+
+// Any other way in which work may wait for something, or tell of its progress.
+struct Signal : Operation {
+  enum class Kind : uint8_t { kUnknown, kWritesValue, kAwaitsValue, kInGraph };
+
+  Kind kind = Kind::kUnknown;
+  Address address = 0;
+  uint64_t value = 0;
+};
 
 struct Capture : Operation {
   bool begins = false;

@@ -27,8 +27,24 @@ inline constexpr auto NewHandle = [](const void* result, auto...) {
       {.null_argument = IfNull(result, "the place for the new handle")}, kKind, result};
 };
 
-inline CreateHandle NewGreenStream(const CUstream* result, CUgreenCtx, unsigned, int) {
+inline constexpr auto NewStream = [](const CUstream* result, unsigned flags, auto...) {
   CreateHandle create = NewHandle<HandleKind::kStream>(result);
+  create.is_non_blocking = (flags & CU_STREAM_NON_BLOCKING) != 0;
+  return create;
+};
+
+inline CreateHandle NewEvent(const CUevent* result, unsigned flags) {
+  CreateHandle create = NewHandle<HandleKind::kEvent>(result);
+  create.is_shared = (flags & CU_EVENT_INTERPROCESS) != 0;
+  return create;
+}
+
+inline CreateHandle OpenEvent(const CUevent* result, CUipcEventHandle) {
+  return NewEvent(result, CU_EVENT_INTERPROCESS);
+}
+
+inline CreateHandle NewGreenStream(const CUstream* result, CUgreenCtx, unsigned flags, int) {
+  CreateHandle create = NewStream(result, flags);
   create.in_current_context = false;
   return create;
 }
@@ -72,8 +88,18 @@ inline constexpr auto Destroy = [](auto handle) {
   return destroy;
 };
 
-inline constexpr auto OnStream = [](CUstream stream, auto...) {
-  return Operation{.stream = stream};
+inline constexpr auto SignalOn = [](CUstream stream, auto...) {
+  return Signal{{.stream = stream}};
+};
+
+template <Signal::Kind kKind>
+inline constexpr auto SignalByValue =
+    [](CUstream stream, CUdeviceptr address, uint64_t value, unsigned) {
+      return Signal{{.stream = stream}, kKind, address, value};
+    };
+
+inline constexpr auto SignalInGraph = [](auto...) {
+  return Signal{.kind = Signal::Kind::kInGraph};
 };
 
 inline constexpr auto AboutStream = [](CUstream stream, auto...) {
@@ -84,12 +110,12 @@ inline Operation BetweenEvents(const float* result, CUevent start, CUevent end) 
   return {.events = {start, end}, .null_argument = IfNull(result, "the place for the time")};
 }
 
-inline constexpr auto EventInStream = [](CUevent event, CUstream stream, auto...) {
-  return RecordEvent{{.stream = stream, .events = {event}}};
+inline constexpr auto EventInStream = [](CUevent event, CUstream stream, unsigned flags = 0) {
+  return RecordEvent{{.stream = stream, .events = {event}}, flags == CU_EVENT_RECORD_EXTERNAL};
 };
 
-inline AwaitEvent StreamWaitsForEvent(CUstream stream, CUevent event, unsigned) {
-  return {{.stream = stream, .events = {event}}};
+inline AwaitEvent StreamWaitsForEvent(CUstream stream, CUevent event, unsigned flags) {
+  return {{.stream = stream, .events = {event}}, flags == CU_EVENT_WAIT_EXTERNAL};
 }
 
 inline Wait WaitForEvent(CUevent event) { return {{.events = {event}}}; }

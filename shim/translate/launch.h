@@ -29,6 +29,9 @@ inline void ReadAttributes(const auto& config, Launch& launch) {
       launch.cluster = Dim{value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
     } else if (static_cast<int>(id) == CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE) {
       launch.is_device_updatable = value.deviceUpdatableKernelNode.deviceUpdatable != 0;
+    } else if (static_cast<int>(id) == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT ||
+               static_cast<int>(id) == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT) {
+      launch.records_event = true;
     }
   }
 }

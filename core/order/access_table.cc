@@ -1,0 +1,143 @@
+#include "core/order/access_table.h"
+
+#include <algorithm>
+
+namespace cuvet {
+namespace {
+
+constexpr size_t kMostRowsCompared = 1 << 16;
+
+size_t RowsOf(const Span& span) { return span.extent.rows * span.extent.slices; }
+
+// Of `count` items of `bytes` that start `pitch` apart from `begin`, the first to end past
+// `address`.
+size_t FirstEndingAfter(Address address, Address begin, size_t bytes, size_t pitch, size_t count) {
+  if (address < begin + bytes) return 0;
+  return count == 1 ? 1 : (address - begin - bytes) / pitch + 1;
+}
+
+bool Touches(const Span& span, Address begin, Address end) {
+  const auto& [width, rows, slices] = span.extent;
+  const size_t slice = FirstEndingAfter(begin, span.begin, (rows - 1) * span.pitch + width,
+                                        span.slice_pitch, slices);
+  if (slice >= slices) return false;
+  const Address first_row = span.begin + slice * span.slice_pitch;
+  return first_row + FirstEndingAfter(begin, first_row, width, span.pitch, rows) * span.pitch < end;
+}
+
+bool AreInConflict(const MemoryAccess& a, const MemoryAccess& b) {
+  if (a.span && b.span) return (a.writes || b.writes) && Intersect(*a.span, *b.span);
+  // A pointer that is not const is often only read, so two of those prove nothing.
+  if (!a.span && !b.span) return a.writes != b.writes;
+  return (a.writes || b.writes) && (a.is_whole || b.is_whole);
+}
+
+// Whether the later makes the earlier of no more interest.
+bool Supersedes(const MemoryAccess& later, const MemoryAccess& earlier) {
+  if (later.point.queue != earlier.point.queue || later.writes != earlier.writes) return false;
+  if (!later.span) return later.kernel == earlier.kernel;
+  return !later.span->has_rows() && later.span->begin <= earlier.span->begin &&
+         earlier.span->end <= later.span->end;
+}
+
+}  // namespace
+
+bool Intersect(const Span& a, const Span& b) {
+  if (a.end <= b.begin || b.end <= a.begin) return false;
+  if (RowsOf(a) > RowsOf(b)) return Intersect(b, a);
+  if (RowsOf(a) > kMostRowsCompared) return a.begin == b.begin;
+  for (size_t slice = 0; slice < a.extent.slices; ++slice) {
+    for (size_t row = 0; row < a.extent.rows; ++row) {
+      const Address begin = a.begin + slice * a.slice_pitch + row * a.pitch;
+      if (Touches(b, begin, begin + a.extent.width)) return true;
+    }
+  }
+  return false;
+}
+
+void AccessTable::DropFinished(Accesses& accesses) const {
+  std::erase_if(accesses, [&](const MemoryAccess& a) { return order_.HasFinished(a.point); });
+}
+
+const MemoryAccess* AccessTable::FindConflict(const Accesses& earlier,
+                                              const MemoryAccess& access) const {
+  for (auto other = earlier.rbegin(); other != earlier.rend(); ++other) {
+    if (!order_.Precedes(other->point, access.point.queue) && AreInConflict(*other, access)) {
+      return &*other;
+    }
+  }
+  return nullptr;
+}
+
+// One kernel on several streams with one base pointer and other integers shares the memory out, and
+// then so do the kernels before and after it.
+bool AccessTable::IsPartitioned(const Accesses& earlier, const MemoryAccess& access) const {
+  const auto shares_out = [&](const MemoryAccess& a) {
+    return std::ranges::any_of(earlier, [&](const MemoryAccess& b) {
+      return a.kernel == b.kernel && a.point.queue != b.point.queue && a.integers != b.integers;
+    });
+  };
+  return shares_out(access) || std::ranges::any_of(earlier, shares_out);
+}
+
+void AccessTable::Keep(Accesses& accesses, const MemoryAccess& access) {
+  const auto old = std::ranges::find_if(
+      accesses, [&](const MemoryAccess& earlier) { return Supersedes(access, earlier); });
+  if (old != accesses.end()) {
+    accesses.erase(old);
+  } else if (accesses.size() >= kMostSpansInAllocation) {
+    accesses.erase(accesses.begin());
+  } else {
+    ++added_;
+  }
+  accesses.push_back(access);
+}
+
+std::optional<MemoryAccess> AccessTable::Add(Address end, const MemoryAccess& access) {
+  if (added_ >= kMostAccesses) Sweep();
+  OfAllocation& known = allocations_[end];
+  DropFinished(known.spans);
+  const MemoryAccess* conflict = FindConflict(known.spans, access);
+  Accesses& alike = access.span ? known.spans : known.arguments[access.address];
+  if (!access.span) {
+    DropFinished(alike);
+    const MemoryAccess* launch = FindConflict(alike, access);
+    if (launch != nullptr && !IsPartitioned(alike, access)) conflict = launch;
+  } else if (access.is_whole) {
+    for (const auto& [address, launches] : known.arguments) {
+      if (conflict == nullptr) conflict = FindConflict(launches, access);
+    }
+  }
+  std::optional<MemoryAccess> found = conflict != nullptr ? std::optional(*conflict) : std::nullopt;
+  Keep(alike, access);
+  return found;
+}
+
+// Drops what has finished, and if that is not enough the older part of the rest.
+void AccessTable::Sweep() {
+  std::vector<uint64_t> ticks;
+  const auto for_each_list = [&](auto visit) {
+    for (auto& [end, known] : allocations_) {
+      visit(known.spans);
+      for (auto& [address, launches] : known.arguments) visit(launches);
+    }
+  };
+  for_each_list([&](Accesses& accesses) {
+    DropFinished(accesses);
+    for (const MemoryAccess& access : accesses) ticks.push_back(access.point.tick);
+  });
+  added_ = std::min(ticks.size(), kMostAccesses / 2);
+  if (ticks.size() > added_) {
+    const auto newest_dropped = ticks.end() - static_cast<ptrdiff_t>(added_) - 1;
+    std::ranges::nth_element(ticks, newest_dropped);
+    for_each_list([&](Accesses& accesses) {
+      std::erase_if(accesses, [&](const auto& a) { return a.point.tick <= *newest_dropped; });
+    });
+  }
+  absl::erase_if(allocations_, [](auto& entry) {
+    absl::erase_if(entry.second.arguments, [](const auto& list) { return list.second.empty(); });
+    return entry.second.spans.empty() && entry.second.arguments.empty();
+  });
+}
+
+}  // namespace cuvet

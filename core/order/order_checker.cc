@@ -1,0 +1,336 @@
+#include "core/order/order_checker.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "absl/hash/hash.h"
+#include "core/order/findings.h"
+#include "core/state/pointer_arguments.h"
+
+namespace cuvet {
+namespace {
+
+constexpr size_t kMostWrittenValues = 4096;
+
+// Events' ids count up from 1.
+HappensBefore::Marker MarkerAt(Address address) { return address | uint64_t{1} << 63; }
+
+template <typename Value>
+Value ResultAt(const void* place) {
+  Value value = {};
+  if (place != nullptr) std::memcpy(&value, place, sizeof(value));
+  return value;
+}
+
+uint64_t HashIntegers(const Launch& launch, const Kernel& kernel) {
+  uint64_t hash = 0;
+  for (const ArgumentWord& word : kernel.scalars)
+    hash = absl::HashOf(hash, word.ReadScalarFrom(launch));
+  for (const ArgumentWord& word : kernel.words) {
+    if (word.role != ArgumentWord::Role::kPointer) hash = absl::HashOf(hash, word.ReadFrom(launch));
+  }
+  return hash;
+}
+
+}  // namespace
+
+OrderChecker::Queue OrderChecker::QueueOf(const Operation& operation, const Call& call) const {
+  // A green context's stream is used with any context current.
+  const auto stream = reinterpret_cast<Address>(operation.stream.value_or(nullptr));
+  const Handle& handle = state_.handles(HandleKind::kStream).Find(stream);
+  return {call.stream, handle.id != 0 ? handle.context.id : call.context.id};
+}
+
+std::optional<MemoryAccess> OrderChecker::Enqueue(const Operation& operation, const Call& call) {
+  if (call.capturing) return std::nullopt;
+  const HappensBefore::Point point = order_.Enqueue(QueueOf(operation, call));
+  if (order_.IsGated(point.queue)) return std::nullopt;
+  return MemoryAccess{point,
+                      state_.traces().Recognise(call.api, call.origin,
+                                                reinterpret_cast<Address>(call.kernel), true)};
+}
+
+void OrderChecker::AddToTable(const MemoryAccess& access) {
+  const Glimpse memory = state_.memory().Glance(access.address);
+  // Graphs share their addresses, in an order that the driver keeps.
+  if (memory.is != Region::Is::kCuda || memory.kind == MemoryKind::kGraph) return;
+  const std::optional<MemoryAccess> earlier = accesses_.Add(memory.end, access);
+  if (earlier && !verdict_) verdict_ = DescribeRace(access, *earlier, state_);
+}
+
+void OrderChecker::AddToPool(const MemoryAccess& access) {
+  const auto entry = pooled_.lower_bound(access.address);
+  if (entry == pooled_.end() || entry->second.base > access.address) return;
+  auto& [base, allocated, uses] = entry->second;
+  const Queue queue = access.point.queue;
+  if (!order_.Precedes(allocated, queue) && !verdict_) {
+    verdict_ = DescribeEarlyUse(access, queue, allocated.queue, access.address, state_);
+  }
+  std::erase_if(uses, [&](const MemoryAccess& use) { return order_.Precedes(use.point, queue); });
+  uses.push_back(access);
+}
+
+void OrderChecker::AddSpan(const Operand& operand, const Extent& extent, bool writes,
+                           MemoryAccess access) {
+  if (operand.form != Operand::Form::kPointer || extent.empty()) return;
+  access.span = Span::Of(operand, extent);
+  if (!access.span || !access.span->IsOrdered()) return;
+  access.address = access.span->begin;
+  access.writes = writes;
+  if (access.span->end == state_.memory().Glance(access.address).end && !access.span->has_rows()) {
+    const std::optional<Allocation> allocation = state_.memory().table().Find(access.address);
+    // A mapping may be one piece of a larger buffer.
+    access.is_whole = allocation && allocation->base == access.address &&
+                      allocation->kind != MemoryKind::kMapping;
+  }
+  AddToPool(access);
+  AddToTable(access);
+}
+
+void OrderChecker::AddAccesses(const Copy& copy, const MemoryAccess& work) {
+  AddSpan(copy.src, copy.extent, /*writes=*/false, work);
+  AddSpan(copy.dst, copy.extent, /*writes=*/true, work);
+}
+
+void OrderChecker::AddAccesses(const Fill& fill, const MemoryAccess& work) {
+  Extent extent = fill.extent;
+  extent.width *= fill.element_bytes;
+  AddSpan(fill.dst, extent, /*writes=*/true, work);
+}
+
+void OrderChecker::AddAccesses(const Launch& launch, const Kernel& kernel, MemoryAccess work) {
+  work.kernel = &kernel;
+  const auto through = [&](const ArgumentWord& word) -> MemoryAccess& {
+    work.word = word;
+    work.address = word.ReadFrom(launch);
+    work.writes = !kernel.PointsToConst(word);
+    return work;
+  };
+  const auto find = [&](Address address) { return state_.memory().table().Find(address); };
+  if (!pooled_.empty()) {
+    for (const ArgumentWord& word : PointerArguments(launch, kernel, find))
+      AddToPool(through(word));
+  }
+  const auto is_pointer = [](const ArgumentWord& w) {
+    return w.role == ArgumentWord::Role::kPointer;
+  };
+  const std::span pointers(kernel.words.data(), std::ranges::find_if_not(kernel.words, is_pointer) -
+                                                    kernel.words.begin());
+  if (!pointers.empty()) work.integers = HashIntegers(launch, kernel);
+  for (const ArgumentWord& word : pointers) {
+    const Address address = through(word).address;
+    const auto writes_it_too = [&](const ArgumentWord& other) {
+      return other.ReadFrom(launch) == address && !kernel.PointsToConst(other);
+    };
+    if (address == 0 || (!work.writes && std::ranges::any_of(pointers, writes_it_too))) continue;
+    // The end of one range is often the start of the next.
+    const auto is_its_begin = [&](const ArgumentWord& other) {
+      const Address begin = other.ReadFrom(launch);
+      return other.parameter + 1 == word.parameter && begin != 0 && begin < address &&
+             kernel.types[other.parameter] == kernel.types[word.parameter] &&
+             address <= state_.memory().Glance(begin).end && kernel.IntegersOf(launch).empty();
+    };
+    if (std::ranges::none_of(pointers, is_its_begin)) AddToTable(work);
+  }
+}
+
+void OrderChecker::Follow(const Copy& copy, const Call& call) {
+  if (call.capturing) return;
+  if (const std::optional<MemoryAccess> work = Enqueue(copy, call)) AddAccesses(copy, *work);
+  const auto is_on_device = [&](const Operand& side) {
+    return side.form != Operand::Form::kPointer ||
+           state_.memory().Glance(side.address).IsDeviceOnly();
+  };
+  const auto is_pageable = [&](const Operand& side) {
+    return !is_on_device(side) && state_.memory().Glance(side.address).is != Region::Is::kCuda;
+  };
+  // A synchronous upload from pageable memory may still be under way, but few programs allow for
+  // that.
+  if (copy.is_async ? is_pageable(copy.dst) : !(is_on_device(copy.src) && is_on_device(copy.dst))) {
+    order_.FinishStream(QueueOf(copy, call));
+  }
+}
+
+void OrderChecker::Follow(const Batch<Copy>& batch, const Call& call) {
+  const std::optional<MemoryAccess> work = Enqueue(batch, call);
+  for (size_t i = 0; work && i < batch.items.size(); ++i) AddAccesses(batch.items[i], *work);
+}
+
+void OrderChecker::Follow(const Fill& fill, const Call& call) {
+  if (call.capturing) return;
+  if (const std::optional<MemoryAccess> work = Enqueue(fill, call)) AddAccesses(fill, *work);
+  const bool waits = !fill.is_async && !state_.memory().Glance(fill.dst.address).IsDeviceOnly();
+  if (waits) order_.FinishStream(QueueOf(fill, call));
+}
+
+// On a default stream it orders others.
+void OrderChecker::Follow(const Prefetch& prefetch, const Call& call) {
+  if (prefetch.stream && !call.capturing) order_.Enqueue(QueueOf(prefetch, call));
+}
+
+void OrderChecker::Follow(const Launch& launch, const Call& call) {
+  if (const std::optional<MemoryAccess> work = Enqueue(launch, call)) {
+    AddAccesses(launch, *call.kernel, *work);
+  }
+  if (launch.records_event && !call.capturing) order_.FinishStream(QueueOf(launch, call));
+}
+
+void OrderChecker::Follow(const LaunchGraph& replay, const Call& call) {
+  if (graphs_have_edges_ && !call.capturing) {
+    order_.FinishContext(std::nullopt);
+    order_.EnqueueGate(QueueOf(replay, call));
+  }
+  std::optional<MemoryAccess> work = Enqueue(replay, call);
+  const std::shared_ptr<const GraphContents> contents =
+      state_.graphs().ContentsOf(replay.executable);
+  if (!work || contents == nullptr) return;
+  work->is_replayed = true;
+  for (const GraphContents::Item& item : contents->items) {
+    if (item.is_conditional || item.is_device_updatable) continue;
+    if (const auto* copy = std::get_if<Copy>(&item.node->work)) AddAccesses(*copy, *work);
+    if (const auto* fill = std::get_if<Fill>(&item.node->work)) AddAccesses(*fill, *work);
+    if (const auto* kernel = std::get_if<GraphNode::KernelCall>(&item.node->work)) {
+      AddAccesses(kernel->launch(), *kernel->kernel, *work);
+    }
+  }
+}
+
+void OrderChecker::Follow(const Allocate& allocate, const Call& call) {
+  if (call.capturing) return;
+  const std::optional<Allocation> allocation = state_.memory().table().Find(
+      allocate.result != nullptr ? ResultAt<Address>(allocate.result) : allocate.address);
+  if (!allocation) return;
+  accesses_.Clear(allocation->end());
+  auto stale = pooled_.lower_bound(allocation->base);
+  while (stale != pooled_.end() && stale->second.base < allocation->end())
+    stale = pooled_.erase(stale);
+  if (!allocate.stream) return;
+  pooled_[allocation->end() - 1] = {allocation->base, order_.Enqueue(QueueOf(allocate, call))};
+}
+
+Verdict OrderChecker::Before(const Free& free, const Call& call) {
+  const std::lock_guard lock(mutex_);
+  const auto entry = pooled_.lower_bound(free.address);
+  if (entry == pooled_.end() || entry->second.base != free.address) {
+    const bool waits = free.way != Free::Way::kFreeAsync && free.way != Free::Way::kUnmap;
+    if (waits && free.address != 0) order_.FinishContext(call.context.id);
+    return std::nullopt;
+  }
+  const Pooled memory = std::move(entry->second);
+  pooled_.erase(entry);
+  if (!free.stream || call.capturing) return std::nullopt;
+  const Queue queue = order_.Enqueue(QueueOf(free, call)).queue;
+  if (order_.IsGated(queue)) return std::nullopt;
+  if (!order_.Precedes(memory.allocated, queue)) {
+    return DescribeEarlyUse(std::nullopt, queue, memory.allocated.queue, free.address, state_);
+  }
+  for (const MemoryAccess& use : memory.uses) {
+    if (!order_.Precedes(use.point, queue)) return DescribeEarlyFree(queue, use, state_);
+  }
+  return std::nullopt;
+}
+
+void OrderChecker::FinishEvent(CUevent event) {
+  const uint64_t id = state_.IdOf(event);
+  IsOpaque(id) ? order_.FinishContext(std::nullopt) : order_.FinishMarker(id);
+}
+
+// The time between two events is known only once both have passed.
+Verdict OrderChecker::After(const Operation& operation, const Call&) {
+  if (operation.events[1] == nullptr) return std::nullopt;
+  const std::lock_guard lock(mutex_);
+  for (const CUevent event : operation.events) FinishEvent(event);
+  return std::nullopt;
+}
+
+void OrderChecker::Follow(const Wait& wait, const Call& call) {
+  if (wait.events[0] != nullptr) {
+    FinishEvent(wait.events[0]);
+  } else if (wait.stream) {
+    order_.FinishStream(QueueOf(wait, call));
+  } else {
+    order_.FinishContext(wait.context != nullptr ? state_.contexts().Find(wait.context).id
+                                                 : call.context.id);
+  }
+}
+
+void OrderChecker::Follow(const RecordEvent& record, const Call& call) {
+  const uint64_t event = state_.IdOf(record.events[0]);
+  if (call.capturing) {
+    graphs_have_edges_ |= record.is_external;
+  } else if (IsOpaque(event)) {
+    // Another process may pass the news on in any way.
+    order_.FinishStream(QueueOf(record, call));
+  } else {
+    order_.Mark(event, QueueOf(record, call));
+  }
+}
+
+void OrderChecker::Follow(const AwaitEvent& await, const Call& call) {
+  const uint64_t event = state_.IdOf(await.events[0]);
+  if (call.capturing) {
+    graphs_have_edges_ |= await.is_external;
+  } else if (IsOpaque(event)) {
+    order_.EnqueueGate(QueueOf(await, call));
+  } else {
+    order_.Await(event, QueueOf(await, call));
+  }
+}
+
+void OrderChecker::Follow(const Signal& signal, const Call& call) {
+  using Kind = Signal::Kind;
+  if (call.capturing || signal.kind == Kind::kInGraph) {
+    graphs_have_edges_ = true;
+    return;
+  }
+  if (!signal.stream) return order_.FinishContext(std::nullopt);
+  const Queue queue = QueueOf(signal, call);
+  if (signal.kind == Kind::kWritesValue) {
+    if (written_values_.size() >= kMostWrittenValues) {
+      for (const auto& [address, value] : written_values_) order_.RemoveMarker(MarkerAt(address));
+      written_values_.clear();
+    }
+    written_values_[signal.address] = signal.value;
+    order_.Mark(MarkerAt(signal.address), queue);
+    // The host may be polling it.
+    if (!state_.memory().Glance(signal.address).IsDeviceOnly()) order_.FinishStream(queue);
+    return;
+  }
+  // A flag may be set again for each round, so a write answers only one wait.
+  const auto written = written_values_.extract(signal.address);
+  if (signal.kind == Kind::kAwaitsValue && written && written.mapped() == signal.value) {
+    order_.Await(MarkerAt(signal.address), queue);
+  } else {
+    if (signal.kind == Kind::kUnknown) order_.FinishStream(queue);
+    order_.EnqueueGate(queue);
+  }
+  order_.RemoveMarker(MarkerAt(signal.address));
+}
+
+void OrderChecker::Follow(const SetNode& set, const Call&) {
+  // Such a node may be an event's or a host function's.
+  graphs_have_edges_ |= std::holds_alternative<std::monostate>(set.work);
+}
+
+void OrderChecker::Follow(const CreateHandle& create, const Call&) {
+  if (create.kind == HandleKind::kArray) return;
+  const Handle& handle = state_.handles(create.kind).Find(ResultAt<Address>(create.result));
+  if (create.kind == HandleKind::kStream) {
+    order_.AddStream({StreamId{handle.id}, handle.context.id}, !create.is_non_blocking);
+  } else if (create.is_shared) {
+    shared_events_.insert(handle.id);
+  }
+}
+
+void OrderChecker::Follow(const DestroyHandle& destroy, const Call& call) {
+  if (destroy.kind == HandleKind::kStream) order_.RemoveStream(QueueOf(destroy, call));
+  if (destroy.kind != HandleKind::kEvent) return;
+  order_.RemoveMarker(call.subject);
+  shared_events_.erase(call.subject);
+}
+
+void OrderChecker::Follow(const EndContext& end, const Call& call) {
+  if (state_.HasEnded(end, call)) order_.FinishContext(call.context.id);
+}
+
+}  // namespace cuvet
