@@ -28,6 +28,7 @@ unity_library(
         "//core/options",
         "//core/repair",
         "//core/state",
+        "//shim/heap",
         "//shim/patch",
         "@conda//:absl",
         "@cuda//:cupti_headers",
@@ -41,6 +42,7 @@ cc_binary(
     srcs = EXPORTING + ["entry_points.inc"] + glob(["translate/*.h"]),
     additional_linker_inputs = ["exports.lds"],
     copts = COPTS,
+    data = [":libcuvet_heap.so"],
     linkopts = [
         "-ldl",
         "-static-libstdc++",
@@ -54,4 +56,20 @@ cc_binary(
     linkshared = True,
     visibility = ["//visibility:public"],
     deps = [":shim"],
+)
+
+cc_binary(
+    name = "libcuvet_heap.so",
+    additional_linker_inputs = ["//shim/heap:exports.lds"],
+    linkopts = [
+        "-ldl",
+        "-static-libstdc++",
+        "-static-libgcc",
+        "-Wl,--version-script=$(location //shim/heap:exports.lds)",
+        "-Wl,-soname,libcuvet_heap.so",
+        "-Wl,-z,defs,-z,nodelete",
+    ],
+    linkshared = True,
+    visibility = ["//visibility:public"],
+    deps = ["//shim/heap:hooks"],
 )

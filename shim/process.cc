@@ -8,6 +8,7 @@
 #include "core/base/settings.h"
 #include "core/options/run_status.h"
 #include "shim/dispatch.h"
+#include "shim/heap/connect.h"
 #include "shim/real_actions.h"
 #include "shim/real_driver.h"
 
@@ -70,10 +71,14 @@ Layer& internal::CreateLayer() {
                     }).release();
   Actions& actions = *MakeRealActions(driver).release();
   const std::string status_file = Environment(kRunStatusVariable);
+  Host& host = *new ThisProcess;
+  const HeapConnection heap = options.guard ? ConnectToHeap() : HeapConnection();
+  host.WatchHeap(heap.find);
   auto* created = new Layer(
-      std::move(options), driver, actions, *new ThisProcess, log,
+      std::move(options), driver, actions, host, log,
       [status_file] { TellCuvetRun(status_file, kFoundError); }, &MakePostmortem());
   for (std::string& problem : problems) created->reporter().Notify(std::move(problem));
+  if (!heap.gap.empty()) created->reporter().MarkUnavailable(heap.gap);
   TellCuvetRun(status_file, kSawCudaCall);
   layer = created;
   return *created;

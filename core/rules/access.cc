@@ -122,7 +122,9 @@ Verdict Access::CheckBounds() const {
   if (operand_.form == Form::kArray) return CheckArrayBounds();
   if (operand_.form == Form::kSymbol) return CheckSymbolBounds();
   if (pointer_->IsCuda()) return CheckAllocationBounds();
-  return pointer_->IsPageable() ? CheckPageableBounds() : std::nullopt;
+  if (!pointer_->IsPageable()) return std::nullopt;
+  Verdict verdict = CheckHeapBounds();
+  return verdict ? verdict : CheckPageableBounds();
 }
 
 Finding Access::Overrun(size_t excess, std::string detail) const {
@@ -162,7 +164,38 @@ Verdict Access::CheckAllocationBounds() const {
   return finding;
 }
 
-// Only an overrun that leaves the mapped pages shows; the host's own blocks are not tracked.
+Verdict Access::CheckHeapBounds() const {
+  const Host& host = state_.host();
+  const HeapBlock block = host.HeapBlockAt(span_->begin, span_->end);
+  if (call_.capturing || !block.EndsBefore(span_->end)) return std::nullopt;
+  // Two buffers can go in one call, with the distance between them as the pitch.
+  if (extent_.rows == 2 && extent_.slices == 1 && span_->begin + extent_.width <= block.end()) {
+    const HeapBlock second = host.HeapBlockAt(span_->end - extent_.width, span_->end);
+    if (span_->end <= second.end()) return std::nullopt;
+  }
+  const size_t remaining = block.end() - span_->begin;
+  Finding finding = Overrun(span_->end - block.end(),
+                            absl::StrCat(DescribeNeed(), " ", Bytes(span_->bytes()), "; ",
+                                         Grouped(remaining), " remain from ", Hex(span_->begin)));
+  absl::StrAppend(&finding.message, ", which is in a host heap block of ", Bytes(block.size));
+  if (span_->has_rows()) {
+    if (extent_.slices == 1 && remaining >= extent_.width) {
+      finding.hint =
+          remaining / extent_.width == extent_.rows
+              ? "the block would hold the rows packed; is the pitch that of the other side?"
+              : "at that pitch the block holds " +
+                    Counted((remaining - extent_.width) / span_->pitch + 1, "row");
+    }
+  } else if (remaining != 0) {
+    Allocation allocation;
+    allocation.base = block.begin;
+    allocation.size = block.size;
+    finding.hint = HintForOverrun(span_->bytes(), span_->begin, allocation);
+  }
+  return finding;
+}
+
+// Outside a known heap block, only an overrun that leaves the mapped pages shows.
 Verdict Access::CheckPageableBounds() const {
   Address unreadable = span_->end - 1;
   if (call_.capturing || state_.memory().Locate(unreadable).is == Region::Is::kUnknown ||

@@ -25,7 +25,8 @@ namespace cuvet {
   const Address last = end - 1;
   return first.is == Region::Is::kPageable && operand.label != Operand::Label::kDevice &&
          (last / kPageBytes == operand.address / kPageBytes ||
-          state.memory().Glance(last).is == Region::Is::kPageable);
+          state.memory().Glance(last).is == Region::Is::kPageable) &&
+         !state.host().HeapBlockAt(operand.address, end).EndsBefore(end);
 }
 
 // Where an access through a plain pointer ends, or zero if there is more to it than that.
@@ -71,6 +72,7 @@ class Access {
   Finding Overrun(size_t excess, std::string detail) const;
   std::string DescribeNeed() const;
   Verdict CheckAllocationBounds() const;
+  Verdict CheckHeapBounds() const;
   Verdict CheckPageableBounds() const;
   Verdict CheckArrayBounds() const;
   Verdict CheckSymbolBounds() const;

@@ -2,6 +2,12 @@ load("//tools/toolchain:unity_library.bzl", "unity_library")
 
 package(default_visibility = ["//:product"])
 
+cc_library(
+    name = "heap_block",
+    hdrs = ["heap_block.h"],
+    deps = ["//core/base:processor"],
+)
+
 unity_library(
     name = "state",
     srcs = [
@@ -57,6 +63,7 @@ unity_library(
         "word_ring.h",
     ],
     deps = [
+        ":heap_block",
         "//core/base:host_memory",
         "//core/base:processor",
         "//core/base:text",

@@ -7,6 +7,7 @@
 #include "core/stack/call_site.h"
 #include "core/stack/symbolizer.h"
 #include "core/stack/trace.h"
+#include "core/state/heap_block.h"
 
 namespace cuvet {
 
@@ -21,6 +22,15 @@ class Host {
   // These read debug information, which is slow.
   virtual std::optional<Variable> VariableAt(Address address) = 0;
   virtual CallSite SiteOf(const Trace& trace, std::string_view kernel) = 0;
+
+  // The heap block in which a range starts. None is known until WatchHeap has been given a finder.
+  HeapBlock HeapBlockAt(Address begin, Address end) const {
+    return find_heap_block_ != nullptr ? find_heap_block_(begin, end) : HeapBlock();
+  }
+  void WatchHeap(FindHeapBlock* find) { find_heap_block_ = find; }
+
+ private:
+  FindHeapBlock* find_heap_block_ = nullptr;
 };
 
 class ThisProcess : public Host {

@@ -33,14 +33,34 @@ PROGRAMS = UNDER_TEST + [
     "traps_test": PROGRAMS,
 }.items()]
 
-sh_test(
-    name = "linkage_test",
+[sh_test(
+    name = name,
     size = "small",
     srcs = ["linkage_test.sh"],
     args = [
         "$(NM)",
-        "$(rootpath //shim:libcuvet.so)",
-    ],
-    data = ["//shim:libcuvet.so"],
+        "$(rootpath %s)" % library,
+    ] + exports,
+    data = [library],
     toolchains = ["@bazel_tools//tools/cpp:current_cc_toolchain"],
-)
+) for name, library, exports in [
+    (
+        "linkage_test",
+        "//shim:libcuvet.so",
+        [
+            "dlsym",
+            "cu[A-Za-z0-9_]+",
+            "__cuda[A-Za-z0-9_]+",
+        ],
+    ),
+    (
+        "heap_linkage_test",
+        "//shim:libcuvet_heap.so",
+        [
+            "CuvetHeapFinder",
+            "[a-z_]*alloc[a-z_]*",
+            "[a-z_]*memalign",
+            "free",
+        ],
+    ),
+]]

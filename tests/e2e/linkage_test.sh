@@ -1,10 +1,12 @@
 #!/bin/bash
-# libcuvet.so is loaded into every kind of process, so it must need and export next to nothing.
+# Usage: linkage_test.sh NM LIBRARY EXPORTED_PATTERN...
+# A preload is loaded into every kind of process, so it must need and export next to nothing.
 set -euo pipefail
 
 # Bazel names the toolchain's nm, but not the objdump beside it.
 objdump=${1%nm}objdump
 library=$2
+exports=$(IFS='|' && echo "${*:3}")
 status=0
 
 # Fails unless stdin has lines, and each matches the pattern.
@@ -27,7 +29,7 @@ expect_only "symbol versions needed" 'GLIBC_2\.([0-9]|1[0-7])(\.[0-9]+)?' \
   < <(sed -n '/^Version References/,$p' <<<"$headers" | awk '/^ +0x/ { print $NF }')
 
 # The names of symbol versions are listed as absolute symbols.
-expect_only "exports" 'dlsym|cu[A-Za-z0-9_]+|__cuda[A-Za-z0-9_]+' \
+expect_only "exports" "$exports" \
   < <(awk '/^[0-9a-f]+ [^l]/ && !/\*(UND|ABS)\*/ { print $NF }' <<<"$symbols")
 
 if grep -E '^ +R(UN)?PATH' <<<"$headers"; then
