@@ -12,7 +12,9 @@ prefix=$1
 # install replaces a file instead of rewriting it, which would crash programs that have it mapped.
 install -D -m 755 tools/cli/cuvet "$prefix/bin/cuvet"
 install -D -m 755 shim/libcuvet.so "$prefix/lib/libcuvet.so"
+install -D -m 755 shim/libcuvet_heap.so "$prefix/lib/libcuvet_heap.so"
 install -D -m 755 core/kernels/libcuvet_kernels.so "$prefix/lib/libcuvet_kernels.so"
 install -D -m 644 core/kernels/include/cuvet/kernels.h "$prefix/include/cuvet/kernels.h"
 install -D -m 644 -t "$prefix/python/cuvet" tools/python/cuvet/{*.py,py.typed}
-echo "Installed cuvet in $prefix: bin, lib, include and python"
+install -D -m 644 -t "$prefix/share/cuvet/uncached" tools/uncached/sitecustomize.py
+echo "Installed cuvet in $prefix: bin, lib, include, python and share"

@@ -6,6 +6,8 @@ cc_binary(
         "run.h",
         "supervise.cc",
         "supervise.h",
+        "uncached.cc",
+        "uncached.h",
     ],
     # CLI11 is slow to optimise, and nothing here is hot.
     copts = ["-O0"],
@@ -19,6 +21,7 @@ cc_binary(
         "//core/base:text",
         "//core/options",
         "//core/report",
+        "//shim/heap:library",
         "@conda//:absl",
         "@conda//:cli11",
     ],

@@ -18,6 +18,8 @@ namespace cuvet {
 namespace {
 
 constexpr int kUsageError = 2;
+// No option, since only the launcher can act on it.
+constexpr char kUncachedFlag[] = "--uncached";
 
 int Refuse(const std::vector<std::string>& problems) {
   for (const std::string& problem : problems) std::cerr << "cuvet: " << problem << "\n";
@@ -50,7 +52,7 @@ void AddOptionFlags(CLI::App& command, std::string& settings, std::vector<std::s
 }
 
 std::string UnknownFlag(std::string_view argument) {
-  std::vector<std::string> flags;
+  std::vector<std::string> flags = {kUncachedFlag};
   for (const OptionSpec& spec : OptionSpecs()) flags.push_back(FlagOf(spec));
   const std::vector<std::string_view> views(flags.begin(), flags.end());
   const std::string_view flag = argument.substr(0, argument.find('='));
@@ -66,6 +68,10 @@ int Main(int argc, char** argv) {
   std::string settings = Environment(kOptionsVariable);
   std::vector<std::string> problems;
   AddOptionFlags(*run, settings, problems);
+  bool uncached = false;
+  run->add_flag(kUncachedFlag, uncached,
+                "Switch the caching allocators of PyTorch, CuPy and JAX off, so that each tensor "
+                "is an allocation");
 
   // What follows "--" is the program's, so the parser never sees it.
   char** const separator = std::find(argv, argv + argc, std::string_view("--"));
@@ -86,7 +92,7 @@ int Main(int argc, char** argv) {
   const Options options = ParseOptions(settings, problems);
   Suppressions::Load(options.suppressions, problems);
   if (!problems.empty()) return Refuse(problems);
-  return Run(command, settings, options.error_exitcode);
+  return Run(command, settings, options, uncached);
 }
 
 }  // namespace

@@ -19,7 +19,9 @@
 #include "core/base/settings.h"
 #include "core/options/options.h"
 #include "core/options/run_status.h"
+#include "shim/heap/library.h"
 #include "tools/cli/supervise.h"
+#include "tools/cli/uncached.h"
 
 namespace cuvet {
 namespace {
@@ -34,11 +36,15 @@ void Prepend(const char* variable, std::string_view item) {
   setenv(variable, absl::StrCat(item, rest.empty() ? "" : ":", rest).c_str(), 1);
 }
 
-absl::Status SetUpPreload() {
+fs::path InstallPrefix() {
+  std::error_code error;
+  return fs::read_symlink("/proc/self/exe", error).parent_path().parent_path();
+}
+
+absl::Status SetUpPreload(bool guard) {
   std::error_code error;
   fs::path library = Environment("CUVET_LIBRARY");
-  if (library.empty())
-    library = fs::read_symlink("/proc/self/exe", error).parent_path() / "../lib/libcuvet.so";
+  if (library.empty()) library = InstallPrefix() / "lib/libcuvet.so";
   library = fs::absolute(library, error).lexically_normal();
   if (access(library.c_str(), R_OK) != 0) {
     return absl::NotFoundError(
@@ -56,13 +62,19 @@ absl::Status SetUpPreload() {
   }
 
   // AddressSanitizer exits unless it comes first. Where a program links it, it cannot; the order
-  // matters only to the functions that it replaces, and cuvet replaces none of those.
+  // matters only to the functions that it replaces, and libcuvet.so replaces none of those.
   std::vector<std::string> preloads =
       absl::StrSplit(Environment("LD_PRELOAD"), absl::ByAnyChar(": "), absl::SkipEmpty());
   const bool asan_is_first =
       !preloads.empty() && absl::StrContains(fs::path(preloads[0]).filename().string(), "asan");
   if (std::ranges::count(preloads, entry) == 0)
     preloads.insert(preloads.begin() + (asan_is_first ? 1 : 0), entry);
+  // Last, so that a preloaded allocator is called directly. If it is missing, the summary says so.
+  const std::string heap_entry = fs::path(entry).replace_filename(kHeapLibrary);
+  if (guard && access(library.replace_filename(kHeapLibrary).c_str(), R_OK) == 0 &&
+      std::ranges::count(preloads, heap_entry) == 0) {
+    preloads.push_back(heap_entry);
+  }
   setenv("LD_PRELOAD", absl::StrJoin(preloads, ":").c_str(), 1);
   Prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
   return absl::OkStatus();
@@ -84,11 +96,13 @@ std::string CreateStatusFile() {
 
 }  // namespace
 
-int Run(const std::vector<std::string>& command, const std::string& settings, int error_exitcode) {
-  if (const absl::Status status = SetUpPreload(); !status.ok()) {
+int Run(const std::vector<std::string>& command, const std::string& settings,
+        const Options& options, bool uncached) {
+  if (const absl::Status status = SetUpPreload(options.guard); !status.ok()) {
     std::cerr << "cuvet: " << status.message() << "\n";
     return kCuvetFailed;
   }
+  if (uncached) SwitchCachesOff(InstallPrefix());
   const std::string status_file = CreateStatusFile();
   if (status_file.empty()) {
     std::cerr << "cuvet: no temporary file could be made, so a run without CUDA calls, or an error "
@@ -117,7 +131,7 @@ int Run(const std::vector<std::string>& command, const std::string& settings, in
     return 128 + WTERMSIG(*status);
   }
   const int code = WEXITSTATUS(*status);
-  return code == 0 && absl::StrContains(marks, kFoundError) ? error_exitcode : code;
+  return code == 0 && absl::StrContains(marks, kFoundError) ? options.error_exitcode : code;
 }
 
 }  // namespace cuvet

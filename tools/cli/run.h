@@ -4,11 +4,14 @@
 #include <string>
 #include <vector>
 
+#include "core/options/options.h"
+
 namespace cuvet {
 
-// Runs `command` with libcuvet.so preloaded and `settings` as its options. Returns the status to
-// exit with, or dies of the signal that killed the program.
-int Run(const std::vector<std::string>& command, const std::string& settings, int error_exitcode);
+// Runs `command` with libcuvet.so preloaded and `settings` as its options, which parse to
+// `options`. Returns the status to exit with, or dies of the signal that killed the program.
+int Run(const std::vector<std::string>& command, const std::string& settings,
+        const Options& options, bool uncached);
 
 }  // namespace cuvet
 
