@@ -127,6 +127,8 @@ PTSZ(cuMemsetD2D8Async, , 3020, kWork, MemsetD2D8Async, 6)
 PTSZ(cuMemsetD2D16Async, , 3020, kWork, MemsetD2D16Async, 6)
 PTSZ(cuMemsetD2D32Async, , 3020, kWork, MemsetD2D32Async, 6)
 PTSZ(cuStreamWriteValue32, _v2, 11070, kWork, StreamWriteValue32, 4)
+PTSZ(cuStreamWaitValue32, _v2, 11070, kContext, StreamWaitValue32, 4)
+PTSZ(cuLaunchHostFunc, , 10000, kContext, LaunchHostFunc, 3)
 
 PTSZ(cuMemPrefetchAsync, , 8000, kContext, MemPrefetchAsyncV1, 4)
 API(cuMemAdvise, , 8000, kContext, MemAdviseV1, 4)

@@ -102,6 +102,18 @@ CUresult StreamSynchronize(CUstream handle) {
   return WaitFor(queue.context);
 }
 
+// Work runs as it is submitted, so this holds nothing up.
+CUresult StreamWaitValue32(CUstream handle, CUdeviceptr, cuuint32_t, unsigned) {
+  return Submit(handle, CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, [](CUcontext) { return CUDA_SUCCESS; });
+}
+
+CUresult LaunchHostFunc(CUstream handle, CUhostFn function, void* data) {
+  return Submit(handle, CU_GRAPH_NODE_TYPE_HOST, [=](CUcontext) {
+    function(data);
+    return CUDA_SUCCESS;
+  });
+}
+
 CUresult StreamGetCtxV1(CUstream handle, CUcontext* context) {
   Queue queue;
   if (CUresult error = FindQueue(handle, queue)) return error;
