@@ -93,12 +93,52 @@ void AccessTable::Keep(Accesses& accesses, const MemoryAccess& access) {
   accesses.push_back(access);
 }
 
+bool AccessTable::FollowsAll(HappensBefore::Point point) {
+  std::erase_if(tips_, [&](const auto& tip) { return order_.Precedes(tip, point.queue); });
+  tips_.push_back(point);
+  return tips_.size() == 1;
+}
+
+void AccessTable::Defer(const Deferred& deferred) {
+  if (deferred_.size() >= kMostDeferred) {
+    const auto half = deferred_.begin() + kMostDeferred / 2;
+    deferred_.erase(deferred_.begin(), half);
+  }
+  deferred_.push_back(deferred);
+}
+
+void AccessTable::Clear(Address end) {
+  allocations_.erase(end);
+  if (!deferred_.empty()) Defer({end});
+}
+
+AccessTable::Accesses& AccessTable::ListFor(OfAllocation& known, const MemoryAccess& access) {
+  return access.span ? known.spans : known.arguments[access.address];
+}
+
+void AccessTable::IndexDeferred() {
+  for (const auto& [end, access] : deferred_) {
+    if (!access) {
+      allocations_.erase(end);
+    } else if (!order_.HasFinished(access->point)) {
+      Keep(ListFor(allocations_[end], *access), *access);
+    }
+  }
+  deferred_.clear();
+}
+
 std::optional<MemoryAccess> AccessTable::Add(Address end, const MemoryAccess& access) {
+  if (tips_.size() == 1 && order_.HasFinished(tips_.front())) deferred_.clear();
+  if (FollowsAll(access.point)) {
+    Defer({end, access});
+    return std::nullopt;
+  }
+  IndexDeferred();
   if (added_ >= kMostAccesses) Sweep();
   OfAllocation& known = allocations_[end];
   DropFinished(known.spans);
   const MemoryAccess* conflict = FindConflict(known.spans, access);
-  Accesses& alike = access.span ? known.spans : known.arguments[access.address];
+  Accesses& alike = ListFor(known, access);
   if (!access.span) {
     DropFinished(alike);
     const MemoryAccess* launch = FindConflict(alike, access);

@@ -32,6 +32,7 @@ struct MemoryAccess {
 class AccessTable {
  public:
   static constexpr size_t kMostAccesses = 1 << 15;
+  static constexpr size_t kMostDeferred = 1 << 14;
   static constexpr size_t kMostSpansInAllocation = 128;
 
   explicit AccessTable(const HappensBefore& order) : order_(order) {}
@@ -41,10 +42,10 @@ class AccessTable {
   std::optional<MemoryAccess> Add(Address end, const MemoryAccess& access);
 
   // For new memory, which CUDA does not hand out while it is in use.
-  void Clear(Address end) { allocations_.erase(end); }
+  void Clear(Address end);
 
   // Never less than the number of accesses kept.
-  size_t size() const { return added_; }
+  size_t size() const { return added_ + deferred_.size(); }
 
  private:
   using Accesses = std::vector<MemoryAccess>;
@@ -53,6 +54,16 @@ class AccessTable {
     absl::flat_hash_map<Address, Accesses> arguments;
   };
 
+  struct Deferred {
+    Address end;
+    std::optional<MemoryAccess> access;  // Absent where the allocation was cleared.
+  };
+
+  // Makes `point` a tip, and returns whether it is the only one.
+  bool FollowsAll(HappensBefore::Point point);
+  void Defer(const Deferred& deferred);
+  void IndexDeferred();
+  Accesses& ListFor(OfAllocation& known, const MemoryAccess& access);
   void DropFinished(Accesses& accesses) const;
   const MemoryAccess* FindConflict(const Accesses& earlier, const MemoryAccess& access) const;
   bool IsPartitioned(const Accesses& earlier, const MemoryAccess& access) const;
@@ -62,6 +73,11 @@ class AccessTable {
   const HappensBefore& order_;
   absl::flat_hash_map<Address, OfAllocation> allocations_;
   size_t added_ = 0;
+  // The accesses that no later one is known to follow.
+  std::vector<HappensBefore::Point> tips_;
+  // An access that follows all others, as on a program's only busy stream, conflicts with none. It
+  // is only listed, until one comes that does not.
+  std::vector<Deferred> deferred_;
 };
 
 // Whether a byte is in both. Spans of very many rows each are taken to be apart.

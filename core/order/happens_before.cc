@@ -39,6 +39,13 @@ void HappensBefore::RemoveStream(Queue queue) {
   if (lane != lanes_.end() && !std::exchange(lane->second.is_loose, true)) ++loose_lanes_;
 }
 
+void HappensBefore::RemoveContext(ContextId context) {
+  FinishContext(context);
+  for (const auto& [queue, lane] : lanes_) {
+    if (queue.second == context) RemoveStream(queue);
+  }
+}
+
 HappensBefore::Clock HappensBefore::FrontOf(Queue queue) const {
   const auto lane = lanes_.find(queue);
   if (lane == lanes_.end()) return {};

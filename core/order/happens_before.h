@@ -33,6 +33,7 @@ class HappensBefore {
   // A stream that is not added is a blocking one.
   void AddStream(Queue queue, bool is_blocking);
   void RemoveStream(Queue queue);
+  void RemoveContext(ContextId context);
 
   // Adds a piece of work.
   Point Enqueue(Queue queue);

@@ -330,7 +330,7 @@ void OrderChecker::Follow(const DestroyHandle& destroy, const Call& call) {
 }
 
 void OrderChecker::Follow(const EndContext& end, const Call& call) {
-  if (state_.HasEnded(end, call)) order_.FinishContext(call.context.id);
+  if (state_.HasEnded(end, call)) order_.RemoveContext(call.context.id);
 }
 
 }  // namespace cuvet

@@ -142,9 +142,49 @@ TEST(Order, StaysBoundedWhenNothingIsWaitedFor) {
     if (i % 8 == 0) order.Await(i, lasting);
     order.RemoveMarker(i);
     order.RemoveStream(queue);
-    ASSERT_LE(table.size(), AccessTable::kMostAccesses);
+    ASSERT_LE(table.size(), AccessTable::kMostAccesses + AccessTable::kMostDeferred);
   }
   EXPECT_LT(order.size(), 3 * HappensBefore::kLooseStreams);
+}
+
+TEST(AccessTable, FindsAConflictWheneverBruteForceDoes) {
+  size_t conflicts = 0;
+  size_t passes = 0;
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    std::mt19937 random(seed);
+    HappensBefore order;
+    AccessTable table(order);
+    std::vector<std::pair<Address, MemoryAccess>> all;
+    Queue queue = {StreamId{1}, ContextId{1}};
+    for (size_t step = 0; step < kSteps; ++step) {
+      const Address end = 100 * (1 + random() % 3);
+      const auto choice = random() % 16;
+      if (choice < 4) {
+        order.Mark(1, queue);
+        queue.first = StreamId{1 + random() % 3};
+        if (choice != 0) order.Await(1, queue);
+      } else if (choice == 4) {
+        order.FinishStream(queue);
+      } else if (choice == 5) {
+        table.Clear(end);
+        std::erase_if(all, [&](const auto& known) { return known.first == end; });
+      } else {
+        const MemoryAccess access = {
+            .point = order.Enqueue(queue),
+            .writes = random() % 2 == 0,
+            .span = Span::Of({.address = end - 20 + random() % 10}, {1 + random() % 10})};
+        const bool expected = std::ranges::any_of(all, [&](const auto& known) {
+          const MemoryAccess& other = known.second;
+          return (access.writes || other.writes) && Intersect(*access.span, *other.span) &&
+                 !order.Precedes(other.point, queue);
+        });
+        ASSERT_EQ(table.Add(end, access).has_value(), expected) << seed << " " << step;
+        ++(expected ? conflicts : passes);
+        all.emplace_back(end, access);
+      }
+    }
+  }
+  EXPECT_GT(std::min(conflicts, passes), 300U);
 }
 
 std::set<Address> BytesOf(const Span& span) {

@@ -147,23 +147,37 @@ class Workload {
     return std::ranges::max(added);
   }
 
-  // Launches, copies, and allocations and streams that come and go.
+  // Launches, copies, and allocations, streams and events that come and go.
   void Churn(size_t calls, const std::vector<CUdeviceptr>& pointers) const {
+    constexpr size_t kCallsPerTurn = 11;
     for (size_t made = 0; made < calls; made += 4 * kCallsPerRound) {
       Launches({}, pointers);
       Copies({}, pointers);
-      for (size_t i = 0; i < kCallsPerRound / 2; ++i) {
+      constexpr size_t kTurns = 2 * kCallsPerRound / kCallsPerTurn;
+      for (size_t i = 0; i < kTurns; ++i) ForkAndJoin(pointers[i], pointers[i + 1]);
+      for (size_t i = 0; i < kTurns; ++i) {
         CUdeviceptr buffer = 0;
-        CUstream stream = nullptr;
         Require(cuMemAlloc(&buffer, 1 + i));
-        Require(cuStreamCreate(&stream, 0));
-        Require(cuStreamDestroy(stream));
         Require(cuMemFree(buffer));
       }
     }
   }
 
  private:
+  void ForkAndJoin(CUdeviceptr dst, CUdeviceptr src) const {
+    CUstream side = nullptr;
+    CUevent event = nullptr;
+    Require(cuStreamCreate(&side, 0));
+    Require(cuEventCreate(&event, 0));
+    Require(cuEventRecord(event, stream_));
+    Require(cuStreamWaitEvent(side, event, 0));
+    Require(cuMemcpyDtoDAsync(dst, src, 1024, side));
+    Require(cuEventRecord(event, side));
+    Require(cuStreamWaitEvent(stream_, event, 0));
+    Require(cuEventDestroy(event));
+    Require(cuStreamDestroy(side));
+  }
+
   CUcontext context_ = nullptr;
   CUstream stream_ = nullptr;
   CUfunction kernel_ = nullptr;
