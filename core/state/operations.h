@@ -134,6 +134,7 @@ struct Allocate : Operation {
   Address address = 0;           // If the program chooses it...
   const void* result = nullptr;  // ...or else where CUDA stores it.
   const size_t* pitch = nullptr;
+  size_t element_bytes = 0;  // Of the driver's pitched call.
   bool is_device_mapped = false;
   CUmemGenericAllocationHandle physical = 0;
 };
