@@ -8,6 +8,7 @@ cc_library(
         "//core/base:text",
         "//core/base:threads",
         "//core/fault",
+        "//core/guard",
         "//core/options",
         "//core/order",
         "//core/repair",

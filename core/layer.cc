@@ -28,7 +28,8 @@ void NoteFailure(const Attempt& attempt, Finding& finding) {
 }  // namespace
 
 Layer::Layer(Options options, Driver& driver, Actions& actions, Host& host, Log& log,
-             std::function<void()> on_first_error, Postmortem* postmortem)
+             std::function<void()> on_first_error, Postmortem* postmortem,
+             GuardDriver* guard_driver)
     : options_(std::move(options)),
       state_(driver, host, options_.attribution),
       reporter_(options_, state_.traces(), host, log),
@@ -37,6 +38,12 @@ Layer::Layer(Options options, Driver& driver, Actions& actions, Host& host, Log&
       order_(options_.stream_order ? std::make_unique<OrderChecker>(state_) : nullptr),
       repairer_(options_.repair ? std::make_unique<Repairer>(actions, state_, reporter_) : nullptr),
       launches_block_(Environment("CUDA_LAUNCH_BLOCKING") == "1") {
+  if (options_.guard && guard_driver != nullptr) {
+    const Heap::Settings settings = {size_t{options_.guard_budget} << 20, options_.guard_pages};
+    guard_ = std::make_unique<Guard>(*guard_driver, state_, settings,
+                                     std::bind_front(&Layer::ReportAlone, this));
+    state_.SetDisguise(guard_->disguise());
+  }
   if (options_.hang_timeout == 0) return;
   const std::chrono::duration<double> timeout(options_.hang_timeout);
   watchdog_ = std::make_unique<Watchdog>(
@@ -193,6 +200,7 @@ Status Layer::AfterBlockingLaunch(Call& call) {
       return NoteFault(call, error);
   }
   state_.Record(Wait{}, call);
+  if (guard_ != nullptr) guard_->AfterBlockingLaunch(call);
   return CUDA_SUCCESS;
 }
 
@@ -223,6 +231,11 @@ void Layer::ReportLeaks(std::optional<ContextId> context) {
   for (const Finding& leak : FindLeaks(context, state_)) ReportAlone(leak);
 }
 
+void Layer::BeforeExit() {
+  faults_.SettleBeforeExit();
+  if (guard_ != nullptr) guard_->BeforeExit();
+}
+
 int Layer::Finish(int exit_status) {
   if (options_.leak_check) ReportLeaks(std::nullopt);
   uint64_t calls = 0;
@@ -230,7 +243,9 @@ int Layer::Finish(int exit_status) {
   if (std::string gap = state_.traces().Unavailable(); !gap.empty()) {
     reporter_.MarkUnavailable(std::move(gap));
   }
-  const Summary summary = reporter_.Finish(calls, faults_.later_failures());
+  const Summary summary =
+      reporter_.Finish(calls, faults_.later_failures(),
+                       guard_ != nullptr ? std::optional(guard_->counts()) : std::nullopt);
   return exit_status == 0 && summary.errors != 0 ? options_.error_exitcode : exit_status;
 }
 

@@ -15,6 +15,7 @@
 #include "core/fault/explain.h"
 #include "core/fault/fault_watch.h"
 #include "core/fault/watchdog.h"
+#include "core/guard/guard.h"
 #include "core/options/options.h"
 #include "core/order/order_checker.h"
 #include "core/repair/repairer.h"
@@ -32,7 +33,8 @@ class Layer {
   using Answer = std::optional<Status>;
 
   Layer(Options options, Driver& driver, Actions& actions, Host& host, Log& log,
-        std::function<void()> on_first_error, Postmortem* postmortem = nullptr);
+        std::function<void()> on_first_error, Postmortem* postmortem = nullptr,
+        GuardDriver* guard_driver = nullptr);
 
   // Whether a runtime call is checked before it runs. For the rest it is enough to check the driver
   // calls that they make, and to explain their failures.
@@ -66,6 +68,11 @@ class Layer {
       WatchWait(operation, call, std::is_same_v<Op, Wait>);
     }
     if constexpr (std::is_same_v<Op, EndContext>) faults_.SettleBefore(operation, call.context);
+    if constexpr (requires { guard_->Perform(operation, call); }) {
+      if (guard_ != nullptr) [[unlikely]] {
+        return OfferToGuard(operation, call);
+      }
+    }
     return std::nullopt;
   }
 
@@ -86,6 +93,11 @@ class Layer {
       status = faults_.Confirm(ContextOf(operation, call), AsWait(operation), call);
       if (status != CUDA_SUCCESS) return NoteFault(call, status);
     }
+    if constexpr (requires { guard_->Observe(operation, call); }) {
+      if (guard_ != nullptr) [[unlikely]] {
+        guard_->Observe(operation, call);
+      }
+    }
     Record(operation, call);
     if (order_ != nullptr) [[unlikely]] {
       CheckOrder(operation, call);
@@ -98,6 +110,9 @@ class Layer {
 
   // Logs the finding of a runtime call whose repair depended on how the call would end.
   void ReportWithheld(Call& call, bool has_succeeded, bool can_block);
+
+  // For the last moment at which the driver still works.
+  void BeforeExit();
 
   // Logs leaks and the summary. Returns the status with which the process should exit.
   int Finish(int exit_status);
@@ -231,6 +246,13 @@ class Layer {
     if (const Verdict verdict = order_->After(operation, call)) Report(*verdict, call);
   }
 
+  // What the guard does in the driver's place is recorded or explained as the driver's work is.
+  template <typename Op>
+  [[gnu::noinline]] Answer OfferToGuard(const Op& operation, Call& call) {
+    const Guard::Outcome outcome = guard_->Perform(operation, call);
+    return outcome ? Answer(After(operation, call, *outcome)) : std::nullopt;
+  }
+
   void Count(Call& call) {
     if (std::exchange(call.outermost().is_counted, true)) return;
     std::atomic<uint64_t>& calls = calls_.Mine();
@@ -273,6 +295,7 @@ class Layer {
   std::atomic<bool> has_error_ = false;
   FaultWatch faults_;
   // These are null without their options.
+  std::unique_ptr<Guard> guard_;
   std::unique_ptr<OrderChecker> order_;
   std::unique_ptr<Repairer> repairer_;
   std::unique_ptr<Watchdog> watchdog_;

@@ -23,6 +23,7 @@ unity_library(
         "//core/base:processor",
         "//core/base:text",
         "//core/fault",
+        "//core/guard",
         "//core/kernels:engine",
         "//core/kernels:image",
         "//core/options",

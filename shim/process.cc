@@ -11,6 +11,7 @@
 #include "shim/heap/connect.h"
 #include "shim/real_actions.h"
 #include "shim/real_driver.h"
+#include "shim/real_guard_driver.h"
 
 // Since glibc 2.18.
 extern "C" [[gnu::weak]] int __cxa_thread_atexit_impl(void (*)(void*), void*, void* library);
@@ -46,7 +47,7 @@ void Finish(int status, void*) {
 }
 
 void Settle(void*) {
-  if (Layer* layer = internal::layer.load()) Guarded([&] { layer->faults().SettleBeforeExit(); });
+  if (Layer* layer = internal::layer.load()) Guarded([&] { layer->BeforeExit(); });
 }
 
 // Registered before the program starts, the handler runs after every destructor, the libraries'
@@ -70,13 +71,14 @@ Layer& internal::CreateLayer() {
                       TheLayer().reporter().MarkUnavailable(std::move(check));
                     }).release();
   Actions& actions = *MakeRealActions(driver).release();
+  GuardDriver* guard_driver = options.guard ? MakeRealGuardDriver().release() : nullptr;
   const std::string status_file = Environment(kRunStatusVariable);
   Host& host = *new ThisProcess;
   const HeapConnection heap = options.guard ? ConnectToHeap() : HeapConnection();
   host.WatchHeap(heap.find);
   auto* created = new Layer(
       std::move(options), driver, actions, host, log,
-      [status_file] { TellCuvetRun(status_file, kFoundError); }, &MakePostmortem());
+      [status_file] { TellCuvetRun(status_file, kFoundError); }, &MakePostmortem(), guard_driver);
   for (std::string& problem : problems) created->reporter().Notify(std::move(problem));
   if (!heap.gap.empty()) created->reporter().MarkUnavailable(heap.gap);
   TellCuvetRun(status_file, kSawCudaCall);

@@ -1,6 +1,7 @@
 #include "core/fault/evidence.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "absl/strings/str_cat.h"
 #include "core/base/text.h"
@@ -52,6 +53,14 @@ Evidence Weigh(const ArgumentWord& word, Address address, Ticks launched, const 
         Subject{"", address, *live}};
   }
   if (scene.status == CUDA_ERROR_MISALIGNED_ADDRESS) return {};
+  if (const auto fenced = state.memory().FindFenced(address)) {
+    if (address == fenced->end()) return {};
+    return {weight,
+            address < fenced->base
+                ? absl::StrCat("is ", Bytes(fenced->base - address), " before its allocation")
+                : absl::StrCat("is ", Bytes(address - fenced->end()), " past its allocation's end"),
+            Subject{"", address, *fenced}};
+  }
   // A graph's own memory is live only while it runs.
   if (state.memory().Locate(address).is == Region::Is::kReserved) return {};
   if (state.host().IsReadable(address)) {
@@ -107,6 +116,29 @@ std::vector<Evidence> WeighArguments(const KernelLaunch& launch, Ticks launched,
   }
 
   return all;
+}
+
+// A dump has no address, so this goes by how much each argument has room for.
+std::string HintAtOverrun(const KernelLaunch& launch, const State& state) {
+  const ArgumentWord* tightest = nullptr;
+  Allocation allocation;
+  size_t least_room = SIZE_MAX;
+  for (size_t i = 0; i < launch.words.size(); ++i) {
+    const std::optional<Allocation> fenced = state.memory().FindFenced(launch.words[i]);
+    if (!fenced || !fenced->Contains(launch.words[i])) continue;
+    const ArgumentWord& word = launch.kernel->words[i];
+    const size_t room = (fenced->end() - launch.words[i]) / word.alignment;
+    if (room >= least_room) continue;
+    std::tie(tightest, allocation, least_room) = std::tuple(&word, *fenced, room);
+  }
+  if (tightest == nullptr) return "";
+  // Only a far underrun gets past the rest of the first page.
+  const bool is_fenced_at_start = allocation.base % kBlockBytes == 0;
+  return absl::StrCat(
+      "guarded memory ends at unmapped space: the likeliest overrun is past the end",
+      is_fenced_at_start ? ", or before the start," : "", " of ",
+      launch.kernel->Describe(*tightest), ", which has the least room, ",
+      tightest->alignment > 1 ? Counted(least_room, "element") : Bytes(least_room));
 }
 
 std::string HintAtOverflow(const KernelLaunch& launch, const State& state) {

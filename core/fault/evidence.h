@@ -35,6 +35,9 @@ struct Evidence {
 std::vector<Evidence> WeighArguments(const KernelLaunch& launch, Ticks launched,
                                      const Scene& scene);
 
+// Under guard=1, names the argument whose allocation the launch most likely left, and the side.
+std::string HintAtOverrun(const KernelLaunch& launch, const State& state);
+
 // Says why an index may have overflowed, if anything suggests it.
 std::string HintAtOverflow(const KernelLaunch& launch, const State& state);
 

@@ -191,6 +191,7 @@ class FaultAccount {
       hints_.push_back(absl::StrCat("the launch has ", Bytes(suspect.launch.shared_bytes),
                                     " for extern __shared__ arrays"));
     } else if (scene_.status == CUDA_ERROR_ILLEGAL_ADDRESS && suspect.weight() < Evidence::kFair) {
+      hints_.push_back(HintAtOverrun(suspect.launch, state_));
       hints_.push_back(HintAtOverflow(suspect.launch, state_));
     }
   }

@@ -92,6 +92,10 @@ void Add(Json& object, const Summary& summary) {
   Json& rules = object["rules"] = Json::object();
   for (const auto& [rule, count] : summary.by_rule) rules[std::string(rule)] = count;
   object["unavailable"] = summary.unavailable;
+  if (const auto& guard = summary.guard) {
+    object["guard"] = {
+        {"fenced", guard->fenced}, {"padded", guard->padded}, {"unguarded", guard->unguarded}};
+  }
 }
 
 }  // namespace

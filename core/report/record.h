@@ -42,6 +42,13 @@ struct Notice {
   std::string message;
 };
 
+// How guard=1 has served device allocations.
+struct GuardCounts {
+  uint64_t fenced = 0;  // Between unmapped pages.
+  uint64_t padded = 0;  // With canaries only.
+  uint64_t unguarded = 0;
+};
+
 struct Summary {
   uint64_t calls = 0;
   uint64_t errors = 0;
@@ -53,6 +60,7 @@ struct Summary {
   uint64_t failed_after_fault = 0;  // Calls that returned the error of a fault already reported.
   std::map<std::string_view, uint64_t> by_rule;
   std::set<std::string> unavailable;
+  std::optional<GuardCounts> guard;
 };
 
 using Record = std::variant<FindingRecord, Notice, Summary>;

@@ -79,10 +79,12 @@ void Reporter::MarkUnavailable(std::string check) {
   summary_.unavailable.insert(std::move(check));
 }
 
-Summary Reporter::Finish(uint64_t calls, uint64_t failed_after_fault) {
+Summary Reporter::Finish(uint64_t calls, uint64_t failed_after_fault,
+                         std::optional<GuardCounts> guard) {
   const std::lock_guard lock(mutex_);
   summary_.calls = calls;
   summary_.failed_after_fault = failed_after_fault;
+  summary_.guard = guard;
   log_.Write(summary_);
   return summary_;
 }

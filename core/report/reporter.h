@@ -28,7 +28,8 @@ class Reporter {
   void MarkUnavailable(std::string check);
 
   // Logs the summary and returns it.
-  Summary Finish(uint64_t calls, uint64_t failed_after_fault);
+  Summary Finish(uint64_t calls, uint64_t failed_after_fault,
+                 std::optional<GuardCounts> guard = std::nullopt);
 
  private:
   // What is known of one rule's findings from one stack.

@@ -112,6 +112,12 @@ std::string Format(const Summary& summary) {
     AppendLine(out, absl::StrCat("  ", Counted(summary.failed_after_fault, "later call"),
                                  " failed with the error of a fault"));
   }
+  if (const auto& guard = summary.guard) {
+    AppendLine(out, absl::StrCat("  guard: ", Counted(guard->fenced, "allocation"),
+                                 " between unmapped pages, ", Grouped(guard->padded),
+                                 " in shared pages with canaries only, ", Grouped(guard->unguarded),
+                                 " unguarded"));
+  }
   for (const std::string& check : summary.unavailable) {
     AppendLine(out, absl::StrCat("  not checked: ", check));
   }

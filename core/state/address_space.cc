@@ -49,7 +49,9 @@ Glimpse AddressSpace::GlanceUncached(Address address) const {
 }
 
 Region AddressSpace::Locate(Address address) const {
-  const std::optional<Allocation> known = driver_.DescribePointer(address);
+  std::optional<Allocation> known;
+  if (disguise_ != nullptr) known = disguise_->Describe(address);
+  if (!known) known = driver_.DescribePointer(address);
   const bool is_known = known && known->size != 0;
   if (const auto live = table_.Find(address); live && !(known && Contradicts(*known, *live))) {
     return {Is::kCuda, *live};
@@ -71,6 +73,12 @@ Region AddressSpace::Locate(Address address) const {
     return {Is::kFreed, freed->allocation, freed->release};
   }
   return {host_.IsReadable(address) ? Is::kPageable : Is::kNothing};
+}
+
+std::optional<Allocation> AddressSpace::FindFenced(Address address) const {
+  if (disguise_ == nullptr) return std::nullopt;
+  const std::optional<Address> start = disguise_->FencedStartNear(address);
+  return start ? table_.Find(*start) : std::nullopt;
 }
 
 bool AddressSpace::IsStillFreed(Address address, const Allocation& freed) const {

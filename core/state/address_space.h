@@ -33,6 +33,17 @@ struct Glimpse : Outline {
   Region::Is is = Region::Is::kUnknown;
 };
 
+// Memory that cuvet itself has handed out, which the driver describes otherwise.
+class Disguise {
+ public:
+  virtual ~Disguise() = default;
+
+  // As Driver::DescribePointer would for the driver's own. Empty for any other memory.
+  virtual std::optional<Allocation> Describe(Address address) const = 0;
+  // The start of the allocation that has the address, or has it in the unmapped space around it.
+  virtual std::optional<Address> FencedStartNear(Address address) const = 0;
+};
+
 // Tells what an address is, from the table, then the driver, then the host's own mappings.
 class AddressSpace {
  public:
@@ -45,6 +56,11 @@ class AddressSpace {
 
   // Fresh, and confirmed with the driver.
   Region Locate(Address address) const;
+
+  // Before any other use.
+  void SetDisguise(const Disguise& disguise) { disguise_ = &disguise; }
+  // A live allocation between unmapped pages that has the address, or has it in those pages.
+  std::optional<Allocation> FindFenced(Address address) const;
 
   // A live allocation that has an address whose low 32 bits are `address`, if that is all there is
   // of it, perhaps sign-extended. One that starts there is preferred.
@@ -84,6 +100,7 @@ class AddressSpace {
 
   Driver& driver_;
   Host& host_;
+  const Disguise* disguise_ = nullptr;
   AllocationTable table_;
   GraphMemory reservations_;
   ThreadCache<Glimpse, 1024> glimpses_;

@@ -138,6 +138,8 @@ class State {
   // What cuMemCreate made and cuMemRelease has not released. None has an address.
   std::vector<Allocation> PhysicalMemory() const;
 
+  void SetDisguise(const Disguise& disguise) { memory_.SetDisguise(disguise); }
+
   Driver& driver() const { return driver_; }
   Host& host() const { return host_; }
   const TraceDepot& traces() const { return traces_; }

@@ -2,6 +2,7 @@
 #ifndef CUVET_SHIM_TRANSLATE_MEMORY_H_
 #define CUVET_SHIM_TRANSLATE_MEMORY_H_
 
+#include "core/guard/memory_query.h"
 #include "shim/translate/common.h"
 
 namespace cuvet::translate {
@@ -17,10 +18,11 @@ template <MemoryKind kKind>
 inline constexpr auto Import = [](const void* result, auto...) { return Alloc<kKind>(result, 0); };
 
 inline constexpr auto AllocPitched = [](const void* result, const size_t* pitch, size_t width,
-                                        size_t rows, auto...) {
+                                        size_t rows, auto... element_bytes) {
   Allocate allocate = Alloc<MemoryKind::kDevice>(result, width);
   allocate.rows = rows;
   allocate.pitch = pitch;
+  allocate.element_bytes = Last(0U, element_bytes...);
   if (pitch == nullptr) allocate.null_argument = "the place for the pitch";
   return allocate;
 };
@@ -77,24 +79,39 @@ inline constexpr auto Query = [](const void* result, auto pointer) {
   return query;
 };
 
-inline PointerQuery QueryAttribute(const void* result, CUpointer_attribute attribute,
-                                   CUdeviceptr pointer) {
-  PointerQuery query = Query(result, pointer);
+template <MemoryQuery::Asks kAsks>
+inline constexpr auto AskFor =
+    [](const void* result, auto pointer) { return MemoryQuery{Query(result, pointer), kAsks}; };
+
+inline MemoryQuery QueryAttribute(void* result, CUpointer_attribute attribute,
+                                  CUdeviceptr pointer) {
+  MemoryQuery query = AskFor<MemoryQuery::Asks::kAttribute>(result, pointer);
+  query.attribute = attribute;
+  query.answer = result;
   query.maps_to_device = attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER;
   return query;
 }
 
-inline PointerQuery QueryAttributes(unsigned count, const CUpointer_attribute* attributes,
-                                    const void* results, CUdeviceptr pointer) {
-  PointerQuery query = Query(results, pointer);
-  const std::span asked(attributes, attributes != nullptr ? count : 0);
-  query.maps_to_device = std::ranges::count(asked, CU_POINTER_ATTRIBUTE_DEVICE_POINTER) != 0;
+inline MemoryQuery QueryAttributes(unsigned count, const CUpointer_attribute* attributes,
+                                   void* const* results, CUdeviceptr pointer) {
+  MemoryQuery query = AskFor<MemoryQuery::Asks::kAttributes>(results, pointer);
+  query.attributes = {attributes, attributes != nullptr ? count : 0};
+  query.answers = results;
+  query.maps_to_device =
+      std::ranges::count(query.attributes, CU_POINTER_ATTRIBUTE_DEVICE_POINTER) != 0;
   return query;
 }
 
+inline PointerQuery SetAttribute(const void* value, CUpointer_attribute, CUdeviceptr pointer) {
+  return Query(value, pointer);
+}
+
 // Both of its answers are optional.
-inline PointerQuery QueryRange(const void*, const void*, CUdeviceptr pointer) {
-  return Query(&pointer, pointer);
+inline MemoryQuery QueryRange(CUdeviceptr* start, size_t* size, CUdeviceptr pointer) {
+  MemoryQuery query = AskFor<MemoryQuery::Asks::kRange>(&pointer, pointer);
+  query.range_start = start;
+  query.range_size = size;
+  return query;
 }
 
 inline PointerQuery QueryManagedRange(const void* result, size_t, CUmem_range_attribute,

@@ -85,6 +85,34 @@ TEST_P(Correct, IsLeftAlone) {
   ExpectSameWithoutCuvet(GetParam(), Variant::kFixed, outcome);
 }
 
+// Guarded memory must pass for the driver's own, in what is allowed and in what is refused.
+class Guarded : public testing::TestWithParam<Scenario> {};
+
+TEST_P(Guarded, ChangesNothing) {
+  const Scenario& scenario = GetParam();
+  for (const Variant variant : {Variant::kFixed, Variant::kMistake}) {
+    if (variant == Variant::kMistake && (scenario.rule.empty() || scenario.fatal)) continue;
+    const Outcome plain = Play(scenario, variant, Layer::kCuvet);
+    const Outcome guarded = Play(scenario, variant, Layer::kGuarded);
+    if (plain.skipped || guarded.skipped) GTEST_SKIP();
+    SCOPED_TRACE(guarded.err);
+    EXPECT_TRUE(guarded.completed);
+    EXPECT_EQ(Repeatable(guarded.transcript), Repeatable(plain.transcript));
+    EXPECT_TRUE(
+        std::ranges::equal(guarded.findings, plain.findings, {}, &Finding::rule, &Finding::rule));
+  }
+}
+
+std::vector<Scenario> OfOneBuild() {
+  std::vector<Scenario> chosen;
+  std::ranges::copy_if(Scenarios(), std::back_inserter(chosen), [](const Scenario& scenario) {
+    // repair=1 cannot grant peer access to fenced memory.
+    const bool grants_access = scenario.family == "devices" && !scenario.repair.empty();
+    return scenario.build == "shared" && scenario.family != "guard" && !grants_access;
+  });
+  return chosen;
+}
+
 std::vector<Scenario> Mistakes() {
   std::vector<Scenario> mistakes;
   std::ranges::copy_if(Scenarios(), std::back_inserter(mistakes),
@@ -99,6 +127,7 @@ std::string Name(const testing::TestParamInfo<Scenario>& info) {
 
 INSTANTIATE_TEST_SUITE_P(, Mistake, testing::ValuesIn(Mistakes()), Name);
 INSTANTIATE_TEST_SUITE_P(, Correct, testing::ValuesIn(Scenarios()), Name);
+INSTANTIATE_TEST_SUITE_P(, Guarded, testing::ValuesIn(OfOneBuild()), Name);
 
 }  // namespace
 }  // namespace cuvet::e2e

@@ -29,7 +29,7 @@ struct Scenario {
 };
 
 enum class Variant { kMistake, kFixed };
-enum class Layer { kCuvet, kNone };
+enum class Layer { kCuvet, kGuarded, kNone };  // The second adds guard=1.
 
 struct Outcome {
   // The scenario reached its end, and every call that had to succeed did.

@@ -1,0 +1,45 @@
+load("//tools/toolchain:unity_library.bzl", "unity_library")
+
+package(default_visibility = ["//:product"])
+
+unity_library(
+    name = "guard",
+    srcs = [
+        "blame.cc",
+        "blame.h",
+        "block_table.cc",
+        "canaries.cc",
+        "guard.cc",
+        "heap.cc",
+        "inspector.cc",
+        "quarantine.cc",
+    ],
+    hdrs = [
+        "block.h",
+        "block_table.h",
+        "canaries.h",
+        "guard.h",
+        "guard_driver.h",
+        "heap.h",
+        "inspector.h",
+        "memory_query.h",
+        "quarantine.h",
+    ],
+    deps = [
+        "//core/base:text",
+        "//core/fault",
+        "//core/report",
+        "//core/state",
+        "@conda//:absl",
+    ],
+)
+
+cc_test(
+    name = "heap_test",
+    size = "small",
+    srcs = ["heap_test.cc"],
+    deps = [
+        ":guard",
+        "@conda//:gtest_main",
+    ],
+)

@@ -1,0 +1,17 @@
+#ifndef CUVET_CORE_GUARD_BLAME_H_
+#define CUVET_CORE_GUARD_BLAME_H_
+
+#include "core/guard/block_table.h"
+#include "core/report/finding.h"
+#include "core/state/state.h"
+
+namespace cuvet {
+
+// Traces the bytes `changed`, which lie beside `allocation`, to the launches that were given it.
+// `noticed` is the call that found them, if any.
+Finding ExplainOverrun(const Allocation& allocation, AddressRange changed, const Exposure& exposure,
+                       const std::optional<Trace>& noticed, const State& state);
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_GUARD_BLAME_H_

@@ -1,0 +1,158 @@
+#include "core/guard/block_table.h"
+
+#include <algorithm>
+
+namespace cuvet {
+namespace {
+
+Exposure ExposureTo(const Call& call) {
+  const Ticks now = Now();
+  return {call.context.id, call.stream, now, now};
+}
+
+}  // namespace
+
+void Exposure::Add(const Exposure& later) {
+  if (later.first == 0) return;
+  if (first == 0) {
+    *this = later;
+    return;
+  }
+  if (stream != later.stream || context != later.context) stream = StreamId::kNone;
+  context = later.context;
+  first = std::min(first, later.first);
+  last = std::max(last, later.last);
+}
+
+void BlockTable::Add(const Block& block, std::shared_ptr<Heap> heap) {
+  const std::lock_guard lock(mutex_);
+  entries_[block.reserved.end() - 1] = {block, std::move(heap)};
+  if (block.has_canaries()) ++with_canaries_;
+}
+
+std::optional<BlockTable::Entry> BlockTable::Remove(Address user_start) {
+  const std::lock_guard lock(mutex_);
+  const Entry* found = Containing(user_start);
+  if (found == nullptr || found->block.user.start != user_start) return std::nullopt;
+  Entry entry = WithExposure(*found);
+  entries_.erase(entry.block.reserved.end() - 1);
+  exposed_.erase(user_start);
+  if (entry.block.has_canaries()) --with_canaries_;
+  return entry;
+}
+
+void BlockTable::RemoveAllOf(const Heap& heap) {
+  const std::lock_guard lock(mutex_);
+  absl::erase_if(entries_, [&](const auto& item) {
+    const Entry& entry = item.second;
+    if (entry.heap.get() != &heap) return false;
+    exposed_.erase(entry.block.user.start);
+    if (entry.block.has_canaries()) --with_canaries_;
+    return true;
+  });
+}
+
+const BlockTable::Entry* BlockTable::Containing(Address address) const {
+  const auto next = entries_.lower_bound(address);
+  return next != entries_.end() && next->second.block.reserved.Contains(address) ? &next->second
+                                                                                 : nullptr;
+}
+
+BlockTable::Entry BlockTable::WithExposure(const Entry& entry) const {
+  Entry copy = entry;
+  const auto exposed = exposed_.find(entry.block.user.start);
+  if (exposed != exposed_.end()) copy.exposure = exposed->second;
+  copy.exposure.Add(replays_);
+  return copy;
+}
+
+std::optional<BlockTable::Entry> BlockTable::Find(Address address) const {
+  const std::lock_guard lock(mutex_);
+  const Entry* entry = Containing(address);
+  return entry != nullptr ? std::optional(WithExposure(*entry)) : std::nullopt;
+}
+
+std::optional<Allocation> BlockTable::Describe(Address address) const {
+  const std::optional<Entry> entry = Find(address);
+  if (!entry) return std::nullopt;
+  const AddressRange user = entry->block.user;
+  if (!user.Contains(address)) return Allocation{};
+  return Allocation{
+      .base = user.start, .size = user.size, .device = static_cast<int16_t>(entry->heap->device())};
+}
+
+std::optional<Address> BlockTable::FencedStartNear(Address address) const {
+  const std::optional<Entry> entry = Find(address);
+  return entry && entry->block.is_fenced() ? std::optional(entry->block.user.start) : std::nullopt;
+}
+
+void BlockTable::Expose(const Launch& launch, const Call& call) {
+  if (with_canaries_.load(std::memory_order_relaxed) == 0) return;
+  const Exposure exposure = ExposureTo(call);
+  const std::lock_guard lock(mutex_);
+  if (entries_.empty()) return;
+  const Address lowest = entries_.begin()->second.block.reserved.start;
+  for (const ArgumentWord& word : call.kernel->words) {
+    const Address address = word.ReadFrom(launch);
+    const Entry* entry = address >= lowest ? Containing(address) : nullptr;
+    if (entry == nullptr || !entry->block.has_canaries()) continue;
+    exposed_[entry->block.user.start].Add(exposure);
+    has_exposure_.store(true, std::memory_order_relaxed);
+  }
+}
+
+void BlockTable::ExposeToGraph(const Call& call) {
+  if (with_canaries_.load(std::memory_order_relaxed) == 0) return;
+  const std::lock_guard lock(mutex_);
+  replays_.Add(ExposureTo(call));
+  has_exposure_.store(true, std::memory_order_relaxed);
+}
+
+void BlockTable::SpreadReplays() {
+  if (replays_.first == 0) return;
+  for (const auto& [last_byte, entry] : entries_) {
+    if (entry.block.has_canaries()) exposed_[entry.block.user.start].Add(replays_);
+  }
+  replays_ = {};
+}
+
+std::vector<BlockTable::Entry> BlockTable::Due(const Completion& completion, size_t most) {
+  const std::lock_guard lock(mutex_);
+  SpreadReplays();
+  has_exposure_.store(!exposed_.empty(), std::memory_order_relaxed);
+  std::vector<std::pair<Ticks, Address>> due;
+  for (const auto& [start, exposure] : exposed_) {
+    if (exposure.inspected < exposure.last || completion.Covers(exposure)) {
+      due.emplace_back(std::max(exposure.first, exposure.inspected), start);
+    }
+  }
+  std::ranges::sort(due);
+  due.resize(std::min(due.size(), most));
+  std::vector<Entry> entries;
+  entries.reserve(due.size());
+  for (const auto& [since, start] : due) entries.push_back(WithExposure(*Containing(start)));
+  return entries;
+}
+
+std::vector<BlockTable::Entry> BlockTable::WithCanaries(const Heap* heap) {
+  const std::lock_guard lock(mutex_);
+  std::vector<Entry> entries;
+  for (const auto& [last_byte, entry] : entries_) {
+    if (!entry.block.has_canaries() || (heap != nullptr && entry.heap.get() != heap)) continue;
+    entries.push_back(WithExposure(entry));
+  }
+  return entries;
+}
+
+void BlockTable::MarkInspected(Address user_start, Ticks time, const Completion& completion) {
+  const std::lock_guard lock(mutex_);
+  const auto exposed = exposed_.find(user_start);
+  if (exposed == exposed_.end()) return;
+  if (completion.Covers(exposed->second)) {
+    exposed_.erase(exposed);
+  } else {
+    exposed->second.inspected = time;
+  }
+}
+
+}  // namespace cuvet

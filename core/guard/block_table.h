@@ -1,0 +1,91 @@
+#ifndef CUVET_CORE_GUARD_BLOCK_TABLE_H_
+#define CUVET_CORE_GUARD_BLOCK_TABLE_H_
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "absl/container/btree_map.h"
+#include "absl/container/flat_hash_map.h"
+#include "core/guard/heap.h"
+#include "core/state/address_space.h"
+#include "core/state/call.h"
+
+namespace cuvet {
+
+// The launches that were given a block, and have not been seen to finish and leave it intact.
+struct Exposure {
+  ContextId context = ContextId::kNone;
+  StreamId stream = StreamId::kNone;  // None if there were several.
+  Ticks first = 0;                    // Zero if there are no such launches.
+  Ticks last = 0;
+  Ticks inspected = 0;
+
+  void Add(const Exposure& later);
+};
+
+// What a wait has proved: the stream's work, or with none the context's, from before `time` is
+// done.
+struct Completion {
+  ContextId context = ContextId::kNone;
+  StreamId stream = StreamId::kNone;
+  Ticks time = 0;
+
+  bool Covers(const Exposure& exposure) const {
+    return exposure.context == context && exposure.last < time &&
+           (stream == StreamId::kNone || stream == exposure.stream);
+  }
+};
+
+// The live blocks of all contexts. Its lock is never held across a call to the driver.
+class BlockTable : public Disguise {
+ public:
+  struct Entry {
+    Block block;
+    std::shared_ptr<Heap> heap;
+    Exposure exposure;
+  };
+
+  void Add(const Block& block, std::shared_ptr<Heap> heap);
+  std::optional<Entry> Remove(Address user_start);
+  void RemoveAllOf(const Heap& heap);
+
+  // The block whose reserved range has the address.
+  std::optional<Entry> Find(Address address) const;
+
+  std::optional<Allocation> Describe(Address address) const override;
+  std::optional<Address> FencedStartNear(Address address) const override;
+
+  // Call these before the launch history takes the launch's time.
+  void Expose(const Launch& launch, const Call& call);
+  void ExposeToGraph(const Call& call);
+
+  bool has_exposure() const { return has_exposure_.load(std::memory_order_relaxed); }
+  // The exposed blocks of which a look after this wait may tell something new, stalest first.
+  std::vector<Entry> Due(const Completion& completion, size_t most);
+  // With null, of every heap.
+  std::vector<Entry> WithCanaries(const Heap* heap);
+  // For a look that began at `time`.
+  void MarkInspected(Address user_start, Ticks time, const Completion& completion);
+
+ private:
+  using Entries = absl::btree_map<Address, Entry>;
+
+  const Entry* Containing(Address address) const;
+  Entry WithExposure(const Entry& entry) const;
+  void SpreadReplays();
+
+  mutable std::mutex mutex_;
+  Entries entries_;  // By the last reserved byte. Their exposures are kept apart.
+  absl::flat_hash_map<Address, Exposure> exposed_;  // By the program's address.
+  // A replay does not say what it touches, and so exposes every block, at the next wait.
+  Exposure replays_;
+  std::atomic<size_t> with_canaries_ = 0;
+  std::atomic<bool> has_exposure_ = false;
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_GUARD_BLOCK_TABLE_H_

@@ -1,0 +1,269 @@
+#include "core/guard/guard.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/state/span.h"
+
+namespace cuvet {
+namespace {
+
+// Far beyond any device, and far from overflowing when rounded up.
+constexpr size_t kLargestGuarded = size_t{1} << 44;
+
+// The operations hold the program's out-pointers as const, since the rest of the core only reads.
+template <typename Value>
+void StoreAnswer(const void* place, Value value) {
+  if (place != nullptr) std::memcpy(const_cast<void*>(place), &value, sizeof(Value[1]));
+}
+
+// False for an attribute that the driver gets right.
+bool AnswerAttribute(CUpointer_attribute attribute, void* place, const BlockTable::Entry& entry) {
+  switch (attribute) {
+    case CU_POINTER_ATTRIBUTE_CONTEXT:
+      StoreAnswer(place, entry.heap->context());
+      return true;
+    case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+      StoreAnswer(place, entry.block.user.start);
+      return true;
+    case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
+      StoreAnswer(place, entry.block.user.size);
+      return true;
+    default:
+      return false;
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<Heap> Guard::HeapOf(Context context, CUcontext handle) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto known = heaps_.find(context.id); known != heaps_.end()) return known->second;
+  }
+  // Outside the lock, as the first call to the driver waits for the loader.
+  if (handle == nullptr || context.id == ContextId::kNone || driver_.IsGreen(handle)) {
+    return nullptr;
+  }
+  auto heap = std::make_shared<Heap>(driver_, quarantine_, handle, context.device, settings_);
+  const std::lock_guard lock(mutex_);
+  return heaps_.try_emplace(context.id, std::move(heap)).first->second;
+}
+
+Guard::Outcome Guard::Perform(const Allocate& allocate, const Call& call) {
+  // During a capture only the driver knows whether the call is allowed.
+  if (allocate.kind != MemoryKind::kDevice || allocate.null_argument != nullptr ||
+      allocate.bytes > kLargestGuarded || state_.captures().any()) {
+    return std::nullopt;
+  }
+  const bool is_pitched = allocate.pitch != nullptr;
+  const size_t element = allocate.element_bytes;
+  if (is_pitched && element != 4 && element != 8 && element != 16) return std::nullopt;
+  const size_t pitch = is_pitched ? RoundUpTo(kGuardAlignment, allocate.bytes) : allocate.bytes;
+  size_t bytes = 0;
+  if (__builtin_mul_overflow(pitch, allocate.rows, &bytes) || bytes == 0 ||
+      bytes > kLargestGuarded) {
+    return std::nullopt;
+  }
+
+  const CUcontext current = state_.driver().CurrentContext().value_or(nullptr);
+  std::shared_ptr<Heap> heap = HeapOf(call.context, current);
+  if (heap == nullptr || heap->context() != current) return std::nullopt;
+  const std::optional<Block> block = heap->Allocate(bytes);
+  if (!block) return std::nullopt;
+  blocks_.Add(*block, std::move(heap));
+  ++(block->is_fenced() ? fenced_ : padded_);
+  StoreAnswer(allocate.result, block->user.start);
+  StoreAnswer(allocate.pitch, pitch);
+  return CUDA_SUCCESS;
+}
+
+void Guard::Observe(const Allocate& allocate, const Call&) {
+  if (allocate.kind == MemoryKind::kDevice) ++allocations_;
+}
+
+GuardCounts Guard::counts() const {
+  const uint64_t fenced = fenced_;
+  const uint64_t padded = padded_;
+  return {fenced, padded, std::max(allocations_.load(), fenced + padded) - fenced - padded};
+}
+
+Guard::Outcome Guard::Perform(const Free& free, const Call& call) {
+  using Way = Free::Way;
+  if (free.way != Way::kFree && free.way != Way::kFreeAsync && free.way != Way::kUnmap) {
+    return std::nullopt;
+  }
+  const std::optional<BlockTable::Entry> found = blocks_.Find(free.address);
+  if (!found) return std::nullopt;
+  // A graph can free only a graph's memory.
+  if (free.address != found->block.user.start || free.way == Way::kUnmap || call.capturing) {
+    return CUDA_ERROR_INVALID_VALUE;
+  }
+  if (const Status error = WaitBeforeFree(free, call, *found->heap)) return error;
+  const std::optional<BlockTable::Entry> entry = blocks_.Remove(free.address);
+  if (!entry) return CUDA_ERROR_INVALID_VALUE;  // Another thread has freed it too.
+  for (const Damage& damage : entry->heap->Release(free.address)) {
+    inspector_.Report(damage, entry->exposure, &call);
+  }
+  return CUDA_SUCCESS;
+}
+
+Status Guard::WaitBeforeFree(const Free& free, const Call& call, Heap& heap) {
+  if (free.stream) {
+    const bool is_per_thread = *free.stream == nullptr && call.per_thread_default_stream;
+    return driver_.WaitForStream(is_per_thread ? CU_STREAM_PER_THREAD : *free.stream);
+  }
+  for (const CUcontext user : heap.Users()) {
+    const Status error = driver_.WaitAsFree(user, has_captured_);
+    if (error != CUDA_SUCCESS && user == heap.context()) return error;
+  }
+  return CUDA_SUCCESS;
+}
+
+Guard::Outcome Guard::Perform(const MemoryQuery& query, const Call& call) {
+  using Asks = MemoryQuery::Asks;
+  if (query.null_argument != nullptr || query.asks == Asks::kAttributes) return std::nullopt;
+  const std::optional<BlockTable::Entry> entry = blocks_.Find(query.address);
+  if (!entry) return std::nullopt;
+  const AddressRange user = entry->block.user;
+  if (!user.Contains(query.address)) {
+    return query.asks == Asks::kRange ? CUDA_ERROR_NOT_FOUND : CUDA_ERROR_INVALID_VALUE;
+  }
+  switch (query.asks) {
+    case Asks::kAttribute:
+      return AnswerAttribute(query.attribute, query.answer, *entry) ? Outcome(CUDA_SUCCESS)
+                                                                    : std::nullopt;
+    case Asks::kRange:
+      StoreAnswer(query.range_start, user.start);
+      StoreAnswer(query.range_size, user.size);
+      return CUDA_SUCCESS;
+    case Asks::kIpcHandle:
+      return RefuseIpc(entry->block, call);
+    default:
+      return CUDA_ERROR_INVALID_VALUE;
+  }
+}
+
+void Guard::Observe(const MemoryQuery& query, const Call&) {
+  if (query.attributes.empty() || query.answers == nullptr) return;
+  const std::optional<BlockTable::Entry> entry = blocks_.Find(query.address);
+  if (!entry || !entry->block.user.Contains(query.address)) return;
+  for (size_t i = 0; i < query.attributes.size(); ++i) {
+    AnswerAttribute(query.attributes[i], query.answers[i], *entry);
+  }
+}
+
+Guard::Outcome Guard::RefuseIpc(const Block& block, const Call& call) {
+  // The importer would get the start of the padding, and the driver refuses mapped pages.
+  if (!block.is_fenced() && block.user.start == block.backing.start) return std::nullopt;
+  report_({.rule = Rule::kApiError,
+           .message = "failed because of guard=1, whose memory cannot be shared through IPC",
+           .hint = "add guard_pages=0, which keeps the canaries and lets IPC work",
+           .severity = Severity::kNote,
+           .trace = state_.traces().Capture(call.api, call.origin)});
+  return CUDA_ERROR_INVALID_VALUE;
+}
+
+bool Guard::Strays(const Operand& operand, const Extent& extent) const {
+  if (operand.form != Operand::Form::kPointer || extent.empty()) return false;
+  const std::optional<Span> span = Span::Of(operand, extent);
+  if (!span) return false;
+  const Glimpse glimpse = state_.memory().Glance(operand.address);
+  if (glimpse.is == Region::Is::kCuda && span->end <= glimpse.end) return false;
+  const std::optional<BlockTable::Entry> entry = blocks_.Find(span->begin);
+  return entry && (span->begin < entry->block.user.start || span->end > entry->block.user.end());
+}
+
+bool Guard::Strays(const Copy& copy) const {
+  // With an array, a width in elements is taken for bytes, which is never too much.
+  return Strays(copy.dst, copy.extent) || Strays(copy.src, copy.extent);
+}
+
+bool Guard::Strays(const Fill& fill) const {
+  Extent extent = fill.extent;
+  return !__builtin_mul_overflow(extent.width, fill.element_bytes, &extent.width) &&
+         Strays(fill.dst, extent);
+}
+
+Guard::Outcome Guard::Perform(const Batch<Copy>& batch, const Call&) {
+  return RefuseIf(std::ranges::any_of(batch.items, [&](const Copy& copy) { return Strays(copy); }));
+}
+
+Guard::Outcome Guard::Perform(const SetNode& set, const Call&) {
+  const auto* copy = std::get_if<Copy>(&set.work);
+  const auto* fill = std::get_if<Fill>(&set.work);
+  return RefuseIf((copy != nullptr && Strays(*copy)) || (fill != nullptr && Strays(*fill)));
+}
+
+Guard::Outcome Guard::Perform(const Capture&, const Call&) {
+  has_captured_ = true;
+  return std::nullopt;
+}
+
+void Guard::Observe(const Launch& launch, const Call& call) {
+  if (!call.capturing) blocks_.Expose(launch, call);
+}
+
+void Guard::Observe(const Batch<Launch>& batch, const Call& call) {
+  for (const Launch& launch : batch.items) Observe(launch, state_.ResolveItem(launch, call));
+}
+
+void Guard::Observe(const LaunchGraph&, const Call& call) {
+  if (!call.capturing) blocks_.ExposeToGraph(call);
+}
+
+void Guard::Observe(const Wait& wait, const Call& call) {
+  // A query must not block, and an event says too little of which launches are done.
+  if (wait.is_query || state_.captures().any()) return;
+  const Context context =
+      wait.context != nullptr ? state_.contexts().Find(wait.context) : call.context;
+  const Ticks time = wait.events[0] == nullptr ? call.started : 0;
+  inspector_.AfterWait({context.id, call.stream, time}, call, /*is_rationed=*/true);
+}
+
+void Guard::Observe(const Copy& copy, const Call& call) {
+  if (!copy.WaitsForItsStream() || state_.captures().any() ||
+      state_.memory().Glance(copy.dst.address).IsDeviceOnly()) {
+    return;
+  }
+  inspector_.AfterWait({call.context.id, call.stream, call.started}, call, /*is_rationed=*/true);
+}
+
+void Guard::AfterBlockingLaunch(const Call& call) {
+  inspector_.AfterWait({call.context.id, StreamId::kNone, Now()}, call, /*is_rationed=*/false);
+}
+
+void Guard::Observe(const PeerAccess& access, const Call& call) {
+  const std::shared_ptr<Heap> owner = HeapOf(state_.contexts().Find(access.peer), access.peer);
+  const CUcontext current = state_.driver().CurrentContext().value_or(nullptr);
+  // The user's own heap is what finds its handle again when it ends.
+  const std::shared_ptr<Heap> user = HeapOf(call.context, current);
+  if (owner == nullptr) return;
+  owner->SetPeer(user != nullptr ? user->context() : current, call.context.device, access.enable);
+}
+
+Guard::Outcome Guard::Perform(const EndContext& end, const Call& call) {
+  // Libraries release the primary context often, and mostly without ending it.
+  if (end.only_if_unused) {
+    inspector_.AfterWait({}, call, /*is_rationed=*/true);
+  } else if (const std::shared_ptr<Heap> heap = HeapOf(call.context)) {
+    inspector_.Sweep(heap.get(), &call);
+  }
+  return std::nullopt;
+}
+
+void Guard::Observe(const EndContext& end, const Call& call) {
+  const std::shared_ptr<Heap> ended = HeapOf(call.context);
+  if (ended == nullptr || !state_.HasEnded(end, call)) return;
+  std::vector<std::shared_ptr<Heap>> others;
+  {
+    const std::lock_guard lock(mutex_);
+    heaps_.erase(call.context.id);
+    for (const auto& [id, heap] : heaps_) others.push_back(heap);
+  }
+  for (const auto& other : others) other->SetPeer(ended->context(), ended->device(), false);
+  blocks_.RemoveAllOf(*ended);
+  ended->ReleaseAfterContext();
+}
+
+}  // namespace cuvet

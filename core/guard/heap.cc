@@ -1,0 +1,213 @@
+#include "core/guard/heap.h"
+
+#include <algorithm>
+
+namespace cuvet {
+namespace {
+
+// The program's work may be holding the canaries' stream up.
+constexpr std::chrono::milliseconds kPatienceBesideWork(20);
+// That work has finished, but other processes may share the GPU.
+constexpr std::chrono::seconds kPatienceAtFree(1);
+
+// A program that frees much memory may count on getting it back.
+constexpr size_t kLargestSpare = 64 << 20;
+constexpr size_t kBudgetPerSpareByte = 4;
+// Fences leave this share of the budget to padding, which guards far more allocations with it.
+constexpr size_t kBudgetPerPaddingByte = 8;
+
+// What the driver takes for an allocation: large ones get whole blocks.
+size_t Footprint(size_t bytes) {
+  return RoundUpTo(bytes > kBlockBytes / 2 ? kBlockBytes : kGuardAlignment, bytes);
+}
+
+}  // namespace
+
+bool Heap::Open() {
+  if (canaries_) return true;
+  const auto channel = driver_.OpenChannel(Canaries::kBufferBytes);
+  if (!channel) return false;
+  canaries_.emplace(driver_, *channel);
+  if (settings_.uses_pages) granularity_ = driver_.Granularity(device_);
+  return true;
+}
+
+std::optional<Block> Heap::Allocate(size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  std::optional<Block> block;
+  driver_.Within(context_, [&] {
+    // Undoing an allocation would wait for the program's work, so what is doomed is not begun.
+    if (!Open() || !canaries_->IsReady()) return;
+    if (granularity_ != 0) block = Fence(bytes);
+    if (!block) block = Pad(bytes);
+  });
+  if (!block) {
+    DropSpares(0);  // The real call may need them.
+    return std::nullopt;
+  }
+  live_extra_bytes_ += block->extra_bytes;
+  blocks_[block->user.start] = *block;
+  return block;
+}
+
+std::optional<Block> Heap::Fence(size_t bytes) {
+  const size_t aligned = RoundUpTo(kGuardAlignment, bytes);
+  const size_t mapped = RoundUpTo(granularity_, bytes);
+  const size_t limit = settings_.budget_bytes - settings_.budget_bytes / kBudgetPerPaddingByte;
+  Block block{.extra_bytes = mapped - aligned};
+  if (block.extra_bytes != 0 && live_extra_bytes_ + block.extra_bytes > limit) return std::nullopt;
+
+  auto spare = spares_.find({mapped, bytes});
+  const bool has_canaries_in_place = spare != spares_.end();
+  if (!has_canaries_in_place) spare = spares_.lower_bound({mapped, 0});
+  if (spare != spares_.end() && spare->first.first == mapped) {
+    block.pages = spares_.extract(spare).mapped();
+    spare_bytes_ -= mapped;
+  }
+  MakeRoom(block.extra_bytes);
+  if (block.pages == 0) block.pages = driver_.CreatePages(mapped, device_);
+  if (block.pages == 0) {
+    DropSpares(0);
+    return std::nullopt;
+  }
+
+  const size_t reserved = mapped + 2 * granularity_;
+  block.reserved = {quarantine_.Reserve(reserved, granularity_), reserved};
+  block.backing = {block.reserved.start + granularity_, mapped};
+  block.user = {block.backing.end() - aligned, bytes};
+  if (block.reserved.start != 0 && MapPages(block)) {
+    const bool needs_canaries = block.has_canaries() && !has_canaries_in_place;
+    if (!needs_canaries || canaries_->Write(block, kPatienceBesideWork)) return block;
+    canaries_->Drain();
+    driver_.Unmap(block.backing.start, mapped);
+  }
+  if (block.reserved.start != 0) driver_.Unreserve(block.reserved.start, reserved);
+  driver_.DestroyPages(block.pages);
+  return std::nullopt;
+}
+
+bool Heap::MapPages(const Block& block) {
+  const auto [start, size] = block.backing;
+  if (!driver_.Map(start, size, block.pages)) return false;
+  bool is_open = driver_.SetAccess(start, size, device_, true);
+  const std::lock_guard lock(peers_mutex_);
+  for (const auto& [peer, device] : peers_) is_open &= driver_.SetAccess(start, size, device, true);
+  if (!is_open) driver_.Unmap(start, size);
+  return is_open;
+}
+
+std::optional<Block> Heap::Pad(size_t bytes) {
+  // An IPC handle opens at the start of the driver's allocation, so that must be the program's.
+  const size_t before = settings_.uses_pages ? kGuardAlignment : 0;
+  const size_t padded = before + RoundUpTo(kGuardAlignment, bytes + kLeastPadding);
+  Block block{.extra_bytes = Footprint(padded) - Footprint(bytes)};
+  if (!MakeRoom(block.extra_bytes)) return std::nullopt;
+  block.reserved = block.backing = {driver_.Allocate(padded), padded};
+  if (block.backing.start == 0) return std::nullopt;
+  block.user = {block.backing.start + before, bytes};
+  if (canaries_->Write(block, kPatienceBesideWork)) return block;
+  driver_.Free(block.backing.start);
+  return std::nullopt;
+}
+
+bool Heap::MakeRoom(size_t bytes) {
+  if (live_extra_bytes_ + bytes > settings_.budget_bytes) return false;
+  DropSpares(settings_.budget_bytes - live_extra_bytes_ - bytes);
+  return true;
+}
+
+void Heap::DropSpares(size_t bytes_to_keep) {
+  while (spare_bytes_ > bytes_to_keep) {
+    const auto largest = spares_.extract(std::prev(spares_.end()));
+    spare_bytes_ -= largest.key().first;
+    driver_.DestroyPages(largest.mapped());
+  }
+}
+
+std::vector<Damage> Heap::Release(Address user_start) {
+  const std::lock_guard lock(mutex_);
+  const auto entry = blocks_.extract(user_start);
+  if (!entry) return {};
+  const Block& block = entry.mapped();
+  live_extra_bytes_ -= block.extra_bytes;
+  std::optional<std::vector<Damage>> damages;
+  driver_.Within(context_, [&] {
+    if (block.has_canaries()) {
+      damages = canaries_->Inspect({&block, 1}, kPatienceAtFree);
+      canaries_->Drain();
+    }
+    if (!block.is_fenced()) return driver_.Free(block.backing.start);
+    RetirePages(block, damages && damages->empty());
+  });
+  return damages.value_or(std::vector<Damage>());
+}
+
+void Heap::RetirePages(const Block& block, bool has_intact_canaries) {
+  const size_t mapped = block.backing.size;
+  const bool is_unmapped = driver_.Unmap(block.backing.start, mapped);
+  if (is_unmapped) quarantine_.Add(block.reserved);
+  const size_t most_spare_bytes = std::min(settings_.budget_bytes / kBudgetPerSpareByte,
+                                           settings_.budget_bytes - live_extra_bytes_);
+  if (!is_unmapped || mapped > std::min(kLargestSpare, most_spare_bytes)) {
+    return driver_.DestroyPages(block.pages);
+  }
+  DropSpares(most_spare_bytes - mapped);
+  spares_.emplace(SpareKey{mapped, has_intact_canaries ? block.user.size : 0}, block.pages);
+  spare_bytes_ += mapped;
+}
+
+std::optional<std::vector<Damage>> Heap::Inspect(std::span<const Address> user_starts) {
+  // Whoever has the lock may be inside a call that waits for the GPU.
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock || !canaries_) return std::nullopt;
+  std::vector<Block> blocks;
+  for (const Address start : user_starts) {
+    if (const auto live = blocks_.find(start); live != blocks_.end())
+      blocks.push_back(live->second);
+  }
+  std::optional<std::vector<Damage>> damages;
+  driver_.Within(context_, [&] { damages = canaries_->Inspect(blocks, kPatienceBesideWork); });
+  return damages;
+}
+
+void Heap::SetPeer(CUcontext peer, int device, bool is_allowed) {
+  if (device == device_) return;
+  const std::lock_guard lock(mutex_);
+  const std::lock_guard peers_lock(peers_mutex_);
+  const bool was_peer = peers_.erase(peer) != 0;
+  // Mappings are opened to a device, on which several contexts may have asked.
+  const bool is_shared =
+      std::ranges::any_of(peers_, [&](const auto& other) { return other.second == device; });
+  if (is_allowed) peers_[peer] = device;
+  if (is_shared || was_peer == is_allowed) return;
+  driver_.Within(context_, [&] {
+    for (const auto& [start, block] : blocks_) {
+      if (!block.is_fenced()) continue;
+      driver_.SetAccess(block.backing.start, block.backing.size, device, is_allowed);
+    }
+  });
+}
+
+std::vector<CUcontext> Heap::Users() {
+  const std::lock_guard lock(peers_mutex_);
+  std::vector<CUcontext> users = {context_};
+  for (const auto& [peer, device] : peers_) users.push_back(peer);
+  return users;
+}
+
+void Heap::ReleaseAfterContext() {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [start, block] : std::exchange(blocks_, {})) {
+    if (block.is_fenced()) RetirePages(block, /*has_intact_canaries=*/false);
+  }
+  DropSpares(0);
+  live_extra_bytes_ = 0;
+  canaries_.reset();
+}
+
+size_t Heap::extra_bytes() {
+  const std::lock_guard lock(mutex_);
+  return live_extra_bytes_ + spare_bytes_;
+}
+
+}  // namespace cuvet

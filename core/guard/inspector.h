@@ -1,0 +1,47 @@
+#ifndef CUVET_CORE_GUARD_INSPECTOR_H_
+#define CUVET_CORE_GUARD_INSPECTOR_H_
+
+#include <chrono>
+#include <functional>
+#include <mutex>
+#include <span>
+
+#include "core/guard/block_table.h"
+#include "core/report/finding.h"
+#include "core/state/state.h"
+
+namespace cuvet {
+
+// Decides when canaries are read, and reports those that are damaged. Each `call` is the one
+// during which that happens, if any.
+class Inspector {
+ public:
+  Inspector(BlockTable& blocks, const State& state, std::function<void(const Finding&)> report)
+      : blocks_(blocks), state_(state), report_(std::move(report)) {}
+
+  // Reads the blocks that launches were given. If `is_rationed`, only within a share of the time.
+  void AfterWait(const Completion& completion, const Call& call, bool is_rationed);
+  // Reads all blocks of the heap, or with null of every heap.
+  void Sweep(const Heap* heap, const Call* call);
+
+  void Report(const Damage& damage, Exposure exposure, const Call* call);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void Inspect(std::vector<BlockTable::Entry> entries, const Completion& completion,
+               const Call* call);
+  void InspectBatch(std::span<const BlockTable::Entry> batch, const Completion& completion,
+                    const Call* call);
+
+  BlockTable& blocks_;
+  const State& state_;
+  const std::function<void(const Finding&)> report_;
+
+  std::mutex rationing_;
+  Clock::time_point paid_until_ = Clock::time_point::min();
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_GUARD_INSPECTOR_H_

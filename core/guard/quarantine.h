@@ -1,0 +1,35 @@
+#ifndef CUVET_CORE_GUARD_QUARANTINE_H_
+#define CUVET_CORE_GUARD_QUARANTINE_H_
+
+#include <deque>
+#include <mutex>
+
+#include "core/guard/block.h"
+
+namespace cuvet {
+
+// Hands out address space, and keeps what comes back unmapped and unused for as long as it can.
+class Quarantine {
+ public:
+  static constexpr size_t kMostRanges = 4096;
+  static constexpr size_t kMostBytes = size_t{256} << 30;
+
+  explicit Quarantine(GuardDriver& driver) : driver_(driver) {}
+
+  // Zero if there is none.
+  Address Reserve(size_t bytes, size_t alignment);
+  void Add(AddressRange range);
+
+ private:
+  AddressRange TakeOldest();
+  void Trim(size_t most_bytes);
+
+  GuardDriver& driver_;
+  std::mutex mutex_;
+  std::deque<AddressRange> ranges_;  // Oldest first.
+  size_t bytes_ = 0;
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_GUARD_QUARANTINE_H_
