@@ -61,8 +61,10 @@ class Layer {
     }
     if (call.level == Level::kRuntime) return std::nullopt;
     state_.Prepare(operation, call);
-    if (std::is_same_v<Op, Free> && order_ != nullptr) [[unlikely]] {
-      if (const Verdict verdict = order_->Before(operation, call)) Report(*verdict, call);
+    if constexpr (OrderChecker::kIsSeenBefore<Op>) {
+      if (order_ != nullptr) [[unlikely]] {
+        if (const Verdict verdict = order_->Before(operation, call)) Report(*verdict, call);
+      }
     }
     if (watchdog_ != nullptr && MayBlock(operation)) [[unlikely]] {
       WatchWait(operation, call, std::is_same_v<Op, Wait>);

@@ -44,6 +44,12 @@ bool Supersedes(const MemoryAccess& later, const MemoryAccess& earlier) {
 
 bool Intersect(const Span& a, const Span& b) {
   if (a.end <= b.begin || b.end <= a.begin) return false;
+  if (a.extent.slices == 1 && b.extent.slices == 1 && a.pitch == b.pitch && a.has_rows() &&
+      b.has_rows()) {
+    // Columns that are apart in one row are apart in all.
+    const size_t shift = (b.begin % a.pitch + a.pitch - a.begin % a.pitch) % a.pitch;
+    if (shift >= a.extent.width && shift + b.extent.width <= a.pitch) return false;
+  }
   if (RowsOf(a) > RowsOf(b)) return Intersect(b, a);
   if (RowsOf(a) > kMostRowsCompared) return a.begin == b.begin;
   for (size_t slice = 0; slice < a.extent.slices; ++slice) {
@@ -69,15 +75,17 @@ const MemoryAccess* AccessTable::FindConflict(const Accesses& earlier,
   return nullptr;
 }
 
-// One kernel on several streams with one base pointer and other integers shares the memory out, and
-// then so do the kernels before and after it.
-bool AccessTable::IsPartitioned(const Accesses& earlier, const MemoryAccess& access) const {
-  const auto shares_out = [&](const MemoryAccess& a) {
-    return std::ranges::any_of(earlier, [&](const MemoryAccess& b) {
-      return a.kernel == b.kernel && a.point.queue != b.point.queue && a.integers != b.integers;
-    });
+void AccessTable::Index(OfAllocation& known, const MemoryAccess& access) {
+  if (access.span) return Keep(known.spans, access);
+  // One kernel on several streams with one base pointer and other arguments shares the memory out,
+  // and then so do the kernels before and after it.
+  Accesses& launches = known.arguments[access.address];
+  const auto shares_out = [&](const MemoryAccess& other) {
+    return other.kernel == access.kernel && other.point.queue != access.point.queue &&
+           other.variant != access.variant;
   };
-  return shares_out(access) || std::ranges::any_of(earlier, shares_out);
+  if (std::ranges::any_of(launches, shares_out)) known.partitioned.insert(access.address);
+  Keep(launches, access);
 }
 
 void AccessTable::Keep(Accesses& accesses, const MemoryAccess& access) {
@@ -112,23 +120,23 @@ void AccessTable::Clear(Address end) {
   if (!deferred_.empty()) Defer({end});
 }
 
-AccessTable::Accesses& AccessTable::ListFor(OfAllocation& known, const MemoryAccess& access) {
-  return access.span ? known.spans : known.arguments[access.address];
-}
-
 void AccessTable::IndexDeferred() {
   for (const auto& [end, access] : deferred_) {
     if (!access) {
       allocations_.erase(end);
-    } else if (!order_.HasFinished(access->point)) {
-      Keep(ListFor(allocations_[end], *access), *access);
+    } else if (!access->span || !order_.HasFinished(access->point)) {
+      Index(allocations_[end], *access);
     }
   }
   deferred_.clear();
 }
 
 std::optional<MemoryAccess> AccessTable::Add(Address end, const MemoryAccess& access) {
-  if (tips_.size() == 1 && order_.HasFinished(tips_.front())) deferred_.clear();
+  // A pointer that was shared out stays so, even if the proof has finished.
+  const bool is_same_queue = tips_.size() == 1 && tips_.front().queue == access.point.queue;
+  if (is_same_queue && deferred_.size() >= kMostDeferred / 2 && order_.HasFinished(tips_.front())) {
+    deferred_.clear();
+  }
   if (FollowsAll(access.point)) {
     Defer({end, access});
     return std::nullopt;
@@ -137,20 +145,16 @@ std::optional<MemoryAccess> AccessTable::Add(Address end, const MemoryAccess& ac
   if (added_ >= kMostAccesses) Sweep();
   OfAllocation& known = allocations_[end];
   DropFinished(known.spans);
+  Index(known, access);
   const MemoryAccess* conflict = FindConflict(known.spans, access);
-  Accesses& alike = ListFor(known, access);
-  if (!access.span) {
-    DropFinished(alike);
-    const MemoryAccess* launch = FindConflict(alike, access);
-    if (launch != nullptr && !IsPartitioned(alike, access)) conflict = launch;
-  } else if (access.is_whole) {
+  if (conflict == nullptr && !access.span && !known.partitioned.contains(access.address)) {
+    conflict = FindConflict(known.arguments[access.address], access);
+  } else if (conflict == nullptr && access.is_whole) {
     for (const auto& [address, launches] : known.arguments) {
       if (conflict == nullptr) conflict = FindConflict(launches, access);
     }
   }
-  std::optional<MemoryAccess> found = conflict != nullptr ? std::optional(*conflict) : std::nullopt;
-  Keep(alike, access);
-  return found;
+  return conflict != nullptr ? std::optional(*conflict) : std::nullopt;
 }
 
 // Drops what has finished, and if that is not enough the older part of the rest.
@@ -175,8 +179,10 @@ void AccessTable::Sweep() {
     });
   }
   absl::erase_if(allocations_, [](auto& entry) {
-    absl::erase_if(entry.second.arguments, [](const auto& list) { return list.second.empty(); });
-    return entry.second.spans.empty() && entry.second.arguments.empty();
+    OfAllocation& known = entry.second;
+    absl::erase_if(known.arguments, [](const auto& list) { return list.second.empty(); });
+    absl::erase_if(known.partitioned, [&](Address at) { return !known.arguments.contains(at); });
+    return known.spans.empty() && known.arguments.empty();
   });
 }
 

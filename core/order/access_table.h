@@ -25,7 +25,7 @@ struct MemoryAccess {
   // A kernel's extent is unknown.
   const Kernel* kernel = nullptr;
   ArgumentWord word;
-  uint64_t integers = 0;  // A hash of the arguments that may choose its part of the memory.
+  uint64_t variant = 0;  // A hash of the arguments that may choose its part of the memory.
 };
 
 // The accesses that may not have finished, by allocation. Not thread-safe.
@@ -52,6 +52,7 @@ class AccessTable {
   struct OfAllocation {
     Accesses spans;
     absl::flat_hash_map<Address, Accesses> arguments;
+    absl::flat_hash_set<Address> partitioned;
   };
 
   struct Deferred {
@@ -63,10 +64,10 @@ class AccessTable {
   bool FollowsAll(HappensBefore::Point point);
   void Defer(const Deferred& deferred);
   void IndexDeferred();
-  Accesses& ListFor(OfAllocation& known, const MemoryAccess& access);
+
   void DropFinished(Accesses& accesses) const;
   const MemoryAccess* FindConflict(const Accesses& earlier, const MemoryAccess& access) const;
-  bool IsPartitioned(const Accesses& earlier, const MemoryAccess& access) const;
+  void Index(OfAllocation& known, const MemoryAccess& access);
   void Keep(Accesses& accesses, const MemoryAccess& access);
   void Sweep();
 

@@ -81,11 +81,18 @@ Finding DescribeEarlyUse(const std::optional<MemoryAccess>& access, HappensBefor
   return finding;
 }
 
-Finding DescribeEarlyFree(HappensBefore::Queue freer, const MemoryAccess& use, const State& state) {
-  Finding finding =
-      Unordered(Rule::kFreeBeforeUse, use.address, freer, use.point.queue, NameOfWork(use), state);
-  finding.message =
-      absl::StrCat("frees memory that ", NameOfWork(use), " may still be using on another stream");
+Finding DescribeEarlyFree(std::optional<HappensBefore::Queue> freer, const MemoryAccess& use,
+                          const State& state) {
+  Finding finding = Unordered(Rule::kFreeBeforeUse, use.address, freer.value_or(use.point.queue),
+                              use.point.queue, NameOfWork(use), state);
+  finding.message = absl::StrCat("frees memory that ", NameOfWork(use), " may still be using",
+                                 freer ? " on another stream" : "");
+  if (!freer) {
+    finding.detail = "this call does not wait for the users of stream-ordered memory";
+    finding.hint =
+        absl::StrCat("free it with cudaFreeAsync on ", DescribeStream(use.point.queue.first, state),
+                     ", or wait for that stream first");
+  }
   finding.related.push_back(Enqueued(use, state));
   return finding;
 }

@@ -15,7 +15,9 @@ Finding DescribeRace(const MemoryAccess& access, const MemoryAccess& earlier, co
 Finding DescribeEarlyUse(const std::optional<MemoryAccess>& access, HappensBefore::Queue user,
                          HappensBefore::Queue allocator, Address address, const State& state);
 
-Finding DescribeEarlyFree(HappensBefore::Queue freer, const MemoryAccess& use, const State& state);
+// Without `freer`, the free is in no stream.
+Finding DescribeEarlyFree(std::optional<HappensBefore::Queue> freer, const MemoryAccess& use,
+                          const State& state);
 
 }  // namespace cuvet
 

@@ -9,14 +9,14 @@ HappensBefore::Lane& HappensBefore::LaneOf(Queue queue) {
   if (const auto known = lanes_.find(queue); known != lanes_.end()) return known->second;
   if (loose_lanes_ >= kLooseStreams) ForgetLooseLanes();
   ++loose_lanes_;
-  return lanes_[queue] = {.finished = tick_};
+  return lanes_[queue] = {.finished = tick_, .seen = tick_};
 }
 
 void HappensBefore::ForgetLooseLanes() {
   std::vector<std::pair<uint64_t, Queue>> loose;
   for (const auto& [queue, lane] : lanes_) {
     // Those that have finished go first, as nothing is lost with them.
-    if (lane.is_loose) loose.emplace_back(lane.latest > lane.finished ? lane.latest : 0, queue);
+    if (lane.is_loose) loose.emplace_back(lane.latest > lane.seen ? lane.latest : 0, queue);
   }
   std::ranges::sort(loose);
   loose.resize(loose.size() - std::min(loose.size(), kLooseStreams / 2));
@@ -56,11 +56,12 @@ HappensBefore::Clock HappensBefore::FrontOf(Queue queue) const {
 
 void HappensBefore::Join(Lane& lane, Queue own, const Clock& clock) {
   Clock& others = lane.others;
-  others.erase(std::remove_if(others.begin(), others.end(),
-                              [&](const Point& point) { return HasFinished(point); }),
-               others.end());
+  const auto is_spent = [&](const Point& point) {
+    return HasFinished(point) && !IsPastGate(point);
+  };
+  others.erase(std::remove_if(others.begin(), others.end(), is_spent), others.end());
   for (const Point& point : clock) {
-    if (point.queue == own || HasFinished(point)) continue;
+    if (point.queue == own || is_spent(point)) continue;
     const auto known = std::ranges::find(others, point.queue, &Point::queue);
     if (known == others.end()) {
       others.push_back(point);
@@ -93,7 +94,7 @@ HappensBefore::Point HappensBefore::Enqueue(Queue queue) {
 void HappensBefore::EnqueueGate(Queue queue) {
   const uint64_t tick = Enqueue(queue).tick;
   Lane& lane = LaneOf(queue);
-  if (lane.last_gate <= lane.finished) lane.first_gate = tick;
+  if (lane.last_gate <= lane.seen) lane.first_gate = tick;
   lane.last_gate = tick;
 }
 
@@ -108,11 +109,28 @@ void HappensBefore::Await(Marker marker, Queue queue) {
   if (clock != markers_.end()) Join(LaneOf(queue), queue, clock->second);
 }
 
-void HappensBefore::Finish(const Clock& clock) {
+void HappensBefore::CopyMarker(Marker from, Marker to) {
+  const auto clock = markers_.find(from);
+  Clock copy = clock != markers_.end() ? clock->second : Clock();
+  markers_[to] = std::move(copy);
+}
+
+void HappensBefore::Finish(const Clock& clock, bool is_seen) {
   for (const Point& point : clock) {
-    const auto lane = lanes_.find(point.queue);
-    if (lane != lanes_.end()) lane->second.finished = std::max(lane->second.finished, point.tick);
+    const auto known = lanes_.find(point.queue);
+    if (known == lanes_.end()) continue;
+    Lane& lane = known->second;
+    lane.finished = std::max(lane.finished, point.tick);
+    if (is_seen) lane.seen = std::max(lane.seen, point.tick);
   }
+}
+
+void HappensBefore::PresumeFinished(std::optional<Queue> queue) {
+  if (queue) {
+    Enqueue(*queue);
+    return Finish(FrontOf(*queue), /*is_seen=*/false);
+  }
+  for (auto& [each, lane] : lanes_) lane.finished = std::max(lane.finished, lane.latest);
 }
 
 void HappensBefore::FinishMarker(Marker marker) {
@@ -127,7 +145,7 @@ void HappensBefore::FinishStream(Queue queue) {
 void HappensBefore::FinishContext(std::optional<ContextId> context) {
   for (const auto& [queue, lane] : lanes_) {
     const bool is_in_it = !context || queue.second == *context || queue.second == ContextId::kNone;
-    if (is_in_it && lane.latest > lane.finished) Finish(FrontOf(queue));
+    if (is_in_it && lane.latest > lane.seen) Finish(FrontOf(queue));
   }
 }
 
@@ -144,12 +162,14 @@ bool HappensBefore::Precedes(Point point, Queue queue) const {
          });
 }
 
+bool HappensBefore::IsPastGate(Point point) const {
+  const auto lane = lanes_.find(point.queue);
+  return lane != lanes_.end() && lane->second.last_gate > lane->second.seen &&
+         point.tick >= lane->second.first_gate;
+}
+
 bool HappensBefore::IsGated(Queue queue) const {
-  const auto is_past_gate = [&](const Point& point) {
-    const auto lane = lanes_.find(point.queue);
-    return lane != lanes_.end() && lane->second.last_gate > lane->second.finished &&
-           point.tick >= lane->second.first_gate;
-  };
+  const auto is_past_gate = [&](const Point& point) { return IsPastGate(point); };
   const auto lane = lanes_.find(queue);
   return lane != lanes_.end() && (is_past_gate({queue, lane->second.latest}) ||
                                   std::ranges::any_of(lane->second.others, is_past_gate));

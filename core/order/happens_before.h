@@ -42,12 +42,16 @@ class HappensBefore {
 
   void Mark(Marker marker, Queue queue);
   void Await(Marker marker, Queue queue);
+  void CopyMarker(Marker from, Marker to);
   void RemoveMarker(Marker marker) { markers_.erase(marker); }
 
   // The host has seen these finish. Without a context, all has.
   void FinishMarker(Marker marker);
   void FinishStream(Queue queue);
   void FinishContext(std::optional<ContextId> context);
+  // The host may learn, in a way that cannot be seen, that the stream's work has finished, or
+  // without one that all has. That opens no gate.
+  void PresumeFinished(std::optional<Queue> queue);
 
   bool HasFinished(Point point) const;
   // Whether `point` precedes the latest work of `queue`.
@@ -65,6 +69,7 @@ class HappensBefore {
     Clock others;  // What its latest work follows.
     uint64_t latest = 0;
     uint64_t finished = 0;
+    uint64_t seen = 0;  // Of that, what is more than presumed.
     uint64_t first_gate = 0;
     uint64_t last_gate = 0;
     uint64_t legacy_followed = 0;
@@ -75,7 +80,8 @@ class HappensBefore {
   Lane& LaneOf(Queue queue);
   Clock FrontOf(Queue queue) const;
   void Join(Lane& lane, Queue own, const Clock& clock);
-  void Finish(const Clock& clock);
+  void Finish(const Clock& clock, bool is_seen = true);
+  bool IsPastGate(Point point) const;
   void ForgetLooseLanes();
 
   absl::flat_hash_map<Queue, Lane> lanes_;

@@ -10,10 +10,16 @@
 namespace cuvet {
 namespace {
 
-constexpr size_t kMostWrittenValues = 4096;
+constexpr size_t kMostFlags = 4096;
 
 // Events' ids count up from 1.
 HappensBefore::Marker MarkerAt(Address address) { return address | uint64_t{1} << 63; }
+
+HappensBefore::Marker MarkerOf(CUgraphExec executable) {
+  return MarkerAt(reinterpret_cast<Address>(executable));
+}
+// For what this thread is waiting for.
+HappensBefore::Marker OwnMarker() { return ThreadIndex() | uint64_t{1} << 62; }
 
 template <typename Value>
 Value ResultAt(const void* place) {
@@ -22,12 +28,15 @@ Value ResultAt(const void* place) {
   return value;
 }
 
-uint64_t HashIntegers(const Launch& launch, const Kernel& kernel) {
+// An output of its own does not suggest that a reader takes only a part of its input.
+uint64_t VariantOf(const Launch& launch, const Kernel& kernel, bool writes) {
   uint64_t hash = 0;
   for (const ArgumentWord& word : kernel.scalars)
     hash = absl::HashOf(hash, word.ReadScalarFrom(launch));
   for (const ArgumentWord& word : kernel.words) {
-    if (word.role != ArgumentWord::Role::kPointer) hash = absl::HashOf(hash, word.ReadFrom(launch));
+    if (writes || word.role != ArgumentWord::Role::kPointer || kernel.PointsToConst(word)) {
+      hash = absl::HashOf(hash, word.ReadFrom(launch));
+    }
   }
   return hash;
 }
@@ -45,23 +54,31 @@ std::optional<MemoryAccess> OrderChecker::Enqueue(const Operation& operation, co
   if (call.capturing) return std::nullopt;
   const HappensBefore::Point point = order_.Enqueue(QueueOf(operation, call));
   if (order_.IsGated(point.queue)) return std::nullopt;
-  return MemoryAccess{point,
-                      state_.traces().Recognise(call.api, call.origin,
-                                                reinterpret_cast<Address>(call.kernel), true)};
+  return MemoryAccess{point};
 }
 
-void OrderChecker::AddToTable(const MemoryAccess& access) {
+TraceId OrderChecker::TraceInHand() {
+  if (trace_ == TraceId::kNone) {
+    trace_ = state_.traces().Recognise(
+        call_->api, call_->origin, reinterpret_cast<Address>(call_->kernel), /*with_python=*/true);
+  }
+  return trace_;
+}
+
+void OrderChecker::AddToTable(MemoryAccess& access) {
   const Glimpse memory = state_.memory().Glance(access.address);
   // Graphs share their addresses, in an order that the driver keeps.
   if (memory.is != Region::Is::kCuda || memory.kind == MemoryKind::kGraph) return;
+  access.trace = TraceInHand();
   const std::optional<MemoryAccess> earlier = accesses_.Add(memory.end, access);
   if (earlier && !verdict_) verdict_ = DescribeRace(access, *earlier, state_);
 }
 
-void OrderChecker::AddToPool(const MemoryAccess& access) {
+void OrderChecker::AddToPool(MemoryAccess& access) {
   const auto entry = pooled_.lower_bound(access.address);
   if (entry == pooled_.end() || entry->second.base > access.address) return;
   auto& [base, allocated, uses] = entry->second;
+  access.trace = TraceInHand();
   const Queue queue = access.point.queue;
   if (!order_.Precedes(allocated, queue) && !verdict_) {
     verdict_ = DescribeEarlyUse(access, queue, allocated.queue, access.address, state_);
@@ -116,39 +133,54 @@ void OrderChecker::AddAccesses(const Launch& launch, const Kernel& kernel, Memor
   };
   const std::span pointers(kernel.words.data(), std::ranges::find_if_not(kernel.words, is_pointer) -
                                                     kernel.words.begin());
-  if (!pointers.empty()) work.integers = HashIntegers(launch, kernel);
   for (const ArgumentWord& word : pointers) {
     const Address address = through(word).address;
     const auto writes_it_too = [&](const ArgumentWord& other) {
       return other.ReadFrom(launch) == address && !kernel.PointsToConst(other);
     };
     if (address == 0 || (!work.writes && std::ranges::any_of(pointers, writes_it_too))) continue;
-    // The end of one range is often the start of the next.
-    const auto is_its_begin = [&](const ArgumentWord& other) {
-      const Address begin = other.ReadFrom(launch);
-      return other.parameter + 1 == word.parameter && begin != 0 && begin < address &&
-             kernel.types[other.parameter] == kernel.types[word.parameter] &&
-             address <= state_.memory().Glance(begin).end && kernel.IntegersOf(launch).empty();
-    };
-    if (std::ranges::none_of(pointers, is_its_begin)) AddToTable(work);
+    if (IsEndPointer(word, launch, kernel)) continue;
+    work.variant = VariantOf(launch, kernel, work.writes);
+    AddToTable(work);
   }
+}
+
+// The end of one range is often the start of the next.
+bool OrderChecker::IsEndPointer(const ArgumentWord& word, const Launch& launch,
+                                const Kernel& kernel) const {
+  if (word.parameter == 0 || kernel.types[word.parameter - 1] != kernel.types[word.parameter])
+    return false;
+  const Address address = word.ReadFrom(launch);
+  const Address begin = kernel.Read(launch, word.parameter - 1, 0, sizeof(Address));
+  if (begin == 0 || begin >= address || address > state_.memory().Glance(begin).end) return false;
+  const Allocation range = {.base = begin, .size = address - begin};
+  return MayBeEndPointer(word, range, launch, kernel);
 }
 
 void OrderChecker::Follow(const Copy& copy, const Call& call) {
   if (call.capturing) return;
+  const auto memory_of = [&](const Operand& side) -> Glimpse {
+    if (side.form == Operand::Form::kPointer) return state_.memory().Glance(side.address);
+    return {{.device = static_cast<int16_t>(call.context.device)}, Region::Is::kCuda};
+  };
+  const Glimpse src = memory_of(copy.src);
+  const Glimpse dst = memory_of(copy.dst);
+  const bool is_on_devices = src.IsDeviceOnly() && dst.IsDeviceOnly();
+  const auto is_on_host = [](const Glimpse& side) {
+    return side.is != Region::Is::kCuda || side.device == kOnHost;
+  };
+  // Without a stream of its own, a copy between devices is serialised with the work of both.
+  const bool is_serialised =
+      is_on_devices && src.device != dst.device && (!copy.is_async || call.stream == kLegacyStream);
+  if (is_serialised) return order_.PresumeFinished(std::nullopt);
+
   if (const std::optional<MemoryAccess> work = Enqueue(copy, call)) AddAccesses(copy, *work);
-  const auto is_on_device = [&](const Operand& side) {
-    return side.form != Operand::Form::kPointer ||
-           state_.memory().Glance(side.address).IsDeviceOnly();
-  };
-  const auto is_pageable = [&](const Operand& side) {
-    return !is_on_device(side) && state_.memory().Glance(side.address).is != Region::Is::kCuda;
-  };
   // A synchronous upload from pageable memory may still be under way, but few programs allow for
   // that.
-  if (copy.is_async ? is_pageable(copy.dst) : !(is_on_device(copy.src) && is_on_device(copy.dst))) {
-    order_.FinishStream(QueueOf(copy, call));
-  }
+  const bool has_waited = copy.is_async
+                              ? dst.is != Region::Is::kCuda || (is_on_host(src) && is_on_host(dst))
+                              : !is_on_devices;
+  if (has_waited) order_.FinishStream(QueueOf(copy, call));
 }
 
 void OrderChecker::Follow(const Batch<Copy>& batch, const Call& call) {
@@ -172,15 +204,20 @@ void OrderChecker::Follow(const Launch& launch, const Call& call) {
   if (const std::optional<MemoryAccess> work = Enqueue(launch, call)) {
     AddAccesses(launch, *call.kernel, *work);
   }
-  if (launch.records_event && !call.capturing) order_.FinishStream(QueueOf(launch, call));
+  if (launch.records_event && !call.capturing) order_.PresumeFinished(QueueOf(launch, call));
 }
 
 void OrderChecker::Follow(const LaunchGraph& replay, const Call& call) {
-  if (graphs_have_edges_ && !call.capturing) {
-    order_.FinishContext(std::nullopt);
-    order_.EnqueueGate(QueueOf(replay, call));
+  if (call.capturing) return;
+  const Queue queue = QueueOf(replay, call);
+  if (graphs_have_edges_) {
+    order_.PresumeFinished(std::nullopt);
+    order_.EnqueueGate(queue);
   }
+  // A graph runs after its own earlier replays, on any stream.
+  order_.Await(MarkerOf(replay.executable), queue);
   std::optional<MemoryAccess> work = Enqueue(replay, call);
+  order_.Mark(MarkerOf(replay.executable), queue);
   const std::shared_ptr<const GraphContents> contents =
       state_.graphs().ContentsOf(replay.executable);
   if (!work || contents == nullptr) return;
@@ -218,7 +255,14 @@ Verdict OrderChecker::Before(const Free& free, const Call& call) {
   }
   const Pooled memory = std::move(entry->second);
   pooled_.erase(entry);
-  if (!free.stream || call.capturing) return std::nullopt;
+  if (call.capturing) return std::nullopt;
+  if (!free.stream) {
+    // cudaFree does not wait for the users of such memory.
+    for (const MemoryAccess& use : memory.uses) {
+      if (!order_.HasFinished(use.point)) return DescribeEarlyFree(std::nullopt, use, state_);
+    }
+    return std::nullopt;
+  }
   const Queue queue = order_.Enqueue(QueueOf(free, call)).queue;
   if (order_.IsGated(queue)) return std::nullopt;
   if (!order_.Precedes(memory.allocated, queue)) {
@@ -232,7 +276,7 @@ Verdict OrderChecker::Before(const Free& free, const Call& call) {
 
 void OrderChecker::FinishEvent(CUevent event) {
   const uint64_t id = state_.IdOf(event);
-  IsOpaque(id) ? order_.FinishContext(std::nullopt) : order_.FinishMarker(id);
+  IsOpaque(id) ? order_.PresumeFinished(std::nullopt) : order_.FinishMarker(id);
 }
 
 // The time between two events is known only once both have passed.
@@ -243,27 +287,40 @@ Verdict OrderChecker::After(const Operation& operation, const Call&) {
   return std::nullopt;
 }
 
-void OrderChecker::Follow(const Wait& wait, const Call& call) {
+// What other threads enqueue or record meanwhile is not waited for.
+Verdict OrderChecker::Before(const Wait& wait, const Call& call) {
+  const std::lock_guard lock(mutex_);
   if (wait.events[0] != nullptr) {
+    order_.CopyMarker(state_.IdOf(wait.events[0]), OwnMarker());
+  } else if (wait.stream && !call.capturing) {
+    order_.Mark(OwnMarker(), QueueOf(wait, call));
+  }
+  return std::nullopt;
+}
+
+void OrderChecker::Follow(const Wait& wait, const Call& call) {
+  if (wait.events[0] != nullptr && IsOpaque(state_.IdOf(wait.events[0]))) {
     FinishEvent(wait.events[0]);
-  } else if (wait.stream) {
-    order_.FinishStream(QueueOf(wait, call));
+  } else if (wait.events[0] != nullptr || wait.stream) {
+    order_.FinishMarker(OwnMarker());
   } else {
     order_.FinishContext(wait.context != nullptr ? state_.contexts().Find(wait.context).id
                                                  : call.context.id);
   }
 }
 
-void OrderChecker::Follow(const RecordEvent& record, const Call& call) {
+Verdict OrderChecker::Before(const RecordEvent& record, const Call& call) {
+  const std::lock_guard lock(mutex_);
   const uint64_t event = state_.IdOf(record.events[0]);
   if (call.capturing) {
     graphs_have_edges_ |= record.is_external;
   } else if (IsOpaque(event)) {
     // Another process may pass the news on in any way.
-    order_.FinishStream(QueueOf(record, call));
+    order_.PresumeFinished(QueueOf(record, call));
   } else {
     order_.Mark(event, QueueOf(record, call));
   }
+  return std::nullopt;
 }
 
 void OrderChecker::Follow(const AwaitEvent& await, const Call& call) {
@@ -277,34 +334,47 @@ void OrderChecker::Follow(const AwaitEvent& await, const Call& call) {
   }
 }
 
-void OrderChecker::Follow(const Signal& signal, const Call& call) {
-  using Kind = Signal::Kind;
-  if (call.capturing || signal.kind == Kind::kInGraph) {
+Verdict OrderChecker::Before(const Signal& signal, const Call& call) {
+  const std::lock_guard lock(mutex_);
+  if (call.capturing || signal.kind == Signal::Kind::kInGraph) {
     graphs_have_edges_ = true;
-    return;
-  }
-  if (!signal.stream) return order_.FinishContext(std::nullopt);
-  const Queue queue = QueueOf(signal, call);
-  if (signal.kind == Kind::kWritesValue) {
-    if (written_values_.size() >= kMostWrittenValues) {
-      for (const auto& [address, value] : written_values_) order_.RemoveMarker(MarkerAt(address));
-      written_values_.clear();
-    }
-    written_values_[signal.address] = signal.value;
-    order_.Mark(MarkerAt(signal.address), queue);
-    // The host may be polling it.
-    if (!state_.memory().Glance(signal.address).IsDeviceOnly()) order_.FinishStream(queue);
-    return;
-  }
-  // A flag may be set again for each round, so a write answers only one wait.
-  const auto written = written_values_.extract(signal.address);
-  if (signal.kind == Kind::kAwaitsValue && written && written.mapped() == signal.value) {
-    order_.Await(MarkerAt(signal.address), queue);
+  } else if (!signal.stream) {
+    order_.PresumeFinished(std::nullopt);
+  } else if (signal.kind == Signal::Kind::kUnknown) {
+    order_.PresumeFinished(QueueOf(signal, call));
+    order_.EnqueueGate(QueueOf(signal, call));
   } else {
-    if (signal.kind == Kind::kUnknown) order_.FinishStream(queue);
-    order_.EnqueueGate(queue);
+    FollowFlag(signal, QueueOf(signal, call));
   }
-  order_.RemoveMarker(MarkerAt(signal.address));
+  return std::nullopt;
+}
+
+// A flag may be set again for each round, so a write and a wait answer each other only once.
+void OrderChecker::FollowFlag(const Signal& signal, Queue queue) {
+  if (flags_.size() >= kMostFlags) {
+    for (const auto& [address, value] : flags_) order_.RemoveMarker(MarkerAt(address));
+    flags_.clear();
+  }
+  const HappensBefore::Marker marker = MarkerAt(signal.address);
+  const auto unmet = flags_.extract(signal.address);
+  if (signal.kind == Signal::Kind::kWritesValue) {
+    // The host may be polling it.
+    if (!state_.memory().Glance(signal.address).IsDeviceOnly()) order_.PresumeFinished(queue);
+    if (unmet && !unmet.mapped()) return;
+    flags_[signal.address] = signal.value;
+    return order_.Mark(marker, queue);
+  }
+  if (unmet && unmet.mapped() == signal.value) {
+    order_.Await(marker, queue);
+  } else {
+    order_.EnqueueGate(queue);
+    flags_[signal.address] = std::nullopt;
+  }
+  order_.RemoveMarker(marker);
+}
+
+void OrderChecker::Follow(const DestroyExecutable& destroy, const Call&) {
+  order_.RemoveMarker(MarkerOf(destroy.executable));
 }
 
 void OrderChecker::Follow(const SetNode& set, const Call&) {

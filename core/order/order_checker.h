@@ -14,15 +14,22 @@ class OrderChecker {
  public:
   explicit OrderChecker(State& state) : state_(state) {}
 
-  // A free is judged before CUDA can hand its address to another thread.
-  Verdict Before(const Operation&, const Call&) { return std::nullopt; }
+  // Once the call is made, another thread may act on its outcome before it is recorded.
+  template <typename Op>
+  static constexpr bool kIsSeenBefore = std::is_same_v<Op, Free> || std::is_same_v<Op, Signal> ||
+                                        std::is_same_v<Op, Wait> || std::is_same_v<Op, RecordEvent>;
   Verdict Before(const Free& free, const Call& call);
+  Verdict Before(const Signal& signal, const Call& call);
+  Verdict Before(const Wait& wait, const Call& call);
+  Verdict Before(const RecordEvent& record, const Call& call);
 
   // For a call that has succeeded, once the state has recorded it.
   template <typename Op>
   [[gnu::noinline]] Verdict After(const Op& operation, const Call& call) {
     if constexpr (requires { Follow(operation, call); }) {
       const std::lock_guard lock(mutex_);
+      call_ = &call;
+      trace_ = TraceId::kNone;
       Follow(operation, call);
       return std::exchange(verdict_, std::nullopt);
     }
@@ -48,9 +55,9 @@ class OrderChecker {
   void Follow(const Batch<Copy>& batch, const Call& call);
   void Follow(const Allocate& allocate, const Call& call);
   void Follow(const Wait& wait, const Call& call);
-  void Follow(const RecordEvent& record, const Call& call);
+
   void Follow(const AwaitEvent& await, const Call& call);
-  void Follow(const Signal& signal, const Call& call);
+  void Follow(const DestroyExecutable& destroy, const Call& call);
   void Follow(const SetNode& set, const Call& call);
   void Follow(const CreateHandle& create, const Call& call);
   void Follow(const DestroyHandle& destroy, const Call& call);
@@ -63,8 +70,11 @@ class OrderChecker {
   void AddAccesses(const Fill& fill, const MemoryAccess& work);
   void AddAccesses(const Launch& launch, const Kernel& kernel, MemoryAccess work);
   void AddSpan(const Operand& operand, const Extent& extent, bool writes, MemoryAccess access);
-  void AddToTable(const MemoryAccess& access);
-  void AddToPool(const MemoryAccess& access);
+  void AddToTable(MemoryAccess& access);
+  void AddToPool(MemoryAccess& access);
+  TraceId TraceInHand();
+  bool IsEndPointer(const ArgumentWord& word, const Launch& launch, const Kernel& kernel) const;
+  void FollowFlag(const Signal& signal, Queue queue);
   void FinishEvent(CUevent event);
   bool IsOpaque(uint64_t event) const { return event == 0 || shared_events_.contains(event); }
 
@@ -74,10 +84,14 @@ class OrderChecker {
   AccessTable accesses_{order_};
   absl::btree_map<Address, Pooled> pooled_;  // By last byte.
   absl::flat_hash_set<uint64_t> shared_events_;
-  absl::flat_hash_map<Address, uint64_t> written_values_;
+  // Of each flag: the value of a write that no wait has met, or nothing for such a wait.
+  absl::flat_hash_map<Address, std::optional<uint64_t>> flags_;
   // Whether any graph may wait for, or signal, something outside itself.
   bool graphs_have_edges_ = false;
-  Verdict verdict_;  // The first of the call in hand.
+  // Of the call in hand. Most launches add no access, and so need no trace.
+  const Call* call_ = nullptr;
+  TraceId trace_ = TraceId::kNone;
+  Verdict verdict_;
 };
 
 }  // namespace cuvet

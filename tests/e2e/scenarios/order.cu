@@ -170,6 +170,53 @@ MISTAKE(FreeWhileAnotherStreamUsesIt, .warning = "free-before-use", .says = {"Pr
   BUG(cudaFreeAsync(data, owner));
 }
 
+MISTAKE(PlainFreeOfBusyPoolMemory, .warning = "free-before-use", .says = {"does not wait"},
+        .options = kOrder) {
+  const cudaStream_t stream = Apart();
+  char* data = Pooled(kBytes, stream);
+  OK_LAUNCH(Produce<<<1, 1, 0, stream>>>(data));
+  if (fixed) OK(cudaStreamSynchronize(stream));
+  BUG(cudaFree(data));
+}
+
+CORRECT(OneGraphOnTwoStreams, .options = kOrder) {
+  char* data = Device(kBytes);
+  const cudaStream_t stream = CapturingStream();
+  OK(cudaMemsetAsync(data, 0, kBytes, stream));
+  const cudaGraphExec_t executable = EndCapture(stream);
+  OK(cudaGraphLaunch(executable, Apart()));
+  OK(cudaGraphLaunch(executable, Apart()));
+}
+
+CORRECT(CopyBetweenDevicesOrdersBoth, .options = kOrder, .machine = "DEVICES=2") {
+  char* here = Device(kBytes);
+  OK(cudaSetDevice(1));
+  char* there = Device(kBytes);
+  char* out = Device(1);
+  OK(cudaSetDevice(0));
+  OK(cudaMemcpyPeer(there, 1, here, 0, kBytes));
+  OK(cudaSetDevice(1));
+  OK_LAUNCH(Consume<<<1, 1>>>(there, out));
+}
+
+CORRECT(CopyBetweenHostBuffersIsSynchronous, .options = kOrder) {
+  char* staging = Pinned(kBytes);
+  char* data = Device(kBytes);
+  OK(cudaMemcpyAsync(staging, Pageable(kBytes), kBytes, cudaMemcpyDefault, Apart()));
+  OK(cudaMemcpyAsync(data, staging, kBytes, kUpload, Apart()));
+}
+
+CORRECT(PipelineThatWaitsForEachProducer, .options = kOrder) {
+  char* data = Device(kBytes);
+  char* out = Device(kBytes);
+  for (int offset = 0; offset < 3; ++offset) {
+    const cudaStream_t stream = Apart();
+    OK_LAUNCH(ProducePart<<<1, 1, 0, stream>>>(data, offset));
+    OK(cudaStreamSynchronize(stream));
+    OK_LAUNCH(ConsumePart<<<1, 1, 0, stream>>>(data, offset, out));
+  }
+}
+
 CORRECT(PipelineOverOneBuffer, .options = kOrder) {
   constexpr int kPart = kBytes / 4;
   char* host = Pinned(kBytes);
@@ -209,12 +256,17 @@ CORRECT(WaitForAValueThatIsWrittenLater, .options = kOrder) {
   char* out = Device(1);
   char* data = Produced(first);
   OK_LAUNCH(Consume<<<1, 1, 0, first>>>(data, out));
-  OK(cuStreamWriteValue32(first, flag, 0, 0));
-  OK(cudaStreamSynchronize(first));
-  OK(cuStreamWaitValue32(second, flag, 1, CU_STREAM_WAIT_VALUE_EQ));
-  OK_LAUNCH(Consume<<<1, 1, 0, second>>>(data, out));
-  OK_LAUNCH(Produce<<<1, 1, 0, first>>>(data));
-  OK(cuStreamWriteValue32(first, flag, 1, 0));
+  const CUdeviceptr progress = Ptr(Pinned(4));
+  for (int round = 0; round < 2; ++round) {
+    OK(cuMemsetD32Async(flag, 0, 1, first));
+    OK(cudaDeviceSynchronize());
+    OK(cuStreamWaitValue32(second, flag, 1, CU_STREAM_WAIT_VALUE_EQ));
+    OK(cuStreamWriteValue32(second, progress, 1, 0));
+    OK_LAUNCH(Consume<<<1, 1, 0, second>>>(data, out));
+    OK_LAUNCH(Produce<<<1, 1, 0, first>>>(data));
+    OK(cuStreamWriteValue32(first, flag, 1, 0));
+    OK(cudaDeviceSynchronize());
+  }
 }
 
 CORRECT(HostFunctionTellsTheHost, .options = kOrder) {
