@@ -5,6 +5,8 @@
 namespace cuvet {
 namespace {
 
+constexpr size_t kMostLatelyRemoved = 64;
+
 Exposure ExposureTo(const Call& call) {
   const Ticks now = Now();
   return {call.context.id, call.stream, now, now};
@@ -38,6 +40,8 @@ std::optional<BlockTable::Entry> BlockTable::Remove(Address user_start) {
   entries_.erase(entry.block.reserved.end() - 1);
   exposed_.erase(user_start);
   if (entry.block.has_canaries()) --with_canaries_;
+  if (entry.block.is_fenced()) lately_removed_.push_front(entry.block);
+  if (lately_removed_.size() > kMostLatelyRemoved) lately_removed_.pop_back();
   return entry;
 }
 
@@ -82,8 +86,14 @@ std::optional<Allocation> BlockTable::Describe(Address address) const {
 }
 
 std::optional<Address> BlockTable::FencedStartNear(Address address) const {
-  const std::optional<Entry> entry = Find(address);
-  return entry && entry->block.is_fenced() ? std::optional(entry->block.user.start) : std::nullopt;
+  const std::lock_guard lock(mutex_);
+  if (const Entry* entry = Containing(address)) {
+    return entry->block.is_fenced() ? std::optional(entry->block.user.start) : std::nullopt;
+  }
+  for (const Block& block : lately_removed_) {
+    if (block.reserved.Contains(address)) return block.user.start;
+  }
+  return std::nullopt;
 }
 
 void BlockTable::Expose(const Launch& launch, const Call& call) {

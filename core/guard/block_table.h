@@ -2,6 +2,7 @@
 #define CUVET_CORE_GUARD_BLOCK_TABLE_H_
 
 #include <atomic>
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -80,6 +81,8 @@ class BlockTable : public Disguise {
   mutable std::mutex mutex_;
   Entries entries_;  // By the last reserved byte. Their exposures are kept apart.
   absl::flat_hash_map<Address, Exposure> exposed_;  // By the program's address.
+  // A fault may surface in a free, after its block has gone from here but not from the state.
+  std::deque<Block> lately_removed_;
   // A replay does not say what it touches, and so exposes every block, at the next wait.
   Exposure replays_;
   std::atomic<size_t> with_canaries_ = 0;

@@ -70,6 +70,24 @@ MISTAKE(StorePastEndInGraph, .error = kOverrun, .says = {"gave a graph .*StoreAt
   OK(cudaStreamSynchronize(stream));
 }
 
+MISTAKE(StoreIntoNeighboursPadding, .error = kOverrun, .says = {"4 bytes before the start"},
+        .options = kCanariesOnly) {
+  const int* neighbour = Ints(64);
+  int* data = Ints(64);
+  SkipUnless(data == neighbour + 128);
+  const int index = fixed ? 0 : -1;
+  BUG_LAUNCH(StoreAt<<<1, 1>>>(data, index));
+  StandInForKernel(data + index);
+  OK(cudaDeviceReset());
+}
+
+MISTAKE(StoreFarPastEnd, .error = "kernel-fault", .says = {"4,096 bytes past its allocation's end"},
+        .options = kGuard, .fatal = true) {
+  int* data = Ints(1024);
+  BUG_LAUNCH(StoreAt<<<1, 1>>>(data + (fixed ? 0 : 2048), 0));
+  TRY(cudaDeviceSynchronize());
+}
+
 MISTAKE(OverrunByOneOfTwo, .error = kOverrun, .says = {"something wrote", "LAUNCH_BLOCKING"},
         .options = kGuard) {
   int* data = Ints();
@@ -91,7 +109,7 @@ MISTAKE(StoreOnFence, .error = "kernel-fault", .says = {"past the end of argumen
   int* data = Ints(1024);
   const int* value = Ints(2000);
   BUG_LAUNCH(StoreAtBoth<<<1, 1>>>(data, data + (fixed ? 1023 : 1024), value));
-  TRY(cudaDeviceSynchronize());
+  TRY(cudaFree(data));
 }
 
 MISTAKE(StalePointerAfterNewAllocation, .error = "use-after-free", .options = kGuard) {
