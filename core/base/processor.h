@@ -35,6 +35,16 @@ struct Frame {
           *static_cast<const Address*>(__builtin_frame_address(0))};
 }
 
+// For code that runs before the C library can be called.
+[[gnu::always_inline]] inline long SystemCall(long number, const void* first, const void* second,
+                                              const void* third = nullptr) {
+  asm volatile("syscall"
+               : "+a"(number)
+               : "D"(first), "S"(second), "d"(third)
+               : "rcx", "r11", "memory");
+  return number;
+}
+
 // Orders events across threads without writing shared memory.
 using Ticks = uint64_t;
 inline Ticks Now() { return __builtin_ia32_rdtsc(); }

@@ -49,6 +49,7 @@ cc_library(
         ":library",
         "//core/base:exported_symbols",
         "//core/base:loaded_objects",
+        "//core/base:processor",
     ],
     alwayslink = True,
 )

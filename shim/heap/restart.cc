@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "core/base/processor.h"
 #include "shim/heap/library.h"
 
 // Points to argc, which the kernel follows with argv, the environment and the auxiliary vector.
@@ -17,14 +18,6 @@ extern "C" [[gnu::visibility("default")]] void* __libc_stack_end;
 
 namespace cuvet {
 namespace {
-
-long SystemCall(long number, const void* first, const void* second, const void* third = nullptr) {
-  asm volatile("syscall"
-               : "+a"(number)
-               : "D"(first), "S"(second), "d"(third)
-               : "rcx", "r11", "memory");
-  return number;
-}
 
 // What follows `prefix`, or null if `text` does not start with it.
 const char* After(const char* prefix, const char* text) {
