@@ -177,9 +177,12 @@ class RealGuardDriver : public GuardDriver {
   CUmemAllocationProp PropertiesOn(int device) {
     CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
                                       .location = {CU_MEM_LOCATION_TYPE_DEVICE, device}};
-    // A network card can reach cudaMalloc's memory.
+    // A network card can reach cudaMalloc's memory, and so can the decompression engine.
     properties.allocFlags.gpuDirectRDMACapable =
         Has(CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED, device) ? 1 : 0;
+    if (Has(CU_DEVICE_ATTRIBUTE_MEM_DECOMPRESS_ALGORITHM_MASK, device)) {
+      properties.allocFlags.usage = CU_MEM_CREATE_USAGE_HW_DECOMPRESS;
+    }
     return properties;
   }
 

@@ -133,8 +133,11 @@ std::vector<Damage> Heap::Release(Address user_start) {
   std::optional<std::vector<Damage>> damages;
   driver_.Within(context_, [&] {
     if (block.has_canaries()) {
-      damages = canaries_->Inspect({&block, 1}, kPatienceAtFree);
-      canaries_->Drain();
+      // A read that was held up gets through once the stream has drained.
+      for (int attempt = 0; attempt < 2 && !damages; ++attempt) {
+        damages = canaries_->Inspect({&block, 1}, kPatienceAtFree);
+        canaries_->Drain();
+      }
     }
     if (!block.is_fenced()) return driver_.Free(block.backing.start);
     RetirePages(block, damages && damages->empty());

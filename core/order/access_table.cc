@@ -102,6 +102,8 @@ void AccessTable::Keep(Accesses& accesses, const MemoryAccess& access) {
 }
 
 bool AccessTable::FollowsAll(HappensBefore::Point point) {
+  // One piece of work has several accesses.
+  if (!tips_.empty() && tips_.back().tick == point.tick) return tips_.size() == 1;
   std::erase_if(tips_, [&](const auto& tip) { return order_.Precedes(tip, point.queue); });
   tips_.push_back(point);
   return tips_.size() == 1;

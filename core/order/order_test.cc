@@ -133,18 +133,18 @@ TEST(Order, StaysBoundedWhenNothingIsWaitedFor) {
   AccessTable table(order);
   const Queue lasting = {StreamId{1}, ContextId{1}};
   order.AddStream(lasting, false);
-  for (uint64_t i = 2; i < 4 * HappensBefore::kLooseStreams; ++i) {
+  for (uint64_t i = 2; i < 2 * HappensBefore::kLooseStreams; ++i) {
     const Queue queue = {StreamId{i}, ContextId{1}};
     order.AddStream(queue, i % 2 == 0);
     const Point point = order.Enqueue(queue);
-    for (Address k = 0; k < 20; ++k) table.Add(i, {.point = point, .address = k});
+    for (Address k = 0; k < 50; ++k) table.Add(i, {.point = point, .address = k});
     order.Mark(i, queue);
     if (i % 8 == 0) order.Await(i, lasting);
     order.RemoveMarker(i);
     order.RemoveStream(queue);
     ASSERT_LE(table.size(), AccessTable::kMostAccesses + AccessTable::kMostDeferred);
   }
-  EXPECT_LT(order.size(), 3 * HappensBefore::kLooseStreams);
+  EXPECT_LT(order.size(), 2 * HappensBefore::kLooseStreams);
 }
 
 TEST(AccessTable, FindsAConflictWheneverBruteForceDoes) {

@@ -152,7 +152,7 @@ bool AppendHeapLibrary(Text& text) {
 
 void RestartIfGuarded() {
   // Once glibc has set this the program is running, and libcuvet.so has come by dlopen.
-  if (environ != nullptr) return;
+  if (environ != nullptr || __libc_stack_end == nullptr) return;
   constexpr char kPreload[] = "LD_PRELOAD=";
   constexpr char kOptions[] = "CUVET_OPTIONS=";
   const Invocation invocation;
