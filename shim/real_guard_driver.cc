@@ -13,10 +13,16 @@ struct GuardFunctions {
   CUVET_DRIVER_FUNCTION(cuCtxPushCurrent_v2);
   CUVET_DRIVER_FUNCTION(cuCtxSynchronize);
   CUVET_DRIVER_FUNCTION(cuDeviceGetAttribute);
+  CUVET_DRIVER_FUNCTION(cuEventCreate);
+  CUVET_DRIVER_FUNCTION(cuEventDestroy_v2);
+  CUVET_DRIVER_FUNCTION(cuEventQuery);
+  CUVET_DRIVER_FUNCTION(cuEventRecord);
+  CUVET_DRIVER_FUNCTION(cuEventSynchronize);
   CUVET_DRIVER_FUNCTION(cuMemAddressFree);
   CUVET_DRIVER_FUNCTION(cuMemAddressReserve);
   CUVET_DRIVER_FUNCTION(cuMemAlloc_v2);
   CUVET_DRIVER_FUNCTION(cuMemCreate);
+  CUVET_DRIVER_FUNCTION(cuMemFreeAsync);
   CUVET_DRIVER_FUNCTION(cuMemFree_v2);
   CUVET_DRIVER_FUNCTION(cuMemGetAllocationGranularity);
   CUVET_DRIVER_FUNCTION(cuMemHostAlloc);
@@ -61,6 +67,25 @@ class RealGuardDriver : public GuardDriver {
   Status WaitForStream(CUstream stream) override {
     return Relaxed([&] { return functions_.Call(&F::cuStreamSynchronize, stream); });
   }
+
+  CUevent MarkEndOf(CUstream stream) override {
+    CUevent event = nullptr;
+    if (!Succeeds(&F::cuEventCreate, &event, CU_EVENT_DISABLE_TIMING)) return nullptr;
+    if (Succeeds(&F::cuEventRecord, event, stream)) return event;
+    DestroyEvent(event);
+    return nullptr;
+  }
+
+  bool IsPending(CUevent event) override {
+    return Relaxed([&] { return functions_.Call(&F::cuEventQuery, event); }) ==
+           CUDA_ERROR_NOT_READY;
+  }
+
+  void WaitForEvent(CUevent event) override {
+    Relaxed([&] { return functions_.Call(&F::cuEventSynchronize, event); });
+  }
+
+  void DestroyEvent(CUevent event) override { Succeeds(&F::cuEventDestroy_v2, event); }
 
   bool IsGreen(CUcontext context) override {
     CUgreenCtx green = nullptr;
@@ -136,7 +161,9 @@ class RealGuardDriver : public GuardDriver {
     return Succeeds(&F::cuMemAlloc_v2, &start, bytes) ? start : 0;
   }
 
-  void Free(Address start) override { Succeeds(&F::cuMemFree_v2, start); }
+  void Free(Address start, std::optional<CUstream> stream) override {
+    if (!stream || !Succeeds(&F::cuMemFreeAsync, start, *stream)) Succeeds(&F::cuMemFree_v2, start);
+  }
 
   bool Upload(Address to, const std::byte* from, size_t bytes, CUstream stream) override {
     return Succeeds(&F::cuMemcpyHtoDAsync_v2, to, from, bytes, stream);

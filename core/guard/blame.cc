@@ -78,8 +78,8 @@ std::string HintAtOneElement(const Allocation& allocation, AddressRange changed,
 
 }  // namespace
 
-Finding ExplainOverrun(const Allocation& allocation, AddressRange changed, const Exposure& exposure,
-                       const std::optional<Trace>& noticed, const State& state) {
+Blame ExplainOverrun(const Allocation& allocation, AddressRange changed, const Exposure& exposure,
+                     const std::optional<Trace>& noticed, const State& state) {
   const std::string reach = DescribeReach(allocation, changed);
   const std::vector<Candidate> candidates = FindCandidates(allocation, exposure, state);
   Finding finding{.rule = Rule::kGuardOverrun,
@@ -101,7 +101,7 @@ Finding ExplainOverrun(const Allocation& allocation, AddressRange changed, const
       finding.related = {{"the damage was found", *noticed}};
     }
     DescribeLaunch(only.launch, only.stream, state, finding);
-    return finding;
+    return {finding};
   }
   finding.message = absl::StrCat("found that something wrote up to ", reach,
                                  " of an allocation of ", Bytes(allocation.size));
@@ -109,19 +109,22 @@ Finding ExplainOverrun(const Allocation& allocation, AddressRange changed, const
   if (candidates.empty()) {
     finding.detail += "no launch that cuvet remembers was given this memory to write";
     finding.hint = "a kernel may have reached it through a pointer in memory, or from a neighbour";
-    return finding;
+    return {finding};
   }
   absl::StrAppend(&finding.detail, "launches from ", Counted(candidates.size(), "place"),
                   " were given this memory since it was intact");
-  finding.hint = "with CUDA_LAUNCH_BLOCKING=1 canaries are read after each launch";
+  finding.hint =
+      "these kernels are now watched one launch at a time, as all are with CUDA_LAUNCH_BLOCKING=1";
+  std::vector<const Kernel*> suspects;
   for (const Candidate& candidate : candidates) {
-    if (finding.related.size() == kMostCandidatesShown) break;
+    suspects.push_back(candidate.launch.kernel);
+    if (finding.related.size() == kMostCandidatesShown) continue;
     finding.related.push_back(
         {absl::StrCat("candidate: ", WorkOf(candidate.launch),
                       candidate.is_in_graph ? ", put in a graph" : ", launched"),
          state.traces().Find(candidate.launch.trace), KernelOf(candidate.launch)});
   }
-  return finding;
+  return {finding, suspects};
 }
 
 }  // namespace cuvet

@@ -7,10 +7,15 @@
 
 namespace cuvet {
 
+struct Blame {
+  Finding finding;
+  std::vector<const Kernel*> suspects;  // Empty unless several launches may have done it.
+};
+
 // Traces the bytes `changed`, which lie beside `allocation`, to the launches that were given it.
 // `noticed` is the call that found them, if any.
-Finding ExplainOverrun(const Allocation& allocation, AddressRange changed, const Exposure& exposure,
-                       const std::optional<Trace>& noticed, const State& state);
+Blame ExplainOverrun(const Allocation& allocation, AddressRange changed, const Exposure& exposure,
+                     const std::optional<Trace>& noticed, const State& state);
 
 }  // namespace cuvet
 

@@ -6,6 +6,8 @@ namespace cuvet {
 namespace {
 
 constexpr size_t kMostLatelyRemoved = 64;
+constexpr int kFirstWatches = 8;
+constexpr int kWatchesOfASuspect = 4096;
 
 Exposure ExposureTo(const Call& call) {
   const Ticks now = Now();
@@ -22,6 +24,7 @@ void Exposure::Add(const Exposure& later) {
   }
   if (stream != later.stream || context != later.context) stream = StreamId::kNone;
   context = later.context;
+  is_watched |= later.is_watched;
   first = std::min(first, later.first);
   last = std::max(last, later.last);
 }
@@ -29,29 +32,40 @@ void Exposure::Add(const Exposure& later) {
 void BlockTable::Add(const Block& block, std::shared_ptr<Heap> heap) {
   const std::lock_guard lock(mutex_);
   entries_[block.reserved.end() - 1] = {block, std::move(heap)};
-  if (block.has_canaries()) ++with_canaries_;
+  if (!block.has_canaries()) return;
+  with_canaries_[block.backing.end() - 1] = {block.user.start,
+                                             block.backing.end() - block.user.start};
+  has_canaries_ = true;
 }
 
-std::optional<BlockTable::Entry> BlockTable::Remove(Address user_start) {
+void BlockTable::ForgetCanaries(const Block& block) {
+  exposed_.erase(block.user.start);
+  with_canaries_.erase(block.backing.end() - 1);
+  has_canaries_ = !with_canaries_.empty();
+}
+
+std::optional<BlockTable::Entry> BlockTable::MarkFreed(Address user_start) {
   const std::lock_guard lock(mutex_);
   const Entry* found = Containing(user_start);
   if (found == nullptr || found->block.user.start != user_start) return std::nullopt;
   Entry entry = WithExposure(*found);
-  entries_.erase(entry.block.reserved.end() - 1);
-  exposed_.erase(user_start);
-  if (entry.block.has_canaries()) --with_canaries_;
+  entries_[entry.block.reserved.end() - 1].block = {.reserved = entry.block.reserved};
+  ForgetCanaries(entry.block);
   if (entry.block.is_fenced()) lately_removed_.push_front(entry.block);
   if (lately_removed_.size() > kMostLatelyRemoved) lately_removed_.pop_back();
   return entry;
 }
 
+void BlockTable::Remove(const Block& block) {
+  const std::lock_guard lock(mutex_);
+  entries_.erase(block.reserved.end() - 1);
+}
+
 void BlockTable::RemoveAllOf(const Heap& heap) {
   const std::lock_guard lock(mutex_);
   absl::erase_if(entries_, [&](const auto& item) {
-    const Entry& entry = item.second;
-    if (entry.heap.get() != &heap) return false;
-    exposed_.erase(entry.block.user.start);
-    if (entry.block.has_canaries()) --with_canaries_;
+    if (item.second.heap.get() != &heap) return false;
+    ForgetCanaries(item.second.block);
     return true;
   });
 }
@@ -87,7 +101,7 @@ std::optional<Allocation> BlockTable::Describe(Address address) const {
 
 std::optional<Address> BlockTable::FencedStartNear(Address address) const {
   const std::lock_guard lock(mutex_);
-  if (const Entry* entry = Containing(address)) {
+  if (const Entry* entry = Containing(address); entry != nullptr && entry->block.user.size != 0) {
     return entry->block.is_fenced() ? std::optional(entry->block.user.start) : std::nullopt;
   }
   for (const Block& block : lately_removed_) {
@@ -96,23 +110,57 @@ std::optional<Address> BlockTable::FencedStartNear(Address address) const {
   return std::nullopt;
 }
 
-void BlockTable::Expose(const Launch& launch, const Call& call) {
-  if (with_canaries_.load(std::memory_order_relaxed) == 0) return;
-  const Exposure exposure = ExposureTo(call);
-  const std::lock_guard lock(mutex_);
-  if (entries_.empty()) return;
-  const Address lowest = entries_.begin()->second.block.reserved.start;
-  for (const ArgumentWord& word : call.kernel->words) {
+template <typename Visit>
+void BlockTable::ForEachGiven(const Launch& launch, const Kernel& kernel, Visit visit) const {
+  for (const ArgumentWord& word : kernel.words) {
     const Address address = word.ReadFrom(launch);
-    const Entry* entry = address >= lowest ? Containing(address) : nullptr;
-    if (entry == nullptr || !entry->block.has_canaries()) continue;
-    exposed_[entry->block.user.start].Add(exposure);
-    has_exposure_.store(true, std::memory_order_relaxed);
+    const auto next = with_canaries_.lower_bound(address);
+    if (next != with_canaries_.end() && next->second.Contains(address)) visit(next->second.start);
   }
 }
 
+int& BlockTable::WatchesLeft(const Kernel* kernel) {
+  return watches_left_.try_emplace(kernel, kFirstWatches).first->second;
+}
+
+void BlockTable::WatchLonger(const Kernel* kernel) {
+  const std::lock_guard lock(mutex_);
+  WatchesLeft(kernel) = kWatchesOfASuspect;
+}
+
+std::vector<BlockTable::Entry> BlockTable::DueBefore(const Launch& launch, const Call& call) {
+  std::vector<Entry> due;
+  const std::lock_guard lock(mutex_);
+  ForEachGiven(launch, *call.kernel, [&](Address start) {
+    const auto exposed = exposed_.find(start);
+    if (exposed == exposed_.end() || exposed->second.stream != call.stream) return;
+    if (!exposed->second.is_watched && WatchesLeft(call.kernel) == 0) return;
+    const auto is_it = [&](const Entry& entry) { return entry.block.user.start == start; };
+    if (std::ranges::none_of(due, is_it)) due.push_back(WithExposure(*Containing(start)));
+    // A stream that stays busy must not hold every later launch up.
+    exposed->second.is_watched = false;
+  });
+  return due;
+}
+
+void BlockTable::Expose(const Launch& launch, const Call& call) {
+  if (!has_canaries_.load(std::memory_order_relaxed)) return;
+  Exposure exposure;
+  const std::lock_guard lock(mutex_);
+  ForEachGiven(launch, *call.kernel, [&](Address start) {
+    if (exposure.first == 0) {
+      exposure = ExposureTo(call);
+      int& watches = WatchesLeft(call.kernel);
+      exposure.is_watched = watches > 0;
+      watches = std::max(watches - 1, 0);
+      has_exposure_.store(true, std::memory_order_relaxed);
+    }
+    exposed_[start].Add(exposure);
+  });
+}
+
 void BlockTable::ExposeToGraph(const Call& call) {
-  if (with_canaries_.load(std::memory_order_relaxed) == 0) return;
+  if (!has_canaries_.load(std::memory_order_relaxed)) return;
   const std::lock_guard lock(mutex_);
   replays_.Add(ExposureTo(call));
   has_exposure_.store(true, std::memory_order_relaxed);
@@ -120,9 +168,7 @@ void BlockTable::ExposeToGraph(const Call& call) {
 
 void BlockTable::SpreadReplays() {
   if (replays_.first == 0) return;
-  for (const auto& [last_byte, entry] : entries_) {
-    if (entry.block.has_canaries()) exposed_[entry.block.user.start].Add(replays_);
-  }
+  for (const auto& [last_byte, range] : with_canaries_) exposed_[range.start].Add(replays_);
   replays_ = {};
 }
 

@@ -23,6 +23,7 @@ struct Exposure {
   Ticks first = 0;                    // Zero if there are no such launches.
   Ticks last = 0;
   Ticks inspected = 0;
+  bool is_watched = false;  // Whether one of them is to be told apart from its neighbours.
 
   void Add(const Exposure& later);
 };
@@ -50,7 +51,9 @@ class BlockTable : public Disguise {
   };
 
   void Add(const Block& block, std::shared_ptr<Heap> heap);
-  std::optional<Entry> Remove(Address user_start);
+  // The block's addresses stay here, as those of no memory, until it is removed.
+  std::optional<Entry> MarkFreed(Address user_start);
+  void Remove(const Block& block);
   void RemoveAllOf(const Heap& heap);
 
   // The block whose reserved range has the address.
@@ -58,6 +61,12 @@ class BlockTable : public Disguise {
 
   std::optional<Allocation> Describe(Address address) const override;
   std::optional<Address> FencedStartNear(Address address) const override;
+
+  // A watched launch is told apart from those that use its blocks before and after it. Each kernel
+  // is watched for its first few, since most overruns happen every time.
+  void WatchLonger(const Kernel* kernel);
+  // The launch's blocks that should be read before it, once its stream is idle.
+  std::vector<Entry> DueBefore(const Launch& launch, const Call& call);
 
   // Call these before the launch history takes the launch's time.
   void Expose(const Launch& launch, const Call& call);
@@ -77,6 +86,11 @@ class BlockTable : public Disguise {
   const Entry* Containing(Address address) const;
   Entry WithExposure(const Entry& entry) const;
   void SpreadReplays();
+  void ForgetCanaries(const Block& block);
+  // Visits the program's address of each block with canaries that the launch is given.
+  template <typename Visit>
+  void ForEachGiven(const Launch& launch, const Kernel& kernel, Visit visit) const;
+  int& WatchesLeft(const Kernel* kernel);
 
   mutable std::mutex mutex_;
   Entries entries_;  // By the last reserved byte. Their exposures are kept apart.
@@ -85,7 +99,10 @@ class BlockTable : public Disguise {
   std::deque<Block> lately_removed_;
   // A replay does not say what it touches, and so exposes every block, at the next wait.
   Exposure replays_;
-  std::atomic<size_t> with_canaries_ = 0;
+  // Apart from the entries, so that a launch searches little. By the last byte of the backing.
+  absl::btree_map<Address, AddressRange> with_canaries_;
+  absl::flat_hash_map<const Kernel*, int> watches_left_;
+  std::atomic<bool> has_canaries_ = false;
   std::atomic<bool> has_exposure_ = false;
 };
 

@@ -25,12 +25,17 @@ Canaries::Canaries(GuardDriver& driver, GuardDriver::Channel channel)
   for (size_t i = 0; i < kLongestCanary; ++i) channel.buffer[i] = CanaryByte(i);
 }
 
-Status Canaries::Await(Duration patience) {
+Status Canaries::Poll(CUstream stream, Duration patience) const {
   const auto deadline = std::chrono::steady_clock::now() + patience;
-  Status status = driver_.Query(channel_.stream);
+  Status status = driver_.Query(stream);
   while (status == CUDA_ERROR_NOT_READY && std::chrono::steady_clock::now() < deadline) {
-    status = driver_.Query(channel_.stream);
+    status = driver_.Query(stream);
   }
+  return status;
+}
+
+Status Canaries::Await(Duration patience) {
+  const Status status = Poll(channel_.stream, patience);
   is_stalled_ = status == CUDA_ERROR_NOT_READY;
   return status;
 }

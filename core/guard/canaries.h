@@ -31,6 +31,10 @@ class Canaries {
   // Reads at most kBatchBlocks, and mends what is damaged. Empty if they could not be read.
   std::optional<std::vector<Damage>> Inspect(std::span<const Block> blocks, Duration patience);
 
+  // Of any stream. CUDA_ERROR_NOT_READY if it is still busy by then.
+  Status Poll(CUstream stream, Duration patience) const;
+  CUstream stream() const { return channel_.stream; }
+
   // Waits, however long, for copies that were given up on: none must meet unmapped memory.
   void Drain();
 

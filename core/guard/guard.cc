@@ -17,7 +17,12 @@ void StoreAnswer(const void* place, Value value) {
   if (place != nullptr) std::memcpy(const_cast<void*>(place), &value, sizeof(Value[1]));
 }
 
-// False for an attribute that the driver gets right.
+// An importer would get the start of the padding, and the driver refuses mapped pages.
+bool CanBeShared(const Block& block) {
+  return !block.is_fenced() && block.user.start == block.backing.start;
+}
+
+// False if the driver is to answer too.
 bool AnswerAttribute(CUpointer_attribute attribute, void* place, const BlockTable::Entry& entry) {
   switch (attribute) {
     case CU_POINTER_ATTRIBUTE_CONTEXT:
@@ -29,6 +34,10 @@ bool AnswerAttribute(CUpointer_attribute attribute, void* place, const BlockTabl
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
       StoreAnswer(place, entry.block.user.size);
       return true;
+    case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
+      // Over the driver's answer, whose width is not documented.
+      if (!CanBeShared(entry.block)) StoreAnswer(place, false);
+      return false;
     default:
       return false;
   }
@@ -69,7 +78,10 @@ Guard::Outcome Guard::Perform(const Allocate& allocate, const Call& call) {
   const CUcontext current = state_.driver().CurrentContext().value_or(nullptr);
   std::shared_ptr<Heap> heap = HeapOf(call.context, current);
   if (heap == nullptr || heap->context() != current) return std::nullopt;
-  const std::optional<Block> block = heap->Allocate(bytes);
+  ReleaseDeparted(&call);
+  std::optional<Block> block = heap->Allocate(bytes);
+  if (!block && heap->is_out_of_memory() && ReleaseDeparted(&call, /*waits=*/true))
+    block = heap->Allocate(bytes);
   if (!block) return std::nullopt;
   blocks_.Add(*block, std::move(heap));
   ++(block->is_fenced() ? fenced_ : padded_);
@@ -99,20 +111,53 @@ Guard::Outcome Guard::Perform(const Free& free, const Call& call) {
   if (free.address != found->block.user.start || free.way == Way::kUnmap || call.capturing) {
     return CUDA_ERROR_INVALID_VALUE;
   }
-  if (const Status error = WaitBeforeFree(free, call, *found->heap)) return error;
-  const std::optional<BlockTable::Entry> entry = blocks_.Remove(free.address);
-  if (!entry) return CUDA_ERROR_INVALID_VALUE;  // Another thread has freed it too.
-  for (const Damage& damage : entry->heap->Release(free.address)) {
-    inspector_.Report(damage, entry->exposure, &call);
+  const CUevent done = free.stream ? driver_.MarkEndOf(StreamOf(free, call)) : nullptr;
+  if (done == nullptr) {
+    if (const Status error = WaitBeforeFree(free, call, *found->heap)) return error;
   }
+  const std::optional<BlockTable::Entry> entry = blocks_.MarkFreed(free.address);
+  if (!entry) {  // Another thread has freed it too.
+    if (done != nullptr) driver_.DestroyEvent(done);
+    return CUDA_ERROR_INVALID_VALUE;
+  }
+  if (done == nullptr) {
+    Release(*entry, &call, /*is_context_idle=*/!free.stream);
+  } else {
+    const std::lock_guard lock(mutex_);
+    departing_.push_back({*entry, done});
+  }
+  ReleaseDeparted(&call);
   return CUDA_SUCCESS;
 }
 
-Status Guard::WaitBeforeFree(const Free& free, const Call& call, Heap& heap) {
-  if (free.stream) {
-    const bool is_per_thread = *free.stream == nullptr && call.per_thread_default_stream;
-    return driver_.WaitForStream(is_per_thread ? CU_STREAM_PER_THREAD : *free.stream);
+void Guard::Release(const BlockTable::Entry& entry, const Call* call, bool is_context_idle) {
+  blocks_.Remove(entry.block);
+  for (const Damage& damage : entry.heap->Release(entry.block.user.start, is_context_idle)) {
+    inspector_.Report(damage, entry.exposure, call);
   }
+}
+
+bool Guard::ReleaseDeparted(const Call* call, bool waits) {
+  std::vector<Departing> departing;
+  {
+    const std::lock_guard lock(mutex_);
+    departing.swap(departing_);
+  }
+  if (departing.empty()) return false;
+  const size_t released = std::erase_if(departing, [&](const Departing& block) {
+    if (waits) driver_.WaitForEvent(block.done);
+    if (driver_.IsPending(block.done)) return false;
+    driver_.DestroyEvent(block.done);
+    Release(block.entry, call, /*is_context_idle=*/false);
+    return true;
+  });
+  const std::lock_guard lock(mutex_);
+  departing_.insert(departing_.end(), departing.begin(), departing.end());
+  return released != 0;
+}
+
+Status Guard::WaitBeforeFree(const Free& free, const Call& call, Heap& heap) {
+  if (free.stream) return driver_.WaitForStream(StreamOf(free, call));
   for (const CUcontext user : heap.Users()) {
     const Status error = driver_.WaitAsFree(user, has_captured_);
     if (error != CUDA_SUCCESS && user == heap.context()) return error;
@@ -139,23 +184,28 @@ Guard::Outcome Guard::Perform(const MemoryQuery& query, const Call& call) {
       return CUDA_SUCCESS;
     case Asks::kIpcHandle:
       return RefuseIpc(entry->block, call);
+    case Asks::kToSet:
+      // The driver refuses this for mapped pages, for which it is always set.
+      return entry->block.is_fenced() && query.attribute == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS
+                 ? Outcome(CUDA_SUCCESS)
+                 : std::nullopt;
     default:
       return CUDA_ERROR_INVALID_VALUE;
   }
 }
 
 void Guard::Observe(const MemoryQuery& query, const Call&) {
-  if (query.attributes.empty() || query.answers == nullptr) return;
+  if (query.answer == nullptr && query.answers == nullptr) return;
   const std::optional<BlockTable::Entry> entry = blocks_.Find(query.address);
   if (!entry || !entry->block.user.Contains(query.address)) return;
+  if (query.answer != nullptr) AnswerAttribute(query.attribute, query.answer, *entry);
   for (size_t i = 0; i < query.attributes.size(); ++i) {
     AnswerAttribute(query.attributes[i], query.answers[i], *entry);
   }
 }
 
 Guard::Outcome Guard::RefuseIpc(const Block& block, const Call& call) {
-  // The importer would get the start of the padding, and the driver refuses mapped pages.
-  if (!block.is_fenced() && block.user.start == block.backing.start) return std::nullopt;
+  if (CanBeShared(block)) return std::nullopt;
   report_({.rule = Rule::kApiError,
            .message = "failed because of guard=1, whose memory cannot be shared through IPC",
            .hint = "add guard_pages=0, which keeps the canaries and lets IPC work",
@@ -200,6 +250,14 @@ Guard::Outcome Guard::Perform(const Capture&, const Call&) {
   return std::nullopt;
 }
 
+Guard::Outcome Guard::Perform(const Launch& launch, const Call& call) {
+  if (blocks_.has_exposure() && !call.has_destroyed_handle && call.kernel != nullptr &&
+      !state_.captures().any()) {
+    inspector_.BeforeLaunch(launch, call);
+  }
+  return std::nullopt;
+}
+
 void Guard::Observe(const Launch& launch, const Call& call) {
   if (!call.capturing) blocks_.Expose(launch, call);
 }
@@ -215,6 +273,7 @@ void Guard::Observe(const LaunchGraph&, const Call& call) {
 void Guard::Observe(const Wait& wait, const Call& call) {
   // A query must not block, and an event says too little of which launches are done.
   if (wait.is_query || state_.captures().any()) return;
+  ReleaseDeparted(&call);
   const Context context =
       wait.context != nullptr ? state_.contexts().Find(wait.context) : call.context;
   const Ticks time = wait.events[0] == nullptr ? call.started : 0;
@@ -227,6 +286,11 @@ void Guard::Observe(const Copy& copy, const Call& call) {
     return;
   }
   inspector_.AfterWait({call.context.id, call.stream, call.started}, call, /*is_rationed=*/true);
+}
+
+void Guard::BeforeExit() {
+  ReleaseDeparted(nullptr);
+  inspector_.Sweep(nullptr, nullptr);
 }
 
 void Guard::AfterBlockingLaunch(const Call& call) {
@@ -243,6 +307,7 @@ void Guard::Observe(const PeerAccess& access, const Call& call) {
 }
 
 Guard::Outcome Guard::Perform(const EndContext& end, const Call& call) {
+  ReleaseDeparted(&call);
   // Libraries release the primary context often, and mostly without ending it.
   if (end.only_if_unused) {
     inspector_.AfterWait({}, call, /*is_rationed=*/true);
@@ -259,6 +324,8 @@ void Guard::Observe(const EndContext& end, const Call& call) {
   {
     const std::lock_guard lock(mutex_);
     heaps_.erase(call.context.id);
+    // Their events have ended with the context.
+    std::erase_if(departing_, [&](const Departing& block) { return block.entry.heap == ended; });
     for (const auto& [id, heap] : heaps_) others.push_back(heap);
   }
   for (const auto& other : others) other->SetPeer(ended->context(), ended->device(), false);

@@ -35,6 +35,7 @@ class Guard {
   Outcome Perform(const Allocate& allocate, const Call& call);
   Outcome Perform(const Free& free, const Call& call);
   Outcome Perform(const MemoryQuery& query, const Call& call);
+  Outcome Perform(const Launch& launch, const Call& call);
   Outcome Perform(const Copy& copy, const Call&) { return RefuseIf(Strays(copy)); }
   Outcome Perform(const Fill& fill, const Call&) { return RefuseIf(Strays(fill)); }
   Outcome Perform(const Batch<Copy>& batch, const Call&);
@@ -54,12 +55,18 @@ class Guard {
   void Observe(const EndContext& end, const Call& call);
 
   void AfterBlockingLaunch(const Call& call);
-  void BeforeExit() { inspector_.Sweep(nullptr, nullptr); }
+  void BeforeExit();
 
   const Disguise& disguise() const { return blocks_; }
   GuardCounts counts() const;
 
  private:
+  // A block that was freed in stream order, and that work before `done` may still use.
+  struct Departing {
+    BlockTable::Entry entry;
+    CUevent done = nullptr;
+  };
+
   static Outcome RefuseIf(bool is_wrong) {
     return is_wrong ? Outcome(CUDA_ERROR_INVALID_VALUE) : std::nullopt;
   }
@@ -70,6 +77,9 @@ class Guard {
   bool Strays(const Operand& operand, const Extent& extent) const;
 
   Status WaitBeforeFree(const Free& free, const Call& call, Heap& heap);
+  void Release(const BlockTable::Entry& entry, const Call* call, bool is_context_idle);
+  // Releases the departing blocks whose work is done. Returns whether there were any.
+  bool ReleaseDeparted(const Call* call, bool waits = false);
   Outcome RefuseIpc(const Block& block, const Call& call);
 
   // Made on first use, if `handle` is given.
@@ -91,6 +101,7 @@ class Guard {
 
   std::mutex mutex_;
   absl::flat_hash_map<ContextId, std::shared_ptr<Heap>> heaps_;
+  std::vector<Departing> departing_;
 };
 
 }  // namespace cuvet

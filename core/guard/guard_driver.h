@@ -27,6 +27,12 @@ class GuardDriver {
   virtual Status WaitAsFree(CUcontext context, bool may_be_capturing) = 0;
   virtual Status WaitForStream(CUstream stream) = 0;
 
+  // An event after the stream's work so far, which the caller destroys. Null if that fails.
+  virtual CUevent MarkEndOf(CUstream stream) = 0;
+  virtual bool IsPending(CUevent event) = 0;
+  virtual void WaitForEvent(CUevent event) = 0;
+  virtual void DestroyEvent(CUevent event) = 0;
+
   // A green context shares its memory with others, whose work its waits do not cover.
   virtual bool IsGreen(CUcontext context) = 0;
 
@@ -46,7 +52,8 @@ class GuardDriver {
   // These are for such work.
   virtual std::optional<Channel> OpenChannel(size_t buffer_bytes) = 0;
   virtual Address Allocate(size_t bytes) = 0;
-  virtual void Free(Address start) = 0;
+  // Without a stream, it waits for all work.
+  virtual void Free(Address start, std::optional<CUstream> stream) = 0;
   virtual bool Upload(Address to, const std::byte* from, size_t bytes, CUstream stream) = 0;
   virtual bool Download(std::byte* to, Address from, size_t bytes, CUstream stream) = 0;
   virtual Status Query(CUstream stream) = 0;

@@ -9,6 +9,7 @@ namespace {
 constexpr std::chrono::milliseconds kPatienceBesideWork(20);
 // That work has finished, but other processes may share the GPU.
 constexpr std::chrono::seconds kPatienceAtFree(1);
+constexpr std::chrono::milliseconds kPatienceAtLaunch(2);
 
 // A program that frees much memory may count on getting it back.
 constexpr size_t kLargestSpare = 64 << 20;
@@ -35,6 +36,7 @@ bool Heap::Open() {
 std::optional<Block> Heap::Allocate(size_t bytes) {
   const std::lock_guard lock(mutex_);
   std::optional<Block> block;
+  is_out_of_memory_ = false;
   driver_.Within(context_, [&] {
     // Undoing an allocation would wait for the program's work, so what is doomed is not begun.
     if (!Open() || !canaries_->IsReady()) return;
@@ -67,6 +69,7 @@ std::optional<Block> Heap::Fence(size_t bytes) {
   MakeRoom(block.extra_bytes);
   if (block.pages == 0) block.pages = driver_.CreatePages(mapped, device_);
   if (block.pages == 0) {
+    is_out_of_memory_ = true;
     DropSpares(0);
     return std::nullopt;
   }
@@ -103,10 +106,11 @@ std::optional<Block> Heap::Pad(size_t bytes) {
   Block block{.extra_bytes = Footprint(padded) - Footprint(bytes)};
   if (!MakeRoom(block.extra_bytes)) return std::nullopt;
   block.reserved = block.backing = {driver_.Allocate(padded), padded};
-  if (block.backing.start == 0) return std::nullopt;
+  is_out_of_memory_ = block.backing.start == 0;
+  if (is_out_of_memory_) return std::nullopt;
   block.user = {block.backing.start + before, bytes};
   if (canaries_->Write(block, kPatienceBesideWork)) return block;
-  driver_.Free(block.backing.start);
+  driver_.Free(block.backing.start, std::nullopt);
   return std::nullopt;
 }
 
@@ -124,7 +128,17 @@ void Heap::DropSpares(size_t bytes_to_keep) {
   }
 }
 
-std::vector<Damage> Heap::Release(Address user_start) {
+bool Heap::FallsIdle(CUstream stream) {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  bool is_idle = false;
+  if (lock && canaries_) {
+    driver_.Within(context_,
+                   [&] { is_idle = canaries_->Poll(stream, kPatienceAtLaunch) == CUDA_SUCCESS; });
+  }
+  return is_idle;
+}
+
+std::vector<Damage> Heap::Release(Address user_start, bool is_context_idle) {
   const std::lock_guard lock(mutex_);
   const auto entry = blocks_.extract(user_start);
   if (!entry) return {};
@@ -139,7 +153,10 @@ std::vector<Damage> Heap::Release(Address user_start) {
         canaries_->Drain();
       }
     }
-    if (!block.is_fenced()) return driver_.Free(block.backing.start);
+    if (!block.is_fenced()) {
+      return driver_.Free(block.backing.start,
+                          is_context_idle ? std::nullopt : std::optional(canaries_->stream()));
+    }
     RetirePages(block, damages && damages->empty());
   });
   return damages.value_or(std::vector<Damage>());

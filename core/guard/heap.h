@@ -1,6 +1,7 @@
 #ifndef CUVET_CORE_GUARD_HEAP_H_
 #define CUVET_CORE_GUARD_HEAP_H_
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -33,7 +34,10 @@ class Heap {
   // Fenced if the budget allows, or else padded. Empty if the driver is to be asked as usual.
   std::optional<Block> Allocate(size_t bytes);
   // For a block that no work uses any more. Returns what its canaries showed.
-  std::vector<Damage> Release(Address user_start);
+  std::vector<Damage> Release(Address user_start, bool is_context_idle = true);
+
+  // Waits a moment for the program's stream to finish its work.
+  bool FallsIdle(CUstream stream);
 
   // Of at most Canaries::kBatchBlocks. Empty if they cannot be read now.
   std::optional<std::vector<Damage>> Inspect(std::span<const Address> user_starts);
@@ -46,6 +50,8 @@ class Heap {
   // Mappings, unlike all else here, outlive their context.
   void ReleaseAfterContext();
 
+  // Whether the driver refused the memory for the latest allocation.
+  bool is_out_of_memory() const { return is_out_of_memory_; }
   CUcontext context() const { return context_; }
   int device() const { return device_; }
   size_t extra_bytes();
@@ -68,6 +74,8 @@ class Heap {
   const CUcontext context_;
   const int device_;
   const Settings settings_;
+
+  std::atomic<bool> is_out_of_memory_ = false;
 
   std::mutex mutex_;
   std::optional<Canaries> canaries_;

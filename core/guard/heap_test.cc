@@ -16,6 +16,10 @@ class CountingDriver : public GuardDriver {
  public:
   Status WaitAsFree(CUcontext, bool) override { return CUDA_SUCCESS; }
   Status WaitForStream(CUstream) override { return query = CUDA_SUCCESS; }
+  CUevent MarkEndOf(CUstream) override { return nullptr; }
+  bool IsPending(CUevent) override { return false; }
+  void WaitForEvent(CUevent) override {}
+  void DestroyEvent(CUevent) override {}
   bool IsGreen(CUcontext) override { return false; }
   size_t Granularity(int) override { return kBlockBytes; }
   Address Reserve(size_t bytes, size_t) override {
@@ -27,7 +31,7 @@ class CountingDriver : public GuardDriver {
     ++creations;
     return Take(bytes);
   }
-  void DestroyPages(Pages pages) override { Free(pages); }
+  void DestroyPages(Pages pages) override { Free(pages, {}); }
   bool Map(Address start, size_t bytes, Pages pages) override {
     if (can_map) mapped[start + bytes - 1] = {start, pages};
     return can_map;
@@ -43,7 +47,7 @@ class CountingDriver : public GuardDriver {
     return Channel{nullptr, buffer_.data()};
   }
   Address Allocate(size_t bytes) override { return Take(bytes); }
-  void Free(Address start) override {
+  void Free(Address start, std::optional<CUstream>) override {
     held_bytes -= held_.at(start);
     held_.erase(start);
   }

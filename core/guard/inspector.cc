@@ -24,6 +24,13 @@ void Inspector::AfterWait(const Completion& completion, const Call& call, bool i
                 (Clock::now() - start) * kTimePerLookTime;
 }
 
+void Inspector::BeforeLaunch(const Launch& launch, const Call& call) {
+  std::vector<BlockTable::Entry> due = blocks_.DueBefore(launch, call);
+  if (due.empty()) return;
+  const Completion completion = {call.context.id, call.stream, Now()};
+  if (due[0].heap->FallsIdle(StreamOf(launch, call))) Inspect(std::move(due), completion, &call);
+}
+
 void Inspector::Sweep(const Heap* heap, const Call* call) {
   Inspect(blocks_.WithCanaries(heap), {}, call);
 }
@@ -74,7 +81,9 @@ void Inspector::Report(const Damage& damage, Exposure exposure, const Call* call
                                     .value_or(Allocation{.base = user.start, .size = user.size});
   std::optional<Trace> noticed;
   if (call != nullptr) noticed = state_.traces().Capture(call->api, call->origin);
-  report_(ExplainOverrun(allocation, damage.changed, exposure, noticed, state_));
+  const Blame blame = ExplainOverrun(allocation, damage.changed, exposure, noticed, state_);
+  for (const Kernel* suspect : blame.suspects) blocks_.WatchLonger(suspect);
+  report_(blame.finding);
 }
 
 }  // namespace cuvet

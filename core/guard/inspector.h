@@ -21,6 +21,9 @@ class Inspector {
 
   // Reads the blocks that launches were given. If `is_rationed`, only within a share of the time.
   void AfterWait(const Completion& completion, const Call& call, bool is_rationed);
+  // Reads the launch's blocks, if that will tell it from a neighbour and its stream soon falls
+  // idle.
+  void BeforeLaunch(const Launch& launch, const Call& call);
   // Reads all blocks of the heap, or with null of every heap.
   void Sweep(const Heap* heap, const Call* call);
 

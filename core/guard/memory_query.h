@@ -9,7 +9,14 @@ namespace cuvet {
 
 // A question whose answer would give guarded memory away.
 struct MemoryQuery : PointerQuery {
-  enum class Asks : uint8_t { kAttribute, kAttributes, kRange, kAllocationHandle, kIpcHandle };
+  enum class Asks : uint8_t {
+    kAttribute,
+    kAttributes,
+    kRange,
+    kAllocationHandle,
+    kIpcHandle,
+    kToSet
+  };
 
   Asks asks = Asks::kAttribute;
 

@@ -25,12 +25,6 @@ inline Attempt CarriedOutIf(const absl::Status& status) {
   return status.ok() ? Attempt(Remedy::kCarriedOut) : Attempt(status);
 }
 
-// The call's stream, as a function without a per-thread suffix must be told it.
-inline CUstream StreamOf(const Operation& operation, const Call& call) {
-  const CUstream stream = operation.stream.value_or(nullptr);
-  return stream == nullptr && call.per_thread_default_stream ? CU_STREAM_PER_THREAD : stream;
-}
-
 // Makes the rules judge what they otherwise leave to CUDA, for a call that CUDA will not see.
 inline Call AsIfRefused(Call call) {
   call.status = CUDA_ERROR_INVALID_VALUE;

@@ -52,6 +52,12 @@ struct Call {
   Call& outermost() { return outer != nullptr ? *outer : *this; }
 };
 
+// The call's stream, as a function without a per-thread suffix must be told it.
+inline CUstream StreamOf(const Operation& operation, const Call& call) {
+  const CUstream stream = operation.stream.value_or(nullptr);
+  return stream == nullptr && call.per_thread_default_stream ? CU_STREAM_PER_THREAD : stream;
+}
+
 }  // namespace cuvet
 
 #endif  // CUVET_CORE_STATE_CALL_H_

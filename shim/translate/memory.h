@@ -102,8 +102,11 @@ inline MemoryQuery QueryAttributes(unsigned count, const CUpointer_attribute* at
   return query;
 }
 
-inline PointerQuery SetAttribute(const void* value, CUpointer_attribute, CUdeviceptr pointer) {
-  return Query(value, pointer);
+inline MemoryQuery SetAttribute(const void* value, CUpointer_attribute attribute,
+                                CUdeviceptr pointer) {
+  MemoryQuery query = AskFor<MemoryQuery::Asks::kToSet>(value, pointer);
+  query.attribute = attribute;
+  return query;
 }
 
 // Both of its answers are optional.

@@ -27,6 +27,11 @@ static void StandInForKernel(int* place, cudaStream_t stream = nullptr) {
   if (!OnRealGpu()) Poke(place, stream);
 }
 
+// A kernel's first launches are told apart from their neighbours.
+static void LaunchUntilUnwatched(int* data) {
+  for (int i = 0; i < 12; ++i) OK_LAUNCH(StoreAt<<<1, 1>>>(data, 0));
+}
+
 MISTAKE(StoreOnePastEnd, .error = kOverrun,
         .says = {"StoreAt", "4 bytes past the end of argument 1", "element 1,000"},
         .options = kGuard) {
@@ -92,10 +97,43 @@ MISTAKE(OverrunByOneOfTwo, .error = kOverrun, .says = {"something wrote", "LAUNC
         .options = kGuard) {
   int* data = Ints();
   const int index = fixed ? kInts - 1 : kInts;
-  OK_LAUNCH(StoreAt<<<1, 1>>>(data, 0));
+  LaunchUntilUnwatched(data);
   OK_LAUNCH(StoreAt<<<1, 1>>>(data, index));
   StandInForKernel(data + index);
   BUG(cudaFree(data));
+}
+
+MISTAKE(OverrunBetweenTwoWriters, .error = kOverrun, .says = {"launched .*StoreAt,"},
+        .options = kGuard) {
+  int* data = Ints();
+  const int index = fixed ? kInts - 1 : kInts;
+  OK_LAUNCH(LoadFrom<<<1, 1>>>(data, data));
+  BUG_LAUNCH(StoreAt<<<1, 1>>>(data, index));
+  StandInForKernel(data + index);
+  OK_LAUNCH(LoadFrom<<<1, 1>>>(data, data));
+  OK(cudaFree(data));
+}
+
+MISTAKE(OverrunByASuspect, .error = kOverrun, .says = {"launched .*StoreAt,"},
+        .foretold_by = kOverrun, .options = kGuard) {
+  int* data = Ints();
+  const int index = fixed ? kInts - 1 : kInts;
+  for (int round = 0; round < 2; ++round) {
+    LaunchUntilUnwatched(data);
+    BUG_LAUNCH(StoreAt<<<1, 1>>>(data, index));
+    StandInForKernel(data + index);
+    OK(cudaDeviceSynchronize());
+  }
+}
+
+MISTAKE(OverrunBeforeFreeInStreamOrder, .error = kOverrun, .options = kGuard) {
+  int* data = Ints();
+  const int index = fixed ? kInts - 1 : kInts;
+  const cudaStream_t stream = Stream();
+  BUG_LAUNCH(StoreAt<<<1, 1, 0, stream>>>(data, index));
+  StandInForKernel(data + index, stream);
+  OK(cudaFreeAsync(data, stream));
+  OK(cudaStreamSynchronize(stream));
 }
 
 MISTAKE(OverrunByNoLaunch, .error = kOverrun, .says = {"pointer in memory"}, .options = kGuard) {
@@ -154,9 +192,17 @@ static void AskAboutMemory() {
   OK(cuCtxGetCurrent(&current));
   VERIFY(start == Ptr(memory) && size == 1000 && owner == current);
 
+  const unsigned yes = 1;
+  OK(cuPointerSetAttribute(&yes, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, Ptr(memory)));
   CUmemGenericAllocationHandle handle = 0;
   VERIFY(TRY(cuMemRetainAllocationHandle(&handle, memory)) != 0);
   OK(cudaFreeAsync(memory, Stream()));
+}
+
+CORRECT(ResetAfterFreeInStreamOrder, .options = kGuard) {
+  OK(cudaFreeAsync(Device(1000), Stream()));
+  OK(cudaDeviceReset());
+  OK(cudaFree(Device(1000)));
 }
 
 CORRECT(AskAboutFencedMemory, .options = kGuard) { AskAboutMemory(); }

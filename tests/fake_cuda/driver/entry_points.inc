@@ -55,6 +55,7 @@ API(cuIpcCloseMemHandle, , 4010, kContext, IpcCloseMemHandle, 1)
 
 API(cuPointerGetAttribute, , 4000, kLock, PointerGetAttribute, 3)
 API(cuPointerGetAttributes, , 7000, kLock, PointerGetAttributes, 4)
+API(cuPointerSetAttribute, , 6000, kLock, PointerSetAttribute, 3)
 API(cuMemGetAddressRange, _v2, 3020, kContext, MemGetAddressRange, 3)
 API(cuMemHostGetDevicePointer, _v2, 3020, kContext, MemHostGetDevicePointer, 3)
 API(cuMemHostGetFlags, , 2030, kContext, MemHostGetFlags, 2)

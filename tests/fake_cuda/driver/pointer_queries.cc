@@ -108,6 +108,15 @@ CUresult PointerGetAttributes(unsigned count, CUpointer_attribute* attributes, v
   return CUDA_SUCCESS;
 }
 
+CUresult PointerSetAttribute(const void* value, CUpointer_attribute attribute,
+                             CUdeviceptr address) {
+  const Allocation* allocation = FindAllocation(address);
+  if (value == nullptr || allocation == nullptr || attribute != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS) {
+    return CUDA_ERROR_INVALID_VALUE;
+  }
+  return allocation->kind == Kind::kMapping ? CUDA_ERROR_NOT_SUPPORTED : CUDA_SUCCESS;
+}
+
 CUresult MemGetAddressRange(CUdeviceptr* start, size_t* size, CUdeviceptr address) {
   const Allocation* allocation = FindAllocation(address);
   if (allocation == nullptr) return CUDA_ERROR_NOT_FOUND;
