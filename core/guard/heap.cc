@@ -84,7 +84,7 @@ std::optional<Block> Heap::Fence(size_t bytes) {
     canaries_->Drain();
     driver_.Unmap(block.backing.start, mapped);
   }
-  if (block.reserved.start != 0) driver_.Unreserve(block.reserved.start, reserved);
+  if (block.reserved.start != 0) quarantine_.Add(block.reserved);
   driver_.DestroyPages(block.pages);
   return std::nullopt;
 }

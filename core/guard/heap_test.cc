@@ -162,10 +162,11 @@ TEST_F(HeapTest, StaysWithinItsBounds) {
 }
 
 TEST_F(HeapTest, BoundsTheQuarantine) {
-  for (size_t i = 0; i < Quarantine::kMostRanges + 10; ++i) {
-    heap_.Release(heap_.Allocate((1 + i % 3) * kBlockBytes)->user.start);
+  // With its fences, each takes 8 MiB of addresses.
+  for (size_t i = 0; i < 2 * Quarantine::kMostRanges; ++i) {
+    heap_.Release(heap_.Allocate(4 * kMiB)->user.start);
   }
-  EXPECT_EQ(driver_.reserved.size(), Quarantine::kMostRanges);
+  EXPECT_EQ(driver_.reserved.size() * Quarantine::kArenaBytes, Quarantine::kMostRanges * 8 * kMiB);
   heap_.Release(heap_.Allocate(Quarantine::kMostBytes)->user.start);
   EXPECT_TRUE(driver_.reserved.empty());
 }
@@ -174,7 +175,6 @@ TEST_F(HeapTest, PadsWhatItCannotMap) {
   driver_.can_map = false;
   const Block block = *heap_.Allocate(1024);
   EXPECT_FALSE(block.is_fenced());
-  EXPECT_TRUE(driver_.reserved.empty());
   EXPECT_EQ(driver_.held_bytes, block.backing.size);
 }
 

@@ -1,24 +1,38 @@
 #include "core/guard/quarantine.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace cuvet {
 
-AddressRange Quarantine::TakeOldest() {
-  const AddressRange oldest = ranges_.front();
-  ranges_.pop_front();
-  bytes_ -= oldest.size;
-  return oldest;
+AddressRange Quarantine::ReserveArena(size_t bytes, size_t alignment) {
+  const Address start = driver_.Reserve(bytes, alignment);
+  if (start == 0) return {};
+  arenas_[start] = {bytes};
+  return {start, bytes};
+}
+
+void Quarantine::Return(AddressRange part) {
+  if (part.size == 0) return;
+  const auto arena = std::prev(arenas_.upper_bound(part.start));
+  arena->second.returned += part.size;
+  if (arena->second.returned != arena->second.size) return;
+  driver_.Unreserve(arena->first, arena->second.size);
+  arenas_.erase(arena);
 }
 
 Address Quarantine::Reserve(size_t bytes, size_t alignment) {
   const std::lock_guard lock(mutex_);
-  // A range that is about to leave spares the driver two calls.
-  if (ranges_.size() == kMostRanges && ranges_.front().size == bytes &&
-      ranges_.front().start % alignment == 0) {
-    return TakeOldest().start;
+  if (bytes > uncut_.size || uncut_.start % alignment != 0) {
+    Return(uncut_);
+    uncut_ = ReserveArena(RoundUpTo(alignment, std::max(bytes, kArenaBytes)), alignment);
   }
-  if (const Address start = driver_.Reserve(bytes, alignment)) return start;
-  Trim(0);
-  return driver_.Reserve(bytes, alignment);
+  if (uncut_.size == 0) {
+    Trim(0);
+    return ReserveArena(bytes, alignment).start;
+  }
+  uncut_.size -= bytes;
+  return std::exchange(uncut_.start, uncut_.start + bytes);
 }
 
 void Quarantine::Add(AddressRange range) {
@@ -30,8 +44,9 @@ void Quarantine::Add(AddressRange range) {
 
 void Quarantine::Trim(size_t most_bytes) {
   while (ranges_.size() > kMostRanges || bytes_ > most_bytes) {
-    const AddressRange oldest = TakeOldest();
-    driver_.Unreserve(oldest.start, oldest.size);
+    bytes_ -= ranges_.front().size;
+    Return(ranges_.front());
+    ranges_.pop_front();
   }
 }
 

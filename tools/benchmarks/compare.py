@@ -112,8 +112,11 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=31, help="for each process")
     parser.add_argument("--options", action="append", default=[], help="adds a mode of cuvet")
     parser.add_argument("--no-alternatives", action="store_true", help="only bare and cuvet")
+    parser.add_argument("--uncached", action="store_true", help="without PyTorch's cache")
     args = parser.parse_args()
 
+    if args.uncached:
+        os.environ["PYTORCH_NO_CUDA_MEMORY_CACHING"] = "1"
     preload = {"LD_PRELOAD": str(args.library.resolve(strict=True))}
     modes = [
         Mode("bare", args.processes, args.rounds),
