@@ -17,7 +17,6 @@ struct GuardFunctions {
   CUVET_DRIVER_FUNCTION(cuEventDestroy_v2);
   CUVET_DRIVER_FUNCTION(cuEventQuery);
   CUVET_DRIVER_FUNCTION(cuEventRecord);
-  CUVET_DRIVER_FUNCTION(cuEventSynchronize);
   CUVET_DRIVER_FUNCTION(cuMemAddressFree);
   CUVET_DRIVER_FUNCTION(cuMemAddressReserve);
   CUVET_DRIVER_FUNCTION(cuMemAlloc_v2);
@@ -79,10 +78,6 @@ class RealGuardDriver : public GuardDriver {
   bool IsPending(CUevent event) override {
     return Relaxed([&] { return functions_.Call(&F::cuEventQuery, event); }) ==
            CUDA_ERROR_NOT_READY;
-  }
-
-  void WaitForEvent(CUevent event) override {
-    Relaxed([&] { return functions_.Call(&F::cuEventSynchronize, event); });
   }
 
   void DestroyEvent(CUevent event) override { Succeeds(&F::cuEventDestroy_v2, event); }

@@ -60,6 +60,7 @@ std::shared_ptr<Heap> Guard::HeapOf(Context context, CUcontext handle) {
 }
 
 Guard::Outcome Guard::Perform(const Allocate& allocate, const Call& call) {
+  departures_.ReleaseFinished(&call);
   // During a capture only the driver knows whether the call is allowed.
   if (allocate.kind != MemoryKind::kDevice || allocate.null_argument != nullptr ||
       allocate.bytes > kLargestGuarded || state_.captures().any()) {
@@ -78,9 +79,8 @@ Guard::Outcome Guard::Perform(const Allocate& allocate, const Call& call) {
   const CUcontext current = state_.driver().CurrentContext().value_or(nullptr);
   std::shared_ptr<Heap> heap = HeapOf(call.context, current);
   if (heap == nullptr || heap->context() != current) return std::nullopt;
-  ReleaseDeparted(&call);
   std::optional<Block> block = heap->Allocate(bytes);
-  if (!block && heap->is_out_of_memory() && ReleaseDeparted(&call, /*waits=*/true))
+  if (!block && heap->is_out_of_memory() && departures_.AwaitAllOf(*heap, call))
     block = heap->Allocate(bytes);
   if (!block) return std::nullopt;
   blocks_.Add(*block, std::move(heap));
@@ -88,6 +88,11 @@ Guard::Outcome Guard::Perform(const Allocate& allocate, const Call& call) {
   StoreAnswer(allocate.result, block->user.start);
   StoreAnswer(allocate.pitch, pitch);
   return CUDA_SUCCESS;
+}
+
+Guard::Outcome Guard::Perform(const CreatePhysical&, const Call& call) {
+  departures_.ReleaseFinished(&call);
+  return std::nullopt;
 }
 
 void Guard::Observe(const Allocate& allocate, const Call&) {
@@ -120,40 +125,16 @@ Guard::Outcome Guard::Perform(const Free& free, const Call& call) {
     if (done != nullptr) driver_.DestroyEvent(done);
     return CUDA_ERROR_INVALID_VALUE;
   }
-  if (done == nullptr) {
-    Release(*entry, &call, /*is_context_idle=*/!free.stream);
+  if (done != nullptr) {
+    departures_.Add(*entry, done, call);
   } else {
-    const std::lock_guard lock(mutex_);
-    departing_.push_back({*entry, done});
+    blocks_.Remove(entry->block);
+    for (const Damage& damage : entry->heap->Release(free.address)) {
+      inspector_.Report(damage, entry->exposure, &call);
+    }
   }
-  ReleaseDeparted(&call);
+  departures_.ReleaseFinished(&call);
   return CUDA_SUCCESS;
-}
-
-void Guard::Release(const BlockTable::Entry& entry, const Call* call, bool is_context_idle) {
-  blocks_.Remove(entry.block);
-  for (const Damage& damage : entry.heap->Release(entry.block.user.start, is_context_idle)) {
-    inspector_.Report(damage, entry.exposure, call);
-  }
-}
-
-bool Guard::ReleaseDeparted(const Call* call, bool waits) {
-  std::vector<Departing> departing;
-  {
-    const std::lock_guard lock(mutex_);
-    departing.swap(departing_);
-  }
-  if (departing.empty()) return false;
-  const size_t released = std::erase_if(departing, [&](const Departing& block) {
-    if (waits) driver_.WaitForEvent(block.done);
-    if (driver_.IsPending(block.done)) return false;
-    driver_.DestroyEvent(block.done);
-    Release(block.entry, call, /*is_context_idle=*/false);
-    return true;
-  });
-  const std::lock_guard lock(mutex_);
-  departing_.insert(departing_.end(), departing.begin(), departing.end());
-  return released != 0;
 }
 
 Status Guard::WaitBeforeFree(const Free& free, const Call& call, Heap& heap) {
@@ -271,9 +252,9 @@ void Guard::Observe(const LaunchGraph&, const Call& call) {
 }
 
 void Guard::Observe(const Wait& wait, const Call& call) {
+  departures_.ReleaseFinished(&call);
   // A query must not block, and an event says too little of which launches are done.
   if (wait.is_query || state_.captures().any()) return;
-  ReleaseDeparted(&call);
   const Context context =
       wait.context != nullptr ? state_.contexts().Find(wait.context) : call.context;
   const Ticks time = wait.events[0] == nullptr ? call.started : 0;
@@ -281,6 +262,7 @@ void Guard::Observe(const Wait& wait, const Call& call) {
 }
 
 void Guard::Observe(const Copy& copy, const Call& call) {
+  if (!copy.is_async) departures_.ReleaseFinished(&call);
   if (!copy.WaitsForItsStream() || state_.captures().any() ||
       state_.memory().Glance(copy.dst.address).IsDeviceOnly()) {
     return;
@@ -289,7 +271,7 @@ void Guard::Observe(const Copy& copy, const Call& call) {
 }
 
 void Guard::BeforeExit() {
-  ReleaseDeparted(nullptr);
+  departures_.ReleaseFinished(nullptr);
   inspector_.Sweep(nullptr, nullptr);
 }
 
@@ -307,7 +289,8 @@ void Guard::Observe(const PeerAccess& access, const Call& call) {
 }
 
 Guard::Outcome Guard::Perform(const EndContext& end, const Call& call) {
-  ReleaseDeparted(&call);
+  departures_.ReleaseFinished(&call);
+  departures_.BeforeEndOf(call.context.id);
   // Libraries release the primary context often, and mostly without ending it.
   if (end.only_if_unused) {
     inspector_.AfterWait({}, call, /*is_rationed=*/true);
@@ -319,13 +302,13 @@ Guard::Outcome Guard::Perform(const EndContext& end, const Call& call) {
 
 void Guard::Observe(const EndContext& end, const Call& call) {
   const std::shared_ptr<Heap> ended = HeapOf(call.context);
-  if (ended == nullptr || !state_.HasEnded(end, call)) return;
+  const bool has_ended = state_.HasEnded(end, call);
+  departures_.AfterEndOf(call.context.id, has_ended, ended.get());
+  if (ended == nullptr || !has_ended) return;
   std::vector<std::shared_ptr<Heap>> others;
   {
     const std::lock_guard lock(mutex_);
     heaps_.erase(call.context.id);
-    // Their events have ended with the context.
-    std::erase_if(departing_, [&](const Departing& block) { return block.entry.heap == ended; });
     for (const auto& [id, heap] : heaps_) others.push_back(heap);
   }
   for (const auto& other : others) other->SetPeer(ended->context(), ended->device(), false);

@@ -9,6 +9,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "core/guard/block_table.h"
+#include "core/guard/departures.h"
 #include "core/guard/inspector.h"
 #include "core/guard/memory_query.h"
 #include "core/report/record.h"
@@ -33,6 +34,7 @@ class Guard {
 
   // Just before the real call. Here and below, other operations are of no concern.
   Outcome Perform(const Allocate& allocate, const Call& call);
+  Outcome Perform(const CreatePhysical&, const Call& call);
   Outcome Perform(const Free& free, const Call& call);
   Outcome Perform(const MemoryQuery& query, const Call& call);
   Outcome Perform(const Launch& launch, const Call& call);
@@ -61,12 +63,6 @@ class Guard {
   GuardCounts counts() const;
 
  private:
-  // A block that was freed in stream order, and that work before `done` may still use.
-  struct Departing {
-    BlockTable::Entry entry;
-    CUevent done = nullptr;
-  };
-
   static Outcome RefuseIf(bool is_wrong) {
     return is_wrong ? Outcome(CUDA_ERROR_INVALID_VALUE) : std::nullopt;
   }
@@ -77,9 +73,6 @@ class Guard {
   bool Strays(const Operand& operand, const Extent& extent) const;
 
   Status WaitBeforeFree(const Free& free, const Call& call, Heap& heap);
-  void Release(const BlockTable::Entry& entry, const Call* call, bool is_context_idle);
-  // Releases the departing blocks whose work is done. Returns whether there were any.
-  bool ReleaseDeparted(const Call* call, bool waits = false);
   Outcome RefuseIpc(const Block& block, const Call& call);
 
   // Made on first use, if `handle` is given.
@@ -92,6 +85,7 @@ class Guard {
   Quarantine quarantine_{driver_};
   BlockTable blocks_;
   Inspector inspector_;
+  Departures departures_{driver_, blocks_, inspector_};
 
   // Never cleared: another thread may begin the next capture at any moment.
   std::atomic<bool> has_captured_ = false;
@@ -101,7 +95,6 @@ class Guard {
 
   std::mutex mutex_;
   absl::flat_hash_map<ContextId, std::shared_ptr<Heap>> heaps_;
-  std::vector<Departing> departing_;
 };
 
 }  // namespace cuvet

@@ -30,7 +30,6 @@ class GuardDriver {
   // An event after the stream's work so far, which the caller destroys. Null if that fails.
   virtual CUevent MarkEndOf(CUstream stream) = 0;
   virtual bool IsPending(CUevent event) = 0;
-  virtual void WaitForEvent(CUevent event) = 0;
   virtual void DestroyEvent(CUevent event) = 0;
 
   // A green context shares its memory with others, whose work its waits do not cover.

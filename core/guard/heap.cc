@@ -138,12 +138,28 @@ bool Heap::FallsIdle(CUstream stream) {
   return is_idle;
 }
 
-std::vector<Damage> Heap::Release(Address user_start, bool is_context_idle) {
-  const std::lock_guard lock(mutex_);
+std::optional<Block> Heap::Take(Address user_start) {
   const auto entry = blocks_.extract(user_start);
-  if (!entry) return {};
-  const Block& block = entry.mapped();
-  live_extra_bytes_ -= block.extra_bytes;
+  if (!entry) return std::nullopt;
+  live_extra_bytes_ -= entry.mapped().extra_bytes;
+  return entry.mapped();
+}
+
+void Heap::ReleaseBesideWork(Address user_start) {
+  const std::lock_guard lock(mutex_);
+  const std::optional<Block> block = Take(user_start);
+  if (!block) return;
+  driver_.Within(context_, [&] {
+    if (!block->is_fenced()) return driver_.Free(block->backing.start, canaries_->stream());
+    RetirePages(*block, /*has_intact_canaries=*/false);
+  });
+}
+
+std::vector<Damage> Heap::Release(Address user_start) {
+  const std::lock_guard lock(mutex_);
+  const std::optional<Block> taken = Take(user_start);
+  if (!taken) return {};
+  const Block& block = *taken;
   std::optional<std::vector<Damage>> damages;
   driver_.Within(context_, [&] {
     if (block.has_canaries()) {
@@ -153,10 +169,7 @@ std::vector<Damage> Heap::Release(Address user_start, bool is_context_idle) {
         canaries_->Drain();
       }
     }
-    if (!block.is_fenced()) {
-      return driver_.Free(block.backing.start,
-                          is_context_idle ? std::nullopt : std::optional(canaries_->stream()));
-    }
+    if (!block.is_fenced()) return driver_.Free(block.backing.start, std::nullopt);
     RetirePages(block, damages && damages->empty());
   });
   return damages.value_or(std::vector<Damage>());

@@ -34,7 +34,9 @@ class Heap {
   // Fenced if the budget allows, or else padded. Empty if the driver is to be asked as usual.
   std::optional<Block> Allocate(size_t bytes);
   // For a block that no work uses any more. Returns what its canaries showed.
-  std::vector<Damage> Release(Address user_start, bool is_context_idle = true);
+  std::vector<Damage> Release(Address user_start);
+  // The same while other work may be running, once Inspect has read the canaries. It never waits.
+  void ReleaseBesideWork(Address user_start);
 
   // Waits a moment for the program's stream to finish its work.
   bool FallsIdle(CUstream stream);
@@ -61,6 +63,7 @@ class Heap {
   using SpareKey = std::pair<size_t, size_t>;
 
   bool Open();
+  std::optional<Block> Take(Address user_start);
   std::optional<Block> Fence(size_t bytes);
   std::optional<Block> Pad(size_t bytes);
   // Gives up spare pages, if that brings the extra memory within the budget.

@@ -18,7 +18,6 @@ class CountingDriver : public GuardDriver {
   Status WaitForStream(CUstream) override { return query = CUDA_SUCCESS; }
   CUevent MarkEndOf(CUstream) override { return nullptr; }
   bool IsPending(CUevent) override { return false; }
-  void WaitForEvent(CUevent) override {}
   void DestroyEvent(CUevent) override {}
   bool IsGreen(CUcontext) override { return false; }
   size_t Granularity(int) override { return kBlockBytes; }

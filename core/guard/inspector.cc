@@ -27,8 +27,21 @@ void Inspector::AfterWait(const Completion& completion, const Call& call, bool i
 void Inspector::BeforeLaunch(const Launch& launch, const Call& call) {
   std::vector<BlockTable::Entry> due = blocks_.DueBefore(launch, call);
   if (due.empty()) return;
+  // In a peer's context, the handle of a default stream would mean another stream.
+  const CUcontext current = state_.driver().CurrentContext().value_or(nullptr);
+  std::erase_if(due,
+                [&](const BlockTable::Entry& entry) { return entry.heap->context() != current; });
+  if (due.empty()) return;
   const Completion completion = {call.context.id, call.stream, Now()};
   if (due[0].heap->FallsIdle(StreamOf(launch, call))) Inspect(std::move(due), completion, &call);
+}
+
+bool Inspector::InspectFreed(const BlockTable::Entry& entry, const Call* call) {
+  if (!entry.block.has_canaries()) return true;
+  const auto damages = entry.heap->Inspect({&entry.block.user.start, 1});
+  if (!damages) return false;
+  for (const Damage& damage : *damages) Report(damage, entry.exposure, call);
+  return true;
 }
 
 void Inspector::Sweep(const Heap* heap, const Call* call) {
@@ -75,10 +88,13 @@ void Inspector::Report(const Damage& damage, Exposure exposure, const Call* call
       exposure = next->exposure;
     }
   }
-  const Allocation allocation = state_.memory()
-                                    .table()
-                                    .Find(user.start)
-                                    .value_or(Allocation{.base = user.start, .size = user.size});
+  const AllocationTable& table = state_.memory().table();
+  Allocation allocation = {.base = user.start, .size = user.size};
+  if (const auto live = table.Find(user.start)) {
+    allocation = *live;
+  } else if (const auto freed = table.FindFreed(user.start)) {
+    allocation = freed->allocation;
+  }
   std::optional<Trace> noticed;
   if (call != nullptr) noticed = state_.traces().Capture(call->api, call->origin);
   const Blame blame = ExplainOverrun(allocation, damage.changed, exposure, noticed, state_);

@@ -24,6 +24,8 @@ class Inspector {
   // Reads the launch's blocks, if that will tell it from a neighbour and its stream soon falls
   // idle.
   void BeforeLaunch(const Launch& launch, const Call& call);
+  // For a block that the table has marked as freed. False if it cannot be read now.
+  bool InspectFreed(const BlockTable::Entry& entry, const Call* call);
   // Reads all blocks of the heap, or with null of every heap.
   void Sweep(const Heap* heap, const Call* call);
 

@@ -205,6 +205,15 @@ CORRECT(ResetAfterFreeInStreamOrder, .options = kGuard) {
   OK(cudaFree(Device(1000)));
 }
 
+CORRECT(FreeInAPeersStreamThenReset, .options = kGuard, .machine = "DEVICES=2") {
+  char* memory = Device(1000);
+  OK(cudaSetDevice(1));
+  OK(cudaFreeAsync(memory, Stream()));
+  OK(cudaDeviceReset());
+  OK(cudaSetDevice(0));
+  OK(cudaFree(Device(1000)));
+}
+
 CORRECT(AskAboutFencedMemory, .options = kGuard) { AskAboutMemory(); }
 CORRECT(AskAboutPaddedMemory, .options = kPastBudget) { AskAboutMemory(); }
 
