@@ -44,6 +44,22 @@ cc_library(
     deps = ["@conda//:absl"],
 )
 
+cc_library(
+    name = "terminal",
+    srcs = ["terminal.cc"],
+    hdrs = ["terminal.h"],
+    deps = [
+        ":text",
+        "@conda//:absl",
+        "@conda//:utf8",
+    ],
+)
+
+cc_library(
+    name = "version",
+    hdrs = ["version.h"],
+)
+
 cc_test(
     name = "base_test",
     size = "small",
@@ -51,6 +67,7 @@ cc_test(
     deps = [
         ":exported_symbols",
         ":loaded_objects",
+        ":terminal",
         ":text",
         ":threads",
         "@conda//:gtest_main",

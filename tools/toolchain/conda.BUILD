@@ -56,6 +56,28 @@ cc_library(
     includes = ["include"],
 )
 
+cc_library(
+    name = "rapidjson",
+    hdrs = glob(["include/rapidjson/**"]),
+    includes = ["include"],
+)
+
+cc_library(
+    name = "utf8",
+    hdrs = glob(["include/utf8/**"]) + ["include/utf8.h"],
+    includes = ["include"],
+)
+
+cc_library(
+    name = "zlib",
+    srcs = ["lib/libz.a"],
+    hdrs = [
+        "include/zconf.h",
+        "include/zlib.h",
+    ],
+    includes = ["include"],
+)
+
 cc_toolchain_config(
     name = "config",
     abi_libc_version = "2.17",

@@ -21,6 +21,11 @@ packages_of() {
       echo cuda-version=12.9 cuda-nvcc-tools cuda-nvcc-dev_linux-64 cuda-nvvm-impl \
         cuda-cudart-dev_linux-64
       ;;
+    formats) echo --no-deps rapidjson=1.1.0.post20250205 utfcpp=4.09 zlib=1.3.2 ;;
+    # What users run beside cuvet, and what checks its output.
+    neighbours)
+      echo python=3.12 pip pytest=9 pytest-xdist=3 jsonschema=4 auditwheel=6 openmpi=5 jemalloc=5
+      ;;
     cupti) echo cuda-cupti-dev=13.1.115 ;;
     python) echo python=3.9 ;; # The oldest that the package supports.
     # Bare interpreters for the tests of stacks. They borrow the python part's libraries.

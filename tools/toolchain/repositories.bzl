@@ -19,6 +19,8 @@ def _conda_impl(ctx):
     prefix = root + "/cc"
     for name in ["absl", "gtest", "gmock", "nlohmann", "CLI"]:
         ctx.symlink(prefix + "/include/" + name, "include/" + name)
+    for name in ["include/rapidjson", "include/utf8", "include/utf8.h", "include/zconf.h", "include/zlib.h", "lib/libz.a"]:
+        ctx.symlink(root + "/formats/" + name, name)
     for library in ctx.path(prefix + "/lib").readdir():
         if library.basename.startswith(("libabsl_", "libgtest", "libgmock", "libstdc++.so.6", "libgcc_s.so.1", "libasan.so")):
             ctx.symlink(library, "lib/" + library.basename)
@@ -54,15 +56,28 @@ export LD_LIBRARY_PATH="${{LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}}{root}/python/lib
 exec "{root}/{part}/bin/python3" "$@"
 """
 
-# Installed only when a test needs them.
-def _pythons_impl(ctx):
+# For parts that only tests need.
+def _install(ctx, parts):
     root = _toolchain_root(ctx)
-    parts = ["python" + build for build in PYTHON_BUILDS]
     result = ctx.execute([ctx.path(Label("//tools/toolchain:install.sh")), root] + parts)
     if result.return_code != 0:
         fail(result.stderr)
+    return root
+
+def _pythons_impl(ctx):
+    parts = ["python" + build for build in PYTHON_BUILDS]
+    root = _install(ctx, parts)
     for part in parts:
         ctx.file(part, _PYTHON_SCRIPT.format(root = root, part = part))
     ctx.file("BUILD", "exports_files(%r)\n" % parts)
 
 pythons_repository = repository_rule(_pythons_impl)
+
+def _neighbours_impl(ctx):
+    prefix = _install(ctx, ["neighbours"]) + "/neighbours"
+    for program in ["mpirun", "python"]:
+        ctx.file(program, '#!/bin/sh\nexec "%s/bin/%s" "$@"\n' % (prefix, program))
+    ctx.symlink(prefix + "/lib/libjemalloc.so.2", "libjemalloc.so.2")
+    ctx.file("BUILD", 'exports_files(["libjemalloc.so.2", "mpirun", "python"])\n')
+
+neighbours_repository = repository_rule(_neighbours_impl)
