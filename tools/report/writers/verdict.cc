@@ -1,0 +1,34 @@
+#include "tools/report/writers/verdict.h"
+
+#include "absl/strings/str_cat.h"
+#include "core/base/text.h"
+
+namespace cuvet {
+
+Verdict Verdict::Of(const MergedLogs& logs) {
+  Verdict verdict{.passed = logs.problems.empty(),
+                  .suppressed = logs.suppressed,
+                  .problems = logs.problems.size(),
+                  .processes = logs.processes.size()};
+  for (const FindingGroup& group : logs.groups) {
+    const Severity severity = group.first.severity;
+    ++(severity == Severity::kError     ? verdict.errors
+       : severity == Severity::kWarning ? verdict.warnings
+                                        : verdict.notes);
+    if (group.fails) verdict.passed = false;
+  }
+  for (const LoggedProcess& process : logs.processes) verdict.calls += process.calls;
+  return verdict;
+}
+
+std::string Verdict::Counts() const {
+  std::string text = absl::StrCat(Counted(errors, "error"), ", ", Counted(warnings, "warning"));
+  if (notes != 0) absl::StrAppend(&text, ", ", Counted(notes, "note"));
+  if (suppressed != 0) absl::StrAppend(&text, ", ", Grouped(suppressed), " suppressed");
+  if (problems != 0) absl::StrAppend(&text, ", ", Counted(problems, "problem"), " with the logs");
+  absl::StrAppend(&text, "; ", Counted(calls, "CUDA call"), " checked in ", Grouped(processes),
+                  processes == 1 ? " process" : " processes");
+  return text;
+}
+
+}  // namespace cuvet

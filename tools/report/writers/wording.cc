@@ -1,0 +1,84 @@
+#include "tools/report/writers/wording.h"
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "core/base/text.h"
+
+namespace cuvet {
+namespace {
+
+std::string PointerPosition(const LoggedMemory& memory) {
+  if (memory.pointer == memory.address) return "the start of";
+  if (memory.pointer < memory.address) {
+    return absl::StrCat(Bytes(memory.address - memory.pointer), " before");
+  }
+  const uint64_t offset = memory.pointer - memory.address;
+  return offset < memory.size ? absl::StrCat(Bytes(offset), " into")
+                              : absl::StrCat(Bytes(offset - memory.size), " past the end of");
+}
+
+std::string DescribeKind(const LoggedMemory& memory) {
+  for (int kind = 0; kind <= static_cast<int>(MemoryKind::kArray); ++kind) {
+    Allocation allocation;
+    allocation.kind = static_cast<MemoryKind>(kind);
+    if (NameOf(allocation.kind) != memory.kind) continue;
+    allocation.device = memory.device.value_or(kUnknownDevice);
+    return DescribeMemory(allocation);
+  }
+  return memory.kind.empty() ? "memory" : absl::StrCat(memory.kind, " memory");
+}
+
+}  // namespace
+
+MessageParts SplitMessage(std::string_view message) {
+  const size_t colon = message.find(": ");
+  if (colon == std::string_view::npos) return {message};
+  return {message.substr(0, colon), message.substr(colon + 2)};
+}
+
+std::string DescribeOccurrences(const FindingGroup& group) {
+  return absl::StrCat(group.count == 1 ? "once" : Counted(group.count, "time"),
+                      group.where.empty() ? "" : " in ", group.where);
+}
+
+std::string_view DescribeFate(const LoggedFinding& finding) {
+  if (finding.repaired) return "the call was repaired";
+  return finding.blocked ? "the call was blocked and returned an error" : "";
+}
+
+std::string DescribeSubject(const LoggedMemory& memory) {
+  std::string text = absl::StrCat(memory.role.empty() ? "the pointer" : memory.role, " is ",
+                                  PointerPosition(memory), " ", Bytes(memory.size));
+  const bool is_plain = memory.kind == NameOf(MemoryKind::kDevice) && memory.device;
+  absl::StrAppend(&text, is_plain ? absl::StrCat(" on device ", *memory.device)
+                                  : absl::StrCat(" of ", DescribeKind(memory)));
+  if (memory.pitch != 0) {
+    absl::StrAppend(&text, ", in ", Counted(memory.size / memory.pitch, "row"), " at pitch ",
+                    Grouped(memory.pitch));
+  }
+  if (memory.allocated && !memory.allocated->api.empty()) {
+    absl::StrAppend(&text, ", from ", memory.allocated->api);
+  }
+  return text;
+}
+
+std::string DescribeLaunch(const LoggedLaunch& launch) {
+  std::string text = absl::StrCat("the launch had grid (", absl::StrJoin(launch.grid, ", "),
+                                  "), block (", absl::StrJoin(launch.block, ", "), ")");
+  if (launch.shared_bytes != 0) {
+    absl::StrAppend(&text, ", ", Bytes(launch.shared_bytes), " of shared memory");
+  }
+  if (!launch.stream.empty()) absl::StrAppend(&text, ", on ", launch.stream);
+  return text;
+}
+
+std::string DescribeArgument(const LoggedLaunch::Argument& argument) {
+  std::string text = absl::StrCat(argument.name, " = ", argument.value);
+  if (const auto& memory = argument.memory) {
+    absl::StrAppend(&text, ", ", PointerPosition(*memory), " ", Bytes(memory->size), " of ",
+                    DescribeKind(*memory));
+  }
+  return text;
+}
+
+}  // namespace cuvet
