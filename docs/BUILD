@@ -1,3 +1,12 @@
+# The command holds this page.
+exports_files(
+    ["rules.md"],
+    visibility = [
+        "//:product",
+        "//tests/cli:__pkg__",
+    ],
+)
+
 sh_test(
     name = "rules_test",
     size = "small",
