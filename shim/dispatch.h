@@ -99,6 +99,8 @@ template <typename Translate, typename Real>
   return AfterRuntimeCall(translate(), call, status);
 }
 
+struct RetainContext : Operation {};
+
 template <typename Op, typename Real>
 [[gnu::always_inline]] inline Status DispatchDriver(const EntryPoint& entry, const Op& operation,
                                                     const Frame& origin, Real forward) {
@@ -121,7 +123,11 @@ template <typename Op, typename Real>
   scope.is_busy = false;
   Guarded([&] __attribute__((always_inline)) {
     status = TheLayer().After(operation, call, status);
-    if (status == CUDA_SUCCESS) InformTap(operation);
+    if (status != CUDA_SUCCESS) return;
+    InformTap(operation);
+    if constexpr (std::is_same_v<Op, CreateContext> || std::is_same_v<Op, RetainContext>) {
+      TheLayer().reporter().Announce();
+    }
   });
   return status;
 }

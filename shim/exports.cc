@@ -51,6 +51,9 @@ using ProfilerFunction = int(void*, void*, void*, void*);
 constexpr auto GetProcAddress = [](const char* name, void** result, int cuda_version, auto...) {
   return ProcAddressRequest{name, result, cuda_version};
 };
+constexpr auto RetainPrimary = [](const CUcontext* result, CUdevice) {
+  return RetainContext{Output<"pctx">(result)};
+};
 constexpr auto Initialise = As<InitRequest>;
 constexpr auto SetDumpAttribute = [](CUcoredumpSettings setting, const void* value, const size_t*) {
   return DumpSettingRequest{setting, value};

@@ -7,6 +7,7 @@
 
 #include "core/base/settings.h"
 #include "core/options/run_status.h"
+#include "core/report/output.h"
 #include "shim/dispatch.h"
 #include "shim/heap/connect.h"
 #include "shim/real_actions.h"
@@ -53,6 +54,7 @@ void Settle(void*) {
 // Registered before the program starts, the handler runs after every destructor, the libraries'
 // included. Any of those may still free memory.
 [[gnu::constructor]] void WatchProcess() {
+  RememberStderr();
   on_exit(Finish, nullptr);
   // Only the main thread's own destructors run before those of the library that writes a dump.
   if (__cxa_thread_atexit_impl != nullptr) __cxa_thread_atexit_impl(Settle, nullptr, &__dso_handle);

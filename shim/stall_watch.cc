@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "core/fault/watchdog.h"
+#include "core/report/output.h"
 #include "shim/process.h"
 
 namespace cuvet {
@@ -104,8 +105,9 @@ void WatchForStall() {
       layer.faults().ReportUndelivered(kStallAdvice);
     });
     if (explained.wait_for(kLongestExplanation) == std::future_status::timeout) {
-      const std::string line = absl::StrCat("cuvet: a kernel has faulted; ", kStallAdvice, "\n");
-      std::ignore = write(STDERR_FILENO, line.data(), line.size());
+      WriteToStderr([](const Painter&) {
+        return absl::StrCat("cuvet: a kernel has faulted; ", kStallAdvice, "\n");
+      });
     }
     std::abort();
   }).detach();

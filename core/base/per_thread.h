@@ -8,6 +8,11 @@
 
 #include "core/base/processor.h"
 
+// Present in a program that is built with ThreadSanitizer, which sees cuvet's calls of malloc and
+// of pthreads but not its atomics.
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_acquire(void* address);
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_release(void* address);
+
 namespace cuvet {
 namespace internal {
 
@@ -56,7 +61,10 @@ class PerThread {
   template <typename Visit>
   void ForEach(Visit visit) const {
     for (size_t index = 0, limit = internal::ThreadIndexLimit(); index < limit; ++index) {
-      if (Slot* slot = SlotAt(index)) visit(slot->value);
+      Slot* slot = SlotAt(index);
+      if (slot == nullptr) continue;
+      if (__tsan_acquire != nullptr) __tsan_acquire(slot);
+      visit(slot->value);
     }
   }
 
@@ -78,6 +86,7 @@ class PerThread {
   static Part& Ensure(std::atomic<Part*>& part) {
     if (Part* expected = part.load(); expected == nullptr) {
       auto* fresh = new Part;
+      if (__tsan_release != nullptr) __tsan_release(fresh);
       if (!part.compare_exchange_strong(expected, fresh)) delete fresh;
     }
     return *part.load();

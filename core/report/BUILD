@@ -27,6 +27,8 @@ unity_library(
     srcs = [
         "json_format.cc",
         "log.cc",
+        "origin.cc",
+        "output.cc",
         "reporter.cc",
         "stack_format.cc",
         "suppressions.cc",
@@ -34,6 +36,8 @@ unity_library(
     ],
     hdrs = [
         "log.h",
+        "origin.h",
+        "output.h",
         "record.h",
         "reporter.h",
         "stack_format.h",
@@ -41,6 +45,7 @@ unity_library(
     ],
     deps = [
         ":finding",
+        "//core/base:terminal",
         "//core/base:text",
         "//core/options",
         "//core/stack:call_site",

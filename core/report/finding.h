@@ -11,6 +11,7 @@
 #include "core/stack/symbolizer.h"
 #include "core/stack/trace.h"
 #include "core/state/allocation.h"
+#include "core/state/span.h"
 
 namespace cuvet {
 
@@ -28,6 +29,7 @@ struct Subject {
   Address address = 0;
   Allocation allocation;
   std::optional<Release> release;
+  std::optional<Span> access;  // What the call would touch, if that is known.
 };
 
 // Another call that matters, shown as "<what> by <its name>" above its stack.

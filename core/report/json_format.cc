@@ -25,6 +25,15 @@ void AddMemory(Json& object, const FindingRecord::Memory& memory) {
   object["kind"] = NameOf(allocation.kind);
   if (allocation.device >= 0) object["device"] = allocation.device;
   if (allocation.pitch != 0) object["pitch"] = allocation.pitch;
+  if (const std::optional<Span>& span = memory.subject.access) {
+    Json& access = object["access"];
+    access["bytes"] = span->end - memory.subject.address;
+    if (span->has_rows()) {
+      access["width"] = span->extent.width;
+      access["pitch"] = span->pitch;
+      access["rows"] = span->extent.rows * span->extent.slices;
+    }
+  }
   if (memory.allocated) AddSite(object, *memory.allocated);
   if (memory.freed) AddSite(object["freed"], *memory.freed);
 }
@@ -74,6 +83,8 @@ void Add(Json& object, const FindingRecord& record) {
   }
 }
 
+void Add(Json& object, const Start&) { object["type"] = "start"; }
+
 void Add(Json& object, const Notice& notice) {
   object["type"] = "notice";
   object["message"] = notice.message;
@@ -92,6 +103,7 @@ void Add(Json& object, const Summary& summary) {
   Json& rules = object["rules"] = Json::object();
   for (const auto& [rule, count] : summary.by_rule) rules[std::string(rule)] = count;
   object["unavailable"] = summary.unavailable;
+  if (!summary.suppressions_used.empty()) object["suppressions_used"] = summary.suppressions_used;
   if (const auto& guard = summary.guard) {
     object["guard"] = {
         {"fenced", guard->fenced}, {"padded", guard->padded}, {"unguarded", guard->unguarded}};
@@ -100,11 +112,16 @@ void Add(Json& object, const Summary& summary) {
 
 }  // namespace
 
-std::string ToJson(const Record& record, int pid) {
+std::string ToJson(const Record& record, const Origin& origin) {
   Json object;
   object["version"] = kLogVersion;
   object["type"] = "";
-  object["pid"] = pid;
+  object["pid"] = origin.pid;
+  object["time"] = origin.time;
+  object["host"] = origin.host;
+  if (origin.rank) object["rank"] = origin.rank->number;
+  if (origin.rank && origin.rank->world_size) object["world_size"] = *origin.rank->world_size;
+  object["thread"] = {{"name", origin.thread_name}, {"id", origin.thread_id}};
   std::visit([&](const auto& alternative) { Add(object, alternative); }, record);
   return object.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
 }

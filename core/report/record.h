@@ -10,7 +10,9 @@
 #include <variant>
 #include <vector>
 
+#include "core/base/terminal.h"
 #include "core/report/finding.h"
+#include "core/report/origin.h"
 #include "core/stack/call_site.h"
 
 namespace cuvet {
@@ -37,6 +39,9 @@ struct FindingRecord {
   Fate fate = Fate::kForwarded;
 };
 
+// Shows a process that is killed before it has anything else to say. Text leaves it out.
+struct Start {};
+
 // Something that cuvet says about itself, such as a bad option.
 struct Notice {
   std::string message;
@@ -60,14 +65,19 @@ struct Summary {
   uint64_t failed_after_fault = 0;  // Calls that returned the error of a fault already reported.
   std::map<std::string_view, uint64_t> by_rule;
   std::set<std::string> unavailable;
+  std::set<std::string> suppressions_used;
   std::optional<GuardCounts> guard;
 };
 
-using Record = std::variant<FindingRecord, Notice, Summary>;
+using Record = std::variant<FindingRecord, Start, Notice, Summary>;
 
 // Both end with a newline.
-std::string ToText(const Record& record);
-std::string ToJson(const Record& record, int pid);
+std::string ToText(const Record& record, const Origin& origin = {}, const Painter& paint = {});
+std::string ToJson(const Record& record, const Origin& origin);
+
+// The first line of a finding as text, with its newline.
+std::string TitleLine(Severity severity, std::string_view headline, std::string_view rule,
+                      const Painter& paint);
 
 // "cudaMemcpy2D writes 1,936 bytes past the end of dst"
 std::string Headline(const FindingRecord& record);

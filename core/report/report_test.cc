@@ -41,8 +41,10 @@ TEST(Format, Text) {
 // Stored logs must stay readable: a field here may be joined by others, but never change.
 TEST(Format, JsonVersion1) {
   EXPECT_EQ(
-      ToJson(Overrun(), 7),
-      R"({"version":1,"type":"finding","pid":7,"rule":"copy-out-of-bounds","severity":"error",)"
+      ToJson(Overrun(), {7, "2026-01-02T03:04:05.000006Z", "node", 8, "worker", Rank{3, 4}}),
+      R"({"version":1,"type":"finding","pid":7,"time":"2026-01-02T03:04:05.000006Z","host":"node",)"
+      R"("rank":3,"world_size":4,"thread":{"name":"worker","id":8},)"
+      R"("rule":"copy-out-of-bounds","severity":"error",)"
       R"("message":"cudaMemcpy2D writes too much: how much","hint":"why","api":"cudaMemcpy2D",)"
       R"("stack":[{"function":"upload","file":"/src/image.cu","line":41,"library":"/bin/app","offset":"0x0"},)"
       R"({"function":"main","library":"/bin/app","offset":"0x1f"}],)"
@@ -53,9 +55,9 @@ TEST(Format, JsonVersion1) {
 }
 
 TEST(Format, NamesFromTheProgramStayText) {
-  const Notice notice{"a\n\x1b[2J\xff"};
-  EXPECT_EQ(ToText(notice), "cuvet: a??[2J\xff\n");
-  EXPECT_THAT(ToJson(notice, 1), HasSubstr("a\\n\\u001b[2J\xef\xbf\xbd\"}"));
+  const Notice notice{"a\n\x1b[2J\xff\xc2\x9b"};
+  EXPECT_EQ(ToText(notice), "cuvet: a??[2J\xef\xbf\xbd?\n");
+  EXPECT_THAT(ToJson(notice, {}), HasSubstr("a\\n\\u001b[2J\xef\xbf\xbd\xc2\x9b\"}"));
 }
 
 std::string TextOf(const CallSite& site, size_t limit) {

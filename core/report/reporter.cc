@@ -69,6 +69,12 @@ FindingRecord Reporter::Symbolize(const Finding& finding, const Trace& trace) {
   return record;
 }
 
+void Reporter::Announce() {
+  if (has_announced_.exchange(true)) return;
+  const std::lock_guard lock(mutex_);
+  log_.Write(Start{});
+}
+
 void Reporter::Notify(std::string message) {
   const std::lock_guard lock(mutex_);
   log_.Write(Notice{std::move(message)});

@@ -1,6 +1,7 @@
 #ifndef CUVET_CORE_REPORT_REPORTER_H_
 #define CUVET_CORE_REPORT_REPORTER_H_
 
+#include <atomic>
 #include <mutex>
 #include <string>
 
@@ -23,6 +24,8 @@ class Reporter {
   // For a finding that is wanted.
   void Report(const Finding& finding, const Trace& trace, Fate fate);
 
+  // Logs, once, that this process has begun to use a GPU.
+  void Announce();
   void Notify(std::string message);
   // Names, for the summary, something that could not be checked and why.
   void MarkUnavailable(std::string check);
@@ -52,6 +55,7 @@ class Reporter {
   absl::flat_hash_map<size_t, Verdict> verdicts_;
   absl::node_hash_map<std::string, uint64_t> printed_by_site_;
   Summary summary_;
+  std::atomic<bool> has_announced_ = false;
 };
 
 }  // namespace cuvet

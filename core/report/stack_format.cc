@@ -4,10 +4,10 @@
 #include <span>
 #include <vector>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "core/base/terminal.h"
 #include "core/base/text.h"
 #include "nlohmann/json.hpp"
 
@@ -68,8 +68,7 @@ std::string Summarise(std::span<const SourceFrame> frames) {
 }  // namespace
 
 void AppendLine(std::string& out, std::string_view line) {
-  for (const char c : line) out += absl::ascii_iscntrl(c) ? '?' : c;
-  out += '\n';
+  absl::StrAppend(&out, Printable(line), "\n");
 }
 
 void AppendStack(std::string& out, const CallSite& site, size_t limit) {
@@ -123,7 +122,7 @@ void AddSite(nlohmann::ordered_json& object, const CallSite& site) {
     if (!frame.framework.empty()) entry["framework"] = frame.framework;
   }
   if (NamesThread(site)) {
-    object["thread"]["name"] = site.thread_name;
+    object["thread"] = {{"name", site.thread_name}, {"has_python_frames", false}};
     if (site.thread_id != 0) object["thread"]["id"] = site.thread_id;
   }
 }

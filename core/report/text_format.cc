@@ -62,11 +62,9 @@ void AppendLaunch(std::string& out, const LaunchDetails& launch) {
   }
 }
 
-std::string Format(const FindingRecord& record) {
+std::string Format(const FindingRecord& record, const Origin& origin, const Painter& paint) {
   const Finding& finding = record.finding;
-  std::string out;
-  AppendLine(out, absl::StrCat("cuvet: ", NameOf(finding.severity), ": ", Headline(record), " [",
-                               NameOf(finding.rule), "]"));
+  std::string out = TitleLine(finding.severity, Headline(record), NameOf(finding.rule), paint);
   if (!finding.detail.empty()) AppendLine(out, absl::StrCat("  ", finding.detail));
   if (!finding.hint.empty()) AppendLine(out, absl::StrCat("  hint: ", finding.hint));
   if (record.fate == Fate::kBlocked) AppendLine(out, "  the call was blocked and returns an error");
@@ -82,22 +80,29 @@ std::string Format(const FindingRecord& record) {
     AppendLine(out, absl::StrCat("  ", what, " by ", site.api));
     AppendStack(out, site, kFramesOfHistory);
   }
+  if (origin.rank) {
+    AppendLine(out, absl::StrCat("  in rank ", origin.rank->number, ", process ", origin.pid,
+                                 " on ", origin.host));
+  }
   return out;
 }
 
-std::string Format(const Notice& notice) {
+std::string Format(const Start&, const Origin&, const Painter&) { return ""; }
+
+std::string Format(const Notice& notice, const Origin&, const Painter&) {
   std::string out;
   AppendLine(out, absl::StrCat("cuvet: ", notice.message));
   return out;
 }
 
-std::string Format(const Summary& summary) {
+std::string Format(const Summary& summary, const Origin& origin, const Painter&) {
   std::string line = absl::StrCat("cuvet: ", Counted(summary.calls, "CUDA call"),
                                   " checked: ", Counted(summary.errors, "error"), ", ",
                                   Counted(summary.warnings, "warning"));
   if (summary.repaired != 0) absl::StrAppend(&line, ", ", Grouped(summary.repaired), " repaired");
   if (summary.suppressed != 0)
     absl::StrAppend(&line, ", ", Grouped(summary.suppressed), " suppressed");
+  if (origin.rank) absl::StrAppend(&line, ", in rank ", origin.rank->number);
   std::string out;
   AppendLine(out, line);
   if (summary.not_printed != 0) {
@@ -130,8 +135,18 @@ std::string Headline(const FindingRecord& record) {
   return absl::StrCat(record.site.api, " ", record.finding.message);
 }
 
-std::string ToText(const Record& record) {
-  return std::visit([](const auto& alternative) { return Format(alternative); }, record);
+std::string TitleLine(Severity severity, std::string_view headline, std::string_view rule,
+                      const Painter& paint) {
+  const Colour colour = severity == Severity::kError     ? Colour::kRed
+                        : severity == Severity::kWarning ? Colour::kYellow
+                                                         : Colour::kCyan;
+  return absl::StrCat("cuvet: ", paint(colour, NameOf(severity)), ": ",
+                      paint(Colour::kBold, Printable(headline)), " [", Printable(rule), "]\n");
+}
+
+std::string ToText(const Record& record, const Origin& origin, const Painter& paint) {
+  return std::visit([&](const auto& alternative) { return Format(alternative, origin, paint); },
+                    record);
 }
 
 }  // namespace cuvet

@@ -61,8 +61,9 @@ Access::Access(Side side, const Operand& operand, const Extent& extent, bool has
       call_(call),
       state_(state),
       span_(Span::Of(operand, extent)) {
-  if (operand.form == Form::kPointer)
-    pointer_.emplace(std::string(role()), operand.address, call, state);
+  if (operand.form != Form::kPointer) return;
+  pointer_.emplace(std::string(role()), operand.address, call, state);
+  pointer_->access = span_;
 }
 
 Verdict Access::CheckShape() const {

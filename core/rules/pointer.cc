@@ -42,7 +42,7 @@ Finding UnknownPointer(const Pointer& pointer, std::string_view verb, const Stat
   const auto below = state.memory().table().FindBelow(pointer.address);
   if (below && pointer.address - below->end() <= std::max(8 * below->size, kPageBytes)) {
     finding.hint = "it is past the end of an allocation; is an offset too large, or scaled twice?";
-    finding.subjects = {{pointer.role, pointer.address, *below}};
+    finding.subjects = {{pointer.role, pointer.address, *below, std::nullopt, pointer.access}};
   }
   return finding;
 }
@@ -72,8 +72,8 @@ std::string Pointer::Describe() const {
 }
 
 std::vector<Subject> Pointer::Subjects() const {
-  if (IsCuda() || IsUnborn()) return {{role, address, region.allocation}};
-  if (region.is == Is::kFreed) return {{role, address, region.allocation, region.release}};
+  if (IsCuda() || IsUnborn()) return {{role, address, region.allocation, std::nullopt, access}};
+  if (region.is == Is::kFreed) return {{role, address, region.allocation, region.release, access}};
   return {};
 }
 

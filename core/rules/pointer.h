@@ -41,6 +41,7 @@ struct Pointer {
   std::string role;
   Address address;
   Region region;
+  std::optional<Span> access;
 };
 
 // Reports a pointer to nothing: null, freed, cut to 32 bits or wild. `verb` is such as "reads".

@@ -93,7 +93,8 @@ Verdict CheckRange(const Prefetch& prefetch, const Call& call, const State& stat
       prefetch.bytes <= glimpse.end - prefetch.address) {
     return std::nullopt;
   }
-  const Pointer pointer("the pointer", prefetch.address, state);
+  Pointer pointer("the pointer", prefetch.address, state);
+  pointer.access = Span::Of({.address = prefetch.address}, {prefetch.bytes});
   if (Verdict verdict = CheckExists(pointer, "was given", call, state)) return verdict;
   if (!pointer.IsCuda() && !pointer.IsPageable()) return std::nullopt;
 

@@ -50,7 +50,7 @@ void Add(const Json& record, Log& log) {
     log.summaries.push_back(ToSummary(record));
   } else if (type == "notice") {
     log.notices.push_back(record.at("message"));
-  } else {
+  } else if (type != "start") {
     throw std::runtime_error("unknown type");
   }
 }

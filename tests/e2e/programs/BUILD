@@ -4,7 +4,7 @@ load("//tools/toolchain:cuda.bzl", "cuda_library")
 
 package(
     default_testonly = True,
-    default_visibility = ["//tests/e2e:__pkg__"],
+    default_visibility = ["//tests:__subpackages__"],
 )
 
 # So that each function and line shows in a stack.

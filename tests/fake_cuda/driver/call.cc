@@ -17,17 +17,25 @@ struct alignas(64) {
   pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 } lock;
 std::atomic<bool> initialized = false;
+bool is_forked = false;
 thread_local bool null_stream_is_per_thread = false;
 
 void Lock() { pthread_mutex_lock(&lock.mutex); }
 void Unlock() { pthread_mutex_unlock(&lock.mutex); }
+
+void RefuseChild() {
+  initialized = false;
+  is_forked = true;
+  Unlock();
+}
 
 }  // namespace
 
 CUresult Init(unsigned flags) {
   if (flags != 0) return CUDA_ERROR_INVALID_VALUE;
   if (GetMachine().devices == 0) return CUDA_ERROR_NO_DEVICE;
-  if (!initialized.exchange(true)) pthread_atfork(Lock, Unlock, Unlock);
+  if (is_forked) return CUDA_ERROR_NOT_INITIALIZED;
+  if (!initialized.exchange(true)) pthread_atfork(Lock, Unlock, RefuseChild);
   return CUDA_SUCCESS;
 }
 

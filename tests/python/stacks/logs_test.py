@@ -57,7 +57,7 @@ class EverywhereTest(unittest.TestCase):
         )
         freed = self.plain["allocation"]["freed"]
         self.assertEqual(python_of(freed)[0], ("freed", line("first free")))
-        self.assertNotIn("thread", self.plain)
+        self.assertNotIn("has_python_frames", self.plain["thread"])
 
     def test_the_interpreter_gives_way(self):
         own = [frame for frame in self.plain["stack"] if "framework" not in frame]
@@ -81,7 +81,10 @@ class EverywhereTest(unittest.TestCase):
 
     def test_a_thread_without_python(self):
         self.assertEqual(python_of(self.thread), [])
-        self.assertEqual(self.thread["thread"], {"name": "pt_autograd_0", "id": self.thread_id})
+        self.assertEqual(
+            self.thread["thread"],
+            {"name": "pt_autograd_0", "id": self.thread_id, "has_python_frames": False},
+        )
 
     def test_during_and_after_finalisation(self):
         self.assertEqual(python_of(self.finalising), [("__del__", line("finalisation"))])
@@ -110,6 +113,7 @@ class LogsTest(unittest.TestCase):
 
     def test_a_forked_child(self):
         (finding,) = findings(run_program("fork"))
+        self.assertEqual(finding["rule"], "api-error")  # CUDA refuses such a child.
         self.assertEqual(python_of(finding)[1], ("fork", line("in the child")))
 
     def test_a_daemon_that_outlives_python(self):

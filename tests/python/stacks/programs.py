@@ -138,7 +138,7 @@ def fault():
 def fork():
     allocate()
     if os.fork() == 0:
-        free_twice()  # in the child
+        allocate()  # in the child
         os._exit(0)
     assert os.wait()[1] == 0
 

@@ -1,0 +1,195 @@
+#include "core/report/output.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <filesystem>
+#include <limits>
+#include <optional>
+#include <thread>
+#include <tuple>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+
+namespace cuvet {
+namespace {
+
+// Without O_NONBLOCK, opening a pipe would wait for a reader.
+constexpr int kAppending = O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
+constexpr int kPatienceForReaderMs = 5000;
+constexpr std::chrono::seconds kPatienceForLock(5);
+constexpr std::chrono::microseconds kPauseForLock(200);
+
+// Keeps a failed write from killing the program, and a cancellation from unwinding through CUDA.
+class QuietWrites {
+ public:
+  QuietWrites() {
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
+    sigset_t pending;
+    sigpending(&pending);
+    sigemptyset(&ours_);
+    for (const int signal : {SIGPIPE, SIGXFSZ}) {
+      if (sigismember(&pending, signal) == 0) sigaddset(&ours_, signal);
+    }
+    pthread_sigmask(SIG_BLOCK, &ours_, &mask_);
+  }
+  QuietWrites(const QuietWrites&) = delete;
+  ~QuietWrites() {
+    constexpr timespec kNoWait = {};
+    while (sigtimedwait(&ours_, nullptr, &kNoWait) > 0) {
+    }
+    pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
+    pthread_setcancelstate(cancel_state_, nullptr);
+  }
+
+ private:
+  int cancel_state_ = 0;
+  sigset_t ours_;
+  sigset_t mask_;
+};
+
+// A pipe splits a long write, and over NFS appending is not atomic. The lock covers one byte far
+// past any end, so that it seldom meets the program's.
+class WritersTurn {
+ public:
+  explicit WritersTurn(int descriptor) : descriptor_(descriptor) {
+    // The holder may be stopped in a debugger, and must not hold every record up.
+    static constinit std::atomic<bool> has_lost_patience = false;
+    const auto deadline = std::chrono::steady_clock::now() + kPatienceForLock;
+    while (!(is_held_ = Set(F_WRLCK)) && (errno == EAGAIN || errno == EACCES) &&
+           !has_lost_patience) {
+      if (std::chrono::steady_clock::now() > deadline) has_lost_patience = true;
+      std::this_thread::sleep_for(kPauseForLock);
+    }
+    if (is_held_) has_lost_patience = false;
+  }
+  WritersTurn(const WritersTurn&) = delete;
+  ~WritersTurn() {
+    if (is_held_) Set(F_UNLCK);
+  }
+
+  bool is_held() const { return is_held_; }
+
+ private:
+  bool Set(short type) const {
+    struct flock lock = {
+        .l_type = type, .l_start = std::numeric_limits<off_t>::max() - 1, .l_len = 1};
+    return fcntl(descriptor_, F_SETLK, &lock) == 0;
+  }
+
+  const int descriptor_;
+  bool is_held_ = false;
+};
+
+// Leaves in `text` what it could not write, and returns an errno or zero.
+int WriteAll(int descriptor, std::string_view& text) {
+  while (!text.empty()) {
+    const ssize_t written = write(descriptor, text.data(), text.size());
+    if (written >= 0) {
+      text.remove_prefix(written);
+    } else if (errno == EAGAIN) {
+      pollfd room = {descriptor, POLLOUT};
+      if (poll(&room, 1, kPatienceForReaderMs) == 0) return EAGAIN;
+    } else if (errno != EINTR) {
+      return errno;
+    }
+  }
+  return 0;
+}
+
+struct FileId {
+  static std::optional<FileId> Of(int descriptor) {
+    struct stat file = {};
+    if (fstat(descriptor, &file) != 0) return std::nullopt;
+    return FileId{file.st_dev, file.st_ino};
+  }
+  bool operator==(const FileId&) const = default;
+
+  dev_t device = 0;
+  ino_t inode = 0;
+};
+
+const std::optional<FileId>& FirstStderr() {
+  static const std::optional<FileId> file = FileId::Of(STDERR_FILENO);
+  return file;
+}
+
+bool IsFirstStderr(int descriptor) {
+  return FirstStderr() && FileId::Of(descriptor) == FirstStderr() &&
+         (fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY;
+}
+
+// Notebooks put a pipe there, with dup2, to show what comes out of it.
+bool IsRedirectedStderr() {
+  struct stat file = {};
+  return isatty(STDERR_FILENO) != 0 ||
+         (fstat(STDERR_FILENO, &file) == 0 && S_ISFIFO(file.st_mode) &&
+          (fcntl(STDERR_FILENO, F_GETFL) & O_ACCMODE) == O_WRONLY &&
+          fcntl(STDERR_FILENO, F_GETFD) == 0);
+}
+
+// A new descriptor, or -1. Whoever redirects stderr mostly keeps a copy, and so does the parent.
+int OpenFirstStderr() {
+  if (!FirstStderr()) return -1;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry("/proc/self/fd", error), end; entry != end;
+       entry.increment(error)) {
+    if (int kept = 0;
+        absl::SimpleAtoi(entry->path().filename().string(), &kept) && IsFirstStderr(kept)) {
+      return fcntl(kept, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    }
+  }
+  const std::string parents = absl::StrCat("/proc/", getppid(), "/fd/", STDERR_FILENO);
+  struct stat file = {};
+  const bool is_same =
+      stat(parents.c_str(), &file) == 0 && FileId{file.st_dev, file.st_ino} == FirstStderr();
+  return is_same ? open(parents.c_str(), kAppending) : -1;
+}
+
+}  // namespace
+
+int AppendToFile(const std::string& path, std::string_view text, bool create) {
+  const QuietWrites quiet;
+  const int descriptor = open(path.c_str(), kAppending | (create ? O_CREAT : 0), S_IRUSR | S_IWUSR);
+  if (descriptor < 0) return errno;
+  int error = 0;
+  {
+    const WritersTurn turn(descriptor);
+    std::string_view rest = text;
+    error = WriteAll(descriptor, rest);
+    const auto written = static_cast<off_t>(text.size() - rest.size());
+    if (const off_t end =
+            error != 0 && written != 0 && turn.is_held() ? lseek(descriptor, 0, SEEK_CUR) : -1;
+        end >= written && lseek(descriptor, 0, SEEK_END) == end) {
+      std::ignore = ftruncate(descriptor, end - written);
+    }
+  }
+  // NFS reports a full disk only now.
+  return close(descriptor) != 0 && error == 0 && errno != EINTR ? errno : error;
+}
+
+void RememberStderr() { FirstStderr(); }
+
+void WriteToStderr(absl::FunctionRef<std::string(const Painter&)> compose) {
+  const QuietWrites quiet;
+  const bool is_in_place = IsFirstStderr(STDERR_FILENO) || IsRedirectedStderr();
+  const int descriptor = is_in_place ? STDERR_FILENO : OpenFirstStderr();
+  if (descriptor < 0) return;
+  {
+    const std::string text = compose(Painter::For(descriptor));
+    std::string_view rest = text;
+    const WritersTurn turn(descriptor);
+    WriteAll(descriptor, rest);
+  }
+  if (!is_in_place) close(descriptor);
+}
+
+}  // namespace cuvet

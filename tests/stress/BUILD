@@ -1,0 +1,53 @@
+# The library under load, with a log that fails, and beside other tools.
+
+package(default_testonly = True)
+
+# Name: (source, options for both compiler and linker).
+PROGRAMS = {
+    "crowd": ("crowd.cc", []),
+    "crowd_tsan": (
+        "crowd.cc",
+        ["-fsanitize=thread"],
+    ),
+    "repeater": ("repeater.cc", []),
+}
+
+[cc_binary(
+    name = name,
+    srcs = [source],
+    copts = ["-O0"] + options,
+    linkopts = ["-pthread"] + options,
+    deps = ["//tests/fake_cuda:runtime13"],
+) for name, (source, options) in PROGRAMS.items()]
+
+INTERPOSERS = {
+    "libinterposer.so": [],
+    "liblookup_interposer.so": ["HOOKS_LOOKUPS"],
+}
+
+[cc_binary(
+    name = name,
+    srcs = ["interposer.cc"],
+    copts = ["-O0"],
+    linkopts = ["-ldl"],
+    linkshared = True,
+    local_defines = defines,
+) for name, defines in INTERPOSERS.items()]
+
+sh_test(
+    name = "stress_test",
+    size = "medium",
+    srcs = ["run.sh"],
+    data = glob(["*.py"]) + PROGRAMS.keys() + INTERPOSERS.keys() + [
+        "fake_cuda.tsan",
+        "//shim:libcuvet.so",
+        "//tests/e2e/programs:driver_client",
+        "//tests/e2e/programs:steps",
+        "//tests/e2e/programs:steps_patchable",
+        "//tests/fake_cuda:libraries",
+        "@conda//:lib/libasan.so.8",
+        "@neighbours//:libjemalloc.so.2",
+        "@neighbours//:mpirun",
+        "@neighbours//:python",
+    ],
+)

@@ -1,0 +1,81 @@
+"""Programs that make mistakes in awkward circumstances, chosen by name. Each exits with 7."""
+
+import _ctypes
+import ctypes
+import os
+import resource
+import signal
+import sys
+
+
+def allocate(cuda):
+    buffer = ctypes.c_void_p()
+    assert cuda.cudaMalloc(ctypes.byref(buffer), ctypes.c_size_t(64)) == 0
+    return buffer
+
+
+def overrun(count=1, depth=0):
+    if int(depth):
+        return overrun(count, int(depth) - 1)
+    cuda = ctypes.CDLL("libcudart.so.13")
+    buffer = allocate(cuda)
+    for _ in range(int(count)):
+        cuda.cudaMemset(buffer, 0, ctypes.c_size_t(65))
+
+
+def overrun_with_default_signals():
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    overrun(5)
+
+
+def limit_files(size):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (int(size), int(size)))
+    overrun_with_default_signals()
+
+
+def close_everything():
+    overrun()
+    os.closerange(0, 4096)
+    overrun()
+
+
+def reuse_everything(path, start_first):
+    if int(start_first):
+        allocate(ctypes.CDLL("libcudart.so.13"))
+    os.closerange(0, 4096)
+    libc = ctypes.CDLL(None)
+    while 0 <= libc.open(path.encode(), os.O_WRONLY | os.O_CREAT, 0o600) < 1000:
+        pass
+    overrun()
+
+
+def capture_stderr(path):
+    os.dup(2)
+    os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT), 2)
+    overrun()
+
+
+def relay_stderr():
+    reader, writer = os.pipe()
+    os.dup2(writer, 2)
+    overrun()
+    os.write(1, os.read(reader, 1 << 16))
+
+
+def get_killed(mistakes):
+    overrun(mistakes)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def reload_runtime():
+    for round in range(10):
+        cuda = ctypes.CDLL("libcudart.so.13")
+        buffer = allocate(cuda)
+        cuda.cudaMemset(buffer, 0, ctypes.c_size_t(65 if round == 9 else 64))
+        assert cuda.cudaFree(buffer) == 0
+        _ctypes.dlclose(cuda._handle)
+
+
+globals()[sys.argv[1]](*sys.argv[2:])
+sys.exit(7)
