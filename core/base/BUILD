@@ -56,6 +56,17 @@ cc_library(
 )
 
 cc_library(
+    name = "line_reader",
+    srcs = ["line_reader.cc"],
+    hdrs = ["line_reader.h"],
+    deps = [
+        "@conda//:absl",
+        "@conda//:utf8",
+        "@conda//:zlib",
+    ],
+)
+
+cc_library(
     name = "version",
     hdrs = ["version.h"],
 )

@@ -45,6 +45,7 @@ unity_library(
     ],
     deps = [
         ":finding",
+        "//core/base:line_reader",
         "//core/base:terminal",
         "//core/base:text",
         "//core/options",

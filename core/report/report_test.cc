@@ -109,7 +109,8 @@ TEST(Options, ABadSettingSparesTheOthers) {
 
 bool Suppresses(std::string_view file, std::vector<std::string>& problems) {
   const FindingRecord record = Overrun();
-  return Suppressions::Parse(file, "file", problems).Match(record.finding, record.site);
+  const Suppressions suppressions = Suppressions::Parse(file, "file", problems);
+  return !suppressions.Match(NameOf(record.finding.rule), "", record.site).empty();
 }
 
 TEST(Suppressions, AllConditionsOfALineMustMatch) {
@@ -130,7 +131,7 @@ TEST(Suppressions, ABadLineIsNamedAndSuppressesNothing) {
   std::vector<std::string> problems;
   EXPECT_FALSE(Suppresses("rule=* fucntion=main\nrule=copy-overlp\ncopy-overlap\nversion=2\nrule=*",
                           problems));
-  EXPECT_FALSE(Suppresses(std::string_view("\xFF\xFEr\0", 4), problems));
+  EXPECT_FALSE(Suppresses(std::string_view("r\0u\0", 4), problems));
   EXPECT_THAT(problems,
               ElementsAre(HasSubstr("file:1: unknown key 'fucntion'"), HasSubstr("file:2: no rule"),
                           HasSubstr("file:3: "), HasSubstr("file:4: this cuvet reads version 1"),

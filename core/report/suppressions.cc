@@ -1,117 +1,198 @@
 #include "core/report/suppressions.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdio>
-#include <memory>
+#include <clocale>
 #include <system_error>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
+#include "core/base/line_reader.h"
+#include "core/base/settings.h"
 #include "core/base/text.h"
 
 namespace cuvet {
 namespace {
 
-constexpr std::string_view kKeys[] = {"rule", "function", "file", "library", "kernel"};
+// In the order of Suppressions::Key.
+constexpr std::string_view kKeys[] = {"rule", "kernel", "function", "file", "library"};
 constexpr std::string_view kVersion = "1";
-constexpr size_t kLargestFile = 16 << 20;
+constexpr size_t kMostBadLines = 20;
+constexpr size_t kLongestComplaint = 300;
+
+bool IsLiteral(std::string_view glob) {
+  return std::ranges::none_of(glob,
+                              [](char c) { return c == '*' || c == '?' || c == '[' || c == '\\'; });
+}
+
+// By bytes, so that the watched program's locale makes no difference.
+bool GlobMatches(const std::string& glob, std::string_view text) {
+  static const locale_t bytes = newlocale(LC_ALL_MASK, "C", nullptr);
+  const locale_t previous = uselocale(bytes);
+  const bool matches = fnmatch(glob.c_str(), std::string(text).c_str(), 0) == 0;
+  uselocale(previous);
+  return matches;
+}
 
 bool Matches(const std::string& glob, std::string_view text) {
-  return glob == text || fnmatch(glob.c_str(), std::string(text).c_str(), 0) == 0;
+  return glob == text || (!IsLiteral(glob) && GlobMatches(glob, text));
 }
 
 // A path matches whole, or from any of its folders on.
 bool MatchesPath(const std::string& glob, std::string_view path) {
-  return !path.empty() && (Matches(glob, path) || Matches("*/" + glob, path));
+  if (path.empty()) return false;
+  if (path.ends_with(glob) &&
+      (path.size() == glob.size() || path[path.size() - glob.size() - 1] == '/')) {
+    return true;
+  }
+  return !IsLiteral(glob) && (GlobMatches(glob, path) || GlobMatches("*/" + glob, path));
 }
 
-bool Matches(const Setting& condition, const Finding& finding, const CallSite& site) {
-  const auto& [key, glob, problem] = condition;
-  if (key == "rule") return Matches(glob, NameOf(finding.rule));
-  if (key == "kernel") return !finding.kernel.empty() && Matches(glob, finding.kernel);
+bool Holds(const Suppressions::Condition& condition, std::string_view rule, std::string_view kernel,
+           const CallSite& site) {
+  using enum Suppressions::Key;
+  const auto& [key, glob] = condition;
+  if (key == kRule) return Matches(glob, rule);
+  if (key == kKernel) return !kernel.empty() && Matches(glob, kernel);
   return std::ranges::any_of(site.stack, [&](const SourceFrame& frame) {
-    if (key == "function") return Matches(glob, frame.function);
-    return MatchesPath(glob, key == "file" ? frame.file : frame.library);
+    if (key == kFunction) return Matches(glob, frame.function);
+    return MatchesPath(glob, key == kFile ? frame.file : frame.library);
   });
 }
 
-std::string ProblemWith(const Setting& condition) {
-  const auto& [key, glob, problem] = condition;
+std::vector<Setting> SettingsOfLine(std::string_view line) {
+  std::vector<Setting> settings = SplitSettings(line, " \t");
+  const auto is_comment = [](const Setting& setting) { return setting.key.starts_with('#'); };
+  settings.erase(std::ranges::find_if(settings, is_comment), settings.end());
+  return settings;
+}
+
+// Returns what is wrong with `setting`, if anything.
+std::string AddCondition(const Setting& setting, Suppressions::Entry& entry) {
+  const auto& [name, glob, problem] = setting;
   if (!problem.empty()) return problem;
-  if (std::ranges::count(kKeys, key) == 0) {
-    return absl::StrCat("unknown key '", key, "'; the nearest is '", Nearest(key, kKeys), "'");
+  const auto* known = std::ranges::find(kKeys, name);
+  if (known == std::end(kKeys)) {
+    return absl::StrCat("unknown key '", name, "'; the nearest is '", Nearest(name, kKeys), "'");
   }
-  if (glob.empty()) return absl::StrCat("'", key, "' has no value");
+  if (glob.empty()) return absl::StrCat("'", name, "' has no value");
+  if (glob.starts_with("“") || glob.starts_with("‘")) {
+    return absl::StrCat("the quote after '", name, "=' is a curly one; use \"");
+  }
+  const auto key = static_cast<Suppressions::Key>(known - kKeys);
   const auto names_it = [&](std::string_view rule) { return Matches(glob, rule); };
-  if (key == "rule" && std::ranges::none_of(kRuleNames, names_it)) {
-    return absl::StrCat("no rule matches '", glob, "'; the nearest is '", Nearest(glob, kRuleNames),
-                        "'");
+  if (key == Suppressions::Key::kRule && std::ranges::none_of(kRuleNames, names_it)) {
+    entry.unknown_rule = absl::StrCat("no rule matches '", glob, "'; the nearest is '",
+                                      Nearest(glob, kRuleNames), "'");
+  }
+  entry.conditions.push_back({key, glob});
+  return "";
+}
+
+// Why nothing of a file with this line can be trusted. Empty for a line of text.
+std::string ProblemWithFile(const LineReader::Line& line, size_t bytes_so_far) {
+  if (line.text.find('\0') != std::string_view::npos) {
+    return "it is not UTF-8 text, nor UTF-16 with a byte order mark";
+  }
+  if (line.is_too_long) {
+    return absl::StrCat("the line is longer than ", Bytes(Suppressions::kLongestLine));
+  }
+  if (bytes_so_far > Suppressions::kLargestFile) {
+    return absl::StrCat("the file is larger than ", Bytes(Suppressions::kLargestFile));
   }
   return "";
 }
 
 }  // namespace
 
-Suppressions Suppressions::Parse(std::string_view text, std::string_view file_name,
-                                 std::vector<std::string>& problems) {
+Suppressions Suppressions::Read(LineReader lines, std::string_view file_name,
+                                std::vector<std::string>& problems, UnknownRules unknown_rules) {
+  const auto complain = [&](uint64_t line, std::string_view cause, std::string_view effect) {
+    problems.push_back(absl::StrCat(file_name, ":", line, ": ", cause.substr(0, kLongestComplaint),
+                                    cause.size() > kLongestComplaint ? "...; " : "; ", effect));
+  };
   Suppressions suppressions;
-  if (text.find('\0') != std::string_view::npos) {
-    problems.push_back(absl::StrCat(file_name, " is not UTF-8 text, so nothing is suppressed"));
-    return suppressions;
-  }
-  absl::ConsumePrefix(&text, "\xEF\xBB\xBF");
-  int number = 0;
-  for (std::string_view line : absl::StrSplit(text, '\n')) {
-    const std::string place = absl::StrCat(file_name, ":", ++number, ": ");
-    std::vector<Setting> entry = SplitSettings(line, " \t");
-    const auto is_comment = [](const Setting& setting) { return setting.key.starts_with('#'); };
-    entry.erase(std::ranges::find_if(entry, is_comment), entry.end());
-    if (entry.size() == 1 && entry[0].key == "version") {
-      if (entry[0].value == kVersion) continue;
-      problems.push_back(absl::StrCat(place, "this cuvet reads version ", kVersion, ", not ",
-                                      entry[0].value, "; the rest of the file is ignored"));
-      break;
+  size_t bytes = 0;
+  size_t bad_lines = 0;
+  while (const std::optional<LineReader::Line> line = lines.Next()) {
+    bytes += line->text.size() + 1;
+    if (const std::string problem = ProblemWithFile(*line, bytes); !problem.empty()) {
+      complain(line->number, problem, "none of its suppressions apply");
+      return {};
     }
-    const size_t known_problems = problems.size();
-    for (const Setting& condition : entry) {
-      if (const std::string problem = ProblemWith(condition); !problem.empty()) {
-        problems.push_back(absl::StrCat(place, problem, "; the line is ignored"));
-        break;
-      }
+    const std::vector<Setting> settings = SettingsOfLine(line->text);
+    if (settings.empty()) continue;
+    if (settings.size() == 1 && settings[0].key == "version") {
+      if (settings[0].value == kVersion) continue;
+      complain(line->number,
+               absl::StrCat("this cuvet reads version ", kVersion, ", not ", settings[0].value),
+               "the rest of the file is ignored");
+      return suppressions;
     }
-    if (!entry.empty() && problems.size() == known_problems) {
+    Entry entry{.line = line->number};
+    std::string problem;
+    for (const Setting& setting : settings) {
+      if (problem.empty()) problem = AddCondition(setting, entry);
+    }
+    if (problem.empty() && unknown_rules == UnknownRules::kRefuse) problem = entry.unknown_rule;
+    if (problem.empty()) {
+      entry.text = TextOf(entry.conditions);
       suppressions.entries_.push_back(std::move(entry));
+    } else if (++bad_lines < kMostBadLines) {
+      complain(line->number, problem, "the line is ignored");
+    } else {
+      complain(line->number, problem, "after so many bad lines, the rest of the file is ignored");
+      return suppressions;
     }
   }
-  return suppressions;
-}
-
-Suppressions Suppressions::Load(const std::string& path, std::vector<std::string>& problems) {
-  if (path.empty()) return {};
-  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "re"), std::fclose);
-  std::string text;
-  char block[4096];
-  while (file && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0 &&
-         text.size() <= kLargestFile) {
-    text.append(block, std::fread(block, 1, sizeof(block), file.get()));
-  }
-  if (file && std::feof(file.get()) != 0) return Parse(text, path, problems);
-  const int error = text.size() > kLargestFile ? EFBIG : errno;
-  problems.push_back(absl::StrCat("cannot read the suppressions in ", path, ": ",
-                                  std::generic_category().message(error)));
+  if (lines.failure().empty()) return suppressions;
+  complain(lines.line_number(), lines.failure(), "none of its suppressions apply");
   return {};
 }
 
-bool Suppressions::Match(const Finding& finding, const CallSite& site) const {
-  return std::ranges::any_of(entries_, [&](const std::vector<Setting>& entry) {
-    return std::ranges::all_of(
-        entry, [&](const Setting& condition) { return Matches(condition, finding, site); });
-  });
+Suppressions Suppressions::Parse(std::string_view bytes, std::string_view file_name,
+                                 std::vector<std::string>& problems, UnknownRules unknown_rules) {
+  return Read({BytesOf(bytes), kLongestLine}, file_name, problems, unknown_rules);
+}
+
+Suppressions Suppressions::Load(const std::string& path, std::vector<std::string>& problems,
+                                UnknownRules unknown_rules) {
+  if (path.empty()) return {};
+  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (file < 0) {
+    problems.push_back(absl::StrCat("cannot read the suppressions in ", path, ": ",
+                                    std::generic_category().message(errno)));
+    return {};
+  }
+  Suppressions suppressions = Read({BytesOf(file), kLongestLine}, path, problems, unknown_rules);
+  close(file);
+  return suppressions;
+}
+
+std::string Suppressions::TextOf(std::span<const Condition> conditions) {
+  std::string text;
+  for (const auto& [key, glob] : conditions) {
+    const bool needs_quotes = glob.find_first_of(" \t\v\f\"'") != std::string::npos;
+    absl::StrAppend(&text, text.empty() ? "" : " ", kKeys[static_cast<size_t>(key)], "=",
+                    needs_quotes ? Quoted(glob) : glob);
+  }
+  return text;
+}
+
+std::vector<const Suppressions::Entry*> Suppressions::Match(std::string_view rule,
+                                                            std::string_view kernel,
+                                                            const CallSite& site) const {
+  std::vector<const Entry*> matches;
+  const auto holds = [&](const Condition& condition) {
+    return Holds(condition, rule, kernel, site);
+  };
+  for (const Entry& entry : entries_) {
+    if (std::ranges::all_of(entry.conditions, holds)) matches.push_back(&entry);
+  }
+  return matches;
 }
 
 }  // namespace cuvet

@@ -1,28 +1,67 @@
 #ifndef CUVET_CORE_REPORT_SUPPRESSIONS_H_
 #define CUVET_CORE_REPORT_SUPPRESSIONS_H_
 
+#include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "core/base/settings.h"
 #include "core/report/finding.h"
 #include "core/stack/call_site.h"
 
 namespace cuvet {
 
-// Findings that the user has asked not to see. The format is in docs/options.md.
+class LineReader;
+
+// Findings that the user has asked not to see. The format is in docs/suppressions.md.
 class Suppressions {
  public:
-  // A bad line adds to `problems` and suppresses nothing; the others still apply.
-  static Suppressions Parse(std::string_view text, std::string_view file_name,
-                            std::vector<std::string>& problems);
-  static Suppressions Load(const std::string& path, std::vector<std::string>& problems);
+  static constexpr size_t kLongestLine = 64 << 10;
+  static constexpr size_t kLargestFile = 16 << 20;
 
-  bool Match(const Finding& finding, const CallSite& site) const;
+  enum class Key : uint8_t { kRule, kKernel, kFunction, kFile, kLibrary };
+
+  struct Condition {
+    Key key = Key::kRule;
+    std::string glob;
+  };
+
+  struct Entry {
+    std::vector<Condition> conditions;
+    std::string text;  // The same however the line was spaced, quoted or commented.
+    uint64_t line = 0;
+    std::string unknown_rule;  // The problem, for an entry that UnknownRules::kKeep let in.
+  };
+
+  // A log may come from a later release, with rules that this one lacks.
+  enum class UnknownRules : uint8_t { kRefuse, kKeep };
+
+  // A bad line adds to `problems` and suppresses nothing; the others still apply. A file that
+  // cannot be read to its end suppresses nothing.
+  static Suppressions Parse(std::string_view bytes, std::string_view file_name,
+                            std::vector<std::string>& problems,
+                            UnknownRules unknown_rules = UnknownRules::kRefuse);
+  static Suppressions Load(const std::string& path, std::vector<std::string>& problems,
+                           UnknownRules unknown_rules = UnknownRules::kRefuse);
+
+  // The line that holds these conditions.
+  static std::string TextOf(std::span<const Condition> conditions);
+
+  // Every entry that suppresses such a finding, in the file's order.
+  std::vector<const Entry*> Match(std::string_view rule, std::string_view kernel,
+                                  const CallSite& site) const;
+  bool Match(const Finding& finding, const CallSite& site) const {
+    return !Match(NameOf(finding.rule), finding.kernel, site).empty();
+  }
+
+  const std::vector<Entry>& entries() const { return entries_; }
 
  private:
-  std::vector<std::vector<Setting>> entries_;
+  static Suppressions Read(LineReader lines, std::string_view file_name,
+                           std::vector<std::string>& problems, UnknownRules unknown_rules);
+
+  std::vector<Entry> entries_;
 };
 
 }  // namespace cuvet
