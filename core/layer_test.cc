@@ -248,8 +248,8 @@ TEST_F(LayerTest, AFaultIsBlamedOnlyWhereTheEvidenceSinglesOneLaunchOut) {
 }
 
 TEST_F(LayerTest, ManyThreadsGiveExactCounts) {
-  constexpr size_t kThreads = 8;
-  constexpr size_t kRounds = 200;
+  constexpr size_t kThreads = 64;
+  constexpr size_t kRounds = 25;
   std::vector<std::thread> threads(kThreads);
   for (size_t index = 0; index < kThreads; ++index) {
     threads[index] = std::thread([this, base = kDevice + 512 * index] {
