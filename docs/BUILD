@@ -1,6 +1,9 @@
-# The command holds this page.
+# The command holds these pages.
 exports_files(
-    ["rules.md"],
+    [
+        "compute-sanitizer.md",
+        "rules.md",
+    ],
     visibility = [
         "//:product",
         "//tests/cli:__pkg__",

@@ -29,6 +29,7 @@ unity_library(
         "//core/options",
         "//core/repair",
         "//core/state",
+        "//shim/cupti_search",
         "//shim/heap",
         "//shim/patch",
         "@conda//:absl",

@@ -12,6 +12,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "shim/cupti_search/cupti_search.h"
 #include "shim/dispatch.h"
 #include "shim/loader.h"
 #include "shim/static_runtime.h"
@@ -24,8 +25,6 @@ constexpr CUpti_CallbackId kCallbackIdLimit = 1024;
 
 constexpr int kCuda11 = 11000;
 constexpr int kCuda13 = 13000;
-
-constexpr const char* kCuptiNames[] = {"libcupti.so.13", "libcupti.so.12"};
 
 constexpr std::string_view kYieldedToProfiler = "a profiler took CUPTI over";
 
@@ -81,35 +80,6 @@ void OnRuntimeCall(void*, CUpti_CallbackDomain, CUpti_CallbackId id, const void*
     scope.runtime_call = enters ? &call : nullptr;
     scope.is_tapped = enters;
   });
-}
-
-// The program may ask for CUPTI by name later, and would then get the copy loaded here. So the
-// copies that it is likeliest to mean come first.
-std::vector<std::string> CuptiCandidates() {
-  std::vector<std::string> candidates;
-  std::vector<std::string> folders;
-  for (const LoadedObject& object : LoadedObjects()) {
-    if (BaseName(object.path).starts_with("libcupti")) candidates.push_back(object.path);
-    constexpr std::string_view kPythonPackages = "-packages/";
-    if (const size_t at = object.path.find(kPythonPackages); at != std::string::npos) {
-      for (const char* wheel : {"nvidia/cu13/lib/", "nvidia/cuda_cupti/lib/"}) {
-        const std::string folder = object.path.substr(0, at + kPythonPackages.size()) + wheel;
-        if (std::ranges::count(folders, folder) == 0) folders.push_back(folder);
-      }
-    }
-  }
-  folders.emplace_back();  // The loader's own path.
-  for (const char* toolkit : {std::getenv("CUDA_HOME"), std::getenv("CUDA_PATH"),
-                              std::getenv("CONDA_PREFIX"), const_cast<char*>("/usr/local/cuda")}) {
-    if (toolkit == nullptr) continue;
-    for (const char* lib : {"/lib64/", "/lib/", "/extras/CUPTI/lib64/"}) {
-      folders.push_back(absl::StrCat(toolkit, lib));
-    }
-  }
-  for (const std::string& folder : folders) {
-    for (const char* name : kCuptiNames) candidates.push_back(folder + name);
-  }
-  return candidates;
 }
 
 void SwitchCallbacks() {

@@ -36,6 +36,13 @@ absl::Status SetSwitch(std::string_view value, Options& options) {
                                                                  : NotA("0 or 1", value);
 }
 
+// compute-sanitizer's words are "full" and "no".
+absl::Status SetLeakCheck(std::string_view value, Options& options) {
+  return SetSwitch<&Options::leak_check>(value == "full" ? "1" : value, options).ok()
+             ? absl::OkStatus()
+             : NotA("0 or 1, or full or no", value);
+}
+
 template <auto kMember, uint32_t kLargest>
 absl::Status SetNumber(std::string_view value, Options& options) {
   uint32_t number = 0;
@@ -103,8 +110,8 @@ constexpr OptionSpec kSpecs[] = {
     {"disable", Kind::kValue, "RULES", "Rules to switch off, separated by commas", Disable},
     {"suppressions", Kind::kPath, "PATH", "A file of findings to ignore",
      SetText<&Options::suppressions>},
-    {"leak_check", Kind::kSwitch, "", "Report memory that is never freed",
-     SetSwitch<&Options::leak_check>},
+    {"leak_check", Kind::kSwitch, "", "Report memory that is never freed; also takes full or no",
+     SetLeakCheck},
     {"repair", Kind::kSwitch, "", "Carry out what a mistaken call evidently meant",
      SetSwitch<&Options::repair>},
     {"guard", Kind::kSwitch, "", "Find kernels and copies that overrun their buffers",

@@ -48,6 +48,7 @@ unity_library(
         "//core/base:line_reader",
         "//core/base:terminal",
         "//core/base:text",
+        "//core/base:version",
         "//core/options",
         "//core/stack:call_site",
         "//core/state",

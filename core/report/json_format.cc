@@ -1,5 +1,6 @@
 #include "absl/strings/str_cat.h"
 #include "core/base/text.h"
+#include "core/base/version.h"
 #include "core/report/record.h"
 #include "core/report/stack_format.h"
 #include "nlohmann/json.hpp"
@@ -8,8 +9,6 @@ namespace cuvet {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-constexpr int kLogVersion = 1;
 
 void SetIfAny(Json& object, const char* key, const std::string& value) {
   if (!value.empty()) object[key] = value;

@@ -109,8 +109,8 @@ TEST(Options, ABadSettingSparesTheOthers) {
 
 bool Suppresses(std::string_view file, std::vector<std::string>& problems) {
   const FindingRecord record = Overrun();
-  const Suppressions suppressions = Suppressions::Parse(file, "file", problems);
-  return !suppressions.Match(NameOf(record.finding.rule), "", record.site).empty();
+  Suppressions suppressions = Suppressions::Parse(file, "file", problems);
+  return suppressions.Apply(NameOf(record.finding.rule), "", record.site);
 }
 
 TEST(Suppressions, AllConditionsOfALineMustMatch) {

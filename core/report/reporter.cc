@@ -24,7 +24,8 @@ Reporter::Verdict Reporter::Judge(const Finding& finding, const Trace& trace) {
   const CallSite site = host_.SiteOf(trace, finding.kernel);
   const std::string site_key = absl::StrCat(NameOf(finding.rule), NameOf(finding.severity),
                                             site.api, finding.kernel, site.Identity());
-  return verdicts_[key] = {suppressions_.Match(finding, site), &printed_by_site_[site_key]};
+  return verdicts_[key] = {suppressions_.Apply(NameOf(finding.rule), finding.kernel, site),
+                           &printed_by_site_[site_key]};
 }
 
 bool Reporter::Wants(const Finding& finding, const Trace& trace) {
@@ -91,6 +92,9 @@ Summary Reporter::Finish(uint64_t calls, uint64_t failed_after_fault,
   summary_.calls = calls;
   summary_.failed_after_fault = failed_after_fault;
   summary_.guard = guard;
+  for (const Suppressions::Entry& entry : suppressions_.entries()) {
+    if (entry.is_used) summary_.suppressions_used.insert(entry.text);
+  }
   log_.Write(summary_);
   return summary_;
 }

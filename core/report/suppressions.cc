@@ -9,6 +9,7 @@
 #include <clocale>
 #include <system_error>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/line_reader.h"
 #include "core/base/settings.h"
@@ -17,9 +18,10 @@
 namespace cuvet {
 namespace {
 
-// In the order of Suppressions::Key.
-constexpr std::string_view kKeys[] = {"rule", "kernel", "function", "file", "library"};
-constexpr std::string_view kVersion = "1";
+// In the order of Suppressions::Key, and then the one that is no condition.
+constexpr std::string_view kKeys[] = {"rule",    "kernel", "function", "file",
+                                      "library", "api",    "at",       "sites"};
+constexpr std::string_view kFileVersion = "1";
 constexpr size_t kMostBadLines = 20;
 constexpr size_t kLongestComplaint = 300;
 
@@ -57,6 +59,8 @@ bool Holds(const Suppressions::Condition& condition, std::string_view rule, std:
   const auto& [key, glob] = condition;
   if (key == kRule) return Matches(glob, rule);
   if (key == kKernel) return !kernel.empty() && Matches(glob, kernel);
+  if (key == kApi) return Matches(glob, site.api);
+  if (key == kAt) return Matches(glob, site.Routine()) || Matches(glob, site.Place());
   return std::ranges::any_of(site.stack, [&](const SourceFrame& frame) {
     if (key == kFunction) return Matches(glob, frame.function);
     return MatchesPath(glob, key == kFile ? frame.file : frame.library);
@@ -81,6 +85,10 @@ std::string AddCondition(const Setting& setting, Suppressions::Entry& entry) {
   if (glob.empty()) return absl::StrCat("'", name, "' has no value");
   if (glob.starts_with("“") || glob.starts_with("‘")) {
     return absl::StrCat("the quote after '", name, "=' is a curly one; use \"");
+  }
+  if (name == "sites") {
+    const bool is_count = absl::SimpleAtoi(glob, &entry.most_sites) && entry.most_sites != 0;
+    return is_count ? "" : absl::StrCat("sites: '", glob, "' is not a number from 1");
   }
   const auto key = static_cast<Suppressions::Key>(known - kKeys);
   const auto names_it = [&](std::string_view rule) { return Matches(glob, rule); };
@@ -126,9 +134,9 @@ Suppressions Suppressions::Read(LineReader lines, std::string_view file_name,
     const std::vector<Setting> settings = SettingsOfLine(line->text);
     if (settings.empty()) continue;
     if (settings.size() == 1 && settings[0].key == "version") {
-      if (settings[0].value == kVersion) continue;
+      if (settings[0].value == kFileVersion) continue;
       complain(line->number,
-               absl::StrCat("this cuvet reads version ", kVersion, ", not ", settings[0].value),
+               absl::StrCat("this cuvet reads version ", kFileVersion, ", not ", settings[0].value),
                "the rest of the file is ignored");
       return suppressions;
     }
@@ -137,9 +145,11 @@ Suppressions Suppressions::Read(LineReader lines, std::string_view file_name,
     for (const Setting& setting : settings) {
       if (problem.empty()) problem = AddCondition(setting, entry);
     }
+    if (problem.empty() && entry.conditions.empty()) problem = "'sites' needs a condition too";
     if (problem.empty() && unknown_rules == UnknownRules::kRefuse) problem = entry.unknown_rule;
     if (problem.empty()) {
       entry.text = TextOf(entry.conditions);
+      if (entry.most_sites != 0) absl::StrAppend(&entry.text, " sites=", entry.most_sites);
       suppressions.entries_.push_back(std::move(entry));
     } else if (++bad_lines < kMostBadLines) {
       complain(line->number, problem, "the line is ignored");
@@ -182,17 +192,33 @@ std::string Suppressions::TextOf(std::span<const Condition> conditions) {
   return text;
 }
 
-std::vector<const Suppressions::Entry*> Suppressions::Match(std::string_view rule,
-                                                            std::string_view kernel,
-                                                            const CallSite& site) const {
-  std::vector<const Entry*> matches;
+bool Suppressions::Apply(std::string_view rule, std::string_view kernel, const CallSite& site) {
   const auto holds = [&](const Condition& condition) {
     return Holds(condition, rule, kernel, site);
   };
-  for (const Entry& entry : entries_) {
-    if (std::ranges::all_of(entry.conditions, holds)) matches.push_back(&entry);
+  const std::string place = site.Place();
+  bool is_suppressed = false;
+  std::vector<Entry*> needing_room;
+  for (Entry& entry : entries_) {
+    if (!std::ranges::all_of(entry.conditions, holds)) continue;
+    if (entry.most_sites == 0 || entry.sites.contains(place)) {
+      is_suppressed = entry.is_used = true;
+    } else {
+      needing_room.push_back(&entry);
+    }
   }
-  return matches;
+  if (is_suppressed) return true;
+  for (Entry* entry : needing_room) {
+    if (entry->sites.size() == entry->most_sites) continue;
+    entry->sites.insert(place);
+    return entry->is_used = true;
+  }
+  for (Entry* entry : needing_room) entry->is_outgrown = true;
+  return false;
+}
+
+void Suppressions::MarkUsed(std::string_view text) {
+  for (Entry& entry : entries_) entry.is_used |= entry.text == text;
 }
 
 }  // namespace cuvet

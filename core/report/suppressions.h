@@ -2,6 +2,7 @@
 #define CUVET_CORE_REPORT_SUPPRESSIONS_H_
 
 #include <cstdint>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -20,7 +21,7 @@ class Suppressions {
   static constexpr size_t kLongestLine = 64 << 10;
   static constexpr size_t kLargestFile = 16 << 20;
 
-  enum class Key : uint8_t { kRule, kKernel, kFunction, kFile, kLibrary };
+  enum class Key : uint8_t { kRule, kKernel, kFunction, kFile, kLibrary, kApi, kAt };
 
   struct Condition {
     Key key = Key::kRule;
@@ -32,6 +33,10 @@ class Suppressions {
     std::string text;  // The same however the line was spaced, quoted or commented.
     uint64_t line = 0;
     std::string unknown_rule;  // The problem, for an entry that UnknownRules::kKeep let in.
+    uint64_t most_sites = 0;   // Zero for any number.
+    std::set<std::string> sites;
+    bool is_used = false;
+    bool is_outgrown = false;  // A finding was reported because of `most_sites`.
   };
 
   // A log may come from a later release, with rules that this one lacks.
@@ -48,12 +53,10 @@ class Suppressions {
   // The line that holds these conditions.
   static std::string TextOf(std::span<const Condition> conditions);
 
-  // Every entry that suppresses such a finding, in the file's order.
-  std::vector<const Entry*> Match(std::string_view rule, std::string_view kernel,
-                                  const CallSite& site) const;
-  bool Match(const Finding& finding, const CallSite& site) const {
-    return !Match(NameOf(finding.rule), finding.kernel, site).empty();
-  }
+  // Returns whether such a finding is suppressed, and notes that in the entries.
+  bool Apply(std::string_view rule, std::string_view kernel, const CallSite& site);
+  // For an entry that a process has applied.
+  void MarkUsed(std::string_view text);
 
   const std::vector<Entry>& entries() const { return entries_; }
 

@@ -46,6 +46,20 @@ std::string_view AsWritten(std::string_view api) {
   return api;
 }
 
+std::string RoutineOf(const SourceFrame& frame) {
+  const std::string_view home = BaseName(frame.file.empty() ? frame.library : frame.file);
+  if (home.empty()) return frame.function.empty() ? "??" : frame.function;
+  return absl::StrCat(frame.function, frame.function.empty() ? "" : " ", home);
+}
+
+std::string DescribeSite(const CallSite& site, std::string (*name)(const SourceFrame&)) {
+  const SourceFrame* own = site.OwnFrame();
+  const SourceFrame* python = site.PythonLine();
+  if (python == nullptr) return own != nullptr ? name(*own) : "an unknown place";
+  if (!own->framework.empty() || own >= python) return name(*python);
+  return absl::StrCat(name(*own), " from ", name(*python));
+}
+
 }  // namespace
 
 CallSite MakeCallSite(std::string_view api, std::vector<SourceFrame> stack,
@@ -80,14 +94,14 @@ const SourceFrame* CallSite::PythonLine() const {
   return line != stack.end() ? &*line : nullptr;
 }
 
-std::string CallSite::Place() const {
-  if (stack.empty()) return "an unknown place";
+const SourceFrame* CallSite::OwnFrame() const {
   const auto own = std::ranges::find(stack, "", &SourceFrame::framework);
-  const SourceFrame* python = PythonLine();
-  if (python == nullptr) return PlaceOf(own != stack.end() ? *own : stack.front());
-  if (own == stack.end() || &*own >= python) return PlaceOf(*python);
-  return absl::StrCat(PlaceOf(*own), " from ", PlaceOf(*python));
+  return own != stack.end() ? &*own : stack.empty() ? nullptr : stack.data();
 }
+
+std::string CallSite::Place() const { return DescribeSite(*this, PlaceOf); }
+
+std::string CallSite::Routine() const { return DescribeSite(*this, RoutineOf); }
 
 std::string CallSite::Identity() const {
   const SourceFrame* line = PythonLine();

@@ -20,10 +20,14 @@ struct CallSite {
   // The innermost frame of the user's own, such as "upload image.cu:41", and if that is native the
   // line of Python that led to it.
   std::string Place() const;
+  // The same without lines and offsets, such as "upload image.cu", which outlasts most edits.
+  std::string Routine() const;
   // Tells apart, besides places, different calls that a framework makes for one line of the user's.
   std::string Identity() const;
   // The file name of the library that made the call.
   std::string Library() const;
+  // The innermost frame that is not a framework's, or failing that of any. Null if there is none.
+  const SourceFrame* OwnFrame() const;
   // The innermost of the user's own Python frames, or failing that of any. Null if there is none.
   const SourceFrame* PythonLine() const;
 };

@@ -8,6 +8,7 @@ import socket
 import subprocess
 
 import pytest
+
 from watched import alarms, environment, program, records, run
 
 OVERRUN = "fill-out-of-bounds"

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+
 from watched import HERE, LIBRARY, PROGRAMS, alarms, program, records, run
 
 MODES = ["leak_check=1", "guard=1:stream_order=1:hang_timeout=30"]

@@ -2,27 +2,25 @@ load("//tools/toolchain:unity_library.bzl", "unity_library")
 
 unity_library(
     name = "commands",
-    srcs = [
-        "main.cc",
-        "run.cc",
-        "run.h",
-        "run_command.cc",
-        "run_command.h",
-        "supervise.cc",
-        "supervise.h",
-        "uncached.cc",
-        "uncached.h",
-        "usage.cc",
-        "usage.h",
-    ],
+    srcs = glob([
+        "*.cc",
+        "*.h",
+    ]),
+    additional_compiler_inputs = ["//docs:compute-sanitizer.md"],
     # CLI11 is slow to optimise, and nothing here is hot.
     copts = ["-O0"],
     deps = [
         "//core/base:terminal",
         "//core/base:text",
+        "//core/base:version",
         "//core/options",
         "//core/report",
+        "//core/report:rule",
         "//shim/heap:library",
+        "//tools/doctor:trials",
+        "//tools/report:reader",
+        "//tools/report/writers",
+        "//tools/rules:catalogue",
         "@conda//:absl",
         "@conda//:cli11",
     ],

@@ -1,3 +1,5 @@
+load("//tools/toolchain:unity_library.bzl", "unity_library")
+
 package(default_visibility = ["//:product"])
 
 cc_library(
@@ -6,5 +8,26 @@ cc_library(
     deps = [
         "//core/report:finding",
         "//core/stack:call_site",
+    ],
+)
+
+unity_library(
+    name = "reader",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(
+        ["*.h"],
+        exclude = ["model.h"],
+    ),
+    deps = [
+        ":model",
+        "//core/base:line_reader",
+        "//core/base:terminal",
+        "//core/base:text",
+        "//core/base:version",
+        "//core/report",
+        "@conda//:absl",
+        "@conda//:rapidjson",
+        "@conda//:utf8",
+        "@conda//:zlib",
     ],
 )

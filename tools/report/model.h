@@ -81,7 +81,7 @@ struct LoggedProcess {
 // The same finding, from any number of processes.
 struct FindingGroup {
   LoggedFinding first;      // The earliest.
-  std::string fingerprint;  // The same in every run, whatever the addresses and sizes.
+  std::string fingerprint;  // The same in every run, whatever the addresses, sizes and lines.
   uint64_t count = 0;       // Of records.
   std::string where;        // "ranks 0–6, 9", or "process 4021 on node3"
   std::vector<int64_t> ranks;
@@ -91,8 +91,12 @@ struct FindingGroup {
 struct MergedLogs {
   // Errors, then warnings, then notes, each earliest first. Without what is filtered or suppressed.
   std::vector<FindingGroup> groups;
-  std::vector<LoggedProcess> processes;
+  std::vector<LoggedProcess> processes;  // Of very many, some that ended well are left out.
+  uint64_t process_count = 0;
+  uint64_t calls = 0;
   uint64_t suppressed = 0;
+  uint64_t unlisted = 0;    // Records for whose groups there was no room.
+  bool is_damaged = false;  // Some of the input could not be read.
   // Whole sentences on why the logs cannot pass as clean: damage, with its file and line, processes
   // without a summary, missing ranks.
   std::vector<std::string> problems;

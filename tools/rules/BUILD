@@ -9,6 +9,7 @@ unity_library(
     ],
     hdrs = [
         "catalogue.h",
+        "embedded_page.h",
         "explanation.h",
         "markdown.h",
     ],

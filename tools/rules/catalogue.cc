@@ -7,15 +7,10 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "tools/rules/embedded_page.h"
 #include "tools/rules/markdown.h"
 
-asm(".pushsection .rodata.cuvet_rules_page, \"a\"\n"
-    "cuvet_rules_page:\n"
-    ".incbin \"docs/rules.md\"\n"
-    ".byte 0\n"
-    ".popsection");
-
-extern "C" [[gnu::visibility("hidden")]] const char cuvet_rules_page[];
+CUVET_EMBED_PAGE(cuvet_rules_page, "docs/rules.md");
 
 namespace cuvet {
 namespace {

@@ -4,6 +4,7 @@ package(default_visibility = ["//visibility:public"])
 
 exports_files([
     "clang-tidy",
+    "objdump",
     "python",
 ] + glob(["lib/*.so*"]))
 

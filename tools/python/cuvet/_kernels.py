@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import ctypes
 import functools
-import os
 import struct
 from collections.abc import Sequence
 from ctypes import POINTER, c_char_p, c_int, c_size_t, c_void_p
 
+from ._prefix import installed
 from ._view import TYPE_BYTES, View
 
 SUM, PROD, MIN, MAX = range(4)
@@ -28,12 +28,7 @@ class _Array(ctypes.Structure):
 
 @functools.cache
 def _library() -> ctypes.CDLL:
-    package = os.path.dirname(os.path.realpath(__file__))
-    prefix = os.path.dirname(os.path.dirname(package))
-    try:
-        library = ctypes.CDLL(os.path.join(prefix, "lib", "libcuvet_kernels.so"))
-    except OSError as error:
-        raise RuntimeError(f"cuvet must stay in the prefix it was installed in: {error}") from None
+    library = ctypes.CDLL(installed("lib/libcuvet_kernels.so"))
     view = (c_void_p, c_char_p)
     library.cuvet_copy.argtypes = (*view, *view, c_char_p, c_int, c_size_t, c_void_p)
     array = POINTER(_Array)

@@ -2,20 +2,19 @@ load("//tools/toolchain:unity_library.bzl", "unity_library")
 
 unity_library(
     name = "writers",
-    srcs = glob(
-        [
-            "*.cc",
-            "*.h",
-        ],
-        exclude = ["writers.h"],
-    ),
-    hdrs = ["writers.h"],
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    # The JSON library is slow to optimise, and a report has few findings beside a log's records.
+    copts = ["-O0"],
     visibility = ["//:product"],
     deps = [
         "//core/base:terminal",
         "//core/base:text",
+        "//core/base:version",
         "//core/report",
         "//tools/report:model",
+        "//tools/rules:catalogue",
         "@conda//:absl",
+        "@conda//:json",
     ],
 )

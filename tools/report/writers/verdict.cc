@@ -9,7 +9,8 @@ Verdict Verdict::Of(const MergedLogs& logs) {
   Verdict verdict{.passed = logs.problems.empty(),
                   .suppressed = logs.suppressed,
                   .problems = logs.problems.size(),
-                  .processes = logs.processes.size()};
+                  .processes = logs.process_count,
+                  .calls = logs.calls};
   for (const FindingGroup& group : logs.groups) {
     const Severity severity = group.first.severity;
     ++(severity == Severity::kError     ? verdict.errors
@@ -17,7 +18,6 @@ Verdict Verdict::Of(const MergedLogs& logs) {
                                         : verdict.notes);
     if (group.fails) verdict.passed = false;
   }
-  for (const LoggedProcess& process : logs.processes) verdict.calls += process.calls;
   return verdict;
 }
 

@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "core/base/text.h"
+#include "tools/rules/catalogue.h"
 
 namespace cuvet {
 namespace {
@@ -26,24 +27,6 @@ std::string DescribeKind(const LoggedMemory& memory) {
     return DescribeMemory(allocation);
   }
   return memory.kind.empty() ? "memory" : absl::StrCat(memory.kind, " memory");
-}
-
-}  // namespace
-
-MessageParts SplitMessage(std::string_view message) {
-  const size_t colon = message.find(": ");
-  if (colon == std::string_view::npos) return {message};
-  return {message.substr(0, colon), message.substr(colon + 2)};
-}
-
-std::string DescribeOccurrences(const FindingGroup& group) {
-  return absl::StrCat(group.count == 1 ? "once" : Counted(group.count, "time"),
-                      group.where.empty() ? "" : " in ", group.where);
-}
-
-std::string_view DescribeFate(const LoggedFinding& finding) {
-  if (finding.repaired) return "the call was repaired";
-  return finding.blocked ? "the call was blocked and returned an error" : "";
 }
 
 std::string DescribeSubject(const LoggedMemory& memory) {
@@ -79,6 +62,51 @@ std::string DescribeArgument(const LoggedLaunch::Argument& argument) {
                     DescribeKind(*memory));
   }
   return text;
+}
+
+}  // namespace
+
+MessageParts SplitMessage(std::string_view message) {
+  const size_t colon = message.find(": ");
+  if (colon == std::string_view::npos) return {message};
+  return {message.substr(0, colon), message.substr(colon + 2)};
+}
+
+std::string DescribeOccurrences(const FindingGroup& group) {
+  return absl::StrCat(group.count == 1 ? "once" : Counted(group.count, "time"),
+                      group.where.empty() ? "" : " in ", group.where);
+}
+
+std::string_view DescribeFate(const LoggedFinding& finding) {
+  if (finding.repaired) return "the call was repaired";
+  return finding.blocked ? "the call was blocked and returned an error" : "";
+}
+
+std::string DescribeRule(std::string_view rule) {
+  if (rule == kProblemRule) return "A log is damaged or missing, so findings may have been lost.";
+  const RuleDescription* description = FindRuleDescription(rule);
+  return description != nullptr ? description->summary : "A rule of another release of cuvet.";
+}
+
+std::vector<Episode> EpisodesOf(const LoggedFinding& finding) {
+  std::vector<Episode> episodes;
+  if (!finding.device_stack.empty()) {
+    episodes.push_back({"the fault was on the device", {.stack = finding.device_stack}});
+  }
+  if (finding.launch) {
+    episodes.push_back({DescribeLaunch(*finding.launch)});
+    for (const LoggedLaunch::Argument& argument : finding.launch->arguments) {
+      episodes.back().details.push_back(DescribeArgument(argument));
+    }
+  }
+  for (const LoggedMemory& memory : finding.memory) {
+    episodes.push_back({.title = DescribeSubject(memory),
+                        .site = memory.allocated.value_or(CallSite()),
+                        .memory = &memory});
+    if (memory.freed) episodes.push_back({"and was freed by " + memory.freed->api, *memory.freed});
+  }
+  for (const auto& [message, site] : finding.related) episodes.push_back({message, site});
+  return episodes;
 }
 
 }  // namespace cuvet

@@ -4,10 +4,14 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "tools/report/model.h"
 
 namespace cuvet {
+
+// Stands for a rule in the formats that list a problem with the logs among the findings.
+inline constexpr char kProblemRule[] = "log-problem";
 
 // A log joins the two with ": ".
 struct MessageParts {
@@ -22,14 +26,19 @@ std::string DescribeOccurrences(const FindingGroup& group);
 // "the call was repaired", or empty if it was forwarded.
 std::string_view DescribeFate(const LoggedFinding& finding);
 
-// "dst is the start of 30,720 bytes on device 0, from cudaMalloc"
-std::string DescribeSubject(const LoggedMemory& memory);
+// One sentence on what a rule finds.
+std::string DescribeRule(std::string_view rule);
 
-// "the launch had grid (1, 1, 1), block (32, 1, 1), on the default stream"
-std::string DescribeLaunch(const LoggedLaunch& launch);
+// A part of what a finding says beyond its own call.
+struct Episode {
+  std::string title;  // "dst is the start of 30,720 bytes on device 0, from cudaMalloc"
+  CallSite site;      // May have no frames.
+  std::vector<std::string> details;
+  const LoggedMemory* memory = nullptr;  // The allocation that it introduces.
+};
 
-// "argument 1 (float*) = 0x7f2ea2800000, the start of 400 bytes of managed memory"
-std::string DescribeArgument(const LoggedLaunch::Argument& argument);
+// The fault, the launch, each allocation with its free, and the related calls.
+std::vector<Episode> EpisodesOf(const LoggedFinding& finding);
 
 }  // namespace cuvet
 

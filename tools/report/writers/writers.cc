@@ -1,18 +1,14 @@
 #include "tools/report/writers/writers.h"
 
-#include <algorithm>
-
 namespace cuvet {
 
 std::span<const ReportFormat> ReportFormats() {
-  static constexpr ReportFormat kFormats[] = {{"text", WriteText}};
+  static constexpr ReportFormat kFormats[] = {{"text", ".txt", WriteText},
+                                              {"json", ".json", WriteJson},
+                                              {"sarif", ".sarif", WriteSarif},
+                                              {"junit", ".xml", WriteJunit},
+                                              {"html", ".html", WriteHtml}};
   return kFormats;
-}
-
-const ReportFormat* FindReportFormat(std::string_view name) {
-  const std::span<const ReportFormat> formats = ReportFormats();
-  const auto format = std::ranges::find(formats, name, &ReportFormat::name);
-  return format != formats.end() ? &*format : nullptr;
 }
 
 }  // namespace cuvet

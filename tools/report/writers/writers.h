@@ -14,7 +14,8 @@ namespace cuvet {
 
 struct WriterOptions {
   Painter painter;
-  // The project's folder, which paths are given relative to. Empty for the current one.
+  // The project's folder, which paths are given relative to and no source is quoted from outside.
+  // Empty for the current one.
   std::string source_root;
 };
 
@@ -22,16 +23,18 @@ using Writer = void(const MergedLogs& logs, const WriterOptions& options, std::o
 
 struct ReportFormat {
   std::string_view name;
+  std::string_view ending;  // Of a file's name.
   Writer* write;
 };
 
 // The first is the default.
 std::span<const ReportFormat> ReportFormats();
 
-// Null if there is none of that name.
-const ReportFormat* FindReportFormat(std::string_view name);
-
 Writer WriteText;
+Writer WriteJson;
+Writer WriteSarif;
+Writer WriteJunit;
+Writer WriteHtml;
 
 }  // namespace cuvet
 

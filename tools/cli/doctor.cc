@@ -1,0 +1,182 @@
+#include "tools/cli/doctor.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+#include <iostream>
+#include <optional>
+#include <string>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "core/base/settings.h"
+#include "core/base/version.h"
+#include "core/options/run_status.h"
+#include "tools/cli/help.h"
+#include "tools/cli/preload.h"
+#include "tools/cli/run_arguments.h"
+#include "tools/doctor/trials.h"
+#include "tools/report/merger.h"
+
+namespace cuvet {
+namespace {
+
+constexpr unsigned kTrialSeconds = 60;
+constexpr std::string_view kGapPrefix = "not checked: ";
+
+struct TrialOutput {
+  std::string text;     // Its stdout and stderr.
+  std::string failure;  // Why it did not end well.
+};
+
+[[noreturn]] void BecomeTrial(std::string_view name, std::optional<std::string_view> options) {
+  if (options) {
+    setenv(kOptionsVariable, absl::StrCat("log_format=json:", *options).c_str(), 1);
+    std::vector<std::string> problems;
+    const bool guard = ParseOptions(*options, problems).guard;
+    if (const absl::Status status = SetUpPreload(LibraryPath(), guard); !status.ok()) {
+      std::cout << status.message() << std::endl;  // NOLINT(performance-avoid-endl)
+      _exit(1);
+    }
+  }
+  unsetenv(kRunStatusVariable);
+  alarm(kTrialSeconds);
+  execl("/proc/self/exe", "cuvet", "doctor", absl::StrCat("--trial=", name).c_str(), nullptr);
+  std::perror("cannot run /proc/self/exe");
+  _exit(1);
+}
+
+// The last line that is no record.
+std::string_view LastWords(std::string_view output) {
+  std::string_view last = "it failed without a word";
+  for (const std::string_view line : absl::StrSplit(output, '\n', absl::SkipEmpty())) {
+    if (!line.starts_with('{') && !absl::StrContains(line, '\t')) last = line;
+  }
+  return last;
+}
+
+// A driver that crashes or hangs must not take the diagnosis with it. Without `options`, the trial
+// runs without cuvet.
+TrialOutput RunApart(std::string_view name, std::optional<std::string_view> options) {
+  int ends[2];
+  std::cout.flush();
+  const pid_t child = pipe(ends) == 0 ? fork() : -1;
+  if (child < 0) return {.failure = absl::StrCat("cannot start a process: ", std::strerror(errno))};
+  if (child == 0) {
+    for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(ends[1], stream);
+    BecomeTrial(name, options);
+  }
+  close(ends[1]);
+  TrialOutput output;
+  char bytes[4096];
+  for (ssize_t count = 0; (count = BytesOf(ends[0])(bytes, sizeof(bytes))) > 0;) {
+    output.text.append(bytes, count);
+  }
+  close(ends[0]);
+  int status = 0;
+  waitpid(child, &status, 0);
+  if (WIFSIGNALED(status)) {
+    output.failure = WTERMSIG(status) == SIGALRM
+                         ? absl::StrCat("the trial hung for ", kTrialSeconds, " s")
+                         : absl::StrCat("the trial died: ", strsignal(WTERMSIG(status)));
+  } else if (status != 0) {
+    output.failure = LastWords(output.text);
+  }
+  return output;
+}
+
+void ShowRow(std::string_view topic, std::string_view text) {
+  std::cout << absl::StrFormat("%-18s%s\n", topic, Printable(text));
+}
+
+void ShowFeature(std::string_view feature, bool works, std::string_view text) {
+  std::cout << absl::StrFormat(
+      "%-18s%s  %s\n", feature,
+      OutputStyle().paint(works ? Colour::kGreen : Colour::kRed, works ? "yes" : "no "),
+      Printable(text));
+}
+
+// Returns whether there is a GPU to try.
+bool ShowMachine() {
+  ShowRow("cuvet", absl::StrCat(kVersion, ", ", LibraryPath().string()));
+  if (const std::string settings = Environment(kOptionsVariable); !settings.empty()) {
+    std::vector<std::string> problems;
+    CheckSettings(settings, problems);
+    ShowRow(kOptionsVariable, settings);
+    for (const std::string& problem : problems) ShowRow("", problem);
+  }
+  const TrialOutput survey = RunApart(kSurvey, std::nullopt);
+  for (const std::string_view line : absl::StrSplit(survey.text, '\n')) {
+    const size_t tab = line.find('\t');
+    if (tab != std::string_view::npos) ShowRow(line.substr(0, tab), line.substr(tab + 1));
+  }
+  std::cout << "\n";
+  if (!survey.failure.empty()) ShowFeature("CUDA", false, survey.failure);
+  return survey.failure.empty();
+}
+
+struct Diagnosis {
+  bool works = false;
+  std::string text;
+  std::vector<std::string> gaps;
+};
+
+Diagnosis Try(const Trial& trial) {
+  const TrialOutput output = RunApart(trial.name, trial.options);
+  Merger merger({});
+  merger.Read(trial.name, BytesOf(output.text));
+  const MergedLogs logs = std::move(merger).Finish();
+  Diagnosis diagnosis;
+  for (std::string_view remark : logs.remarks) {
+    if (absl::ConsumePrefix(&remark, kGapPrefix)) diagnosis.gaps.emplace_back(remark);
+  }
+  const auto found = std::ranges::find_if(logs.groups, [&](const FindingGroup& group) {
+    return group.first.rule == NameOf(trial.rule) && group.first.repaired == trial.must_be_repaired;
+  });
+  diagnosis.works = found != logs.groups.end();
+  if (diagnosis.works) {
+    const std::string& message = found->first.message;
+    diagnosis.text = absl::StrCat(
+        trial.must_be_repaired ? "repaired: " : "caught: ", message.substr(0, message.find(": ")),
+        " [", found->first.rule, "]");
+  } else if (!output.failure.empty()) {
+    diagnosis.text = output.failure;
+  } else if (logs.calls == 0) {
+    diagnosis.text = absl::StrCat("cuvet saw no call: ", LastWords(output.text));
+  } else {
+    diagnosis.text =
+        absl::StrCat(trial.mistake, " went ", trial.must_be_repaired ? "unrepaired" : "unreported");
+  }
+  return diagnosis;
+}
+
+}  // namespace
+
+bool Diagnose(bool may_fault) {
+  std::signal(SIGCHLD, SIG_DFL);
+  bool intercepts = ShowMachine();
+  std::set<std::string> gaps;
+  for (const Trial& trial : Trials()) {
+    if (!intercepts) break;
+    if (trial.faults && !may_fault) {
+      ShowRow(trial.name, "not tried; add --fault");
+      continue;
+    }
+    const Diagnosis diagnosis = Try(trial);
+    ShowFeature(trial.name, diagnosis.works, diagnosis.text);
+    gaps.insert(diagnosis.gaps.begin(), diagnosis.gaps.end());
+    if (&trial == Trials().data()) intercepts = diagnosis.works;
+  }
+  for (const std::string& gap : gaps) ShowRow("unavailable", gap);
+  std::cout << (intercepts ? "\ncuvet works here.\n" : "\ncuvet cannot check programs here.\n");
+  return intercepts;
+}
+
+}  // namespace cuvet

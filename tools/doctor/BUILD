@@ -1,0 +1,15 @@
+cc_library(
+    name = "trials",
+    srcs = ["trials.cc"],
+    hdrs = ["trials.h"],
+    copts = ["-O0"],
+    linkopts = ["-ldl"],
+    visibility = ["//tools/cli:__pkg__"],
+    deps = [
+        "//core/base:loaded_objects",
+        "//core/report:rule",
+        "//shim/cupti_search",
+        "@conda//:absl",
+        "@cuda//:headers",
+    ],
+)

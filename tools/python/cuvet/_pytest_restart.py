@@ -1,0 +1,106 @@
+"""Starts pytest again under cuvet, since a running process is too late to preload it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from . import _pytest_logs as logs
+from ._prefix import installed
+
+
+class _Finished:
+    def __init__(self, status: int) -> None:
+        self._status = status
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_cmdline_main(self) -> int:
+        return self._status
+
+
+def hand_over(config: pytest.Config, args: list[str]) -> None:
+    """Runs the tests in a child, and leaves this pytest nothing to do but return its status."""
+    options = config.known_args_namespace
+    with tempfile.TemporaryDirectory(prefix="cuvet-") as name:
+        folder = Path(name)
+        status = _run(config, folder)
+        has_stray_error = _conclude(folder)
+        if options.cuvet_log:
+            _keep(folder, Path(options.cuvet_log))
+    if has_stray_error and status in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
+        status = pytest.ExitCode.TESTS_FAILED
+    options.noconftest = True
+    args.clear()
+    config.pluginmanager.register(_Finished(status))
+
+
+def _run(config: pytest.Config, folder: Path) -> int:
+    # `pytest` and `python -m pytest` differ in sys.path.
+    script = (
+        f"import sys; sys.path[:] = {list(map(str, sys.path))!r}; sys.argv[0] = {sys.argv[0]!r}; "
+        "import pytest; sys.exit(pytest.main())"
+    )
+    flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
+    command = [installed("bin/cuvet"), "run", "--", sys.executable, *flags, "-c", script]
+    child = subprocess.Popen(
+        [*command, *config.invocation_params.args],
+        env={**os.environ, **logs.settings_for(folder)},
+        close_fds=False,
+    )
+    with _leaving_signals_to(child):
+        status = child.wait()
+    if status < 0:
+        print(f"\ncuvet: pytest died of signal {-status}", file=sys.stderr)
+    return 128 - status if status < 0 else status
+
+
+@contextlib.contextmanager
+def _leaving_signals_to(child: subprocess.Popen[bytes]) -> Iterator[None]:
+    def relay(number: int, _frame: object) -> None:
+        if number != signal.SIGINT:  # The terminal sends that to the child too.
+            child.send_signal(number)
+
+    with contextlib.ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                stack.callback(signal.signal, number, signal.signal(number, relay))
+        yield
+
+
+def _conclude(folder: Path) -> bool:
+    """Says what no test's report has said. Returns whether that includes an error."""
+    strays = [found for found in logs.findings_outside_tests(folder) if found["severity"] != "note"]
+    if strays:
+        print("cuvet: found during collection, at exit, or in a test that never ended:")
+        print(logs.explain(strays))
+    calls = 0
+    lines = set()
+    for path in folder.glob("*.jsonl"):
+        with path.open("rb") as file:
+            for record in logs.records_in(file):
+                calls += record.get("calls", 0)
+                lines |= {f"not checked: {check}" for check in record.get("unavailable", [])}
+                lines |= {record["message"]} if record["type"] == "notice" else set()
+    for line in [*sorted(lines), *([f"{calls:,} CUDA calls checked"] if calls else [])]:
+        print(f"cuvet: {line}")
+    return any(found["severity"] == "error" for found in strays)
+
+
+def _keep(folder: Path, destination: Path) -> None:
+    try:
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        with open(destination, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as out:
+            for path in sorted(folder.glob("*.jsonl")):
+                with path.open("rb") as file:
+                    out.writelines(file)
+    except OSError as error:
+        raise pytest.UsageError(f"--cuvet-log: cannot write {destination}: {error}") from None

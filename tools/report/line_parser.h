@@ -1,0 +1,39 @@
+// Finds records in lines that may also hold a launcher's prefix and the program's own output.
+#ifndef CUVET_TOOLS_REPORT_LINE_PARSER_H_
+#define CUVET_TOOLS_REPORT_LINE_PARSER_H_
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "tools/report/log_record.h"
+
+namespace cuvet {
+
+inline constexpr size_t kLongestLogLine = 4 << 20;
+inline constexpr int kDeepestNesting = 64;
+
+class LineParser {
+ public:
+  // Hands over each whole record. Returns why something of cuvet's in the line could not be read,
+  // or nothing.
+  std::string Parse(std::string_view line, absl::FunctionRef<void(LogRecord&)> take);
+
+ private:
+  struct Attempt {
+    size_t length = 0;  // Of the object, if it was whole.
+    bool is_record = false;
+    std::string problem;
+  };
+
+  Attempt ParseObject(std::string_view text, absl::FunctionRef<void(LogRecord&)> take);
+
+  // Spares all but the largest records any allocation.
+  std::vector<char> values_ = std::vector<char>(256 << 10);
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_TOOLS_REPORT_LINE_PARSER_H_

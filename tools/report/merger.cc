@@ -1,0 +1,160 @@
+#include "tools/report/merger.h"
+
+#include <utility>
+
+#include "absl/hash/hash.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "core/base/text.h"
+
+namespace cuvet {
+namespace {
+
+constexpr uint64_t kMostNamedLines = 5;  // Of one file.
+constexpr size_t kMostRemarks = 100;
+constexpr size_t kLongestRemark = 1000;
+constexpr size_t kMostRememberedVerdicts = 1 << 18;
+
+size_t HashOfMatchable(const LoggedFinding& finding) {
+  size_t hash = absl::HashOf(finding.rule, finding.kernel, finding.site.api);
+  for (const SourceFrame& frame : finding.site.stack) {
+    hash = absl::HashOf(hash, frame.function, frame.file, frame.line, frame.library, frame.offset,
+                        frame.is_python, frame.framework);
+  }
+  return hash;
+}
+
+}  // namespace
+
+void Merger::AddDamage(std::string sentence) {
+  logs_.is_damaged = true;
+  logs_.problems.push_back(std::move(sentence));
+}
+
+void Merger::Read(std::string_view name, ByteSource source, bool may_be_foreign) {
+  LineReader lines(std::move(source), kLongestLogLine);
+  bool has_text = false;
+  bool has_records = false;
+  uint64_t bad_lines = 0;
+  while (const std::optional<LineReader::Line> line = lines.Next()) {
+    has_text |= !line->text.empty();
+    if (may_be_foreign && !has_records && bad_lines == 0 &&
+        (line->is_too_long || absl::StrContains(line->text, '\0'))) {
+      break;
+    }
+    std::string problem = line->is_too_long ? absl::StrCat("the line is longer than the limit of ",
+                                                           Bytes(kLongestLogLine))
+                                            : parser_.Parse(line->text, [&](LogRecord& record) {
+                                                has_records |= record.content.index() != 0;
+                                                Take(record, name, line->number);
+                                              });
+    if (problem.empty() && !line->is_ended && line->text == "{")
+      problem = "the record is cut short";
+    if (!problem.empty() && ++bad_lines <= kMostNamedLines) {
+      AddDamage(absl::StrCat(name, ":", line->number, ": ", problem));
+    }
+  }
+  if (bad_lines > kMostNamedLines) {
+    AddDamage(absl::StrCat(name, ": ", Counted(bad_lines - kMostNamedLines, "more line"),
+                           " could not be read"));
+  }
+  const bool is_a_log = has_records || bad_lines != 0;
+  if (may_be_foreign && !is_a_log) {
+    Remark(absl::StrCat(name, " was passed over, as it holds no record"));
+  } else if (!lines.failure().empty()) {
+    AddDamage(absl::StrCat(name, ":", lines.line_number(), ": ", lines.failure()));
+  } else if (!is_a_log) {
+    AddDamage(absl::StrCat(name,
+                           has_text ? ":1: it holds no JSON record of cuvet's" : ":1: it is empty",
+                           "; a log comes from a program that calls CUDA under "
+                           "`cuvet run --log-format=json`"));
+  }
+}
+
+void Merger::Take(LogRecord& record, std::string_view log, uint64_t line) {
+  if (std::holds_alternative<std::monostate>(record.content)) return;
+  const uint32_t process = processes_.Add(record, log, line);
+  if (auto* notice = std::get_if<Notice>(&record.content)) Remark(std::move(notice->message));
+  if (auto* summary = std::get_if<LoggedSummary>(&record.content)) TakeSummary(*summary);
+  const auto* finding = std::get_if<LoggedFinding>(&record.content);
+  if (finding == nullptr) return;
+  // Before the filters, so that those make no entry look unused.
+  if (IsSuppressed(*finding)) {
+    ++logs_.suppressed;
+  } else if (finding->severity > options_.least_severe ||
+             (!options_.rules.empty() && !options_.rules.contains(finding->rule))) {
+    ++filtered_;
+  } else {
+    groups_.Add(record, process);
+  }
+}
+
+void Merger::TakeSummary(LoggedSummary& summary) {
+  logs_.suppressed += summary.suppressed;
+  not_logged_ += summary.not_printed.value_or(0);
+  for (const std::string& check : summary.unavailable) Remark("not checked: " + check);
+  for (SuppressionFile& file : options_.suppression_files) {
+    for (const std::string& text : summary.suppressions_used) file.suppressions.MarkUsed(text);
+  }
+}
+
+bool Merger::IsSuppressed(const LoggedFinding& finding) {
+  if (options_.suppression_files.empty()) return false;
+  if (is_suppressed_.size() >= kMostRememberedVerdicts) is_suppressed_.clear();
+  const auto [verdict, is_new] = is_suppressed_.try_emplace(HashOfMatchable(finding), false);
+  if (!is_new) return verdict->second;
+  for (SuppressionFile& file : options_.suppression_files) {
+    verdict->second |= file.suppressions.Apply(finding.rule, finding.kernel, finding.site);
+  }
+  return verdict->second;
+}
+
+void Merger::Remark(std::string sentence) {
+  if (sentence.size() > kLongestRemark) sentence.replace(kLongestRemark, std::string::npos, "…");
+  if (remarks_.size() == kMostRemarks && !remarks_.contains(sentence)) {
+    sentence = "further remarks are left out";
+  }
+  if (remarks_.size() <= kMostRemarks && remarks_.insert(sentence).second) {
+    logs_.remarks.push_back(std::move(sentence));
+  }
+}
+
+void Merger::RemarkOnSuppressions() {
+  for (const auto& [path, suppressions] : options_.suppression_files) {
+    for (const Suppressions::Entry& entry : suppressions.entries()) {
+      const std::string place = absl::StrCat(path, ":", entry.line, ": ");
+      if (!entry.is_used) {
+        logs_.remarks.push_back(absl::StrCat(place, "unused suppression: ", entry.text,
+                                             entry.unknown_rule.empty() ? "" : "; ",
+                                             entry.unknown_rule));
+      } else if (entry.is_outgrown) {
+        logs_.remarks.push_back(absl::StrCat(
+            place,
+            "more call sites match than the entry allows, and those that came last are "
+            "reported: ",
+            entry.text));
+      }
+    }
+  }
+}
+
+MergedLogs Merger::Finish() && {
+  processes_.Finish(options_.expected, logs_);
+  if (logs_.process_count == 0 && !logs_.is_damaged) AddDamage("none of the files is a log");
+  logs_.groups = groups_.Finish();
+  logs_.unlisted = groups_.dropped();
+  for (FindingGroup& group : logs_.groups) {
+    group.fails = options_.fail_on && group.first.severity <= *options_.fail_on;
+  }
+  const auto remark_on = [&](uint64_t count, std::string_view noun, std::string_view what) {
+    if (count != 0) logs_.remarks.push_back(absl::StrCat(what, Counted(count, noun)));
+  };
+  remark_on(not_logged_, "repeat", "counted but not logged, for print_limit: ");
+  remark_on(filtered_, "record", "left out by --rule and --severity: ");
+  remark_on(logs_.unlisted, "record",
+            "too many different findings; left out, as the latest and least severe: ");
+  RemarkOnSuppressions();
+  return std::move(logs_);
+}
+
+}  // namespace cuvet

@@ -1,0 +1,132 @@
+#include "tools/report/process_table.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "core/base/text.h"
+#include "tools/report/ranks.h"
+
+namespace cuvet {
+namespace {
+
+constexpr size_t kMostProcesses = 100'000;
+constexpr size_t kMostNamedProcesses = 1000;
+
+// The first few sentences stand alone, and the rest are counted.
+void AppendFew(std::vector<std::string> sentences, std::string_view rest,
+               std::vector<std::string>& to) {
+  const size_t named = std::min(sentences.size(), kMostNamedProcesses);
+  for (size_t i = 0; i < named; ++i) to.push_back(std::move(sentences[i]));
+  if (named < sentences.size()) to.push_back(absl::StrCat(Grouped(sentences.size() - named), rest));
+}
+
+}  // namespace
+
+const std::string* ProcessTable::Intern(std::string_view name) {
+  const auto known = names_.find(name);
+  return known != names_.end() ? &*known : &*names_.emplace(name).first;
+}
+
+// Those that need no more attention are only counted.
+void ProcessTable::MakeRoom() {
+  absl::erase_if(tallies_, [](const auto& entry) {
+    return entry.second.IsFinished() && !entry.second.HasLostFindings();
+  });
+  if (tallies_.size() < kMostProcesses * 9 / 10) return;
+  has_lost_track_ = true;
+  tallies_.clear();
+}
+
+uint32_t ProcessTable::Add(const LogRecord& record, std::string_view log, uint64_t line) {
+  if (tallies_.size() >= kMostProcesses) MakeRoom();
+  const auto [entry, is_new] = tallies_.try_emplace({Intern(record.host), record.pid, record.rank});
+  Tally& tally = entry->second;
+  if (is_new) {
+    tally.number = next_number_++;
+    if (record.rank) ranks_.insert(*record.rank);
+  }
+  world_size_ = std::max(world_size_, record.world_size.value_or(0));
+  if (tally.log == nullptr || *tally.log != log) tally.log = Intern(log);
+  tally.line = line;
+
+  const uint32_t known = is_new ? 0 : std::max({1U, tally.starts, tally.summaries});
+  if (std::holds_alternative<Start>(record.content)) ++tally.starts;
+  if (const auto* finding = std::get_if<LoggedFinding>(&record.content)) {
+    ++tally.findings;
+    tally.errors += finding->severity == Severity::kError ? 1 : 0;
+  }
+  if (const auto* summary = std::get_if<LoggedSummary>(&record.content)) {
+    ++tally.summaries;
+    tally.calls += summary->calls;
+    calls_ += summary->calls;
+    // The print limit never holds back the first error.
+    tally.errors_due += summary->errors != 0 ? 1 : 0;
+    const uint64_t found = summary->errors + summary->warnings + summary->notes;
+    tally.findings_due += summary->not_printed ? found - std::min(found, *summary->not_printed)
+                                               : std::min<uint64_t>(found, 1);
+  }
+  process_count_ += std::max({1U, tally.starts, tally.summaries}) - known;
+  return tally.number;
+}
+
+void ProcessTable::CheckRanks(std::optional<int64_t> expected, MergedLogs& logs) const {
+  const std::vector<int64_t> seen(ranks_.begin(), ranks_.end());
+  const int64_t size = expected.value_or(world_size_);
+  if (const std::vector<RankRange> missing = MissingRanks(seen, size); !missing.empty()) {
+    (expected ? logs.problems : logs.remarks)
+        .push_back(absl::StrCat("no record came from ", DescribeRanks(missing), " of the ", size,
+                                expected ? " expected" : " that the launcher started"));
+  }
+  const auto extra = std::ranges::lower_bound(seen, size);
+  if (expected && extra != seen.end()) {
+    logs.remarks.push_back(absl::StrCat("records also came from ",
+                                        DescribeRanks(RangesOf({extra, seen.end()})),
+                                        ", beyond the ", size, " expected"));
+  }
+}
+
+void ProcessTable::Finish(const Expectations& expected, MergedLogs& logs) {
+  std::vector<const std::pair<const Key, Tally>*> entries;
+  entries.reserve(tallies_.size());
+  for (const auto& entry : tallies_) entries.push_back(&entry);
+  std::ranges::sort(entries, {}, [](const auto* entry) {
+    const auto& [host, pid, rank] = entry->first;
+    return std::tie(rank, *host, pid);
+  });
+  std::vector<std::string> unfinished;
+  std::vector<std::string> incomplete;
+  logs.processes.reserve(entries.size());
+  for (const auto* entry : entries) {
+    const auto& [host, pid, rank] = entry->first;
+    const Tally& tally = entry->second;
+    logs.processes.push_back({*tally.log, *host, pid, rank, tally.IsFinished(), tally.calls});
+    if (tally.IsFinished() && !tally.HasLostFindings()) continue;
+    const std::string who =
+        absl::StrCat(*tally.log, ":", tally.line, ": ", DescribeProcess(pid, *host),
+                     rank ? absl::StrCat(" (rank ", *rank, ")") : "");
+    if (!tally.IsFinished()) {
+      unfinished.push_back(who +
+                           " ended without a summary: it was killed, ended by _exit or exec, "
+                           "or still runs, or its log is cut short");
+    }
+    if (tally.HasLostFindings()) {
+      incomplete.push_back(
+          absl::StrCat(who, " counted findings in its summary that are not in the logs"));
+    }
+  }
+  logs.is_damaged |= !incomplete.empty();
+  AppendFew(std::move(incomplete), " more processes have findings missing", logs.problems);
+  std::vector<std::string>& ending = expected.allows_unfinished ? logs.remarks : logs.problems;
+  AppendFew(std::move(unfinished), " more processes ended without a summary", ending);
+  if (has_lost_track_) {
+    logs.problems.push_back(absl::StrCat("about ", Grouped(kMostProcesses),
+                                         " processes or more "
+                                         "lack a summary or findings, too many to list"));
+  }
+  CheckRanks(expected.ranks, logs);
+  logs.process_count = process_count_;
+  logs.calls = calls_;
+}
+
+}  // namespace cuvet

@@ -1,0 +1,68 @@
+// The processes that wrote the logs, and whether all that each wrote is there.
+#ifndef CUVET_TOOLS_REPORT_PROCESS_TABLE_H_
+#define CUVET_TOOLS_REPORT_PROCESS_TABLE_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+
+#include "absl/container/btree_set.h"
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/node_hash_set.h"
+#include "tools/report/log_record.h"
+#include "tools/report/model.h"
+
+namespace cuvet {
+
+struct Expectations {
+  std::optional<int64_t> ranks;
+  bool allows_unfinished = false;
+};
+
+class ProcessTable {
+ public:
+  // Returns a number that only this record's process has.
+  uint32_t Add(const LogRecord& record, std::string_view log, uint64_t line);
+
+  // Lists the processes, and says what is missing.
+  void Finish(const Expectations& expected, MergedLogs& logs);
+
+ private:
+  // Containers and long jobs reuse process ids, and logs come in any order, so this counts the
+  // records of all processes with one host, id and rank.
+  struct Tally {
+    bool IsFinished() const { return summaries != 0 && summaries >= starts; }
+    bool HasLostFindings() const { return findings < findings_due || errors < errors_due; }
+
+    uint32_t number = 0;
+    uint32_t starts = 0;
+    uint32_t summaries = 0;
+    const std::string* log = nullptr;  // Of its last record.
+    uint64_t line = 0;
+    uint64_t calls = 0;
+    uint64_t findings = 0;
+    uint64_t findings_due = 0;  // As the summaries have it.
+    uint64_t errors = 0;
+    uint64_t errors_due = 0;
+  };
+  using Key = std::tuple<const std::string*, int64_t, std::optional<int64_t>>;
+
+  const std::string* Intern(std::string_view name);
+  void MakeRoom();
+  void CheckRanks(std::optional<int64_t> expected, MergedLogs& logs) const;
+
+  absl::node_hash_set<std::string> names_;
+  absl::flat_hash_map<Key, Tally> tallies_;
+  uint32_t next_number_ = 0;
+  absl::btree_set<int64_t> ranks_;
+  int64_t world_size_ = 0;
+  uint64_t calls_ = 0;
+  uint64_t process_count_ = 0;
+  bool has_lost_track_ = false;
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_TOOLS_REPORT_PROCESS_TABLE_H_

@@ -1,0 +1,64 @@
+#include <algorithm>
+#include <ostream>
+
+#include "tools/report/writers/markup.h"
+#include "tools/report/writers/text.h"
+#include "tools/report/writers/verdict.h"
+#include "tools/report/writers/wording.h"
+#include "tools/report/writers/writers.h"
+
+namespace cuvet {
+namespace {
+
+// Consumers follow a case from run to run by its name, and drop a second one of that name.
+std::string FindingCase(const FindingGroup& group) {
+  const LoggedFinding& finding = group.first;
+  const std::string text = EscapeMarkupLines(GroupAsText(group));
+  std::string out;
+  AppendMarkup(out, R"(    <testcase classname="cuvet.$0" name="$1 at $2 [$3]" time="0">)",
+               finding.rule, finding.site.api, finding.site.Place(), group.fingerprint);
+  if (group.fails) {
+    AppendMarkup(out, "\n      <failure type=\"$0\" message=\"$1\">", finding.rule,
+                 finding.message);
+    absl::StrAppend(&out, text, "</failure>");
+  } else {
+    absl::StrAppend(&out, "\n      <system-out>", text, "</system-out>");
+  }
+  return out + "\n    </testcase>\n";
+}
+
+// A run without problems has one that passes, as consumers take a file without cases for a fault.
+std::string LogCases(const std::vector<std::string>& problems) {
+  if (problems.empty()) {
+    return "    <testcase classname=\"cuvet.logs\" name=\"the logs are whole\" time=\"0\"/>\n";
+  }
+  std::string out;
+  for (size_t i = 0; i < problems.size(); ++i) {
+    AppendMarkup(out, R"(    <testcase classname="cuvet.logs" name="problem $0" time="0">
+      <error type="$2" message="$1">$1</error>
+    </testcase>
+)",
+                 i + 1, problems[i], kProblemRule);
+  }
+  return out;
+}
+
+}  // namespace
+
+void WriteJunit(const MergedLogs& logs, const WriterOptions& /*options*/, std::ostream& out) {
+  std::string head = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
+  AppendMarkup(head, R"(<testsuites name="cuvet" tests="$0" failures="$1" errors="$2" time="0">
+  <testsuite name="cuvet" tests="$0" failures="$1" errors="$2" skipped="0" time="0">
+)",
+               logs.groups.size() + std::max<size_t>(logs.problems.size(), 1),
+               std::ranges::count_if(logs.groups, &FindingGroup::fails), logs.problems.size());
+  out << head;
+  for (const FindingGroup& group : logs.groups) out << FindingCase(group);
+  out << LogCases(logs.problems) << "    <system-out>";
+  for (const std::string& remark : logs.remarks) out << EscapeMarkup(remark) << '\n';
+  const Verdict verdict = Verdict::Of(logs);
+  out << verdict.Word() << ": " << verdict.Counts() << "</system-out>\n"
+      << "  </testsuite>\n</testsuites>\n";
+}
+
+}  // namespace cuvet

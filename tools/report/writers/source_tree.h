@@ -1,0 +1,45 @@
+#ifndef CUVET_TOOLS_REPORT_WRITERS_SOURCE_TREE_H_
+#define CUVET_TOOLS_REPORT_WRITERS_SOURCE_TREE_H_
+
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "core/stack/symbolizer.h"
+
+namespace cuvet {
+
+// Finds the files that frames name in the project's folder, wherever the program was built.
+class SourceTree {
+ public:
+  // An empty `root` means the current folder.
+  explicit SourceTree(const std::string& root);
+
+  const std::filesystem::path& root() const { return root_; }
+
+  // From the root. Nothing for a file that is not the project's.
+  std::optional<std::string> RelativePath(const SourceFrame& frame);
+
+  // The frame to show the user: the innermost in the project, or else the innermost that is not
+  // a framework's or the system's, or else the innermost with a file. Null only for no frames.
+  const SourceFrame* OwnFrame(std::span<const SourceFrame> stack);
+
+ private:
+  std::optional<std::string> Search(const std::filesystem::path& file, bool is_foreign) const;
+
+  std::filesystem::path root_;
+  bool is_named_;  // By the user.
+  absl::flat_hash_map<std::string, std::optional<std::string>> searched_;
+};
+
+// False without debug information, and for Python's "<string>" and the like.
+bool HasSourceFile(const SourceFrame& frame);
+
+// Judges by the names alone, which must be absolute and normal.
+bool IsWithin(const std::filesystem::path& file, const std::filesystem::path& folder);
+
+}  // namespace cuvet
+
+#endif  // CUVET_TOOLS_REPORT_WRITERS_SOURCE_TREE_H_
