@@ -4,10 +4,7 @@ exports_files(
         "compute-sanitizer.md",
         "rules.md",
     ],
-    visibility = [
-        "//:product",
-        "//tests/cli:__pkg__",
-    ],
+    visibility = ["//:product"],
 )
 
 sh_test(

@@ -8,6 +8,7 @@ namespace cuvet {
 namespace {
 
 constexpr char kReportNotes[] = R"(Examples:
+  mkdir logs
   cuvet run --log-format json --log-file logs/%h.%p.jsonl torchrun train.py
   cuvet report logs --expect-ranks 8
   cuvet report logs --output report.html

@@ -26,8 +26,9 @@ namespace cuvet {
 class TrialDriver {
  public:
   TrialDriver() : library_(dlopen("libcuda.so.1", RTLD_NOW)) {
-    if (library_ == nullptr)
+    if (library_ == nullptr) {
       throw std::runtime_error(absl::StrCat("no NVIDIA driver: ", dlerror()));
+    }
   }
 
   template <typename Function>
@@ -58,9 +59,10 @@ constexpr char kStorePtx[] = R"(.version 7.0
 .target sm_52
 .address_size 64
 .visible .entry PlantedStore(.param .u64 data) {
-  .reg .u64 %rd<2>;
+  .reg .u64 %rd<3>;
   ld.param.u64 %rd1, [data];
-  st.global.u32 [%rd1], 1;
+  cvta.to.global.u64 %rd2, %rd1;
+  st.global.u32 [%rd2], 1;
   ret;
 })";
 
