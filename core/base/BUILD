@@ -74,9 +74,13 @@ cc_library(
 cc_test(
     name = "base_test",
     size = "small",
-    srcs = ["base_test.cc"],
+    srcs = [
+        "base_test.cc",
+        "line_reader_test.cc",
+    ],
     deps = [
         ":exported_symbols",
+        ":line_reader",
         ":loaded_objects",
         ":terminal",
         ":text",

@@ -48,6 +48,8 @@ TEST(Text, TakesDemangledNamesApart) {
   EXPECT_EQ(FunctionName(kTemplate), "(anonymous namespace)::K<f(int)::{lambda(int)#1}>");
   EXPECT_EQ(ParameterList(kTemplate), "void (*)(int), int");
   EXPECT_EQ(FunctionName("triton_"), "triton_");
+  EXPECT_EQ(FunctionName("operator()"), "operator()");
+  EXPECT_EQ(FunctionName("Sum::operator()(int) const"), "Sum::operator()");
   EXPECT_EQ(ParameterList("triton_"), "");
 }
 

@@ -34,7 +34,10 @@ size_t ParametersStart(std::string_view demangled) {
   int depth = 0;
   for (size_t at = demangled.rfind(')'); at != kNone; --at) {
     depth += demangled[at] == ')' ? 1 : demangled[at] == '(' ? -1 : 0;
-    if (depth == 0) return at;
+    if (depth != 0) continue;
+    // Debug information names a lambda's body without its parameters.
+    const std::string_view name = demangled.substr(0, at);
+    return name == "operator" || name.ends_with("::operator") ? kNone : at;
   }
   return kNone;
 }

@@ -1,5 +1,7 @@
 # The library under load, with a log that fails, and beside other tools.
 
+load("//tests:pytest.bzl", "pytest_suite")
+
 package(default_testonly = True)
 
 # Name: (source, options for both compiler and linker).
@@ -34,20 +36,16 @@ INTERPOSERS = {
     local_defines = defines,
 ) for name, defines in INTERPOSERS.items()]
 
-sh_test(
+pytest_suite(
     name = "stress_test",
-    size = "medium",
-    srcs = ["run.sh"],
-    data = glob(["*.py"]) + PROGRAMS.keys() + INTERPOSERS.keys() + [
+    data = PROGRAMS.keys() + INTERPOSERS.keys() + [
         "fake_cuda.tsan",
         "//shim:libcuvet.so",
         "//tests/e2e/programs:driver_client",
         "//tests/e2e/programs:steps",
         "//tests/e2e/programs:steps_patchable",
-        "//tests/fake_cuda:libraries",
         "@conda//:lib/libasan.so.8",
         "@neighbours//:libjemalloc.so.2",
         "@neighbours//:mpirun",
-        "@neighbours//:python",
     ],
 )

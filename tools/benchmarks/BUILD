@@ -60,3 +60,14 @@ sh_binary(
         "kernels/*.so",  # If kernels/cub.py has built one.
     ]),
 )
+
+sh_binary(
+    name = "reading",
+    srcs = ["reading.sh"],
+    data = [
+        "reading.py",
+        "//tests/commands:released",
+        "//tools/cli:cuvet",
+        "@conda//:python",
+    ],
+)

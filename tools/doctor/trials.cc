@@ -55,10 +55,14 @@ namespace {
 constexpr size_t kTrialBytes = 100;
 constexpr int kOldestDriver = 12000;
 
-constexpr char kStorePtx[] = R"(.version 7.0
+// A mangled name is what tells cuvet that a parameter is a pointer.
+constexpr char kTrialPtx[] = R"(.version 7.0
 .target sm_52
 .address_size 64
-.visible .entry PlantedStore(.param .u64 data) {
+.visible .entry _Z4IdlePi(.param .u64 unused) {
+  ret;
+}
+.visible .entry _Z5StorePi(.param .u64 data) {
   .reg .u64 %rd<3>;
   ld.param.u64 %rd1, [data];
   cvta.to.global.u64 %rd2, %rd1;
@@ -79,11 +83,11 @@ CUdeviceptr AllocateForTrial(TrialDriver& cuda) {
   return data;
 }
 
-void LaunchStore(TrialDriver& cuda, CUdeviceptr data) {
+void LaunchForTrial(TrialDriver& cuda, const char* name, CUdeviceptr data) {
   CUmodule module = nullptr;
   CUfunction kernel = nullptr;
-  CUVET_MUST(cuda, cuModuleLoadData, &module, kStorePtx);
-  CUVET_MUST(cuda, cuModuleGetFunction, &kernel, module, "PlantedStore");
+  CUVET_MUST(cuda, cuModuleLoadData, &module, kTrialPtx);
+  CUVET_MUST(cuda, cuModuleGetFunction, &kernel, module, name);
   void* arguments[] = {&data};
   CUVET_FUNCTION(cuda, cuLaunchKernel)(kernel, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments, nullptr);
   CUVET_FUNCTION(cuda, cuCtxSynchronize)();
@@ -94,13 +98,14 @@ void CopyTooMuch(TrialDriver& cuda) {
   CUVET_FUNCTION(cuda, cuMemcpyHtoD)(AllocateForTrial(cuda), host, sizeof(host));
 }
 
+// The kernel leaves its argument alone, so nothing faults.
 void LaunchOnFreed(TrialDriver& cuda) {
   const CUdeviceptr data = AllocateForTrial(cuda);
   CUVET_MUST(cuda, cuMemFree, data);
-  LaunchStore(cuda, data);
+  LaunchForTrial(cuda, "_Z4IdlePi", data);
 }
 
-void LaunchOnNull(TrialDriver& cuda) { LaunchStore(cuda, 0); }
+void LaunchOnNull(TrialDriver& cuda) { LaunchForTrial(cuda, "_Z5StorePi", 0); }
 
 // It lands in the canary, so nothing faults.
 void WritePastEnd(TrialDriver& cuda) {
@@ -128,8 +133,8 @@ void CopyOverItself(TrialDriver& cuda) {
 
 constexpr Trial kTrials[] = {
     {"interception", "a copy past the end", "", Rule::kCopyOutOfBounds, CopyTooMuch},
-    {"kernel arguments", "a launch with a freed pointer", "on_error=block",
-     Rule::kLaunchFreedArgument, LaunchOnFreed},
+    {"kernel arguments", "a launch with a freed pointer", "", Rule::kLaunchFreedArgument,
+     LaunchOnFreed},
     {"--guard", "a write past the end", "guard=1", Rule::kGuardOverrun, WritePastEnd},
     {"--stream-order", "a race of two streams", "stream_order=1", Rule::kStreamRace,
      FillFromTwoStreams},

@@ -1,0 +1,42 @@
+"""Each archive, once installed, catches a mistake."""
+
+import re
+import sys
+import tarfile
+from pathlib import Path
+
+STEPS = Path("tests/e2e/programs/steps").absolute()
+FINDING = "[copy-out-of-bounds]"
+
+
+def test_the_tarball_works_wherever_it_is_moved(pack, run, tmp_path):
+    with tarfile.open(pack("tarball")) as tarball:
+        tarball.extractall(tmp_path, filter="data")
+    [unpacked] = tmp_path.iterdir()
+    moved = unpacked.rename(tmp_path / "some where")
+    assert FINDING in run(moved / "bin/cuvet", "run", STEPS, "overrun").stdout
+    script = "import cuvet; print(cuvet.library_path())"
+    done = run(sys.executable, "-c", script, PYTHONPATH=moved / "python")
+    assert done.stdout == f"{moved}/lib/libcuvet.so\n"
+
+
+def test_the_wheel_gives_the_command(scripts, run, tmp_path):
+    (tmp_path / "link").symlink_to(scripts / "cuvet")
+    for command in (scripts / "cuvet", tmp_path / "link"):
+        done = run(command, "run", "--guard", "--error-exitcode", "9", STEPS, "overrun")
+        assert (done.returncode, FINDING in done.stdout) == (9, True), done.stdout
+
+
+def test_the_wheel_gives_the_package(scripts, run):
+    script = (
+        "import cuvet, importlib.metadata as m; print(m.version('cuvet'), cuvet.library_path())"
+    )
+    version, library = run(scripts / "python", "-c", script).stdout.strip().split(" ", 1)
+    assert run(scripts / "cuvet", "--version").stdout == f"cuvet {version}\n"
+    assert Path(library).is_relative_to(scripts.parent) and Path(library).is_file()
+
+
+def test_auditwheel_agrees_with_the_tag(wheel, run):
+    shown = " ".join(run(sys.executable, "-m", "auditwheel", "show", wheel).stdout.split())
+    tag = re.search(r'consistent with the following platform tag: "(manylinux\w+)"', shown)
+    assert tag and tag[1] in wheel.name, shown

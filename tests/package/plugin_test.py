@@ -1,0 +1,122 @@
+"""`pytest --cuvet`, from the wheel."""
+
+import textwrap
+from xml.etree import ElementTree
+
+import pytest
+
+OVERRUN = "fill-out-of-bounds"
+
+PRELUDE = """
+import atexit, ctypes, os, unittest
+import pytest
+
+cuda = ctypes.CDLL("libcudart.so.13")
+
+def allocate():
+    pointer = ctypes.c_void_p()
+    cuda.cudaMalloc(ctypes.byref(pointer), ctypes.c_size_t(64))
+    return pointer
+
+def fill(size):
+    cuda.cudaMemset(allocate(), 0, ctypes.c_size_t(size))
+
+def mislabel():
+    cuda.cudaMemcpy(allocate(), allocate(), ctypes.c_size_t(64), 1)
+"""
+
+SUITE = f"""
+def test_before(): fill(64)
+def test_overrun(): fill(65)
+def test_same_line_again(): fill(65)
+def test_after(): fill(64)
+def test_warning(): mislabel()
+
+def test_own_failure():
+    fill(65)
+    assert 1 == 2
+
+def test_skips_afterwards():
+    fill(65)
+    pytest.skip()
+
+@pytest.fixture
+def bad_teardown():
+    yield
+    fill(65)
+
+def test_teardown(bad_teardown): pass
+
+class Case(unittest.TestCase):
+    def test_unittest(self): fill(65)
+
+@pytest.mark.cuvet_expect("{OVERRUN}")
+def test_expected(): fill(65)
+
+@pytest.mark.cuvet_expect
+def test_anything_expected(): mislabel()
+
+@pytest.mark.cuvet_expect("{OVERRUN}")
+def test_expected_in_vain(): fill(64)
+
+@pytest.mark.cuvet_expect("copy-wrong-direction")
+def test_more_than_expected(): mislabel(); fill(65)
+"""
+
+
+@pytest.fixture
+def run_tests(scripts, run, tmp_path):
+    def ran(source, *flags):
+        (tmp_path / "test_it.py").write_text(PRELUDE + textwrap.dedent(source))
+        return run(scripts / "python", "-m", "pytest", "--strict-markers", *flags)
+
+    return ran
+
+
+@pytest.mark.parametrize("workers", [[], ["-n", "2"]])
+def test_the_test_at_fault_fails_and_shows_the_finding(workers, run_tests, tmp_path):
+    done = run_tests(SUITE, "--cuvet", "--junitxml=out.xml", *workers)
+    failures = {
+        case.get("name").removeprefix("test_"): problem.text
+        for case in ElementTree.parse(tmp_path / "out.xml").iter("testcase")
+        for problem in case
+    }
+    assert done.returncode == 1
+    assert f"expected {OVERRUN}, which was not found" in failures.pop("expected_in_vain")
+    assert set(failures) == {
+        *("overrun", "same_line_again", "own_failure", "skips_afterwards"),
+        *("teardown", "unittest", "more_than_expected"),
+    }
+    assert all(text.count(f"[{OVERRUN}]") == 1 for text in failures.values()), failures
+    assert "assert 1 == 2" in failures["own_failure"] and "test_it.py:" in failures["overrun"]
+    assert "[copy-wrong-direction]" in done.stdout.partition("findings that failed no test")[2]
+
+
+def test_it_does_nothing_unless_asked(run_tests):
+    done = run_tests("""
+        @pytest.mark.cuvet_expect("double-free")
+        def test_it():
+            fill(65)
+            assert "libcuvet" not in open("/proc/self/maps").read()
+    """)
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "fill(65)\ndef test_it(): pass",
+        "atexit.register(fill, 65)\ndef test_it(): pass",
+        "def test_it(): fill(65); os._exit(0)",
+    ],
+)
+def test_an_error_that_no_test_reports_fails_the_run(source, run_tests):
+    done = run_tests(source, "--cuvet")
+    assert (done.returncode, f"[{OVERRUN}]" in done.stdout) == (1, True), done.stdout
+
+
+def test_a_clean_run_from_addopts_leaves_a_log_that_passes(run_tests, run, scripts, tmp_path):
+    (tmp_path / "pytest.ini").write_text("[pytest]\naddopts = --cuvet --cuvet-log=kept.jsonl\n")
+    done = run_tests("def test_it(): fill(64)")
+    assert (done.returncode, done.stdout.count("1 passed")) == (0, 1), done.stdout
+    assert run(scripts / "cuvet", "report", "kept.jsonl").returncode == 0

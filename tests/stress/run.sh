@@ -1,3 +1,0 @@
-#!/bin/bash
-export PYTHONDONTWRITEBYTECODE=1
-exec external/neighbours/python -m pytest -q -p no:cacheprovider --tb=short --durations=5 tests/stress "$@"
