@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import signal
 import subprocess
@@ -44,13 +45,10 @@ def hand_over(config: pytest.Config, args: list[str]) -> None:
 
 
 def _run(config: pytest.Config, folder: Path) -> int:
-    # `pytest` and `python -m pytest` differ in sys.path.
-    script = (
-        f"import sys; sys.path[:] = {list(map(str, sys.path))!r}; sys.argv[0] = {sys.argv[0]!r}; "
-        "import pytest; sys.exit(pytest.main())"
-    )
+    script = str(Path(__file__).with_name("_pytest_main.py"))
+    paths = json.dumps([sys.argv[0], *map(str, sys.path)])
     flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
-    command = [installed("bin/cuvet"), "run", "--", sys.executable, *flags, "-c", script]
+    command = [installed("bin/cuvet"), "run", "--", sys.executable, *flags, script, paths]
     child = subprocess.Popen(
         [*command, *config.invocation_params.args],
         env={**os.environ, **logs.settings_for(folder)},

@@ -4,8 +4,8 @@ unity_library(
     name = "writers",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
-    # The JSON library is slow to optimise, and a report has few findings beside a log's records.
-    copts = ["-O0"],
+    # The JSON library is slow to optimise further.
+    copts = ["-O1"],
     visibility = ["//:product"],
     deps = [
         "//core/base:terminal",
