@@ -10,6 +10,7 @@ CONTENTS = [
     "//tests/e2e/scenarios:nvidia_static",
     "//tests/e2e/scenarios:per_thread",
     "//tests/e2e/scenarios:shared",
+    "//tests/stress:crowd",
     "//tools:install.sh",
     "@conda//:lib/libgcc_s.so.1",
     "@conda//:lib/libgmock.so.1.17.0",

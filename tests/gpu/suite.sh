@@ -27,6 +27,7 @@ tests/e2e/faults/on_gpu               bin/faults
 tests/e2e/scenarios/shared            bin/shared
 tests/e2e/scenarios/per_thread        bin/per_thread
 tests/e2e/scenarios/nvidia_static     bin/static
+tests/stress/crowd                    bin/crowd
 END
 install -t "$folder/lib" external/cuda/*.so.13
 install -t "$folder/lib" --strip --strip-program="$strip" external/conda/lib/*

@@ -19,6 +19,7 @@ PROGRAMS = {
     srcs = [source],
     copts = ["-O0"] + options,
     linkopts = ["-pthread"] + options,
+    visibility = ["//tests:__subpackages__"],
     deps = ["//tests/fake_cuda:runtime13"],
 ) for name, (source, options) in PROGRAMS.items()]
 
