@@ -57,8 +57,13 @@ std::string Counted(uint64_t count, std::string_view noun) {
 std::string Hex(uint64_t number) { return absl::StrCat("0x", absl::Hex(number)); }
 
 std::string_view Nearest(std::string_view word, std::span<const std::string_view> candidates) {
-  return *std::ranges::min_element(
-      candidates, {}, [&](std::string_view candidate) { return EditDistance(word, candidate); });
+  constexpr size_t kLongestCompared = 40;
+  std::pair<size_t, std::string_view> nearest = {SIZE_MAX, ""};
+  for (const std::string_view candidate : candidates) {
+    const size_t distance = EditDistance(word.substr(0, kLongestCompared), candidate);
+    if (distance < nearest.first) nearest = {distance, candidate};
+  }
+  return nearest.second;
 }
 
 std::string Demangle(const char* symbol) {

@@ -101,7 +101,7 @@ std::string AddCondition(const Setting& setting, Suppressions::Entry& entry) {
 }
 
 // Why nothing of a file with this line can be trusted. Empty for a line of text.
-std::string ProblemWithFile(const LineReader::Line& line, size_t bytes_so_far) {
+std::string ProblemWithFile(const LineReader::Line& line, size_t bytes_so_far, size_t entries) {
   if (line.text.find('\0') != std::string_view::npos) {
     return "it is not UTF-8 text, nor UTF-16 with a byte order mark";
   }
@@ -110,6 +110,9 @@ std::string ProblemWithFile(const LineReader::Line& line, size_t bytes_so_far) {
   }
   if (bytes_so_far > Suppressions::kLargestFile) {
     return absl::StrCat("the file is larger than ", Bytes(Suppressions::kLargestFile));
+  }
+  if (entries > Suppressions::kMostEntries) {
+    return absl::StrCat("the file has more than ", Grouped(Suppressions::kMostEntries), " entries");
   }
   return "";
 }
@@ -127,11 +130,12 @@ Suppressions Suppressions::Read(LineReader lines, std::string_view file_name,
   size_t bad_lines = 0;
   while (const std::optional<LineReader::Line> line = lines.Next()) {
     bytes += line->text.size() + 1;
-    if (const std::string problem = ProblemWithFile(*line, bytes); !problem.empty()) {
+    const std::vector<Setting> settings = SettingsOfLine(line->text);
+    const size_t entries = suppressions.entries_.size() + (settings.empty() ? 0 : 1);
+    if (const std::string problem = ProblemWithFile(*line, bytes, entries); !problem.empty()) {
       complain(line->number, problem, "none of its suppressions apply");
       return {};
     }
-    const std::vector<Setting> settings = SettingsOfLine(line->text);
     if (settings.empty()) continue;
     if (settings.size() == 1 && settings[0].key == "version") {
       if (settings[0].value == kFileVersion) continue;

@@ -20,6 +20,7 @@ class Suppressions {
  public:
   static constexpr size_t kLongestLine = 64 << 10;
   static constexpr size_t kLargestFile = 16 << 20;
+  static constexpr size_t kMostEntries = 50'000;
 
   enum class Key : uint8_t { kRule, kKernel, kFunction, kFile, kLibrary, kApi, kAt };
 

@@ -97,8 +97,9 @@ def test_a_saved_form_reads_the_same(encoding, pack, overrun_log):
         ("version=2", "known.supp:1: this cuvet reads version 1"),
         ('function="open', "known.supp:1: "),
         ("file=" + "x" * 70_000, "known.supp:1: the line is longer"),
+        ("api=x\n" * 50_001, "known.supp:50001: the file has more than 50,000 entries"),
     ],
-    ids=["key", "version", "quote", "length"],
+    ids=["key", "version", "quote", "length", "entries"],
 )
 def test_a_bad_line_stops_the_command(command, text, cause, clean_log):
     done = cuvet(

@@ -19,7 +19,7 @@ TYPES = tuple(
 )
 INVALID_ARGUMENT = 1
 
-_library = ctypes.CDLL(str(Path(cuvet.__file__).parents[2] / "lib" / "libcuvet_kernels.so"))
+_library = ctypes.CDLL(str(Path(cuvet.library_path()).with_name("libcuvet_kernels.so")))
 _library.cuvet_last_error.restype = ctypes.c_char_p
 
 
