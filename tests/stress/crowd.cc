@@ -7,7 +7,9 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <functional>
+#include <source_location>
 #include <string_view>
 #include <thread>
 #include <vector>
@@ -17,11 +19,11 @@ namespace {
 constexpr int kThreads = 64;
 constexpr unsigned kHangSeconds = 40;
 
-void Require(bool condition) {
-  if (!condition) std::abort();
+void Check(int status, std::source_location where = std::source_location::current()) {
+  if (status == 0) return;
+  std::fprintf(stderr, "line %u: status %d\n", where.line(), status);
+  std::abort();
 }
-
-void Check(cudaError_t status) { Require(status == cudaSuccess); }
 
 // Passes buffers between threads, so that an address changes hands while others have it cached.
 std::array<std::atomic<void*>, 8> handed_over;
@@ -37,7 +39,7 @@ void UseMemory(int round) {
   Check(cudaMemcpyAsync(buffer, sent.data(), bytes, cudaMemcpyHostToDevice, stream));
   Check(cudaStreamSynchronize(stream));
   Check(cudaMemcpy(received.data(), buffer, bytes, cudaMemcpyDeviceToHost));
-  Require(received == sent);
+  Check(std::memcmp(received.data(), sent.data(), bytes));
   Check(cudaStreamDestroy(stream));
   Check(cudaFree(handed_over[round % handed_over.size()].exchange(buffer)));
 }
@@ -69,8 +71,9 @@ void Fork(int children) {
       cudaFree(handed_over[0]);
       std::exit(0);
     }
-    int status = 0;
-    Require(wait(&status) > 0 && status == 0);
+    int status = -1;
+    wait(&status);
+    Check(status);
   }
 }
 
