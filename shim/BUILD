@@ -19,6 +19,7 @@ unity_library(
     defines = ["__CUDA_API_VERSION_INTERNAL"],
     deps = [
         "//core:layer",
+        "//core/base:exported_symbols",
         "//core/base:loaded_objects",
         "//core/base:processor",
         "//core/base:text",

@@ -5,12 +5,15 @@
 #include <cerrno>
 
 #include "absl/cleanup/cleanup.h"
+#include "core/base/exported_symbols.h"
 
 // The linker's marks at both ends of this library.
 extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], _end[];
 
 namespace cuvet {
 namespace {
+
+constexpr std::string_view kDriverFile = "libcuda.so";
 
 // Leaves no trace of look-ups that failed.
 auto RestoreErrors() {
@@ -89,6 +92,11 @@ bool IsRealFunction(const EntryPoint& entry, void* function) {
          function == FindThrough(*object, entry.symbol, entry.version);
 }
 
+bool IsVersionOf(std::string_view name, const EntryPoint& entry) {
+  return entry.name.starts_with(name) &&
+         (entry.name.size() == name.size() || entry.name[name.size()] == '_');
+}
+
 }  // namespace
 
 void* RealDlsym(void* handle, const char* name) {
@@ -111,7 +119,7 @@ void* DriverHandle() {
   if (handle.load() != nullptr) return handle.load();
   // Asked for a library that is not loaded, dlopen would search the disk for it.
   for (const LoadedObject& object : LoadedObjects()) {
-    if (!BaseName(object.path).starts_with("libcuda.so")) continue;
+    if (!BaseName(object.path).starts_with(kDriverFile)) continue;
     if (void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD)) handle = driver;
     break;
   }
@@ -150,17 +158,33 @@ void* Bind(EntryPoint& entry, Address caller) {
 void* WrapperFor(std::string_view name, void* function) {
   const auto restore = RestoreErrors();
   for (EntryPoint* entry : EntryPoints()) {
-    if (!entry->name.starts_with(name)) continue;
-    if (entry->name.size() != name.size() && entry->name[name.size()] != '_') continue;
+    if (!IsVersionOf(name, *entry)) continue;
+    const bool is_drivers = entry->library == Library::kDriver;
     void* known = entry->looked_up.load();
-    if (known == nullptr && IsRealFunction(*entry, function)) {
-      if (entry->library != Library::kDriver) Pin(function);
-      entry->looked_up.compare_exchange_strong(known, function);
+    if (known != function && (known == nullptr || is_drivers) && IsRealFunction(*entry, function)) {
+      if (!is_drivers) Pin(function);
+      if (known == nullptr) entry->looked_up.compare_exchange_strong(known, function);
+      if (is_drivers) return entry->wrapper();
     }
     // A second copy of a runtime goes unwrapped, and is checked at the driver.
     if (entry->looked_up.load() == function) return entry->wrapper();
   }
   return function;
+}
+
+// Nsight Compute answers dlopen with a stand-in for the driver, whose cuGetProcAddress hands out the
+// driver's own functions. From then on the wrapper calls those: the stand-in's might call it back.
+void* WrapperForProcAddress(std::string_view name, void* function) {
+  for (EntryPoint* entry : EntryPoints()) {
+    if (entry->library != Library::kDriver || !IsVersionOf(name, *entry)) continue;
+    if (entry->looked_up.load() != function) {
+      const auto own = FindExportedSymbol(entry->name, kDriverFile);
+      if (!own || own->address != reinterpret_cast<Address>(function)) continue;
+      entry->looked_up = function;
+    }
+    return entry->wrapper();
+  }
+  return WrapperFor(name, function);
 }
 
 }  // namespace cuvet

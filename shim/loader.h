@@ -44,6 +44,9 @@ inline void* ExportTarget(EntryPoint& entry, Address caller) {
 // else `function` itself. The address decides, never the name: other libraries have such names too.
 void* WrapperFor(std::string_view name, void* function);
 
+// The same for an answer of cuGetProcAddress.
+void* WrapperForProcAddress(std::string_view name, void* function);
+
 }  // namespace cuvet
 
 #endif  // CUVET_SHIM_LOADER_H_

@@ -28,7 +28,10 @@ cc_library(
     name = "exported_symbols",
     srcs = ["exported_symbols.cc"],
     hdrs = ["exported_symbols.h"],
-    deps = [":processor"],
+    deps = [
+        ":loaded_objects",
+        ":processor",
+    ],
 )
 
 cc_library(

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <span>
 
+#include "core/base/loaded_objects.h"
+
 namespace cuvet {
 namespace {
 
@@ -94,11 +96,12 @@ class DynamicSymbols {
 
 }  // namespace
 
-std::optional<ExportedSymbol> FindExportedSymbol(std::string_view name) {
+std::optional<ExportedSymbol> FindExportedSymbol(std::string_view name, std::string_view library) {
   std::optional<ExportedSymbol> found;
   size_t order = 0;
   VisitObjects([&](const dl_phdr_info& object) {
-    if (const auto* symbol = DynamicSymbols(object).Find(name)) {
+    const bool is_wanted = BaseName(object.dlpi_name).starts_with(library);
+    if (const auto* symbol = is_wanted ? DynamicSymbols(object).Find(name) : nullptr) {
       found = {object.dlpi_addr + symbol->st_value, symbol->st_size, order >= objects_at_start};
     }
     ++order;

@@ -17,8 +17,10 @@ struct ExportedSymbol {
   bool may_be_unloaded = false;  // Its library came by dlopen.
 };
 
-// The first definition in the order of loading. Its library may not have been relocated yet.
-std::optional<ExportedSymbol> FindExportedSymbol(std::string_view name);
+// The first definition in the order of loading, among the files whose names start with `library`.
+// Its library may not have been relocated yet.
+std::optional<ExportedSymbol> FindExportedSymbol(std::string_view name,
+                                                 std::string_view library = "");
 
 // Grows whenever a library is loaded or unloaded.
 uint64_t LoaderChanges();

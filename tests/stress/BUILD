@@ -37,10 +37,25 @@ INTERPOSERS = {
     local_defines = defines,
 ) for name, defines in INTERPOSERS.items()]
 
+cc_binary(
+    name = "libstand_in.so",
+    srcs = ["stand_in.cc"],
+    copts = ["-O0"],
+    linkopts = [
+        "-ldl",
+        "-Wl,-soname,libstand_in.so",
+        "-Wl,--no-as-needed",
+    ],
+    linkshared = True,
+    deps = ["//tests/fake_cuda:driver"],
+)
+
 pytest_suite(
     name = "stress_test",
     data = PROGRAMS.keys() + INTERPOSERS.keys() + [
         "fake_cuda.tsan",
+        ":libstand_in.so",
+        "//tests/e2e/programs:dlsym_client",
         "//shim:libcuvet.so",
         "//tests/e2e/programs:driver_client",
         "//tests/e2e/programs:steps",
