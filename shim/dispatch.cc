@@ -33,7 +33,7 @@ Status Dispatch(const EntryPoint&, const ProcAddressRequest& request, const Fram
   const Status status = forward(Arguments::kAsGiven);
   if (status == CUDA_SUCCESS && request.name != nullptr && request.result != nullptr &&
       *request.result != nullptr) {
-    Guarded([&] { *request.result = WrapperForProcAddress(request.name, *request.result); });
+    Guarded([&] { *request.result = WrapperFor(request.name, *request.result); });
   }
   return status;
 }

@@ -28,6 +28,8 @@ void* LookUpInHandle(void* handle, const char* name) {
   if (found == nullptr) return nullptr;
   // The program's own handle searches the global scope.
   if (IsInCuvet(found) && OnlyCuvetExports(name)) return NotFound(name);
+  // A stand-in that forwards a call has been reached through cuvet already.
+  if (IsInStandIn(reinterpret_cast<Address>(__builtin_return_address(0)), name)) return found;
   return WrapperFor(name, found);
 }
 

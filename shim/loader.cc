@@ -85,11 +85,31 @@ void BindDriver() {
   }
 }
 
-bool IsRealFunction(const EntryPoint& entry, void* function) {
-  if (entry.library == Library::kDriver) return function == FindInDriver(entry);
+// Nsight Compute answers dlopen with a stand-in for the driver, so a function may turn up twice.
+// The wrapper then calls the driver's own: the stand-in's might call the wrapper back.
+bool AdoptFromDriver(EntryPoint& entry, void* function) {
+  const auto own = FindExportedSymbol(entry.name, kDriverFile);
+  if (own && own->address == reinterpret_cast<Address>(function)) {
+    entry.looked_up = function;
+    return true;
+  }
+  if (function != FindInDriver(entry)) return false;
+  void* none = nullptr;
+  entry.looked_up.compare_exchange_strong(none, function);
+  return true;
+}
+
+// A second copy of a runtime goes unwrapped, and is checked at the driver.
+bool AdoptFromLibrary(EntryPoint& entry, void* function) {
+  void* known = entry.looked_up.load();
+  if (known != nullptr) return known == function;
   const auto object = ObjectAt(reinterpret_cast<Address>(function));
-  return object && IsCopyOf(entry.library, *object) &&
-         function == FindThrough(*object, entry.symbol, entry.version);
+  if (!object || !IsCopyOf(entry.library, *object) ||
+      function != FindThrough(*object, entry.symbol, entry.version)) {
+    return false;
+  }
+  Pin(function);
+  return entry.looked_up.compare_exchange_strong(known, function) || known == function;
 }
 
 bool IsVersionOf(std::string_view name, const EntryPoint& entry) {
@@ -155,36 +175,25 @@ void* Bind(EntryPoint& entry, Address caller) {
   return target;
 }
 
+bool IsInStandIn(Address caller, const char* name) {
+  const auto restore = RestoreErrors();
+  void* driver = DriverHandle();
+  const auto object = ObjectAt(caller);
+  return driver != nullptr && object &&
+         object->Contains(reinterpret_cast<Address>(RealDlsym(driver, name)));
+}
+
 void* WrapperFor(std::string_view name, void* function) {
   const auto restore = RestoreErrors();
   for (EntryPoint* entry : EntryPoints()) {
     if (!IsVersionOf(name, *entry)) continue;
-    const bool is_drivers = entry->library == Library::kDriver;
-    void* known = entry->looked_up.load();
-    if (known != function && (known == nullptr || is_drivers) && IsRealFunction(*entry, function)) {
-      if (!is_drivers) Pin(function);
-      if (known == nullptr) entry->looked_up.compare_exchange_strong(known, function);
-      if (is_drivers) return entry->wrapper();
-    }
-    // A second copy of a runtime goes unwrapped, and is checked at the driver.
     if (entry->looked_up.load() == function) return entry->wrapper();
+    if (entry->library == Library::kDriver ? AdoptFromDriver(*entry, function)
+                                           : AdoptFromLibrary(*entry, function)) {
+      return entry->wrapper();
+    }
   }
   return function;
-}
-
-// Nsight Compute answers dlopen with a stand-in for the driver, whose cuGetProcAddress hands out the
-// driver's own functions. From then on the wrapper calls those: the stand-in's might call it back.
-void* WrapperForProcAddress(std::string_view name, void* function) {
-  for (EntryPoint* entry : EntryPoints()) {
-    if (entry->library != Library::kDriver || !IsVersionOf(name, *entry)) continue;
-    if (entry->looked_up.load() != function) {
-      const auto own = FindExportedSymbol(entry->name, kDriverFile);
-      if (!own || own->address != reinterpret_cast<Address>(function)) continue;
-      entry->looked_up = function;
-    }
-    return entry->wrapper();
-  }
-  return WrapperFor(name, function);
 }
 
 }  // namespace cuvet

@@ -44,8 +44,8 @@ inline void* ExportTarget(EntryPoint& entry, Address caller) {
 // else `function` itself. The address decides, never the name: other libraries have such names too.
 void* WrapperFor(std::string_view name, void* function);
 
-// The same for an answer of cuGetProcAddress.
-void* WrapperForProcAddress(std::string_view name, void* function);
+// Whether `caller` is in the library that answers for the driver when `name` is looked up.
+bool IsInStandIn(Address caller, const char* name);
 
 }  // namespace cuvet
 

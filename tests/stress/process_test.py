@@ -68,13 +68,19 @@ def test_beside_another_interposer(command, other, order):
 
 @pytest.mark.parametrize("order", [1, -1])
 @pytest.mark.parametrize(
-    "command", [["steps", "correct", "overrun"], ["dlsym_client", "libcuda.so.1"]]
+    "command",
+    [
+        ["steps", "correct", "overrun"],
+        ["dlsym_client", "libcuda.so.1"],
+        # Past the stand-in, as NVIDIA's runtime goes.
+        ["dlsym_client", "tests/fake_cuda/libcuda.so.1"],
+    ],
 )
 def test_every_call_is_seen_beside_a_stand_in_for_the_driver(command, order):
     command, other = [PROGRAMS / command[0], *command[1:]], str(HERE / "libstand_in.so")
     together = run(command, LD_PRELOAD=":".join([LIBRARY, other][::order]))
     assert together.stdout == run(command, LD_PRELOAD=other).stdout
-    assert "saw " in together.stdout
+    assert ("saw " in together.stdout) == ("/" not in command[1])
     [seen], [expected] = (records(done.stderr, "summary") for done in (together, run(command)))
     assert (seen["calls"], seen["errors"]) == (expected["calls"], 1)
 

@@ -19,7 +19,7 @@ int Call(const char* name, Arguments... arguments) {
 int main(int, char** argv) {
   library = dlopen(argv[1], RTLD_NOW | RTLD_LOCAL);
   void* buffer = nullptr;
-  if (std::string_view(argv[1]) == "libcuda.so.1") {
+  if (std::string_view(argv[1]).ends_with("libcuda.so.1")) {
     void* context = nullptr;
     Call("cuInit", 0);
     Call("cuDevicePrimaryCtxRetain", &context, 0);
