@@ -84,7 +84,13 @@ class RealGuardDriver : public GuardDriver {
 
   bool IsGreen(CUcontext context) override {
     CUgreenCtx green = nullptr;
-    Within(context, [&] { Succeeds(&F::cuStreamGetGreenCtx, CU_STREAM_PER_THREAD, &green); });
+    Within(context, [&] {
+      // Once a thread has used its default stream, a child that it forks crashes in exit.
+      CUstream stream = nullptr;
+      if (!Succeeds(&F::cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING)) return;
+      Succeeds(&F::cuStreamGetGreenCtx, stream, &green);
+      Succeeds(&F::cuStreamDestroy_v2, stream);
+    });
     return green != nullptr;
   }
 

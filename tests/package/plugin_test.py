@@ -89,7 +89,9 @@ def test_the_test_at_fault_fails_and_shows_the_finding(workers, run_tests, tmp_p
     }
     assert all(text.count(f"[{OVERRUN}]") == 1 for text in failures.values()), failures
     assert "assert 1 == 2" in failures["own_failure"] and "test_it.py:" in failures["overrun"]
-    assert workers or "<module>" not in failures["overrun"]  # xdist starts its workers from strings.
+    assert (
+        workers or "<module>" not in failures["overrun"]
+    )  # xdist starts its workers from strings.
     assert "[copy-wrong-direction]" in done.stdout.partition("findings that failed no test")[2]
 
 

@@ -55,8 +55,8 @@ pytest_suite(
     data = PROGRAMS.keys() + INTERPOSERS.keys() + [
         "fake_cuda.tsan",
         ":libstand_in.so",
-        "//tests/e2e/programs:dlsym_client",
         "//shim:libcuvet.so",
+        "//tests/e2e/programs:dlsym_client",
         "//tests/e2e/programs:driver_client",
         "//tests/e2e/programs:steps",
         "//tests/e2e/programs:steps_patchable",

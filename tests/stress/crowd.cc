@@ -64,7 +64,6 @@ void Crowd(int rounds, const std::function<void()>& meanwhile) {
 
 // CUDA refuses a forked child, but its calls pass through cuvet first, and so does its exit.
 void Fork(int children) {
-  UseMemory(0);
   for (int i = 0; i < children; ++i) {
     if (fork() == 0) {
       alarm(kHangSeconds);
@@ -106,7 +105,10 @@ int main(int argc, char** argv) {
   const std::string_view way = argc > 1 ? argv[1] : "";
   const int count = argc > 2 ? std::atoi(argv[2]) : 0;
   if (way == "threads") Crowd(count, [] {});
-  if (way == "forks") Crowd(1, [&] { Fork(count); });
+  if (way == "forks") {
+    UseMemory(0);  // What the first use leaves in this thread goes into the children.
+    Crowd(1, [&] { Fork(count); });
+  }
   if (way == "destructors") LeaveToDestructors();
   std::puts("done");
 }

@@ -1,6 +1,9 @@
 #include "tests/fake_cuda/driver/streams.h"
 
+#include <unistd.h>
+
 #include <cstdint>
+#include <cstdlib>
 #include <utility>
 
 #include "tests/fake_cuda/driver/api.h"
@@ -17,7 +20,18 @@ struct StreamSlots {
   CUstream_st slots[8192];
 };
 
-thread_local CUstream_st per_thread_stream;
+// The real driver destroys it as its thread exits, and crashes if that is in a forked child.
+struct PerThreadStream : CUstream_st {
+  const pid_t owner = getpid();
+  ~PerThreadStream() {
+    if (owner != getpid()) std::abort();
+  }
+};
+
+CUstream ThisThreadsStream() {
+  thread_local PerThreadStream stream;
+  return &stream;
+}
 
 bool IsCreatedStream(CUstream handle) {
   const uintptr_t offset =
@@ -33,7 +47,7 @@ CUresult FindQueue(CUstream handle, Queue& queue) {
   if (handle == CU_STREAM_LEGACY) {
     queue = {CurrentContext(), nullptr};
   } else if (handle == CU_STREAM_PER_THREAD) {
-    queue = {CurrentContext(), &per_thread_stream};
+    queue = {CurrentContext(), ThisThreadsStream()};
   } else if (IsCreatedStream(handle)) {
     queue = {handle->context, handle};
   } else {
@@ -123,6 +137,11 @@ CUresult StreamGetCtxV1(CUstream handle, CUcontext* context) {
 CUresult StreamGetCtx(CUstream handle, CUcontext* context, CUgreenCtx* green_context) {
   if (green_context != nullptr) *green_context = nullptr;
   return StreamGetCtxV1(handle, context);
+}
+
+CUresult StreamGetGreenCtx(CUstream handle, CUgreenCtx* green_context) {
+  CUcontext context = nullptr;
+  return StreamGetCtx(handle, &context, green_context);
 }
 
 CUresult StreamGetFlags(CUstream handle, unsigned* flags) {
