@@ -78,3 +78,6 @@ constexpr EntryPoint* kEntryPoints[] = {
 }  // namespace cuvet::translate
 
 std::span<cuvet::EntryPoint* const> cuvet::EntryPoints() { return translate::kEntryPoints; }
+
+// For the pytest plug-in of the same release, and no part of the interface.
+extern "C" [[gnu::visibility("default")]] void CuvetStartPrintPeriod() { ++cuvet::print_period; }

@@ -3,9 +3,9 @@
 #include <pthread.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <mutex>
 
-#include "core/base/settings.h"
 #include "core/options/run_status.h"
 #include "core/report/output.h"
 #include "shim/dispatch.h"
@@ -24,6 +24,28 @@ namespace {
 // Nothing under it calls the loader, so a constructor that holds the loader's lock can wait for it.
 constinit std::mutex creation;
 
+// A program may have cleared its environment by its first CUDA call, as tests often do.
+class Variable {
+ public:
+  explicit constexpr Variable(const char* name) : name_(name) {}
+
+  void Remember() {
+    if (const char* value = std::getenv(name_)) at_start_ = strdup(value);
+  }
+
+  std::string Value() const {
+    const char* value = std::getenv(name_);
+    return value != nullptr ? value : at_start_ != nullptr ? at_start_ : "";
+  }
+
+ private:
+  const char* name_;
+  const char* at_start_ = nullptr;
+};
+
+constinit Variable options_variable(kOptionsVariable);
+constinit Variable status_variable(kRunStatusVariable);
+
 void TellCuvetRun(const std::string& status_file, std::string_view mark) {
   if (!status_file.empty()) AppendToFile(status_file, mark, /*create=*/false);
 }
@@ -32,6 +54,7 @@ void TellCuvetRun(const std::string& status_file, std::string_view mark) {
 // use CUDA gets a layer of its own; one that does not stays silent.
 void ForgetParent() {
   internal::layer = nullptr;
+  print_period = 0;
   ForgetTap();
   std::construct_at(&creation);
 }
@@ -55,6 +78,8 @@ void Settle(void*) {
 // included. Any of those may still free memory.
 [[gnu::constructor]] void WatchProcess() {
   RememberStderr();
+  options_variable.Remember();
+  status_variable.Remember();
   on_exit(Finish, nullptr);
   // Only the main thread's own destructors run before those of the library that writes a dump.
   if (__cxa_thread_atexit_impl != nullptr) __cxa_thread_atexit_impl(Settle, nullptr, &__dso_handle);
@@ -67,14 +92,14 @@ Layer& internal::CreateLayer() {
   const std::lock_guard lock(creation);
   if (Layer* existing = layer.load()) return *existing;
   std::vector<std::string> problems;
-  Options options = ParseOptions(Environment(kOptionsVariable), problems);
+  Options options = ParseOptions(options_variable.Value(), problems);
   Log& log = *new FileLog(options);
   Driver& driver = *MakeRealDriver([](std::string check) {
                       TheLayer().reporter().MarkUnavailable(std::move(check));
                     }).release();
   Actions& actions = *MakeRealActions(driver).release();
   GuardDriver* guard_driver = options.guard ? MakeRealGuardDriver().release() : nullptr;
-  const std::string status_file = Environment(kRunStatusVariable);
+  const std::string status_file = status_variable.Value();
   Host& host = *new ThisProcess;
   const HeapConnection heap = options.guard ? ConnectToHeap() : HeapConnection();
   host.WatchHeap(heap.find);

@@ -43,12 +43,14 @@ void Reporter::Report(const Finding& finding, const Trace& trace, Fate fate) {
                                               : summary_.notes);
   summary_.repaired += fate == Fate::kRepaired ? 1 : 0;
   ++summary_.by_rule[NameOf(finding.rule)];
-  uint64_t& printed = *Judge(finding, trace).printed;
-  if (options_.print_limit != 0 && printed >= options_.print_limit) {
+  Printed& printed = *Judge(finding, trace).printed;
+  const uint64_t period = print_period.load();
+  if (period != 0 ? printed.period == period
+                  : options_.print_limit != 0 && printed.count >= options_.print_limit) {
     ++summary_.not_printed;
     return;
   }
-  ++printed;
+  printed = {printed.count + 1, period};
   FindingRecord record = Symbolize(finding, trace);
   record.fate = fate;
   log_.Write(record);

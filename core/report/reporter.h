@@ -14,6 +14,10 @@
 
 namespace cuvet {
 
+// A test runner counts this up as each test starts. From then on, whatever the print limit, a call
+// site logs one finding in each period.
+inline constinit std::atomic<uint64_t> print_period = 0;
+
 // Decides which findings are wanted, counts those, and logs the first few from each call site.
 class Reporter {
  public:
@@ -35,10 +39,15 @@ class Reporter {
                  std::optional<GuardCounts> guard = std::nullopt);
 
  private:
+  struct Printed {
+    uint64_t count = 0;
+    uint64_t period = 0;  // Of the latest.
+  };
+
   // What is known of one rule's findings from one stack.
   struct Verdict {
     bool suppressed = false;
-    uint64_t* printed = nullptr;  // Shared by all stacks that end at the same site.
+    Printed* printed = nullptr;  // Shared by all stacks that end at the same site.
   };
 
   Verdict Judge(const Finding& finding, const Trace& trace);
@@ -53,7 +62,7 @@ class Reporter {
   std::mutex mutex_;
   // Spares a repeated mistake the cost of symbolising.
   absl::flat_hash_map<size_t, Verdict> verdicts_;
-  absl::node_hash_map<std::string, uint64_t> printed_by_site_;
+  absl::node_hash_map<std::string, Printed> printed_by_site_;
   Summary summary_;
   std::atomic<bool> has_announced_ = false;
 };

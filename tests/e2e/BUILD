@@ -49,6 +49,7 @@ PROGRAMS = UNDER_TEST + [
         "//shim:libcuvet.so",
         [
             "dlsym",
+            "CuvetStartPrintPeriod",
             "cu[A-Za-z0-9_]+",
             "__cuda[A-Za-z0-9_]+",
         ],

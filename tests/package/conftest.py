@@ -49,6 +49,7 @@ def run(tmp_path):
             stderr=subprocess.STDOUT,
             text=True,
             timeout=100,
+            start_new_session=True,
         )
 
     return ran

@@ -1,5 +1,6 @@
 """`pytest --cuvet`, from the wheel."""
 
+import signal
 import textwrap
 from xml.etree import ElementTree
 
@@ -49,6 +50,13 @@ def test_teardown(bad_teardown): pass
 
 class Case(unittest.TestCase):
     def test_unittest(self): fill(65)
+    def test_unittest_skips(self): fill(65); self.skipTest("")
+
+@pytest.mark.xfail
+def test_known_bug(): fill(65)
+
+@pytest.mark.parametrize("size", [65, 66])
+def test_same_stack(size): fill(size)
 
 @pytest.mark.cuvet_expect("{OVERRUN}")
 def test_expected(): fill(65)
@@ -66,9 +74,9 @@ def test_more_than_expected(): mislabel(); fill(65)
 
 @pytest.fixture
 def run_tests(scripts, run, tmp_path):
-    def ran(source, *flags):
+    def ran(source, *flags, **variables):
         (tmp_path / "test_it.py").write_text(PRELUDE + textwrap.dedent(source))
-        return run(scripts / "python", "-m", "pytest", "--strict-markers", *flags)
+        return run(scripts / "python", "-m", "pytest", "--strict-markers", *flags, **variables)
 
     return ran
 
@@ -80,19 +88,21 @@ def test_the_test_at_fault_fails_and_shows_the_finding(workers, run_tests, tmp_p
         case.get("name").removeprefix("test_"): problem.text
         for case in ElementTree.parse(tmp_path / "out.xml").iter("testcase")
         for problem in case
+        if problem.get("type") != "pytest.xfail"
     }
     assert done.returncode == 1
     assert f"expected {OVERRUN}, which was not found" in failures.pop("expected_in_vain")
     assert set(failures) == {
         *("overrun", "same_line_again", "own_failure", "skips_afterwards"),
         *("teardown", "unittest", "more_than_expected"),
+        *("unittest_skips", "same_stack[65]", "same_stack[66]"),
     }
     assert all(text.count(f"[{OVERRUN}]") == 1 for text in failures.values()), failures
     assert "assert 1 == 2" in failures["own_failure"] and "test_it.py:" in failures["overrun"]
-    assert (
-        workers or "<module>" not in failures["overrun"]
-    )  # xdist starts its workers from strings.
-    assert "[copy-wrong-direction]" in done.stdout.partition("findings that failed no test")[2]
+    # xdist starts its workers from strings.
+    assert workers or "<module>" not in failures["overrun"]
+    listed = done.stdout.partition("findings that failed no test")[2]
+    assert "[copy-wrong-direction]" in listed and "test_known_bug" in listed
 
 
 def test_it_does_nothing_unless_asked(run_tests):
@@ -111,6 +121,7 @@ def test_it_does_nothing_unless_asked(run_tests):
         "fill(65)\ndef test_it(): pass",
         "atexit.register(fill, 65)\ndef test_it(): pass",
         "def test_it(): fill(65); os._exit(0)",
+        "os.environ.clear()\nfill(65)\ndef test_it(): pass",
     ],
 )
 def test_an_error_that_no_test_reports_fails_the_run(source, run_tests):
@@ -123,3 +134,56 @@ def test_a_clean_run_from_addopts_leaves_a_log_that_passes(run_tests, run, scrip
     done = run_tests("def test_it(): fill(64)")
     assert (done.returncode, done.stdout.count("1 passed")) == (0, 1), done.stdout
     assert run(scripts / "cuvet", "report", "kept.jsonl").returncode == 0
+
+
+def test_a_repeat_is_logged_once_in_each_test(run_tests, tmp_path):
+    source = "def test_a(): [mislabel() for _ in range(50)]\ntest_b = test_a"
+    assert run_tests(source, "--cuvet", "--cuvet-log=kept.jsonl").returncode == 0
+    assert (tmp_path / "kept.jsonl").read_text().count('"type":"finding"') == 2
+
+
+def test_an_expected_error_may_come_in_a_later_subtest_and_sets_no_status(run_tests):
+    source = f"""
+        class Case(unittest.TestCase):
+            @pytest.mark.cuvet_expect("{OVERRUN}")
+            def test_it(self):
+                for size in (64, 65):
+                    with self.subTest(): fill(size)
+    """
+    done = run_tests(source, "--cuvet", CUVET_OPTIONS="error_exitcode=9")
+    assert done.returncode == 0, done.stdout
+
+
+def test_another_plugin_acts_only_where_the_tests_run(run_tests, tmp_path):
+    (tmp_path / "early.py").write_text(
+        "def pytest_addoption(parser): parser.addoption('--early', action='store_true')\n"
+        "def pytest_load_initial_conftests(early_config):\n"
+        "    if early_config.known_args_namespace.early: open('starts', 'a').write('x')\n"
+    )
+    assert run_tests("def test_it(): pass", "--cuvet", "-p", "early", "--early").returncode == 0
+    assert (tmp_path / "starts").read_text() == "x"
+
+
+@pytest.mark.parametrize(
+    ("send", "status"),
+    [
+        ("os.kill(os.getsid(0), signal.SIGINT)", pytest.ExitCode.INTERRUPTED),
+        ("os.killpg(0, signal.SIGINT)", pytest.ExitCode.INTERRUPTED),
+        ("os.kill(os.getsid(0), signal.SIGKILL)", -signal.SIGKILL),
+    ],
+)
+def test_a_signal_reaches_the_tests_once(send, status, run_tests):
+    source = f"""
+        import signal, time
+        def test_it():
+            try:
+                {send}
+                time.sleep(20)
+                print("outlived it")
+            finally:
+                time.sleep(0.5)
+                print("cleaned", "up")
+    """
+    done = run_tests(source, "--cuvet", "-s", "--tb=no")
+    assert (done.returncode, "outlived it" in done.stdout) == (status, False), done.stdout
+    assert ("cleaned up" in done.stdout) == (status > 0), done.stdout

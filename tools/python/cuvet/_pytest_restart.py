@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import json
 import os
 import signal
@@ -18,6 +19,9 @@ import pytest
 from . import _pytest_logs as logs
 from ._prefix import installed
 
+_PR_SET_PDEATHSIG = 1
+_WITNESS = "import os, signal; signal.signal(signal.SIGINT, signal.SIG_DFL); os.read(0, 1)"
+
 
 class _Finished:
     def __init__(self, status: int) -> None:
@@ -28,7 +32,7 @@ class _Finished:
         return self._status
 
 
-def hand_over(config: pytest.Config, args: list[str]) -> None:
+def hand_over(config: pytest.Config, parser: pytest.Parser, args: list[str]) -> None:
     """Runs the tests in a child, and leaves this pytest nothing to do but return its status."""
     options = config.known_args_namespace
     with tempfile.TemporaryDirectory(prefix="cuvet-") as name:
@@ -39,7 +43,8 @@ def hand_over(config: pytest.Config, args: list[str]) -> None:
             _keep(folder, Path(options.cuvet_log))
     if has_stray_error and status in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
         status = pytest.ExitCode.TESTS_FAILED
-    options.noconftest = True
+    # Other plug-ins have yet to start here, and pytest-cov would erase what the child wrote.
+    vars(options).update(vars(parser.parse_known_args([])), noconftest=True)
     args.clear()
     config.pluginmanager.register(_Finished(status))
 
@@ -49,10 +54,12 @@ def _run(config: pytest.Config, folder: Path) -> int:
     paths = json.dumps([sys.argv[0], *map(str, sys.path)])
     flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
     command = [installed("bin/cuvet"), "run", "--", sys.executable, *flags, script, paths]
+    prctl = ctypes.CDLL(None).prctl
     child = subprocess.Popen(
         [*command, *config.invocation_params.args],
         env={**os.environ, **logs.settings_for(folder)},
         close_fds=False,
+        preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL.value),
     )
     with _leaving_signals_to(child):
         status = child.wait()
@@ -63,11 +70,24 @@ def _run(config: pytest.Config, folder: Path) -> int:
 
 @contextlib.contextmanager
 def _leaving_signals_to(child: subprocess.Popen[bytes]) -> Iterator[None]:
+    # A signal to the whole group, such as the terminal's, reaches the child by itself, and a second
+    # one would cut its teardown short. An idle process of the group dies of such a signal.
+    def start_witness() -> subprocess.Popen[bytes]:
+        command = [sys.executable, "-ISc", _WITNESS]
+        return stack.enter_context(
+            subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        )
+
     def relay(number: int, _frame: object) -> None:
-        if number != signal.SIGINT:  # The terminal sends that to the child too.
+        nonlocal witness
+        try:
+            witness.wait(timeout=0.1)
+            witness = start_witness()
+        except subprocess.TimeoutExpired:
             child.send_signal(number)
 
     with contextlib.ExitStack() as stack:
+        witness = start_witness()
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                 stack.callback(signal.signal, number, signal.signal(number, relay))

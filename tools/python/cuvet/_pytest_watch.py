@@ -29,6 +29,7 @@ class Watcher:
     def __init__(self, log: Log) -> None:
         self._log = log
         self._found: list[Record] = []  # In the current test.
+        self._is_in_test = False  # A report is then a subtest's.
         self._warnings: dict[str, str] = {}
 
     def pytest_report_header(self) -> str:
@@ -38,8 +39,14 @@ class Watcher:
         self._log.set_aside()
         self._found.clear()
 
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_call(self) -> Generator[None, None, None]:
+        self._is_in_test = True
+        yield
+        self._is_in_test = False
+
     def _unmet(self, expected: set[str] | None) -> str:
-        if expected is None:
+        if expected is None or self._is_in_test:
             return ""
         found = {finding["rule"] for finding in self._found}
         if missing := expected - found:
@@ -72,8 +79,10 @@ class Watcher:
 
         report = (yield).get_result()
 
-        # unittest's own failure may have taken the place of ours.
-        if text and report.failed and (ours is None or call.excinfo is not ours):
+        # unittest's own skip or failure may have taken the place of ours.
+        if "error" in severities and report.skipped and not hasattr(report, "wasxfail"):
+            report.outcome, report.longrepr = "failed", text
+        elif text and report.failed and (ours is None or call.excinfo is not ours):
             if hasattr(report.longrepr, "addsection"):
                 report.longrepr.addsection("cuvet", text)
             else:

@@ -26,7 +26,7 @@ def pytest_configure(config: pytest.Config) -> None:
 # Before output is captured, and before any conftest.py can start CUDA.
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(
-    early_config: pytest.Config, args: list[str]
+    early_config: pytest.Config, parser: pytest.Parser, args: list[str]
 ) -> Generator[None, None, None]:
     options = early_config.known_args_namespace
     if options.cuvet and not (options.help or options.version):
@@ -35,5 +35,5 @@ def pytest_load_initial_conftests(
         if log := _pytest_logs.Log.of_this_process():
             early_config.pluginmanager.register(_pytest_watch.Watcher(log))
         else:
-            _pytest_restart.hand_over(early_config, args)
+            _pytest_restart.hand_over(early_config, parser, args)
     yield
