@@ -22,6 +22,7 @@ constexpr size_t kHopelessExcess = 64;
 constexpr int kGzipWindowBits = MAX_WBITS + 16;
 
 constexpr std::string_view kGzipMagic = "\x1f\x8b";
+constexpr std::string_view kRecordInUtf8 = R"({"version":)";
 constexpr size_t kLongestMagic = 6;
 constexpr std::pair<std::string_view, std::string_view> kOtherPackers[] = {
     {"\x28\xb5\x2f\xfd", "zstd"},
@@ -120,6 +121,11 @@ void LineReader::DecodeUtf16() {
     return static_cast<uint8_t>(unpacked_[at + high]) << 8 |
            static_cast<uint8_t>(unpacked_[at + 1 - high]);
   };
+  // It would decode as Chinese, and pass for a program's output.
+  if (const size_t appended = unpacked_.find(kRecordInUtf8); appended != std::string::npos) {
+    failure_ = "UTF-8 records were appended to UTF-16; convert each part by itself";
+    unpacked_.resize(appended - appended % 2);
+  }
   size_t at = 0;
   for (; at + 2 <= unpacked_.size(); at += 2) {
     char32_t c = unit_at(at);

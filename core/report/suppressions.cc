@@ -222,7 +222,16 @@ bool Suppressions::Apply(std::string_view rule, std::string_view kernel, const C
 }
 
 void Suppressions::MarkUsed(std::string_view text) {
-  for (Entry& entry : entries_) entry.is_used |= entry.text == text;
+  for (Entry& entry : entries_) {
+    if (entry.text == text) entry.is_used = entry.is_used_by_process = true;
+  }
+}
+
+bool Suppressions::Entry::MatchesAnyFrame() const {
+  return std::ranges::any_of(conditions, [](const Condition& condition) {
+    return condition.key == Key::kFunction || condition.key == Key::kFile ||
+           condition.key == Key::kLibrary;
+  });
 }
 
 }  // namespace cuvet

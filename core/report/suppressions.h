@@ -37,7 +37,11 @@ class Suppressions {
     uint64_t most_sites = 0;   // Zero for any number.
     std::set<std::string> sites;
     bool is_used = false;
-    bool is_outgrown = false;  // A finding was reported because of `most_sites`.
+    bool is_used_by_process = false;  // As MarkUsed was told.
+    bool is_outgrown = false;         // A finding was reported because of `most_sites`.
+
+    // Whether it can tell apart two findings from one call site.
+    bool MatchesAnyFrame() const;
   };
 
   // A log may come from a later release, with rules that this one lacks.

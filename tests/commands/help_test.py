@@ -52,6 +52,12 @@ def test_compute_sanitizers_spelling(joint):
     )
 
 
+def test_a_path_in_the_options_holds_for_children_elsewhere():
+    Path("elsewhere").mkdir()
+    cuvet("run", "env", "-C", "elsewhere", STEPS, "overrun", CUVET_OPTIONS="log_file=out")
+    assert "[copy-out-of-bounds]" in Path("out").read_text()
+
+
 @pytest.mark.parametrize("command", [["report", "log.jsonl"], ["rules", "double-free"], ["doctor"]])
 def test_colour_needs_a_terminal_and_no_no_color(command, overrun_log):
     saved(overrun_log)

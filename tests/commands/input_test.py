@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from commands import HERE, STEPS, cuvet, edited, report, rules_in, saved
+from commands import HERE, STEPS, cuvet, edited, on_terminal, report, rules_in, saved
 
 
 def each_line(pattern):
@@ -52,6 +52,7 @@ DAMAGE = {
     ":3: the line is longer than the limit of": lambda log: log + "x" * (5 << 20) + "\n",
     ":3: the line holds NUL bytes": lambda log: log + "\0" * 512,
     ":1: the line holds NUL bytes": lambda log: log.encode("utf-16-le"),
+    "UTF-8 records were appended to UTF-16": lambda log: log.encode("utf-16") + log.encode(),
     "the gzip data is cut short": lambda log: gzip.compress(log.encode())[:-4],
     "packed with xz": lambda log: lzma.compress(log.encode()),
 }
@@ -89,6 +90,28 @@ def test_a_folder_may_hold_other_files_but_no_empty_log(clean_log):
     assert report("logs")[0] == 0
     saved("", "logs/b.jsonl")
     assert report("logs")[0] == 2
+
+
+@pytest.mark.parametrize("junk", ["x\0y\n", "x" * (5 << 20) + "\n"], ids=["nul", "long"])
+def test_records_after_binary_output_are_not_passed_over(junk, clean_log, overrun_log):
+    saved(clean_log, "logs/a.jsonl")
+    saved(junk + overrun_log, "logs/job.out")
+    status, merged = report("logs")
+    assert (status, merged["errors"]) == (2, 1)
+
+
+@pytest.mark.parametrize("ending", ["txt", "json", "sarif", "xml", "html"])
+def test_a_folder_may_hold_earlier_reports(ending, overrun_log):
+    saved(overrun_log, "logs/a.jsonl")
+    before = report("logs")
+    assert cuvet("report", "logs", "-o", f"logs/out.{ending}").returncode == 1
+    assert report("logs") == before
+
+
+def test_a_large_log_shows_progress_on_a_terminal_only(clean_log):
+    saved(clean_log + ("x" * 999 + "\n") * 20_000)
+    assert b"\rcuvet: read 16 MB (8" in on_terminal("report", "log.jsonl")
+    assert cuvet("report", "log.jsonl").stderr == ""
 
 
 def test_an_empty_folder_does_not_pass():

@@ -81,6 +81,20 @@ def test_only_entries_that_nothing_used_are_listed():
     assert merged["remarks"] == ["known.supp:2: unused suppression: rule=double-free"]
 
 
+@pytest.mark.parametrize(
+    ("entry", "options", "is_in_doubt"),
+    [
+        ("function=main", [], True),
+        ("function=main", ["--print-limit=0"], False),
+        ("rule=copy-*", [], False),
+    ],
+)
+def test_an_entry_that_may_hide_unlogged_stacks_is_named(entry, options, is_in_doubt):
+    log = log_of("overrun", "overrun", options=options)
+    _, merged = report("--suppressions", saved(entry, "known.supp"), stdin=log)
+    assert any("--print-limit 0" in remark for remark in merged["remarks"]) == is_in_doubt
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_a_saved_form_reads_the_same(encoding, pack, overrun_log):

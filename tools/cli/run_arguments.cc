@@ -65,6 +65,18 @@ void AddSetting(const OptionSpec& spec, const std::optional<std::string>& value,
                   Quoted(spec.kind == OptionSpec::Kind::kPath ? Anchored(spec, *value) : *value));
 }
 
+void AnchorInheritedPaths(RunArguments& parsed) {
+  const std::vector<Setting> inherited = SplitSettings(parsed.settings, ":");
+  for (const OptionSpec& spec : OptionSpecs()) {
+    if (spec.kind != OptionSpec::Kind::kPath) continue;
+    std::string path;
+    for (const Setting& setting : inherited) {
+      if (setting.key == spec.name && setting.problem.empty()) path = setting.value;
+    }
+    if (Anchored(spec, path) != path) AddSetting(spec, path, parsed);
+  }
+}
+
 void SetUncached(std::string_view value, RunArguments& parsed) {
   parsed.uncached = value == "on";
   if (value != "on" && value != "off" && !absl::SimpleAtob(value, &parsed.uncached)) {
@@ -111,6 +123,7 @@ bool TakeFlag(Unread& unread, RunArguments& parsed) {
 
 RunArguments ParseRunArguments(std::span<const std::string> arguments) {
   RunArguments parsed = {.settings = Environment(kOptionsVariable)};
+  AnchorInheritedPaths(parsed);
   while (!arguments.empty() && arguments[0].starts_with('-') && arguments[0] != "--") {
     const std::string& flag = arguments[0];
     if (!TakeFlag(arguments, parsed)) return parsed;

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
+#include <fstream>
 #include <set>
 #include <utility>
 #include <vector>
@@ -38,6 +39,22 @@ bool IsNamedAsLog(const fs::path& path) {
          absl::ascii_isdigit(name.back());
 }
 
+// Whether `cuvet report` wrote the file. Its findings would read as those of a damaged log.
+bool IsReport(const std::string& path, size_t size) {
+  constexpr size_t kExcerptBytes = 400;
+  constexpr std::string_view kOpenings[] = {"<!DOCTYPE html>", "<?xml ", "{\n  \"$schema\": "};
+  std::ifstream file(path);
+  std::string head(std::min(size, kExcerptBytes), '\0');
+  std::string tail = head;
+  file.read(head.data(), std::ssize(head));
+  file.seekg(-std::ssize(tail), std::ios::end).read(tail.data(), std::ssize(tail));
+  const auto opens = [&](std::string_view opening) { return head.starts_with(opening); };
+  const bool is_json = opens("{\n") && absl::StrContains(head, R"("type": "report")");
+  const bool is_text = opens("cuvet: ") && (absl::StrContains(tail, "\ncuvet: passed: ") ||
+                                            absl::StrContains(tail, "\ncuvet: failed: "));
+  return (is_json || is_text || std::ranges::any_of(kOpenings, opens)) && !HoldsRecords(path);
+}
+
 class FileList {
  public:
   FileList(std::span<const std::string> ignored, Merger& merger) : merger_(merger) {
@@ -56,6 +73,7 @@ class FileList {
     if (S_ISDIR(status.st_mode)) return AddFolder(path, is_named);
     // A pipe in a folder might never end.
     if (!is_named && !S_ISREG(status.st_mode)) return;
+    if (!is_named && IsReport(path, status.st_size)) return;
     is_size_known_ &= S_ISREG(status.st_mode);
     bytes_ += status.st_size;
     files_.push_back({path, !is_named && !IsNamedAsLog(path)});

@@ -10,7 +10,8 @@
 namespace cuvet {
 
 // Reads files, the files in and under folders, and for "-" standard input, each once. In a folder,
-// it passes over hidden files and those in `ignored`. Shows its progress if stderr is a terminal.
+// it passes over hidden files, reports and the files in `ignored`. Shows its progress if stderr is
+// a terminal.
 void ReadLogs(std::span<const std::string> paths, std::span<const std::string> ignored,
               Merger& merger);
 

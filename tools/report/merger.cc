@@ -11,6 +11,8 @@ namespace cuvet {
 namespace {
 
 constexpr uint64_t kMostNamedLines = 5;  // Of one file.
+// A folder may hold checkpoints far larger than its logs.
+constexpr uint64_t kMostBinaryBytes = 64 << 20;
 constexpr size_t kMostRemarks = 100;
 constexpr size_t kLongestRemark = 1000;
 constexpr size_t kMostRememberedVerdicts = 1 << 18;
@@ -36,11 +38,19 @@ void Merger::Read(std::string_view name, ByteSource source, bool may_be_foreign)
   bool has_text = false;
   bool has_records = false;
   uint64_t bad_lines = 0;
+  uint64_t binary_bytes = 0;  // Since a foreign file stopped looking like text.
   while (const std::optional<LineReader::Line> line = lines.Next()) {
     has_text |= !line->text.empty();
-    if (may_be_foreign && !has_records && bad_lines == 0 &&
-        (line->is_too_long || absl::StrContains(line->text, '\0'))) {
-      break;
+    if (may_be_foreign && !has_records &&
+        (binary_bytes != 0 ||
+         (bad_lines == 0 && (line->is_too_long || absl::StrContains(line->text, '\0'))))) {
+      binary_bytes += line->text.size() + 1;
+      if (binary_bytes > kMostBinaryBytes) break;
+      parser_.Parse(line->text, [&](const LogRecord&) { has_records = true; });
+      if (!has_records) continue;
+      AddDamage(
+          absl::StrCat(name, ":", line->number,
+                       ": records follow NUL bytes or an overlong line, which may hide more"));
     }
     std::string problem = line->is_too_long ? absl::StrCat("the line is longer than the limit of ",
                                                            Bytes(kLongestLogLine))
@@ -127,6 +137,12 @@ void Merger::RemarkOnSuppressions() {
         logs_.remarks.push_back(absl::StrCat(place, "unused suppression: ", entry.text,
                                              entry.unknown_rule.empty() ? "" : "; ",
                                              entry.unknown_rule));
+      } else if (not_logged_ != 0 && entry.MatchesAnyFrame() && !entry.is_used_by_process) {
+        logs_.remarks.push_back(absl::StrCat(
+            place,
+            "repeats that print_limit kept out of the logs may come from stacks that this entry "
+            "does not match; give the file to `cuvet run`, or run with --print-limit 0: ",
+            entry.text));
       } else if (entry.is_outgrown) {
         logs_.remarks.push_back(absl::StrCat(
             place,
