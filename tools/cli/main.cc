@@ -29,7 +29,7 @@ int Main(int argc, char** argv) {
   app.usage("Usage: cuvet COMMAND [ARGUMENTS...]");
   app.set_help_flag("-h,--help", "Show this help");
   app.set_version_flag("--version", std::string("cuvet ") + kVersion, "Show the version");
-  app.formatter_fn([](const CLI::App* command, auto...) { return HelpPage(*command); });
+  app.formatter_fn([](const CLI::App* command, const auto&...) { return HelpPage(*command); });
   app.require_subcommand(0, 1);
   int status = 0;
   AddRunCommand(app, status);

@@ -10,7 +10,7 @@ def _impl(target, ctx):
     if CcInfo not in target or not sources:
         return []
 
-    # Nearly all of clang-tidy's time goes on the libraries' headers, so a target's sources are
+    # Most of clang-tidy's time goes on the libraries' headers, so a target's sources are
     # checked as one file. Their private names must therefore differ.
     unit = ctx.actions.declare_file(ctx.label.name + ".tidy.cc")
     ctx.actions.write(unit, "".join(['#include "%s"\n' % source.path for source in sources]))

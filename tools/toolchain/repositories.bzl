@@ -24,7 +24,7 @@ def _conda_impl(ctx):
     for library in ctx.path(prefix + "/lib").readdir():
         if library.basename.startswith(("libabsl_", "libgtest", "libgmock", "libstdc++.so.6", "libgcc_s.so.1", "libasan.so")):
             ctx.symlink(library, "lib/" + library.basename)
-    ctx.file("clang-tidy", '#!/bin/sh\nexec "%s/lint/bin/clang-tidy" "$@"\n' % root)
+    ctx.file("clang-tidy", '#!/bin/sh\nexec "%s/tidy/bin/clang-tidy" "$@"\n' % root)
     ctx.file("objdump", '#!/bin/sh\nexec "%s/bin/%s-objdump" "$@"\n' % (prefix, _TRIPLE))
     ctx.file("python", '#!/bin/sh\nexec "%s/python/bin/python3" "$@"\n' % root)
     ctx.template("BUILD", Label("//tools/toolchain:conda.BUILD"), {

@@ -70,6 +70,8 @@ def _run(config: pytest.Config, folder: Path) -> int:
 
 @contextlib.contextmanager
 def _leaving_signals_to(child: subprocess.Popen[bytes]) -> Iterator[None]:
+    stack = contextlib.ExitStack()
+
     # A signal to the whole group, such as the terminal's, reaches the child by itself, and a second
     # one would cut its teardown short. An idle process of the group dies of such a signal.
     def start_witness() -> subprocess.Popen[bytes]:
@@ -77,6 +79,8 @@ def _leaving_signals_to(child: subprocess.Popen[bytes]) -> Iterator[None]:
         return stack.enter_context(
             subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL)
         )
+
+    witness = start_witness()
 
     def relay(number: int, _frame: object) -> None:
         nonlocal witness
@@ -86,8 +90,7 @@ def _leaving_signals_to(child: subprocess.Popen[bytes]) -> Iterator[None]:
         except subprocess.TimeoutExpired:
             child.send_signal(number)
 
-    with contextlib.ExitStack() as stack:
-        witness = start_witness()
+    with stack:
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                 stack.callback(signal.signal, number, signal.signal(number, relay))

@@ -23,7 +23,7 @@ std::string DescribeKind(const LoggedMemory& memory) {
     Allocation allocation;
     allocation.kind = static_cast<MemoryKind>(kind);
     if (NameOf(allocation.kind) != memory.kind) continue;
-    allocation.device = memory.device.value_or(kUnknownDevice);
+    allocation.device = static_cast<int16_t>(memory.device.value_or(kUnknownDevice));
     return DescribeMemory(allocation);
   }
   return memory.kind.empty() ? "memory" : absl::StrCat(memory.kind, " memory");
