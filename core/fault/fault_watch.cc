@@ -205,9 +205,17 @@ void FaultWatch::Report(Context context, Status status, const CoreDump* dump,
   }
   if (first_fault_ == 0) first_fault_ = Now();
   const Scene scene{state_, context, status};
-  if (!IsHardwareError(status)) return report_(ExplainFault(scene, dump, noticed));
-  Finding finding = ExplainHardwareError(scene, NameGpu(context.device));
-  finding.trace = noticed;
+  if (IsHardwareError(status)) {
+    Finding finding = ExplainHardwareError(scene, NameGpu(context.device));
+    finding.trace = noticed;
+    return report_(finding);
+  }
+  Finding finding = ExplainFault(scene, dump, noticed);
+  if (dump == nullptr && doubts_waits()) {
+    absl::StrAppend(
+        &finding.detail, "; cuvet got no core dump from the driver",
+        status == CUDA_ERROR_LAUNCH_FAILED ? ", so this may be a failed assertion" : "");
+  }
   report_(finding);
 }
 

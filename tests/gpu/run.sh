@@ -3,6 +3,7 @@
 # Runs the conformance test, the scenarios and the tests of the kernels on this machine's GPU.
 # PATTERN, a regular expression, picks among the jobs: "python", "faults", "conformance_0" to
 # "conformance_3", and one such as "static__copy" for each build and family.
+# Jobs share the GPU, so a fault may reach a later call: run "faults" by itself if it fails so.
 set -euo pipefail
 
 cd "$(dirname "$(readlink -f "$0")")"

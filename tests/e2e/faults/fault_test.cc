@@ -121,6 +121,13 @@ TEST(Fault, WithoutADumpNamesNoLaunchOnWeakEvidence) {
   EXPECT_THAT(run.log.OnlySummary().unavailable, IsEmpty());
 }
 
+TEST(Fault, SaysThatItsDumpWasLost) {
+  if (OnRealGpu()) GTEST_SKIP();
+  const Vetted run = Vet(Take("start assert wait", "FAKE_CUDA_LOSES_DUMPS=1"));
+  EXPECT_THAT(run.log.findings.at(0).message,
+              AllOf(HasSubstr("got no core dump"), HasSubstr("may be a failed assertion")));
+}
+
 TEST(Fault, OfTheHardwareBlamesNoKernel) {
   if (OnRealGpu()) GTEST_SKIP();
   for (const std::string error : {"214", "220"}) {

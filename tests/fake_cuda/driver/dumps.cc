@@ -56,7 +56,8 @@ CUresult NoteKernelFault(CUcontext context, CUresult error, DumpedFault fault) {
   fault.context = reinterpret_cast<uint64_t>(context);
   fault.exception = ExceptionOf(error);
   fault.has_thread = !GetMachine().threads_exit;
-  Global<Dumps>().pending[context] = {std::move(fault), GetMachine().threads_exit ? 1 : 0};
+  if (!GetMachine().loses_dumps)
+    Global<Dumps>().pending[context] = {std::move(fault), GetMachine().threads_exit ? 1 : 0};
   return error == CUDA_ERROR_ASSERT ? CUDA_ERROR_LAUNCH_FAILED : error;
 }
 

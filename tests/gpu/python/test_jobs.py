@@ -52,14 +52,14 @@ def test_a_crowd_passes_the_gate(way, flags, tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("ncu"), reason="Nsight Compute is not installed")
-@pytest.mark.parametrize("is_outside", [True, False])
-def test_beside_nsight_compute(is_outside, tmp_path):
+def test_beside_nsight_compute(tmp_path_factory):
     ncu = ["ncu", "--target-processes=all", "--clock-control=none", "--section=LaunchStats"]
     program = [CUVET.with_name("faults"), "start", "correct", "wait"]
-    command, launcher = (program, ncu) if is_outside else ([*ncu, *program], [])
-    done, report = report_on(command, tmp_path, launcher=launcher)
-    assert "Grid Size" in done.stdout
-    assert_clean(report)
+    # In turn, as only one profiler at a time can have the GPU.
+    for launcher, command in [(ncu, program), ([], [*ncu, *program])]:
+        done, report = report_on(command, tmp_path_factory.mktemp("logs"), launcher=launcher)
+        assert "Grid Size" in done.stdout
+        assert_clean(report)
 
 
 def test_the_doctor_catches_each_planted_mistake():
