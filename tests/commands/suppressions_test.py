@@ -95,6 +95,13 @@ def test_an_entry_that_may_hide_unlogged_stacks_is_named(entry, options, is_in_d
     assert any("--print-limit 0" in remark for remark in merged["remarks"]) == is_in_doubt
 
 
+def test_an_entry_in_doubt_still_says_that_it_is_outgrown():
+    log = log_of("overrun", "overrun", "overrun_elsewhere")
+    _, merged = report("--suppressions", saved("function=main sites=1", "known.supp"), stdin=log)
+    remarks = "".join(merged["remarks"])
+    assert "--print-limit 0" in remarks and "more call sites match" in remarks
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_a_saved_form_reads_the_same(encoding, pack, overrun_log):

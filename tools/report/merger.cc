@@ -143,7 +143,8 @@ void Merger::RemarkOnSuppressions() {
             "repeats that print_limit kept out of the logs may come from stacks that this entry "
             "does not match; give the file to `cuvet run`, or run with --print-limit 0: ",
             entry.text));
-      } else if (entry.is_outgrown) {
+      }
+      if (entry.is_outgrown) {
         logs_.remarks.push_back(absl::StrCat(
             place,
             "more call sites match than the entry allows, and those that came last are "
