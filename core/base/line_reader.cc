@@ -122,8 +122,11 @@ void LineReader::DecodeUtf16() {
            static_cast<uint8_t>(unpacked_[at + 1 - high]);
   };
   // It would decode as Chinese, and pass for a program's output.
-  if (const size_t appended = unpacked_.find(kRecordInUtf8); appended != std::string::npos) {
+  const std::string searched = last_decoded_ + unpacked_;
+  if (const size_t found = searched.find(kRecordInUtf8); found != std::string::npos) {
     failure_ = "UTF-8 records were appended to UTF-16; convert each part by itself";
+    has_unread_records_ = true;
+    const size_t appended = found - std::min(found, last_decoded_.size());
     unpacked_.resize(appended - appended % 2);
   }
   size_t at = 0;
@@ -138,6 +141,9 @@ void LineReader::DecodeUtf16() {
     }
     utf8::unchecked::append(c, std::back_inserter(text_));
   }
+  const size_t decoded = last_decoded_.size() + at;
+  const size_t kept = std::min(decoded, kRecordInUtf8.size());
+  last_decoded_ = searched.substr(decoded - kept, kept);
   unpacked_.erase(0, at);
 }
 

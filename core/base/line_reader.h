@@ -40,6 +40,8 @@ class LineReader {
 
   // Why the lines ran out before the file did, such as "the gzip data is cut short". Else empty.
   const std::string& failure() const { return failure_; }
+  // Whether that failure is at a log's record, which shows that the file is a log.
+  bool has_unread_records() const { return has_unread_records_; }
   // Of the line after the last that ended.
   uint64_t line_number() const { return 1 + (line_feeds_ != 0 ? line_feeds_ : returns_); }
   Encoding encoding() const { return encoding_.value_or(Encoding::kUtf8); }
@@ -74,6 +76,8 @@ class LineReader {
 
   std::string text_;
   std::optional<Encoding> encoding_;
+  std::string last_decoded_;  // Bytes of UTF-16, as a record's opening may lie across two reads.
+  bool has_unread_records_ = false;
 
   size_t start_ = 0;
   bool follows_return_ = false;

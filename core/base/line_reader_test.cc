@@ -46,6 +46,11 @@ TEST_P(LineReaderTest, DecodesUtf16) {
   EXPECT_THAT(Read("\xfe\xff\0z\0\n\0"sv), ElementsAre("1:z", "it ends inside a UTF-16 character"));
 }
 
+TEST_P(LineReaderTest, NoticesARecordAppendedToUtf16) {
+  EXPECT_THAT(Read("\xff\xfez\0\n\0{\"version\":1}\n"sv).back(),
+              testing::HasSubstr("UTF-8 records were appended"));
+}
+
 TEST_P(LineReaderTest, UnpacksGzip) {
   const std::string packed(
       "\x1f\x8b\x08\0\0\0\0\0\0\x03\x4b\xe4\x02\0\x07\xa1\xea\xdd\x02\0\0\0"sv);

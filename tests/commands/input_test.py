@@ -108,6 +108,31 @@ def test_a_folder_may_hold_earlier_reports(ending, overrun_log):
     assert report("logs") == before
 
 
+@pytest.mark.parametrize("opening", ['<?xml version="1.0"?>', "<!DOCTYPE html>"])
+def test_another_tools_report_is_read_like_any_file(opening, clean_log):
+    saved(clean_log, "logs/a.jsonl")
+    saved(f"{opening}\n<pre>\n{cuvet('run', STEPS, 'overrun').stderr}</pre>\n", "logs/results")
+    status, merged = report("logs")
+    assert status == 2
+    assert "this finding is text" in merged["problems"][0]
+
+
+def test_records_after_utf16_output_are_not_passed_over(clean_log, overrun_log):
+    saved(clean_log, "logs/a.jsonl")
+    saved("loss 1.5\n".encode("utf-16") + overrun_log.encode(), "logs/job.out")
+    status, merged = report("logs")
+    assert status == 2
+    assert "UTF-8 records were appended" in merged["problems"][0]
+
+
+def test_a_file_that_cannot_be_unpacked_is_passed_over_with_the_cause(clean_log):
+    saved(clean_log, "logs/a.jsonl")
+    saved(lzma.compress(b"weights"), "logs/data.xz")
+    status, merged = report("logs")
+    assert status == 0
+    assert "data.xz was passed over, as it is packed with xz" in merged["remarks"][0]
+
+
 def test_a_large_log_shows_progress_on_a_terminal_only(clean_log):
     saved(clean_log + ("x" * 999 + "\n") * 20_000)
     assert b"\rcuvet: read 16 MB (8" in on_terminal("report", "log.jsonl")

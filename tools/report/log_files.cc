@@ -42,17 +42,24 @@ bool IsNamedAsLog(const fs::path& path) {
 // Whether `cuvet report` wrote the file. Its findings would read as those of a damaged log.
 bool IsReport(const std::string& path, size_t size) {
   constexpr size_t kExcerptBytes = 400;
-  constexpr std::string_view kOpenings[] = {"<!DOCTYPE html>", "<?xml ", "{\n  \"$schema\": "};
+  // How each format but text opens, and what its head then holds.
+  constexpr std::pair<std::string_view, std::string_view> kMarks[] = {
+      {"<!DOCTYPE html>", "<title>cuvet report: "},
+      {"<?xml ", R"(<testsuites name="cuvet")"},
+      {"{\n  \"$schema\": ", R"("name": "cuvet")"},
+      {"{\n", R"("type": "report")"}};
   std::ifstream file(path);
   std::string head(std::min(size, kExcerptBytes), '\0');
   std::string tail = head;
   file.read(head.data(), std::ssize(head));
   file.seekg(-std::ssize(tail), std::ios::end).read(tail.data(), std::ssize(tail));
-  const auto opens = [&](std::string_view opening) { return head.starts_with(opening); };
-  const bool is_json = opens("{\n") && absl::StrContains(head, R"("type": "report")");
-  const bool is_text = opens("cuvet: ") && (absl::StrContains(tail, "\ncuvet: passed: ") ||
-                                            absl::StrContains(tail, "\ncuvet: failed: "));
-  return (is_json || is_text || std::ranges::any_of(kOpenings, opens)) && !HoldsRecords(path);
+  const bool is_marked = std::ranges::any_of(kMarks, [&](const auto& mark) {
+    return head.starts_with(mark.first) && absl::StrContains(head, mark.second);
+  });
+  const bool is_text =
+      head.starts_with("cuvet: ") && (absl::StrContains(tail, "\ncuvet: passed: ") ||
+                                      absl::StrContains(tail, "\ncuvet: failed: "));
+  return (is_marked || is_text) && !HoldsRecords(path);
 }
 
 class FileList {

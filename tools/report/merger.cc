@@ -68,9 +68,10 @@ void Merger::Read(std::string_view name, ByteSource source, bool may_be_foreign)
     AddDamage(absl::StrCat(name, ": ", Counted(bad_lines - kMostNamedLines, "more line"),
                            " could not be read"));
   }
-  const bool is_a_log = has_records || bad_lines != 0;
+  const bool is_a_log = has_records || bad_lines != 0 || lines.has_unread_records();
   if (may_be_foreign && !is_a_log) {
-    Remark(absl::StrCat(name, " was passed over, as it holds no record"));
+    Remark(absl::StrCat(name, " was passed over, as ",
+                        lines.failure().empty() ? "it holds no record" : lines.failure()));
   } else if (!lines.failure().empty()) {
     AddDamage(absl::StrCat(name, ":", lines.line_number(), ": ", lines.failure()));
   } else if (!is_a_log) {
