@@ -22,7 +22,6 @@ constexpr size_t kHopelessExcess = 64;
 constexpr int kGzipWindowBits = MAX_WBITS + 16;
 
 constexpr std::string_view kGzipMagic = "\x1f\x8b";
-constexpr std::string_view kRecordInUtf8 = R"({"version":)";
 constexpr size_t kLongestMagic = 6;
 constexpr std::pair<std::string_view, std::string_view> kOtherPackers[] = {
     {"\x28\xb5\x2f\xfd", "zstd"},
@@ -121,9 +120,9 @@ void LineReader::DecodeUtf16() {
     return static_cast<uint8_t>(unpacked_[at + high]) << 8 |
            static_cast<uint8_t>(unpacked_[at + 1 - high]);
   };
-  // It would decode as Chinese, and pass for a program's output.
+  // A record in UTF-8 would decode as Chinese, and pass for a program's output.
   const std::string searched = last_decoded_ + unpacked_;
-  if (const size_t found = searched.find(kRecordInUtf8); found != std::string::npos) {
+  if (const size_t found = searched.find(kRecordOpening); found != std::string::npos) {
     failure_ = "UTF-8 records were appended to UTF-16; convert each part by itself";
     has_unread_records_ = true;
     const size_t appended = found - std::min(found, last_decoded_.size());
@@ -142,7 +141,7 @@ void LineReader::DecodeUtf16() {
     utf8::unchecked::append(c, std::back_inserter(text_));
   }
   const size_t decoded = last_decoded_.size() + at;
-  const size_t kept = std::min(decoded, kRecordInUtf8.size());
+  const size_t kept = std::min(decoded, kRecordOpening.size());
   last_decoded_ = searched.substr(decoded - kept, kept);
   unpacked_.erase(0, at);
 }

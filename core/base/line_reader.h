@@ -15,6 +15,9 @@ struct z_stream_s;
 
 namespace cuvet {
 
+// How each record of a JSON log begins.
+inline constexpr std::string_view kRecordOpening = R"({"version":)";
+
 // Behaves as read(2) does.
 using ByteSource = std::function<ssize_t(char* bytes, size_t size)>;
 

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "core/base/line_reader.h"
 #include "rapidjson/document.h"
 #include "rapidjson/error/en.h"
 #include "rapidjson/memorystream.h"
@@ -14,7 +15,6 @@
 namespace cuvet {
 namespace {
 
-constexpr std::string_view kRecordOpening = R"({"version":)";
 // Each may read the rest of the line again.
 constexpr int kMostFailedAttempts = 8;
 
