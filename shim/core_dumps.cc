@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "core/base/settings.h"
 #include "shim/driver_functions.h"
+#include "shim/driver_output.h"
 #include "shim/dump_file.h"
 #include "shim/process.h"
 #include "shim/stall_watch.h"
@@ -47,9 +48,6 @@ struct DumpFunctions {
 constexpr unsigned kDumpFlags = CU_COREDUMP_LIGHTWEIGHT_FLAGS | CU_COREDUMP_SKIP_ABORT;
 constexpr std::string_view kDriversDumpName = "core_%t_%h_%p.nvcudmp";
 
-// The driver loads it to write a dump, well before it opens the file.
-constexpr std::string_view kDumpWriter = "libcudadebugger.so.1";
-
 constexpr const char* kUsersDumpVariables[] = {"CUDA_ENABLE_COREDUMP_ON_EXCEPTION",
                                                "CUDA_ENABLE_CPU_COREDUMP_ON_EXCEPTION",
                                                "CUDA_ENABLE_LIGHTWEIGHT_COREDUMP",
@@ -81,18 +79,26 @@ bool IsDumpWriterLoaded() {
   });
 }
 
+bool HasWriterBeside(const LoadedObject& driver) {
+  const std::string folder = driver.path.substr(0, driver.path.rfind('/') + 1);
+  return access(absl::StrCat(folder, kDumpWriter).c_str(), R_OK) == 0;
+}
+
 class RealPostmortem : public Postmortem {
  public:
   void Arm() {
     // Asking the loader under the lock could deadlock with a constructor that calls cuInit.
     if (functions_.Get() == nullptr) return;
-    const bool has_writer = HasWriterBesideDriver();
+    const std::optional<LoadedObject> driver =
+        ObjectAt(reinterpret_cast<Address>(functions_.Get()->cuDeviceGetCount));
+    const bool has_writer = driver && HasWriterBeside(*driver);
     const std::lock_guard lock(mutex_);
     if (std::exchange(is_decided_, true)) return;
     if (const std::string_view obstacle = TryToArm(has_writer); !obstacle.empty()) {
       return MarkUnavailable(obstacle);
     }
     is_armed_ = true;
+    if (TheLayer().options().patch) ListenToDriver(*driver);
   }
 
   void OnContextWanted() {
@@ -107,6 +113,7 @@ class RealPostmortem : public Postmortem {
     if (is_armed_) {
       Set(CU_COREDUMP_ENABLE_ON_EXCEPTION, false);
       ApplyProgramsSettings();
+      StopListeningToDriver();
     }
     const bool was_decided = std::exchange(is_decided_, true);
     if ((is_armed_.exchange(false) || !was_decided) && TheLayer().options().attribution) {
@@ -133,6 +140,7 @@ class RealPostmortem : public Postmortem {
     }
     if (wants_own_dumps_) {
       ApplyProgramsSettings();
+      StopListeningToDriver();
       MarkUnavailable(kWhy);
     } else {
       SetFile(file_.path());
@@ -149,6 +157,7 @@ class RealPostmortem : public Postmortem {
     DisregardStart();
     file_.Clear();
   }
+  DriverRemarks TakeRemarks() override { return TakeDriverRemarks(); }
   void DisregardStart() override { has_met_writer_ = IsDumpWriterLoaded(); }
 
   bool PassMark(ContextId current, absl::FunctionRef<bool()> gives_up) override {
@@ -232,13 +241,6 @@ class RealPostmortem : public Postmortem {
     }
     ApplyProgramsSettings();
     return file ? "the driver refused" : "no file could be made in memory";
-  }
-
-  bool HasWriterBesideDriver() {
-    const auto driver = ObjectAt(reinterpret_cast<Address>(functions_.Get()->cuDeviceGetCount));
-    if (!driver) return false;
-    const std::string folder = driver->path.substr(0, driver->path.rfind('/') + 1);
-    return access(absl::StrCat(folder, kDumpWriter).c_str(), R_OK) == 0;
   }
 
   bool HasContext() {

@@ -13,6 +13,7 @@ unity_library(
     name = "fault",
     srcs = [
         "core_dump.cc",
+        "driver_remarks.cc",
         "evidence.cc",
         "explain.cc",
         "fault_watch.cc",
@@ -24,6 +25,7 @@ unity_library(
     ],
     hdrs = [
         "core_dump.h",
+        "driver_remarks.h",
         "evidence.h",
         "explain.h",
         "fault_watch.h",
@@ -59,9 +61,12 @@ nvcc(
 )
 
 cc_test(
-    name = "core_dump_test",
+    name = "fault_test",
     size = "small",
-    srcs = ["core_dump_test.cc"],
+    srcs = [
+        "core_dump_test.cc",
+        "driver_remarks_test.cc",
+    ],
     data = ["inlined_load.cubin"],
     deps = [
         ":fault",

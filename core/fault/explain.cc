@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <tuple>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -50,13 +51,24 @@ std::string_view DescribeFault(const Fault& fault, const CoreDump* dump) {
   return dump->is_trap ? "a trap" : fault.what;
 }
 
+// To a stack without lines, which also lacks the functions that were inlined.
+void AddFrame(const FailedAssertion& assertion, std::vector<SourceFrame>& stack) {
+  if (stack.empty() || !assertion.IsIn(stack.front().function)) {
+    stack.insert(stack.begin(), assertion.place);
+  }
+  stack.front().file = assertion.place.file;
+  stack.front().line = assertion.place.line;
+}
+
 // Writes a fault's finding, a clause at a time.
 class FaultAccount {
  public:
-  FaultAccount(const Scene& scene, const CoreDump* dump, const std::optional<Trace>& noticed)
+  FaultAccount(const Scene& scene, const CoreDump* dump, const DriverRemarks& remarks,
+               const std::optional<Trace>& noticed)
       : scene_(scene),
         state_(scene.state),
         dump_(dump),
+        remarks_(remarks),
         noticed_(noticed),
         fault_(scene.status != CUDA_SUCCESS ? *FaultOf(scene.status) : kUnknownFault),
         what_(DescribeFault(fault_, dump)),
@@ -66,15 +78,15 @@ class FaultAccount {
     const bool is_on_chip =
         dump_ != nullptr &&
         (dump_->is_trap || dump_->exception == dump::Exception::kOutOfRangeAddress);
-    const Lineup lineup = FindSuspects(scene_, dump_, fault_.from_an_address && !is_on_chip);
-    if (dump_ != nullptr) AddDump();
+    const Lineup lineup =
+        FindSuspects(scene_, dump_, remarks_, fault_.from_an_address && !is_on_chip);
+    if (dump_ == nullptr || !dump_->is_in_drivers_kernel) AddPlace(lineup.kernel);
     if (lineup.verdict == Lineup::Verdict::kOpen) {
       BlameNone(lineup.suspects);
     } else {
       Blame(lineup);
     }
-    if (dump_ != nullptr && !dump_->stack.empty() && dump_->stack.front().file.empty() &&
-        !dump_->is_in_drivers_kernel) {
+    if (!finding_.device_stack.empty() && finding_.device_stack.front().file.empty()) {
       hints_.emplace_back("build the kernel with -lineinfo to see its line");
     }
     finding_.detail = absl::StrJoin(details_, "; ");
@@ -86,20 +98,30 @@ class FaultAccount {
  private:
   bool knows_kernel() const { return dumped_.has_value(); }
 
-  void AddDump() {
-    if (dump_->is_in_drivers_kernel) return;
-    finding_.device_stack = dump_->stack;
-    if (!dump_->kernel.empty())
-      finding_.kernel = dumped_.emplace(KernelDescription{dump_->kernel}).name;
+  // The kernel, the line and the thread.
+  void AddPlace(const std::string& kernel) {
+    if (!kernel.empty()) finding_.kernel = dumped_.emplace(KernelDescription{kernel}).name;
+    std::vector<SourceFrame>& stack = finding_.device_stack;
+    std::optional<CoreDump::Thread> thread;
+    if (dump_ != nullptr) std::tie(stack, thread) = std::tie(dump_->stack, dump_->thread);
     const auto has_line = [](const SourceFrame& frame) { return !frame.file.empty(); };
-    const auto line = std::ranges::find_if(dump_->stack, has_line);
+    const bool has_assertion = remarks_.assertion && scene_.status == CUDA_ERROR_ASSERT;
+    if (has_assertion && std::ranges::none_of(stack, has_line)) {
+      if (stack.empty() && dumped_) stack.push_back({.function = dumped_->name});
+      AddFrame(*remarks_.assertion, stack);
+      if (!thread) thread = remarks_.assertion->thread;
+    }
+    const auto line = std::ranges::find_if(stack, has_line);
     std::string where;
-    if (line != dump_->stack.end()) where = absl::StrCat("at ", LocationOf(*line));
-    if (const auto& thread = dump_->thread) {
+    if (line != stack.end()) where = absl::StrCat("at ", LocationOf(*line));
+    if (thread) {
       absl::StrAppend(&where, where.empty() ? "" : ", ", "in thread ", DescribeDim(thread->thread),
                       " of block ", DescribeDim(thread->block));
     }
     if (!where.empty()) details_.push_back(std::move(where));
+    if (has_assertion) {
+      details_.push_back(absl::StrCat("the assertion is `", remarks_.assertion->condition, "`"));
+    }
   }
 
   void Blame(const Lineup& lineup) {
@@ -121,7 +143,8 @@ class FaultAccount {
                                       Counted(lineup.suspects.size() - 1, "other place"),
                                       " cannot be ruled out"));
     } else if (!knows_kernel()) {
-      details_.emplace_back("all other launches that cuvet saw had finished");
+      details_.emplace_back(remarks_.assertion ? "no other unfinished launch fits the assertion"
+                                               : "all other launches that cuvet saw had finished");
     }
     if (!culprit.are_alike && culprit.weight() < Evidence::kWeak) {
       details_.push_back(absl::StrCat("it is one of ", Grouped(culprit.count),
@@ -211,6 +234,7 @@ class FaultAccount {
   const Scene& scene_;
   const State& state_;
   const CoreDump* dump_;
+  const DriverRemarks& remarks_;
   const std::optional<Trace>& noticed_;
   const Fault& fault_;
   const std::string_view what_;
@@ -230,15 +254,16 @@ bool IsHardwareError(Status status) {
 
 bool IsSticky(Status status) { return FaultOf(status) != nullptr || IsHardwareError(status); }
 
-Status StatusWithoutDump(const CoreDump& dump, Status status) {
+Status StatusWithoutDumps(const CoreDump* dump, const DriverRemarks& remarks, Status status) {
   if (IsHardwareError(status)) return status;
-  if (dump.exception == dump::Exception::kAssert) return CUDA_ERROR_ASSERT;
-  return dump.is_trap ? CUDA_ERROR_LAUNCH_FAILED : status;
+  if (dump == nullptr) return remarks.has_failed_assertion ? CUDA_ERROR_ASSERT : status;
+  if (dump->exception == dump::Exception::kAssert) return CUDA_ERROR_ASSERT;
+  return dump->is_trap ? CUDA_ERROR_LAUNCH_FAILED : status;
 }
 
-Finding ExplainFault(const Scene& scene, const CoreDump* dump,
+Finding ExplainFault(const Scene& scene, const CoreDump* dump, const DriverRemarks& remarks,
                      const std::optional<Trace>& noticed) {
-  return FaultAccount(scene, dump, noticed).Tell();
+  return FaultAccount(scene, dump, remarks, noticed).Tell();
 }
 
 Finding ExplainHardwareError(const Scene& scene, std::string_view gpu) {

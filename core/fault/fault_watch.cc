@@ -189,15 +189,18 @@ void FaultWatch::ReportUndelivered(std::string_view why) {
     const Context context = state_.contexts().Primary(device);
     if (MayBeRunning(context)) busy.push_back(context);
   }
-  Finding finding =
-      ExplainFault({state_, busy.size() == 1 ? busy.front() : Context{}}, nullptr, std::nullopt);
+  const DriverRemarks remarks = TakeRemarks();
+  const Scene scene{state_, busy.size() == 1 ? busy.front() : Context{},
+                    StatusWithoutDumps(nullptr, remarks, CUDA_SUCCESS)};
+  Finding finding = ExplainFault(scene, nullptr, remarks, std::nullopt);
   absl::StrAppend(&finding.detail, "; ", why);
   report_(finding);
 }
 
 void FaultWatch::Report(Context context, Status status, const CoreDump* dump,
                         const std::optional<Trace>& noticed) {
-  if (dump != nullptr) status = StatusWithoutDump(*dump, status);
+  const DriverRemarks remarks = TakeRemarks();
+  status = StatusWithoutDumps(dump, remarks, status);
   if (!errors_.emplace(context.id, status).second) return;
   if (dump == nullptr && !IsHardwareError(status) && SharesEarlierFault(context)) {
     ++later_failures_;
@@ -210,13 +213,15 @@ void FaultWatch::Report(Context context, Status status, const CoreDump* dump,
     finding.trace = noticed;
     return report_(finding);
   }
-  Finding finding = ExplainFault(scene, dump, noticed);
+  Finding finding = ExplainFault(scene, dump, remarks, noticed);
   if (dump == nullptr && doubts_waits()) {
-    absl::StrAppend(
-        &finding.detail, "; cuvet got no core dump from the driver",
-        status == CUDA_ERROR_LAUNCH_FAILED ? ", so this may be a failed assertion" : "");
+    absl::StrAppend(&finding.detail, "; cuvet got no core dump from the driver");
   }
   report_(finding);
+}
+
+DriverRemarks FaultWatch::TakeRemarks() {
+  return postmortem_ != nullptr ? postmortem_->TakeRemarks() : DriverRemarks();
 }
 
 // A fault can take the process's other contexts down with it, whose launches are then innocent.

@@ -7,6 +7,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "core/fault/core_dump.h"
+#include "core/fault/driver_remarks.h"
 #include "core/state/driver.h"
 
 namespace cuvet {
@@ -24,6 +25,8 @@ class Postmortem {
   // Empty until the dump is whole.
   virtual std::optional<CoreDump> ReadDump() = 0;
   virtual void DiscardDump() = 0;
+  // Those since the last call. There are none unless the dumps are cuvet's.
+  virtual DriverRemarks TakeRemarks() = 0;
 
   // From now on, only a dump's first bytes show that it has begun.
   virtual void DisregardStart() = 0;

@@ -85,23 +85,47 @@ void KeepGrid(const CoreDump& dump, const CoreDump::Grid& grid, uint64_t unseen_
   });
 }
 
+void KeepKernel(const std::string& symbol, Suspects& suspects) {
+  std::erase_if(suspects, [&](const Suspect& suspect) {
+    const Kernel* kernel = suspect.launch.kernel;
+    return kernel != nullptr && !kernel->symbol.empty() && kernel->symbol != symbol;
+  });
+}
+
 void KeepDumped(const CoreDump& dump, const State& state, Suspects& suspects) {
   if (dump.is_in_drivers_kernel) {
     // Only a graph's own copies and fills are in the history.
     suspects.clear();
     return;
   }
-  if (!dump.kernel.empty()) {
-    std::erase_if(suspects, [&](const Suspect& suspect) {
-      const Kernel* kernel = suspect.launch.kernel;
-      return kernel != nullptr && !kernel->symbol.empty() && kernel->symbol != dump.kernel;
-    });
-  }
+  if (!dump.kernel.empty()) KeepKernel(dump.kernel, suspects);
   // Instantiating a graph takes launch numbers too.
   const uint64_t unseen = state.graphs().HasSeenAny()
                               ? UINT64_MAX
                               : kMostLaunchesPerCopy * state.launches().OtherWorkCount();
   if (dump.grid) KeepGrid(dump, *dump.grid, unseen, suspects);
+}
+
+bool IsInside(Dim index, Dim size) {
+  return index.x < size.x && index.y < size.y && index.z < size.z;
+}
+
+// Returns the kernel's symbol, if the remarks prove it.
+std::string KeepRemarked(const DriverRemarks& remarks, Suspects& suspects) {
+  const std::string& symbol = remarks.outermost_function;
+  const bool is_kernel = !symbol.empty() && std::ranges::any_of(suspects, [&](const Suspect& s) {
+    return s.launch.kernel != nullptr && s.launch.kernel->symbol == symbol;
+  });
+  if (is_kernel) KeepKernel(symbol, suspects);
+  if (const std::optional<FailedAssertion>& assertion = remarks.assertion) {
+    Prefer(suspects, [&](const Suspect& suspect) {
+      const PastLaunch& launch = suspect.launch;
+      return launch.kernel == nullptr || (IsInside(assertion->thread.block, launch.grid) &&
+                                          IsInside(assertion->thread.thread, launch.block));
+    });
+    Prefer(suspects, [&](const Suspect& s) { return assertion->IsIn(KernelOf(s.launch)); });
+  }
+  return is_kernel ? symbol : "";
 }
 
 // Where the thread is gone it was storing, which it cannot have done through a pointer to const.
@@ -197,12 +221,14 @@ Lineup::Verdict Judge(const Suspects& suspects, bool knows_kernel) {
 
 }  // namespace
 
-Lineup FindSuspects(const Scene& scene, const CoreDump* dump, bool weighs_arguments) {
+Lineup FindSuspects(const Scene& scene, const CoreDump* dump, const DriverRemarks& remarks,
+                    bool weighs_arguments) {
   const State& state = scene.state;
   const std::vector<PastLaunch> launches = state.launches().In(scene.context.id);
   const Frontier finished = state.progress().Finished(scene.context.id);
   Suspects suspects = Unfinished(launches, finished, state);
   if (dump != nullptr) KeepDumped(*dump, state, suspects);
+  std::string kernel = dump != nullptr ? dump->kernel : KeepRemarked(remarks, suspects);
   if (weighs_arguments) Weigh(launches, finished, scene, suspects);
   for (Suspect& suspect : suspects) {
     if (dump != nullptr && !dump->thread && !dump->kernel.empty() && !suspect.evidence.empty()) {
@@ -216,8 +242,8 @@ Lineup FindSuspects(const Scene& scene, const CoreDump* dump, bool weighs_argume
   std::ranges::stable_sort(suspects, std::greater(), [](const Suspect& suspect) {
     return std::pair(HasBadPointer(suspect, Evidence::kWeak), suspect.weight());
   });
-  const Lineup::Verdict verdict = Judge(suspects, dump != nullptr && !dump->kernel.empty());
-  return {std::move(suspects), verdict};
+  const Lineup::Verdict verdict = Judge(suspects, !kernel.empty());
+  return {std::move(suspects), verdict, std::move(kernel)};
 }
 
 }  // namespace cuvet

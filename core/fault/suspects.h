@@ -2,9 +2,11 @@
 #ifndef CUVET_CORE_FAULT_SUSPECTS_H_
 #define CUVET_CORE_FAULT_SUSPECTS_H_
 
+#include <string>
 #include <vector>
 
 #include "core/fault/core_dump.h"
+#include "core/fault/driver_remarks.h"
 #include "core/fault/evidence.h"
 
 namespace cuvet {
@@ -31,10 +33,12 @@ struct Lineup {
 
   std::vector<Suspect> suspects;  // The most doubtful first.
   Verdict verdict = Verdict::kOpen;
+  std::string kernel;  // The symbol of the one that faulted. Empty if unknown.
 };
 
 // `dump` may be null. Arguments are weighed only if a bad pointer can cause such a fault.
-Lineup FindSuspects(const Scene& scene, const CoreDump* dump, bool weighs_arguments);
+Lineup FindSuspects(const Scene& scene, const CoreDump* dump, const DriverRemarks& remarks,
+                    bool weighs_arguments);
 
 }  // namespace cuvet
 

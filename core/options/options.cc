@@ -130,7 +130,8 @@ constexpr OptionSpec kSpecs[] = {
      "Report a wait that lasts longer, with the launches that it waits for",
      SetSeconds<&Options::hang_timeout>},
     {"patch", Kind::kSwitch, "",
-     "Redirect a static runtime's functions in memory, to see the calls it rejects (default 1)",
+     "Redirect calls in memory, to see what a static runtime rejects and the driver prints "
+     "(default 1)",
      SetSwitch<&Options::patch>},
     {"cupti", Kind::kSwitch, "", "Use CUPTI for a static runtime that is not patched (default 1)",
      SetSwitch<&Options::cupti>},

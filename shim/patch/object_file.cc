@@ -5,6 +5,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <atomic>
+
 namespace cuvet {
 namespace {
 
@@ -73,6 +76,38 @@ bool ObjectFile::Needs(std::string_view library) const {
     if (tag.d_tag == DT_NEEDED && StringAt(names, tag.d_un.d_val).starts_with(library)) return true;
   }
   return false;
+}
+
+bool ObjectFile::RedirectImport(std::string_view function, void* hook) const {
+  const std::optional<Elf64_Shdr> slots = elf_ ? elf_->FindSection(".rela.plt") : std::nullopt;
+  if (!slots) return false;
+  const Elf64_Shdr symbols = elf_->Section(slots->sh_link);
+  const std::string_view names = elf_->ContentsOf(elf_->Section(symbols.sh_link));
+  for (std::string_view rest = elf_->ContentsOf(*slots); !rest.empty();
+       rest = Slice(rest, sizeof(Elf64_Rela))) {
+    const auto slot = ReadAs<Elf64_Rela>(rest);
+    const auto symbol = ReadAs<Elf64_Sym>(
+        Slice(elf_->ContentsOf(symbols), ELF64_R_SYM(slot.r_info) * sizeof(Elf64_Sym)));
+    if (StringAt(names, symbol.st_name) == function) return WriteSlot(bias_ + slot.r_offset, hook);
+  }
+  return false;
+}
+
+bool ObjectFile::WriteSlot(Address slot, void* value) const {
+  const Address page = slot - slot % kPageBytes;
+  // The loader seals all but the last, partial page of this segment.
+  const bool is_sealed = std::ranges::any_of(segments_, [&](const Elf64_Phdr& segment) {
+    const Address begin = bias_ + segment.p_vaddr;
+    return segment.p_type == PT_GNU_RELRO && slot >= begin &&
+           page + kPageBytes <= begin + segment.p_memsz;
+  });
+  const auto protect = [&](int protection) {
+    return !is_sealed || mprotect(reinterpret_cast<void*>(page), kPageBytes, protection) == 0;
+  };
+  if (!protect(PROT_READ | PROT_WRITE)) return false;
+  std::atomic_ref(*reinterpret_cast<void**>(slot)).store(value);
+  protect(PROT_READ);
+  return true;
 }
 
 }  // namespace cuvet

@@ -35,7 +35,13 @@ class ObjectFile {
   // Whether the object is linked to a library whose name starts so.
   bool Needs(std::string_view library) const;
 
+  // Sends the object's own calls of another library's function to `hook`. Returns false if it makes
+  // none through its linkage table, or that cannot be written.
+  bool RedirectImport(std::string_view function, void* hook) const;
+
  private:
+  bool WriteSlot(Address slot, void* value) const;
+
   Address bias_;
   std::span<const Elf64_Phdr> segments_;
   std::string_view bytes_;

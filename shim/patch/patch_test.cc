@@ -175,5 +175,14 @@ TEST(ObjectFile, FindsTheProgramsCode) {
   EXPECT_FALSE(file.CodeOf(symbol));
 }
 
+TEST(ObjectFile, RedirectsAnImport) {
+  const ObjectFile file(LoadedObjects().front());
+  pid_t (*const hook)() = [] { return -7; };
+  EXPECT_FALSE(file.RedirectImport("getpp", reinterpret_cast<void*>(hook)));
+  EXPECT_GE(getppid(), 0);
+  EXPECT_TRUE(file.RedirectImport("getppid", reinterpret_cast<void*>(hook)));
+  EXPECT_EQ(getppid(), -7);
+}
+
 }  // namespace
 }  // namespace cuvet

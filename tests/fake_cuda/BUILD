@@ -46,10 +46,11 @@ cc_library(
 )
 
 # cuvet asks for dumps only where the driver has this beside it.
-genrule(
-    name = "debugger",
-    outs = ["libcudadebugger.so.1"],
-    cmd = "touch $@",
+fake_shared_library(
+    name = "libcudadebugger.so.1",
+    srcs = ["debugger.cc"],
+    versioned = False,
+    exports = ["Fake*"],
 )
 
 unity_library(

@@ -121,11 +121,49 @@ TEST(Fault, WithoutADumpNamesNoLaunchOnWeakEvidence) {
   EXPECT_THAT(run.log.OnlySummary().unavailable, IsEmpty());
 }
 
-TEST(Fault, SaysThatItsDumpWasLost) {
-  if (OnRealGpu()) GTEST_SKIP();
-  const Vetted run = Vet(Take("start assert wait", "FAKE_CUDA_LOSES_DUMPS=1"));
-  EXPECT_THAT(run.log.findings.at(0).message,
-              AllOf(HasSubstr("got no core dump"), HasSubstr("may be a failed assertion")));
+// The real driver loses about two of these dumps in three, in either of the fake's two ways.
+TEST(Assertion, KeepsItsErrorAndItsLaunchWhenTheDumpIsLost) {
+  for (const std::string loss : {"0", "1", "2", "1", "2"}) {
+    const Finding finding =
+        FaultOf(Take("start assert_in_warps wait wait", "FAKE_CUDA_LOSES_DUMPS=" + loss));
+    EXPECT_THAT(finding.message,
+                HasSubstr(OnRealGpu() ? "at program.cu:25, in thread" : "at fake.cu:7, in thread"));
+    EXPECT_THAT(finding.message, HasSubstr(OnRealGpu() ? "is `value == 0`" : "is `false`"));
+    if (OnRealGpu()) continue;
+    EXPECT_EQ(finding.message.find("got no core dump") == std::string::npos, loss == "0");
+    EXPECT_THAT(finding.message, HasSubstr(loss == "2" ? "the likely cause" : "which ended in"));
+  }
+}
+
+TEST(Assertion, DoesNotColourALaterFault) {
+  const Vetted run =
+      Vet(Take("start assert wait reset start trap wait", "FAKE_CUDA_LOSES_DUMPS=1"));
+  EXPECT_EQ(run.out, "wait=710\nreset=0\nwait=719\n");
+}
+
+TEST(DriversOutput, HasAssertionsButNothingOfCuvetsDump) {
+  const Exit exit = Preloaded(Take("start assert wait shows_progress"));
+  EXPECT_THAT(exit.err, AllOf(HasSubstr("] Assertion `"), Not(HasSubstr("coredump"))));
+  EXPECT_EQ(exit.out, "wait=710\nshows_progress=0\n");
+}
+
+TEST(DriversOutput, HasTheProgressThatTheUserAskedFor) {
+  const Exit exit =
+      Preloaded(Take("start assert wait shows_progress", "CUDA_COREDUMP_SHOW_PROGRESS=1"));
+  EXPECT_THAT(exit.err, HasSubstr("coredump:   #0"));
+  EXPECT_EQ(exit.out, "wait=710\nshows_progress=1\n");
+}
+
+TEST(DriversOutput, IsLeftAloneWithoutPatching) {
+  const Exit exit = Preloaded(Take("start assert wait"), "patch=0:cupti=0");
+  EXPECT_THAT(exit.err, AllOf(HasSubstr("Starting GPU coredump"), Not(HasSubstr("#0"))));
+  EXPECT_EQ(exit.out, "wait=710\n");
+}
+
+TEST(Fault, WhoseDumpIsLostIsBlamedOnTheKernelThatTheDriverNamed) {
+  const Finding finding =
+      FaultOf(Take("start correct atomic correct wait", "FAKE_CUDA_LOSES_DUMPS=1"));
+  EXPECT_THAT(finding.message, HasSubstr("Count, which ended in an illegal memory access"));
 }
 
 TEST(Fault, OfTheHardwareBlamesNoKernel) {

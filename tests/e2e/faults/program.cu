@@ -125,6 +125,13 @@ void AmongOthers() {
   Load<<<1, 32, 0, stream>>>(good, 1, good);
 }
 
+// With a partial warp among whole ones, the driver mostly fails to write the dump.
+void AssertInWarps() {
+  Store<<<1, 128, 0, stream>>>(good, 0);
+  CULPRIT(Assert, <<<1, 100, 0, stream>>>(1));
+  Load<<<1, 128, 0, stream>>>(good, 0, good);
+}
+
 void InGraph() {
   cudaGraph_t graph = nullptr;
   cudaGraphExec_t executable = nullptr;
@@ -195,6 +202,7 @@ constexpr struct {
     {"store", [] { CULPRIT(Store, <<<1, 1, 0, stream>>>(nullptr, 0)); }},
     {"atomic", [] { CULPRIT(Count, <<<1, 1, 0, stream>>>(nullptr, good)); }},
     {"assert", [] { CULPRIT(Assert, <<<1, 1, 0, stream>>>(1)); }},
+    {"assert_in_warps", AssertInWarps},
     {"trap", [] { CULPRIT(Trap, <<<1, 1, 0, stream>>>()); }},
     {"shared", [] { CULPRIT(LoadShared, <<<1, 1, 0, stream>>>(1 << 20, good)); }},
     {"overflow",
@@ -220,6 +228,7 @@ constexpr struct {
     {"free", []() -> int { return cudaFree(good); }},
     {"last_error", []() -> int { return cudaGetLastError(); }},
     {"reset", []() -> int { return cudaDeviceReset(); }},
+    {"shows_progress", []() -> int { return getenv("CUDA_COREDUMP_SHOW_PROGRESS") != nullptr; }},
     {"dumps_off", [] { return SwitchDumps(false); }},
     {"own_file", [] { return NameDump(getenv("DUMP")); }},
     {"own_dumps", [] { return NameDump(getenv("DUMP")) + SwitchDumps(true); }},

@@ -1,7 +1,13 @@
 #include "tests/fake_cuda/driver/dumps.h"
 
+#include <cxxabi.h>
+#include <dlfcn.h>
+
 #include <chrono>
+#include <cstdarg>
+#include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 #include <map>
 #include <string>
@@ -45,6 +51,32 @@ Exception ExceptionOf(CUresult error) {
   }
 }
 
+void Print(const char* format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  std::vfprintf(stderr, format, arguments);
+  va_end(arguments);
+}
+
+// In pieces, as the driver does. The fake blames the last thread, and makes the rest up.
+void PrintAssertion(const DumpedFault& fault) {
+  char* function = abi::__cxa_demangle(fault.kernel.c_str(), nullptr, nullptr, nullptr);
+  Print("fake.cu:7: void %s", function != nullptr ? function : fault.kernel.c_str());
+  std::free(function);
+  Print(": block: [%u,0,0], thread: [%u,0,0]", fault.grid.x - 1, fault.block.x - 1);
+  Print(" Assertion `%s` failed.\n", "false");
+}
+
+void TellOfDump(const char* kernel) {
+  Dl_info driver = {};
+  dladdr(reinterpret_cast<void*>(TellOfDump), &driver);
+  const auto path =
+      std::filesystem::path(driver.dli_fname).replace_filename("libcudadebugger.so.1");
+  if (void* writer = dlopen(path.c_str(), RTLD_NOW)) {
+    reinterpret_cast<void (*)(const char*)>(dlsym(writer, "FakeTellOfDump"))(kernel);
+  }
+}
+
 }  // namespace
 
 bool AreDumpsOn() { return Global<Dumps>().are_on; }
@@ -52,12 +84,16 @@ bool AreDumpsOn() { return Global<Dumps>().are_on; }
 CUresult NoteKernelFault(CUcontext context, CUresult error, DumpedFault fault) {
   std::this_thread::sleep_for(kQuickestFault);
   if (GetMachine().hardware_error != 0) return static_cast<CUresult>(GetMachine().hardware_error);
+  if (error == CUDA_ERROR_ASSERT) PrintAssertion(fault);
   if (!context->dumps) return error;
   fault.context = reinterpret_cast<uint64_t>(context);
   fault.exception = ExceptionOf(error);
   fault.has_thread = !GetMachine().threads_exit;
-  if (!GetMachine().loses_dumps)
+  if (const int loss = GetMachine().loses_dumps) {
+    TellOfDump(loss == 1 ? fault.kernel.c_str() : nullptr);
+  } else {
     Global<Dumps>().pending[context] = {std::move(fault), GetMachine().threads_exit ? 1 : 0};
+  }
   return error == CUDA_ERROR_ASSERT ? CUDA_ERROR_LAUNCH_FAILED : error;
 }
 
@@ -66,6 +102,7 @@ bool HidesFault(CUcontext context) {
   const auto pending = dumps.pending.find(context);
   if (pending == dumps.pending.end()) return false;
   if (pending->second.waits_before-- > 0) return true;
+  TellOfDump(pending->second.fault.kernel.c_str());
   std::ofstream(dumps.file) << WriteDump(pending->second.fault);
   if ((dumps.flags & CU_COREDUMP_SKIP_ABORT) == 0) std::abort();
   dumps.pending.erase(pending);

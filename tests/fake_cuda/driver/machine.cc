@@ -75,7 +75,7 @@ const Machine& GetMachine() {
       .pageable_access = Setting("FAKE_CUDA_PAGEABLE_ACCESS", 0) != 0,
       .no_work = Setting("FAKE_CUDA_NO_WORK", 0) != 0,
       .threads_exit = Setting("FAKE_CUDA_THREADS_EXIT", 0) != 0,
-      .loses_dumps = Setting("FAKE_CUDA_LOSES_DUMPS", 0) != 0,
+      .loses_dumps = static_cast<int>(Setting("FAKE_CUDA_LOSES_DUMPS", 0)),
       .hardware_error = static_cast<int>(Setting("FAKE_CUDA_HARDWARE_ERROR", 0)),
       .launches_block = Setting("CUDA_LAUNCH_BLOCKING", 0) != 0,
   };

@@ -28,8 +28,9 @@ struct Machine {
   // FAKE_CUDA_THREADS_EXIT, default 0: a faulting thread is gone by the time of a dump, which
   // starts only after the first wait.
   bool threads_exit;
-  // FAKE_CUDA_LOSES_DUMPS, default 0: none is written, as happens after some assertions.
-  bool loses_dumps;
+  // FAKE_CUDA_LOSES_DUMPS, default 0: writing one fails, as it often does when several warps
+  // assert. 1 is after the faulting warp's stack was shown, and 2 before.
+  int loses_dumps;
   int hardware_error;   // FAKE_CUDA_HARDWARE_ERROR, default 0: replaces a kernel's fault.
   bool launches_block;  // CUDA_LAUNCH_BLOCKING, default 0.
 };

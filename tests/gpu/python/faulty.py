@@ -49,6 +49,15 @@ def embedding():
     print(table(tokens).sum().item())
 
 
+def scatter():
+    import torch
+
+    x = torch.ones(100, device="cuda")
+    too_large = torch.arange(100, device="cuda") + 1000
+    x.clone().scatter_add_(0, too_large, x)  # scatter
+    print(x.sum().item())
+
+
 def in_backward():
     import torch
 

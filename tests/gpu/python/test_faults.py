@@ -15,6 +15,7 @@ FAULTY = Programs("faulty.py")
         ("triton_kernel", "gather", "illegal memory access"),
         ("nvrtc_kernel", "peek", "illegal memory access"),
         ("embedding", "at::native", "device-side assert"),
+        ("scatter", "scatter_gather", "device-side assert"),
     ],
 )
 def test_the_launch_is_named(name, kernel, error, tmp_path):
@@ -25,6 +26,8 @@ def test_the_launch_is_named(name, kernel, error, tmp_path):
     assert FAULTY.lines_of(finding["stack"])[0] == FAULTY.line_marked(name), finding
     if name == "triton_kernel":
         assert FAULTY.line_marked("triton on device") in FAULTY.lines_of(finding["device_stack"])
+    if name == "scatter":
+        assert finding["device_stack"][0]["file"].endswith("ScatterGatherKernel.cu")
     if name == "nvrtc_kernel":
         assert finding["device_stack"][0]["line"] == 2
 
