@@ -79,11 +79,6 @@ bool IsDumpWriterLoaded() {
   });
 }
 
-bool HasWriterBeside(const LoadedObject& driver) {
-  const std::string folder = driver.path.substr(0, driver.path.rfind('/') + 1);
-  return access(absl::StrCat(folder, kDumpWriter).c_str(), R_OK) == 0;
-}
-
 class RealPostmortem : public Postmortem {
  public:
   void Arm() {
@@ -91,7 +86,7 @@ class RealPostmortem : public Postmortem {
     if (functions_.Get() == nullptr) return;
     const std::optional<LoadedObject> driver =
         ObjectAt(reinterpret_cast<Address>(functions_.Get()->cuDeviceGetCount));
-    const bool has_writer = driver && HasWriterBeside(*driver);
+    const bool has_writer = driver && access(DumpWriterBeside(*driver).c_str(), R_OK) == 0;
     const std::lock_guard lock(mutex_);
     if (std::exchange(is_decided_, true)) return;
     if (const std::string_view obstacle = TryToArm(has_writer); !obstacle.empty()) {
@@ -113,7 +108,7 @@ class RealPostmortem : public Postmortem {
     if (is_armed_) {
       Set(CU_COREDUMP_ENABLE_ON_EXCEPTION, false);
       ApplyProgramsSettings();
-      StopListeningToDriver();
+      PauseListeningToDriver(true);
     }
     const bool was_decided = std::exchange(is_decided_, true);
     if ((is_armed_.exchange(false) || !was_decided) && TheLayer().options().attribution) {
@@ -138,9 +133,9 @@ class RealPostmortem : public Postmortem {
     } else {
       return std::nullopt;
     }
+    PauseListeningToDriver(wants_own_dumps_);
     if (wants_own_dumps_) {
       ApplyProgramsSettings();
-      StopListeningToDriver();
       MarkUnavailable(kWhy);
     } else {
       SetFile(file_.path());
@@ -157,7 +152,8 @@ class RealPostmortem : public Postmortem {
     DisregardStart();
     file_.Clear();
   }
-  DriverRemarks TakeRemarks() override { return TakeDriverRemarks(); }
+  DriverRemarks ReadRemarks() override { return ReadDriverRemarks(); }
+  void DiscardRemarks() override { DiscardDriverRemarks(); }
   void DisregardStart() override { has_met_writer_ = IsDumpWriterLoaded(); }
 
   bool PassMark(ContextId current, absl::FunctionRef<bool()> gives_up) override {

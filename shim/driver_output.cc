@@ -13,6 +13,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "shim/patch/object_file.h"
 
 extern "C" [[gnu::visibility("hidden")]] void* CuvetDriversDlopen(const char* path, int flags);
@@ -20,6 +21,7 @@ extern "C" [[gnu::visibility("hidden")]] void* CuvetDriversDlopen(const char* pa
 namespace cuvet {
 namespace {
 
+constexpr std::string_view kDumpWriter = "libcudadebugger.so.1";
 constexpr char kProgressVariable[] = "CUDA_COREDUMP_SHOW_PROGRESS";
 constexpr char kProgressSetting[] = "CUDA_COREDUMP_SHOW_PROGRESS=1";
 constexpr size_t kLongestRemark = 1 << 20;
@@ -40,7 +42,7 @@ class Listener {
     bool is_progress = false;
     for (const char c : std::string_view(piece, length)) {
       if (c == '\n') {
-        is_progress |= remarks_.Read(std::exchange(line_, {}));
+        is_progress |= Read(std::exchange(line_, {}));
       } else if (line_.size() < kLongestRemark) {
         line_ += c;
       }
@@ -48,15 +50,27 @@ class Listener {
     return is_progress;
   }
 
-  DriverRemarks Take() {
+  DriverRemarks remarks() {
     const std::lock_guard lock(mutex_);
-    return std::exchange(remarks_, {});
+    was_read_ = true;
+    return remarks_;
+  }
+
+  void Discard() {
+    const std::lock_guard lock(mutex_);
+    remarks_ = {};
   }
 
  private:
+  bool Read(std::string_view line) {
+    if (std::exchange(was_read_, false)) remarks_ = {};
+    return remarks_.Read(line);
+  }
+
   std::mutex mutex_;
   std::string line_;
   DriverRemarks remarks_;
+  bool was_read_ = false;
 };
 
 Listener& TheListener() {
@@ -91,10 +105,10 @@ void AddToEnvironment(const char* setting) {
 }
 
 // The writer reads the variable as it is loaded, and so is loaded here first.
-void LoadWriter(const char* path, int flags) {
+void LoadWriter(const std::string& path, int flags) {
   hides_progress = std::getenv(kProgressVariable) == nullptr;
   if (hides_progress) AddToEnvironment(kProgressSetting);
-  void* handle = dlopen(path, flags);
+  void* handle = dlopen(path.c_str(), flags);
   if (hides_progress) unsetenv(kProgressVariable);
   const link_map* map = nullptr;
   if (handle == nullptr || dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) return;
@@ -107,9 +121,18 @@ void LoadWriter(const char* path, int flags) {
 
 // dlopen searches its caller's paths, so the driver must remain the caller.
 extern "C" [[gnu::visibility("hidden"), gnu::used]] auto* CuvetRouteDriversDlopen(const char* path,
-                                                                                  int flags) {
-  if (is_listening && path != nullptr && BaseName(path) == kDumpWriter) LoadWriter(path, flags);
+                                                                                  int flags,
+                                                                                  Address caller) {
+  if (is_listening && path != nullptr && BaseName(path) == kDumpWriter) {
+    if (const auto driver = ObjectAt(caller)) {
+      LoadWriter(path == kDumpWriter ? DumpWriterBeside(*driver) : path, flags);
+    }
+  }
   return dlopen;
+}
+
+std::string DumpWriterBeside(const LoadedObject& driver) {
+  return absl::StrCat(driver.path.substr(0, driver.path.rfind('/') + 1), kDumpWriter);
 }
 
 void ListenToDriver(const LoadedObject& driver) {
@@ -119,12 +142,11 @@ void ListenToDriver(const LoadedObject& driver) {
   file.RedirectImport("dlopen", reinterpret_cast<void*>(CuvetDriversDlopen));
 }
 
-void StopListeningToDriver() {
-  is_listening = false;
-  TheListener().Take();
-}
+void PauseListeningToDriver(bool is_paused) { is_listening = !is_paused; }
 
-DriverRemarks TakeDriverRemarks() { return TheListener().Take(); }
+DriverRemarks ReadDriverRemarks() { return TheListener().remarks(); }
+
+void DiscardDriverRemarks() { TheListener().Discard(); }
 
 }  // namespace cuvet
 

@@ -3,24 +3,25 @@
 #ifndef CUVET_SHIM_DRIVER_OUTPUT_H_
 #define CUVET_SHIM_DRIVER_OUTPUT_H_
 
-#include <string_view>
+#include <string>
 
 #include "core/base/loaded_objects.h"
 #include "core/fault/driver_remarks.h"
 
 namespace cuvet {
 
-// The driver loads it to write a dump, well before it opens the file.
-inline constexpr std::string_view kDumpWriter = "libcudadebugger.so.1";
+// The library that the driver loads to write a dump, well before it opens the file.
+std::string DumpWriterBeside(const LoadedObject& driver);
 
 // Assertions are printed as ever. A dump's progress is asked for and kept from the user.
 void ListenToDriver(const LoadedObject& driver);
 
-// For good, since the dumps are no longer cuvet's.
-void StopListeningToDriver();
+// For while the dumps are not cuvet's.
+void PauseListeningToDriver(bool is_paused);
 
-// Those since the last call.
-DriverRemarks TakeDriverRemarks();
+// Those of the latest fault, or of several that were not read in between.
+DriverRemarks ReadDriverRemarks();
+void DiscardDriverRemarks();
 
 }  // namespace cuvet
 

@@ -1,9 +1,11 @@
 #include "core/fault/driver_remarks.h"
 
 #include <algorithm>
-#include <vector>
+#include <tuple>
+#include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -30,6 +32,16 @@ std::optional<Dim> ParseIndex(std::optional<std::string_view> text) {
   return is_valid ? std::optional(index) : std::nullopt;
 }
 
+std::string_view WithoutReturnType(std::string_view function) {
+  int depth = 0;
+  for (size_t at = function.size(); at-- > 0;) {
+    depth += BracketStep(function[at]);
+    const bool ends_type = depth == 0 && absl::StrContains(" *&", function[at]);
+    if (ends_type && at + 1 < function.size()) return function.substr(at + 1);
+  }
+  return function;
+}
+
 // "a.cu:5: void Fill(T *) [with T = int]", where the function may be missing.
 SourceFrame ParsePlace(std::string_view text) {
   SourceFrame place;
@@ -38,7 +50,8 @@ SourceFrame ParsePlace(std::string_view text) {
         absl::StrSplit(text.substr(at + 1), absl::MaxSplits(": ", 1)));
     if (!absl::SimpleAtoi(line, &place.line)) continue;
     place.file = text.substr(0, at);
-    place.function = FunctionName(signature.substr(0, signature.find(" [with ")));
+    place.function =
+        WithoutReturnType(FunctionName(signature.substr(0, signature.find(" [with "))));
     return place;
   }
   return {};
@@ -54,7 +67,7 @@ std::optional<FailedAssertion> ParseAssertion(std::string_view line) {
       ParsePlace(*place), std::string(absl::StripSuffix(line, "` failed.")), {*block, *thread}};
 }
 
-// "Fill" of "void ns::Fill<int>". Empty for an operator.
+// "Fill" of "ns::Fill<int>". Empty for an operator.
 std::string_view BareName(std::string_view function) {
   for (int depth = 0; !function.empty() && (depth != 0 || function.back() == '>');) {
     depth += BracketStep(function.back());
@@ -67,26 +80,39 @@ std::string_view BareName(std::string_view function) {
 
 }  // namespace
 
-bool FailedAssertion::IsIn(std::string_view function) const {
-  return !BareName(function).empty() && BareName(function) == BareName(place.function);
+bool HaveSameBareName(std::string_view a, std::string_view b) {
+  return !BareName(a).empty() && BareName(a) == BareName(b);
 }
 
 bool DriverRemarks::Read(std::string_view line) {
   if (std::optional<FailedAssertion> failed = ParseAssertion(line)) {
+    const auto identity = [](const FailedAssertion& each) {
+      return std::tie(each.place.file, each.place.line, each.place.function, each.condition);
+    };
     if (!std::exchange(has_failed_assertion, true)) {
       assertion = std::move(failed);
-    } else if (assertion && (assertion->place.file != failed->place.file ||
-                             assertion->place.line != failed->place.line)) {
+    } else if (assertion && identity(*assertion) != identity(*failed)) {
       assertion.reset();
     }
     return false;
   }
-  // "[12:00:00.000000] coredump:   #1\t0x7f02f77b0a70\t_Z4FillPi", the innermost first.
   if (!line.starts_with('[') || !TakeUntil("] coredump: ", line)) return false;
-  if (absl::StripLeadingAsciiWhitespace(line).starts_with('#')) {
-    outermost_function = line.substr(line.find_last_of("\t ") + 1);
+  if (absl::ConsumePrefix(&line, "Detected an exception of type ")) {
+    uint32_t code = 0;
+    const bool has_code =
+        TakeUntil("(", line) && absl::SimpleAtoi(absl::StripSuffix(line, ")"), &code);
+    exception = has_code ? static_cast<dump::Exception>(code) : dump::Exception::kNone;
+    functions.clear();
+  } else if (absl::StripLeadingAsciiWhitespace(line).starts_with('#')) {
+    // "  #1\t0x7f02f77b0a70\t_Z4FillPi"
+    functions.emplace_back(line.substr(line.rfind('\t') + 1));
   }
   return true;
+}
+
+std::span<const std::string> DriverRemarks::FaultingFunctions() const {
+  if (has_failed_assertion && exception != dump::Exception::kAssert) return {};
+  return functions;
 }
 
 }  // namespace cuvet

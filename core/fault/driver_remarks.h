@@ -4,17 +4,19 @@
 #define CUVET_CORE_FAULT_DRIVER_REMARKS_H_
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/fault/core_dump.h"
 
 namespace cuvet {
 
-struct FailedAssertion {
-  // Whether it stands in a function of this name, whatever the scope and template arguments.
-  bool IsIn(std::string_view function) const;
+// Whether the names are equal but for their scopes and template arguments.
+bool HaveSameBareName(std::string_view a, std::string_view b);
 
+struct FailedAssertion {
   SourceFrame place;
   std::string condition;
   CoreDump::Thread thread;
@@ -24,11 +26,16 @@ struct DriverRemarks {
   // Takes a line without its end. Returns whether it told of a dump's progress.
   bool Read(std::string_view line);
 
+  // Empty if the stack may be of another kernel than the assertion.
+  std::span<const std::string> FaultingFunctions() const;
+
   bool has_failed_assertion = false;
   // The first thread's. Empty if different ones failed, which may be in different kernels.
   std::optional<FailedAssertion> assertion;
-  // The symbol at the bottom of a faulting warp's stack: the kernel's, unless the stack was cut.
-  std::string outermost_function;
+
+  // Of the faulting warp at which the latest dump arrived, if it came that far.
+  dump::Exception exception = dump::Exception::kNone;
+  std::vector<std::string> functions;  // Symbols, but with -G bare names.
 };
 
 }  // namespace cuvet

@@ -1,6 +1,7 @@
 #include "core/fault/driver_remarks.h"
 
 #include <string>
+#include <vector>
 
 #include "gtest/gtest.h"
 
@@ -29,16 +30,21 @@ TEST(DriverRemarks, ReadAnAssertion) {
   EXPECT_EQ(ReadAssertionAt("k.cu:5").place.line, 5);
 }
 
-TEST(DriverRemarks, MatchAnAssertionToAFunctionByItsBareName) {
-  for (const std::string function :
-       {"Fill", "void Fill(int *)", "void <unnamed>::Fill(T *) [with T = Pair<void (*)(int)>]"}) {
-    const FailedAssertion assertion = ReadAssertionAt("k.cu:5: " + function);
-    EXPECT_TRUE(assertion.IsIn("Fill")) << function;
-    EXPECT_TRUE(assertion.IsIn("ns::Fill<Pair<int, 2> >")) << function;
-    EXPECT_FALSE(assertion.IsIn("ReFill")) << function;
-    EXPECT_FALSE(assertion.IsIn("Run<Fill>")) << function;
+TEST(DriverRemarks, NameAnAssertionsFunctionAsAStackDoes) {
+  for (const auto& [signature, name] :
+       {std::pair("Fill", "Fill"),
+        {"void ns::Fill(int *)", "ns::Fill"},
+        {"const int *Row<A, B>::operator[](int) const", "Row<A, B>::operator[]"},
+        {"void <unnamed>::Fill(T *) [with T = Pair<void (*)(int)>]", "<unnamed>::Fill"}}) {
+    EXPECT_EQ(ReadAssertionAt(std::string("k.cu:5: ") + signature).place.function, name);
   }
-  EXPECT_FALSE(ReadAssertionAt("k.cu:5: operator()").IsIn(""));
+}
+
+TEST(HaveSameBareName, IgnoresScopeAndTemplateArguments) {
+  EXPECT_TRUE(HaveSameBareName("<unnamed>::Fill", "ns::Fill<Pair<int, 2> >"));
+  EXPECT_FALSE(HaveSameBareName("Fill", "ReFill"));
+  EXPECT_FALSE(HaveSameBareName("Fill", "Run<Fill>"));
+  EXPECT_FALSE(HaveSameBareName("operator()", ""));
 }
 
 TEST(DriverRemarks, KeepNoneOfDifferentAssertions) {
@@ -52,15 +58,32 @@ TEST(DriverRemarks, KeepNoneOfDifferentAssertions) {
   EXPECT_TRUE(remarks.has_failed_assertion);
 }
 
-TEST(DriverRemarks, FindTheBottomOfTheStack) {
-  DriverRemarks remarks;
-  for (const std::string line : {"Stack trace (lane masks: active 0x0000000F, valid 0x0000000F):",
-                                 "  #0\t0x7f02f77b0a70\t_Z5Checki", "  #1\t0x7f02f77b0b00\t_Z1APi",
-                                 "SM 125/132 has finished state collection"}) {
+void ReadStack(const std::string& exception, DriverRemarks& remarks) {
+  for (const std::string& line :
+       std::vector<std::string>{"Detected an exception of type CUDBG_EXCEPTION_WARP_" + exception,
+                                "Stack trace (lane masks: active 0x0000000F, valid 0x0000000F):",
+                                "  #0\t0x7f02f77b0a70\t_Z1APi", "  #1\t0x7f46\t[Unknown]",
+                                "SM 125/132 has finished state collection"}) {
     EXPECT_TRUE(remarks.Read("[21:12:29.460864] coredump: " + line));
   }
-  EXPECT_EQ(remarks.outermost_function, "_Z1APi");
+}
+
+TEST(DriverRemarks, KeepTheLatestStack) {
+  DriverRemarks remarks;
+  ReadStack("ASSERT (12)", remarks);
+  ReadStack("ILLEGAL_ADDRESS (14)", remarks);
+  EXPECT_EQ(remarks.functions, (std::vector<std::string>{"_Z1APi", "[Unknown]"}));
+  EXPECT_EQ(remarks.exception, dump::Exception::kIllegalAddress);
   EXPECT_FALSE(remarks.has_failed_assertion);
+}
+
+TEST(DriverRemarks, JoinAnAssertionOnlyToAnAssertionsStack) {
+  DriverRemarks remarks;
+  remarks.Read(AssertionAt("k.cu:5: f"));
+  ReadStack("ILLEGAL_ADDRESS (14)", remarks);
+  EXPECT_TRUE(remarks.FaultingFunctions().empty());
+  ReadStack("ASSERT (12)", remarks);
+  EXPECT_EQ(remarks.FaultingFunctions().size(), 2);
 }
 
 TEST(DriverRemarks, IgnoreOtherLines) {
@@ -71,7 +94,7 @@ TEST(DriverRemarks, IgnoreOtherLines) {
     EXPECT_FALSE(remarks.Read(line)) << line;
   }
   EXPECT_FALSE(remarks.has_failed_assertion);
-  EXPECT_EQ(remarks.outermost_function, "");
+  EXPECT_TRUE(remarks.functions.empty());
 }
 
 }  // namespace

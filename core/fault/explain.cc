@@ -51,9 +51,11 @@ std::string_view DescribeFault(const Fault& fault, const CoreDump* dump) {
   return dump->is_trap ? "a trap" : fault.what;
 }
 
+bool HasLine(const SourceFrame& frame) { return !frame.file.empty(); }
+
 // To a stack without lines, which also lacks the functions that were inlined.
 void AddFrame(const FailedAssertion& assertion, std::vector<SourceFrame>& stack) {
-  if (stack.empty() || !assertion.IsIn(stack.front().function)) {
+  if (stack.empty() || !HaveSameBareName(assertion.place.function, stack.front().function)) {
     stack.insert(stack.begin(), assertion.place);
   }
   stack.front().file = assertion.place.file;
@@ -86,7 +88,7 @@ class FaultAccount {
     } else {
       Blame(lineup);
     }
-    if (!finding_.device_stack.empty() && finding_.device_stack.front().file.empty()) {
+    if (!finding_.device_stack.empty() && std::ranges::none_of(finding_.device_stack, HasLine)) {
       hints_.emplace_back("build the kernel with -lineinfo to see its line");
     }
     finding_.detail = absl::StrJoin(details_, "; ");
@@ -104,14 +106,12 @@ class FaultAccount {
     std::vector<SourceFrame>& stack = finding_.device_stack;
     std::optional<CoreDump::Thread> thread;
     if (dump_ != nullptr) std::tie(stack, thread) = std::tie(dump_->stack, dump_->thread);
-    const auto has_line = [](const SourceFrame& frame) { return !frame.file.empty(); };
     const bool has_assertion = remarks_.assertion && scene_.status == CUDA_ERROR_ASSERT;
-    if (has_assertion && std::ranges::none_of(stack, has_line)) {
-      if (stack.empty() && dumped_) stack.push_back({.function = dumped_->name});
+    if (has_assertion && std::ranges::none_of(stack, HasLine)) {
       AddFrame(*remarks_.assertion, stack);
       if (!thread) thread = remarks_.assertion->thread;
     }
-    const auto line = std::ranges::find_if(stack, has_line);
+    const auto line = std::ranges::find_if(stack, HasLine);
     std::string where;
     if (line != stack.end()) where = absl::StrCat("at ", LocationOf(*line));
     if (thread) {

@@ -40,6 +40,10 @@ bool PollFor(std::chrono::steady_clock::duration limit, absl::FunctionRef<bool()
   return true;
 }
 
+void AddDetail(std::string_view detail, Finding& finding) {
+  absl::StrAppend(&finding.detail, finding.detail.empty() ? "" : "; ", detail);
+}
+
 }  // namespace
 
 Status FaultWatch::Confirm(Context context, const Wait& wait, Call& call) {
@@ -176,11 +180,11 @@ void FaultWatch::SettleBefore(const EndContext& end, Context context) {
   // Destroying a context waits for its work anyway.
   if (!end.only_if_unused && context.id != ContextId::kNone && context.id == Current().id) {
     postmortem_->Synchronize();
-
     Settle();
   } else if (postmortem_->IsDumping()) {
     AwaitDump(nullptr);
   }
+  postmortem_->DiscardRemarks();
 }
 
 void FaultWatch::ReportUndelivered(std::string_view why) {
@@ -189,19 +193,19 @@ void FaultWatch::ReportUndelivered(std::string_view why) {
     const Context context = state_.contexts().Primary(device);
     if (MayBeRunning(context)) busy.push_back(context);
   }
-  const DriverRemarks remarks = TakeRemarks();
-  const Scene scene{state_, busy.size() == 1 ? busy.front() : Context{},
-                    StatusWithoutDumps(nullptr, remarks, CUDA_SUCCESS)};
+  const Context context = busy.size() == 1 ? busy.front() : Context{};
+  const DriverRemarks remarks = ReadRemarks();
+  const Scene scene{state_, context, StatusWithoutDumps(nullptr, remarks, CUDA_SUCCESS)};
   Finding finding = ExplainFault(scene, nullptr, remarks, std::nullopt);
-  absl::StrAppend(&finding.detail, "; ", why);
+  AddDetail(why, finding);
   report_(finding);
 }
 
 void FaultWatch::Report(Context context, Status status, const CoreDump* dump,
                         const std::optional<Trace>& noticed) {
-  const DriverRemarks remarks = TakeRemarks();
-  status = StatusWithoutDumps(dump, remarks, status);
-  if (!errors_.emplace(context.id, status).second) return;
+  if (errors_.contains(context.id)) return;
+  const DriverRemarks remarks = ReadRemarks();
+  status = errors_[context.id] = StatusWithoutDumps(dump, remarks, status);
   if (dump == nullptr && !IsHardwareError(status) && SharesEarlierFault(context)) {
     ++later_failures_;
     return;
@@ -215,13 +219,16 @@ void FaultWatch::Report(Context context, Status status, const CoreDump* dump,
   }
   Finding finding = ExplainFault(scene, dump, remarks, noticed);
   if (dump == nullptr && doubts_waits()) {
-    absl::StrAppend(&finding.detail, "; cuvet got no core dump from the driver");
+    AddDetail(absl::StrCat(
+                  "cuvet got no core dump from the driver",
+                  status == CUDA_ERROR_LAUNCH_FAILED ? ", so this may be a failed assertion" : ""),
+              finding);
   }
   report_(finding);
 }
 
-DriverRemarks FaultWatch::TakeRemarks() {
-  return postmortem_ != nullptr ? postmortem_->TakeRemarks() : DriverRemarks();
+DriverRemarks FaultWatch::ReadRemarks() {
+  return postmortem_ != nullptr ? postmortem_->ReadRemarks() : DriverRemarks();
 }
 
 // A fault can take the process's other contexts down with it, whose launches are then innocent.

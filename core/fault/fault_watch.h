@@ -66,7 +66,7 @@ class FaultWatch {
   void AwaitDump(const Call* call);
   void Report(Context context, Status status, const CoreDump* dump,
               const std::optional<Trace>& noticed);
-  DriverRemarks TakeRemarks();
+  DriverRemarks ReadRemarks();
   bool SharesEarlierFault(Context context) const;
   Status KnownError(Context context) const;
   std::string NameGpu(int device) const;

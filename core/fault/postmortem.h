@@ -25,8 +25,9 @@ class Postmortem {
   // Empty until the dump is whole.
   virtual std::optional<CoreDump> ReadDump() = 0;
   virtual void DiscardDump() = 0;
-  // Those since the last call. There are none unless the dumps are cuvet's.
-  virtual DriverRemarks TakeRemarks() = 0;
+  // Of any context. There are none unless the dumps are cuvet's.
+  virtual DriverRemarks ReadRemarks() = 0;
+  virtual void DiscardRemarks() = 0;
 
   // From now on, only a dump's first bytes show that it has begun.
   virtual void DisregardStart() = 0;

@@ -110,22 +110,29 @@ bool IsInside(Dim index, Dim size) {
   return index.x < size.x && index.y < size.y && index.z < size.z;
 }
 
-// Returns the kernel's symbol, if the remarks prove it.
+// Returns the kernel's symbol, if the remarks prove it. A bare name proves nothing, since a device
+// function may share it with an unrelated kernel.
 std::string KeepRemarked(const DriverRemarks& remarks, Suspects& suspects) {
-  const std::string& symbol = remarks.outermost_function;
-  const bool is_kernel = !symbol.empty() && std::ranges::any_of(suspects, [&](const Suspect& s) {
-    return s.launch.kernel != nullptr && s.launch.kernel->symbol == symbol;
-  });
-  if (is_kernel) KeepKernel(symbol, suspects);
-  if (const std::optional<FailedAssertion>& assertion = remarks.assertion) {
+  const std::optional<FailedAssertion>& assertion = remarks.assertion;
+  std::string symbol;
+  for (Suspect& suspect : suspects) {
+    const Kernel* kernel = suspect.launch.kernel;
+    if (kernel == nullptr) continue;
+    suspect.is_named = assertion && HaveSameBareName(assertion->place.function, kernel->name);
+    for (const std::string& function : remarks.FaultingFunctions()) {
+      if (function == kernel->symbol) symbol = function;
+      suspect.is_named |= HaveSameBareName(function, kernel->name);
+    }
+  }
+  if (!symbol.empty()) KeepKernel(symbol, suspects);
+  if (assertion) {
     Prefer(suspects, [&](const Suspect& suspect) {
       const PastLaunch& launch = suspect.launch;
       return launch.kernel == nullptr || (IsInside(assertion->thread.block, launch.grid) &&
                                           IsInside(assertion->thread.thread, launch.block));
     });
-    Prefer(suspects, [&](const Suspect& s) { return assertion->IsIn(KernelOf(s.launch)); });
   }
-  return is_kernel ? symbol : "";
+  return symbol;
 }
 
 // Where the thread is gone it was storing, which it cannot have done through a pointer to const.
@@ -206,6 +213,7 @@ Lineup::Verdict Judge(const Suspects& suspects, bool knows_kernel) {
     return suspects.empty() ? Lineup::Verdict::kOpen : Lineup::Verdict::kOnly;
   const Evidence::Weight enough = knows_kernel ? Evidence::kWeak : Evidence::kFair;
   const Suspect& first = suspects.front();
+  if (first.is_named && !suspects[1].is_named) return Lineup::Verdict::kLikely;
   const auto is_rival = [&](const Suspect& other) {
     // Of several in one stream that were all given a bad pointer, the earliest met it first.
     const bool came_later = other.launch.stream == first.launch.stream &&
@@ -240,7 +248,7 @@ Lineup FindSuspects(const Scene& scene, const CoreDump* dump, const DriverRemark
     Merge<std::string>(suspects, [&](const PastLaunch& launch) { return LinesOf(launch, state); });
   }
   std::ranges::stable_sort(suspects, std::greater(), [](const Suspect& suspect) {
-    return std::pair(HasBadPointer(suspect, Evidence::kWeak), suspect.weight());
+    return std::tuple(suspect.is_named, HasBadPointer(suspect, Evidence::kWeak), suspect.weight());
   });
   const Lineup::Verdict verdict = Judge(suspects, !kernel.empty());
   return {std::move(suspects), verdict, std::move(kernel)};

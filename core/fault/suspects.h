@@ -17,6 +17,7 @@ struct Suspect {
   TraceId replayed_at = TraceId::kNone;
   std::vector<Evidence> evidence;  // The heaviest first.
   size_t count = 1;
+  bool is_named = false;  // The driver spoke of a function with its kernel's name.
   bool are_alike = true;  // In their shape and arguments.
 
   Evidence::Weight weight() const {
@@ -27,7 +28,7 @@ struct Suspect {
 struct Lineup {
   enum class Verdict : uint8_t {
     kOpen,
-    kLikely,  // The first has a bad pointer, and the others none.
+    kLikely,  // Only the first is named, or has a bad pointer.
     kOnly,    // There is no other.
   };
 

@@ -27,6 +27,7 @@ cc_test(
     name = "patch_test",
     size = "small",
     srcs = ["patch_test.cc"],
+    linkopts = ["-ldl"],
     deps = [
         ":patch",
         "@conda//:gtest_main",

@@ -1,3 +1,4 @@
+#include <dlfcn.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -182,6 +183,7 @@ TEST(ObjectFile, RedirectsAnImport) {
   EXPECT_GE(getppid(), 0);
   EXPECT_TRUE(file.RedirectImport("getppid", reinterpret_cast<void*>(hook)));
   EXPECT_EQ(getppid(), -7);
+  file.RedirectImport("getppid", dlsym(RTLD_DEFAULT, "getppid"));
 }
 
 }  // namespace

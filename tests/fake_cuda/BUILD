@@ -12,8 +12,8 @@ RUNTIMES = {
     "13": "libcudart.so.13",
 }
 
-# Finds the driver beside the library, unless LD_LIBRARY_PATH offers another.
-LOADS_DRIVER = [
+# Finds other libraries beside this one, unless LD_LIBRARY_PATH offers another.
+LOADS_NEIGHBOURS = [
     "-ldl",
     "-Wl,--enable-new-dtags,-rpath,$$ORIGIN",
 ]
@@ -73,6 +73,7 @@ unity_library(
 [fake_shared_library(
     name = name,
     srcs = ["driver/exports.cc"],
+    linkopts = LOADS_NEIGHBOURS,
     local_defines = defines,
     versioned = False,
     exports = ["cu*"],
@@ -146,7 +147,7 @@ unity_library(
 [fake_shared_library(
     name = library,
     srcs = ["runtime/exports.cc"],
-    linkopts = LOADS_DRIVER,
+    linkopts = LOADS_NEIGHBOURS,
     local_defines = ["FAKE_CUDA_RUNTIME=" + major],
     versioned = True,
     exports = [
@@ -182,7 +183,7 @@ unity_library(
 fake_shared_library(
     name = "libcupti.so.13",
     srcs = ["cupti/callbacks.cc"],
-    linkopts = LOADS_DRIVER,
+    linkopts = LOADS_NEIGHBOURS,
     versioned = True,
     exports = ["cupti*"],
     deps = [

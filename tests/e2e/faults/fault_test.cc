@@ -135,10 +135,34 @@ TEST(Assertion, KeepsItsErrorAndItsLaunchWhenTheDumpIsLost) {
   }
 }
 
+TEST(Assertion, RulesOutLaunchesThatLackItsThread) {
+  if (OnRealGpu()) GTEST_SKIP();
+  const std::string message =
+      FaultOf(Take("start correct assert_in_warps wait", "FAKE_CUDA_LOSES_DUMPS=2")).message;
+  EXPECT_THAT(message, HasSubstr("work from 2 other places cannot be ruled out"));
+}
+
+TEST(Assertion, KeepsItsErrorOnEachDevice) {
+  if (OnRealGpu()) GTEST_SKIP();
+  EXPECT_EQ(Vet(Take("default_stream assert next_device assert wait first_device wait",
+                     "FAKE_CUDA_LOSES_DUMPS=1 FAKE_CUDA_DEVICES=2"))
+                .out,
+            "wait=710\nwait=710\n");
+}
+
+TEST(Assertion, KeepsItsErrorOnceTheProgramsDumpsAreOffAgain) {
+  const TemporaryFolder folder;
+  EXPECT_THAT(Vet(Take("start own_dumps dumps_off assert_in_warps wait",
+                       "FAKE_CUDA_LOSES_DUMPS=1 DUMP=" + folder / "dump"))
+                  .out,
+              HasSubstr("wait=710"));
+}
+
 TEST(Assertion, DoesNotColourALaterFault) {
-  const Vetted run =
-      Vet(Take("start assert wait reset start trap wait", "FAKE_CUDA_LOSES_DUMPS=1"));
-  EXPECT_EQ(run.out, "wait=710\nreset=0\nwait=719\n");
+  if (OnRealGpu()) GTEST_SKIP();  // There, cudaMalloc still fails after the reset.
+  const Vetted run = Vet(Take("start assert wait reset start assert reset start trap wait",
+                              "FAKE_CUDA_LOSES_DUMPS=1"));
+  EXPECT_EQ(run.out, "wait=710\nreset=0\nreset=0\nwait=719\n");
 }
 
 TEST(DriversOutput, HasAssertionsButNothingOfCuvetsDump) {
@@ -152,6 +176,12 @@ TEST(DriversOutput, HasTheProgressThatTheUserAskedFor) {
       Preloaded(Take("start assert wait shows_progress", "CUDA_COREDUMP_SHOW_PROGRESS=1"));
   EXPECT_THAT(exit.err, HasSubstr("coredump:   #0"));
   EXPECT_EQ(exit.out, "wait=710\nshows_progress=1\n");
+}
+
+TEST(DriversOutput, IsLeftAloneForTheProgramsOwnDumps) {
+  const TemporaryFolder folder;
+  EXPECT_THAT(Preloaded(Take("start own_dumps assert wait", "DUMP=" + folder / "dump")).err,
+              HasSubstr("Starting GPU coredump"));
 }
 
 TEST(DriversOutput, IsLeftAloneWithoutPatching) {

@@ -207,6 +207,8 @@ constexpr struct {
     {"shared", [] { CULPRIT(LoadShared, <<<1, 1, 0, stream>>>(1 << 20, good)); }},
     {"overflow",
      [] { CULPRIT(LoadByte, <<<1, 1, 0, stream>>>(Buffer<char>(3UL << 30), 2100, good)); }},
+    {"next_device", [] { cudaSetDevice(1); }},
+    {"first_device", [] { cudaSetDevice(0); }},
     {"default_stream", [] { stream = nullptr; }},
     {"nap", [] { usleep(15000); }},
 };

@@ -7,7 +7,6 @@
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
-#include <filesystem>
 #include <fstream>
 #include <map>
 #include <string>
@@ -67,13 +66,11 @@ void PrintAssertion(const DumpedFault& fault) {
   Print(" Assertion `%s` failed.\n", "false");
 }
 
-void TellOfDump(const char* kernel) {
-  Dl_info driver = {};
-  dladdr(reinterpret_cast<void*>(TellOfDump), &driver);
-  const auto path =
-      std::filesystem::path(driver.dli_fname).replace_filename("libcudadebugger.so.1");
-  if (void* writer = dlopen(path.c_str(), RTLD_NOW)) {
-    reinterpret_cast<void (*)(const char*)>(dlsym(writer, "FakeTellOfDump"))(kernel);
+void TellOfDump(const DumpedFault& fault) {
+  if (void* writer = dlopen("libcudadebugger.so.1", RTLD_NOW)) {
+    reinterpret_cast<void (*)(const char*, int)>(dlsym(writer, "FakeTellOfDump"))(
+        GetMachine().loses_dumps == 2 ? nullptr : fault.kernel.c_str(),
+        static_cast<int>(fault.exception));
   }
 }
 
@@ -89,8 +86,8 @@ CUresult NoteKernelFault(CUcontext context, CUresult error, DumpedFault fault) {
   fault.context = reinterpret_cast<uint64_t>(context);
   fault.exception = ExceptionOf(error);
   fault.has_thread = !GetMachine().threads_exit;
-  if (const int loss = GetMachine().loses_dumps) {
-    TellOfDump(loss == 1 ? fault.kernel.c_str() : nullptr);
+  if (GetMachine().loses_dumps != 0) {
+    TellOfDump(fault);
   } else {
     Global<Dumps>().pending[context] = {std::move(fault), GetMachine().threads_exit ? 1 : 0};
   }
@@ -102,7 +99,7 @@ bool HidesFault(CUcontext context) {
   const auto pending = dumps.pending.find(context);
   if (pending == dumps.pending.end()) return false;
   if (pending->second.waits_before-- > 0) return true;
-  TellOfDump(pending->second.fault.kernel.c_str());
+  TellOfDump(pending->second.fault);
   std::ofstream(dumps.file) << WriteDump(pending->second.fault);
   if ((dumps.flags & CU_COREDUMP_SKIP_ABORT) == 0) std::abort();
   dumps.pending.erase(pending);
