@@ -16,6 +16,7 @@
 #include "shim/driver_functions.h"
 #include "shim/driver_output.h"
 #include "shim/dump_file.h"
+#include "shim/event_threads.h"
 #include "shim/process.h"
 #include "shim/stall_watch.h"
 
@@ -154,6 +155,7 @@ class RealPostmortem : public Postmortem {
   }
   DriverRemarks ReadRemarks() override { return ReadDriverRemarks(); }
   void DiscardRemarks() override { DiscardDriverRemarks(); }
+  bool IsWriterBusy() override { return IsEventThreadBusy(); }
   void DisregardStart() override { has_met_writer_ = IsDumpWriterLoaded(); }
 
   bool PassMark(ContextId current, absl::FunctionRef<bool()> gives_up) override {

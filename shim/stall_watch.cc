@@ -1,11 +1,9 @@
 #include "shim/stall_watch.h"
 
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
 #include <future>
 #include <string>
 
@@ -15,6 +13,7 @@
 #include "absl/strings/str_split.h"
 #include "core/fault/watchdog.h"
 #include "core/report/output.h"
+#include "shim/event_threads.h"
 #include "shim/process.h"
 
 namespace cuvet {
@@ -22,7 +21,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kEventThreadName = "cuda-EvtHandlr";
 constexpr std::chrono::milliseconds kStallLookInterval(250);
 constexpr int kLooksToBeSure = 20;
 // A fault may follow at once, so the first looks, which tell the threads apart, come quickly.
@@ -35,15 +33,7 @@ constexpr std::string_view kStallAdvice =
     "a profiler and GPU core dumps are both on, so the driver cannot deliver the fault and cuvet "
     "ends the process; with attribution=0 the program gets its error";
 
-std::string ReadThreadFile(const fs::path& path) {
-  std::string text;
-  std::getline(std::ifstream(path), text, '\0');
-  return text;
-}
-
 struct EventThread {
-  // The driver's own thread sleeps in poll. Those that it starts, as for host functions, inherit
-  // its name but sleep elsewhere.
   uint64_t looks_in_poll = 0;
   uint64_t looks_elsewhere = 0;
   std::string sleeps;
@@ -53,8 +43,8 @@ struct EventThread {
 
 // Counts the looks at which it had run, since it last slept.
 void LookAt(const fs::path& folder, EventThread& thread) {
-  if (int call = 0; std::ifstream(folder / "syscall") >> call) {
-    ++(call == SYS_poll || call == SYS_ppoll ? thread.looks_in_poll : thread.looks_elsewhere);
+  if (const std::optional<bool> is_in_poll = SleepsInPoll(folder)) {
+    ++(*is_in_poll ? thread.looks_in_poll : thread.looks_elsewhere);
   }
 
   const std::string status = ReadThreadFile(folder / "status");
@@ -74,10 +64,7 @@ void AwaitStall() {
   absl::flat_hash_map<std::string, EventThread> threads;
   for (uint64_t looks = 0;; ++looks) {
     absl::flat_hash_map<std::string, EventThread> alive;
-    std::error_code error;
-    for (const fs::directory_entry& task : fs::directory_iterator("/proc/self/task", error)) {
-      const fs::path& folder = task.path();
-      if (!ReadThreadFile(folder / "comm").starts_with(kEventThreadName)) continue;
+    for (const fs::path& folder : EventThreadFolders()) {
       EventThread& thread = alive[folder.string()] = threads[folder.string()];
       LookAt(folder, thread);
       if (looks < kFirstLooks) thread.spinning_looks = 0;

@@ -29,6 +29,9 @@ constexpr seconds kLongestLastMark(1);
 // A dump of a GPU that is full of threads takes 10 s.
 constexpr seconds kLongestDump(120);
 constexpr seconds kLongestErrorDelay(10);
+// The writer is taken to be done once it has been idle for so long.
+constexpr milliseconds kWritersRest(200);
+constexpr seconds kLongestWaitForRest(10);
 constexpr milliseconds kPollInterval(1);
 
 bool PollFor(std::chrono::steady_clock::duration limit, absl::FunctionRef<bool()> is_done) {
@@ -155,6 +158,16 @@ void FaultWatch::Settle() {
   if (postmortem_->IsDumping()) AwaitDump(nullptr);
 }
 
+// If several warps fault, the driver may hand a later one to the writer after the error has come.
+void FaultWatch::AwaitWritersRest() {
+  if (!may_writer_be_busy_.exchange(false)) return;
+  Clock::time_point last_busy = Clock::now();
+  PollFor(kLongestWaitForRest, [&] {
+    if (postmortem_->IsWriterBusy()) last_busy = Clock::now();
+    return Clock::now() - last_busy >= kWritersRest;
+  });
+}
+
 bool FaultWatch::MayBeRunning(Context context) const {
   if (context.id == ContextId::kNone) return state_.launches().LatestLaunch() != 0;
   const Frontier finished = state_.progress().Finished(context.id);
@@ -165,7 +178,8 @@ bool FaultWatch::MayBeRunning(Context context) const {
 }
 
 void FaultWatch::SettleBeforeExit() {
-  if (!doubts_waits() || first_fault_ != 0) return;
+  if (!doubts_waits()) return;
+  if (first_fault_ != 0) return AwaitWritersRest();
   if (MayBeRunning(Current())) {
     // A kernel may run for ever, so this cannot wait for it.
     PollFor(kLongestLinger, [&] { return postmortem_->IsDumping(); });
@@ -173,6 +187,7 @@ void FaultWatch::SettleBeforeExit() {
   } else if (postmortem_->IsDumping()) {
     AwaitDump(nullptr);
   }
+  AwaitWritersRest();
 }
 
 void FaultWatch::SettleBefore(const EndContext& end, Context context) {
@@ -184,6 +199,7 @@ void FaultWatch::SettleBefore(const EndContext& end, Context context) {
   } else if (postmortem_->IsDumping()) {
     AwaitDump(nullptr);
   }
+  AwaitWritersRest();
   postmortem_->DiscardRemarks();
 }
 
@@ -204,6 +220,7 @@ void FaultWatch::ReportUndelivered(std::string_view why) {
 void FaultWatch::Report(Context context, Status status, const CoreDump* dump,
                         const std::optional<Trace>& noticed) {
   if (errors_.contains(context.id)) return;
+  may_writer_be_busy_ = true;
   const DriverRemarks remarks = ReadRemarks();
   status = errors_[context.id] = StatusWithoutDumps(dump, remarks, status);
   if (dump == nullptr && !IsHardwareError(status) && SharesEarlierFault(context)) {

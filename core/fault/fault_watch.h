@@ -62,6 +62,7 @@ class FaultWatch {
   // Whether the GPU is running on, so that no dump can be under way.
   bool IsUndisturbed(Clock::duration patience);
   void Settle();
+  void AwaitWritersRest();
   // `call` is the one that will return the error, if any.
   void AwaitDump(const Call* call);
   void Report(Context context, Status status, const CoreDump* dump,
@@ -79,6 +80,7 @@ class FaultWatch {
   mutable std::mutex mutex_;
   absl::flat_hash_map<ContextId, Status> errors_;
   std::atomic<Ticks> first_fault_ = 0;
+  std::atomic<bool> may_writer_be_busy_ = false;
   std::atomic<uint64_t> later_failures_ = 0;
 
   std::mutex marking_;

@@ -29,6 +29,9 @@ class Postmortem {
   virtual DriverRemarks ReadRemarks() = 0;
   virtual void DiscardRemarks() = 0;
 
+  // Whether the driver's thread that writes dumps is at work, on a dump or on anything else.
+  virtual bool IsWriterBusy() = 0;
+
   // From now on, only a dump's first bytes show that it has begun.
   virtual void DisregardStart() = 0;
 

@@ -135,6 +135,14 @@ TEST(Assertion, KeepsItsErrorAndItsLaunchWhenTheDumpIsLost) {
   }
 }
 
+// The real driver is still at work after about one of these errors in six.
+TEST(Assertion, InSeveralWarpsLeavesTheExitStatusAlone) {
+  for (const std::string last_step : {"", " wait", " wait reset"}) {
+    const Vetted run = Vet(Take("start assert_in_warps" + last_step, "FAKE_CUDA_LATE_EXCEPTION=1"));
+    EXPECT_EQ(run.status, 0) << last_step << run.err;
+  }
+}
+
 TEST(Assertion, RulesOutLaunchesThatLackItsThread) {
   if (OnRealGpu()) GTEST_SKIP();
   const std::string message =
@@ -292,6 +300,7 @@ TEST(PlantedFault, NamesTheRightKernelAndNeverAWrongLine) {
     SCOPED_TRACE(seeds[i]);
     const Vetted run = runs[i].get();
     EXPECT_EQ(run.out, "wait=700\n");
+    EXPECT_EQ(run.status, 0);
     ASSERT_THAT(run.log.Rules(), ElementsAre("kernel-fault"));
     const Finding& finding = run.log.findings[0];
     const Culprit culprit(run.err);
