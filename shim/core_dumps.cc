@@ -13,6 +13,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/settings.h"
+#include "shim/abandoned_locks.h"
 #include "shim/driver_functions.h"
 #include "shim/driver_output.h"
 #include "shim/dump_file.h"
@@ -85,8 +86,7 @@ class RealPostmortem : public Postmortem {
   void Arm() {
     // Asking the loader under the lock could deadlock with a constructor that calls cuInit.
     if (functions_.Get() == nullptr) return;
-    const std::optional<LoadedObject> driver =
-        ObjectAt(reinterpret_cast<Address>(functions_.Get()->cuDeviceGetCount));
+    const std::optional<LoadedObject> driver = FindDriver();
     const bool has_writer = driver && access(DumpWriterBeside(*driver).c_str(), R_OK) == 0;
     const std::lock_guard lock(mutex_);
     if (std::exchange(is_decided_, true)) return;
@@ -155,7 +155,13 @@ class RealPostmortem : public Postmortem {
   }
   DriverRemarks ReadRemarks() override { return ReadDriverRemarks(); }
   void DiscardRemarks() override { DiscardDriverRemarks(); }
-  bool IsWriterBusy() override { return IsEventThreadBusy(); }
+  bool IsWriterBusy() override { return IsAnyEventThreadBusy(); }
+  void PrepareForEndOfContext() override {
+    if (!has_met_writer_ && !IsWriterNew()) return;
+    if (has_prepared_for_end_) return;
+    if (const std::optional<LoadedObject> driver = FindDriver()) TakeOverAbandonedLocks(*driver);
+    has_prepared_for_end_ = true;
+  }
   void DisregardStart() override { has_met_writer_ = IsDumpWriterLoaded(); }
 
   bool PassMark(ContextId current, absl::FunctionRef<bool()> gives_up) override {
@@ -212,6 +218,10 @@ class RealPostmortem : public Postmortem {
   template <typename Function, typename... Args>
   bool Succeeds(Function DumpFunctions::* member, Args... args) {
     return functions_.Call(member, args...) == CUDA_SUCCESS;
+  }
+
+  std::optional<LoadedObject> FindDriver() {
+    return ObjectAt(reinterpret_cast<Address>(functions_.Get()->cuDeviceGetCount));
   }
 
   static void MarkUnavailable(std::string_view why) {
@@ -281,6 +291,7 @@ class RealPostmortem : public Postmortem {
   DriverFunctions<DumpFunctions> functions_;
   DumpFile file_;
   std::atomic<bool> has_met_writer_ = false;
+  std::atomic<bool> has_prepared_for_end_ = false;
   std::atomic<uint64_t> look_ups_without_writer_ = 0;
   // They end with their contexts.
   absl::flat_hash_map<ContextId, std::pair<CUstream, CUevent>> marks_;

@@ -2,6 +2,7 @@
 
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <fstream>
 #include <string_view>
 #include <system_error>
@@ -18,17 +19,18 @@ std::vector<std::filesystem::path> EventThreadFolders() {
   return folders;
 }
 
-std::optional<bool> SleepsInPoll(const std::filesystem::path& folder) {
+std::optional<int> SystemCallOf(const std::filesystem::path& folder) {
   int call = 0;
-  if (!(std::ifstream(folder / "syscall") >> call)) return std::nullopt;
-  return call == SYS_poll || call == SYS_ppoll;
+  return std::ifstream(folder / "syscall") >> call ? std::optional(call) : std::nullopt;
 }
 
-bool IsEventThreadBusy() {
-  const std::vector<std::filesystem::path> folders = EventThreadFolders();
-  if (folders.empty()) return false;
-  if (const std::optional<bool> is_in_poll = SleepsInPoll(folders.front())) return !*is_in_poll;
-  return ReadThreadFile(folders.front() / "stat").find(") R ") != std::string::npos;
+bool IsAnyEventThreadBusy() {
+  // After a dump that failed, the writer's threads wait in these for ever.
+  constexpr int kIdleCalls[] = {SYS_poll, SYS_ppoll, SYS_epoll_wait, SYS_epoll_pwait, SYS_futex};
+  return std::ranges::any_of(EventThreadFolders(), [&](const std::filesystem::path& folder) {
+    if (const auto call = SystemCallOf(folder)) return std::ranges::count(kIdleCalls, *call) == 0;
+    return ReadThreadFile(folder / "stat").find(") R ") != std::string::npos;
+  });
 }
 
 std::string ReadThreadFile(const std::filesystem::path& path) {

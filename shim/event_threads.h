@@ -8,16 +8,14 @@
 
 namespace cuvet {
 
-// The folders, under /proc, of the threads that bear the name of the driver's event thread, oldest
-// first. That one sleeps in poll. Those that it starts, as for host functions, inherit its name but
-// sleep elsewhere.
+// The folders, under /proc, of the threads that bear the name of the driver's event thread. That
+// one sleeps in poll. Those that it starts, for host functions or dumps, inherit its name.
 std::vector<std::filesystem::path> EventThreadFolders();
 
-// Empty if the thread is running, or the system does not say.
-std::optional<bool> SleepsInPoll(const std::filesystem::path& folder);
+// The one that the thread sleeps in. Empty if it is running, or the system does not say.
+std::optional<int> SystemCallOf(const std::filesystem::path& folder);
 
-// Whether the driver's event thread is known to be at work.
-bool IsEventThreadBusy();
+bool IsAnyEventThreadBusy();
 
 std::string ReadThreadFile(const std::filesystem::path& path);
 

@@ -1,5 +1,6 @@
 #include "shim/stall_watch.h"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -43,8 +44,8 @@ struct EventThread {
 
 // Counts the looks at which it had run, since it last slept.
 void LookAt(const fs::path& folder, EventThread& thread) {
-  if (const std::optional<bool> is_in_poll = SleepsInPoll(folder)) {
-    ++(*is_in_poll ? thread.looks_in_poll : thread.looks_elsewhere);
+  if (const std::optional<int> call = SystemCallOf(folder)) {
+    ++(call == SYS_poll || call == SYS_ppoll ? thread.looks_in_poll : thread.looks_elsewhere);
   }
 
   const std::string status = ReadThreadFile(folder / "status");

@@ -148,7 +148,7 @@ Status FaultWatch::OnStickyError(Context context, const Call& call, Status statu
     Report(context, status, nullptr, state_.traces().Capture(call.api, call.origin));
   }
   if (was_known) ++later_failures_;
-  if (context.id == ContextId::kNone) return status;
+  if (context.id == ContextId::kNone) return AsEchoOfLatestFault(status);
   const auto known = errors_.find(context.id);
   return known != errors_.end() ? known->second : status;
 }
@@ -200,6 +200,7 @@ void FaultWatch::SettleBefore(const EndContext& end, Context context) {
     AwaitDump(nullptr);
   }
   AwaitWritersRest();
+  postmortem_->PrepareForEndOfContext();
   postmortem_->DiscardRemarks();
 }
 
@@ -224,10 +225,12 @@ void FaultWatch::Report(Context context, Status status, const CoreDump* dump,
   const DriverRemarks remarks = ReadRemarks();
   status = errors_[context.id] = StatusWithoutDumps(dump, remarks, status);
   if (dump == nullptr && !IsHardwareError(status) && SharesEarlierFault(context)) {
+    errors_[context.id] = AsEchoOfLatestFault(status);
     ++later_failures_;
     return;
   }
   if (first_fault_ == 0) first_fault_ = Now();
+  latest_error_ = status;
   const Scene scene{state_, context, status};
   if (IsHardwareError(status)) {
     Finding finding = ExplainHardwareError(scene, NameGpu(context.device));
@@ -253,6 +256,12 @@ bool FaultWatch::SharesEarlierFault(Context context) const {
   if (first_fault_ == 0) return false;
   const std::vector<PastLaunch> launches = state_.launches().In(context.id);
   return launches.empty() || launches.back().time < first_fault_;
+}
+
+// What else an assertion takes down has lost its code too.
+Status FaultWatch::AsEchoOfLatestFault(Status status) const {
+  return status == CUDA_ERROR_LAUNCH_FAILED && latest_error_ == CUDA_ERROR_ASSERT ? latest_error_
+                                                                                  : status;
 }
 
 Status FaultWatch::KnownError(Context context) const {

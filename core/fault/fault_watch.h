@@ -69,6 +69,7 @@ class FaultWatch {
               const std::optional<Trace>& noticed);
   DriverRemarks ReadRemarks();
   bool SharesEarlierFault(Context context) const;
+  Status AsEchoOfLatestFault(Status status) const;
   Status KnownError(Context context) const;
   std::string NameGpu(int device) const;
 
@@ -79,6 +80,7 @@ class FaultWatch {
   // Held while a finding is written, which so holds up every thread that meets the fault.
   mutable std::mutex mutex_;
   absl::flat_hash_map<ContextId, Status> errors_;
+  Status latest_error_ = CUDA_SUCCESS;
   std::atomic<Ticks> first_fault_ = 0;
   std::atomic<bool> may_writer_be_busy_ = false;
   std::atomic<uint64_t> later_failures_ = 0;

@@ -29,8 +29,11 @@ class Postmortem {
   virtual DriverRemarks ReadRemarks() = 0;
   virtual void DiscardRemarks() = 0;
 
-  // Whether the driver's thread that writes dumps is at work, on a dump or on anything else.
+  // Whether the driver's threads that write dumps are at work, on a dump or on anything else.
   virtual bool IsWriterBusy() = 0;
+
+  // Keeps what a failed dump has left behind from hanging the end of a context.
+  virtual void PrepareForEndOfContext() = 0;
 
   // From now on, only a dump's first bytes show that it has begun.
   virtual void DisregardStart() = 0;

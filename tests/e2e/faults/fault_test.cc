@@ -143,6 +143,15 @@ TEST(Assertion, InSeveralWarpsLeavesTheExitStatusAlone) {
   }
 }
 
+TEST(Assertion, WhoseDumpIsLostLetsItsContextEnd) {
+  for (const char* steps :
+       {"start assert_in_warps wait reset", "start assert_in_warps wait release retain",
+        "own_context start assert_in_warps wait destroy"}) {
+    SCOPED_TRACE(steps);
+    FaultOf(Take(steps, "FAKE_CUDA_LOSES_DUMPS=1"));
+  }
+}
+
 TEST(Assertion, RulesOutLaunchesThatLackItsThread) {
   if (OnRealGpu()) GTEST_SKIP();
   const std::string message =

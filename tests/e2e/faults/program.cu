@@ -207,6 +207,12 @@ constexpr struct {
     {"shared", [] { CULPRIT(LoadShared, <<<1, 1, 0, stream>>>(1 << 20, good)); }},
     {"overflow",
      [] { CULPRIT(LoadByte, <<<1, 1, 0, stream>>>(Buffer<char>(3UL << 30), 2100, good)); }},
+    {"own_context",
+     [] {
+       CUcontext context = nullptr;
+       cuInit(0);
+       cuCtxCreate(&context, nullptr, 0, 0);
+     }},
     {"next_device", [] { cudaSetDevice(1); }},
     {"first_device", [] { cudaSetDevice(0); }},
     {"default_stream", [] { stream = nullptr; }},
@@ -230,6 +236,18 @@ constexpr struct {
     {"free", []() -> int { return cudaFree(good); }},
     {"last_error", []() -> int { return cudaGetLastError(); }},
     {"reset", []() -> int { return cudaDeviceReset(); }},
+    {"destroy",
+     []() -> int {
+       CUcontext context = nullptr;
+       cuCtxGetCurrent(&context);
+       return cuCtxDestroy(context);
+     }},
+    {"release", []() -> int { return cuDevicePrimaryCtxRelease(0); }},
+    {"retain",
+     []() -> int {
+       CUcontext context = nullptr;
+       return cuDevicePrimaryCtxRetain(&context, 0);
+     }},
     {"shows_progress", []() -> int { return getenv("CUDA_COREDUMP_SHOW_PROGRESS") != nullptr; }},
     {"dumps_off", [] { return SwitchDumps(false); }},
     {"own_file", [] { return NameDump(getenv("DUMP")); }},

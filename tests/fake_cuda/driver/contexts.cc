@@ -56,6 +56,7 @@ void Activate(CUctx_st& context, CUdevice device) {
 }
 
 void Destroy(CUctx_st& context) {
+  PassDumpLock();
   AbandonCaptures(&context);
   DestroyStreams(&context);
   DestroyEvents(&context);

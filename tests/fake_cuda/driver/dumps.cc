@@ -9,8 +9,10 @@
 #include <cstdlib>
 #include <fstream>
 #include <map>
+#include <mutex>
 #include <string>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 #include "tests/fake_cuda/driver/api.h"
@@ -35,6 +37,7 @@ struct Dumps {
   unsigned flags = 0;
   std::string file;
   std::map<CUcontext, Pending> pending;
+  std::recursive_mutex lock;
 };
 
 Exception ExceptionOf(CUresult error) {
@@ -88,6 +91,7 @@ CUresult NoteKernelFault(CUcontext context, CUresult error, DumpedFault fault) {
   fault.has_thread = !GetMachine().threads_exit;
   if (GetMachine().loses_dumps != 0) {
     TellOfDump(fault);
+    std::thread([] { std::ignore = Global<Dumps>().lock.try_lock(); }).join();
   } else {
     Global<Dumps>().pending[context] = {std::move(fault), GetMachine().threads_exit ? 1 : 0};
   }
@@ -106,6 +110,8 @@ bool HidesFault(CUcontext context) {
   context->fault_seen = true;
   return true;
 }
+
+void PassDumpLock() { const std::lock_guard lock(Global<Dumps>().lock); }
 
 CUresult CoredumpSetAttribute(CUcoredumpSettings setting, void* value, size_t* size) {
   if (value == nullptr || size == nullptr) return CUDA_ERROR_INVALID_VALUE;

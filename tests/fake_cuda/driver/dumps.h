@@ -18,6 +18,9 @@ CUresult NoteKernelFault(CUcontext context, CUresult error, DumpedFault fault);
 // Whether a wait for the context succeeds although it has faulted. The dump is written meanwhile.
 bool HidesFault(CUcontext context);
 
+// The end of a context takes a lock, which a lost dump leaves with a thread that has ended.
+void PassDumpLock();
+
 }  // namespace fake_cuda::driver
 
 #endif  // TESTS_FAKE_CUDA_DRIVER_DUMPS_H_
