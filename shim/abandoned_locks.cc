@@ -10,7 +10,6 @@
 
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
-#include "shim/patch/object_file.h"
 
 namespace cuvet {
 namespace {
@@ -41,8 +40,13 @@ int LockOrTakeOver(pthread_mutex_t* mutex) {
 
 }  // namespace
 
-void TakeOverAbandonedLocks(const LoadedObject& driver) {
-  ObjectFile(driver).RedirectImport("pthread_mutex_lock", reinterpret_cast<void*>(LockOrTakeOver));
+void AbandonedLocks::Prepare(const LoadedObject& driver) {
+  lock_function_ = ObjectFile(driver).SlotOf("pthread_mutex_lock");
+}
+
+void AbandonedLocks::AllowTakeOver() {
+  std::call_once(allowed_,
+                 [&] { lock_function_.Redirect(reinterpret_cast<void*>(LockOrTakeOver)); });
 }
 
 }  // namespace cuvet

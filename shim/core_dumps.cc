@@ -86,13 +86,15 @@ class RealPostmortem : public Postmortem {
   void Arm() {
     // Asking the loader under the lock could deadlock with a constructor that calls cuInit.
     if (functions_.Get() == nullptr) return;
-    const std::optional<LoadedObject> driver = FindDriver();
+    const std::optional<LoadedObject> driver =
+        ObjectAt(reinterpret_cast<Address>(functions_.Get()->cuDeviceGetCount));
     const bool has_writer = driver && access(DumpWriterBeside(*driver).c_str(), R_OK) == 0;
     const std::lock_guard lock(mutex_);
     if (std::exchange(is_decided_, true)) return;
     if (const std::string_view obstacle = TryToArm(has_writer); !obstacle.empty()) {
       return MarkUnavailable(obstacle);
     }
+    abandoned_locks_.Prepare(*driver);
     is_armed_ = true;
     if (TheLayer().options().patch) ListenToDriver(*driver);
   }
@@ -157,11 +159,9 @@ class RealPostmortem : public Postmortem {
   void DiscardRemarks() override { DiscardDriverRemarks(); }
   bool IsWriterBusy() override { return IsAnyEventThreadBusy(); }
   void PrepareForEndOfContext() override {
-    if (!has_met_writer_ && !IsWriterNew()) return;
-    if (has_prepared_for_end_) return;
-    if (const std::optional<LoadedObject> driver = FindDriver()) TakeOverAbandonedLocks(*driver);
-    has_prepared_for_end_ = true;
+    if (has_met_writer_ || IsWriterNew()) abandoned_locks_.AllowTakeOver();
   }
+  void WatchEveryExit() override { SettleFaultsAtExit(); }
   void DisregardStart() override { has_met_writer_ = IsDumpWriterLoaded(); }
 
   bool PassMark(ContextId current, absl::FunctionRef<bool()> gives_up) override {
@@ -218,10 +218,6 @@ class RealPostmortem : public Postmortem {
   template <typename Function, typename... Args>
   bool Succeeds(Function DumpFunctions::* member, Args... args) {
     return functions_.Call(member, args...) == CUDA_SUCCESS;
-  }
-
-  std::optional<LoadedObject> FindDriver() {
-    return ObjectAt(reinterpret_cast<Address>(functions_.Get()->cuDeviceGetCount));
   }
 
   static void MarkUnavailable(std::string_view why) {
@@ -290,8 +286,8 @@ class RealPostmortem : public Postmortem {
 
   DriverFunctions<DumpFunctions> functions_;
   DumpFile file_;
+  AbandonedLocks abandoned_locks_;
   std::atomic<bool> has_met_writer_ = false;
-  std::atomic<bool> has_prepared_for_end_ = false;
   std::atomic<uint64_t> look_ups_without_writer_ = 0;
   // They end with their contexts.
   absl::flat_hash_map<ContextId, std::pair<CUstream, CUevent>> marks_;

@@ -113,7 +113,7 @@ void LoadWriter(const std::string& path, int flags) {
   const link_map* map = nullptr;
   if (handle == nullptr || dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) return;
   if (const auto writer = ObjectAt(reinterpret_cast<Address>(map->l_ld))) {
-    ObjectFile(*writer).RedirectImport("fprintf", reinterpret_cast<void*>(WritersFprintf));
+    ObjectFile(*writer).SlotOf("fprintf").Redirect(reinterpret_cast<void*>(WritersFprintf));
   }
 }
 
@@ -138,8 +138,8 @@ std::string DumpWriterBeside(const LoadedObject& driver) {
 void ListenToDriver(const LoadedObject& driver) {
   is_listening = true;
   const ObjectFile file(driver);
-  file.RedirectImport("vfprintf", reinterpret_cast<void*>(DriversVfprintf));
-  file.RedirectImport("dlopen", reinterpret_cast<void*>(CuvetDriversDlopen));
+  file.SlotOf("vfprintf").Redirect(reinterpret_cast<void*>(DriversVfprintf));
+  file.SlotOf("dlopen").Redirect(reinterpret_cast<void*>(CuvetDriversDlopen));
 }
 
 void PauseListeningToDriver(bool is_paused) { is_listening = !is_paused; }

@@ -88,6 +88,12 @@ void Settle(void*) {
 
 }  // namespace
 
+void SettleFaultsAtExit() {
+  std::atexit([] {
+    if (Layer* layer = internal::layer.load()) Guarded([&] { layer->faults().SettleBeforeExit(); });
+  });
+}
+
 Layer& internal::CreateLayer() {
   const std::lock_guard lock(creation);
   if (Layer* existing = layer.load()) return *existing;

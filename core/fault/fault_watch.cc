@@ -160,12 +160,14 @@ void FaultWatch::Settle() {
 
 // If several warps fault, the driver may hand a later one to the writer after the error has come.
 void FaultWatch::AwaitWritersRest() {
-  if (!may_writer_be_busy_.exchange(false)) return;
+  const uint64_t faults = dumped_faults_;
+  if (faults == rested_faults_) return;
   Clock::time_point last_busy = Clock::now();
   PollFor(kLongestWaitForRest, [&] {
     if (postmortem_->IsWriterBusy()) last_busy = Clock::now();
     return Clock::now() - last_busy >= kWritersRest;
   });
+  rested_faults_ = faults;
 }
 
 bool FaultWatch::MayBeRunning(Context context) const {
@@ -178,30 +180,35 @@ bool FaultWatch::MayBeRunning(Context context) const {
 }
 
 void FaultWatch::SettleBeforeExit() {
-  if (!doubts_waits()) return;
-  if (first_fault_ != 0) return AwaitWritersRest();
-  if (MayBeRunning(Current())) {
-    // A kernel may run for ever, so this cannot wait for it.
-    PollFor(kLongestLinger, [&] { return postmortem_->IsDumping(); });
-    Settle();
-  } else if (postmortem_->IsDumping()) {
-    AwaitDump(nullptr);
+  if (doubts_waits() && first_fault_ == 0) {
+    if (MayBeRunning(Current())) {
+      // A kernel may run for ever, so this cannot wait for it.
+      PollFor(kLongestLinger, [&] { return postmortem_->IsDumping(); });
+      Settle();
+    } else if (postmortem_->IsDumping()) {
+      AwaitDump(nullptr);
+    }
   }
   AwaitWritersRest();
 }
 
 void FaultWatch::SettleBefore(const EndContext& end, Context context) {
-  if (!doubts_waits()) return;
+  if (postmortem_ == nullptr || !postmortem_->is_armed()) return;
+  const bool is_current = context.id != ContextId::kNone && context.id == Current().id;
   // Destroying a context waits for its work anyway.
-  if (!end.only_if_unused && context.id != ContextId::kNone && context.id == Current().id) {
+  if (doubts_waits() && is_current && !end.only_if_unused) {
     postmortem_->Synchronize();
     Settle();
-  } else if (postmortem_->IsDumping()) {
+  } else if (doubts_waits() && postmortem_->IsDumping()) {
     AwaitDump(nullptr);
   }
   AwaitWritersRest();
   postmortem_->PrepareForEndOfContext();
-  postmortem_->DiscardRemarks();
+  // Otherwise the remarks are of another context, whose fault is yet to be reported.
+  if (HasFaulted(context.id) ||
+      (is_current && !end.only_if_unused && IsSticky(postmortem_->ErrorOf(nullptr)))) {
+    postmortem_->DiscardRemarks();
+  }
 }
 
 void FaultWatch::ReportUndelivered(std::string_view why) {
@@ -221,7 +228,7 @@ void FaultWatch::ReportUndelivered(std::string_view why) {
 void FaultWatch::Report(Context context, Status status, const CoreDump* dump,
                         const std::optional<Trace>& noticed) {
   if (errors_.contains(context.id)) return;
-  may_writer_be_busy_ = true;
+  if (doubts_waits() && dumped_faults_++ == 0) postmortem_->WatchEveryExit();
   const DriverRemarks remarks = ReadRemarks();
   status = errors_[context.id] = StatusWithoutDumps(dump, remarks, status);
   if (dump == nullptr && !IsHardwareError(status) && SharesEarlierFault(context)) {

@@ -82,7 +82,9 @@ class FaultWatch {
   absl::flat_hash_map<ContextId, Status> errors_;
   Status latest_error_ = CUDA_SUCCESS;
   std::atomic<Ticks> first_fault_ = 0;
-  std::atomic<bool> may_writer_be_busy_ = false;
+  // How many contexts have faulted with dumps on, and how many had when the writer last rested.
+  std::atomic<uint64_t> dumped_faults_ = 0;
+  std::atomic<uint64_t> rested_faults_ = 0;
   std::atomic<uint64_t> later_failures_ = 0;
 
   std::mutex marking_;

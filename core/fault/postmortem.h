@@ -34,6 +34,9 @@ class Postmortem {
 
   // Keeps what a failed dump has left behind from hanging the end of a context.
   virtual void PrepareForEndOfContext() = 0;
+  // Has any thread that exits settle first, ahead of the destructors of a writer that is loaded
+  // now.
+  virtual void WatchEveryExit() = 0;
 
   // From now on, only a dump's first bytes show that it has begun.
   virtual void DisregardStart() = 0;

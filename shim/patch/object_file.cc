@@ -78,9 +78,9 @@ bool ObjectFile::Needs(std::string_view library) const {
   return false;
 }
 
-bool ObjectFile::RedirectImport(std::string_view function, void* hook) const {
+ImportSlot ObjectFile::SlotOf(std::string_view function) const {
   const std::optional<Elf64_Shdr> slots = elf_ ? elf_->FindSection(".rela.plt") : std::nullopt;
-  if (!slots) return false;
+  if (!slots) return {};
   const Elf64_Shdr symbols = elf_->Section(slots->sh_link);
   const std::string_view names = elf_->ContentsOf(elf_->Section(symbols.sh_link));
   for (std::string_view rest = elf_->ContentsOf(*slots); !rest.empty();
@@ -88,24 +88,28 @@ bool ObjectFile::RedirectImport(std::string_view function, void* hook) const {
     const auto slot = ReadAs<Elf64_Rela>(rest);
     const auto symbol = ReadAs<Elf64_Sym>(
         Slice(elf_->ContentsOf(symbols), ELF64_R_SYM(slot.r_info) * sizeof(Elf64_Sym)));
-    if (StringAt(names, symbol.st_name) == function) return WriteSlot(bias_ + slot.r_offset, hook);
+    if (StringAt(names, symbol.st_name) != function) continue;
+    return {bias_ + slot.r_offset, IsSealed(bias_ + slot.r_offset)};
   }
-  return false;
+  return {};
 }
 
-bool ObjectFile::WriteSlot(Address slot, void* value) const {
-  const Address page = slot - slot % kPageBytes;
-  // The loader seals all but the last, partial page of this segment.
-  const bool is_sealed = std::ranges::any_of(segments_, [&](const Elf64_Phdr& segment) {
+// The loader seals all but the last, partial page of this segment.
+bool ObjectFile::IsSealed(Address address) const {
+  return std::ranges::any_of(segments_, [&](const Elf64_Phdr& segment) {
     const Address begin = bias_ + segment.p_vaddr;
-    return segment.p_type == PT_GNU_RELRO && slot >= begin &&
-           page + kPageBytes <= begin + segment.p_memsz;
+    return segment.p_type == PT_GNU_RELRO && address >= begin &&
+           address - address % kPageBytes + kPageBytes <= begin + segment.p_memsz;
   });
+}
+
+bool ImportSlot::Redirect(void* hook) const {
+  void* page = reinterpret_cast<void*>(address - address % kPageBytes);
   const auto protect = [&](int protection) {
-    return !is_sealed || mprotect(reinterpret_cast<void*>(page), kPageBytes, protection) == 0;
+    return !is_sealed || mprotect(page, kPageBytes, protection) == 0;
   };
-  if (!protect(PROT_READ | PROT_WRITE)) return false;
-  std::atomic_ref(*reinterpret_cast<void**>(slot)).store(value);
+  if (address == 0 || !protect(PROT_READ | PROT_WRITE)) return false;
+  std::atomic_ref(*reinterpret_cast<void**>(address)).store(hook);
   protect(PROT_READ);
   return true;
 }

@@ -13,6 +13,15 @@ namespace cuvet {
 // Reads no file. The result lives as long as the object stays loaded.
 std::span<const Elf64_Phdr> SegmentsOf(const LoadedObject& object);
 
+// Where an object's linkage table holds the address of another library's function.
+struct ImportSlot {
+  Address address = 0;  // Zero if there is none.
+  bool is_sealed = false;
+
+  // Sends the object's own calls to `hook`. Returns false if the slot cannot be written.
+  bool Redirect(void* hook) const;
+};
+
 // The file of a loaded object, for the parts that the loader leaves out.
 class ObjectFile {
  public:
@@ -35,12 +44,10 @@ class ObjectFile {
   // Whether the object is linked to a library whose name starts so.
   bool Needs(std::string_view library) const;
 
-  // Sends the object's own calls of another library's function to `hook`. Returns false if it makes
-  // none through its linkage table, or that cannot be written.
-  bool RedirectImport(std::string_view function, void* hook) const;
+  ImportSlot SlotOf(std::string_view function) const;
 
  private:
-  bool WriteSlot(Address slot, void* value) const;
+  bool IsSealed(Address address) const;
 
   Address bias_;
   std::span<const Elf64_Phdr> segments_;

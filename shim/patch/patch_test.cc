@@ -179,11 +179,11 @@ TEST(ObjectFile, FindsTheProgramsCode) {
 TEST(ObjectFile, RedirectsAnImport) {
   const ObjectFile file(LoadedObjects().front());
   pid_t (*const hook)() = [] { return -7; };
-  EXPECT_FALSE(file.RedirectImport("getpp", reinterpret_cast<void*>(hook)));
+  EXPECT_FALSE(file.SlotOf("getpp").Redirect(reinterpret_cast<void*>(hook)));
   EXPECT_GE(getppid(), 0);
-  EXPECT_TRUE(file.RedirectImport("getppid", reinterpret_cast<void*>(hook)));
+  EXPECT_TRUE(file.SlotOf("getppid").Redirect(reinterpret_cast<void*>(hook)));
   EXPECT_EQ(getppid(), -7);
-  file.RedirectImport("getppid", dlsym(RTLD_DEFAULT, "getppid"));
+  file.SlotOf("getppid").Redirect(dlsym(RTLD_DEFAULT, "getppid"));
 }
 
 }  // namespace

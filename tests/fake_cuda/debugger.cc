@@ -17,8 +17,10 @@ const bool shows_progress = std::getenv("CUDA_COREDUMP_SHOW_PROGRESS") != nullpt
 
 class LateWork {
  public:
-  // The real one crashes if the process exits under it.
-  ~LateWork() {
+  ~LateWork() { Disturb(); }
+
+  // The real one crashes if the process or the context ends under it.
+  void Disturb() const {
     if (is_under_way_) std::raise(SIGSEGV);
   }
 
@@ -52,3 +54,5 @@ extern "C" [[gnu::visibility("default")]] void FakeTellOfDump(const char* kernel
   }
   if (std::getenv("FAKE_CUDA_LATE_EXCEPTION") != nullptr) late_work.Start();
 }
+
+extern "C" [[gnu::visibility("default")]] void FakeTellOfContextsEnd() { late_work.Disturb(); }

@@ -137,10 +137,20 @@ TEST(Assertion, KeepsItsErrorAndItsLaunchWhenTheDumpIsLost) {
 
 // The real driver is still at work after about one of these errors in six.
 TEST(Assertion, InSeveralWarpsLeavesTheExitStatusAlone) {
-  for (const std::string last_step : {"", " wait", " wait reset"}) {
-    const Vetted run = Vet(Take("start assert_in_warps" + last_step, "FAKE_CUDA_LATE_EXCEPTION=1"));
-    EXPECT_EQ(run.status, 0) << last_step << run.err;
+  for (const std::string last_steps :
+       {"", " wait", " wait reset", " wait exit_in_thread", " wait retain release_in_thread nap"}) {
+    const Vetted run =
+        Vet(Take("start assert_in_warps" + last_steps, "FAKE_CUDA_LATE_EXCEPTION=1"));
+    EXPECT_EQ(run.status, 0) << last_steps << run.err;
+    if (OnRealGpu() && last_steps.empty()) continue;  // The kernel may not have started.
+    EXPECT_THAT(run.log.Rules(), ElementsAre("kernel-fault")) << last_steps;
   }
+}
+
+TEST(Assertion, KeepsItsErrorWhenAnotherContextEnds) {
+  if (OnRealGpu()) GTEST_SKIP();
+  EXPECT_EQ(Vet(Take("start assert own_context destroy wait", "FAKE_CUDA_LOSES_DUMPS=1")).out,
+            "destroy=0\nwait=710\n");
 }
 
 TEST(Assertion, WhoseDumpIsLostLetsItsContextEnd) {

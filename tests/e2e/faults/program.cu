@@ -216,6 +216,8 @@ constexpr struct {
     {"next_device", [] { cudaSetDevice(1); }},
     {"first_device", [] { cudaSetDevice(0); }},
     {"default_stream", [] { stream = nullptr; }},
+    {"exit_in_thread", [] { std::thread(exit, EXIT_SUCCESS).join(); }},
+    {"release_in_thread", [] { std::thread(cuDevicePrimaryCtxRelease, 0).detach(); }},
     {"nap", [] { usleep(15000); }},
 };
 

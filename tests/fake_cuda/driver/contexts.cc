@@ -56,7 +56,7 @@ void Activate(CUctx_st& context, CUdevice device) {
 }
 
 void Destroy(CUctx_st& context) {
-  PassDumpLock();
+  NoteEndOfContext();
   AbandonCaptures(&context);
   DestroyStreams(&context);
   DestroyEvents(&context);

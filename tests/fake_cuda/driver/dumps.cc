@@ -38,6 +38,7 @@ struct Dumps {
   std::string file;
   std::map<CUcontext, Pending> pending;
   std::recursive_mutex lock;
+  void* writer = nullptr;
 };
 
 Exception ExceptionOf(CUresult error) {
@@ -71,6 +72,7 @@ void PrintAssertion(const DumpedFault& fault) {
 
 void TellOfDump(const DumpedFault& fault) {
   if (void* writer = dlopen("libcudadebugger.so.1", RTLD_NOW)) {
+    Global<Dumps>().writer = writer;
     reinterpret_cast<void (*)(const char*, int)>(dlsym(writer, "FakeTellOfDump"))(
         GetMachine().loses_dumps == 2 ? nullptr : fault.kernel.c_str(),
         static_cast<int>(fault.exception));
@@ -111,7 +113,12 @@ bool HidesFault(CUcontext context) {
   return true;
 }
 
-void PassDumpLock() { const std::lock_guard lock(Global<Dumps>().lock); }
+void NoteEndOfContext() {
+  const std::lock_guard lock(Global<Dumps>().lock);
+  if (void* writer = Global<Dumps>().writer) {
+    reinterpret_cast<void (*)()>(dlsym(writer, "FakeTellOfContextsEnd"))();
+  }
+}
 
 CUresult CoredumpSetAttribute(CUcoredumpSettings setting, void* value, size_t* size) {
   if (value == nullptr || size == nullptr) return CUDA_ERROR_INVALID_VALUE;

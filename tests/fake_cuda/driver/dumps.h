@@ -18,8 +18,8 @@ CUresult NoteKernelFault(CUcontext context, CUresult error, DumpedFault fault);
 // Whether a wait for the context succeeds although it has faulted. The dump is written meanwhile.
 bool HidesFault(CUcontext context);
 
-// The end of a context takes a lock, which a lost dump leaves with a thread that has ended.
-void PassDumpLock();
+// Takes a lock that a lost dump leaves with a thread that has ended, and tells the dump's writer.
+void NoteEndOfContext();
 
 }  // namespace fake_cuda::driver
 
