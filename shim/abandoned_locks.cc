@@ -30,7 +30,6 @@ bool TakeOverIfAbandoned(pthread_mutex_t& mutex) {
 
 int LockOrTakeOver(pthread_mutex_t* mutex) {
   constexpr absl::Duration kOwnerLookInterval = absl::Milliseconds(20);
-  if (const int error = pthread_mutex_trylock(mutex); error != EBUSY) return error;
   while (true) {
     const timespec deadline = absl::ToTimespec(absl::Now() + kOwnerLookInterval);
     const int error = pthread_mutex_timedlock(mutex, &deadline);

@@ -158,7 +158,9 @@ class RealPostmortem : public Postmortem {
   DriverRemarks ReadRemarks() override { return ReadDriverRemarks(); }
   void DiscardRemarks() override { DiscardDriverRemarks(); }
   bool IsWriterBusy() override { return IsAnyEventThreadBusy(); }
-  void PrepareForEndOfContext() override { abandoned_locks_.AllowTakeOver(); }
+  void PrepareForEndOfContext() override {
+    if (has_met_writer_ || IsWriterNew()) abandoned_locks_.AllowTakeOver();
+  }
   void WatchEveryExit() override { SettleFaultsAtExit(); }
   void DisregardStart() override { has_met_writer_ = IsDumpWriterLoaded(); }
 

@@ -118,22 +118,19 @@ void FaultWatch::AwaitDump(const Call* call) {
     if (own == CUDA_SUCCESS) postmortem_->DisregardStart();
     return;
   }
-  NoteDumpedFault();
   std::vector<CUcontext> contexts = dump ? dump->contexts : std::vector<CUcontext>();
   if (contexts.empty()) contexts = {state_.driver().CurrentContext().value_or(nullptr)};
   // The program's next call must fail by itself.
   PollFor(dump ? kLongestErrorDelay : seconds(0), [&] {
-    bool have_all_ended = true;
     for (const CUcontext context : contexts) {
       const Status status = postmortem_->ErrorOf(context);
-      have_all_ended &= status != CUDA_SUCCESS;
       if (!IsSticky(status)) continue;
       Report(state_.contexts().Find(context), status, dump ? &*dump : nullptr,
              call != nullptr ? std::optional(state_.traces().Capture(call->api, call->origin))
                              : std::nullopt);
       return true;
     }
-    return have_all_ended;
+    return false;
   });
   postmortem_->DiscardDump();
 }
@@ -159,10 +156,6 @@ Status FaultWatch::OnStickyError(Context context, const Call& call, Status statu
 void FaultWatch::Settle() {
   IsUndisturbed(kLongestLastMark);
   if (postmortem_->IsDumping()) AwaitDump(nullptr);
-}
-
-void FaultWatch::NoteDumpedFault() {
-  if (dumped_faults_++ == 0) postmortem_->WatchEveryExit();
 }
 
 // If several warps fault, the driver may hand a later one to the writer after the error has come.
@@ -235,7 +228,7 @@ void FaultWatch::ReportUndelivered(std::string_view why) {
 void FaultWatch::Report(Context context, Status status, const CoreDump* dump,
                         const std::optional<Trace>& noticed) {
   if (errors_.contains(context.id)) return;
-  if (doubts_waits()) NoteDumpedFault();
+  if (doubts_waits() && dumped_faults_++ == 0) postmortem_->WatchEveryExit();
   const DriverRemarks remarks = ReadRemarks();
   status = errors_[context.id] = StatusWithoutDumps(dump, remarks, status);
   if (dump == nullptr && !IsHardwareError(status) && SharesEarlierFault(context)) {

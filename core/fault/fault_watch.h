@@ -62,7 +62,6 @@ class FaultWatch {
   // Whether the GPU is running on, so that no dump can be under way.
   bool IsUndisturbed(Clock::duration patience);
   void Settle();
-  void NoteDumpedFault();
   void AwaitWritersRest();
   // `call` is the one that will return the error, if any.
   void AwaitDump(const Call* call);
@@ -83,7 +82,7 @@ class FaultWatch {
   absl::flat_hash_map<ContextId, Status> errors_;
   Status latest_error_ = CUDA_SUCCESS;
   std::atomic<Ticks> first_fault_ = 0;
-  // A count that rises with each fault that is dumped, and its value when the writer last rested.
+  // How many contexts have faulted with dumps on, and how many had when the writer last rested.
   std::atomic<uint64_t> dumped_faults_ = 0;
   std::atomic<uint64_t> rested_faults_ = 0;
   std::atomic<uint64_t> later_failures_ = 0;

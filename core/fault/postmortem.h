@@ -32,7 +32,7 @@ class Postmortem {
   // Whether the driver's threads that write dumps are at work, on a dump or on anything else.
   virtual bool IsWriterBusy() = 0;
 
-  // Keeps a dump that has failed, or fails meanwhile, from hanging the end of a context.
+  // Keeps what a failed dump has left behind from hanging the end of a context.
   virtual void PrepareForEndOfContext() = 0;
   // Has any thread that exits settle first, ahead of the destructors of a writer that is loaded
   // now.

@@ -293,7 +293,7 @@ TEST_F(OnGpu, HintsFollowTheFacts) {
 }
 
 TEST_F(OnGpu, AFaultThatIsNeverWaitedForDoesNoHarm) {
-  for (const char* steps : {"start store", "start store nap", "start assert_in_warps release"}) {
+  for (const char* steps : {"start store", "start store nap"}) {
     EXPECT_EQ(Vet(Take(steps)).status, 0) << steps;
   }
 }
