@@ -19,7 +19,7 @@ class LateWork {
  public:
   ~LateWork() { Disturb(); }
 
-  // The real one crashes if the process or the context ends under it.
+  // The real one crashes if the process ends under it. A context's end is presumed to be as bad.
   void Disturb() const {
     if (is_under_way_) std::raise(SIGSEGV);
   }

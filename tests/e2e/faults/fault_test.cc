@@ -135,7 +135,7 @@ TEST(Assertion, KeepsItsErrorAndItsLaunchWhenTheDumpIsLost) {
   }
 }
 
-// The real driver is still at work after about one of these errors in three.
+// With the real driver, about one such exit in three crashes unless it waits for the dump's writer.
 TEST(Assertion, InSeveralWarpsLeavesTheExitStatusAlone) {
   for (const std::string last_steps :
        {"", " wait", " wait reset", " wait exit_in_thread", " wait retain release_in_thread nap"}) {
