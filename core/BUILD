@@ -11,6 +11,7 @@ cc_library(
         "//core/guard",
         "//core/options",
         "//core/order",
+        "//core/progress",
         "//core/repair",
         "//core/report",
         "//core/rules",
@@ -25,6 +26,7 @@ cc_test(
     srcs = ["layer_test.cc"],
     deps = [
         ":layer",
+        "//core/state:silent_driver",
         "@conda//:gtest_main",
     ],
 )

@@ -19,6 +19,11 @@ bool IsOrdinaryAnswer(Status status) {
          status == CUDA_ERROR_PEER_ACCESS_NOT_ENABLED;
 }
 
+std::optional<Tracker> MakeTracker(Attribution attribution, ProgressDriver* driver) {
+  if (attribution == Attribution::kOff || driver == nullptr) return std::nullopt;
+  return std::optional<Tracker>(std::in_place, *driver, attribution != Attribution::kMarks);
+}
+
 void NoteFailure(const Attempt& attempt, Finding& finding) {
   if (attempt.ok()) return;
   absl::StrAppend(&finding.hint, finding.hint.empty() ? "" : "; ",
@@ -29,12 +34,13 @@ void NoteFailure(const Attempt& attempt, Finding& finding) {
 
 Layer::Layer(Options options, Driver& driver, Actions& actions, Host& host, Log& log,
              std::function<void()> on_first_error, Postmortem* postmortem,
-             GuardDriver* guard_driver)
+             ProgressDriver* progress_driver, GuardDriver* guard_driver)
     : options_(std::move(options)),
-      state_(driver, host, options_.attribution),
+      state_(driver, host, options_.attribution != Attribution::kOff),
       reporter_(options_, state_.traces(), host, log),
       on_first_error_(std::move(on_first_error)),
-      faults_(state_, postmortem, std::bind_front(&Layer::ReportAlone, this)),
+      tracker_(MakeTracker(options_.attribution, progress_driver)),
+      faults_(state_, postmortem, tracker_ ? &*tracker_ : nullptr, std::bind_front(&Layer::ReportAlone, this)),
       order_(options_.stream_order ? std::make_unique<OrderChecker>(state_) : nullptr),
       repairer_(options_.repair ? std::make_unique<Repairer>(actions, state_, reporter_) : nullptr),
       launches_block_(Environment("CUDA_LAUNCH_BLOCKING") == "1") {
@@ -47,7 +53,7 @@ Layer::Layer(Options options, Driver& driver, Actions& actions, Host& host, Log&
   if (options_.hang_timeout == 0) return;
   const std::chrono::duration<double> timeout(options_.hang_timeout);
   watchdog_ = std::make_unique<Watchdog>(
-      state_, std::chrono::duration_cast<Watchdog::Clock::duration>(timeout),
+      state_, tracker_ ? &*tracker_ : nullptr, std::chrono::duration_cast<Watchdog::Clock::duration>(timeout),
       std::bind_front(&Layer::ReportAlone, this));
 }
 
@@ -193,15 +199,30 @@ Context Layer::ContextOf(const Wait& wait, const Call& call) const {
                                  : ContextOf(static_cast<const Operation&>(wait), call);
 }
 
-Status Layer::AfterBlockingLaunch(Call& call) {
+void Layer::AfterBlockingLaunch(Call& call) {
   call.started = Now();
-  if (faults_.doubts_waits()) {
-    if (const Status error = faults_.Confirm(call.context, Wait{}, call))
-      return NoteFault(call, error);
-  }
-  state_.Record(Wait{}, call);
+  state_.Record(Wait{{.stream = nullptr}}, call);
   if (guard_ != nullptr) guard_->AfterBlockingLaunch(call);
-  return CUDA_SUCCESS;
+}
+
+void Layer::BeforeEndOfContext(Call& call) {
+  faults_.LookForUnseenFault();
+  if (!tracker_) return;
+  tracker_->Pause();
+  call.has_paused_tracker = true;
+}
+
+void Layer::AfterEndOfContext(const EndContext& end, const Call& call, Status status) {
+  if (!call.has_paused_tracker) return;
+  // Even a call that returns a fault's error may have ended the context.
+  const bool may_have_run = status == CUDA_SUCCESS || IsSticky(status);
+  Context ended;
+  if (may_have_run && state_.HasEnded(end, call)) {
+    ended = {call.context.id, call.context.device};
+  } else if (may_have_run && end.green != nullptr) {
+    ended = call.context;
+  }
+  tracker_->Resume(ended);
 }
 
 void Layer::WatchWait(const Operation& operation, const Call& call, bool is_a_wait) {
@@ -232,20 +253,24 @@ void Layer::ReportLeaks(std::optional<ContextId> context) {
 }
 
 void Layer::BeforeExit() {
-  faults_.SettleBeforeExit();
+  faults_.LookForUnseenFault();
   if (guard_ != nullptr) guard_->BeforeExit();
 }
 
 int Layer::Finish(int exit_status) {
   if (options_.leak_check) ReportLeaks(std::nullopt);
   uint64_t calls = 0;
-  calls_.ForEach([&](const std::atomic<uint64_t>& count) { calls += count.load(); });
+  calls_.ForEach([&](const CallCount& thread) { calls += thread.count; });
   if (std::string gap = state_.traces().Unavailable(); !gap.empty()) {
     reporter_.MarkUnavailable(std::move(gap));
   }
-  const Summary summary =
-      reporter_.Finish(calls, faults_.later_failures(),
-                       guard_ != nullptr ? std::optional(guard_->counts()) : std::nullopt);
+  std::optional<AttributionMethod> attribution;
+  if (tracker_ && !state_.launches().empty()) {
+    attribution = {tracker_->method() == Tracker::Method::kMarks, tracker_->WhyMarks()};
+  }
+  const Summary summary = reporter_.Finish(
+      calls, faults_.later_failures(),
+      guard_ != nullptr ? std::optional(guard_->counts()) : std::nullopt, attribution);
   return exit_status == 0 && summary.errors != 0 ? options_.error_exitcode : exit_status;
 }
 

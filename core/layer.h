@@ -18,6 +18,7 @@
 #include "core/guard/guard.h"
 #include "core/options/options.h"
 #include "core/order/order_checker.h"
+#include "core/progress/tracker.h"
 #include "core/repair/repairer.h"
 #include "core/report/reporter.h"
 #include "core/rules/rules.h"
@@ -34,7 +35,7 @@ class Layer {
 
   Layer(Options options, Driver& driver, Actions& actions, Host& host, Log& log,
         std::function<void()> on_first_error, Postmortem* postmortem = nullptr,
-        GuardDriver* guard_driver = nullptr);
+        ProgressDriver* progress_driver = nullptr, GuardDriver* guard_driver = nullptr);
 
   // Whether a runtime call is checked before it runs. For the rest it is enough to check the driver
   // calls that they make, and to explain their failures.
@@ -61,6 +62,9 @@ class Layer {
     }
     if (call.level == Level::kRuntime) return std::nullopt;
     state_.Prepare(operation, call);
+    if constexpr (kIsLaunch<Op>) {
+      if (tracker_ && !call.capturing) tracker_->BeforeLaunch(call);
+    }
     if constexpr (OrderChecker::kIsSeenBefore<Op>) {
       if (order_ != nullptr) [[unlikely]] {
         if (const Verdict verdict = order_->Before(operation, call)) Report(*verdict, call);
@@ -69,7 +73,7 @@ class Layer {
     if (watchdog_ != nullptr && MayBlock(operation)) [[unlikely]] {
       WatchWait(operation, call, std::is_same_v<Op, Wait>);
     }
-    if constexpr (std::is_same_v<Op, EndContext>) faults_.SettleBefore(operation, call.context);
+    if constexpr (std::is_same_v<Op, EndContext>) BeforeEndOfContext(call);
     if constexpr (requires { guard_->Perform(operation, call); }) {
       if (guard_ != nullptr) [[unlikely]] {
         return OfferToGuard(operation, call);
@@ -78,9 +82,9 @@ class Layer {
     return std::nullopt;
   }
 
-  // Returns the status that the program gets, which only a fault changes.
   template <typename Op>
-  [[gnu::always_inline]] Status After(const Op& operation, Call& call, Status status) {
+  [[gnu::always_inline]] void After(const Op& operation, Call& call, Status status) {
+    if constexpr (std::is_same_v<Op, EndContext>) AfterEndOfContext(operation, call, status);
     if (watchdog_ != nullptr && MayBlock(operation)) [[unlikely]] {
       watchdog_->Leave();
     }
@@ -90,11 +94,8 @@ class Layer {
     if (status != CUDA_SUCCESS) [[unlikely]] {
       return Explain(operation, call, status);
     }
-    if (call.level == Level::kRuntime) return status;
-    if (HasWaited(operation) && faults_.doubts_waits() && !call.capturing) {
-      status = faults_.Confirm(ContextOf(operation, call), AsWait(operation), call);
-      if (status != CUDA_SUCCESS) return NoteFault(call, status);
-    }
+    if (call.level == Level::kRuntime) return;
+    if (tracker_ && !call.capturing) Track(operation, call);
     if constexpr (requires { guard_->Observe(operation, call); }) {
       if (guard_ != nullptr) [[unlikely]] {
         guard_->Observe(operation, call);
@@ -105,9 +106,8 @@ class Layer {
       CheckOrder(operation, call);
     }
     if (kIsLaunch<Op> && launches_block_ && !call.capturing) [[unlikely]] {
-      return AfterBlockingLaunch(call);
+      AfterBlockingLaunch(call);
     }
-    return status;
   }
 
   // Logs the finding of a runtime call whose repair depended on how the call would end.
@@ -121,12 +121,17 @@ class Layer {
 
   const Options& options() const { return options_; }
   Reporter& reporter() { return reporter_; }
-  FaultWatch& faults() { return faults_; }
 
  private:
   struct Demand {
     size_t bytes = 0;
     bool on_host = false;
+  };
+
+  struct CallCount {
+    void Absorb(const CallCount& exiting) { count += exiting.count; }
+
+    std::atomic<uint64_t> count = 0;
   };
 
   struct Withheld {
@@ -149,26 +154,28 @@ class Layer {
   template <typename Op>
   static constexpr bool kIsLaunch = std::is_same_v<Op, Launch> || std::is_same_v<Op, LaunchGraph>;
 
-  // Whether the call, having succeeded, would have returned the error of an earlier fault.
-  static bool HasWaited(const Operation&) { return false; }
-  static bool HasWaited(const Wait&) { return true; }
-  bool HasWaited(const Copy& copy) const {
-    return !copy.is_async ||
-           (copy.dst.label != Operand::Label::kDevice && copy.dst.form == Operand::Form::kPointer &&
-            state_.memory().Glance(copy.dst.address).is == Region::Is::kPageable);
-  }
-  static bool HasWaited(const Free& free) { return free.way != Free::Way::kFreeAsync; }
-
-  static Wait AsWait(const Operation&) { return {}; }
-  static Wait AsWait(const Wait& wait) { return wait; }
-
-  // A launch does once the queue is full.
+  // Whether the call can block the host. A launch blocks when the driver's queue is full.
   template <typename Op>
-  bool MayBlock(const Op& operation) const {
+  static bool MayBlock(const Op& operation) {
     if constexpr (std::is_same_v<Op, Wait>) return !operation.is_query;
+    if constexpr (std::is_same_v<Op, Free>) return operation.way != Free::Way::kFreeAsync;
     return kIsLaunch<Op> || std::is_same_v<Op, Copy> || std::is_same_v<Op, Fill> ||
-           std::is_same_v<Op, EndContext> || std::is_same_v<Op, UnloadCode> || HasWaited(operation);
+           std::is_same_v<Op, EndContext> || std::is_same_v<Op, UnloadCode>;
   }
+
+  // Tells the tracker of a driver call that has succeeded.
+  template <typename Op>
+  [[gnu::always_inline]] void Track(const Op& operation, Call& call) {
+    if constexpr (kIsLaunch<Op>) {
+      call.position = tracker_->AfterLaunch(StreamOf(operation, call), call);
+    } else if constexpr (std::is_same_v<Op, Wait>) {
+      if (operation.events[0] == nullptr) tracker_->AfterWait(call, ContextOf(operation, call));
+    } else if constexpr (std::is_same_v<Op, CreateContext> || std::is_same_v<Op, RetainContext>) {
+      tracker_->OnContext(*operation.result);
+    }
+  }
+  void BeforeEndOfContext(Call& call);
+  void AfterEndOfContext(const EndContext& end, const Call& call, Status status);
 
   static bool IsAboutCapture(Status status);
   static bool MayBlameArguments(Status status);
@@ -205,21 +212,22 @@ class Layer {
   }
 
   template <typename Op>
-  [[gnu::noinline]] Status Explain(const Op& operation, Call& call, Status status) {
+  [[gnu::noinline]] void Explain(const Op& operation, Call& call, Status status) {
     Count(call);
-    if (!BeginFailure(operation, call, status)) return status;
+    if (!BeginFailure(operation, call, status)) return;
     if (call.level == Level::kRuntime || !call.is_driver_running) state_.Resolve(operation, call);
     if (IsSticky(status)) {
-      if (call.level == Level::kRuntime && call.has_met_fault) return status;
+      if (call.level == Level::kRuntime && call.has_met_fault) return;
       // With CUDA_LAUNCH_BLOCKING, a launch returns its own fault.
       if constexpr (kIsLaunch<Op>) {
         if (call.level == Level::kDriver && launches_block_ && !faults_.HasFaulted(std::nullopt)) {
+          if (tracker_ && !call.capturing) Track(operation, call);
           state_.Record(operation, call);
         }
       }
-      return NoteFault(call, faults_.OnStickyError(ContextOf(operation, call), call, status));
+      call.outermost().has_met_fault = true;
+      return faults_.OnStickyError(ContextOf(operation, call), call, status);
     }
-    if (call.level == Level::kDriver) state_.RecordRefusal(operation);
     if (status == CUDA_ERROR_OUT_OF_MEMORY) {
       const Demand demand = DemandOf(operation);
       if (IsOutOfMemoryNoteDue())
@@ -234,7 +242,6 @@ class Layer {
       // Under a runtime call, that one's rules come first, and the runtime may yet recover.
       Report(DescribeFailure(call, state_), call);
     }
-    return status;
   }
 
   template <typename Op>
@@ -252,12 +259,13 @@ class Layer {
   template <typename Op>
   [[gnu::noinline]] Answer OfferToGuard(const Op& operation, Call& call) {
     const Guard::Outcome outcome = guard_->Perform(operation, call);
-    return outcome ? Answer(After(operation, call, *outcome)) : std::nullopt;
+    if (outcome) After(operation, call, *outcome);
+    return outcome;
   }
 
   void Count(Call& call) {
     if (std::exchange(call.outermost().is_counted, true)) return;
-    std::atomic<uint64_t>& calls = calls_.Mine();
+    std::atomic<uint64_t>& calls = calls_.Mine().count;
     calls.store(calls.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   }
 
@@ -279,11 +287,7 @@ class Layer {
   // Of the event or context that the call names, or else the call's own.
   Context ContextOf(const Operation& operation, const Call& call) const;
   Context ContextOf(const Wait& wait, const Call& call) const;
-  static Status NoteFault(Call& call, Status status) {
-    call.outermost().has_met_fault = true;
-    return status;
-  }
-  Status AfterBlockingLaunch(Call& call);
+  void AfterBlockingLaunch(Call& call);
   void WatchWait(const Operation& operation, const Call& call, bool is_a_wait);
   // For a finding that has its own stack.
   void ReportAlone(const Finding& finding);
@@ -295,6 +299,7 @@ class Layer {
   Reporter reporter_;
   std::function<void()> on_first_error_;
   std::atomic<bool> has_error_ = false;
+  std::optional<Tracker> tracker_;  // Empty with attribution=0.
   FaultWatch faults_;
   // These are null without their options.
   std::unique_ptr<Guard> guard_;
@@ -302,7 +307,7 @@ class Layer {
   std::unique_ptr<Repairer> repairer_;
   std::unique_ptr<Watchdog> watchdog_;
   const bool launches_block_;
-  PerThread<std::atomic<uint64_t>> calls_;
+  PerThread<CallCount> calls_;
   PerThread<Withheld> withheld_;
 
   std::mutex mutex_;

@@ -4,6 +4,7 @@
 #include <map>
 #include <thread>
 
+#include "core/state/silent_driver.h"
 #include "gtest/gtest.h"
 
 namespace cuvet {
@@ -15,7 +16,7 @@ using Names = std::vector<std::string_view>;
 // Not mapped on the host.
 constexpr Address kDevice = 0x7000'8020'0000;
 
-class StubDriver : public Driver {
+class StubDriver : public SilentDriver {
  public:
   std::optional<CUcontext> CurrentContext() override { return reinterpret_cast<CUcontext>(this); }
   std::optional<int> DeviceOf(CUcontext) override { return 0; }
@@ -32,18 +33,7 @@ class StubDriver : public Driver {
     if (next == memory.begin() || !std::prev(next)->second.Contains(address)) return Allocation{};
     return std::prev(next)->second;
   }
-  std::optional<bool> CanAccessPool(CUmemoryPool, int) override { return std::nullopt; }
-  std::optional<bool> CanAccessMapping(Address, int) override { return std::nullopt; }
-  CUstreamCaptureStatus CaptureStatus(CUstream) override { return CU_STREAM_CAPTURE_STATUS_NONE; }
-  CapturePoint DescribeCapture(CUstream) override { return {}; }
-  GraphShape DescribeGraph(CUgraph) override { return {}; }
-  std::optional<CUgraph> ChildOf(CUgraphNode) override { return std::nullopt; }
   KernelDescription DescribeKernel(CUfunction) override { return kernel; }
-  std::optional<int> KernelAttribute(CUfunction_attribute, CUfunction) override {
-    return std::nullopt;
-  }
-  std::optional<int> ResidentBlocks(CUfunction, int, size_t) override { return std::nullopt; }
-  std::string StatusName(Status status) override { return std::to_string(status); }
   std::string LastFailureLog() override { return "the reason"; }
 
   std::mutex mutex;

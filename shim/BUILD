@@ -6,6 +6,7 @@ COPTS = ["-fvisibility=hidden"]
 EXPORTING = [
     "dlsym.cc",
     "exports.cc",
+    "library_events.cc",
 ]
 
 unity_library(
@@ -28,6 +29,7 @@ unity_library(
         "//core/kernels:engine",
         "//core/kernels:image",
         "//core/options",
+        "//core/progress",
         "//core/repair",
         "//core/state",
         "//shim/cupti_search",

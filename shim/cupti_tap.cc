@@ -137,7 +137,6 @@ std::string Subscribe() {
     if (subscribe == nullptr || tap->unsubscribe == nullptr || tap->enable == nullptr) {
       return absl::StrCat(path, " is not CUPTI");
     }
-    if (!YieldDumpsToCupti()) return "CUPTI cannot start once GPU core dumps are on";
     if (const CUptiResult result = subscribe(&tap->subscriber, OnRuntimeCall, nullptr)) {
       return absl::StrCat("CUPTI refused to subscribe, with error ", result);
     }
@@ -157,8 +156,7 @@ void StartTapFor(Address caller) {
   const int version = std::exchange(newest_requested, 0);
   // Generated code belongs to no object, and calls the driver directly.
   const std::optional<LoadedObject> object = ObjectAt(caller);
-  if (!object || !MayHoldUsersRuntime(*object)) return;
-  if (TheLayer().options().patch && RedirectRuntimeIn(*object)) return;
+  if (!object || !MayHoldUsersRuntime(*object) || !HasUnwatchedRuntime(*object)) return;
   if (TapState state = TapState::kIdle;
       tap_state.compare_exchange_strong(state, TapState::kStarted)) {
     const std::string problem = Subscribe();

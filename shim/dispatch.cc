@@ -1,6 +1,7 @@
 #include "shim/dispatch.h"
 
 #include "absl/strings/str_cat.h"
+#include "shim/driver_output.h"
 #include "shim/loader.h"
 
 namespace cuvet {
@@ -43,22 +44,15 @@ Status Dispatch(const EntryPoint& entry, const InitRequest&, const Frame& origin
   if (status != CUDA_SUCCESS || thread_scope.is_busy) return status;
   Guarded([&] {
     if (entry.looked_up.load() != nullptr) StartTapFor(origin.pc);
-    ArmDumps();
+    BindDriver();
+    if (TheLayer().options().patch) ListenToDriver();
   });
   return status;
 }
 
 Status Dispatch(const EntryPoint&, const ProfilerRequest&, const Frame&, Forward forward) {
-  if (!thread_scope.is_busy) Guarded(YieldDumpsToProfiler);
   Guarded(YieldTap);
   return forward(Arguments::kAsGiven);
-}
-
-Status Dispatch(const EntryPoint&, const DumpSettingRequest& request, const Frame&,
-                Forward forward) {
-  std::optional<Status> answer;
-  Guarded([&] { answer = YieldDumpsToProgram(request.setting, request.value); });
-  return answer ? *answer : forward(Arguments::kAsGiven);
 }
 
 Status LookForFault(const EntryPoint& entry, const Frame& origin, Status status) {

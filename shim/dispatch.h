@@ -6,7 +6,6 @@
 #include <exception>
 
 #include "absl/functional/function_ref.h"
-#include "shim/core_dumps.h"
 #include "shim/cupti_tap.h"
 #include "shim/entry_point.h"
 #include "shim/process.h"
@@ -70,9 +69,8 @@ template <typename Op>
 }
 
 template <typename Op>
-[[gnu::noinline]] Status AfterRuntimeCall(const Op& operation, Call& call, Status status) {
-  Guarded([&] { status = TheLayer().After(operation, call, status); });
-  return status;
+[[gnu::noinline]] void AfterRuntimeCall(const Op& operation, Call& call, Status status) {
+  Guarded([&] { TheLayer().After(operation, call, status); });
 }
 
 // Most runtime calls only lend their name to the driver calls that they make. Inlined, this leaves
@@ -93,13 +91,11 @@ template <typename Translate, typename Real>
   scope.runtime_call = &call;
   const Status status = forward(Arguments::kAsGiven);
   scope.runtime_call = nullptr;
-  if (status == CUDA_SUCCESS && !(kIsCopy && call.has_withheld_finding)) [[likely]] {
-    return status;
+  if (status != CUDA_SUCCESS || (kIsCopy && call.has_withheld_finding)) [[unlikely]] {
+    AfterRuntimeCall(translate(), call, status);
   }
-  return AfterRuntimeCall(translate(), call, status);
+  return status;
 }
-
-struct RetainContext : Operation {};
 
 template <typename Op, typename Real>
 [[gnu::always_inline]] inline Status DispatchDriver(const EntryPoint& entry, const Op& operation,
@@ -117,12 +113,11 @@ template <typename Op, typename Real>
   Layer::Answer answer;
   Guarded([&] __attribute__((always_inline)) { answer = TheLayer().Before(operation, call); });
   if (answer) return *answer;
-  if constexpr (std::is_same_v<Op, CreateContext>) Guarded(OnContextWanted);
   scope.is_busy = true;
-  Status status = forward(Arguments::kAsGiven);
+  const Status status = forward(Arguments::kAsGiven);
   scope.is_busy = false;
   Guarded([&] __attribute__((always_inline)) {
-    status = TheLayer().After(operation, call, status);
+    TheLayer().After(operation, call, status);
     if (status != CUDA_SUCCESS) return;
     InformTap(operation);
     if constexpr (std::is_same_v<Op, CreateContext> || std::is_same_v<Op, RetainContext>) {
@@ -148,10 +143,6 @@ struct ProcAddressRequest {
 };
 struct InitRequest {};
 struct ProfilerRequest {};
-struct DumpSettingRequest {
-  CUcoredumpSettings setting;
-  const void* value;
-};
 // Any other call that may be the first to return a fault's error.
 struct Bystander {};
 
@@ -159,8 +150,6 @@ Status Dispatch(const EntryPoint&, const ProcAddressRequest& request, const Fram
                 Forward forward);
 Status Dispatch(const EntryPoint& entry, const InitRequest&, const Frame& origin, Forward forward);
 Status Dispatch(const EntryPoint&, const ProfilerRequest&, const Frame&, Forward forward);
-Status Dispatch(const EntryPoint&, const DumpSettingRequest& request, const Frame&,
-                Forward forward);
 // For a bystander that has failed.
 Status LookForFault(const EntryPoint& entry, const Frame& origin, Status status);
 

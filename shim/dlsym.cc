@@ -45,7 +45,6 @@ void* LookUpForCaller(void*, const char* name) {
 extern "C" [[gnu::visibility("hidden"), gnu::used]] Dlsym* CuvetRouteDlsym(void* handle,
                                                                            const char* name,
                                                                            Address caller) {
-  dlsym_calls.fetch_add(1, std::memory_order_relaxed);
   if (name == nullptr || !IsInterposed(name)) return NextDlsym();
   if (handle != RTLD_DEFAULT && handle != RTLD_NEXT) return LookUpInHandle;
   if (!OnlyCuvetExports(name)) return NextDlsym();

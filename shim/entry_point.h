@@ -22,6 +22,8 @@ struct EntryPoint {
     Address begin;
     Address end;
     void* target;
+    // The UnloadCount() at which this was last found to be right. The driver's always is.
+    mutable std::atomic<uint64_t> unloads;
     const Binding* next;
   };
 

@@ -26,6 +26,11 @@ DRIVER(cuCtxCreate_v3, NewContext)
 DRIVER(cuCtxCreate_v4, NewContext)
 DRIVER(cuCtxDestroy, DestroyContext)
 DRIVER(cuCtxDestroy_v2, DestroyContext)
+DRIVER(cuCtxAttach, As<AttachContext>)
+DRIVER(cuCtxDetach, DetachContext)
+DRIVER(cuGreenCtxCreate, NewGreenContext)
+DRIVER(cuCtxFromGreenCtx, ConvertGreen)
+DRIVER(cuGreenCtxDestroy, DestroyGreenContext)
 DRIVER(cuDevicePrimaryCtxRetain, RetainPrimary)
 DRIVER(cuDevicePrimaryCtxRelease, ReleasePrimary)
 DRIVER(cuDevicePrimaryCtxRelease_v2, ReleasePrimary)
@@ -333,10 +338,6 @@ DRIVER(cuGraphAddEventWaitNode, SignalInGraph)
 DRIVER(cuGraphAddExternalSemaphoresSignalNode, SignalInGraph)
 DRIVER(cuGraphAddExternalSemaphoresWaitNode, SignalInGraph)
 DRIVER(cuGraphAddHostNode, SignalInGraph)
-
-// The program's own core-dump settings.
-DRIVER(cuCoredumpSetAttribute, SetDumpAttribute)
-DRIVER(cuCoredumpSetAttributeGlobal, SetDumpAttribute)
 
 // Calls that are not checked, but often come first after a fault.
 DRIVER(cuCtxGetLimit, As<Bystander>)

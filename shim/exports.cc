@@ -51,13 +51,7 @@ using ProfilerFunction = int(void*, void*, void*, void*);
 constexpr auto GetProcAddress = [](const char* name, void** result, int cuda_version, auto...) {
   return ProcAddressRequest{name, result, cuda_version};
 };
-constexpr auto RetainPrimary = [](const CUcontext* result, CUdevice) {
-  return RetainContext{Output<"pctx">(result)};
-};
 constexpr auto Initialise = As<InitRequest>;
-constexpr auto SetDumpAttribute = [](CUcoredumpSettings setting, const void* value, const size_t*) {
-  return DumpSettingRequest{setting, value};
-};
 
 #define UNVERSIONED(name, library, ...) DEFINE(name, #name, #name, nullptr, library, __VA_ARGS__)
 // No version is the default, so a caller that names none, as dlsym does, gets the real function.

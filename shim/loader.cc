@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <cerrno>
+#include <vector>
 
 #include "absl/cleanup/cleanup.h"
 #include "core/base/exported_symbols.h"
@@ -68,20 +69,25 @@ void* FindForCaller(const EntryPoint& entry, const std::optional<LoadedObject>& 
   return nullptr;
 }
 
-void Remember(EntryPoint& entry, Address begin, Address end, void* target) {
-  auto* binding = new EntryPoint::Binding{begin, end, target, entry.bindings.load()};
-  while (!entry.bindings.compare_exchange_weak(binding->next, binding)) {
-  }
+// Mostly one library has the function, and that can be told without the loader's lock, which may be
+// held by a constructor that is waiting for this call. Null if there is a choice, or nothing.
+void* FindSoleDefinition(const EntryPoint& entry) {
+  std::vector<Address> all =
+      FindAllDefinitions(entry.name, entry.version != nullptr ? entry.version : "");
+  std::erase_if(all, [](Address each) { return IsInCuvet(reinterpret_cast<void*>(each)); });
+  const auto object = all.size() == 1 ? ObjectAt(all[0]) : std::nullopt;
+  return object && IsCopyOf(entry.library, *object) ? reinterpret_cast<void*>(all[0]) : nullptr;
 }
 
-// There is one driver. Binding all of it at once keeps later calls out of the loader, whose lock
-// may be held by a constructor that is waiting for them.
-void BindDriver() {
-  for (EntryPoint* entry : EntryPoints()) {
-    if (entry->library != Library::kDriver || entry->bindings.load() != nullptr) continue;
-    void* target = FindGlobal(*entry);
-    if (target == nullptr) target = FindInDriver(*entry);
-    if (target != nullptr) Remember(*entry, 0, UINTPTR_MAX, target);
+void Remember(EntryPoint& entry, Address begin, Address end, void* target, uint64_t unloads) {
+  for (const auto* known = entry.bindings.load(); known != nullptr; known = known->next) {
+    if (known->begin == begin && known->end == end && known->target == target) {
+      known->unloads = unloads;
+      return;
+    }
+  }
+  auto* binding = new EntryPoint::Binding{begin, end, target, unloads, entry.bindings.load()};
+  while (!entry.bindings.compare_exchange_weak(binding->next, binding)) {
   }
 }
 
@@ -156,22 +162,35 @@ void* FindThrough(const LoadedObject& object, const char* name, const char* vers
 
 bool IsInCuvet(const void* address) { return address >= __ehdr_start && address < _end; }
 
-void* Bind(EntryPoint& entry, Address caller) {
+void BindDriver() {
   const auto restore = RestoreErrors();
+  for (EntryPoint* entry : EntryPoints()) {
+    if (entry->library != Library::kDriver || entry->bindings.load() != nullptr) continue;
+    void* target = FindGlobal(*entry);
+    if (target == nullptr) target = FindInDriver(*entry);
+    if (target != nullptr) Remember(*entry, 0, UINTPTR_MAX, target, 0);
+  }
+}
+
+void* Bind(EntryPoint& entry, Address caller) {
   if (entry.library == Library::kDriver) {
     BindDriver();
     const EntryPoint::Binding* binding = entry.bindings.load();
     return binding != nullptr ? binding->target : nullptr;
   }
+  const uint64_t unloads = UnloadCount();
   const std::optional<LoadedObject> object = ObjectAt(caller);
-  void* target = FindForCaller(entry, object);
+  void* target = FindSoleDefinition(entry);
+  if (target == nullptr) {
+    const auto restore = RestoreErrors();
+    target = FindForCaller(entry, object);
+  }
   if (target == nullptr) return nullptr;
-  Pin(target);
   // Generated code belongs to no object.
   constexpr Address kCodeChunk = 1 << 20;
   const Address chunk = caller - caller % kCodeChunk;
-  Remember(entry, object ? object->begin : chunk, object ? object->end : chunk + kCodeChunk,
-           target);
+  Remember(entry, object ? object->begin : chunk, object ? object->end : chunk + kCodeChunk, target,
+           unloads);
   return target;
 }
 

@@ -12,9 +12,6 @@ namespace cuvet {
 
 using Dlsym = void*(void* handle, const char* name);
 
-// How often anything in the process has called dlsym, as it does after loading a library.
-inline constinit std::atomic<uint64_t> dlsym_calls = 0;
-
 // glibc's dlsym, called from this library.
 void* RealDlsym(void* handle, const char* name);
 
@@ -29,13 +26,20 @@ void* FindThrough(const LoadedObject& object, const char* name, const char* vers
 
 bool IsInCuvet(const void* address);
 
+// Binds every export of the driver at once. That keeps later calls out of the loader, whose lock may
+// be held by a constructor that is waiting for them.
+void BindDriver();
+
 // Finds and remembers the function that `caller` would have reached without cuvet. Null if none.
 void* Bind(EntryPoint& entry, Address caller);
 
 inline void* ExportTarget(EntryPoint& entry, Address caller) {
   for (const auto* binding = entry.bindings.load(std::memory_order_acquire); binding != nullptr;
        binding = binding->next) {
-    if (caller >= binding->begin && caller < binding->end) return binding->target;
+    if (caller >= binding->begin && caller < binding->end &&
+        (entry.library == Library::kDriver || binding->unloads.load() == UnloadCount())) {
+      return binding->target;
+    }
   }
   return Bind(entry, caller);
 }

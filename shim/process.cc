@@ -6,12 +6,15 @@
 #include <cstring>
 #include <mutex>
 
+#include "absl/strings/str_cat.h"
+#include "core/base/thread_stack.h"
 #include "core/options/run_status.h"
 #include "core/report/output.h"
 #include "shim/dispatch.h"
 #include "shim/heap/connect.h"
 #include "shim/real_actions.h"
 #include "shim/real_driver.h"
+#include "shim/real_fault_driver.h"
 #include "shim/real_guard_driver.h"
 
 // Since glibc 2.18.
@@ -47,7 +50,7 @@ constinit Variable options_variable(kOptionsVariable);
 constinit Variable status_variable(kRunStatusVariable);
 
 void TellCuvetRun(const std::string& status_file, std::string_view mark) {
-  if (!status_file.empty()) AppendToFile(status_file, mark, /*create=*/false);
+  if (!status_file.empty()) AppendToFile(status_file, absl::StrCat(mark, "\n"), /*create=*/false);
 }
 
 // CUDA's state does not survive a fork, and the parent's locks may be held. A child that goes on to
@@ -70,7 +73,7 @@ void Finish(int status, void*) {
   if (wanted != seen_by_parent) std::exit(wanted);
 }
 
-void Settle(void*) {
+void BeforeExit(void*) {
   if (Layer* layer = internal::layer.load()) Guarded([&] { layer->BeforeExit(); });
 }
 
@@ -81,42 +84,40 @@ void Settle(void*) {
   options_variable.Remember();
   status_variable.Remember();
   on_exit(Finish, nullptr);
-  // Only the main thread's own destructors run before those of the library that writes a dump.
-  if (__cxa_thread_atexit_impl != nullptr) __cxa_thread_atexit_impl(Settle, nullptr, &__dso_handle);
+  // The main thread's own destructors run first, while the driver and its contexts still work.
+  if (__cxa_thread_atexit_impl != nullptr) __cxa_thread_atexit_impl(BeforeExit, nullptr, &__dso_handle);
   pthread_atfork(nullptr, nullptr, ForgetParent);
 }
 
-}  // namespace
-
-void SettleFaultsAtExit() {
-  std::atexit([] {
-    if (Layer* layer = internal::layer.load()) Guarded([&] { layer->faults().SettleBeforeExit(); });
-  });
-}
-
-Layer& internal::CreateLayer() {
-  const std::lock_guard lock(creation);
-  if (Layer* existing = layer.load()) return *existing;
+Layer* NewLayer() {
   std::vector<std::string> problems;
   Options options = ParseOptions(options_variable.Value(), problems);
-  Log& log = *new FileLog(options);
+  const std::string status_file = status_variable.Value();
+  Log& log = *new FileLog(options, status_file);
   Driver& driver = *MakeRealDriver([](std::string check) {
                       TheLayer().reporter().MarkUnavailable(std::move(check));
                     }).release();
   Actions& actions = *MakeRealActions(driver).release();
+  FaultDriver* fault_driver = MakeRealFaultDriver().release();
   GuardDriver* guard_driver = options.guard ? MakeRealGuardDriver().release() : nullptr;
-  const std::string status_file = status_variable.Value();
   Host& host = *new ThisProcess;
   const HeapConnection heap = options.guard ? ConnectToHeap() : HeapConnection();
   host.WatchHeap(heap.find);
   auto* created = new Layer(
       std::move(options), driver, actions, host, log,
-      [status_file] { TellCuvetRun(status_file, kFoundError); }, &MakePostmortem(), guard_driver);
+      [status_file] { TellCuvetRun(status_file, kFoundError); }, fault_driver, fault_driver, guard_driver);
   for (std::string& problem : problems) created->reporter().Notify(std::move(problem));
   if (!heap.gap.empty()) created->reporter().MarkUnavailable(heap.gap);
   TellCuvetRun(status_file, kSawCudaCall);
-  layer = created;
-  return *created;
+  return created;
+}
+
+}  // namespace
+
+Layer& internal::CreateLayer() {
+  const std::lock_guard lock(creation);
+  if (layer.load() == nullptr) WithLargeStack([] { layer = NewLayer(); });
+  return *layer.load();
 }
 
 }  // namespace cuvet

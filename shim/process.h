@@ -21,9 +21,6 @@ inline Layer& TheLayer() {
   return layer != nullptr ? *layer : internal::CreateLayer();
 }
 
-// On whichever thread exits, and before the destructors of all that is loaded by now.
-void SettleFaultsAtExit();
-
 // Where in a CUDA call this thread is.
 struct ThreadScope {
   Call* runtime_call = nullptr;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <mutex>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -21,9 +20,6 @@ constexpr std::string_view kWithoutUsersRuntime[] = {
     "libcudart",   "libffi",      "libcublas",   "libcudnn",  "libcufft",
     "libcurand",   "libcusolver", "libcusparse", "libcufile", "libcupti",
     "libcutensor", "libnccl",     "libnpp",      "libnv",     "xla_cuda_plugin"};
-
-// Nothing under it calls the loader.
-constinit std::mutex redirecting;
 
 // The public functions of NVIDIA's static runtime, by name.
 using RuntimeSymbols = absl::flat_hash_map<std::string_view, Elf64_Sym>;
@@ -68,11 +64,17 @@ bool MayHoldRuntime(const ElfFile& elf) {
          nullptr;
 }
 
-bool RedirectFunctions(const ObjectFile& file, const RuntimeSymbols& runtime) {
+struct RuntimeFunction {
+  const EntryPoint* entry;
+  ObjectFile::Code code;
+};
+
+// Those whose calls the driver may never see. Empty if any of them is not in ordinary code.
+std::vector<RuntimeFunction> FunctionsToWatch(const ObjectFile& file,
+                                              const RuntimeSymbols& runtime) {
   // Asking the runtime for its version would start it. CUDA 11's signatures are all in CUDA 12.
   const int major = runtime.contains("cudaMemPrefetchBatchAsync") ? 13 : 12;
-  const std::lock_guard lock(redirecting);
-  std::vector<Redirection> redirections;
+  std::vector<RuntimeFunction> functions;
   for (const EntryPoint* entry : EntryPoints()) {
     if (entry->tap.hook == nullptr || entry->runtime_major() != major) continue;
     // From CUDA 13 on, the driver sees every launch.
@@ -80,18 +82,20 @@ bool RedirectFunctions(const ObjectFile& file, const RuntimeSymbols& runtime) {
     const auto symbol = runtime.find(entry->name);
     if (symbol == runtime.end()) continue;
     const std::optional<ObjectFile::Code> code = file.CodeOf(symbol->second);
-    if (!code) return false;
-    // The code says so, as no list could: an object may be unloaded, and loaded again in place.
-    if (IsRedirected(code->loaded)) return true;
-    // A debugger's breakpoint, someone else's patch, or a file that was rebuilt.
-    if (code->loaded != code->on_disk) return false;
-    redirections.push_back({code->loaded, entry->tap.hook(), entry});
+    if (!code) return {};
+    functions.push_back({entry, *code});
   }
-  return !redirections.empty() && Redirect(redirections);
+  return functions;
 }
 
 bool HasThreadLocals(const LoadedObject& object) {
   return std::ranges::count(SegmentsOf(object), PT_TLS, &Elf64_Phdr::p_type) != 0;
+}
+
+// Either nvcc built the file, or it imports a function that the runtime does and few others do.
+bool LooksLikeItHoldsRuntime(const ObjectFile& file) {
+  return file.elf() && !file.Needs("libcudart") &&
+         (file.elf()->FindSection(".nvFatBinSegment") || file.SlotOf("shmat").address != 0);
 }
 
 // Asking the layer would start it, in a process that may never use CUDA.
@@ -100,22 +104,34 @@ bool IsPatchWanted() {
   return ParseOptions(Environment(kOptionsVariable), problems).patch;
 }
 
-// Every process pays for this, so the cheapest tests come first. A runtime that they miss is found
-// when it calls cuInit.
-void RedirectIfBuiltByNvcc(const LoadedObject& object) {
+// Every process pays for this, so the cheapest tests come first. A runtime that they miss is left
+// to CUPTI. None of the object's code may have run yet.
+void RedirectRuntimeIn(const LoadedObject& object) {
   if (IsInCuvet(reinterpret_cast<void*>(object.begin))) return;
   if (!HasThreadLocals(object) || !MayHoldUsersRuntime(object)) return;
   const ObjectFile file(object);
-  if (!file.elf() || !file.elf()->FindSection(".nvFatBinSegment")) return;
-  if (!file.Needs("libcudart") && IsPatchWanted())
-    RedirectFunctions(file, FindRuntime(*file.elf()));
+  if (!LooksLikeItHoldsRuntime(file) || !IsPatchWanted()) return;
+  std::vector<Redirection> redirections;
+  for (const auto& [entry, code] : FunctionsToWatch(file, FindRuntime(*file.elf()))) {
+    // A debugger's breakpoint, someone else's patch, or a file that was rebuilt.
+    if (code.loaded != code.on_disk) return;
+    redirections.push_back({code.loaded, entry->tap.hook(), entry});
+  }
+  Redirect(redirections);
 }
 
-[[gnu::constructor]] void RedirectAtStart() {
-  Guarded([] { std::ranges::for_each(LoadedObjects(), RedirectIfBuiltByNvcc); });
+[[gnu::constructor]] void RedirectProgram() {
+  Guarded([] { RedirectRuntimeIn(LoadedObjects().front()); });
 }
 
 }  // namespace
+
+void RedirectNewLibrary(Address address) {
+  Guarded([&] {
+    const std::optional<LoadedObject> object = ObjectAt(address);
+    if (object && !object->path.empty()) RedirectRuntimeIn(*object);
+  });
+}
 
 bool MayHoldUsersRuntime(const LoadedObject& object) {
   const std::string_view path = object.path;
@@ -126,11 +142,15 @@ bool MayHoldUsersRuntime(const LoadedObject& object) {
   });
 }
 
-bool RedirectRuntimeIn(const LoadedObject& object) {
+bool HasUnwatchedRuntime(const LoadedObject& object) {
   const ObjectFile file(object);
-  if (!file.elf()) return false;
+  if (!file.elf()) return true;
   const RuntimeSymbols runtime = FindRuntime(*file.elf());
-  return runtime.empty() ? !MayHoldRuntime(*file.elf()) : RedirectFunctions(file, runtime);
+  if (runtime.empty()) return MayHoldRuntime(*file.elf());
+  // The code says so, as no list could: an object may be unloaded, and loaded again in place.
+  return std::ranges::none_of(FunctionsToWatch(file, runtime), [](const RuntimeFunction& function) {
+    return IsRedirected(function.code.loaded);
+  });
 }
 
 }  // namespace cuvet

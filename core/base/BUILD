@@ -7,14 +7,21 @@ cc_library(
 
 cc_library(
     name = "threads",
-    srcs = ["per_thread.cc"],
+    srcs = [
+        "per_thread.cc",
+        "thread_stack.cc",
+    ],
     hdrs = [
         "per_thread.h",
         "read_mostly_mutex.h",
         "thread_cache.h",
+        "thread_stack.h",
     ],
     linkopts = ["-pthread"],
-    deps = [":processor"],
+    deps = [
+        ":processor",
+        "@conda//:absl",
+    ],
 )
 
 cc_library(

@@ -1,6 +1,8 @@
 #include <gnu/libc-version.h>
 
 #include <atomic>
+#include <latch>
+#include <memory>
 #include <set>
 #include <thread>
 #include <vector>
@@ -11,6 +13,7 @@
 #include "core/base/settings.h"
 #include "core/base/text.h"
 #include "core/base/thread_cache.h"
+#include "core/base/thread_stack.h"
 #include "gtest/gtest.h"
 
 namespace cuvet {
@@ -70,19 +73,69 @@ TEST(Settings, NamesWhatIsNoSetting) {
   EXPECT_EQ(settings[2].problem, "the quote after 'b=' is never closed");
 }
 
-TEST(PerThread, PassesAnExitedThreadsValueOn) {
-  const PerThread<int> counts;
+TEST(PerThread, DestroysAnExitedThreadsValue) {
+  const PerThread<std::shared_ptr<int>> values;
+  const auto shared = std::make_shared<int>();
   std::set<uint64_t> serials;
   for (int i = 0; i < 20; ++i) {
     std::thread([&] {
-      counts.Mine() = i;
+      EXPECT_EQ(std::exchange(values.Mine(), shared), nullptr);
       serials.insert(ThreadSerial());
     }).join();
   }
-  std::vector<int> values;
-  counts.ForEach([&](int value) { values.push_back(value); });
-  EXPECT_EQ(values, std::vector{19});
+  EXPECT_EQ(shared.use_count(), 1);
+  values.ForEach([](const auto&) { ADD_FAILURE() << "no thread is left to have a value"; });
   EXPECT_EQ(serials.size(), 20U);
+}
+
+TEST(PerThread, CollectsFromExitedThreadsIntoOneValue) {
+  struct Sum {
+    void Absorb(const Sum& exiting) { total += exiting.total; }
+    int total = 0;
+  };
+  const PerThread<Sum> sums;
+  constexpr int kThreads = 300;
+  std::latch all_alive(kThreads);
+  std::vector<std::jthread> threads(kThreads);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      sums.Mine().total += 2;
+      all_alive.arrive_and_wait();
+    });
+  }
+  threads.clear();
+  std::vector<int> totals;
+  sums.ForEach([&](const Sum& sum) { totals.push_back(sum.total); });
+  EXPECT_EQ(totals, std::vector{2 * kThreads});
+}
+
+TEST(PerThread, MayBeDestroyedBeforeAThreadThatUsedIt) {
+  const auto shared = std::make_shared<int>();
+  std::thread([&] {
+    PerThread<std::shared_ptr<int>>().Mine() = shared;
+    EXPECT_EQ(shared.use_count(), 1);
+  }).join();
+}
+
+TEST(WithLargeStack, GivesASmallThreadRoomAndPassesExceptionsOn) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, 256 << 10);
+  const auto run = [](void*) -> void* {
+    bool has_run = false;
+    WithLargeStack([&] {
+      const auto here = reinterpret_cast<Address>(__builtin_frame_address(0));
+      EXPECT_TRUE(!ThisThreadsStack().Contains(here) || here - ThisThreadsStack().begin > 400 << 10);
+      WithLargeStack([&] { has_run = true; });
+    });
+    EXPECT_TRUE(has_run);
+    EXPECT_THROW(WithLargeStack([] { throw std::length_error("passed on"); }), std::length_error);
+    return nullptr;
+  };
+  pthread_t thread;
+  ASSERT_EQ(pthread_create(&thread, &attributes, run, nullptr), 0);
+  pthread_join(thread, nullptr);
+  pthread_attr_destroy(&attributes);
 }
 
 TEST(ReadMostlyMutex, ReadersNeverSeeHalfAWrite) {

@@ -52,27 +52,44 @@ class DynamicSymbols {
         if (entry->d_tag == DT_SYMTAB) symbols_ = reinterpret_cast<const ElfW(Sym)*>(table);
         if (entry->d_tag == DT_STRTAB) names_ = reinterpret_cast<const char*>(table);
         if (entry->d_tag == DT_GNU_HASH) gnu_hash_ = reinterpret_cast<const uint32_t*>(table);
+        if (entry->d_tag == DT_VERSYM) versions_ = reinterpret_cast<const ElfW(Half)*>(table);
+        if (entry->d_tag == DT_VERDEF) version_names_ = reinterpret_cast<const char*>(table);
         if (entry->d_tag == DT_HASH) sysv_hash_ = reinterpret_cast<const uint32_t*>(table);
       }
     }
   }
 
-  const ElfW(Sym) * Find(std::string_view name) const {
+  const ElfW(Sym) * Find(std::string_view name, std::string_view version = "") const {
     if (symbols_ == nullptr || names_ == nullptr) return nullptr;
-    if (gnu_hash_ != nullptr) return FindByGnuHash(name);
+    if (gnu_hash_ != nullptr) return FindByGnuHash(name, version);
     // The older table is rare, and gives the number of symbols.
     for (uint32_t index = 0; sysv_hash_ != nullptr && index < sysv_hash_[1]; ++index) {
-      if (Defines(index, name)) return &symbols_[index];
+      if (Defines(index, name, version)) return &symbols_[index];
     }
     return nullptr;
   }
 
  private:
-  bool Defines(uint32_t index, std::string_view name) const {
-    return symbols_[index].st_shndx != SHN_UNDEF && name == names_ + symbols_[index].st_name;
+  // Empty if the symbol has none.
+  std::string_view VersionOf(uint32_t index) const {
+    constexpr ElfW(Half) kNumberBits = 0x7fff;
+    const int number = versions_ != nullptr ? versions_[index] & kNumberBits : VER_NDX_GLOBAL;
+    for (const char* at = version_names_; at != nullptr && number > VER_NDX_GLOBAL;) {
+      const auto* version = reinterpret_cast<const ElfW(Verdef)*>(at);
+      if (version->vd_ndx == number) {
+        return names_ + reinterpret_cast<const ElfW(Verdaux)*>(at + version->vd_aux)->vda_name;
+      }
+      at = version->vd_next != 0 ? at + version->vd_next : nullptr;
+    }
+    return "";
   }
 
-  const ElfW(Sym) * FindByGnuHash(std::string_view name) const {
+  bool Defines(uint32_t index, std::string_view name, std::string_view version) const {
+    return symbols_[index].st_shndx != SHN_UNDEF && name == names_ + symbols_[index].st_name &&
+           (version.empty() || VersionOf(index).empty() || VersionOf(index) == version);
+  }
+
+  const ElfW(Sym) * FindByGnuHash(std::string_view name, std::string_view version) const {
     const uint32_t bucket_count = gnu_hash_[0];
     const uint32_t first_hashed = gnu_hash_[1];
     const uint32_t filter_words = gnu_hash_[2];
@@ -82,7 +99,7 @@ class DynamicSymbols {
     uint32_t hash = 5381;
     for (const unsigned char c : name) hash = hash * 33 + c;
     for (uint32_t index = buckets[hash % bucket_count]; index != STN_UNDEF; ++index) {
-      if (Defines(index, name)) return &symbols_[index];
+      if (Defines(index, name, version)) return &symbols_[index];
       if (hashes[index - first_hashed] % 2 != 0) break;  // The bucket's last.
     }
     return nullptr;
@@ -90,6 +107,8 @@ class DynamicSymbols {
 
   const ElfW(Sym) * symbols_ = nullptr;
   const char* names_ = nullptr;
+  const ElfW(Half) * versions_ = nullptr;
+  const char* version_names_ = nullptr;
   const uint32_t* gnu_hash_ = nullptr;
   const uint32_t* sysv_hash_ = nullptr;
 };
@@ -106,6 +125,17 @@ std::optional<ExportedSymbol> FindExportedSymbol(std::string_view name, std::str
     }
     ++order;
     return found.has_value();
+  });
+  return found;
+}
+
+std::vector<Address> FindAllDefinitions(std::string_view name, std::string_view version) {
+  std::vector<Address> found;
+  VisitObjects([&](const dl_phdr_info& object) {
+    if (const auto* symbol = DynamicSymbols(object).Find(name, version)) {
+      found.push_back(object.dlpi_addr + symbol->st_value);
+    }
+    return false;
   });
   return found;
 }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "core/base/processor.h"
 
@@ -21,6 +22,10 @@ struct ExportedSymbol {
 // Its library may not have been relocated yet.
 std::optional<ExportedSymbol> FindExportedSymbol(std::string_view name,
                                                  std::string_view library = "");
+
+// The address of each definition that a reference with this version could bind to, in the order of
+// loading. An empty version is any.
+std::vector<Address> FindAllDefinitions(std::string_view name, std::string_view version);
 
 // Grows whenever a library is loaded or unloaded.
 uint64_t LoaderChanges();

@@ -38,6 +38,25 @@ std::optional<LoadedObject> ObjectAt(Address address) {
   return std::nullopt;
 }
 
+void internal::CountUnloads() {
+  // The loader's own count does not always grow if there are several namespaces.
+  static constinit std::atomic<uint64_t> last_seen = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, size_t, void*) {
+        if (last_seen.exchange(info->dlpi_subs) != info->dlpi_subs) ++unloads.count;
+        return 1;
+      },
+      nullptr);
+}
+
+int CloseLibrary(int (*real_dlclose)(void*), void* handle) {
+  ++internal::unloads.in_progress;
+  const int result = real_dlclose(handle);
+  internal::CountUnloads();
+  --internal::unloads.in_progress;
+  return result;
+}
+
 std::string_view BaseName(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 }  // namespace cuvet

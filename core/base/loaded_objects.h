@@ -1,6 +1,8 @@
 #ifndef CUVET_CORE_BASE_LOADED_OBJECTS_H_
 #define CUVET_CORE_BASE_LOADED_OBJECTS_H_
 
+#include <atomic>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,6 +26,31 @@ struct LoadedObject {
 // Unlike dladdr, these never wait for a dlopen that is running constructors.
 std::vector<LoadedObject> LoadedObjects();
 std::optional<LoadedObject> ObjectAt(Address address);
+
+namespace internal {
+
+struct alignas(kCacheLineBytes) Unloads {
+  std::atomic<uint32_t> in_progress = 0;  // Calls of dlclose.
+  std::atomic<uint64_t> count = 0;
+};
+inline constinit Unloads unloads;
+
+// Asks the loader whether it has unloaded anything since it was last asked, and counts that.
+void CountUnloads();
+
+}  // namespace internal
+
+// Grows when a library is unloaded, before another can take its addresses. What is cached by a code
+// address is good only while this stays the same.
+inline uint64_t UnloadCount() {
+  if (internal::unloads.in_progress.load() != 0) [[unlikely]] {
+    internal::CountUnloads();
+  }
+  return internal::unloads.count.load();
+}
+
+// Calls `real_dlclose`, and keeps UnloadCount() right.
+int CloseLibrary(int (*real_dlclose)(void*), void* handle);
 
 std::string_view BaseName(std::string_view path);
 

@@ -4,14 +4,12 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <mutex>
+#include <vector>
 
 #include "core/base/processor.h"
-
-// Present in a program that is built with ThreadSanitizer, which sees cuvet's calls of malloc and
-// of pthreads but not its atomics.
-extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_acquire(void* address);
-extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_release(void* address);
 
 namespace cuvet {
 namespace internal {
@@ -23,7 +21,18 @@ inline constexpr size_t kThreadChunks = 1024;
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local uint32_t thread_number = 0;
 
 uint32_t ClaimThreadIndex();
-size_t ThreadIndexLimit();
+
+// How an exiting thread reaches a PerThread, which may have been destroyed by then.
+struct ThreadExitHook {
+  std::mutex mutex;
+  std::function<void(uint32_t thread_index)> release;  // Empty once the PerThread is gone.
+};
+
+void RunAtThreadExit(std::shared_ptr<ThreadExitHook> hook);
+
+// Zero-filled and aligned to a cache line. A large block takes memory only where it is written.
+void* AllocateZeroed(size_t bytes);
+void FreeZeroed(void* block, size_t bytes);
 
 }  // namespace internal
 
@@ -36,17 +45,19 @@ inline uint32_t ThreadIndex() {
 // A number that no other thread has or ever had.
 uint64_t ThreadSerial();
 
-// One T for each thread, on cache lines of its own. A T outlives its thread and is inherited by a
-// later one, so memory follows the peak number of threads and nothing is lost when one exits.
+// One T for each running thread that has asked for it, on cache lines of its own. Members without
+// an initialiser start as zero. A T is destroyed when its thread exits. To keep what it holds, give
+// T a method Absorb(T& exiting): one more T then collects from all the threads that have exited.
 template <typename T>
 class PerThread {
  public:
-  PerThread() = default;
+  PerThread() { exit_hook_->release = std::bind_front(&PerThread::Release, this); }
   PerThread(const PerThread&) = delete;
   PerThread& operator=(const PerThread&) = delete;
 
   ~PerThread() {
-    for (size_t index = 0; index < internal::ThreadIndexLimit(); ++index) delete SlotAt(index);
+    const std::lock_guard lock(exit_hook_->mutex);
+    exit_hook_->release = nullptr;
     if (const std::unique_ptr<Directory> directory{directory_.load()}) {
       for (std::atomic<Chunk*>& chunk : directory->chunks) delete chunk.load();
     }
@@ -58,51 +69,85 @@ class PerThread {
     return slot != nullptr ? slot->value : FindOrCreate(index);
   }
 
+  // No thread can get or give up its T meanwhile.
   template <typename Visit>
   void ForEach(Visit visit) const {
-    for (size_t index = 0, limit = internal::ThreadIndexLimit(); index < limit; ++index) {
-      Slot* slot = SlotAt(index);
-      if (slot == nullptr) continue;
-      if (__tsan_acquire != nullptr) __tsan_acquire(slot);
-      visit(slot->value);
-    }
+    const std::lock_guard lock(exit_hook_->mutex);
+    for (const OwnedSlot& slot : running_) visit(slot->value);
+    if (exited_ != nullptr) visit(exited_->value);
   }
 
  private:
   struct alignas(kCacheLineBytes) Slot {
     T value;
+    size_t place;  // In running_.
   };
+  struct SlotDeleter {
+    void operator()(Slot* slot) const {
+      slot->~Slot();
+      internal::FreeZeroed(slot, sizeof(Slot));
+    }
+  };
+  using OwnedSlot = std::unique_ptr<Slot, SlotDeleter>;
+
   struct Chunk {
     std::atomic<Slot*> slots[internal::kThreadsPerChunk] = {};
   };
-
   struct Directory {
     std::atomic<Chunk*> chunks[internal::kThreadChunks] = {};
   };
   // A framework evicts cuvet from the caches between calls, so each page and line touched counts.
   static constexpr size_t kInlineSlots = 15;
 
+  static OwnedSlot NewSlot() { return OwnedSlot(new (internal::AllocateZeroed(sizeof(Slot))) Slot); }
+
   template <typename Part>
-  static Part& Ensure(std::atomic<Part*>& part) {
-    if (Part* expected = part.load(); expected == nullptr) {
-      auto* fresh = new Part;
-      if (__tsan_release != nullptr) __tsan_release(fresh);
-      if (!part.compare_exchange_strong(expected, fresh)) delete fresh;
+  Part& Ensure(std::atomic<Part*>& part) const {
+    if (part.load() == nullptr) {
+      const std::lock_guard lock(exit_hook_->mutex);
+      if (part.load() == nullptr) part = new Part;
     }
     return *part.load();
   }
 
-  std::atomic<Slot*>& PlaceOf(size_t index) const {
+  std::atomic<Slot*>& EntryOf(size_t index) const {
     if (index < kInlineSlots) return first_[index];
     Chunk& chunk = Ensure(Ensure(directory_).chunks[index / internal::kThreadsPerChunk]);
     return chunk.slots[index % internal::kThreadsPerChunk];
   }
 
-  Slot* SlotAt(size_t index) const { return PlaceOf(index).load(); }
-  [[gnu::noinline]] T& FindOrCreate(uint32_t index) const { return Ensure(PlaceOf(index)).value; }
+  [[gnu::noinline]] T& FindOrCreate(uint32_t index) const {
+    std::atomic<Slot*>& entry = EntryOf(index);
+    if (entry.load() == nullptr) {
+      const std::lock_guard lock(exit_hook_->mutex);
+      running_.push_back(NewSlot());
+      running_.back()->place = running_.size() - 1;
+      entry = running_.back().get();
+      internal::RunAtThreadExit(exit_hook_);
+    }
+    return entry.load()->value;
+  }
+
+  // Runs on the exiting thread, under the hook's mutex.
+  void Release(uint32_t index) {
+    const size_t place = EntryOf(index).exchange(nullptr)->place;
+    running_.back()->place = place;
+    std::swap(running_[place], running_.back());
+    const OwnedSlot slot = std::move(running_.back());
+    running_.pop_back();
+    if constexpr (requires(T value) { value.Absorb(value); }) {
+      if (exited_ == nullptr) exited_ = NewSlot();
+      exited_->value.Absorb(slot->value);
+    }
+  }
 
   mutable std::atomic<Slot*> first_[kInlineSlots] = {};
   mutable std::atomic<Directory*> directory_ = nullptr;
+  const std::shared_ptr<internal::ThreadExitHook> exit_hook_ =
+      std::make_shared<internal::ThreadExitHook>();
+  // The hook's mutex guards these.
+  mutable std::vector<OwnedSlot> running_;
+  OwnedSlot exited_;
 };
 
 }  // namespace cuvet

@@ -10,7 +10,7 @@
 namespace cuvet {
 
 // A reader-writer lock whose readers write only their own cache line; a writer visits every
-// thread's. It is not reentrant. Never call CUDA or the loader while holding it.
+// running thread's. It is not reentrant. Never call CUDA or the loader while holding it.
 class ReadMostlyMutex {
  public:
   class ReadLock {

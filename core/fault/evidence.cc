@@ -118,7 +118,7 @@ std::vector<Evidence> WeighArguments(const KernelLaunch& launch, Ticks launched,
   return all;
 }
 
-// A dump has no address, so this goes by how much each argument has room for.
+// The faulting address is not known, so this goes by how much each argument has room for.
 std::string HintAtOverrun(const KernelLaunch& launch, const State& state) {
   const ArgumentWord* tightest = nullptr;
   Allocation allocation;

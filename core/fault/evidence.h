@@ -2,9 +2,12 @@
 #ifndef CUVET_CORE_FAULT_EVIDENCE_H_
 #define CUVET_CORE_FAULT_EVIDENCE_H_
 
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "core/fault/assertion.h"
+#include "core/progress/tracker.h"
 #include "core/report/finding.h"
 #include "core/state/state.h"
 
@@ -14,7 +17,10 @@ namespace cuvet {
 struct Scene {
   const State& state;
   Context context;
-  Status status = 0;  // Zero if the driver has not said.
+  Status status = 0;
+  const Tracker* tracker = nullptr;  // Null with attribution=0.
+  std::optional<FailedAssertion> assertion;
+  bool are_core_dumps_on = false;  // The user's, with which work runs on after a fault.
 };
 
 // Something wrong with one word of the arguments.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <span>
-#include <tuple>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -36,61 +35,53 @@ constexpr Fault kFaults[] = {
     {CUDA_ERROR_LAUNCH_TIMEOUT, "a watchdog timeout", false},
     {CUDA_ERROR_TENSOR_MEMORY_LEAK, "a tensor memory leak", false},
 };
-constexpr Fault kUnknownFault = {CUDA_SUCCESS, "a fault", true};
 
 const Fault* FaultOf(Status status) {
   const Fault* fault = std::ranges::find(kFaults, static_cast<CUresult>(status), &Fault::status);
   return fault != std::end(kFaults) ? fault : nullptr;
 }
 
-std::string_view DescribeFault(const Fault& fault, const CoreDump* dump) {
-  if (dump == nullptr) return fault.what;
-  if (dump->exception == dump::Exception::kOutOfRangeAddress) {
-    return "an illegal access to shared or local memory";
+std::string_view Describe(Lineup::Doubt doubt) {
+  switch (doubt) {
+    case Lineup::Doubt::kNone:
+    case Lineup::Doubt::kNoPosition:
+      break;
+    case Lineup::Doubt::kUntriedCounters:
+      return "this goes by the driver's counters, which were not tried on this GPU and driver";
+    case Lineup::Doubt::kOtherWork:
+      return "a copy, a fill or work that cuvet does not see may have been running instead";
+    case Lineup::Doubt::kForgottenLaunch:
+      return "an older launch, which cuvet no longer remembers, may have been running too";
+    case Lineup::Doubt::kCoreDumps:
+      return "GPU core dumps are on, so work may have run on after the fault";
   }
-  return dump->is_trap ? "a trap" : fault.what;
-}
-
-bool HasLine(const SourceFrame& frame) { return !frame.file.empty(); }
-
-// To a stack without lines, which also lacks the functions that were inlined.
-void AddFrame(const FailedAssertion& assertion, std::vector<SourceFrame>& stack) {
-  if (stack.empty() || !HaveSameBareName(assertion.place.function, stack.front().function)) {
-    stack.insert(stack.begin(), assertion.place);
-  }
-  stack.front().file = assertion.place.file;
-  stack.front().line = assertion.place.line;
+  return "";
 }
 
 // Writes a fault's finding, a clause at a time.
 class FaultAccount {
  public:
-  FaultAccount(const Scene& scene, const CoreDump* dump, const DriverRemarks& remarks,
-               const std::optional<Trace>& noticed)
+  FaultAccount(const Scene& scene, const std::optional<Trace>& noticed)
       : scene_(scene),
         state_(scene.state),
-        dump_(dump),
-        remarks_(remarks),
         noticed_(noticed),
-        fault_(scene.status != CUDA_SUCCESS ? *FaultOf(scene.status) : kUnknownFault),
-        what_(DescribeFault(fault_, dump)),
-        status_(state_.driver().StatusName(scene.status)) {}
+        fault_(*FaultOf(scene.status)),
+        status_(state_.driver().StatusName(scene.status)),
+        lineup_(FindSuspects(scene, fault_.from_an_address)) {}
 
   Finding Tell() && {
-    const bool is_on_chip =
-        dump_ != nullptr &&
-        (dump_->is_trap || dump_->exception == dump::Exception::kOutOfRangeAddress);
-    const Lineup lineup =
-        FindSuspects(scene_, dump_, remarks_, fault_.from_an_address && !is_on_chip);
-    if (dump_ == nullptr || !dump_->is_in_drivers_kernel) AddPlace(lineup.kernel);
-    if (lineup.verdict == Lineup::Verdict::kOpen) {
-      BlameNone(lineup.suspects);
+    if (scene_.assertion) AddAssertion(*scene_.assertion);
+    const bool is_replay_to_blame = lineup_.replay && lineup_.doubt <= Lineup::Doubt::kUntriedCounters;
+    if (lineup_.verdict != Lineup::Verdict::kOpen) {
+      BlameLaunch(lineup_.suspects.front());
+    } else if (is_replay_to_blame) {
+      BlameReplay(*lineup_.replay);
     } else {
-      Blame(lineup);
+      BlameNone();
     }
-    if (!finding_.device_stack.empty() && std::ranges::none_of(finding_.device_stack, HasLine)) {
-      hints_.emplace_back("build the kernel with -lineinfo to see its line");
-    }
+    details_.emplace_back(Describe(lineup_.doubt));
+    if (!scene_.assertion) AddWayToKernelsLine();
+    std::erase(details_, "");
     finding_.detail = absl::StrJoin(details_, "; ");
     std::erase(hints_, "");
     finding_.hint = absl::StrJoin(hints_, "; ");
@@ -98,53 +89,31 @@ class FaultAccount {
   }
 
  private:
-  bool knows_kernel() const { return dumped_.has_value(); }
-
-  // The kernel, the line and the thread.
-  void AddPlace(const std::string& kernel) {
-    if (!kernel.empty()) finding_.kernel = dumped_.emplace(KernelDescription{kernel}).name;
-    std::vector<SourceFrame>& stack = finding_.device_stack;
-    std::optional<CoreDump::Thread> thread;
-    if (dump_ != nullptr) std::tie(stack, thread) = std::tie(dump_->stack, dump_->thread);
-    const bool has_assertion = remarks_.assertion && scene_.status == CUDA_ERROR_ASSERT;
-    if (has_assertion && std::ranges::none_of(stack, HasLine)) {
-      AddFrame(*remarks_.assertion, stack);
-      if (!thread) thread = remarks_.assertion->thread;
-    }
-    const auto line = std::ranges::find_if(stack, HasLine);
-    std::string where;
-    if (line != stack.end()) where = absl::StrCat("at ", LocationOf(*line));
-    if (thread) {
-      absl::StrAppend(&where, where.empty() ? "" : ", ", "in thread ", DescribeDim(thread->thread),
-                      " of block ", DescribeDim(thread->block));
-    }
-    if (!where.empty()) details_.push_back(std::move(where));
-    if (has_assertion) {
-      details_.push_back(absl::StrCat("the assertion is `", remarks_.assertion->condition, "`"));
-    }
+  void AddAssertion(const FailedAssertion& assertion) {
+    finding_.device_stack = {assertion.place};
+    details_.push_back(absl::StrCat(
+        assertion.place.file.empty() ? "" : absl::StrCat("at ", LocationOf(assertion.place), ", "),
+        "in thread ", DescribeDim(assertion.thread), " of block ", DescribeDim(assertion.block)));
+    details_.push_back(absl::StrCat("the assertion is `", assertion.condition, "`"));
   }
 
-  void Blame(const Lineup& lineup) {
-    const Suspect& culprit = lineup.suspects.front();
+  std::string Outcome(bool is_certain) const {
+    return absl::StrCat(is_certain ? ", which ended in " : ", the likely cause of ", fault_.what);
+  }
+
+  void BlameLaunch(const Suspect& culprit) {
     const PastLaunch& launch = culprit.launch;
-    const bool is_only = lineup.verdict == Lineup::Verdict::kOnly;
-    const std::string verb = culprit.replayed_at != TraceId::kNone ? "gave a graph " : "launched ";
-    const std::string work = launch.kernel == nullptr && dumped_
-                                 ? absl::StrCat("a graph with ", ShortName(*dumped_))
-                                 : WorkOf(launch);
-    finding_.message = absl::StrCat(
-        verb, work, knows_kernel() && is_only ? ", which ended in " : ", the likely cause of ",
-        what_);
-    if (launch.kernel != nullptr) finding_.kernel = launch.kernel->name;
+    const bool is_node = culprit.replayed_at != TraceId::kNone;
+    finding_.message = absl::StrCat(is_node ? "gave a graph " : "launched ", WorkOf(launch),
+                                    Outcome(lineup_.verdict == Lineup::Verdict::kCertain));
+    finding_.kernel = KernelOf(launch);
     finding_.trace = state_.traces().Find(launch.trace);
     AddEvidence(culprit);
-    if (!is_only) {
-      details_.push_back(absl::StrCat(knows_kernel() ? "launches of it from " : "work from ",
-                                      Counted(lineup.suspects.size() - 1, "other place"),
+    if (lineup_.suspects.size() > 1) {
+      details_.push_back(absl::StrCat("work from ", Counted(lineup_.suspects.size() - 1, "other place"),
                                       " cannot be ruled out"));
-    } else if (!knows_kernel()) {
-      details_.emplace_back(remarks_.assertion ? "no other unfinished launch fits the assertion"
-                                               : "all other launches that cuvet saw had finished");
+    } else if (lineup_.doubt == Lineup::Doubt::kNoPosition) {
+      details_.emplace_back("no other launch that cuvet saw can have caused it");
     }
     if (!culprit.are_alike && culprit.weight() < Evidence::kWeak) {
       details_.push_back(absl::StrCat("it is one of ", Grouped(culprit.count),
@@ -153,43 +122,67 @@ class FaultAccount {
       DescribeLaunch(launch, launch.stream, state_, finding_);
     }
     if (launch.kernel != nullptr) AddHints(culprit);
-    if (culprit.replayed_at != TraceId::kNone) {
-      finding_.related.push_back(
-          {"the graph was last replayed", state_.traces().Find(culprit.replayed_at)});
+    if (is_node) {
+      finding_.related.push_back({"the graph was replayed", state_.traces().Find(culprit.replayed_at)});
     }
-    if (noticed_)
-      finding_.related.push_back({absl::StrCat(status_, " was first returned"), *noticed_});
-    AddCandidates(std::span(lineup.suspects).subspan(1));
+    AddCallsAround();
+    AddCandidates(std::span(lineup_.suspects).subspan(1));
   }
 
-  void BlameNone(const std::vector<Suspect>& suspects) {
-    const bool is_in_driver = dump_ != nullptr && dump_->is_in_drivers_kernel;
+  void BlameReplay(const PastLaunch& replay) {
+    finding_.message = absl::StrCat("replayed a graph", Outcome(lineup_.doubt == Lineup::Doubt::kNone));
+    finding_.trace = state_.traces().Find(replay.trace);
+    details_.push_back(absl::StrCat("the node cannot be proved: its kernels come from ",
+                                    Counted(lineup_.suspects.size(), "place")));
+    AddFirstCandidatesEvidence();
+    AddCallsAround();
+    AddCandidates(lineup_.suspects);
+  }
+
+  void BlameNone() {
     finding_.trace = noticed_.value_or(Trace{.api = "cuvet"});
     finding_.message =
         absl::StrCat(noticed_ ? absl::StrCat("returned ", status_, ": ") : "found that ",
-                     dumped_        ? ShortName(*dumped_)
-                     : is_in_driver ? "a copy or fill"
-                                    : "earlier work",
-                     " ended in ", what_);
+                     "earlier work ended in ", fault_.what);
     if (noticed_) details_.emplace_back("this call is not the cause");
-    if (suspects.empty()) {
-      if (is_in_driver) return;
-      details_.emplace_back(knows_kernel() ? "its launch is not among those that cuvet remembers"
-                                           : "no launch that cuvet saw was unfinished, but a copy "
-                                             "or fill may have been");
+    if (lineup_.suspects.empty()) {
+      details_.emplace_back("no launch that cuvet saw was running, but a copy or fill may have been");
       return;
     }
     details_.push_back(absl::StrCat("the launch cannot be proved: the candidates come from ",
-                                    Counted(suspects.size(), "place")));
-    if (const Suspect& first = suspects.front(); first.weight() >= Evidence::kWeak) {
-      details_.push_back(
-          absl::StrCat("in the first, ", WorkOf(first.launch), ", ", first.evidence[0].what));
-    } else if (knows_kernel() && first.launch.kernel != nullptr) {
-      AddHints(first);
-    }
+                                    Counted(lineup_.suspects.size(), "place")));
+    AddFirstCandidatesEvidence();
     hints_.emplace_back(
         "with CUDA_LAUNCH_BLOCKING=1 the launch that faults returns the error itself");
-    AddCandidates(suspects);
+    AddCandidates(lineup_.suspects);
+  }
+
+  void AddFirstCandidatesEvidence() {
+    const Suspect& first = lineup_.suspects.front();
+    if (first.weight() < Evidence::kWeak) return;
+    details_.push_back(
+        absl::StrCat("in the first, ", WorkOf(first.launch), ", ", first.evidence[0].what));
+  }
+
+  void AddCallsAround() {
+    if (noticed_) {
+      finding_.related.push_back({absl::StrCat(status_, " was first returned"), *noticed_});
+    }
+    const auto add = [&](std::string_view when, const std::optional<PastLaunch>& neighbour) {
+      if (!neighbour) return;
+      finding_.related.push_back(
+          {absl::StrCat("just ", when, " it on its stream: ", WorkOf(*neighbour), ", launched"),
+           state_.traces().Find(neighbour->trace), KernelOf(*neighbour)});
+    };
+    add("before", lineup_.previous);
+    add("after", lineup_.next);
+  }
+
+  void AddWayToKernelsLine() {
+    if (lineup_.suspects.empty()) return;
+    const std::string_view name = BareName(finding_.kernel);
+    hints_.push_back(absl::StrCat("for the line inside the kernel, run under compute-sanitizer",
+                                  name.empty() ? "" : " --kernel-name kns=", name));
   }
 
   void AddEvidence(const Suspect& culprit) {
@@ -210,10 +203,7 @@ class FaultAccount {
   }
 
   void AddHints(const Suspect& suspect) {
-    if (dump_ != nullptr && dump_->exception == dump::Exception::kOutOfRangeAddress) {
-      hints_.push_back(absl::StrCat("the launch has ", Bytes(suspect.launch.shared_bytes),
-                                    " for extern __shared__ arrays"));
-    } else if (scene_.status == CUDA_ERROR_ILLEGAL_ADDRESS && suspect.weight() < Evidence::kFair) {
+    if (scene_.status == CUDA_ERROR_ILLEGAL_ADDRESS && suspect.weight() < Evidence::kFair) {
       hints_.push_back(HintAtOverrun(suspect.launch, state_));
       hints_.push_back(HintAtOverflow(suspect.launch, state_));
     }
@@ -233,13 +223,10 @@ class FaultAccount {
 
   const Scene& scene_;
   const State& state_;
-  const CoreDump* dump_;
-  const DriverRemarks& remarks_;
   const std::optional<Trace>& noticed_;
   const Fault& fault_;
-  const std::string_view what_;
   const std::string status_;
-  std::optional<Kernel> dumped_;
+  const Lineup lineup_;
   Finding finding_{.rule = Rule::kKernelFault};
   std::vector<std::string> details_;
   std::vector<std::string> hints_;
@@ -254,16 +241,8 @@ bool IsHardwareError(Status status) {
 
 bool IsSticky(Status status) { return FaultOf(status) != nullptr || IsHardwareError(status); }
 
-Status StatusWithoutDumps(const CoreDump* dump, const DriverRemarks& remarks, Status status) {
-  if (IsHardwareError(status)) return status;
-  if (dump == nullptr) return remarks.has_failed_assertion ? CUDA_ERROR_ASSERT : status;
-  if (dump->exception == dump::Exception::kAssert) return CUDA_ERROR_ASSERT;
-  return dump->is_trap ? CUDA_ERROR_LAUNCH_FAILED : status;
-}
-
-Finding ExplainFault(const Scene& scene, const CoreDump* dump, const DriverRemarks& remarks,
-                     const std::optional<Trace>& noticed) {
-  return FaultAccount(scene, dump, remarks, noticed).Tell();
+Finding ExplainFault(const Scene& scene, const std::optional<Trace>& noticed) {
+  return FaultAccount(scene, noticed).Tell();
 }
 
 Finding ExplainHardwareError(const Scene& scene, std::string_view gpu) {

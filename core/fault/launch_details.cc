@@ -65,7 +65,7 @@ void DescribeLaunch(const KernelLaunch& launch, StreamId stream, const State& st
 
 std::string DescribeStream(StreamId stream, const State& state) {
   const auto id = static_cast<uint64_t>(stream);
-  if (stream == kLegacyStream) return "the default stream";
+  if (IsLegacyStream(stream)) return "the default stream";
   if ((id & kUnseenStreams) != 0) return absl::StrCat("stream ", Hex(id & ~kUnseenStreams));
   if ((id & kPerThreadStreams) != 0) return "its thread's default stream";
   std::string name = "a stream that was destroyed since";

@@ -1,20 +1,22 @@
 #include "core/fault/suspects.h"
 
 #include <algorithm>
+#include <ranges>
+#include <span>
 #include <tuple>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
+#include "core/fault/in_flight.h"
 #include "core/fault/launch_details.h"
 
 namespace cuvet {
 namespace {
 
 using Suspects = std::vector<Suspect>;
+using Doubt = Lineup::Doubt;
 
-// Measured: a copy or fill takes up to two of the driver's launch numbers.
-constexpr uint64_t kMostLaunchesPerCopy = 4;
 // Telling that two stacks are the same lines means reading symbols.
 constexpr size_t kMostStacksCompared = 64;
 
@@ -26,143 +28,60 @@ bool AreAlike(const KernelLaunch& a, const KernelLaunch& b) {
   return ArgumentsOf(a) == ArgumentsOf(b) && a.grid == b.grid && a.block == b.block;
 }
 
-// One for each unfinished launch, and for each node of a graph with an unfinished replay.
-Suspects Unfinished(const std::vector<PastLaunch>& launches, const Frontier& finished,
-                    const State& state) {
+// A suspect for each launch, and for each node of each graph's last replay.
+Suspects SuspectsAmong(const std::vector<InFlight::Launch>& running, const State& state) {
   Suspects suspects;
-  absl::flat_hash_map<uint64_t, const PastLaunch*> last_replays;
-  for (const PastLaunch& launch : launches) last_replays[launch.graph] = &launch;
-  for (const PastLaunch& launch : launches) {
-    if (finished.Covers(launch.stream, launch.time)) continue;
-    if (launch.kernel == nullptr && launch.graph != 0 && last_replays[launch.graph] != &launch)
-      continue;
-    const std::vector<KernelLaunch> nodes = launch.kernel == nullptr
-                                                ? state.graphs().KernelsOf(launch.graph)
-                                                : std::vector<KernelLaunch>();
+  absl::flat_hash_map<std::pair<uint64_t, TraceId>, const PastLaunch*> last_replays;
+  for (const PastLaunch& launch : running) last_replays[{launch.graph, launch.trace}] = &launch;
+  for (const PastLaunch& launch : running) {
+    const bool is_replay = launch.kernel == nullptr;
+    if (is_replay && last_replays[{launch.graph, launch.trace}] != &launch) continue;
+    const std::vector<KernelLaunch> nodes =
+        is_replay ? state.graphs().KernelsOf(launch.graph) : std::vector<KernelLaunch>();
     if (nodes.empty()) suspects.push_back({launch});
     for (const KernelLaunch& node : nodes) {
-      suspects.push_back({{node, launch.graph, launch.stream, launch.time}, launch.trace});
+      suspects.push_back({launch, launch.trace});
+      static_cast<KernelLaunch&>(suspects.back().launch) = node;
     }
   }
   return suspects;
-}
-
-bool IsGrid(const KernelLaunch& launch, const CoreDump::Grid& grid) {
-  if (launch.kernel == nullptr || launch.grid != grid.grid || launch.block != grid.block) {
-    return false;
-  }
-  if (grid.arguments.empty()) return true;
-  const Launch dumped{.packed_arguments = grid.arguments.data(),
-                      .packed_bytes = grid.arguments.size()};
-  return ArgumentsOf(KernelLaunch::Of(dumped, *launch.kernel, {})) == ArgumentsOf(launch);
-}
-
-// Does nothing if that would leave none.
-void Prefer(Suspects& suspects, absl::FunctionRef<bool(const Suspect&)> fits) {
-  if (std::ranges::any_of(suspects, fits)) std::erase_if(suspects, std::not_fn(fits));
-}
-
-void KeepGrid(const CoreDump& dump, const CoreDump::Grid& grid, uint64_t unseen_launches,
-              Suspects& suspects) {
-  // Where the thread is gone, another stream may have been running the kernel too, but the running
-  // grid's own stream cannot have been.
-  absl::flat_hash_set<StreamId> streams;
-  for (const Suspect& suspect : suspects) {
-    if (IsGrid(suspect.launch, grid)) streams.insert(suspect.launch.stream);
-  }
-  if (!dump.thread) {
-    if (streams.size() != 1) return;
-    std::erase_if(suspects, [&](const Suspect& suspect) {
-      const PastLaunch& launch = suspect.launch;
-      return streams.contains(launch.stream) && launch.graph == 0 && !IsGrid(launch, grid);
-    });
-    return;
-  }
-  std::erase_if(suspects, [&](const Suspect& suspect) { return !IsGrid(suspect.launch, grid); });
-  Prefer(suspects, [&](const Suspect& suspect) {
-    const uint64_t number = suspect.launch.number;
-    return number == 0 || (number <= grid.number && grid.number - number <= unseen_launches);
-  });
-}
-
-void KeepKernel(const std::string& symbol, Suspects& suspects) {
-  std::erase_if(suspects, [&](const Suspect& suspect) {
-    const Kernel* kernel = suspect.launch.kernel;
-    return kernel != nullptr && !kernel->symbol.empty() && kernel->symbol != symbol;
-  });
-}
-
-void KeepDumped(const CoreDump& dump, const State& state, Suspects& suspects) {
-  if (dump.is_in_drivers_kernel) {
-    // Only a graph's own copies and fills are in the history.
-    suspects.clear();
-    return;
-  }
-  if (!dump.kernel.empty()) KeepKernel(dump.kernel, suspects);
-  // Instantiating a graph takes launch numbers too.
-  const uint64_t unseen = state.graphs().HasSeenAny()
-                              ? UINT64_MAX
-                              : kMostLaunchesPerCopy * state.launches().OtherWorkCount();
-  if (dump.grid) KeepGrid(dump, *dump.grid, unseen, suspects);
 }
 
 bool IsInside(Dim index, Dim size) {
   return index.x < size.x && index.y < size.y && index.z < size.z;
 }
 
-// Returns the kernel's symbol, if the remarks prove it. A bare name proves nothing, since a device
-// function may share it with an unrelated kernel.
-std::string KeepRemarked(const DriverRemarks& remarks, Suspects& suspects) {
-  const std::optional<FailedAssertion>& assertion = remarks.assertion;
-  std::string symbol;
-  for (Suspect& suspect : suspects) {
-    const Kernel* kernel = suspect.launch.kernel;
-    if (kernel == nullptr) continue;
-    suspect.is_named = assertion && HaveSameBareName(assertion->place.function, kernel->name);
-    for (const std::string& function : remarks.FaultingFunctions()) {
-      if (function == kernel->symbol) symbol = function;
-      suspect.is_named |= HaveSameBareName(function, kernel->name);
+bool MayHaveThread(const PastLaunch& launch, const FailedAssertion& assertion) {
+  // A kernel with __block_size__ is launched with a block of 1, and its grid counts clusters.
+  if (launch.kernel == nullptr || launch.block == Dim{}) return true;
+  return IsInside(assertion.thread, launch.block);
+}
+
+bool IsNamedBy(const FailedAssertion& assertion, const KernelLaunch& launch) {
+  return launch.kernel != nullptr && HaveSameBareName(assertion.place.function, launch.kernel->name);
+}
+
+// A name proves nothing by itself, since a device function may share it with an unrelated kernel.
+void CompareWith(const FailedAssertion& assertion, Suspects& suspects) {
+  const auto fits = [&](const Suspect& suspect) { return MayHaveThread(suspect.launch, assertion); };
+  if (std::ranges::any_of(suspects, fits)) std::erase_if(suspects, std::not_fn(fits));
+  for (Suspect& suspect : suspects) suspect.is_named = IsNamedBy(assertion, suspect.launch);
+}
+
+void Weigh(const std::vector<PastLaunch>& finished, const Scene& scene, Suspects& suspects) {
+  // A launch that ended well with the same odd value there shows that the kernel can do without it.
+  absl::flat_hash_set<std::pair<const ArgumentWord*, Address>> harmless;
+  for (const PastLaunch& launch : finished) {
+    for (size_t i = 0; i < launch.words.size(); ++i) {
+      harmless.emplace(&launch.kernel->words[i], launch.words[i]);
     }
-  }
-  if (!symbol.empty()) KeepKernel(symbol, suspects);
-  if (assertion) {
-    Prefer(suspects, [&](const Suspect& suspect) {
-      const PastLaunch& launch = suspect.launch;
-      return launch.kernel == nullptr || (IsInside(assertion->thread.block, launch.grid) &&
-                                          IsInside(assertion->thread.thread, launch.block));
-    });
-  }
-  return symbol;
-}
-
-// Where the thread is gone it was storing, which it cannot have done through a pointer to const.
-void BlameNullOutput(const Kernel& kernel, std::vector<Evidence>& all) {
-  const auto may_be_stored_through = [&](const ArgumentWord& word) {
-    const bool is_integer = word.role == ArgumentWord::Role::kOther &&
-                            kernel.parameters[word.parameter].size == sizeof(Address);
-    return !is_integer && !kernel.PointsToConst(word);
-  };
-  if (std::ranges::count_if(kernel.words, may_be_stored_through) != 1) return;
-  const auto output = std::ranges::find_if(kernel.words, may_be_stored_through);
-  for (Evidence& evidence : all) {
-    if (evidence.word == std::to_address(output)) evidence.may_be_optional = false;
-  }
-}
-
-void Weigh(const std::vector<PastLaunch>& launches, const Frontier& finished, const Scene& scene,
-           Suspects& suspects) {
-  // A launch that ended well with the same odd word shows that the kernel can do without it.
-  absl::flat_hash_set<std::pair<const Kernel*, Address>> harmless;
-  for (const PastLaunch& launch : launches) {
-    if (!finished.Covers(launch.stream, launch.time)) continue;
-    for (const Address word : launch.words) harmless.emplace(launch.kernel, word);
   }
   for (Suspect& suspect : suspects) {
     const PastLaunch& launch = suspect.launch;
     if (launch.kernel == nullptr) continue;
     suspect.evidence = WeighArguments(launch, launch.time, scene);
     for (Evidence& evidence : suspect.evidence) {
-      if (!evidence.subject && harmless.contains({launch.kernel, evidence.value})) {
+      if (!evidence.subject && harmless.contains({evidence.word, evidence.value})) {
         evidence.weight = Evidence::kFaint;
       }
     }
@@ -176,7 +95,7 @@ void Merge(Suspects& suspects, absl::FunctionRef<Key(const PastLaunch&)> key_of)
   Suspects merged;
   for (Suspect& suspect : suspects) {
     const auto [place, is_new] =
-        places.try_emplace({suspect.launch.kernel, key_of(suspect.launch)}, merged.size());
+        places.try_emplace({suspect.launch.kernel.get(), key_of(suspect.launch)}, merged.size());
     if (is_new) {
       merged.push_back(std::move(suspect));
       continue;
@@ -208,41 +127,99 @@ bool HasBadPointer(const Suspect& suspect, Evidence::Weight at_least) {
   });
 }
 
-Lineup::Verdict Judge(const Suspects& suspects, bool knows_kernel) {
-  if (suspects.size() <= 1)
-    return suspects.empty() ? Lineup::Verdict::kOpen : Lineup::Verdict::kOnly;
-  const Evidence::Weight enough = knows_kernel ? Evidence::kWeak : Evidence::kFair;
+// Whether the assertion or the arguments point to the first suspect and to no other.
+bool IsFirstSingledOut(const Suspects& suspects) {
   const Suspect& first = suspects.front();
-  if (first.is_named && !suspects[1].is_named) return Lineup::Verdict::kLikely;
+  const std::span others = std::span(suspects).subspan(1);
+  if (first.is_named) return others.empty() || !others.front().is_named;
   const auto is_rival = [&](const Suspect& other) {
     // Of several in one stream that were all given a bad pointer, the earliest met it first.
     const bool came_later = other.launch.stream == first.launch.stream &&
                             other.launch.time > first.launch.time &&
                             first.weight() == Evidence::kStrong;
-    return HasBadPointer(other, enough) && !came_later;
+    return HasBadPointer(other, Evidence::kFair) && !came_later;
   };
-  return HasBadPointer(first, enough) &&
-                 std::none_of(suspects.begin() + 1, suspects.end(), is_rival)
-             ? Lineup::Verdict::kLikely
-             : Lineup::Verdict::kOpen;
+  return HasBadPointer(first, Evidence::kFair) && std::ranges::none_of(others, is_rival);
+}
+
+Doubt FindDoubt(const InFlight& in_flight, const Scene& scene) {
+  if (scene.are_core_dumps_on) return Doubt::kCoreDumps;
+  if (in_flight.has_forgotten_launch) return Doubt::kForgottenLaunch;
+  Doubt doubt = Doubt::kNone;
+  for (const InFlight::Launch& launch : in_flight.running) {
+    // A copy that meets unmapped memory faults too, and no counter shows that it has started.
+    const bool may_be_a_copy =
+        scene.status == CUDA_ERROR_ILLEGAL_ADDRESS && scene.state.last_unmap() > launch.started;
+    if (scene.status != CUDA_ERROR_ASSERT && (launch.is_overtaken || may_be_a_copy)) {
+      return Doubt::kOtherWork;
+    }
+    if (launch.has_started && !scene.tracker->IsProven(launch.position, scene.context.device)) {
+      doubt = Doubt::kUntriedCounters;
+    } else if (!launch.has_started && doubt == Doubt::kNone) {
+      doubt = Doubt::kNoPosition;
+    }
+  }
+  return doubt;
+}
+
+Lineup::Verdict Judge(const Suspects& suspects, Doubt doubt) {
+  using enum Lineup::Verdict;
+  if (suspects.empty()) return kOpen;
+  if (suspects.size() == 1 && doubt == Doubt::kNone) {
+    // A graph may hold copies and kernels that cuvet has not seen.
+    return suspects[0].replayed_at == TraceId::kNone ? kCertain : kLikely;
+  }
+  const bool is_only =
+      suspects.size() == 1 && (doubt == Doubt::kNoPosition || doubt == Doubt::kUntriedCounters);
+  return is_only || IsFirstSingledOut(suspects) ? kLikely : kOpen;
+}
+
+void FindNeighbours(const InFlight& in_flight, Lineup& lineup) {
+  const auto shares_stream = [&](const PastLaunch& launch) {
+    return launch.stream == in_flight.running.front().stream;
+  };
+  const auto newest_first = std::views::reverse(in_flight.finished);
+  const auto previous = std::ranges::find_if(newest_first, shares_stream);
+  if (previous != newest_first.end()) lineup.previous = *previous;
+  const auto next = std::ranges::find_if(in_flight.waiting, shares_stream);
+  if (next != in_flight.waiting.end()) lineup.next = *next;
+}
+
+// With core dumps, neither a wait's success nor a counter clears a launch.
+void SuspectAll(InFlight& in_flight) {
+  for (std::vector<PastLaunch>* list : {&in_flight.finished, &in_flight.waiting}) {
+    for (PastLaunch& launch : std::exchange(*list, {})) {
+      in_flight.running.push_back({std::move(launch)});
+    }
+  }
+  std::ranges::sort(in_flight.running, {}, &PastLaunch::time);
 }
 
 }  // namespace
 
-Lineup FindSuspects(const Scene& scene, const CoreDump* dump, const DriverRemarks& remarks,
-                    bool weighs_arguments) {
+Lineup FindSuspects(const Scene& scene, bool weighs_arguments) {
   const State& state = scene.state;
-  const std::vector<PastLaunch> launches = state.launches().In(scene.context.id);
-  const Frontier finished = state.progress().Finished(scene.context.id);
-  Suspects suspects = Unfinished(launches, finished, state);
-  if (dump != nullptr) KeepDumped(*dump, state, suspects);
-  std::string kernel = dump != nullptr ? dump->kernel : KeepRemarked(remarks, suspects);
-  if (weighs_arguments) Weigh(launches, finished, scene, suspects);
-  for (Suspect& suspect : suspects) {
-    if (dump != nullptr && !dump->thread && !dump->kernel.empty() && !suspect.evidence.empty()) {
-      BlameNullOutput(*suspect.launch.kernel, suspect.evidence);
+  InFlight in_flight = InFlight::Find(state, scene.tracker, scene.context.id);
+  if (scene.are_core_dumps_on) SuspectAll(in_flight);
+  Lineup lineup{.doubt = FindDoubt(in_flight, scene)};
+  if (lineup.doubt == Doubt::kUntriedCounters && in_flight.running.size() == 1) {
+    FindNeighbours(in_flight, lineup);
+    // The assertion knows better than counters that were never tried.
+    for (const std::optional<PastLaunch>& neighbour : {lineup.previous, lineup.next}) {
+      if (scene.assertion && neighbour && IsNamedBy(*scene.assertion, *neighbour) &&
+          !IsNamedBy(*scene.assertion, in_flight.running.front())) {
+        in_flight.running.push_back({*neighbour});
+      }
     }
+    if (in_flight.running.size() > 1) lineup.previous = lineup.next = std::nullopt;
   }
+  if (in_flight.running.size() == 1 && in_flight.running[0].kernel == nullptr) {
+    lineup.replay = in_flight.running[0];
+  }
+
+  Suspects& suspects = lineup.suspects = SuspectsAmong(in_flight.running, state);
+  if (scene.assertion) CompareWith(*scene.assertion, suspects);
+  if (weighs_arguments) Weigh(in_flight.finished, scene, suspects);
   Merge<TraceId>(suspects, [](const PastLaunch& launch) { return launch.trace; });
   if (suspects.size() > 1 && suspects.size() <= kMostStacksCompared) {
     Merge<std::string>(suspects, [&](const PastLaunch& launch) { return LinesOf(launch, state); });
@@ -250,8 +227,8 @@ Lineup FindSuspects(const Scene& scene, const CoreDump* dump, const DriverRemark
   std::ranges::stable_sort(suspects, std::greater(), [](const Suspect& suspect) {
     return std::tuple(suspect.is_named, HasBadPointer(suspect, Evidence::kWeak), suspect.weight());
   });
-  const Lineup::Verdict verdict = Judge(suspects, !kernel.empty());
-  return {std::move(suspects), verdict, std::move(kernel)};
+  lineup.verdict = Judge(suspects, lineup.doubt);
+  return lineup;
 }
 
 }  // namespace cuvet

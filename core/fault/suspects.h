@@ -2,11 +2,9 @@
 #ifndef CUVET_CORE_FAULT_SUSPECTS_H_
 #define CUVET_CORE_FAULT_SUSPECTS_H_
 
-#include <string>
+#include <optional>
 #include <vector>
 
-#include "core/fault/core_dump.h"
-#include "core/fault/driver_remarks.h"
 #include "core/fault/evidence.h"
 
 namespace cuvet {
@@ -17,7 +15,7 @@ struct Suspect {
   TraceId replayed_at = TraceId::kNone;
   std::vector<Evidence> evidence;  // The heaviest first.
   size_t count = 1;
-  bool is_named = false;  // The driver spoke of a function with its kernel's name.
+  bool is_named = false;  // The failed assertion is in a function with its kernel's name.
   bool are_alike = true;  // In their shape and arguments.
 
   Evidence::Weight weight() const {
@@ -26,20 +24,35 @@ struct Suspect {
 };
 
 struct Lineup {
+  // What can be said of the first suspect.
   enum class Verdict : uint8_t {
     kOpen,
-    kLikely,  // Only the first is named, or has a bad pointer.
-    kOnly,    // There is no other.
+    kLikely,   // There is no other, or only it fits the assertion or has a bad pointer.
+    kCertain,  // Nothing else was running.
+  };
+
+  // What keeps the work that was running from being the whole story. The milder ones come first.
+  enum class Doubt : uint8_t {
+    kNone,
+    kNoPosition,       // It is known only that all other launches had finished.
+    kUntriedCounters,  // They may be off by one on this GPU or driver.
+    kOtherWork,        // Something that is no launch may have been running.
+    kForgottenLaunch,
+    kCoreDumps,
   };
 
   std::vector<Suspect> suspects;  // The most doubtful first.
   Verdict verdict = Verdict::kOpen;
-  std::string kernel;  // The symbol of the one that faulted. Empty if unknown.
+  Doubt doubt = Doubt::kNone;
+  // If all the suspects are nodes of one graph, its replay.
+  std::optional<PastLaunch> replay;
+  // With untried counters, the launches around the only one that was running.
+  std::optional<PastLaunch> previous;
+  std::optional<PastLaunch> next;
 };
 
-// `dump` may be null. Arguments are weighed only if a bad pointer can cause such a fault.
-Lineup FindSuspects(const Scene& scene, const CoreDump* dump, const DriverRemarks& remarks,
-                    bool weighs_arguments);
+// Arguments are weighed only if a bad pointer can cause such a fault.
+Lineup FindSuspects(const Scene& scene, bool weighs_arguments);
 
 }  // namespace cuvet
 

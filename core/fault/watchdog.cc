@@ -9,6 +9,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/text.h"
+#include "core/fault/in_flight.h"
 #include "core/fault/launch_details.h"
 
 namespace cuvet {
@@ -17,29 +18,66 @@ namespace {
 constexpr size_t kMostPlacesShown = 8;
 constexpr int kLooksPerTimeout = 8;
 
-// One for each kernel and stack, in the order of their latest launches.
-std::vector<RelatedCall> ListPlaces(const std::vector<PastLaunch>& launches, const State& state) {
-  absl::flat_hash_map<std::pair<const Kernel*, TraceId>, size_t> counts;
+// Starts a thread that takes none of the program's signals, and whose exceptions end only itself.
+std::thread StartQuietThread(std::function<void()> run) {
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  const absl::Cleanup restore = [&] { pthread_sigmask(SIG_SETMASK, &before, nullptr); };
+  return std::thread([run = std::move(run)] {
+    pthread_setname_np(pthread_self(), "cuvet");
+    try {
+      run();
+    } catch (const std::exception&) {
+      return;  // The program goes on without this thread's checks.
+    }
+  });
+}
+
+// Adds one call for each kernel and stack, for as long as there is room.
+template <typename Launches>
+void ListPlaces(std::string_view label, const Launches& launches, const State& state,
+                std::vector<RelatedCall>& places) {
+  absl::flat_hash_map<std::pair<SharedKernel, TraceId>, size_t> counts;
   for (const PastLaunch& launch : launches) ++counts[{launch.kernel, launch.trace}];
-  std::vector<RelatedCall> places;
-  for (auto at = launches.rbegin(); at != launches.rend() && places.size() < kMostPlacesShown;
-       ++at) {
-    const size_t count = std::exchange(counts[{at->kernel, at->trace}], 0);
-    if (count == 0) continue;
-    places.push_back(
-        {absl::StrCat(WorkOf(*at), ", on ", DescribeStream(at->stream, state), ", launched",
-                      count > 1 ? absl::StrCat(" ", Grouped(count), " times") : ""),
-         state.traces().Find(at->trace), KernelOf(*at)});
+  for (const PastLaunch& launch : launches) {
+    const size_t count = std::exchange(counts[{launch.kernel, launch.trace}], 0);
+    if (count == 0 || places.size() == kMostPlacesShown) continue;
+    places.push_back({absl::StrCat(label, ": ", WorkOf(launch), ", on ",
+                                   DescribeStream(launch.stream, state), ", launched",
+                                   count > 1 ? absl::StrCat(" ", Grouped(count), " times") : ""),
+                      state.traces().Find(launch.trace), KernelOf(launch)});
   }
-  std::ranges::reverse(places);
-  return places;
+}
+
+std::string DescribeWork(const InFlight& in_flight) {
+  const std::vector<InFlight::Launch>& running = in_flight.running;
+  std::string text;
+  if (running.empty()) {
+    text = "no launch is running: it waits for a copy, a host function or a value";
+  } else if (running.size() > 1) {
+    text = absl::StrCat("any of ", Grouped(running.size()), " launches may be running");
+  } else if (running[0].has_started) {
+    // No counter moves while a stream waits for the host.
+    text = absl::StrCat(WorkOf(running[0]),
+                        " is running, unless a copy, a host function or a value after it is awaited");
+  } else {
+    text = absl::StrCat(WorkOf(running[0]), " may be running");
+  }
+  if (const size_t count = in_flight.waiting.size(); count != 0) {
+    absl::StrAppend(&text, "; ", Grouped(count), count == 1 ? " launch has" : " launches have",
+                    " yet to start");
+  }
+  return text;
 }
 
 }  // namespace
 
-Watchdog::Watchdog(const State& state, Clock::duration timeout,
+Watchdog::Watchdog(const State& state, const Tracker* tracker, Clock::duration timeout,
                    std::function<void(const Finding&)> report)
     : state_(state),
+      tracker_(tracker),
       timeout_(timeout),
       report_(std::move(report)),
       thread_(StartQuietThread([this] { Run(); })) {}
@@ -82,50 +120,30 @@ void Watchdog::Run() {
 
 std::optional<Finding> Watchdog::Explain(const Entry& entry) const {
   const Progress& progress = state_.progress();
-  std::vector<PastLaunch> launches = state_.launches().In(entry.context);
-  const Frontier finished = progress.Finished(entry.context);
-  std::erase_if(launches, [&](const PastLaunch& l) { return finished.Covers(l.stream, l.time); });
-  if (launches.empty() && !entry.is_a_wait) return std::nullopt;
-
+  InFlight in_flight = InFlight::Find(state_, tracker_, entry.context);
+  if (in_flight.running.empty() && in_flight.waiting.empty() && !entry.is_a_wait) {
+    return std::nullopt;
+  }
   const Frontier awaited = entry.event != 0 ? progress.AwaitedByEvent(entry.event, entry.ticks)
                                             : progress.AwaitedByStream(entry.stream, entry.ticks);
   const auto is_awaited = [&](const PastLaunch& l) { return awaited.Covers(l.stream, l.time); };
   // Default streams also wait for others without an event.
-  const bool knows_work = std::ranges::any_of(launches, is_awaited);
-  if (knows_work) std::erase_if(launches, std::not_fn(is_awaited));
+  if (std::ranges::any_of(in_flight.running, is_awaited)) {
+    std::erase_if(in_flight.running, std::not_fn(is_awaited));
+    std::erase_if(in_flight.waiting, std::not_fn(is_awaited));
+  }
 
   Finding finding{.rule = Rule::kHangTimeout,
                   .message = absl::StrCat("has been waiting for more than ",
                                           std::chrono::duration<double>(timeout_).count(), " s"),
-                  .related = ListPlaces(launches, state_),
+                  .detail = DescribeWork(in_flight),
                   .severity = Severity::kWarning,
                   .trace = state_.traces().Find(entry.trace)};
-  if (launches.empty()) {
-    finding.detail = "no launch is unfinished: it waits for a copy, a host function or a value";
-    return finding;
-  }
-  finding.detail = absl::StrCat(
-      knows_work ? "it waits for " : "it may wait for ", Grouped(launches.size()),
-      launches.size() == 1 ? " launch" : " launches",
-      " that no earlier wait has seen finish, the latest of ", WorkOf(launches.back()));
-  if (finding.related.size() == 1) finding.kernel = KernelOf(launches.back());
+  const bool is_one = in_flight.running.size() == 1 && in_flight.running[0].has_started;
+  ListPlaces(is_one ? "running" : "may be running", in_flight.running, state_, finding.related);
+  if (finding.related.size() == 1) finding.kernel = KernelOf(in_flight.running[0]);
+  ListPlaces("yet to start", in_flight.waiting, state_, finding.related);
   return finding;
-}
-
-std::thread StartQuietThread(std::function<void()> run) {
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  const absl::Cleanup restore = [&] { pthread_sigmask(SIG_SETMASK, &before, nullptr); };
-  return std::thread([run = std::move(run)] {
-    pthread_setname_np(pthread_self(), "cuvet");
-    try {
-      run();
-    } catch (const std::exception&) {
-      return;  // The program goes on without this thread's checks.
-    }
-  });
 }
 
 }  // namespace cuvet

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "core/base/per_thread.h"
+#include "core/progress/tracker.h"
 #include "core/report/finding.h"
 #include "core/state/state.h"
 
@@ -28,7 +29,8 @@ class Watchdog {
     bool is_a_wait = false;
   };
 
-  Watchdog(const State& state, Clock::duration timeout, std::function<void(const Finding&)> report);
+  // `tracker` may be null.
+  Watchdog(const State& state, const Tracker* tracker, Clock::duration timeout, std::function<void(const Finding&)> report);
   ~Watchdog();
 
   void Enter(const Waiting& waiting);
@@ -48,6 +50,7 @@ class Watchdog {
   std::optional<Finding> Explain(const Entry& entry) const;
 
   const State& state_;
+  const Tracker* const tracker_;
   const Clock::duration timeout_;
   const std::function<void(const Finding&)> report_;
   PerThread<Slot> slots_;
@@ -57,9 +60,6 @@ class Watchdog {
   bool is_stopping_ = false;
   std::thread thread_;
 };
-
-// Starts a thread that takes none of the program's signals, and whose exceptions end only itself.
-std::thread StartQuietThread(std::function<void()> run);
 
 }  // namespace cuvet
 

@@ -38,11 +38,11 @@ std::vector<Candidate> FindCandidates(const Allocation& allocation, const Exposu
                                       const State& state) {
   if (exposure.first == 0) return {};
   std::vector<Candidate> candidates;
-  absl::flat_hash_set<std::tuple<const Kernel*, TraceId, bool>> places;
+  absl::flat_hash_set<std::tuple<KernelId, TraceId, bool>> places;
   absl::flat_hash_set<uint64_t> graphs;
   const auto add = [&](const KernelLaunch& launch, const PastLaunch& work) {
     std::optional<Candidate> found = Consider(launch, work, allocation);
-    if (found && places.emplace(launch.kernel, launch.trace, found->may_write).second) {
+    if (found && places.emplace(launch.kernel->id, launch.trace, found->may_write).second) {
       candidates.push_back(*std::move(found));
     }
   };
@@ -115,9 +115,9 @@ Blame ExplainOverrun(const Allocation& allocation, AddressRange changed, const E
                   " were given this memory since it was intact");
   finding.hint =
       "these kernels are now watched one launch at a time, as all are with CUDA_LAUNCH_BLOCKING=1";
-  std::vector<const Kernel*> suspects;
+  std::vector<KernelId> suspects;
   for (const Candidate& candidate : candidates) {
-    suspects.push_back(candidate.launch.kernel);
+    suspects.push_back(candidate.launch.kernel->id);
     if (finding.related.size() == kMostCandidatesShown) continue;
     finding.related.push_back(
         {absl::StrCat("candidate: ", WorkOf(candidate.launch),

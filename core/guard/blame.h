@@ -9,7 +9,7 @@ namespace cuvet {
 
 struct Blame {
   Finding finding;
-  std::vector<const Kernel*> suspects;  // Empty unless several launches may have done it.
+  std::vector<KernelId> suspects;  // Empty unless several launches may have done it.
 };
 
 // Traces the bytes `changed`, which lie beside `allocation`, to the launches that were given it.

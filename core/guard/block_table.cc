@@ -119,11 +119,11 @@ void BlockTable::ForEachGiven(const Launch& launch, const Kernel& kernel, Visit 
   }
 }
 
-int& BlockTable::WatchesLeft(const Kernel* kernel) {
+int& BlockTable::WatchesLeft(KernelId kernel) {
   return watches_left_.try_emplace(kernel, kFirstWatches).first->second;
 }
 
-void BlockTable::WatchLonger(const Kernel* kernel) {
+void BlockTable::WatchLonger(KernelId kernel) {
   const std::lock_guard lock(mutex_);
   WatchesLeft(kernel) = kWatchesOfASuspect;
 }
@@ -134,7 +134,7 @@ std::vector<BlockTable::Entry> BlockTable::DueBefore(const Launch& launch, const
   ForEachGiven(launch, *call.kernel, [&](Address start) {
     const auto exposed = exposed_.find(start);
     if (exposed == exposed_.end() || exposed->second.stream != call.stream) return;
-    if (!exposed->second.is_watched && WatchesLeft(call.kernel) == 0) return;
+    if (!exposed->second.is_watched && WatchesLeft(call.kernel->id) == 0) return;
     const auto is_it = [&](const Entry& entry) { return entry.block.user.start == start; };
     if (std::ranges::none_of(due, is_it)) due.push_back(WithExposure(*Containing(start)));
     // A stream that stays busy must not hold every later launch up.
@@ -150,7 +150,7 @@ void BlockTable::Expose(const Launch& launch, const Call& call) {
   ForEachGiven(launch, *call.kernel, [&](Address start) {
     if (exposure.first == 0) {
       exposure = ExposureTo(call);
-      int& watches = WatchesLeft(call.kernel);
+      int& watches = WatchesLeft(call.kernel->id);
       exposure.is_watched = watches > 0;
       watches = std::max(watches - 1, 0);
       has_exposure_.store(true, std::memory_order_relaxed);

@@ -64,7 +64,7 @@ class BlockTable : public Disguise {
 
   // A watched launch is told apart from those that use its blocks before and after it. Each kernel
   // is watched for its first few, since most overruns happen every time.
-  void WatchLonger(const Kernel* kernel);
+  void WatchLonger(KernelId kernel);
   // The launch's blocks that should be read before it, once its stream is idle.
   std::vector<Entry> DueBefore(const Launch& launch, const Call& call);
 
@@ -90,7 +90,7 @@ class BlockTable : public Disguise {
   // Visits the program's address of each block with canaries that the launch is given.
   template <typename Visit>
   void ForEachGiven(const Launch& launch, const Kernel& kernel, Visit visit) const;
-  int& WatchesLeft(const Kernel* kernel);
+  int& WatchesLeft(KernelId kernel);
 
   mutable std::mutex mutex_;
   Entries entries_;  // By the last reserved byte. Their exposures are kept apart.
@@ -101,7 +101,7 @@ class BlockTable : public Disguise {
   Exposure replays_;
   // Apart from the entries, so that a launch searches little. By the last byte of the backing.
   absl::btree_map<Address, AddressRange> with_canaries_;
-  absl::flat_hash_map<const Kernel*, int> watches_left_;
+  absl::flat_hash_map<KernelId, int> watches_left_;
   std::atomic<bool> has_canaries_ = false;
   std::atomic<bool> has_exposure_ = false;
 };

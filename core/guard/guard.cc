@@ -257,7 +257,9 @@ void Guard::Observe(const Wait& wait, const Call& call) {
   if (wait.is_query || state_.captures().any()) return;
   const Context context =
       wait.context != nullptr ? state_.contexts().Find(wait.context) : call.context;
-  const Ticks time = wait.events[0] == nullptr ? call.started : 0;
+  // A wait for a green context leaves the rest of its primary one running.
+  const bool is_for_green = !wait.stream && context.green != GreenId::kNone;
+  const Ticks time = wait.events[0] == nullptr && !is_for_green ? call.started : 0;
   inspector_.AfterWait({context.id, call.stream, time}, call, /*is_rationed=*/true);
 }
 

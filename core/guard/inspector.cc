@@ -98,7 +98,7 @@ void Inspector::Report(const Damage& damage, Exposure exposure, const Call* call
   std::optional<Trace> noticed;
   if (call != nullptr) noticed = state_.traces().Capture(call->api, call->origin);
   const Blame blame = ExplainOverrun(allocation, damage.changed, exposure, noticed, state_);
-  for (const Kernel* suspect : blame.suspects) blocks_.WatchLonger(suspect);
+  for (const KernelId suspect : blame.suspects) blocks_.WatchLonger(suspect);
   report_(blame.finding);
 }
 

@@ -1,6 +1,7 @@
 #include "core/options/options.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
@@ -28,12 +29,25 @@ absl::Status SetText(std::string_view value, Options& options) {
   return absl::OkStatus();
 }
 
+std::optional<bool> ParseSwitch(std::string_view value) {
+  bool is_on = value == "on";
+  return is_on || value == "off" || absl::SimpleAtob(value, &is_on) ? std::optional(is_on)
+                                                                    : std::nullopt;
+}
+
 template <auto kMember>
 absl::Status SetSwitch(std::string_view value, Options& options) {
-  const bool is_word = value == "on" || value == "off";
-  if (is_word) options.*kMember = value == "on";
-  return is_word || absl::SimpleAtob(value, &(options.*kMember)) ? absl::OkStatus()
-                                                                 : NotA("0 or 1", value);
+  const std::optional<bool> is_on = ParseSwitch(value);
+  if (!is_on) return NotA("0 or 1", value);
+  options.*kMember = *is_on;
+  return absl::OkStatus();
+}
+
+absl::Status SetAttribution(std::string_view value, Options& options) {
+  const std::optional<bool> is_on = ParseSwitch(value);
+  if (!is_on && value != "marks") return NotA("0, 1 or marks", value);
+  options.attribution = !is_on ? Attribution::kMarks : *is_on ? Attribution::kOn : Attribution::kOff;
+  return absl::OkStatus();
 }
 
 // compute-sanitizer's words are "full" and "no".
@@ -124,10 +138,10 @@ constexpr OptionSpec kSpecs[] = {
     {"stream_order", Kind::kSwitch, "", "Find streams that use the same memory in no fixed order",
      SetSwitch<&Options::stream_order>},
     {"attribution", Kind::kSwitch, "",
-     "Find the kernel and line behind a fault with a GPU core dump (default 1)",
-     SetSwitch<&Options::attribution>},
+     "Find the launch behind a fault (default 1); marks does so by documented calls alone",
+     SetAttribution},
     {"hang_timeout", Kind::kValue, "SECONDS",
-     "Report a wait that lasts longer, with the launches that it waits for",
+     "Report a wait that lasts longer, with the launch that is running",
      SetSeconds<&Options::hang_timeout>},
     {"patch", Kind::kSwitch, "",
      "Redirect calls in memory, to see what a static runtime rejects and the driver prints "

@@ -16,6 +16,7 @@ namespace cuvet {
 inline constexpr char kOptionsVariable[] = "CUVET_OPTIONS";
 
 enum class LogFormat : uint8_t { kText, kJson };
+enum class Attribution : uint8_t { kOff, kOn, kMarks };
 enum class OnError : uint8_t { kContinue, kBlock, kAbort, kTrap };
 
 struct Options {
@@ -32,7 +33,7 @@ struct Options {
   uint32_t guard_budget = 1024;  // In MiB.
   bool guard_pages = true;
   bool stream_order = false;
-  bool attribution = true;
+  Attribution attribution = Attribution::kOn;
   double hang_timeout = 0;  // In seconds.
   bool patch = true;
   bool cupti = true;

@@ -1,5 +1,5 @@
-// How the processes under `cuvet run` tell it what they saw: each appends these marks, once, to the
-// file that the variable names.
+// How the processes under `cuvet run` tell it what they saw: each appends lines to the file that the
+// variable names.
 #ifndef CUVET_CORE_OPTIONS_RUN_STATUS_H_
 #define CUVET_CORE_OPTIONS_RUN_STATUS_H_
 
@@ -8,8 +8,12 @@
 namespace cuvet {
 
 inline constexpr char kRunStatusVariable[] = "CUVET_RUN_STATUS";
+
+// Each process writes these lines once.
 inline constexpr std::string_view kSawCudaCall = "c";
 inline constexpr std::string_view kFoundError = "e";
+// Starts each line of a record that the process could not write to stderr itself.
+inline constexpr std::string_view kCarriedLine = ">";
 
 }  // namespace cuvet
 

@@ -23,7 +23,7 @@ struct MemoryAccess {
   bool is_whole = false;  // The span is the whole allocation.
 
   // A kernel's extent is unknown.
-  const Kernel* kernel = nullptr;
+  SharedKernel kernel;
   ArgumentWord word;
   uint64_t variant = 0;  // A hash of the arguments that may choose its part of the memory.
 };

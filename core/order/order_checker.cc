@@ -44,7 +44,10 @@ uint64_t VariantOf(const Launch& launch, const Kernel& kernel, bool writes) {
 }  // namespace
 
 OrderChecker::Queue OrderChecker::QueueOf(const Operation& operation, const Call& call) const {
-  // A green context's stream is used with any context current.
+  // Taking green contexts' default streams for one only adds order, so it raises no false alarm.
+  if (IsDefaultStream(call.stream)) {
+    return {DefaultStreamIn(GreenId::kNone, call.stream), call.context.id};
+  }
   const auto stream = reinterpret_cast<Address>(operation.stream.value_or(nullptr));
   const Handle& handle = state_.handles(HandleKind::kStream).Find(stream);
   return {call.stream, handle.id != 0 ? handle.context.id : call.context.id};
@@ -116,7 +119,7 @@ void OrderChecker::AddAccesses(const Fill& fill, const MemoryAccess& work) {
 }
 
 void OrderChecker::AddAccesses(const Launch& launch, const Kernel& kernel, MemoryAccess work) {
-  work.kernel = &kernel;
+  work.kernel = kernel.shared_from_this();
   const auto through = [&](const ArgumentWord& word) -> MemoryAccess& {
     work.word = word;
     work.address = word.ReadFrom(launch);
@@ -171,7 +174,7 @@ void OrderChecker::Follow(const Copy& copy, const Call& call) {
   };
   // Without a stream of its own, a copy between devices is serialised with the work of both.
   const bool is_serialised =
-      is_on_devices && src.device != dst.device && (!copy.is_async || call.stream == kLegacyStream);
+      is_on_devices && src.device != dst.device && (!copy.is_async || IsLegacyStream(call.stream));
   if (is_serialised) return order_.PresumeFinished(std::nullopt);
 
   if (const std::optional<MemoryAccess> work = Enqueue(copy, call)) AddAccesses(copy, *work);

@@ -46,8 +46,10 @@ unity_library(
     deps = [
         ":finding",
         "//core/base:line_reader",
+        "//core/base:loaded_objects",
         "//core/base:terminal",
         "//core/base:text",
+        "//core/base:threads",
         "//core/base:version",
         "//core/options",
         "//core/stack:call_site",

@@ -103,6 +103,10 @@ void Add(Json& object, const Summary& summary) {
   for (const auto& [rule, count] : summary.by_rule) rules[std::string(rule)] = count;
   object["unavailable"] = summary.unavailable;
   if (!summary.suppressions_used.empty()) object["suppressions_used"] = summary.suppressions_used;
+  if (const auto& method = summary.attribution) {
+    object["attribution"] = {{"method", method->uses_marks ? "marks" : "counters"},
+                             {"description", method->Describe()}};
+  }
   if (const auto& guard = summary.guard) {
     object["guard"] = {
         {"fenced", guard->fenced}, {"padded", guard->padded}, {"unguarded", guard->unguarded}};

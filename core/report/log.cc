@@ -1,5 +1,6 @@
 #include "core/report/log.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -7,7 +8,9 @@
 #include <system_error>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "core/options/run_status.h"
 #include "core/report/output.h"
 
 namespace cuvet {
@@ -32,8 +35,8 @@ std::string ExpandLogPath(std::string_view pattern) {
   return path;
 }
 
-FileLog::FileLog(const Options& options)
-    : path_(ExpandLogPath(options.log_file)), format_(options.log_format) {
+FileLog::FileLog(const Options& options, std::string status_file)
+    : path_(ExpandLogPath(options.log_file)), format_(options.log_format), status_file_(std::move(status_file)) {
   // The program may change its directory later.
   std::error_code error;
   if (auto absolute = std::filesystem::absolute(path_, error); !error) path_ = absolute.string();
@@ -59,7 +62,29 @@ void FileLog::Write(const Record& record) {
                                         "; writing to stderr instead")};
     WriteToStderr([&](const Painter& paint) { return format(complaint, paint); });
   }
-  WriteToStderr([&](const Painter& paint) { return format(record, paint); });
+  if (!WriteToStderr([&](const Painter& paint) { return format(record, paint); })) {
+    WriteElsewhere(format(record, {}), std::holds_alternative<FindingRecord>(record));
+  }
+}
+
+void FileLog::WriteElsewhere(std::string_view text, bool is_finding) {
+  std::string carried;
+  for (const std::string_view line : absl::StrSplit(absl::StripSuffix(text, "\n"), '\n')) {
+    absl::StrAppend(&carried, kCarriedLine, line, "\n");
+  }
+  if (!status_file_.empty() && AppendToFile(status_file_, carried, /*create=*/false) == 0) return;
+  // A daemon that makes no mistake leaves no file behind.
+  if (rescue_file_.empty() && is_finding) {
+    constexpr std::string_view kSuffix = ".log";
+    std::error_code error;
+    std::string path = std::filesystem::temp_directory_path(error) /
+                       absl::StrCat("cuvet-", getpid(), "-XXXXXX", kSuffix);
+    const int descriptor = mkostemps(path.data(), kSuffix.size(), O_CLOEXEC);
+    if (descriptor < 0) return;
+    close(descriptor);
+    rescue_file_ = path;
+  }
+  if (!rescue_file_.empty()) AppendToFile(rescue_file_, text, /*create=*/false);
 }
 
 }  // namespace cuvet

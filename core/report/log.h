@@ -20,13 +20,19 @@ class Log {
 // close or reuse its descriptor. What cannot be written there goes to stderr.
 class FileLog : public Log {
  public:
-  explicit FileLog(const Options& options);
+  // `status_file` is that of `cuvet run`, or empty.
+  explicit FileLog(const Options& options, std::string status_file = "");
 
   void Write(const Record& record) override;
 
  private:
+  // For a record that stderr did not get: hands it to `cuvet run`, or else to a temporary file.
+  void WriteElsewhere(std::string_view text, bool is_finding);
+
   std::string path_;  // Empty for stderr.
   LogFormat format_;
+  std::string status_file_;
+  std::string rescue_file_;  // Empty until a finding needs it.
   const std::optional<Rank> rank_ = Rank::FromEnvironment();
   bool has_complained_ = false;
 };

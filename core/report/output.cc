@@ -178,18 +178,20 @@ int AppendToFile(const std::string& path, std::string_view text, bool create) {
 
 void RememberStderr() { FirstStderr(); }
 
-void WriteToStderr(absl::FunctionRef<std::string(const Painter&)> compose) {
+bool WriteToStderr(absl::FunctionRef<std::string(const Painter&)> compose) {
   const QuietWrites quiet;
   const bool is_in_place = IsFirstStderr(STDERR_FILENO) || IsRedirectedStderr();
   const int descriptor = is_in_place ? STDERR_FILENO : OpenFirstStderr();
-  if (descriptor < 0) return;
+  if (descriptor < 0) return false;
+  int error = 0;
   {
     const std::string text = compose(Painter::For(descriptor));
     std::string_view rest = text;
     const WritersTurn turn(descriptor);
-    WriteAll(descriptor, rest);
+    error = WriteAll(descriptor, rest);
   }
   if (!is_in_place) close(descriptor);
+  return error == 0;
 }
 
 }  // namespace cuvet

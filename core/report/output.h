@@ -18,8 +18,8 @@ int AppendToFile(const std::string& path, std::string_view text, bool create);
 void RememberStderr();
 
 // Descriptor 2 may have become one of the program's own files. The text then goes to the stderr
-// that the process started with, if that can still be reached.
-void WriteToStderr(absl::FunctionRef<std::string(const Painter&)> compose);
+// that the process started with. Returns false if that cannot be reached, or does not take it all.
+bool WriteToStderr(absl::FunctionRef<std::string(const Painter&)> compose);
 
 }  // namespace cuvet
 

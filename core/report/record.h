@@ -54,6 +54,15 @@ struct GuardCounts {
   uint64_t unguarded = 0;
 };
 
+// How the launch behind a fault is found.
+struct AttributionMethod {
+  bool uses_marks = false;     // Otherwise the driver's counters.
+  std::string_view why_marks;  // Of static storage. Empty if they were asked for.
+
+  // "the driver's progress counters"
+  std::string Describe() const;
+};
+
 struct Summary {
   uint64_t calls = 0;
   uint64_t errors = 0;
@@ -67,6 +76,7 @@ struct Summary {
   std::set<std::string> unavailable;
   std::set<std::string> suppressions_used;
   std::optional<GuardCounts> guard;
+  std::optional<AttributionMethod> attribution;  // Absent without launches, or with attribution=0.
 };
 
 using Record = std::variant<FindingRecord, Start, Notice, Summary>;

@@ -2,6 +2,8 @@
 
 #include "absl/hash/hash.h"
 #include "absl/strings/str_cat.h"
+#include "core/base/loaded_objects.h"
+#include "core/base/thread_stack.h"
 
 namespace cuvet {
 namespace {
@@ -18,14 +20,19 @@ Reporter::Reporter(const Options& options, const TraceDepot& traces, Host& host,
 }
 
 Reporter::Verdict Reporter::Judge(const Finding& finding, const Trace& trace) {
-  const size_t key = absl::HashOf(finding.rule, finding.severity, finding.kernel, trace);
+  const size_t key = 
+      absl::HashOf(finding.rule, finding.severity, finding.kernel, trace, UnloadCount());
   if (const auto known = verdicts_.find(key); known != verdicts_.end()) return known->second;
   if (verdicts_.size() >= kMaxVerdicts) verdicts_.clear();
-  const CallSite site = host_.SiteOf(trace, finding.kernel);
-  const std::string site_key = absl::StrCat(NameOf(finding.rule), NameOf(finding.severity),
-                                            site.api, finding.kernel, site.Identity());
-  return verdicts_[key] = {suppressions_.Apply(NameOf(finding.rule), finding.kernel, site),
-                           &printed_by_site_[site_key]};
+  Verdict verdict;
+  WithLargeStack([&] {
+    const CallSite site = host_.SiteOf(trace, finding.kernel);
+    const std::string site_key = absl::StrCat(NameOf(finding.rule), NameOf(finding.severity),
+                                              site.api, finding.kernel, site.Identity());
+    verdict = {suppressions_.Apply(NameOf(finding.rule), finding.kernel, site),
+               &printed_by_site_[site_key]};
+  });
+  return verdicts_[key] = verdict;
 }
 
 bool Reporter::Wants(const Finding& finding, const Trace& trace) {
@@ -51,9 +58,11 @@ void Reporter::Report(const Finding& finding, const Trace& trace, Fate fate) {
     return;
   }
   printed = {printed.count + 1, period};
-  FindingRecord record = Symbolize(finding, trace);
-  record.fate = fate;
-  log_.Write(record);
+  WithLargeStack([&] {
+    FindingRecord record = Symbolize(finding, trace);
+    record.fate = fate;
+    log_.Write(record);
+  });
 }
 
 FindingRecord Reporter::Symbolize(const Finding& finding, const Trace& trace) {
@@ -75,12 +84,12 @@ FindingRecord Reporter::Symbolize(const Finding& finding, const Trace& trace) {
 void Reporter::Announce() {
   if (has_announced_.exchange(true)) return;
   const std::lock_guard lock(mutex_);
-  log_.Write(Start{});
+  WithLargeStack([&] { log_.Write(Start{}); });
 }
 
 void Reporter::Notify(std::string message) {
   const std::lock_guard lock(mutex_);
-  log_.Write(Notice{std::move(message)});
+  WithLargeStack([&] { log_.Write(Notice{std::move(message)}); });
 }
 
 void Reporter::MarkUnavailable(std::string check) {
@@ -89,15 +98,17 @@ void Reporter::MarkUnavailable(std::string check) {
 }
 
 Summary Reporter::Finish(uint64_t calls, uint64_t failed_after_fault,
-                         std::optional<GuardCounts> guard) {
+                         std::optional<GuardCounts> guard,
+                         std::optional<AttributionMethod> attribution) {
   const std::lock_guard lock(mutex_);
   summary_.calls = calls;
   summary_.failed_after_fault = failed_after_fault;
   summary_.guard = guard;
+  summary_.attribution = attribution;
   for (const Suppressions::Entry& entry : suppressions_.entries()) {
     if (entry.is_used) summary_.suppressions_used.insert(entry.text);
   }
-  log_.Write(summary_);
+  WithLargeStack([&] { log_.Write(summary_); });
   return summary_;
 }
 

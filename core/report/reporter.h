@@ -36,7 +36,8 @@ class Reporter {
 
   // Logs the summary and returns it.
   Summary Finish(uint64_t calls, uint64_t failed_after_fault,
-                 std::optional<GuardCounts> guard = std::nullopt);
+                 std::optional<GuardCounts> guard = std::nullopt,
+                 std::optional<AttributionMethod> attribution = std::nullopt);
 
  private:
   struct Printed {

@@ -117,6 +117,9 @@ std::string Format(const Summary& summary, const Origin& origin, const Painter&)
     AppendLine(out, absl::StrCat("  ", Counted(summary.failed_after_fault, "later call"),
                                  " failed with the error of a fault"));
   }
+  if (summary.attribution) {
+    AppendLine(out, absl::StrCat("  launches were followed by ", summary.attribution->Describe()));
+  }
   if (const auto& guard = summary.guard) {
     AppendLine(out, absl::StrCat("  guard: ", Counted(guard->fenced, "allocation"),
                                  " between unmapped pages, ", Grouped(guard->padded),
@@ -130,6 +133,11 @@ std::string Format(const Summary& summary, const Origin& origin, const Painter&)
 }
 
 }  // namespace
+
+std::string AttributionMethod::Describe() const {
+  if (!uses_marks) return "the driver's progress counters";
+  return absl::StrCat("marks in their streams", why_marks.empty() ? "" : ", since ", why_marks);
+}
 
 std::string Headline(const FindingRecord& record) {
   return absl::StrCat(record.site.api, " ", record.finding.message);

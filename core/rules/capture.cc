@@ -115,7 +115,7 @@ Verdict ExplainCaptureFailure(const Wait& wait, const Call& call, const State& s
 
 Verdict ExplainCaptureFailure(const Capture& capture, const Call& call, const State& state) {
   if (!capture.begins) return ExplainDamage(capture, nullptr, call.stream, call, state);
-  if (call.stream != kLegacyStream)
+  if (!IsLegacyStream(call.stream))
     return ExplainDamage(capture, nullptr, StreamId::kNone, call, state);
   return Finding{.rule = Rule::kCaptureNotPossible,
                  .message = "was given the legacy default stream, which cannot be captured",

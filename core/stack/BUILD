@@ -58,12 +58,16 @@ unity_library(
         "python_merge.h",
         "symbolizer.h",
     ],
-    linkopts = ["-lstdc++exp"],
+    linkopts = [
+        "-lstdc++exp",
+        "-Wl,--wrap=dl_iterate_phdr",
+    ],
     deps = [
         ":trace",
         "//core/base:loaded_objects",
         "//core/base:processor",
         "//core/base:text",
+        "//core/base:threads",
         "@conda//:absl",
     ],
 )

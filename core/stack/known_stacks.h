@@ -71,7 +71,7 @@ class StackShapes {
 
   static uint16_t TagOf(uint64_t key) { return key >> 48 | 1; }
 
-  StackShape shapes_[kCapacity] = {};
+  StackShape shapes_[kCapacity];  // PerThread zeroes it, and pages it in only as it is used.
   size_t used_ = 0;
 };
 

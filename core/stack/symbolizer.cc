@@ -1,10 +1,16 @@
 #include "core/stack/symbolizer.h"
 
+#include <link.h>
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <system_error>
+#include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "core/base/text.h"
+#include "core/base/thread_stack.h"
 
 // libbacktrace, under the names that the pinned GCC gives it in libstdc++exp.a. It is the one
 // DWARF reader that conda-forge has as a static library.
@@ -17,10 +23,15 @@ int __glibcxx_backtrace_pcinfo(void* state, uintptr_t pc,
 int __glibcxx_backtrace_syminfo(void* state, uintptr_t address,
                                 void (*)(void*, uintptr_t, const char*, uintptr_t, uintptr_t size),
                                 BacktraceError, void* data);
+
+using VisitObject = int (*)(dl_phdr_info*, size_t, void*);
+int __real_dl_iterate_phdr(VisitObject visit, void* data);
 }
 
 namespace cuvet {
 namespace {
+
+[[gnu::tls_model("initial-exec")]] constinit thread_local bool is_reading_one_file = false;
 
 // Missing debug information is ordinary, and shows as a frame without a line.
 void IgnoreError(void*, const char*, int) {}
@@ -44,58 +55,83 @@ std::string PathOf(const LoadedObject& object) {
                              : object.path;
 }
 
-}  // namespace
-
-const LoadedObject* Symbolizer::Cover(Address address, const std::vector<LoadedObject>& loaded) {
-  const auto object = std::ranges::find_if(
-      loaded, [&](const LoadedObject& candidate) { return candidate.Contains(address); });
-  if (object == loaded.end()) return nullptr;
-  const bool is_covered = std::ranges::any_of(covered_, [&](const LoadedObject& covered) {
-    return covered.begin == object->begin && covered.path == object->path;
-  });
-  if (!is_covered) {
-    // A state knows only the objects loaded before its first use, and cannot be freed.
-    state_ = __glibcxx_backtrace_create_state(nullptr, 0, IgnoreError, nullptr);
-    covered_ = loaded;
-  }
-  return state_ != nullptr ? &*object : nullptr;
+std::optional<Variable> SymbolAt(void* tables, Address offset) {
+  std::optional<Variable> symbol;
+  __glibcxx_backtrace_syminfo(tables, offset, StoreSymbol, IgnoreError, &symbol);
+  return symbol;
 }
 
-std::optional<Variable> Symbolizer::SymbolAt(Address address) {
-  std::optional<Variable> symbol;
-  __glibcxx_backtrace_syminfo(state_, address, StoreSymbol, IgnoreError, &symbol);
-  return symbol;
+void AppendFramesAt(void* tables, Address offset, std::vector<SourceFrame>& frames) {
+  const size_t first = frames.size();
+  if (tables != nullptr) {
+    __glibcxx_backtrace_pcinfo(tables, offset, AppendFrame, IgnoreError, &frames);
+  }
+  if (frames.size() == first) frames.emplace_back();
+  if (tables == nullptr || !frames.back().function.empty()) return;
+  if (const auto symbol = SymbolAt(tables, offset)) {
+    frames.back().function = FunctionName(symbol->name);
+  }
+}
+
+}  // namespace
+
+// libbacktrace reads the file that it is given as the program, and then every loaded library. The
+// linker sends its walk over those here, where it finds that program alone, at address zero.
+extern "C" [[gnu::visibility("hidden")]] int __wrap_dl_iterate_phdr(VisitObject visit, void* data) {
+  if (!std::exchange(is_reading_one_file, false)) return __real_dl_iterate_phdr(visit, data);
+  dl_phdr_info program = {.dlpi_addr = 0, .dlpi_name = ""};
+  return visit(&program, sizeof(program), data);
+}
+
+void* Symbolizer::TablesOf(const LoadedObject& object) {
+  const char* path = object.path.empty() ? "/proc/self/exe" : object.path.c_str();
+  struct stat file = {};
+  if (stat(path, &file) != 0) return nullptr;
+  const auto [entry, is_new] = tables_.try_emplace(
+      absl::StrCat(path, " ", file.st_ino, " ", file.st_mtim.tv_sec, " ", file.st_mtim.tv_nsec));
+  if (is_new) {
+    entry->second = __glibcxx_backtrace_create_state(path, 0, IgnoreError, nullptr);
+    is_reading_one_file = true;
+    if (entry->second != nullptr) SymbolAt(entry->second, 0);  // The first question reads the file.
+    is_reading_one_file = false;
+  }
+  return entry->second;
 }
 
 std::vector<SourceFrame> Symbolizer::Resolve(const std::vector<Address>& return_addresses) {
   const std::vector<LoadedObject> loaded = LoadedObjects();
   const std::lock_guard lock(mutex_);
   std::vector<SourceFrame> frames;
-  for (const Address return_address : return_addresses) {
-    const Address pc = return_address - 1;  // The return address may lie on the next line.
-    const LoadedObject* object = Cover(pc, loaded);
-    if (object == nullptr) {
-      frames.push_back({.offset = pc});
-      continue;
+  WithLargeStack([&] {
+    for (const Address return_address : return_addresses) {
+      const Address pc = return_address - 1;  // The return address may lie on the next line.
+      const auto object = std::ranges::find_if(
+          loaded, [&](const LoadedObject& candidate) { return candidate.Contains(pc); });
+      if (object == loaded.end()) {
+        frames.push_back({.offset = pc});
+        continue;
+      }
+      const size_t first = frames.size();
+      AppendFramesAt(TablesOf(*object), pc - object->bias, frames);
+      for (size_t i = first; i < frames.size(); ++i) {
+        frames[i].library = PathOf(*object);
+        frames[i].offset = pc - object->bias;
+      }
     }
-    const size_t first = frames.size();
-    __glibcxx_backtrace_pcinfo(state_, pc, AppendFrame, IgnoreError, &frames);
-    if (frames.size() == first) frames.emplace_back();
-    if (frames.back().function.empty()) {
-      if (const auto symbol = SymbolAt(pc)) frames.back().function = FunctionName(symbol->name);
-    }
-    for (size_t i = first; i < frames.size(); ++i) {
-      frames[i].library = PathOf(*object);
-      frames[i].offset = pc - object->bias;
-    }
-  }
+  });
   return frames;
 }
 
 std::optional<Variable> Symbolizer::VariableAt(Address address) {
-  const std::vector<LoadedObject> loaded = LoadedObjects();
+  const std::optional<LoadedObject> object = ObjectAt(address);
+  if (!object) return std::nullopt;
   const std::lock_guard lock(mutex_);
-  return Cover(address, loaded) != nullptr ? SymbolAt(address) : std::nullopt;
+  std::optional<Variable> variable;
+  WithLargeStack([&] {
+    if (void* tables = TablesOf(*object)) variable = SymbolAt(tables, address - object->bias);
+  });
+  if (variable) variable->address += object->bias;
+  return variable;
 }
 
 }  // namespace cuvet

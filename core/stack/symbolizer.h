@@ -1,6 +1,7 @@
 #ifndef CUVET_CORE_STACK_SYMBOLIZER_H_
 #define CUVET_CORE_STACK_SYMBOLIZER_H_
 
+#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -28,7 +29,7 @@ struct Variable {
   size_t size = 0;
 };
 
-// Reads the symbols and debug information of the running process, at its first use.
+// Reads the symbols and debug information of each of the process's files once, when first needed.
 class Symbolizer {
  public:
   // Innermost first; an inlined call adds a frame.
@@ -37,13 +38,12 @@ class Symbolizer {
   std::optional<Variable> VariableAt(Address address);
 
  private:
-  // Makes sure that state_ has read the object at `address`, and returns that object.
-  const LoadedObject* Cover(Address address, const std::vector<LoadedObject>& loaded);
-  std::optional<Variable> SymbolAt(Address address);
+  // libbacktrace's tables for the object's file, by addresses without the bias. May be null.
+  void* TablesOf(const LoadedObject& object);
 
   std::mutex mutex_;
-  void* state_ = nullptr;
-  std::vector<LoadedObject> covered_;
+  // By the file's path and version. They cannot be freed, but serve again if the file is reloaded.
+  std::map<std::string, void*> tables_;
 };
 
 }  // namespace cuvet

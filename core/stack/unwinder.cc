@@ -1,6 +1,5 @@
 #include "core/stack/unwinder.h"
 
-#include <pthread.h>
 #include <unwind.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 #include <utility>
 
 #include "core/base/host_memory.h"
+#include "core/base/loaded_objects.h"
 #include "core/stack/raw_memory.h"
 
 // libgcc has no header for these, but their ABI has been frozen since GCC 3.
@@ -94,19 +94,6 @@ class ReadablePages {
 
 }  // namespace
 
-StackBounds AskForThisThreadsStack() {
-  StackBounds bounds = {1, 1};
-  if (pthread_attr_t attributes; pthread_getattr_np(pthread_self(), &attributes) == 0) {
-    void* begin = nullptr;
-    size_t size = 0;
-    if (pthread_attr_getstack(&attributes, &begin, &size) == 0) {
-      bounds = {reinterpret_cast<Address>(begin), reinterpret_cast<Address>(begin) + size};
-    }
-    pthread_attr_destroy(&attributes);
-  }
-  return bounds;
-}
-
 Unwinder::Step Unwinder::Decode(Address pc) {
   const Step last{.pc = pc, .base = Step::Base::kOutermost};
   // Generated code, whose table, if any, was registered with another copy of libgcc.
@@ -134,24 +121,39 @@ Unwinder::Step Unwinder::Decode(Address pc) {
       state.cfa_reg == kDwarfStackPointer ? Step::Base::kStackPointer : Step::Base::kFramePointer};
 }
 
+inline Unwinder::Step& Unwinder::Cache::PlaceOf(Address pc) {
+  const size_t mask = steps.size() - 1;
+  size_t slot = SlotOf<kMostSlots>(pc) & mask;
+  while (steps[slot].pc != pc && steps[slot].pc != 0) slot = (slot + 1) & mask;
+  return steps[slot];
+}
+
+void Unwinder::Cache::MakeRoom() {
+  const bool may_grow = steps.size() < kMostSlots;
+  const std::vector<Step> old =
+      std::exchange(steps, std::vector<Step>(steps.size() * (may_grow ? 2 : 1)));
+  for (const Step& step : old) {
+    if (may_grow && step.pc != 0) PlaceOf(step.pc) = step;
+  }
+  if (!may_grow) used = 0;
+}
+
 inline const Unwinder::Step& Unwinder::Cache::Find(Address pc) {
-  size_t slot = SlotOf<kSlots>(pc);
-  for (; steps[slot].pc != 0; slot = (slot + 1) % kSlots) {
-    if (steps[slot].pc == pc) [[likely]] {
-      return steps[slot];
-    }
+  if (const Step& known = PlaceOf(pc); known.pc == pc) [[likely]] {
+    return known;
   }
-  if (++used > kSlots * 3 / 4) {
-    std::ranges::fill(steps, Step{});
-    used = 1;
-    slot = SlotOf<kSlots>(pc);
-  }
+  if (used >= steps.size() * 3 / 4) MakeRoom();
+  ++used;
   has_grown = true;
-  return steps[slot] = Decode(pc);
+  return PlaceOf(pc) = Decode(pc);
 }
 
 size_t Unwinder::Unwind(Frame start, std::span<Address> pcs, Address* places) const {
   Cache& cache = caches_.Mine();
+  // Another library may have taken the addresses of one that was unloaded.
+  if (const uint64_t unloads = UnloadCount(); unloads != cache.unloads) [[unlikely]] {
+    cache = {.unloads = unloads};
+  }
   const StackBounds stack = ThisThreadsStack();
   const bool is_own_stack = stack.Contains(start.sp);
   Output out{pcs, places};
@@ -177,7 +179,7 @@ size_t Unwinder::Unwind(Frame start, std::span<Address> pcs, Address* places) co
     }
     const Address sp = frame.sp;
     const Address end = (step.base == Step::Base::kStackPointer ? sp : frame.fp) + step.frame_end;
-    // Neither a guess nor a step cached for a library since unloaded may lead off the stack.
+    // Neither a guess nor a wrong unwind table may lead off the stack.
     const Address limit = is_own_stack ? stack.end : sp + kLargestForeignFrame;
     if (end <= sp || end > limit || end + step.saved_fp < sp || end % sizeof(Address) != 0) break;
     const Address return_place = end - sizeof(Address);

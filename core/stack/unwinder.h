@@ -4,29 +4,14 @@
 #include <cstdint>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "core/base/per_thread.h"
 #include "core/base/processor.h"
 #include "core/base/thread_cache.h"
+#include "core/base/thread_stack.h"
 
 namespace cuvet {
-
-struct StackBounds {
-  Address begin = 0;
-  Address end = 0;
-
-  bool Contains(Address address) const { return address >= begin && address < end; }
-};
-
-StackBounds AskForThisThreadsStack();
-
-inline const StackBounds& ThisThreadsStack() {
-  [[gnu::tls_model("initial-exec")]] static constinit thread_local StackBounds bounds;
-  if (bounds.end == 0) [[unlikely]] {
-    bounds = AskForThisThreadsStack();
-  }
-  return bounds;
-}
 
 // Walks stacks fast enough to do so at every allocation. libgcc decodes a return address's unwind
 // table once; from then on its frame costs a probe of this thread's cache and two loads.
@@ -50,13 +35,19 @@ class Unwinder {
     Base base;
   };
   struct Cache {
-    static constexpr size_t kSlots = 8192;
+    static constexpr size_t kFewestSlots = 128;
+    static constexpr size_t kMostSlots = 8192;
 
     const Step& Find(Address pc);
+    // The step for `pc`, or else the unused place for it.
+    Step& PlaceOf(Address pc);
+    // Doubles the table, or empties it if it is as large as it may be.
+    void MakeRoom();
 
     size_t used = 0;
     bool has_grown = false;
-    Step steps[kSlots] = {};
+    uint64_t unloads = 0;  // The UnloadCount() for which the steps hold.
+    std::vector<Step> steps = std::vector<Step>(kFewestSlots);
   };
 
   static Step Decode(Address pc);

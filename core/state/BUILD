@@ -32,6 +32,7 @@ unity_library(
         "span.cc",
         "state.cc",
         "state_graphs.cc",
+        "stream_times.cc",
     ],
     hdrs = [
         "address_space.h",
@@ -60,6 +61,7 @@ unity_library(
         "progress.h",
         "span.h",
         "state.h",
+        "stream_times.h",
         "word_ring.h",
     ],
     deps = [
@@ -75,6 +77,13 @@ unity_library(
     ],
 )
 
+cc_library(
+    name = "silent_driver",
+    testonly = True,
+    hdrs = ["silent_driver.h"],
+    deps = [":state"],
+)
+
 cc_test(
     name = "state_test",
     size = "small",
@@ -83,6 +92,7 @@ cc_test(
         "state_test.cc",
     ],
     deps = [
+        ":silent_driver",
         ":state",
         "@conda//:gtest_main",
     ],

@@ -9,6 +9,14 @@
 
 namespace cuvet {
 
+// Where a launch stands in a sequence whose progress the host can read, even after a fault.
+struct Position {
+  uint32_t sequence = 0;  // Zero if the launch has no position.
+  // The launch has one of the numbers above `before`, up to and including `after`.
+  uint32_t before = 0;
+  uint32_t after = 0;
+};
+
 enum class Level : uint8_t { kDriver, kRuntime };
 
 // The circumstances of one operation, from the program's call to its return.
@@ -32,6 +40,8 @@ struct Call {
   Ticks started = 0;
 
   // From the dispatcher.
+  Position position;  // Of a launch that has been made.
+  bool has_paused_tracker = false;
   bool is_counted = false;
   bool has_error = false;  // One mistake gives one finding, however many levels see it.
   bool has_finding = false;

@@ -1,10 +1,13 @@
 #include "core/state/context_table.h"
 
+#include <algorithm>
+
 namespace cuvet {
 
 Context ContextTable::FindUncached(CUcontext handle) const {
   if (handle == nullptr) return {};
   if (const Context created = FindCreated(handle); created.id != ContextId::kNone) return created;
+  if (const Context green = FindGreenByAnyHandle(handle); green.id != ContextId::kNone) return green;
   const std::optional<int> device = driver_.DeviceOf(handle);
   return device ? Primary(*device) : Context{};
 }
@@ -43,6 +46,7 @@ Context ContextTable::FindCreated(CUcontext handle) const {
 void ContextTable::Remove(Context context) {
   const WriteLock lock(mutex_);
   absl::erase_if(created_, [&](const auto& entry) { return entry.second.id == context.id; });
+  attachments_.erase(context.id);
   const size_t primaries = primary_.size();
   absl::erase_if(primary_, [&](const auto& entry) { return entry.second == context.id; });
   // Access to a device is nearly always access to its primary context, and ends with that.
@@ -50,6 +54,58 @@ void ContextTable::Remove(Context context) {
   absl::erase_if(peers_, [&](const auto& peer) {
     return peer.first == context.id || peer.second == lost_device;
   });
+  cache_.Invalidate();
+}
+
+void ContextTable::Attach(ContextId context) {
+  const WriteLock lock(mutex_);
+  ++attachments_[context];
+}
+
+bool ContextTable::Detach(ContextId context) {
+  const WriteLock lock(mutex_);
+  const auto entry = attachments_.find(context);
+  if (entry == attachments_.end()) return false;
+  if (--entry->second == 0) attachments_.erase(entry);
+  return true;
+}
+
+void ContextTable::AddGreen(CUgreenCtx handle, int device) {
+  const WriteLock lock(mutex_);
+  const auto is_taken = [&](const auto& entry) { return entry.second.green == GreenId{last_green_}; };
+  do {
+    ++last_green_;
+  } while (last_green_ == 0 || std::ranges::any_of(greens_, is_taken));
+  greens_[handle] = {.device = device, .green = GreenId{last_green_}};
+  cache_.Invalidate();
+}
+
+void ContextTable::AddHandleOfGreen(CUcontext handle, CUgreenCtx green) {
+  const WriteLock lock(mutex_);
+  const auto entry = greens_.find(green);
+  if (entry == greens_.end()) return;
+  const Context context = entry->second;
+  greens_[handle] = context;
+  cache_.Invalidate();
+}
+
+Context ContextTable::FindGreen(CUgreenCtx handle) const { return FindGreenByAnyHandle(handle); }
+
+Context ContextTable::FindGreenByAnyHandle(const void* handle) const {
+  Context context;
+  {
+    const ReadLock lock(mutex_);
+    const auto entry = greens_.find(handle);
+    if (entry == greens_.end()) return {};
+    context = entry->second;
+  }
+  context.id = Primary(context.device).id;
+  return context;
+}
+
+void ContextTable::RemoveGreen(GreenId green) {
+  const WriteLock lock(mutex_);
+  absl::erase_if(greens_, [&](const auto& entry) { return entry.second.green == green; });
   cache_.Invalidate();
 }
 

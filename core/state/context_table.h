@@ -12,7 +12,7 @@
 namespace cuvet {
 
 // The live contexts, and the devices that each has been given access to. A context that cuCtxCreate
-// did not make is its device's primary one, or a green context that shares that one's memory.
+// did not make is its device's primary one, or a green context within that one.
 class ContextTable {
  public:
   explicit ContextTable(Driver& driver) : driver_(driver) {}
@@ -29,11 +29,22 @@ class ContextTable {
   Context FindCreated(CUcontext handle) const;
   void Remove(Context context);
 
+  void Attach(ContextId context);
+  // Gives back a reference that Attach took. False if there is none, so that the context ends.
+  bool Detach(ContextId context);
+
+  void AddGreen(CUgreenCtx handle, int device);
+  void AddHandleOfGreen(CUcontext handle, CUgreenCtx green);
+  // None if cuvet did not see it being made.
+  Context FindGreen(CUgreenCtx handle) const;
+  void RemoveGreen(GreenId green);
+
   void SetPeerAccess(ContextId from, int device, bool enabled);
   bool HasPeerAccess(ContextId from, int device) const;
 
  private:
   Context FindUncached(CUcontext handle) const;
+  Context FindGreenByAnyHandle(const void* handle) const;
   // A primary context keeps its handle through a reset, and comes back unannounced.
   Context FindRevived(CUcontext handle) const;
 
@@ -41,6 +52,10 @@ class ContextTable {
   ReadMostlyMutex mutex_;
   absl::flat_hash_map<CUcontext, Context> created_;
   mutable absl::flat_hash_map<int, ContextId> primary_;
+  absl::flat_hash_map<ContextId, int> attachments_;
+  // By either kind of handle. The primary context's id is left out, as a reset changes it.
+  absl::flat_hash_map<const void*, Context> greens_;
+  uint16_t last_green_ = 0;
   absl::flat_hash_set<std::pair<ContextId, int>> peers_;
   mutable uint32_t last_id_ = 0;
   mutable ThreadCache<Context, 64> cache_;

@@ -61,7 +61,7 @@ Launch GraphNode::KernelCall::launch() const {
 }
 
 GraphNode GraphNode::Of(const Launch& launch, const Kernel& kernel, const AddressSpace& memory) {
-  GraphNode node{KernelCall{&kernel, launch, PackArguments(launch, kernel)}};
+  GraphNode node{KernelCall{kernel.shared_from_this(), launch, PackArguments(launch, kernel)}};
   const auto find = [&](Address address) { return memory.FindLiveOrReserved(address); };
   for (const ArgumentWord& word : PointerArguments(launch, kernel, find)) {
     AddUse({.address = word.ReadFrom(launch), .word = word}, memory, node);

@@ -26,7 +26,7 @@ struct GraphNode {
     // The launch, with its arguments packed. It lasts as long as this.
     Launch launch() const;
 
-    const Kernel* kernel = nullptr;
+    SharedKernel kernel;
     Launch shape;
     std::vector<char> arguments;
   };

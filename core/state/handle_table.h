@@ -20,6 +20,7 @@ struct Handle {
   TraceId created_at = TraceId::kNone;
   std::optional<Release> destroyed;
   ArrayShape shape;
+  bool is_non_blocking = false;  // Of a stream.
 };
 
 Allocation AsAllocation(const Handle& array);

@@ -2,6 +2,7 @@
 
 #include "core/state/launch_history.h"
 #include "core/state/progress.h"
+#include "core/state/silent_driver.h"
 #include "gtest/gtest.h"
 
 namespace cuvet {
@@ -12,9 +13,16 @@ constexpr StreamId kFirst{1};
 constexpr StreamId kSecond{2};
 constexpr StreamId kThird{3};
 
+// Each handle is a kernel of its own, with a pointer and an int.
+class KernelsOnly : public SilentDriver {
+  KernelDescription DescribeKernel(CUfunction function) override {
+    return {"Kernel" + std::to_string(reinterpret_cast<Address>(function)), {{0, 8}, {8, 4}}};
+  }
+};
+
 class LaunchHistoryTest : public testing::Test {
  protected:
-  [[gnu::noinline]] void Add(Address word, ContextId context = kContext) {
+  [[gnu::noinline]] void Add(Address word, Address function = 1) {
     const uint64_t packed[] = {word, 7};
     const Launch launch{.grid = {2147483647, 65535, 3},
                         .block = {1024, 1, 64},
@@ -23,15 +31,18 @@ class LaunchHistoryTest : public testing::Test {
                         .packed_bytes = 12};
     history_.Add({.api = "launch",
                   .origin = CallerFrame(),
-                  .context = {context},
+                  .context = {kContext},
                   .stream = kFirst,
-                  .kernel = &kernel_},
+                  .kernel = &kernels_.Find(reinterpret_cast<CUfunction>(function)),
+                  .started = Now(),
+                  .position = {9, 10, static_cast<uint32_t>(word)}},
                  launch);
   }
 
-  const Kernel kernel_{{"_Z1KPii", {{0, 8}, {8, 4}}}};
+  KernelsOnly driver_;
+  KernelTable kernels_{driver_};
   TraceDepot traces_;
-  LaunchHistory history_{traces_, true};
+  LaunchHistory history_{traces_, kernels_, true};
 };
 
 TEST_F(LaunchHistoryTest, KeepsTheShapeAndArguments) {
@@ -47,13 +58,30 @@ TEST_F(LaunchHistoryTest, KeepsTheShapeAndArguments) {
   EXPECT_TRUE(history_.In(ContextId{2}).empty());
 }
 
-TEST_F(LaunchHistoryTest, NumbersLaunchesOnlyWhereTheirOrderIsSure) {
-  Add(1);
-  Add(2);
-  std::thread([&] { Add(3, ContextId{2}); }).join();
-  EXPECT_EQ(history_.In(kContext).back().number, 2U);
-  std::thread([&] { Add(4); }).join();
-  for (const PastLaunch& launch : history_.In(kContext)) EXPECT_EQ(launch.number, 0U);
+TEST_F(LaunchHistoryTest, OutlivesTheThreadsThatLaunched) {
+  for (Address i = 0; i < 3; ++i) std::thread([&] { Add(i); }).join();
+  const std::vector<PastLaunch> launches = history_.In(kContext);
+  ASSERT_EQ(launches.size(), 3U);
+  for (Address i = 0; i < 3; ++i) EXPECT_EQ(launches[i].words, std::vector{i});
+  EXPECT_LT(launches[0].time, launches[1].started);
+}
+
+TEST_F(LaunchHistoryTest, LetsGoOfTheKernelsOfUnloadedCode) {
+  constexpr Address kLasting = 1;
+  Add(0, /*function=*/2);
+  const std::weak_ptr<const Kernel> unloaded = history_.In(kContext).at(0).kernel;
+  // Enough rounds to push it out of the thread's cache too.
+  for (Address function = 3; function < 3000; ++function) {
+    kernels_.ForgetHandles();
+    Add(0, kLasting);
+    Add(0, function);
+  }
+  EXPECT_TRUE(unloaded.expired());
+  const std::vector<PastLaunch> launches = history_.In(kContext);
+  EXPECT_EQ(launches.at(0).kernel->name, "");
+  EXPECT_TRUE(launches.at(0).words.empty());
+  EXPECT_EQ(launches.at(1).kernel->name, "Kernel1");
+  EXPECT_EQ(launches.at(launches.size() - 3).kernel->name, "Kernel2998");
 }
 
 TEST_F(LaunchHistoryTest, ReadsWholeLaunchesWhileTheRingWraps) {
@@ -69,7 +97,7 @@ TEST_F(LaunchHistoryTest, ReadsWholeLaunchesWhileTheRingWraps) {
     launches = history_.In(kContext);
     for (size_t i = 0; i < launches.size(); ++i) {
       ASSERT_EQ(launches[i].words, std::vector{launches[0].words[0] + i});
-      ASSERT_EQ(launches[i].number, launches[i].words[0]);
+      ASSERT_EQ(launches[i].position.after, launches[i].words[0]);
     }
   }
   writer.join();

@@ -103,8 +103,8 @@ std::optional<Role> RoleOf(std::string_view type, size_t size, size_t largest_pl
 
 }  // namespace
 
-Kernel::Kernel(const KernelDescription& description)
-    : symbol(description.symbol), parameters(description.parameters) {
+Kernel::Kernel(const KernelDescription& description, KernelId id)
+    : id(id), symbol(description.symbol), parameters(description.parameters) {
   const std::string demangled = Demangle(description.symbol.c_str());
   name = FunctionName(demangled);
   types = SplitTypes(ParameterList(demangled));

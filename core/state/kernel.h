@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -49,14 +50,18 @@ struct ArgumentWord {
   }
 };
 
-struct alignas(kCacheLineBytes) Kernel {
+// Never reused. Zero is a kernel of which nothing is known.
+enum class KernelId : uint32_t { kNone };
+
+// Whoever keeps one beyond the call that launched it must share in owning it.
+struct alignas(kCacheLineBytes) Kernel : std::enable_shared_from_this<Kernel> {
   static constexpr size_t kMaxWords = 32;
   static constexpr size_t kMaxScalars = 12;
   static constexpr size_t kSmallStructBytes = 64;
   static constexpr int kNoDefect = -1;
   static constexpr int kNotLookedUp = -2;
 
-  explicit Kernel(const KernelDescription& description);
+  explicit Kernel(const KernelDescription& description, KernelId id = KernelId::kNone);
 
   // "argument 2 (float4*)", or "argument 1 (Params) at byte 8".
   std::string Describe(const ArgumentWord& word) const;
@@ -69,6 +74,7 @@ struct alignas(kCacheLineBytes) Kernel {
   // The values of the launch's integer arguments.
   std::vector<uint64_t> IntegersOf(const Launch& launch) const;
 
+  const KernelId id;
   // Caches its place in the table of known defects.
   mutable std::atomic<int> defect = kNotLookedUp;
   // The first arguments that are too short, or of the wrong type, to be words.
@@ -80,6 +86,8 @@ struct alignas(kCacheLineBytes) Kernel {
   std::vector<KernelDescription::Parameter> parameters;
   std::vector<std::string> types;  // One for each parameter, or none.
 };
+
+using SharedKernel = std::shared_ptr<const Kernel>;
 
 }  // namespace cuvet
 

@@ -11,7 +11,7 @@ namespace cuvet {
 // What is kept of a launch, or of a graph's kernel node, once the call has returned.
 struct KernelLaunch {
   static KernelLaunch Of(const Launch& launch, const Kernel& kernel, TraceId trace) {
-    KernelLaunch kept{&kernel, launch.grid, launch.block,
+    KernelLaunch kept{kernel.shared_from_this(), launch.grid, launch.block,
                       static_cast<uint32_t>(launch.shared_bytes), trace};
     for (const ArgumentWord& word : kernel.words) kept.words.push_back(word.ReadFrom(launch));
     for (const ArgumentWord& scalar : kernel.scalars) {
@@ -20,7 +20,7 @@ struct KernelLaunch {
     return kept;
   }
 
-  const Kernel* kernel = nullptr;
+  SharedKernel kernel;
   Dim grid;
   Dim block;
   uint32_t shared_bytes = 0;

@@ -1,8 +1,8 @@
 #include "core/state/launch_history.h"
 
 #include <algorithm>
-#include <cstring>
-#include <span>
+#include <array>
+#include <bit>
 
 namespace cuvet {
 namespace {
@@ -32,107 +32,129 @@ struct PackedBlock {
   threads_.Mine().ring.Anticipate(kernel.words.size() + kernel.scalars.size() + kTrailerWords);
 }
 
+[[gnu::always_inline]] inline LaunchHistory::Trailer LaunchHistory::Thread::NextTrailer(
+    const Call& call, TraceId trace) {
+  if (stream != call.stream || context != call.context.id) [[unlikely]] {
+    if (time != 0) streams.Advance(context, stream, time);
+    stream = call.stream;
+    context = call.context.id;
+  }
+  time = Now();
+  return {.trace = trace,
+          .context = context,
+          .stream = stream,
+          .time = time,
+          .position = call.position,
+          .duration = static_cast<uint32_t>(std::min<Ticks>(time - call.started, UINT32_MAX))};
+}
+
 [[gnu::hot]] void LaunchHistory::Add(const Call& call, const Launch& launch) {
   const Kernel& kernel = *call.kernel;
   const TraceId trace =
       traces_.Recognise(call.api, call.origin, reinterpret_cast<Address>(&kernel), with_python_);
   Thread& thread = threads_.Mine();
-  const Ticks now = Now();
-  thread.latest.store(now, std::memory_order_relaxed);
-  const uint64_t kernels = thread.kernels.load(std::memory_order_relaxed);
-  if (thread.context.load(std::memory_order_relaxed) != call.context.id) [[unlikely]] {
-    thread.context.store(kernels == 0 ? call.context.id : ContextId::kNone,
-                         std::memory_order_relaxed);
-  }
-  thread.kernels.store(kernels + 1, std::memory_order_relaxed);
+  Trailer trailer = thread.NextTrailer(call, trace);
+  trailer.kernel = kernel.id;
+  trailer.words = static_cast<uint8_t>(kernel.words.size());
+  trailer.scalars = static_cast<uint8_t>(kernel.scalars.size());
+  trailer.may_overlap_previous = launch.may_overlap_previous;
+  trailer.grid_or_graph = std::bit_cast<uint64_t>(PackedGrid{
+      launch.grid.x, static_cast<uint16_t>(launch.grid.y), static_cast<uint16_t>(launch.grid.z)});
+  trailer.block_and_shared = std::bit_cast<uint64_t>(
+      PackedBlock{launch.block.x, launch.block.y, launch.block.z, launch.shared_bytes});
   Ring::Writer writer(thread.ring);
   for (const ArgumentWord& word : kernel.words) writer.Put(word.ReadFrom(launch));
   for (const ArgumentWord& scalar : kernel.scalars) writer.Put(scalar.ReadScalarFrom(launch));
-  const PackedGrid grid = {launch.grid.x, static_cast<uint16_t>(launch.grid.y),
-                           static_cast<uint16_t>(launch.grid.z)};
-  const PackedBlock block = {launch.block.x, launch.block.y, launch.block.z, launch.shared_bytes};
-  writer.PutStruct(Trailer{&kernel, now, call.stream, trace, call.context.id,
-                           std::bit_cast<uint64_t>(grid), std::bit_cast<uint64_t>(block),
-                           kernels + 1});
+  writer.PutStruct(trailer);
 }
 
 [[gnu::hot]] void LaunchHistory::AddGraph(const Call& call) {
   const TraceId trace = traces_.Recognise(call.api, call.origin, 0, with_python_);
   Thread& thread = threads_.Mine();
-  const Ticks now = Now();
-  thread.latest.store(now, std::memory_order_relaxed);
-  Ring::Writer(thread.ring)
-      .PutStruct(Trailer{nullptr, now, call.stream, trace, call.context.id, call.subject, 0, 0});
+  Trailer trailer = thread.NextTrailer(call, trace);
+  trailer.is_graph = true;
+  trailer.grid_or_graph = call.subject;
+  Ring::Writer(thread.ring).PutStruct(trailer);
 }
 
-void LaunchHistory::AddOtherWork() {
-  std::atomic<uint64_t>& count = threads_.Mine().other_work;
-  count.store(count.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-}
-
-// Newest first.
-std::vector<PastLaunch> LaunchHistory::Read(Thread& thread, ContextId context) {
-  const std::vector<uint64_t> snapshot = thread.ring.Snapshot();
-  const bool is_numbered = thread.context == context;
-  std::span<const uint64_t> rest = snapshot;
-  const auto take = [&](size_t count) {
-    const auto taken = rest.last(count);
-    rest = rest.first(rest.size() - count);
-    return std::vector(taken.begin(), taken.end());
-  };
-  std::vector<PastLaunch> launches;
-  while (rest.size() >= kTrailerWords) {
-    Trailer trailer = {};
-    std::memcpy(&trailer, take(kTrailerWords).data(), sizeof(trailer));
-    PastLaunch launch{{.kernel = trailer.kernel, .trace = trailer.trace}};
-    launch.stream = trailer.stream;
-    launch.time = trailer.time;
-    if (const Kernel* kernel = trailer.kernel) {
-      if (rest.size() < kernel->words.size() + kernel->scalars.size()) break;
-      launch.scalars = take(kernel->scalars.size());
-      launch.words = take(kernel->words.size());
-      const auto grid = std::bit_cast<PackedGrid>(trailer.grid_or_graph);
-      const auto block = std::bit_cast<PackedBlock>(trailer.block_and_shared);
-      launch.grid = {grid.x, grid.y, grid.z};
-      launch.block = {static_cast<unsigned>(block.x), static_cast<unsigned>(block.y),
-                      static_cast<unsigned>(block.z)};
-      launch.shared_bytes = block.shared_bytes;
-      if (is_numbered) launch.number = trailer.number;
-    } else {
-      launch.graph = trailer.grid_or_graph;
-    }
-    if (trailer.context == context) launches.push_back(std::move(launch));
+void LaunchHistory::Thread::Absorb(Thread& exiting) {
+  const std::vector<uint64_t> snapshot = exiting.ring.Snapshot();
+  for (const Record& record : RecordsIn(snapshot)) {
+    Ring::Writer writer(ring);
+    for (const uint64_t word : record.words) writer.Put(word);
   }
-  return launches;
+  streams.Absorb(exiting.streams);
+  if (exiting.time != 0) streams.Advance(exiting.context, exiting.stream, exiting.time);
+}
+
+std::vector<LaunchHistory::Record> LaunchHistory::RecordsIn(std::span<const uint64_t> snapshot) {
+  std::vector<Record> records;
+  while (snapshot.size() >= kTrailerWords) {
+    std::array<uint64_t, kTrailerWords> last = {};
+    std::ranges::copy(snapshot.last(kTrailerWords), last.begin());
+    const auto trailer = std::bit_cast<Trailer>(last);
+    const size_t size = trailer.words + trailer.scalars + kTrailerWords;
+    if (size > snapshot.size()) break;
+    records.push_back({trailer, snapshot.last(size)});
+    snapshot = snapshot.first(snapshot.size() - size);
+  }
+  std::ranges::reverse(records);
+  return records;
+}
+
+PastLaunch LaunchHistory::Unpack(const Record& record) const {
+  const Trailer& trailer = record.trailer;
+  PastLaunch launch{{.trace = trailer.trace}};
+  launch.stream = trailer.stream;
+  launch.started = trailer.duration != UINT32_MAX ? trailer.time - trailer.duration : 0;
+  launch.time = trailer.time;
+  launch.position = trailer.position;
+  launch.may_overlap_previous = trailer.may_overlap_previous;
+  if (trailer.is_graph) {
+    launch.graph = trailer.grid_or_graph;
+    return launch;
+  }
+  const auto grid = std::bit_cast<PackedGrid>(trailer.grid_or_graph);
+  const auto block = std::bit_cast<PackedBlock>(trailer.block_and_shared);
+  launch.grid = {grid.x, grid.y, grid.z};
+  launch.block = {static_cast<unsigned>(block.x), static_cast<unsigned>(block.y),
+                  static_cast<unsigned>(block.z)};
+  launch.shared_bytes = block.shared_bytes;
+  launch.kernel = kernels_.FindById(trailer.kernel);
+  if (launch.kernel->id == trailer.kernel) {
+    const auto scalars = record.words.begin() + trailer.words;
+    launch.words.assign(record.words.begin(), scalars);
+    launch.scalars.assign(scalars, scalars + trailer.scalars);
+  }
+  return launch;
 }
 
 std::vector<PastLaunch> LaunchHistory::In(ContextId context) const {
+  std::vector<std::vector<uint64_t>> snapshots;
+  threads_.ForEach([&](Thread& thread) { snapshots.push_back(thread.ring.Snapshot()); });
   std::vector<PastLaunch> launches;
-  int launchers = 0;
-  threads_.ForEach([&](Thread& thread) {
-    const ContextId used = thread.context;
-    if (thread.kernels != 0 && (used == context || used == ContextId::kNone)) ++launchers;
-    std::ranges::move(Read(thread, context), std::back_inserter(launches));
-  });
-  if (launchers > 1) {
-    for (PastLaunch& launch : launches) launch.number = 0;
+  for (const std::vector<uint64_t>& snapshot : snapshots) {
+    for (const Record& record : RecordsIn(snapshot)) {
+      if (record.trailer.context == context) launches.push_back(Unpack(record));
+    }
   }
   std::ranges::sort(launches, {}, &PastLaunch::time);
   return launches;
 }
 
-uint64_t LaunchHistory::OtherWorkCount() const {
-  uint64_t count = 0;
-  threads_.ForEach([&](const Thread& thread) { count += thread.other_work; });
-  return count;
+void LaunchHistory::ForEachStream(ContextId context,
+                                  absl::FunctionRef<void(StreamId, Ticks)> visit) const {
+  threads_.ForEach([&](const Thread& thread) {
+    thread.streams.ForEach([&](ContextId owner, StreamId stream, Ticks time) {
+      if (owner == context) visit(stream, time);
+    });
+  });
 }
 
-Ticks LaunchHistory::LatestLaunch() const {
-  Ticks latest = 0;
-  threads_.ForEach([&](const Thread& thread) {
-    latest = std::max(latest, thread.latest.load(std::memory_order_relaxed));
-  });
-  return latest;
+bool LaunchHistory::empty() const {
+  bool is_empty = true;
+  threads_.ForEach([&](const Thread&) { is_empty = false; });
+  return is_empty;
 }
 
 }  // namespace cuvet

@@ -2,12 +2,15 @@
 #define CUVET_CORE_STATE_LAUNCH_HISTORY_H_
 
 #include <atomic>
+#include <span>
 #include <vector>
 
 #include "core/base/per_thread.h"
 #include "core/stack/trace.h"
 #include "core/state/call.h"
 #include "core/state/kernel_launch.h"
+#include "core/state/kernel_table.h"
+#include "core/state/stream_times.h"
 #include "core/state/word_ring.h"
 
 namespace cuvet {
@@ -16,62 +19,79 @@ namespace cuvet {
 struct PastLaunch : KernelLaunch {
   uint64_t graph = 0;
   StreamId stream = StreamId::kNone;
+  // The launch joined its stream between these two times: those of the call's start and its end.
+  Ticks started = 0;
   Ticks time = 0;
-  // Counts the context's kernel launches from 1. Zero unless one thread made them all.
-  uint64_t number = 0;
+  Position position;
+  bool may_overlap_previous = false;
 };
 
 // Each thread's latest launches, with their stacks and arguments: the evidence for a fault that
 // surfaces later. Recording judges nothing, takes no lock and writes only the thread's memory.
 class LaunchHistory {
  public:
-  // Of each thread's ring, which holds at least 5,000 launches.
+  // Of each thread's ring, which holds at least 5,000 launches. Exited threads share one more.
   static constexpr size_t kRingWords = 1 << 18;
 
-  LaunchHistory(TraceDepot& traces, bool with_python)
-      : traces_(traces), with_python_(with_python) {}
+  LaunchHistory(TraceDepot& traces, const KernelTable& kernels, bool with_python)
+      : traces_(traces), kernels_(kernels), with_python_(with_python) {}
 
   // Call before a launch, whose microseconds then hide the cache misses of adding it.
   void Anticipate(const Call& call) const;
   void Add(const Call& call, const Launch& launch);
   // The call's subject says which graph.
   void AddGraph(const Call& call);
-  // For a copy, fill or refused launch, any of which the driver may number as launches of its own.
-  void AddOtherWork();
 
   // Oldest first.
   std::vector<PastLaunch> In(ContextId context) const;
-  uint64_t OtherWorkCount() const;
-  // Of any thread in any context. Zero if there was none.
-  Ticks LatestLaunch() const;
+  // Visits streams with the time of a launch on each, which may no longer be in any ring.
+  void ForEachStream(ContextId context, absl::FunctionRef<void(StreamId, Ticks)> visit) const;
+  bool empty() const;
 
  private:
   // A launch is its words, its scalars, and then this.
   struct Trailer {
-    const Kernel* kernel;
-    Ticks time;
-    StreamId stream;
+    KernelId kernel;
+    uint8_t words;
+    uint8_t scalars;
+    bool is_graph;
+    bool may_overlap_previous;
     TraceId trace;
     ContextId context;
+    StreamId stream;
+    Ticks time;
     uint64_t grid_or_graph;
     uint64_t block_and_shared;
-    uint64_t number;
+    Position position;
+    uint32_t duration;  // Of the call, in ticks. UINT32_MAX stands for any longer one.
   };
   static constexpr size_t kTrailerWords = sizeof(Trailer) / sizeof(uint64_t);
   using Ring = WordRing<kRingWords, Kernel::kMaxWords + Kernel::kMaxScalars + kTrailerWords>;
 
-  struct Thread {
-    std::atomic<Ticks> latest = 0;
-    std::atomic<uint64_t> kernels = 0;
-    std::atomic<uint64_t> other_work = 0;
-    // Of the kernels counted, or kNone once they were of several.
-    std::atomic<ContextId> context = ContextId::kNone;
-    Ring ring;
+  struct Record {
+    Trailer trailer;
+    std::span<const uint64_t> words;  // All of them, the trailer's included.
   };
 
-  static std::vector<PastLaunch> Read(Thread& thread, ContextId context);
+  struct Thread {
+    // Fills in what the trailers of all launches have.
+    Trailer NextTrailer(const Call& call, TraceId trace);
+    void Absorb(Thread& exiting);
+
+    // Of the latest launch. It goes into `streams` when the thread turns to another stream.
+    ContextId context = ContextId::kNone;
+    StreamId stream = StreamId::kNone;
+    Ticks time = 0;
+    Ring ring;
+    StreamTimes streams;
+  };
+
+  // The whole records in a snapshot of a ring, oldest first.
+  static std::vector<Record> RecordsIn(std::span<const uint64_t> snapshot);
+  PastLaunch Unpack(const Record& record) const;
 
   TraceDepot& traces_;
+  const KernelTable& kernels_;
   const bool with_python_;
   PerThread<Thread> threads_;
 };

@@ -120,6 +120,7 @@ struct Launch : Operation {
   size_t packed_bytes = 0;
   bool is_device_updatable = false;  // As a graph's node.
   bool records_event = false;
+  bool may_overlap_previous = false;  // By programmatic dependent launch.
 };
 
 struct LaunchGraph : Operation {
@@ -179,8 +180,7 @@ struct CreateHandle : Operation {
   HandleKind kind = HandleKind::kStream;
   const void* result = nullptr;
   ArrayShape shape;
-  // A stream of a green context does not belong to the current one.
-  bool in_current_context = true;
+  CUgreenCtx green = nullptr;    // Of a stream that is not to belong to the current context.
   bool is_non_blocking = false;  // Of a stream.
   bool is_shared = false;        // Of an event, with other processes.
 };
@@ -225,11 +225,33 @@ struct CreateContext : Operation {
   int device = 0;
 };
 
-// Destroys a context, or resets or releases a device's primary one.
+// Starts a device's primary context, or takes a further reference to it.
+struct RetainContext : Operation {
+  const CUcontext* result = nullptr;
+};
+
+// Takes a further reference to the current context, which cuCtxDetach gives back.
+struct AttachContext : Operation {};
+
+struct CreateGreenContext : Operation {
+  const CUgreenCtx* result = nullptr;
+  int device = 0;
+};
+
+// Gives a green context a handle by which it can be made current.
+struct ConvertGreenContext : Operation {
+  const CUcontext* result = nullptr;
+  CUgreenCtx green = nullptr;
+};
+
+// Destroys or detaches a context, or resets or releases a device's primary one. Destroying a green
+// context releases its primary one too.
 struct EndContext : Operation {
   CUcontext context = nullptr;
   std::optional<int> primary_of;
-  bool only_if_unused = false;
+  CUgreenCtx green = nullptr;
+  bool only_if_unused = false;  // Of a primary context.
+  bool detaches = false;
 };
 
 struct PeerAccess : Operation {

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/base/thread_cache.h"
-
 namespace cuvet {
 
 void Frontier::Advance(StreamId stream, Ticks time) {
@@ -12,22 +10,16 @@ void Frontier::Advance(StreamId stream, Ticks time) {
   known = std::max(known, time);
 }
 
-bool Frontier::Covers(StreamId stream, Ticks time) const {
-  const auto reaches = [&](StreamId key) {
+Ticks Frontier::TimeOf(StreamId stream) const {
+  const auto time_of = [&](StreamId key) {
     const auto entry = times_.find(key);
-    return entry != times_.end() && time <= entry->second;
+    return entry != times_.end() ? entry->second : 0;
   };
-  return reaches(stream) || reaches(StreamId::kNone);
+  return std::max(time_of(stream), time_of(StreamId::kNone));
 }
 
 void Progress::AddCompletion(ContextId context, StreamId stream, Ticks time) {
-  if (time == 0) return;
-  const Address key = static_cast<Address>(stream) ^ (static_cast<Address>(context) << 32);
-  Completion& slot = completions_.Mine().latest[SlotOf<Completions::kSlots>(key)];
-  slot.time.store(0, std::memory_order_release);
-  slot.context.store(context, std::memory_order_release);
-  slot.stream.store(stream, std::memory_order_release);
-  slot.time.store(time, std::memory_order_release);
+  if (time != 0) completions_.Mine().Advance(context, stream, time);
 }
 
 void Progress::AddEventRecord(uint64_t event, ContextId context, StreamId stream, Ticks time) {
@@ -70,12 +62,10 @@ std::vector<Progress::Link> Progress::LinksOf(std::vector<EventUse> uses) {
 
 Frontier Progress::Finished(ContextId context) const {
   Frontier finished;
-  completions_.ForEach([&](const Completions& completions) {
-    for (const Completion& completion : completions.latest) {
-      const Ticks time = completion.time;
-      const StreamId stream = completion.stream;
-      if (completion.context == context && completion.time == time) finished.Advance(stream, time);
-    }
+  completions_.ForEach([&](const StreamTimes& completions) {
+    completions.ForEach([&](ContextId owner, StreamId stream, Ticks time) {
+      if (owner == context) finished.Advance(stream, time);
+    });
   });
   for (const auto& [use, record] : LinksOf(Uses())) {
     if (use.kind == EventUse::Kind::kCompletion && record.context == context) {

@@ -1,12 +1,12 @@
 #ifndef CUVET_CORE_STATE_PROGRESS_H_
 #define CUVET_CORE_STATE_PROGRESS_H_
 
-#include <atomic>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "core/base/per_thread.h"
 #include "core/state/allocation.h"
+#include "core/state/stream_times.h"
 #include "core/state/word_ring.h"
 
 namespace cuvet {
@@ -15,7 +15,9 @@ namespace cuvet {
 class Frontier {
  public:
   void Advance(StreamId stream, Ticks time);
-  bool Covers(StreamId stream, Ticks time) const;
+  bool Covers(StreamId stream, Ticks time) const { return time <= TimeOf(stream); }
+  // Zero if none of the stream's work is meant.
+  Ticks TimeOf(StreamId stream) const;
 
  private:
   absl::flat_hash_map<StreamId, Ticks> times_;
@@ -35,20 +37,14 @@ class Progress {
 
   Frontier Finished(ContextId context) const;
 
+  // Adds to work that has finished the work that it had to wait for, as far as events tell.
+  void AddAwaited(Frontier& finished) const { FollowWaits(LinksOf(Uses()), finished); }
+
   // The work that must finish before a wait that began at `time` can, as far as events tell.
   Frontier AwaitedByStream(StreamId stream, Ticks time) const;
   Frontier AwaitedByEvent(uint64_t event, Ticks time) const;
 
  private:
-  struct Completion {
-    std::atomic<ContextId> context;
-    std::atomic<StreamId> stream;
-    std::atomic<Ticks> time;  // Zero while the others change.
-  };
-  struct Completions {
-    static constexpr size_t kSlots = 64;
-    Completion latest[kSlots];
-  };
   struct EventUse {
     enum class Kind : uint32_t { kRecord, kWait, kCompletion };
 
@@ -72,7 +68,7 @@ class Progress {
   static std::vector<Link> LinksOf(std::vector<EventUse> uses);
   static void FollowWaits(const std::vector<Link>& links, Frontier& frontier);
 
-  PerThread<Completions> completions_;
+  PerThread<StreamTimes> completions_;
   PerThread<EventRing> events_;
 };
 

@@ -20,6 +20,9 @@ Address ReadResult(const void* result) {
     const std::optional<CUcontext> current = driver_.CurrentContext();
     if (!current) return;
     call.context = contexts_.Find(*current);
+    if (call.context.green != GreenId::kNone && IsDefaultStream(call.stream)) [[unlikely]] {
+      call.stream = DefaultStreamIn(call.context.green, call.stream);
+    }
   }
   call.is_driver_running = true;
   for (const CUevent event : operation.events) {
@@ -64,8 +67,10 @@ void State::Prepare(const DestroyHandle& destroy, Call& call) {
 }
 
 void State::Prepare(const EndContext& end, Call& call) {
-  call.context =
-      end.primary_of ? contexts_.Primary(*end.primary_of) : contexts_.FindCreated(end.context);
+  call.context = end.primary_of         ? contexts_.Primary(*end.primary_of)
+                 : end.green != nullptr ? contexts_.FindGreen(end.green)
+                                        : contexts_.FindCreated(end.context);
+  if (end.detaches && contexts_.Detach(call.context.id)) call.context = {};
   kernels_.ForgetHandles();
 }
 
@@ -142,6 +147,7 @@ void State::Record(const Free& free, const Call& call) {
   if (call.capturing) return RecordCaptured(free, call);
   if (call.subject == 0 && free.way != Free::Way::kUnmap) return;
   const Release release = ReleaseBy(call);
+  if (free.way == Free::Way::kUnmap) last_unmap_ = release.time;
   memory_.MarkReservationFreed(free.address, release);
   memory_.Update([&](AllocationTable& table) {
     if (free.way == Free::Way::kUnmap) {
@@ -184,9 +190,10 @@ void State::Record(const PointerQuery& query, const Call&) {
 void State::Record(const CreateHandle& create, const Call& call) {
   handles_[static_cast<int>(create.kind)].Add(
       {.value = ReadResult(create.result),
-       .context = create.in_current_context ? call.context : Context{},
+       .context = create.green != nullptr ? contexts_.FindGreen(create.green) : call.context,
        .created_at = traces_.Remember(call.api, call.origin),
-       .shape = create.shape});
+       .shape = create.shape,
+       .is_non_blocking = create.is_non_blocking});
 }
 
 void State::Record(const DestroyHandle& destroy, const Call& call) {
@@ -199,7 +206,19 @@ void State::Record(const Wait& wait, const Call& call) {
     return;
   }
   const Context context = wait.context != nullptr ? contexts_.Find(wait.context) : call.context;
+  if (!wait.stream && context.green != GreenId::kNone) return RecordWaitForGreen(context, call);
   progress_.AddCompletion(context.id, call.stream, call.started);
+}
+
+// A wait for a primary context covers its green contexts, but not the other way round.
+void State::RecordWaitForGreen(Context green, const Call& call) {
+  for (const StreamId stream : {kLegacyStream, StreamId{kPerThreadStreams | ThreadSerial()}}) {
+    progress_.AddCompletion(green.id, DefaultStreamIn(green.green, stream), call.started);
+  }
+  handles(HandleKind::kStream).ForEach([&](const Handle& stream) {
+    if (stream.context.green != green.green) return;
+    progress_.AddCompletion(green.id, StreamId{stream.id}, call.started);
+  });
 }
 
 void State::Record(const RecordEvent& record, const Call& call) {
@@ -217,12 +236,21 @@ void State::Record(const CreateContext& create, const Call&) {
   if (create.result != nullptr) contexts_.AddCreated(*create.result, create.device);
 }
 
+void State::Record(const CreateGreenContext& create, const Call&) {
+  contexts_.AddGreen(*create.result, create.device);
+}
+
+void State::Record(const ConvertGreenContext& convert, const Call&) {
+  contexts_.AddHandleOfGreen(*convert.result, convert.green);
+}
+
 bool State::HasEnded(const EndContext& end, const Call& call) const {
   return call.context.id != ContextId::kNone &&
          (!end.only_if_unused || driver_.IsPrimaryContextActive(call.context.device) == false);
 }
 
 void State::Record(const EndContext& end, const Call& call) {
+  if (end.green != nullptr) contexts_.RemoveGreen(call.context.green);
   if (!HasEnded(end, call)) return;
   Release release = ReleaseBy(call);
   release.with_context = true;

@@ -27,7 +27,7 @@ namespace cuvet {
 class State {
  public:
   State(Driver& driver, Host& host, bool launches_have_python_frames = true)
-      : driver_(driver), host_(host), launches_(traces_, launches_have_python_frames) {}
+      : driver_(driver), host_(host), launches_(traces_, kernels_, launches_have_python_frames) {}
 
   // Fills in the call's context, stream and capture state.
   void Resolve(const Operation& operation, Call& call) const;
@@ -56,8 +56,10 @@ class State {
   }
   void Prepare(const Launch&, Call& call) {
     launches_.Anticipate(call);
+    call.started = Now();
     PrepareWork(call);
   }
+  void Prepare(const Batch<Launch>&, Call& call) { call.started = Now(); }
   void Prepare(const Fill&, Call& call) { PrepareWork(call); }
   void Prepare(const Allocate&, Call& call) { PrepareWork(call); }
   void Prepare(const Free& free, Call& call);
@@ -68,6 +70,7 @@ class State {
   void Prepare(const Capture& capture, Call& call);
   void Prepare(const LaunchGraph& launch, Call& call) {
     call.subject = graphs_.ContentsIdOf(launch.executable);
+    call.started = Now();
   }
   void Prepare(const CreateGraph&, Call&) { ForgetFailedCaptures(); }
   void Prepare(const DestroyNode& destroy, Call&) { notes_.ForgetNode(destroy.node); }
@@ -79,12 +82,10 @@ class State {
   // Runs after the real call has succeeded. Captured work only becomes a node.
   void Record(const Operation&, const Call&) {}
   void Record(const Fill& fill, const Call& call) {
-    if (call.capturing) return RecordCaptured(fill, call);
-    launches_.AddOtherWork();
+    if (call.capturing) RecordCaptured(fill, call);
   }
   void Record(const Copy& copy, const Call& call) {
     if (call.capturing) return RecordCaptured(copy, call);
-    launches_.AddOtherWork();
     if (copy.WaitsForItsStream() && !memory_.Glance(copy.dst.address).IsDeviceOnly()) {
       progress_.AddCompletion(call.context.id, call.stream, call.started);
     }
@@ -94,9 +95,6 @@ class State {
       return RecordCaptured(launch, call);
     }
     launches_.Add(call, launch);
-  }
-  void Record(const Batch<Copy>& batch, const Call&) {
-    for (size_t i = 0; i < batch.items.size(); ++i) launches_.AddOtherWork();
   }
   void Record(const Batch<Launch>& batch, const Call& call);
   void Record(const LaunchGraph& launch, const Call& call);
@@ -118,11 +116,11 @@ class State {
   void Record(const UpdateExecutable& update, const Call&);
   void Record(const EnableNode& enable, const Call&);
   void Record(const CreateContext& create, const Call&);
+  void Record(const AttachContext&, const Call& call) { contexts_.Attach(call.context.id); }
+  void Record(const CreateGreenContext& create, const Call&);
+  void Record(const ConvertGreenContext& convert, const Call&);
   void Record(const EndContext& end, const Call& call);
   void Record(const PeerAccess& access, const Call& call);
-
-  void RecordRefusal(const Operation&) {}
-  void RecordRefusal(const Launch&) { launches_.AddOtherWork(); }
 
   // The id of an event's handle. Zero if cuvet did not see it being made.
   uint64_t IdOf(CUevent event) const {
@@ -134,6 +132,9 @@ class State {
 
   // Whether a kernel in `context` may touch `allocation`. True where that is not known.
   bool CanReach(Context context, const Allocation& allocation, Address address) const;
+
+  // When memory was last unmapped. Unlike a free, that does not wait for the work that uses it.
+  Ticks last_unmap() const { return last_unmap_; }
 
   // What cuMemCreate made and cuMemRelease has not released. None has an address.
   std::vector<Allocation> PhysicalMemory() const;
@@ -157,6 +158,7 @@ class State {
   void ResolveStream(CUstream stream, Call& call) const;
   void Place(const Allocate& allocate, const Call& call, Allocation& allocation);
   Release ReleaseBy(const Call& call);
+  void RecordWaitForGreen(Context green, const Call& call);
 
   void PrepareWork(const Call& call) {
     if (call.capturing) captures_.BeginWork();
@@ -194,6 +196,7 @@ class State {
   CaptureTable captures_{driver_};
   GraphNotes notes_{driver_};
   GraphTable graphs_{memory_};
+  std::atomic<Ticks> last_unmap_ = 0;
   mutable std::mutex physical_mutex_;
   absl::flat_hash_map<CUmemGenericAllocationHandle, Allocation> physical_;
 };

@@ -62,6 +62,15 @@ class WordRing {
     return copy;
   }
 
+  // Appends the records of `other`, which all have kLargestRecord words.
+  void Absorb(WordRing& other) {
+    const std::vector<uint64_t> words = other.Snapshot();
+    for (size_t at = words.size() % kLargestRecord; at < words.size(); at += kLargestRecord) {
+      Writer writer(*this);
+      for (size_t i = 0; i < kLargestRecord; ++i) writer.Put(words[at + i]);
+    }
+  }
+
  private:
   std::atomic<uint64_t> written_ = 0;  // In all, not in this lap.
   uint64_t words_[kWords];             // Left untouched, and so unpaged, until needed.

@@ -126,11 +126,8 @@ TEST(Redirect, ChangesAllOrNothing) {
   CodePage page;
   const std::string_view good = page.Put(0, kAddFirstAndLast);
   const std::string_view unknown = page.Put(16, kUnknownStart);
-  const std::string_view across_words = page.Put(36, kAddFirstAndLast);
-  for (const std::string_view bad : {unknown, across_words}) {
-    EXPECT_FALSE(Redirect({{Adding(kHundred, good), Adding(kHundred, bad)}}));
-    EXPECT_EQ(good, kAddFirstAndLast);
-  }
+  EXPECT_FALSE(Redirect({{Adding(kHundred, good), Adding(kHundred, unknown)}}));
+  EXPECT_EQ(good, kAddFirstAndLast);
 }
 
 TEST(Redirect, NeedsAPageWithinReach) {

@@ -81,21 +81,8 @@ void* MapNear(Address begin, Address end, size_t bytes) {
   return nullptr;
 }
 
-// One store writes the jump, so that no thread can fetch half of it.
-using Word = uint64_t;
-
-bool HasRoomForJump(std::string_view function) {
-  const Address start = AddressOf(function.data());
-  return DisplacedBytes(function) &&
-         start % sizeof(Word) + EncodeJump(start, start).size() <= sizeof(Word);
-}
-
 void WriteJump(Address from, Address to) {
-  const size_t offset = from % sizeof(Word);
-  const std::atomic_ref word(*reinterpret_cast<Word*>(from - offset));
-  Word bytes = word.load();
-  std::ranges::copy(EncodeJump(from, to), reinterpret_cast<char*>(&bytes) + offset);
-  word.store(bytes);
+  std::ranges::copy(EncodeJump(from, to), reinterpret_cast<char*>(from));
 }
 
 void Build(const Redirection& redirection, Detour& detour) {
@@ -116,7 +103,7 @@ bool Redirect(std::span<const Redirection> redirections) {
   Address end = 0;
   for (const Redirection& redirection : redirections) {
     const std::string_view function = redirection.function;
-    if (!HasRoomForJump(function)) return false;
+    if (!DisplacedBytes(function)) return false;
     begin = std::min(begin, PageFloor(AddressOf(function.data())));
     end = std::max(end, PageCeiling(AddressOf(function.data()) + function.size()));
   }
@@ -127,7 +114,7 @@ bool Redirect(std::span<const Redirection> redirections) {
   for (size_t i = 0; i < redirections.size(); ++i) Build(redirections[i], detours[i]);
   auto area = std::make_unique<Area>(AddressOf(detours), AddressOf(detours) + bytes, areas.load());
 
-  // The code stays executable throughout, for the threads that are in it.
+  // The code stays executable, since a system may forbid making it so again.
   constexpr int kCode = PROT_READ | PROT_EXEC;
   if (!Protect(area->begin, area->end, kCode) || !Protect(begin, end, kCode | PROT_WRITE)) {
     munmap(detours, bytes);

@@ -24,7 +24,7 @@ struct RedirectedCall {
     "initial-exec")]] inline constinit thread_local const RedirectedCall* redirected_call = nullptr;
 
 // Redirects all of the functions, which lie in one read-only segment, or returns false and leaves
-// them as they were. Other threads may be running them, but not be within their first instructions.
+// them as they were. No thread may be running any of them.
 bool Redirect(std::span<const Redirection> redirections);
 
 bool IsRedirected(std::string_view function);

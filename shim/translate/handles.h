@@ -10,6 +10,24 @@ inline constexpr auto NewContext = [](const CUcontext* result, auto... rest) {
   return CreateContext{{.null_argument = IfNull(result, "pctx")}, result, Last(rest...)};
 };
 
+inline RetainContext RetainPrimary(const CUcontext* result, CUdevice) {
+  return {Output<"pctx">(result), result};
+}
+
+inline CreateGreenContext NewGreenContext(const CUgreenCtx* result, CUdevResourceDesc,
+                                          CUdevice device, unsigned) {
+  return {Output<"phCtx">(result), result, device};
+}
+
+inline ConvertGreenContext ConvertGreen(const CUcontext* result, CUgreenCtx green) {
+  return {Output<"pContext">(result), result, green};
+}
+
+inline EndContext DestroyGreenContext(CUgreenCtx green) {
+  return {.green = green, .only_if_unused = true};
+}
+
+inline EndContext DetachContext(CUcontext context) { return {.context = context, .detaches = true}; }
 inline EndContext DestroyContext(CUcontext context) { return {.context = context}; }
 inline EndContext ResetPrimary(CUdevice device) { return {.primary_of = device}; }
 inline EndContext ReleasePrimary(CUdevice device) {
@@ -43,9 +61,9 @@ inline CreateHandle OpenEvent(const CUevent* result, CUipcEventHandle) {
   return NewEvent(result, CU_EVENT_INTERPROCESS);
 }
 
-inline CreateHandle NewGreenStream(const CUstream* result, CUgreenCtx, unsigned flags, int) {
+inline CreateHandle NewGreenStream(const CUstream* result, CUgreenCtx green, unsigned flags, int) {
   CreateHandle create = NewStream(result, flags);
-  create.in_current_context = false;
+  create.green = green;
   return create;
 }
 

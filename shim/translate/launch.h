@@ -32,6 +32,8 @@ inline void ReadAttributes(const auto& config, Launch& launch) {
     } else if (static_cast<int>(id) == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT ||
                static_cast<int>(id) == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT) {
       launch.records_event = true;
+    } else if (static_cast<int>(id) == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION) {
+      launch.may_overlap_previous = value.programmaticStreamSerializationAllowed != 0;
     }
   }
 }

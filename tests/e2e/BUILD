@@ -49,6 +49,8 @@ PROGRAMS = UNDER_TEST + [
         "//shim:libcuvet.so",
         [
             "dlsym",
+            "dlclose",
+            "__gmon_start__",
             "CuvetStartPrintPeriod",
             "cu[A-Za-z0-9_]+",
             "__cuda[A-Za-z0-9_]+",

@@ -125,6 +125,12 @@ TEST(Patch, ReachesAPluginEachTimeItIsLoaded) {
   EXPECT_THAT(run.log.OnlySummary().unavailable, IsEmpty());
 }
 
+TEST(Patch, ComesBeforeAnyOfAPluginsCodeHasRun) {
+  const Vetted run = Vet({{Program("plugin_host"), Program("static_plugin.so")}}, "cupti=0");
+  EXPECT_THAT(run.log.Rules(), ElementsAre("copy-invalid-kind"));
+  EXPECT_EQ(run.out, "copy=21 changed=0\n");
+}
+
 TEST(Patch, LeavesAProgramsOwnFunctionsAlone) {
   const Command command = {{Program("own_runtime")}};
   EXPECT_THAT(VetUnharmed(command).log.findings, IsEmpty());
@@ -150,7 +156,7 @@ TEST(CuptiTap, SeesWhatAStrippedRuntimeRejects) {
   const Vetted run = VetUnharmed(RejectedThenForwarded());
   ASSERT_THAT(run.log.Rules(), ElementsAre("copy-invalid-kind", "copy-out-of-bounds"));
   EXPECT_EQ(run.log.findings[0].api, "cudaMemcpy");
-  EXPECT_THAT(run.log.OnlySummary().unavailable, ElementsAre(HasSubstr("core dump")));
+  EXPECT_THAT(run.log.OnlySummary().unavailable, IsEmpty());
 }
 
 TEST(CuptiTap, SeesALaunchThatAnOldStaticRuntimeRejects) {

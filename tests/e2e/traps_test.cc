@@ -77,6 +77,23 @@ TEST(LocalPlugin, EachOfThreeReachesItsOwnRuntime) {
   EXPECT_THAT(run.log.findings, SizeIs(6));
 }
 
+TEST(LocalPlugin, InAnUnloadedOnesPlaceReachesItsOwnRuntime) {
+  const std::string first = Program("numbered_plugin1.so");
+  const std::string second = Program("numbered_plugin2.so");
+  const Exit exit = Preloaded({{Program("plugin_host"), "--unload", first, second, first, second}});
+  EXPECT_EQ(exit.out, "runtime=1\nruntime=2\nruntime=1\nruntime=2\n");
+}
+
+TEST(SmallStack, IsEnoughForAFindingOrANote) {
+  for (const char* options : {"", "log_format=text"}) {
+    const Command command = {{Program("steps"), "correct", "--small-stack", "exhaust", "overrun",
+                              "bad_kind", "overlap", "swapped"}};
+    const Exit exit = Preloaded(command, std::string("log_format=json:") + options);
+    EXPECT_EQ(exit.out, Bare(command).out);
+    EXPECT_THAT(exit.err, AllOf(HasSubstr("out-of-memory"), HasSubstr("copy-wrong-direction")));
+  }
+}
+
 TEST(GetProcAddress, KeepsStatusVariantAndVersion) {
   const Vetted run = Vet({{Program("proc_address")}}, "disable=api-error");
   EXPECT_EQ(run.out,
@@ -101,6 +118,12 @@ TEST(LoaderLock, DoesNotDeadlockWithAReport) {
       Vet({{Program("plugin_host"), Program("constructor_plugin.so")}}, "print_limit=0");
   EXPECT_EQ(run.out, "joined\n");
   EXPECT_THAT(run.log.Rules(), ElementsAre("fill-out-of-bounds", "fill-out-of-bounds"));
+}
+
+TEST(LoaderLock, IsNotNeededForAFirstCall) {
+  const Vetted run = Vet({{Program("plugin_host"), Program("waiting_plugin.so")}});
+  EXPECT_EQ(run.out, "joined\n");
+  EXPECT_THAT(run.log.Rules(), ElementsAre("fill-out-of-bounds"));
 }
 
 TEST(Fork, WorkersInheritNeitherLocksNorBlame) {

@@ -22,7 +22,6 @@ filegroup(
     name = "libraries",
     srcs = RUNTIMES.values() + [
         "libcuda.so.1",
-        "libcudadebugger.so.1",
         "libcupti.so.13",
         "old/libcuda.so.1",
     ],
@@ -37,22 +36,6 @@ cc_library(
     deps = ["@cuda//:headers"],
 )
 
-cc_library(
-    name = "dump_writer",
-    srcs = ["dump_writer.cc"],
-    hdrs = ["dump_writer.h"],
-    copts = COPTS,
-    deps = ["//core/fault:dump_format"],
-)
-
-# cuvet asks for dumps only where the driver has this beside it.
-fake_shared_library(
-    name = "libcudadebugger.so.1",
-    srcs = ["debugger.cc"],
-    versioned = False,
-    exports = ["Fake*"],
-)
-
 unity_library(
     name = "driver_implementation",
     srcs = glob(
@@ -64,10 +47,7 @@ unity_library(
     linkopts = ["-ldl"],
     textual_hdrs = ["driver/entry_points.inc"],
     visibility = ["//visibility:private"],
-    deps = [
-        ":common",
-        ":dump_writer",
-    ],
+    deps = [":common"],
 )
 
 [fake_shared_library(

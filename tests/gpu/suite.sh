@@ -23,7 +23,8 @@ tests/gpu/run.sh                      run
 tests/conformance/conformance_test    bin/conformance_test
 tests/e2e/scenario_test               bin/scenario_test
 tests/e2e/faults/fault_test           bin/fault_test
-tests/e2e/faults/on_gpu               bin/faults
+tests/e2e/faults/planted_on_gpu       bin/faults_planted
+tests/e2e/faults/program_on_gpu       bin/faults_program
 tests/e2e/scenarios/shared            bin/shared
 tests/e2e/scenarios/per_thread        bin/per_thread
 tests/e2e/scenarios/nvidia_static     bin/static

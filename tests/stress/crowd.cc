@@ -1,5 +1,6 @@
 // Uses CUDA correctly in the hard ways that its argument names.
 #include <cuda_runtime_api.h>
+#include <malloc.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -8,7 +9,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <functional>
+#include <latch>
 #include <source_location>
 #include <string_view>
 #include <thread>
@@ -76,6 +79,35 @@ void Fork(int children) {
   }
 }
 
+long ResidentKib() {
+  long total_pages = 0;
+  long resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> total_pages >> resident_pages;
+  return resident_pages * 4;
+}
+
+// Prints the memory that the threads take while all are alive, and what they leave behind.
+void ComeAndGo(int count) {
+  UseMemory(0);
+  const long before = ResidentKib();
+  std::latch all_have_called(count + 1);
+  std::latch may_exit(1);
+  std::vector<std::jthread> threads(count);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      UseMemory(0);
+      all_have_called.count_down();
+      may_exit.wait();
+    });
+  }
+  all_have_called.arrive_and_wait();
+  const long alive = ResidentKib();
+  may_exit.count_down();
+  threads.clear();
+  malloc_trim(0);
+  std::printf("%ld %ld ", alive - before, ResidentKib() - before);
+}
+
 struct Buffer {
   void* memory = nullptr;
   ~Buffer() {
@@ -109,6 +141,7 @@ int main(int argc, char** argv) {
     UseMemory(0);  // What the first use leaves in this thread goes into the children.
     Crowd(1, [&] { Fork(count); });
   }
+  if (way == "come_and_go") ComeAndGo(count);
   if (way == "destructors") LeaveToDestructors();
   std::puts("done");
 }

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from watched import alarms, environment, program, records, run
+from watched import CUVET, LIBRARY, alarms, environment, program, records, run
 
 OVERRUN = "fill-out-of-bounds"
 
@@ -117,6 +117,23 @@ def test_a_reused_descriptor_is_left_alone(log, start_first, tmp_path):
 def test_findings_get_past_a_test_runners_capture(tmp_path):
     done = run(program("capture_stderr", tmp_path / "captured"))
     assert alarms(done.stderr) == [OVERRUN]
+
+
+def test_cuvet_run_carries_what_a_reopened_stderr_would_lose(tmp_path):
+    reopen = program("reopen_stderr", tmp_path / "own", 1)
+    ours, theirs = socket.socketpair()  # Like the journal's, it cannot be opened by name.
+    command = [CUVET, "run", "--", *reopen]
+    done = run(command, stderr=theirs, LD_PRELOAD="", CUVET_LIBRARY=LIBRARY, TMPDIR=tmp_path)
+    theirs.close()
+    assert (done.returncode, alarms(ours.makefile().read())) == (7, [OVERRUN])
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("own", "")]
+
+
+@pytest.mark.parametrize("mistakes", [0, 1])
+def test_a_finding_with_nowhere_to_go_gets_a_file(mistakes, tmp_path):
+    run(program("reopen_stderr", tmp_path / "own", mistakes), TMPDIR=tmp_path)
+    rescued = [alarms(path.read_text()) for path in tmp_path.glob("cuvet-*.log")]
+    assert rescued == [[OVERRUN]] * mistakes
 
 
 def test_findings_follow_stderr_into_a_notebooks_pipe():

@@ -95,3 +95,21 @@ def test_under_mpirun(tmp_path):
     )
     findings = records((tmp_path / "log").read_text(), "finding")
     assert sorted((f["rank"], f["world_size"]) for f in findings) == [(0, 3), (1, 3), (2, 3)]
+
+
+def test_memory_follows_the_threads_that_are_alive():
+    threads = 1000
+    command = [HERE / "crowd", "come_and_go", str(threads)]
+    bare, watched = (
+        list(map(int, run(command, **variables).stdout.split()[:2]))
+        for variables in ({"LD_PRELOAD": ""}, {})
+    )
+    assert (watched[0] - bare[0]) / threads < 128  # KiB
+    assert watched[1] - bare[1] < 16 << 10
+
+
+def test_a_finding_in_a_new_library_reads_only_that_library(tmp_path):
+    done = run(program("load_plugins", PROGRAMS / "static_plugin.so", tmp_path))
+    assert alarms(done.stderr)[0] == "copy-invalid-kind"
+    growth = int(done.stdout.partition("growth=")[2].split()[0])
+    assert growth < 8 << 10  # KiB, with the plug-ins themselves.

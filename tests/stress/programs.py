@@ -4,6 +4,7 @@ import _ctypes
 import ctypes
 import os
 import resource
+import shutil
 import signal
 import sys
 
@@ -54,6 +55,26 @@ def capture_stderr(path):
     os.dup(2)
     os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT), 2)
     overrun()
+
+
+def reopen_stderr(path, mistakes):
+    """As a daemon does, which keeps no copy of the first."""
+    os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT), 2)
+    overrun(mistakes)
+
+
+def resident_kib():
+    with open("/proc/self/statm") as sizes:
+        return int(sizes.read().split()[1]) * 4
+
+
+def load_plugins(plugin, folder):
+    """Prints the memory taken by a finding in each of ten more copies of a plug-in."""
+    sizes = []
+    for index in range(11):
+        ctypes.CDLL(shutil.copy(plugin, f"{folder}/plugin{index}.so")).main()
+        sizes.append(resident_kib())
+    os.write(1, f"growth={sizes[-1] - sizes[0]}\n".encode())
 
 
 def relay_stderr():

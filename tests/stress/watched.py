@@ -9,6 +9,7 @@ from pathlib import Path
 HERE = Path("tests/stress").absolute()
 PROGRAMS = Path("tests/e2e/programs").absolute()
 LIBRARY = str(Path("shim/libcuvet.so").absolute())
+CUVET = str(Path("tools/cli/cuvet").absolute())
 
 
 def program(name, *arguments):
@@ -20,6 +21,7 @@ def environment(options="", **variables):
     settings = {
         "LD_LIBRARY_PATH": str(Path("tests/fake_cuda").absolute()),
         "LD_PRELOAD": LIBRARY,
+        "TMPDIR": os.environ["TEST_TMPDIR"],
         "CUVET_OPTIONS": f"log_format=json:{options}",
     }
     return os.environ | settings | {name: str(value) for name, value in variables.items()}

@@ -126,6 +126,7 @@ struct Diagnosis {
   bool works = false;
   std::string text;
   std::vector<std::string> gaps;
+  std::string attribution;  // Empty if the trial launched nothing.
 };
 
 Diagnosis Try(const Trial& trial) {
@@ -133,7 +134,7 @@ Diagnosis Try(const Trial& trial) {
   Merger merger({});
   merger.Read(trial.name, BytesOf(output.text));
   const MergedLogs logs = std::move(merger).Finish();
-  Diagnosis diagnosis;
+  Diagnosis diagnosis{.attribution = logs.attribution};
   for (std::string_view remark : logs.remarks) {
     if (absl::ConsumePrefix(&remark, kGapPrefix)) diagnosis.gaps.emplace_back(remark);
   }
@@ -163,6 +164,7 @@ bool Diagnose(bool may_fault) {
   std::signal(SIGCHLD, SIG_DFL);
   bool intercepts = ShowMachine();
   std::set<std::string> gaps;
+  std::string attribution;
   for (const Trial& trial : Trials()) {
     if (!intercepts) break;
     if (trial.faults && !may_fault) {
@@ -172,8 +174,10 @@ bool Diagnose(bool may_fault) {
     const Diagnosis diagnosis = Try(trial);
     ShowFeature(trial.name, diagnosis.works, diagnosis.text);
     gaps.insert(diagnosis.gaps.begin(), diagnosis.gaps.end());
+    if (!diagnosis.attribution.empty()) attribution = diagnosis.attribution;
     if (&trial == Trials().data()) intercepts = diagnosis.works;
   }
+  if (!attribution.empty()) ShowRow("attribution", absl::StrCat("by ", attribution));
   for (const std::string& gap : gaps) ShowRow("unavailable", gap);
   std::cout << (intercepts ? "\ncuvet works here.\n" : "\ncuvet cannot check programs here.\n");
   return intercepts;

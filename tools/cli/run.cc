@@ -10,10 +10,11 @@
 #include <iostream>
 
 #include "absl/status/status.h"
-#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "core/base/settings.h"
 #include "core/options/options.h"
 #include "core/options/run_status.h"
+#include "core/report/output.h"
 #include "tools/cli/preload.h"
 #include "tools/cli/supervise.h"
 #include "tools/cli/uncached.h"
@@ -38,6 +39,28 @@ std::string CreateStatusFile() {
   return "";
 }
 
+struct RunStatus {
+  bool saw_cuda_call = false;
+  bool found_error = false;
+};
+
+// Prints the records that could not reach stderr, and passes the rest on to any outer `cuvet run`.
+RunStatus RelayStatus(std::istream& lines, const std::string& outer_status_file) {
+  RunStatus status;
+  for (std::string line; std::getline(lines, line);) {
+    status.saw_cuda_call |= line == kSawCudaCall;
+    status.found_error |= line == kFoundError;
+    if (line.starts_with(kCarriedLine)) std::cerr << line.substr(kCarriedLine.size()) + "\n";
+  }
+  for (const auto& [is_set, mark] : {std::pair(status.saw_cuda_call, kSawCudaCall),
+                                     std::pair(status.found_error, kFoundError)}) {
+    if (is_set && !outer_status_file.empty()) {
+      AppendToFile(outer_status_file, absl::StrCat(mark, "\n"), /*create=*/false);
+    }
+  }
+  return status;
+}
+
 }  // namespace
 
 int Run(const std::vector<std::string>& command, const std::string& settings,
@@ -58,14 +81,11 @@ int Run(const std::vector<std::string>& command, const std::string& settings,
   const std::optional<int> status = Supervise(command, [&] { unlink(status_file.c_str()); });
   if (!status) std::cerr << "cuvet: cannot start a process: " << std::strerror(errno) << "\n";
 
-  std::string marks;
   std::ifstream file(status_file);
-  std::getline(file, marks);
   unlink(status_file.c_str());
+  const RunStatus seen = RelayStatus(file, outer_status_file);
   if (!status) return kCuvetFailed;
-  if (!outer_status_file.empty())
-    std::ofstream(outer_status_file, std::ios::in | std::ios::ate) << marks;
-  if (file.is_open() && !absl::StrContains(marks, kSawCudaCall)) {
+  if (file.is_open() && !seen.saw_cuda_call) {
     std::cerr
         << "cuvet: saw no CUDA call, so nothing was checked. If the program does use CUDA, it "
            "may clear LD_PRELOAD, be setuid, or load CUDA with RTLD_DEEPBIND.\n";
@@ -75,7 +95,7 @@ int Run(const std::vector<std::string>& command, const std::string& settings,
     return 128 + WTERMSIG(*status);
   }
   const int code = WEXITSTATUS(*status);
-  return code == 0 && absl::StrContains(marks, kFoundError) ? options.error_exitcode : code;
+  return code == 0 && seen.found_error ? options.error_exitcode : code;
 }
 
 }  // namespace cuvet

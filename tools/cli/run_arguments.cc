@@ -37,7 +37,9 @@ std::optional<std::string> TakeValue(const OptionSpec& spec, Unread& unread) {
   }
   // Only compute-sanitizer's two words: others, such as "true" and "yes", are programs.
   const bool is_next_a_value =
-      spec.name == "leak_check" && !unread.empty() && (unread[0] == "full" || unread[0] == "no");
+      !unread.empty() &&
+      ((spec.name == "leak_check" && (unread[0] == "full" || unread[0] == "no")) ||
+       (spec.name == "attribution" && unread[0] == "marks"));
   return is_next_a_value ? TakeFirst(unread) : "1";
 }
 

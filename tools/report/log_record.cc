@@ -215,6 +215,7 @@ class Decoder {
                NumberOf(FieldOf(object, "not_printed")),
                NumberIn(object, "suppressed"),
                ListIn(object, "unavailable", [&](const Value& item) { return TextOf(item); })};
+    summary.attribution = TextOf(FieldOf(FieldOf(object, "attribution"), "description"));
     for (const Value& entry : ItemsOf(FieldOf(object, "suppressions_used"))) {
       summary.suppressions_used.push_back(TextOf(entry));
     }

@@ -26,6 +26,7 @@ struct LoggedSummary {
   uint64_t suppressed = 0;
   std::vector<std::string> unavailable;
   std::vector<std::string> suppressions_used;
+  std::string attribution;  // How launches were followed, if any were.
 };
 
 struct LogRecord {

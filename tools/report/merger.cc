@@ -102,6 +102,7 @@ void Merger::Take(LogRecord& record, std::string_view log, uint64_t line) {
 
 void Merger::TakeSummary(LoggedSummary& summary) {
   logs_.suppressed += summary.suppressed;
+  if (!summary.attribution.empty()) logs_.attribution = summary.attribution;
   not_logged_ += summary.not_printed.value_or(0);
   for (const std::string& check : summary.unavailable) Remark("not checked: " + check);
   for (SuppressionFile& file : options_.suppression_files) {

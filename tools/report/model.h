@@ -95,6 +95,7 @@ struct MergedLogs {
   uint64_t process_count = 0;
   uint64_t calls = 0;
   uint64_t suppressed = 0;
+  std::string attribution;  // How launches were followed, in the last process that made any.
   uint64_t unlisted = 0;    // Records for whose groups there was no room.
   bool is_damaged = false;  // Some of the input could not be read.
   // Whole sentences on why the logs cannot pass as clean: damage, with its file and line, processes

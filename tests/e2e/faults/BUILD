@@ -7,31 +7,49 @@ package(
     default_visibility = ["//tests/gpu:__pkg__"],
 )
 
-cuda_library(
-    name = "program",
-    testonly = True,
-    src = "program.cu",
+PROGRAMS = [
+    "planted",
+    "program",
+]
+
+cc_library(
+    name = "common",
+    hdrs = ["common.h"],
     deps = ["@cuda//:headers"],
 )
 
+[cuda_library(
+    name = program,
+    testonly = True,
+    src = program + ".cu",
+    copts = ["-Wno-deprecated-declarations"],
+    deps = [
+        ":common",
+        "//tests/e2e/programs:small_stack",
+    ],
+) for program in PROGRAMS]
+
 [cc_binary(
-    name = name,
-    linkopts = ["-pthread"],
-    deps = [":program"] + [
+    name = program + suffix,
+    linkopts = [
+        "-ldl",
+        "-pthread",
+    ],
+    deps = [
+        program,
         runtime,
         "//tests/fake_cuda:driver",
     ],
-) for name, runtime in [
-    ("on_fake", "//tests/fake_cuda:runtime13"),
-    ("on_gpu", "@cuda//:cudart_static"),
+) for program in PROGRAMS for suffix, runtime in [
+    ("_on_fake", "//tests/fake_cuda:runtime13"),
+    ("_on_gpu", "@cuda//:cudart_static"),
 ]]
 
 cc_test(
     name = "fault_test",
     size = "medium",
     srcs = ["fault_test.cc"],
-    data = [
-        ":on_fake",
+    data = [program + "_on_fake" for program in PROGRAMS] + [
         "//shim:libcuvet.so",
         "//tests/fake_cuda:libraries",
     ],

@@ -1,7 +1,5 @@
-// Faults and hangs, on the fake CUDA and on a real GPU.
-#include <csignal>
-#include <filesystem>
-#include <future>
+// Faults and hangs, on the fake CUDA and on a real GPU. It runs one process at a time.
+#include <algorithm>
 #include <iostream>
 #include <sstream>
 #include <string>
@@ -19,14 +17,20 @@ using ::testing::AllOf;
 using ::testing::Contains;
 using ::testing::ContainsRegex;
 using ::testing::ElementsAre;
+using ::testing::Field;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::Not;
 
-Command Take(const std::string& steps, const std::string& settings = "") {
+// A program may be warned of its arguments before it faults.
+const std::string kOnlyFaults = "disable=launch-misaligned-argument:";
+
+Command Take(const std::string& steps, const std::string& settings = "",
+             const std::string& program = "program") {
   Command command = {Split(steps, " ")};
   command.argv.insert(command.argv.begin(),
-                      Absolute(OnRealGpu() ? "bin/faults" : "tests/e2e/faults/on_fake"));
+                      Absolute(OnRealGpu() ? "bin/faults_" + program
+                                           : "tests/e2e/faults/" + program + "_on_fake"));
   for (const std::string& setting : Split(settings, " ")) {
     const std::vector<std::string> sides = Split(setting, "=");
     command.environment[sides.at(0)] = sides.at(1);
@@ -34,72 +38,183 @@ Command Take(const std::string& steps, const std::string& settings = "") {
   return command;
 }
 
-struct Culprit {
-  explicit Culprit(const std::string& err) {
-    std::string word;
-    std::string line;
-    std::istringstream(err.substr(err.find("culprit "))) >> word >> kernel >> line;
-    place = "program.cu:" + line;
+// A run with one fault, and the launch that the program says was to blame.
+struct Fault : Vetted {
+  explicit Fault(const Command& command, const std::string& options = "")
+      : Vetted(Vet(command, kOnlyFaults + options)) {
+    EXPECT_THAT(log.Rules(), ElementsAre("kernel-fault")) << err;
+    finding = log.findings.at(0);
+    file = command.argv[0].find("planted") != std::string::npos ? "planted.cu:" : "program.cu:";
+    std::tie(kernel, place) = Announced("culprit ");
   }
 
+  std::pair<std::string, std::string> Announced(const std::string& label) const {
+    std::string name;
+    std::string line;
+    std::istringstream(err.substr(err.find(label) + label.size())) >> name >> line;
+    return {name, file + line};
+  }
+
+  bool NamesALaunch() const { return finding.message.find("cannot be proved") == std::string::npos; }
+
+  std::vector<Finding::Related> Candidates() const {
+    std::vector<Finding::Related> candidates = finding.related;
+    std::erase_if(candidates, [](const auto& call) { return !call.message.starts_with("candidate"); });
+    return candidates;
+  }
+
+  const Fault& ExpectNamed(const std::string& how = ", which ended in ") const {
+    EXPECT_EQ(finding.kernel, kernel) << finding;
+    EXPECT_THAT(finding.places, Contains(place)) << finding;
+    EXPECT_THAT(finding.message, HasSubstr(kernel + how));
+    return *this;
+  }
+  const Fault& ExpectLikely() const { return ExpectNamed(", the likely cause of "); }
+
+  // The culprit is named or listed, and no other launch is named.
+  void ExpectNoWrongLaunch() const {
+    if (NamesALaunch()) {
+      ExpectNamed("");
+    } else {
+      EXPECT_THAT(Candidates(), Contains(Field(&Finding::Related::places, Contains(place)))) << finding;
+    }
+  }
+
+  Finding finding;
+  std::string file;
   std::string kernel;
   std::string place;
 };
 
-// The one finding of a run that must go as it does without cuvet.
-Finding FaultOf(const Command& command) {
-  const Vetted run = Vet(command);
-  const Exit bare = Bare(command);
-  EXPECT_EQ(run.out, bare.out);
-  EXPECT_EQ(run.status, 0) << run.err;
-  EXPECT_THAT(run.log.Rules(), ElementsAre("kernel-fault"));
-  const Finding& finding = run.log.findings.at(0);
-  const Culprit culprit(run.err);
-  EXPECT_EQ(finding.kernel, culprit.kernel) << finding;
-  EXPECT_THAT(finding.places, Contains(culprit.place)) << finding;
-  return finding;
+class OnGpu : public testing::Test {
+  void SetUp() override {
+    if (!OnRealGpu()) GTEST_SKIP();
+  }
+};
+
+class OnFake : public testing::Test {
+  void SetUp() override {
+    if (OnRealGpu()) GTEST_SKIP();
+  }
+};
+
+// The driver's lines, which come in any order.
+std::vector<std::string> AssertionsIn(const std::string& err) {
+  std::vector<std::string> lines = Split(err, "\n");
+  std::erase_if(lines, [](const std::string& line) { return !line.ends_with("` failed."); });
+  std::ranges::sort(lines);
+  return lines;
+}
+
+TEST(Fault, GoesAsItDoesWithoutCuvet) {
+  for (const std::string kind : {"load", "store", "misaligned", "assert_in_warps", "trap", "shared"}) {
+    if (kind == "shared" && !OnRealGpu()) continue;  // The fake has no shared memory.
+    SCOPED_TRACE(kind);
+    const Command command =
+        Take("start delay " + kind +
+             " behind wait_stream nap kernel_ran copy_ran callback query wait_event download "
+             "last_error wait free reset exit_3");
+    const Exit bare = Bare(command);
+    EXPECT_THAT(bare.out, ContainsRegex("^wait_stream=7..\nkernel_ran=0\ncopy_ran=0\n"));
+    for (const char* options : {"", "attribution=marks"}) {
+      const Fault fault(command, options);
+      EXPECT_EQ(fault.out, bare.out);
+      EXPECT_EQ(AssertionsIn(fault.err), AssertionsIn(bare.err));
+      EXPECT_EQ(std::pair(fault.status, fault.signal), std::pair(3, 0));
+      fault.ExpectNamed("");
+    }
+    EXPECT_EQ(bare.status, 3);
+  }
 }
 
 TEST(Fault, IsBlamedOnItsLaunchWithItsArguments) {
-  const Finding finding = FaultOf(Take("start among_others wait"));
-  EXPECT_THAT(finding.message, AllOf(HasSubstr("Load, which ended in an illegal memory access"),
-                                     HasSubstr("0x0, is null")));
+  const Fault fault(Take("start among_others wait"));
+  const Finding& finding = fault.ExpectNamed().finding;
+  EXPECT_THAT(finding.message, HasSubstr("0x0, is null"));
+  EXPECT_THAT(finding.hint, HasSubstr("compute-sanitizer --kernel-name kns=Load"));
   EXPECT_THAT(finding.record, AllOf(HasSubstr(R"("block":[64,1,1],"grid":[2,1,1])"),
                                     HasSubstr(R"("number":2,"offset":0,"value":"5")"),
                                     HasSubstr("first returned by cudaDeviceSynchronize")));
   EXPECT_THAT(finding.allocation, HasSubstr("argument 3"));
+  EXPECT_EQ(fault.log.OnlySummary().attribution, "the driver's progress counters");
 }
 
 TEST(Fault, ReadsWellAsText) {
   const Exit exit = Preloaded(Take("start among_others wait wait free"));
-  EXPECT_THAT(exit.err, ContainsRegex("  the fault was on the device\n    at Load"));
   EXPECT_THAT(exit.err, HasSubstr("had grid (2, 1, 1), block (64, 1, 1), on stream 0x"));
   EXPECT_THAT(exit.err, ContainsRegex("argument 3 .* = 0x.*, the start of 1,024 bytes of memory"));
   EXPECT_THAT(exit.err, HasSubstr("2 later calls failed"));
+  EXPECT_THAT(exit.err, HasSubstr("launches were followed by the driver's progress counters"));
 }
 
-TEST(Fault, InAGraphIsBlamedOnItsNode) {
-  EXPECT_THAT(FaultOf(Take("start in_graph wait")).record,
-              HasSubstr("the graph was last replayed"));
+TEST(Fault, IsFoundOnEveryKindOfStream) {
+  for (const std::string steps :
+       {"start default_stream", "start per_thread_stream", "start green", "own_context start",
+        "start default_stream correct reset start default_stream", "start crowd",
+        "start correct retain release correct", "start other_green wait destroy_other_green other_stream",
+        "own_context start attach detach correct detach own_context start default_stream"}) {
+    SCOPED_TRACE(steps);
+    Fault(Take(steps + " among_others wait")).ExpectNamed();
+  }
 }
 
-TEST(Fault, KeepsItsError) {
-  EXPECT_THAT(FaultOf(Take("start assert wait wait free")).message, HasSubstr("assertion"));
-  EXPECT_THAT(FaultOf(Take("start trap wait wait")).message, HasSubstr("a trap"));
+TEST(Fault, IsFoundWhateverSurroundsItsLaunch) {
+  for (const std::string steps :
+       {"delay fill store followers wait", "delay store fill wait", "delay before_graph wait",
+        "default_stream delay store download", "delay store wait_event", "store wait_on_small_stack",
+        "delay among_others_in_thread correct wait", "delay store correct_in_thread wait",
+        "default_stream correct blocking_stream among_others wait",
+        "blocking_stream correct default_stream among_others wait"}) {
+    SCOPED_TRACE(steps);
+    Fault(Take("start " + steps)).ExpectNamed();
+  }
 }
 
-TEST(Fault, OfAThreadThatHasExitedReachesEveryKindOfWait) {
-  for (const char* wait : {"wait", "wait_stream", "wait_event", "download", "free", "reset"}) {
-    SCOPED_TRACE(wait);
-    FaultOf(Take(std::string("start default_stream correct wait store ") + wait,
-                 "FAKE_CUDA_THREADS_EXIT=1"));
+TEST(Fault, IsNotClearedByAWaitForAnotherGreenContext) {
+  for (const char* options : {"", "attribution=0"}) {
+    const Fault fault(Take("start other_green green delay wait delay store wait_other_green wait"),
+                      options);
+    EXPECT_THAT(fault.out, HasSubstr("wait_other_green=0\nwait=700\n"));
+    fault.ExpectNoWrongLaunch();
+  }
+}
+
+TEST(Fault, IsNotBlamedOnALaunchThatMayOverlapIt) {
+  Fault(Take("start delay overlapping wait")).ExpectNoWrongLaunch();
+}
+
+TEST(Fault, OnOneOfTwoBusyStreamsLeavesTwoCandidates) {
+  const Fault fault(Take("start correct correct other_stream among_others wait"));
+  EXPECT_EQ(fault.Candidates().size(), 2U) << fault.finding;
+  fault.ExpectNoWrongLaunch();
+  Fault(Take("start correct other_stream assert wait")).ExpectLikely();
+}
+
+TEST(Fault, IsNotCertainWhileAForgottenLaunchMayBeRunning) {
+  const Fault fault(Take("start outlast store wait"));
+  EXPECT_THAT(fault.finding.message, HasSubstr("no longer remembers"));
+  EXPECT_FALSE(fault.NamesALaunch());
+  Fault(Take("start outlast wait store wait")).ExpectNamed();
+}
+
+TEST(Fault, InAGraphIsBlamedOnItsReplay) {
+  const Fault fault(Take("start in_graph wait"));
+  EXPECT_THAT(fault.finding.message, HasSubstr("replayed a graph, which ended in"));
+  EXPECT_THAT(fault.finding.places, Contains(fault.Announced("replay ").second));
+  EXPECT_THAT(fault.Candidates().at(0).places, Contains(fault.place));
+}
+
+TEST(Fault, InAGraphIsBlamedOnTheNodeThatAsserted) {
+  for (const std::string graph : {"assert_in_graph", "assert_in_branch"}) {
+    const Fault fault(Take("start " + graph + " wait"));
+    EXPECT_THAT(fault.ExpectLikely().finding.related.at(0).places,
+                Contains(fault.Announced("replay ").second));
   }
 }
 
 TEST(Fault, IsReturnedByABlockingLaunch) {
-  const Vetted run = Vet(Take("start correct store last_error", "CUDA_LAUNCH_BLOCKING=1"));
-  EXPECT_EQ(run.out, "last_error=700\n");
-  EXPECT_THAT(run.log.findings.at(0).places, Contains(Culprit(run.err).place));
+  const Fault fault(Take("start correct store last_error", "CUDA_LAUNCH_BLOCKING=1"));
+  EXPECT_EQ(fault.ExpectNamed("").out, "last_error=700\n");
 }
 
 TEST(Fault, IsLoggedBeforeAnyThreadGetsIt) {
@@ -111,120 +226,81 @@ TEST(Fault, IsLoggedBeforeAnyThreadGetsIt) {
   EXPECT_THAT(ParseLog(ReadFile(log)).Rules(), ElementsAre("kernel-fault"));
 }
 
-TEST(Fault, WithoutADumpNamesNoLaunchOnWeakEvidence) {
-  const Vetted run = Vet(Take("start among_others wait"), "attribution=0");
-  EXPECT_EQ(run.out, "wait=700\n");
-  const Finding& finding = run.log.findings.at(0);
-  EXPECT_EQ(finding.api, "cudaDeviceSynchronize");
-  EXPECT_THAT(finding.message, AllOf(HasSubstr("cannot be proved"), HasSubstr("is null")));
-  EXPECT_THAT(finding.record, HasSubstr("candidate: Load"));
-  EXPECT_THAT(run.log.OnlySummary().unavailable, IsEmpty());
-}
-
-// The real driver loses about two of these dumps in three, in either of the fake's two ways.
-TEST(Assertion, KeepsItsErrorAndItsLaunchWhenTheDumpIsLost) {
-  for (const std::string loss : {"0", "1", "2", "1", "2"}) {
-    const Finding finding =
-        FaultOf(Take("start assert_in_warps wait wait", "FAKE_CUDA_LOSES_DUMPS=" + loss));
-    EXPECT_THAT(finding.message,
-                HasSubstr(OnRealGpu() ? "at program.cu:25, in thread" : "at fake.cu:7, in thread"));
-    EXPECT_THAT(finding.message, HasSubstr(OnRealGpu() ? "is `value == 0`" : "is `false`"));
-    if (OnRealGpu()) continue;
-    EXPECT_EQ(finding.message.find("got no core dump") == std::string::npos, loss == "0");
-    EXPECT_THAT(finding.message, HasSubstr(loss == "2" ? "the likely cause" : "which ended in"));
+TEST(Fault, ThatNoCallReturnsIsReportedAtTheEnd) {
+  for (const std::string end : {"", " reset"}) {
+    EXPECT_EQ(Fault(Take("start store nap" + end, "FAKE_CUDA_FAULTS_SHOW_AT_ONCE=1"))
+                  .ExpectNamed()
+                  .status,
+              0);
   }
 }
 
-// With the real driver, about one such exit in three crashes unless it waits for the dump's writer.
-TEST(Assertion, InSeveralWarpsLeavesTheExitStatusAlone) {
-  for (const std::string last_steps :
-       {"", " wait", " wait reset", " wait exit_in_thread", " wait retain release_in_thread nap"}) {
-    const Vetted run =
-        Vet(Take("start assert_in_warps" + last_steps, "FAKE_CUDA_LATE_EXCEPTION=1"));
-    EXPECT_EQ(run.status, 0) << last_steps << run.err;
-    if (OnRealGpu() && last_steps.empty()) continue;  // The kernel may not have started.
-    EXPECT_THAT(run.log.Rules(), ElementsAre("kernel-fault")) << last_steps;
+TEST(Fault, WithoutAttributionNamesNoLaunchOnWeakEvidence) {
+  const Fault fault(Take("start among_others wait"), "attribution=0");
+  EXPECT_EQ(fault.finding.api, "cudaDeviceSynchronize");
+  EXPECT_THAT(fault.finding.message, AllOf(HasSubstr("cannot be proved"), HasSubstr("is null")));
+  EXPECT_EQ(fault.Candidates().size(), 3U);
+  EXPECT_EQ(fault.log.OnlySummary().attribution, "");
+  EXPECT_THAT(fault.log.OnlySummary().unavailable, IsEmpty());
+}
+
+TEST(Assertion, IsShownWithItsLineAndThread) {
+  const Fault fault(Take("start assert_in_warps wait"));
+  EXPECT_THAT(fault.ExpectNamed().finding.message,
+              AllOf(HasSubstr(OnRealGpu() ? "at program.cu:21, in thread" : "at fake.cu:7, in thread"),
+                    HasSubstr(OnRealGpu() ? "is `value == 0`" : "is `false`")));
+}
+
+TEST(Assertion, IsNotReadWithoutPatching) {
+  const Fault fault(Take("start assert wait"), "patch=0:cupti=0");
+  EXPECT_THAT(fault.ExpectNamed().finding.message, Not(HasSubstr("the assertion is")));
+}
+
+TEST(Marks, FollowEveryLaunchOfAStreamWithABacklog) {
+  const Fault fault(Take("start delay among_others wait"), "attribution=marks");
+  EXPECT_EQ(fault.ExpectLikely().log.OnlySummary().attribution, "marks in their streams");
+  Fault(Take("start correct reset start green delay among_others wait"), "attribution=marks")
+      .ExpectLikely();
+}
+
+TEST_F(OnFake, MarksTakeOverFromCountersThatAreMissingOrWrong) {
+  const struct {
+    std::string counters;
+    std::string steps;
+    const char* why;
+  } ways[] = {{"1", "start", "were not found"},
+              {"2", "start crowd wait", "disagreed"},
+              {"3", "start correct wait correct wait correct wait", "disagreed"}};
+  for (const auto& [counters, steps, why] : ways) {
+    const Fault fault(Take(steps + " among_others wait", "FAKE_CUDA_COUNTERS=" + counters));
+    EXPECT_THAT(fault.ExpectLikely().log.OnlySummary().attribution, HasSubstr(why));
   }
 }
 
-TEST(Assertion, KeepsItsErrorWhenAnotherContextEnds) {
-  if (OnRealGpu()) GTEST_SKIP();
-  EXPECT_EQ(Vet(Take("start assert own_context destroy wait", "FAKE_CUDA_LOSES_DUMPS=1")).out,
-            "destroy=0\nwait=710\n");
+TEST_F(OnFake, CountersThatContradictOneWaitNameNoLaunch) {
+  const Fault fault(Take("start among_others wait", "FAKE_CUDA_COUNTERS=3"));
+  EXPECT_EQ(fault.Candidates().size(), 3U) << fault.finding;
 }
 
-TEST(Assertion, WhoseDumpIsLostLetsItsContextEnd) {
-  for (const char* steps :
-       {"start assert_in_warps wait reset", "start assert_in_warps wait release retain",
-        "own_context start assert_in_warps wait destroy"}) {
-    SCOPED_TRACE(steps);
-    FaultOf(Take(steps, "FAKE_CUDA_LOSES_DUMPS=1"));
-  }
+TEST_F(OnFake, AnUntriedGpuGetsLikelyAndTheNeighbours) {
+  const Fault fault(Take("start among_others wait", "FAKE_CUDA_COMPUTE_MAJOR=12"));
+  EXPECT_THAT(fault.ExpectLikely().finding.record,
+              AllOf(HasSubstr("not tried on this GPU"), HasSubstr("just before it on its stream: Load"),
+                    HasSubstr("just after it on its stream: Load")));
 }
 
-TEST(Assertion, RulesOutLaunchesThatLackItsThread) {
-  if (OnRealGpu()) GTEST_SKIP();
-  const std::string message =
-      FaultOf(Take("start correct assert_in_warps wait", "FAKE_CUDA_LOSES_DUMPS=2")).message;
-  EXPECT_THAT(message, HasSubstr("work from 2 other places cannot be ruled out"));
+TEST_F(OnFake, TheUsersCoreDumpsClearNoLaunch) {
+  const Fault fault(Take("start among_others wait", "CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1"));
+  EXPECT_THAT(fault.finding.message, AllOf(HasSubstr("cannot be proved"), HasSubstr("core dumps")));
+  fault.ExpectNoWrongLaunch();
 }
 
-TEST(Assertion, KeepsItsErrorOnEachDevice) {
-  if (OnRealGpu()) GTEST_SKIP();
-  EXPECT_EQ(Vet(Take("default_stream assert next_device assert wait first_device wait",
-                     "FAKE_CUDA_LOSES_DUMPS=1 FAKE_CUDA_DEVICES=2"))
-                .out,
-            "wait=710\nwait=710\n");
+TEST_F(OnFake, EachDeviceHasItsOwnCounters) {
+  Fault(Take("start correct next_device start default_stream among_others wait", "FAKE_CUDA_DEVICES=2"))
+      .ExpectNamed();
 }
 
-TEST(Assertion, KeepsItsErrorOnceTheProgramsDumpsAreOffAgain) {
-  const TemporaryFolder folder;
-  EXPECT_THAT(Vet(Take("start own_dumps dumps_off assert_in_warps wait",
-                       "FAKE_CUDA_LOSES_DUMPS=1 DUMP=" + folder / "dump"))
-                  .out,
-              HasSubstr("wait=710"));
-}
-
-TEST(Assertion, DoesNotColourALaterFault) {
-  if (OnRealGpu()) GTEST_SKIP();  // There, cudaMalloc still fails after the reset.
-  const Vetted run = Vet(Take("start assert wait reset start assert reset start trap wait",
-                              "FAKE_CUDA_LOSES_DUMPS=1"));
-  EXPECT_EQ(run.out, "wait=710\nreset=0\nreset=0\nwait=719\n");
-}
-
-TEST(DriversOutput, HasAssertionsButNothingOfCuvetsDump) {
-  const Exit exit = Preloaded(Take("start assert wait shows_progress"));
-  EXPECT_THAT(exit.err, AllOf(HasSubstr("] Assertion `"), Not(HasSubstr("coredump"))));
-  EXPECT_EQ(exit.out, "wait=710\nshows_progress=0\n");
-}
-
-TEST(DriversOutput, HasTheProgressThatTheUserAskedFor) {
-  const Exit exit =
-      Preloaded(Take("start assert wait shows_progress", "CUDA_COREDUMP_SHOW_PROGRESS=1"));
-  EXPECT_THAT(exit.err, HasSubstr("coredump:   #0"));
-  EXPECT_EQ(exit.out, "wait=710\nshows_progress=1\n");
-}
-
-TEST(DriversOutput, IsLeftAloneForTheProgramsOwnDumps) {
-  const TemporaryFolder folder;
-  EXPECT_THAT(Preloaded(Take("start own_dumps assert wait", "DUMP=" + folder / "dump")).err,
-              HasSubstr("Starting GPU coredump"));
-}
-
-TEST(DriversOutput, IsLeftAloneWithoutPatching) {
-  const Exit exit = Preloaded(Take("start assert wait"), "patch=0:cupti=0");
-  EXPECT_THAT(exit.err, AllOf(HasSubstr("Starting GPU coredump"), Not(HasSubstr("#0"))));
-  EXPECT_EQ(exit.out, "wait=710\n");
-}
-
-TEST(Fault, WhoseDumpIsLostIsBlamedOnTheKernelThatTheDriverNamed) {
-  const Finding finding =
-      FaultOf(Take("start correct atomic correct wait", "FAKE_CUDA_LOSES_DUMPS=1"));
-  EXPECT_THAT(finding.message, HasSubstr("Count, which ended in an illegal memory access"));
-}
-
-TEST(Fault, OfTheHardwareBlamesNoKernel) {
-  if (OnRealGpu()) GTEST_SKIP();
+TEST_F(OnFake, AFaultOfTheHardwareBlamesNoKernel) {
   for (const std::string error : {"214", "220"}) {
     const Vetted run = Vet(Take("start store wait wait", "FAKE_CUDA_HARDWARE_ERROR=" + error));
     ASSERT_THAT(run.log.Rules(), ElementsAre("hardware-error"));
@@ -234,111 +310,62 @@ TEST(Fault, OfTheHardwareBlamesNoKernel) {
   }
 }
 
-TEST(UsersDumps, Win) {
-  for (const char* steps :
-       {"own_dumps start among_others wait", "start own_dumps among_others wait"}) {
-    const TemporaryFolder folder;
-    const Vetted run = Vet(Take(steps, "DUMP=" + folder / "dump"));
-    EXPECT_EQ(run.signal, SIGABRT) << steps;
-    EXPECT_TRUE(std::filesystem::exists(folder / "dump")) << steps;
-  }
-  const Vetted run = Vet(Take("start store wait", "CUDA_ENABLE_COREDUMP_ON_EXCEPTION=0"));
-  EXPECT_EQ(run.out, "wait=700\n");
-  EXPECT_THAT(run.log.OnlySummary().unavailable, ElementsAre(HasSubstr("core-dump settings")));
+TEST_F(OnGpu, StreamsMayShareOneChannel) {
+  Fault(Take("start crowd among_others wait", "CUDA_DEVICE_MAX_CONNECTIONS=1")).ExpectNamed();
+  Fault(Take("start delay other_stream among_others wait", "CUDA_DEVICE_MAX_CONNECTIONS=1"))
+      .ExpectNoWrongLaunch();
+  Fault(Take("start crowd default_stream wait among_others wait", "CUDA_DEVICE_MAX_CONNECTIONS=32"))
+      .ExpectNamed();
 }
 
-TEST(UsersDumps, ThatAreNotOnLeaveNoFile) {
-  for (const char* settings : {"own_file", "own_dumps dumps_off"}) {
-    const TemporaryFolder folder;
-    const Vetted run = Vet(
-        Take("start " + std::string(settings) + " among_others wait", "DUMP=" + folder / "dump"));
-    EXPECT_THAT(run.out, HasSubstr("wait=700")) << settings;
-    EXPECT_FALSE(std::filesystem::exists(folder / "dump")) << settings;
-  }
+TEST_F(OnGpu, AnOverflowIsHintedAt) {
+  EXPECT_THAT(Fault(Take("start overflow wait")).finding.hint, HasSubstr("32-bit"));
 }
 
-TEST(UsersDumps, SwitchedOffBreakNothing) {
-  for (const char* order : {"dumps_off start", "start dumps_off"}) {
-    EXPECT_EQ(Vet(Take(order + std::string(" correct last_error wait"))).out,
-              "dumps_off=0\nlast_error=0\nwait=0\n");
-  }
-}
-
-TEST(Hang, ListsWhatTheWaitIsFor) {
-  const Vetted run = Vet(Take("start wait_through_event"), "hang_timeout=0.2");
+TEST(Hang, NamesTheLaunchThatIsRunning) {
+  const Vetted run = Vet(Take("start wait_through_event"), "hang_timeout=0.5");
   EXPECT_EQ(run.out, "wait_through_event=0\n");
   ASSERT_THAT(run.log.Rules(), Contains("hang-timeout"));
   const Finding& finding = run.log.findings.back();
   EXPECT_EQ(finding.api, "cudaStreamSynchronize");
+  EXPECT_EQ(finding.kernel, "Sleep");
   EXPECT_THAT(finding.functions, Contains(HasSubstr("WaitThroughEvent")));
-  EXPECT_THAT(finding.record, AllOf(HasSubstr("Sleep, on stream"), Not(HasSubstr("Store"))));
+  EXPECT_THAT(finding.message, AllOf(HasSubstr("Sleep is running"), HasSubstr("1 launch has yet to")));
+  EXPECT_THAT(finding.record, AllOf(HasSubstr("running: Sleep, on stream"), Not(HasSubstr("Store"))));
 }
 
-class OnGpu : public testing::Test {
-  void SetUp() override {
-    if (!OnRealGpu()) GTEST_SKIP();
+// Returns the share of the runs that named the launch. The fake faults only on the first two kinds of
+// the six, which pass null.
+double RunPlanted(int seeds, size_t streams, const std::string& options = "") {
+  int runs = 0;
+  int named = 0;
+  size_t most_candidates = 0;
+  for (int seed = 0; seed < seeds; ++seed) {
+    if (!OnRealGpu() && seed % 6 >= 2) continue;
+    SCOPED_TRACE(seed);
+    const Fault fault(Take(std::to_string(seed) + " " + std::to_string(streams), "", "planted"),
+                      options);
+    EXPECT_EQ(fault.out, "wait=700\n");
+    EXPECT_EQ(fault.status, 0);
+    ++runs;
+    named += fault.NamesALaunch() ? 1 : 0;
+    most_candidates = std::max(most_candidates, fault.Candidates().size());
+    // Marks may leave more candidates than are listed.
+    if (options.empty() || fault.NamesALaunch()) fault.ExpectNoWrongLaunch();
   }
-};
-
-TEST_F(OnGpu, TheKernelsLineIsShownThroughInlinedCalls) {
-  EXPECT_THAT(
-      FaultOf(Take("start atomic wait")).record,
-      ContainsRegex(
-          R"("device_stack":\[[^]]*[aA]tomicAdd[^]]*program.cu","function":"Count","line")"));
+  if (options.empty()) {
+    EXPECT_LE(most_candidates, streams);
+  }
+  std::cout << streams << " busy streams " << options << ": the line was exact " << named
+            << " times of " << runs << ", with at most " << most_candidates << " candidates\n";
+  return static_cast<double>(named) / runs;
 }
 
-TEST_F(OnGpu, HintsFollowTheFacts) {
-  EXPECT_THAT(FaultOf(Take("start overflow wait")).hint, HasSubstr("32-bit"));
-  EXPECT_THAT(FaultOf(Take("start shared wait")).hint, HasSubstr("0 bytes for extern __shared__"));
-}
+TEST(PlantedFault, IsAlwaysNamedOnOneStream) { EXPECT_EQ(RunPlanted(50, 1), 1); }
 
-TEST_F(OnGpu, AFaultThatIsNeverWaitedForDoesNoHarm) {
-  for (const char* steps : {"start store", "start store nap"}) {
-    EXPECT_EQ(Vet(Take(steps)).status, 0) << steps;
-  }
-}
+TEST(PlantedFault, HasOneCandidateForEachOfFourStreams) { RunPlanted(50, 4); }
 
-// The fake faults only on the first two kinds of the six, which pass null.
-TEST(PlantedFault, NamesTheRightKernelAndNeverAWrongLine) {
-  constexpr int kKinds = 6;
-  constexpr size_t kAtOnce = 5;
-  std::vector<int> seeds;
-  for (int seed = 0; seed < 50; ++seed) {
-    if (OnRealGpu() || seed % kKinds < 2) seeds.push_back(seed);
-  }
-  std::vector<std::future<Vetted>> runs;
-  int exact[kKinds] = {};
-  int all[kKinds] = {};
-  for (size_t i = 0; i < seeds.size(); ++i) {
-    while (runs.size() < std::min(i + kAtOnce, seeds.size())) {
-      const int seed = seeds[runs.size()];
-      const Command command = Take(std::to_string(seed) + " wait",
-                                   "FAKE_CUDA_THREADS_EXIT=" + std::to_string(seed % 2));
-      runs.push_back(std::async(std::launch::async, [command] { return Vet(command); }));
-    }
-    SCOPED_TRACE(seeds[i]);
-    const Vetted run = runs[i].get();
-    EXPECT_EQ(run.out, "wait=700\n");
-    EXPECT_EQ(run.status, 0);
-    ASSERT_THAT(run.log.Rules(), ElementsAre("kernel-fault"));
-    const Finding& finding = run.log.findings[0];
-    const Culprit culprit(run.err);
-    EXPECT_EQ(finding.kernel, culprit.kernel) << finding;
-    ++all[seeds[i] % kKinds];
-    if (finding.message.find("cannot be proved") == std::string::npos) {
-      EXPECT_THAT(finding.places, Contains(culprit.place)) << finding;
-      ++exact[seeds[i] % kKinds];
-    } else {
-      const std::string line = culprit.place.substr(culprit.place.find(':') + 1);
-      EXPECT_THAT(finding.record, HasSubstr("\"line\":" + line + ","));
-    }
-  }
-  EXPECT_EQ(exact[0] + exact[1], all[0] + all[1]);
-  for (int kind = 0; kind < kKinds; ++kind) {
-    std::cout << "kind " << kind << ": the line was exact " << exact[kind] << " times of "
-              << all[kind] << "\n";
-  }
-}
+TEST(PlantedFault, IsNeverMisnamedByMarks) { RunPlanted(12, 1, "attribution=marks"); }
 
 }  // namespace
 }  // namespace cuvet::e2e

@@ -1,27 +1,22 @@
 // Takes the steps that its arguments name, and prints the result of each that has one. The launch
 // that is to fault prints "culprit KERNEL LINE" on stderr.
 #include <cuda.h>
-#include <cuda_runtime.h>
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cassert>
-#include <cstdio>
-#include <cstdlib>
 #include <fstream>
-#include <random>
-#include <string>
 #include <string_view>
 #include <thread>
 #include <vector>
 
+#include "tests/e2e/faults/common.h"
+#include "tests/e2e/programs/small_stack.h"
+
 __global__ void Load(const int* in, long offset, int* out) { out[threadIdx.x] = in[offset]; }
 __global__ void Store(int* out, long offset) { out[offset + threadIdx.x] = 1; }
-__global__ void Gather(const int* table, const long* index, int* out) {
-  out[threadIdx.x] = table[*index];
-}
-__global__ void SetIndex(long* index, long value) { *index = value; }
-__global__ void Count(int* counter, int* out) { *out = atomicAdd(counter, 1); }
 __global__ void Assert(int value) { assert(value == 0); }
 __global__ void Trap() { __trap(); }
 __global__ void LoadShared(int index, int* out) {
@@ -32,91 +27,34 @@ __global__ void LoadByte(const char* in, int row, int* out) { *out = in[row * (1
 __global__ void Sleep() {
   for (int i = 0; i < 2000; ++i) __nanosleep(1000000);
 }
+// Holds its stream up for about 50 ms, so that all later steps are queued before any of them runs.
+__global__ void Delay() {
+  for (const long start = clock64(); clock64() - start < 100'000'000;) {
+  }
+}
 
 namespace {
 
-constexpr long kWildOffset = 1L << 38;
-
 #define CULPRIT(kernel, ...) (Announce(#kernel, __LINE__), kernel __VA_ARGS__)
-void Announce(const char* kernel, int line) { fprintf(stderr, "culprit %s %d\n", kernel, line); }
 
-template <typename T = int>
-T* Buffer(size_t count = 256) {
-  T* buffer = nullptr;
-  if (cudaMalloc(&buffer, count * sizeof(T)) != cudaSuccess) exit(EXIT_FAILURE);
-  return buffer;
-}
-
-cudaStream_t NewStream() {
-  cudaStream_t stream = nullptr;
-  cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
-  return stream;
-}
+constexpr int kUntouched = 7;
 
 int* good = nullptr;
+int* pinned = nullptr;
 cudaStream_t stream = nullptr;
+std::atomic<int> callback_status = -1;
 
-struct Lane {
-  cudaStream_t stream = NewStream();
-  int* data = Buffer();
-  long* index = Buffer<long>();
-  long* wild_index = Buffer<long>();
-};
+void Correct(cudaStream_t on) { Store<<<1, 1, 0, on>>>(good, 0); }
 
-enum Fault {
-  kNullLoad,
-  kNullStore,
-  kWildLoad,
-  kWildIndex,
-  kSpoiltIndex,
-  kWildStore,
-  kFaults,
-  kNoFault
-};
-
-// One of twelve lines: four for each kernel.
-void LaunchFrom(int place, const Lane& lane, Fault fault) {
-  int* data = fault == kNullLoad || fault == kNullStore ? nullptr : lane.data;
-  const long offset = fault == kWildLoad || fault == kWildStore ? kWildOffset : 0;
-  const long* index = fault == kWildIndex ? lane.wild_index : lane.index;
-  if (fault == kSpoiltIndex) SetIndex<<<1, 1, 0, lane.stream>>>(lane.index, kWildOffset);
-#define AT(number, kernel, ...)                         \
-  if (place == (number)) {                              \
-    if (fault != kNoFault) Announce(#kernel, __LINE__); \
-    kernel<<<1, 32, 0, lane.stream>>>(__VA_ARGS__);     \
-  }
-  AT(0, Load, data, offset, lane.data)
-  AT(1, Load, data, offset, lane.data)
-  AT(2, Load, data, offset, lane.data)
-  AT(3, Load, data, offset, lane.data)
-  AT(4, Store, data, offset)
-  AT(5, Store, data, offset)
-  AT(6, Store, data, offset)
-  AT(7, Store, data, offset)
-  AT(8, Gather, data, index, lane.data)
-  AT(9, Gather, data, index, lane.data)
-  AT(10, Gather, data, index, lane.data)
-  AT(11, Gather, data, index, lane.data)
-}
-
-// One fault among 1,000 launches on four streams. The seed's remainder chooses its kind.
-void Plant(unsigned seed) {
-  constexpr int kLaunches = 1000;
-  constexpr int kFirstPlace[kFaults] = {0, 4, 0, 8, 8, 4};
-  const auto fault = static_cast<Fault>(seed % kFaults);
-  const Lane lanes[4];
-  for (const Lane& lane : lanes) {
-    SetIndex<<<1, 1>>>(lane.index, 0);
-    SetIndex<<<1, 1>>>(lane.wild_index, kWildOffset);
-  }
-  cudaDeviceSynchronize();
-  std::mt19937 random(seed);
-  const int faulty = static_cast<int>(random() % kLaunches);
-  for (int i = 0; i < kLaunches; ++i) {
-    const auto place =
-        static_cast<int>(i == faulty ? kFirstPlace[fault] + random() % 4 : random() % 12);
-    LaunchFrom(place, lanes[random() % 4], i == faulty ? fault : kNoFault);
-  }
+// Loading a kernel may wait for the GPU, so each is launched once now.
+void Start() {
+  good = Buffer();
+  stream = NewStream();
+  cudaMallocHost(&pinned, 2 * sizeof(int));
+  pinned[0] = pinned[1] = kUntouched;
+  Correct(stream);
+  Load<<<1, 1, 0, stream>>>(good, 0, good);
+  cudaStreamSynchronize(stream);
 }
 
 void AmongOthers() {
@@ -125,21 +63,126 @@ void AmongOthers() {
   Load<<<1, 32, 0, stream>>>(good, 1, good);
 }
 
-// With a partial warp among whole ones, the driver mostly fails to write the dump.
 void AssertInWarps() {
   Store<<<1, 128, 0, stream>>>(good, 0);
   CULPRIT(Assert, <<<1, 100, 0, stream>>>(1));
   Load<<<1, 128, 0, stream>>>(good, 0, good);
 }
 
-void InGraph() {
+cudaGraphExec_t Capture(void (*work)()) {
   cudaGraph_t graph = nullptr;
   cudaGraphExec_t executable = nullptr;
   cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
-  AmongOthers();
+  work();
   cudaStreamEndCapture(stream, &graph);
   cudaGraphInstantiate(&executable, graph);
+  return executable;
+}
+
+void ReplayAmongLaunches(void (*work)()) {
+  const cudaGraphExec_t executable = Capture(work);
+  Delay<<<1, 1, 0, stream>>>();
+  fprintf(stderr, "replay graph %d\n", __LINE__ + 1);
   cudaGraphLaunch(executable, stream);
+  Correct(stream);
+}
+
+void WaitForEventOf(cudaStream_t source, cudaStream_t waiter) {
+  cudaEvent_t event = nullptr;
+  cudaEventCreateWithFlags(&event, cudaEventDisableTiming);
+  cudaEventRecord(event, source);
+  cudaStreamWaitEvent(waiter, event);
+}
+
+// The fault is on a branch of its own, after much other work.
+void InBranch() {
+  const cudaStream_t branch = NewStream();
+  for (int i = 0; i < 500; ++i) Correct(stream);
+  WaitForEventOf(stream, branch);
+  Correct(stream);
+  CULPRIT(Assert, <<<1, 1, 0, branch>>>(1));
+  WaitForEventOf(branch, stream);
+}
+
+// Every kind of work that may follow a launch, none of which must seem to have started.
+void FollowWithEverything() {
+  cudaEvent_t timed = nullptr;
+  cudaEventCreate(&timed);
+  const cudaStream_t other = NewStream();
+  WaitForEventOf(stream, other);
+  Correct(other);
+  cudaMemcpyAsync(pinned, good, sizeof(int), cudaMemcpyDeviceToHost, stream);
+  cudaEventRecord(timed, stream);
+  cudaMemsetAsync(good, 0, 64, stream);
+  cudaMemcpyAsync(good + 32, good, 64, cudaMemcpyDeviceToDevice, stream);
+  cuLaunchHostFunc(stream, [](void*) {}, nullptr);
+  Correct(stream);
+}
+
+void QueueWorkBehind() {
+  Store<<<1, 1, 0, stream>>>(pinned, 0);
+  cudaMemcpyAsync(pinned + 1, good, sizeof(int), cudaMemcpyDeviceToHost, stream);
+  // The fake lacks this function.
+  if (void* add = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuStreamAddCallback")) {
+    reinterpret_cast<decltype(&cuStreamAddCallback)>(add)(
+        stream, [](CUstream, CUresult status, void*) { callback_status = status; }, nullptr, 0);
+  }
+}
+
+// The second launch may start while the first is still running.
+void Overlapping() {
+  CULPRIT(Load, <<<1, 1, 0, stream>>>(nullptr, 0, good));
+  cudaLaunchAttribute overlap = {cudaLaunchAttributeProgrammaticStreamSerialization};
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config = {1, 1, 0, stream, &overlap, 1};
+  cudaLaunchKernelEx(&config, Store, good, 0L);
+}
+
+// Has twelve streams take turns, which is more than there are channels.
+void Crowd() {
+  std::vector<cudaStream_t> streams(12);
+  std::ranges::generate(streams, [] { return NewStream(); });
+  for (int round = 0; round < 3; ++round) {
+    std::ranges::for_each(streams, Correct);
+    Correct(stream);
+  }
+  for (const cudaStream_t each : streams) WaitForEventOf(each, stream);
+}
+
+// A launch on another stream, and then more on this one than the history holds.
+void Outlast() {
+  Correct(NewStream());
+  for (int i = 0; i < 30'000; ++i) Correct(stream);
+}
+
+CUgreenCtx NewGreenContext() {
+  CUdevResource all;
+  CUdevResource part;
+  unsigned groups = 1;
+  CUdevResourceDesc description = nullptr;
+  CUgreenCtx green = nullptr;
+  cuDeviceGetDevResource(0, &all, CU_DEV_RESOURCE_TYPE_SM);
+  cuDevSmResourceSplitByCount(&part, &groups, &all, nullptr, 0, 8);
+  cuDevResourceGenerateDesc(&description, &part, 1);
+  cuGreenCtxCreate(&green, description, 0, CU_GREEN_CTX_DEFAULT_STREAM);
+  return green;
+}
+
+void UseGreenStream(CUgreenCtx green) {
+  cuGreenCtxStreamCreate(&stream, green, CU_STREAM_NON_BLOCKING, 0);
+}
+
+CUgreenCtx other_green = nullptr;
+
+void UseOtherGreen() {
+  UseGreenStream(other_green = NewGreenContext());
+  Correct(stream);
+}
+
+int WaitForOtherGreen() {
+  CUcontext context = nullptr;
+  cuCtxFromGreenCtx(&context, other_green);
+  return cuCtxSynchronize_v2(context);
 }
 
 // Returns how many got the error, and only after the finding was in the log.
@@ -149,8 +192,9 @@ int WaitInThreads() {
   for (int& result : results) {
     threads.emplace_back([&result] {
       const bool has_failed = cudaStreamSynchronize(stream) == cudaErrorIllegalAddress;
-      const char* log = getenv("LOG");
-      result = has_failed && (log == nullptr || std::ifstream(log).peek() != EOF);
+      std::ifstream log(getenv("LOG"));
+      const std::string text(std::istreambuf_iterator<char>(log), {});
+      result = has_failed && text.find("kernel-fault") != std::string::npos;
     });
   }
   for (std::thread& thread : threads) thread.join();
@@ -159,36 +203,31 @@ int WaitInThreads() {
 
 int WaitForEvent() {
   cudaEvent_t event = nullptr;
-  cudaEventCreateWithFlags(&event, cudaEventDisableTiming);
+  if (const int error = cudaEventCreateWithFlags(&event, cudaEventDisableTiming)) return error;
   cudaEventRecord(event, stream);
   return cudaEventSynchronize(event);
 }
 
 int WaitThroughEvent() {
   const cudaStream_t other = NewStream();
-  const cudaStream_t unrelated = NewStream();
-  cudaEvent_t event = nullptr;
-  cudaEventCreate(&event);
-  Store<<<1, 1, 0, unrelated>>>(good, 0);
+  Correct(NewStream());
+  Load<<<1, 1, 0, stream>>>(good, 0, good);
   CULPRIT(Sleep, <<<1, 1, 0, stream>>>());
-  cudaEventRecord(event, stream);
-  cudaStreamWaitEvent(other, event);
+  Load<<<1, 1, 0, stream>>>(good, 0, good);
+  WaitForEventOf(stream, other);
   return cudaStreamSynchronize(other);
 }
 
-template <typename Value>
-int SetDumps(CUcoredumpSettings setting, Value* value, size_t size = sizeof(Value)) {
-  cuInit(0);
-  return cuCoredumpSetAttributeGlobal(setting, value, &size);
+int Download() {
+  int value = kUntouched;
+  const cudaError_t status = cudaMemcpy(&value, good, sizeof(value), cudaMemcpyDeviceToHost);
+  return status != cudaSuccess && value != kUntouched ? -1 : status;
 }
 
-int SwitchDumps(bool on) { return SetDumps(CU_COREDUMP_ENABLE_ON_EXCEPTION, &on); }
-
-int NameDump(std::string path) { return SetDumps(CU_COREDUMP_FILE, path.data(), path.size() + 1); }
-
-void Start() {
-  good = Buffer();
-  stream = NewStream();
+CUcontext CurrentContext() {
+  CUcontext context = nullptr;
+  cuCtxGetCurrent(&context);
+  return context;
 }
 
 constexpr struct {
@@ -196,29 +235,54 @@ constexpr struct {
   void (*take)();
 } kLaunchSteps[] = {
     {"start", Start},
-    {"correct", [] { Store<<<1, 1, 0, stream>>>(good, 0); }},
+    {"correct", [] { Correct(stream); }},
+    {"delay", [] { Delay<<<1, 1, 0, stream>>>(); }},
     {"among_others", AmongOthers},
-    {"in_graph", InGraph},
+    {"among_others_in_thread", [] { std::thread(AmongOthers).join(); }},
+    {"correct_in_thread", [] { std::thread(Correct, stream).join(); }},
+    {"in_graph", [] { ReplayAmongLaunches(AmongOthers); }},
+    {"assert_in_graph", [] { ReplayAmongLaunches(AssertInWarps); }},
+    {"assert_in_branch", [] { ReplayAmongLaunches(InBranch); }},
+    {"before_graph",
+     [] {
+       const cudaGraphExec_t executable = Capture([] { Correct(stream); });
+       CULPRIT(Store, <<<1, 1, 0, stream>>>(nullptr, 0));
+       cudaGraphLaunch(executable, stream);
+     }},
+    {"load", [] { CULPRIT(Load, <<<1, 1, 0, stream>>>(nullptr, 0, good)); }},
     {"store", [] { CULPRIT(Store, <<<1, 1, 0, stream>>>(nullptr, 0)); }},
-    {"atomic", [] { CULPRIT(Count, <<<1, 1, 0, stream>>>(nullptr, good)); }},
+    {"misaligned",
+     [] {
+       int* odd = reinterpret_cast<int*>(reinterpret_cast<char*>(good) + 1);
+       CULPRIT(Store, <<<1, 1, 0, stream>>>(odd, 0));
+     }},
     {"assert", [] { CULPRIT(Assert, <<<1, 1, 0, stream>>>(1)); }},
     {"assert_in_warps", AssertInWarps},
     {"trap", [] { CULPRIT(Trap, <<<1, 1, 0, stream>>>()); }},
     {"shared", [] { CULPRIT(LoadShared, <<<1, 1, 0, stream>>>(1 << 20, good)); }},
     {"overflow",
      [] { CULPRIT(LoadByte, <<<1, 1, 0, stream>>>(Buffer<char>(3UL << 30), 2100, good)); }},
+    {"overlapping", Overlapping},
+    {"followers", FollowWithEverything},
+    {"fill", [] { cudaMemsetAsync(good, 0, 64, stream); }},
+    {"behind", QueueWorkBehind},
+    {"crowd", Crowd},
+    {"outlast", Outlast},
     {"own_context",
      [] {
        CUcontext context = nullptr;
        cuInit(0);
        cuCtxCreate(&context, nullptr, 0, 0);
      }},
+    {"green", [] { UseGreenStream(NewGreenContext()); }},
+    {"other_green", UseOtherGreen},
     {"next_device", [] { cudaSetDevice(1); }},
-    {"first_device", [] { cudaSetDevice(0); }},
     {"default_stream", [] { stream = nullptr; }},
-    {"exit_in_thread", [] { std::thread(exit, EXIT_SUCCESS).join(); }},
-    {"release_in_thread", [] { std::thread(cuDevicePrimaryCtxRelease, 0).detach(); }},
-    {"nap", [] { usleep(15000); }},
+    {"per_thread_stream", [] { stream = cudaStreamPerThread; }},
+    {"blocking_stream", [] { stream = NewStream(cudaStreamDefault); }},
+    {"other_stream", [] { stream = NewStream(); }},
+    {"nap", [] { usleep(200'000); }},
+    {"exit_3", [] { exit(3); }},
 };
 
 constexpr struct {
@@ -228,32 +292,32 @@ constexpr struct {
     {"wait", []() -> int { return cudaDeviceSynchronize(); }},
     {"wait_stream", []() -> int { return cudaStreamSynchronize(stream); }},
     {"wait_event", WaitForEvent},
+    {"wait_on_small_stack", [] { return OnSmallStack([]() -> int { return cudaStreamSynchronize(stream); }); }},
     {"wait_threads", WaitInThreads},
     {"wait_through_event", WaitThroughEvent},
-    {"download",
-     []() -> int {
-       int value = 0;
-       return cudaMemcpy(&value, good, sizeof(value), cudaMemcpyDeviceToHost);
-     }},
+    {"wait_other_green", WaitForOtherGreen},
+    {"destroy_other_green", []() -> int { return cuGreenCtxDestroy(other_green); }},
+    {"query", []() -> int { return cudaStreamQuery(stream); }},
+    {"download", Download},
     {"free", []() -> int { return cudaFree(good); }},
     {"last_error", []() -> int { return cudaGetLastError(); }},
+    {"kernel_ran", []() -> int { return pinned[0] != kUntouched; }},
+    {"copy_ran", []() -> int { return pinned[1] != kUntouched; }},
+    {"callback", []() -> int { return callback_status; }},
     {"reset", []() -> int { return cudaDeviceReset(); }},
-    {"destroy",
-     []() -> int {
-       CUcontext context = nullptr;
-       cuCtxGetCurrent(&context);
-       return cuCtxDestroy(context);
-     }},
+    {"destroy", []() -> int { return cuCtxDestroy(CurrentContext()); }},
     {"release", []() -> int { return cuDevicePrimaryCtxRelease(0); }},
     {"retain",
      []() -> int {
        CUcontext context = nullptr;
        return cuDevicePrimaryCtxRetain(&context, 0);
      }},
-    {"shows_progress", []() -> int { return getenv("CUDA_COREDUMP_SHOW_PROGRESS") != nullptr; }},
-    {"dumps_off", [] { return SwitchDumps(false); }},
-    {"own_file", [] { return NameDump(getenv("DUMP")); }},
-    {"own_dumps", [] { return NameDump(getenv("DUMP")) + SwitchDumps(true); }},
+    {"attach",
+     []() -> int {
+       CUcontext context = nullptr;
+       return cuCtxAttach(&context, 0);
+     }},
+    {"detach", []() -> int { return cuCtxDetach(CurrentContext()); }},
 };
 
 }  // namespace
@@ -261,12 +325,13 @@ constexpr struct {
 int main(int argc, char** argv) {
   setvbuf(stdout, nullptr, _IOLBF, 0);
   for (int i = 1; i < argc; ++i) {
-    if (isdigit(*argv[i]) != 0) Plant(std::stoul(argv[i]));
+    bool is_known = false;
     for (const auto& step : kLaunchSteps) {
-      if (step.name == argv[i]) step.take();
+      if (step.name == argv[i]) is_known = true, step.take();
     }
     for (const auto& step : kCallSteps) {
-      if (step.name == argv[i]) printf("%s=%d\n", argv[i], step.take());
+      if (step.name == argv[i]) is_known = true, printf("%s=%d\n", argv[i], step.take());
     }
+    if (!is_known) abort();
   }
 }

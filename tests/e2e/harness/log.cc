@@ -11,6 +11,16 @@ namespace {
 
 using Json = nlohmann::json;
 
+std::vector<std::string> PlacesOf(const Json& call) {
+  std::vector<std::string> places;
+  for (const Json& frame : call.at("stack")) {
+    if (!frame.contains("line")) continue;
+    const std::string file = frame.at("file");
+    places.push_back(file.substr(file.rfind('/') + 1) + ":" + frame.at("line").dump());
+  }
+  return places;
+}
+
 Finding ToFinding(const Json& record) {
   Finding finding = {.pid = record.at("pid"),
                      .rule = record.at("rule"),
@@ -23,11 +33,10 @@ Finding ToFinding(const Json& record) {
                      .blocked = record.value("blocked", false),
                      .repaired = record.value("repaired", false),
                      .record = record.dump()};
-  for (const Json& frame : record.at("stack")) {
-    finding.functions.push_back(frame.at("function"));
-    if (!frame.contains("line")) continue;
-    const std::string file = frame.at("file");
-    finding.places.push_back(file.substr(file.rfind('/') + 1) + ":" + frame.at("line").dump());
+  for (const Json& frame : record.at("stack")) finding.functions.push_back(frame.at("function"));
+  finding.places = PlacesOf(record);
+  for (const Json& call : record.value("related", Json::array())) {
+    finding.related.push_back({call.at("message"), PlacesOf(call)});
   }
   return finding;
 }
@@ -38,7 +47,8 @@ Summary ToSummary(const Json& record) {
           .errors = record.at("errors"),
           .warnings = record.at("warnings"),
           .repaired = record.at("repaired"),
-          .unavailable = record.at("unavailable")};
+          .unavailable = record.at("unavailable"),
+          .attribution = record.value("/attribution/description"_json_pointer, "")};
 }
 
 void Add(const Json& record, Log& log) {

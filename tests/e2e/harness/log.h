@@ -24,6 +24,11 @@ struct Finding {
   // Both innermost first. A place reads "copy.cu:41".
   std::vector<std::string> functions;
   std::vector<std::string> places;
+  struct Related {
+    std::string message;
+    std::vector<std::string> places;
+  };
+  std::vector<Related> related;
   std::string record;  // The whole line of the log.
 
   friend std::ostream& operator<<(std::ostream& out, const Finding& finding);
@@ -36,6 +41,7 @@ struct Summary {
   int64_t warnings = 0;
   int64_t repaired = 0;
   std::vector<std::string> unavailable;
+  std::string attribution;  // Its description, if any.
 };
 
 struct Log {

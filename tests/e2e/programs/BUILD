@@ -40,6 +40,14 @@ PROGRAMS = {
     ),
     "libforeign.so": ("foreign_library.cc", []),
     "lookup": ("lookup.cc", []),
+    "numbered_plugin1.so": (
+        "numbered_plugin.cc",
+        [":numbered_runtime1"],
+    ),
+    "numbered_plugin2.so": (
+        "numbered_plugin.cc",
+        [":numbered_runtime2"],
+    ),
     "own_runtime": ("own_runtime.cc", []),
     "plugin_host": ("plugin_host.cc", []),
     "proc_address": (
@@ -56,6 +64,10 @@ PROGRAMS = {
     "static_plugin.so": (
         "static_plugin.cc",
         ["//tests/fake_cuda:runtime_static"],
+    ),
+    "waiting_plugin.so": (
+        "waiting_plugin.cc",
+        ["//tests/fake_cuda:runtime13"],
     ),
 }
 
@@ -103,11 +115,38 @@ STEPS = {
     deps = libraries,
 ) for name, (source, libraries) in PROGRAMS.items()]
 
+# The first stays loaded once its plug-in has gone.
+[cc_binary(
+    name = "libcudart-%d.so" % number,
+    srcs = ["numbered_runtime.cc"],
+    additional_linker_inputs = ["numbered_runtime.lds"],
+    linkopts = [
+        "-Wl,--version-script=$(location numbered_runtime.lds)",
+        "-Wl,-soname,libcudart-%d.so" % number,
+    ] + (["-Wl,-z,nodelete"] if number == 1 else []),
+    linkshared = True,
+    local_defines = ["RUNTIME_NUMBER=%d" % number],
+) for number in (1, 2)]
+
+[cc_library(
+    name = "numbered_runtime%d" % number,
+    srcs = [":libcudart-%d.so" % number],
+) for number in (1, 2)]
+
+cc_library(
+    name = "small_stack",
+    hdrs = ["small_stack.h"],
+    linkopts = ["-pthread"],
+)
+
 cc_library(
     name = "steps_main",
     srcs = ["steps.cc"],
     copts = DEBUG,
-    deps = ["@cuda//:headers"],
+    deps = [
+        ":small_stack",
+        "@cuda//:headers",
+    ],
     alwayslink = True,
 )
 
@@ -140,7 +179,10 @@ cc_binary(
     srcs = ["steps.cc"],
     copts = DEBUG + ["-fsanitize=address"],
     linkopts = ["-fsanitize=address"],
-    deps = ["//tests/fake_cuda:runtime13"],
+    deps = [
+        ":small_stack",
+        "//tests/fake_cuda:runtime13",
+    ],
 )
 
 cuda_library(
@@ -173,6 +215,8 @@ filegroup(
     name = "programs",
     srcs = PROGRAMS.keys() + STEPS.keys() + [
         "empty_grid_static12",
+        "libcudart-1.so",
+        "libcudart-2.so",
         "steps_asan",
     ] + ["client" + major + suffix for major in RUNTIMES for suffix in [
         "",

@@ -1,9 +1,12 @@
-// Takes the steps that its arguments name, printing the result of each.
+// Takes the steps that its arguments name, printing the result of each. After --small-stack, each
+// runs on a thread that has one.
 #include <cuda_runtime_api.h>
 
 #include <cstdio>
 #include <cstdlib>
 #include <string_view>
+
+#include "tests/e2e/programs/small_stack.h"
 
 namespace {
 
@@ -98,9 +101,12 @@ constexpr struct {
 }  // namespace
 
 int main(int argc, char** argv) {
+  bool has_small_stack = false;
   for (int i = 1; i < argc; ++i) {
+    has_small_stack |= std::string_view(argv[i]) == "--small-stack";
     for (const auto& step : kSteps) {
-      if (step.name == argv[i]) printf("%s=%d\n", argv[i], step.take());
+      if (step.name != argv[i]) continue;
+      printf("%s=%d\n", argv[i], has_small_stack ? OnSmallStack(step.take) : step.take());
     }
     fflush(stdout);
   }

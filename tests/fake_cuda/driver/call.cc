@@ -46,6 +46,8 @@ Call::Call(const char* name, Needs needs, bool per_thread_stream) : name_(name) 
   }
   if (needs == Needs::kWork && GetMachine().no_work) return;
   null_stream_is_per_thread = per_thread_stream;
+  admitted_ = needs == Needs::kLaunch && GetMachine().no_work;
+  if (admitted_) return;
   locked_ = needs >= Needs::kLock;
   if (locked_) Lock();
   if (needs >= Needs::kContext) status_ = CheckUsable(CurrentContext());

@@ -14,6 +14,7 @@ enum class Needs {
   kLock,     // The one lock that guards all of the driver's state.
   kContext,  // A current context without a sticky error.
   kWork,     // Skipped altogether under FAKE_CUDA_NO_WORK.
+  kLaunch,   // Under FAKE_CUDA_NO_WORK, admitted without the lock or any check.
 };
 
 class Call {

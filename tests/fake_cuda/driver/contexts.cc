@@ -11,7 +11,6 @@
 #include "tests/fake_cuda/driver/api.h"
 #include "tests/fake_cuda/driver/arrays.h"
 #include "tests/fake_cuda/driver/capture.h"
-#include "tests/fake_cuda/driver/dumps.h"
 #include "tests/fake_cuda/driver/events.h"
 #include "tests/fake_cuda/driver/handles.h"
 #include "tests/fake_cuda/driver/machine.h"
@@ -50,13 +49,13 @@ CUcontext OrCurrent(CUcontext context) { return context != nullptr ? context : C
 
 void Activate(CUctx_st& context, CUdevice device) {
   context.device = device;
-  context.dumps = AreDumpsOn();
-  context.launches = 0;
+  context.channels = NewChannelTable();
+  context.legacy_stream = {};
   context.id = ++Global<Contexts>().last_id;
 }
 
 void Destroy(CUctx_st& context) {
-  NoteEndOfContext();
+  DeleteChannelTable(std::exchange(context.channels, nullptr));
   AbandonCaptures(&context);
   DestroyStreams(&context);
   DestroyEvents(&context);
@@ -94,7 +93,9 @@ CUresult CheckUsable(CUcontext context) {
 
 CUresult WaitFor(CUcontext context) {
   if (std::exchange(context->is_sleeping, false)) std::this_thread::sleep_for(kKernelSleep);
-  if (HidesFault(context)) return CUDA_SUCCESS;
+  if (context->fault == CUDA_SUCCESS && context->channels != nullptr) {
+    ReleaseChannels(*context->channels);
+  }
   context->fault_seen = context->fault != CUDA_SUCCESS;
   return context->fault;
 }
@@ -160,6 +161,19 @@ CUresult CtxDestroy(CUcontext context) {
   return CUDA_SUCCESS;
 }
 
+CUresult CtxAttach(CUcontext* context, unsigned /*flags*/) {
+  if (CUresult error = Return(context, CurrentContext())) return error;
+  ++CurrentContext()->attachments;
+  return CUDA_SUCCESS;
+}
+
+CUresult CtxDetach(CUcontext context) {
+  if (context == nullptr || context != CurrentContext()) return CUDA_ERROR_INVALID_CONTEXT;
+  if (context->attachments == 0) return CtxDestroy(context);
+  --context->attachments;
+  return CUDA_SUCCESS;
+}
+
 CUresult CtxGetCurrent(CUcontext* context) { return Return(context, CurrentContext()); }
 
 CUresult CtxSetCurrent(CUcontext context) {
@@ -200,6 +214,8 @@ CUresult CtxGetLimit(size_t* value, CUlimit limit) {
 
 CUresult CtxSynchronize(CUcontext context) {
   context = OrCurrent(context);
+  // As if its work had finished before any other's fault.
+  if (context != nullptr && context->is_green) return CUDA_SUCCESS;
   if (CUresult error = CheckAlive(context)) return error;
   if (CUresult error = CheckContextWait(context)) return error;
   return WaitFor(context);

@@ -8,6 +8,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include "tests/fake_cuda/driver/channels.h"
+
 // Never freed: a thread may keep a destroyed context current.
 struct CUctx_st {
   int device = 0;
@@ -18,9 +20,12 @@ struct CUctx_st {
   // A fault stays hidden until a call waits for the device, as if the kernel were still running.
   CUresult fault = CUDA_SUCCESS;
   std::atomic<bool> fault_seen = false;
-  bool dumps = false;
-  uint64_t launches = 0;
   bool is_sleeping = false;  // The next wait is a long one.
+
+  bool is_green = false;
+  int attachments = 0;
+  fake_cuda::driver::ChannelTable* channels = nullptr;
+  fake_cuda::driver::StreamState legacy_stream;
 };
 
 namespace fake_cuda::driver {

@@ -56,7 +56,11 @@ CUresult EventRecord(CUevent event, CUstream stream) {
   if (!Events::Has(event) || event->context != queue.context) return CUDA_ERROR_INVALID_HANDLE;
   event->milliseconds = Milliseconds();
   event->capture_id = queue.capturing() ? CaptureId(*queue.stream) : 0;
-  if (queue.capturing()) event->captured_after = Frontier(*queue.stream);
+  if (queue.capturing()) {
+    event->captured_after = Frontier(*queue.stream);
+  } else if (event->timed) {
+    Submit(queue, CU_GRAPH_NODE_TYPE_EVENT_RECORD, [](CUcontext) { return CUDA_SUCCESS; });
+  }
   return CUDA_SUCCESS;
 }
 

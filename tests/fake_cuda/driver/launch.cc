@@ -1,14 +1,18 @@
 // Kernel launches. A kernel from PTX computes nothing: it only tries each pointer that it would
 // use.
 
+#include <cxxabi.h>
+
 #include <algorithm>
+#include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 #include <vector>
 
 #include "tests/fake_cuda/driver/address_space.h"
 #include "tests/fake_cuda/driver/api.h"
-#include "tests/fake_cuda/driver/dumps.h"
 #include "tests/fake_cuda/driver/graphs.h"
 #include "tests/fake_cuda/driver/handles.h"
 #include "tests/fake_cuda/driver/log.h"
@@ -133,18 +137,29 @@ CUresult Execute(const KernelCode& code, const Shape& shape, const Arguments& ar
   return code.on_host == nullptr ? code.ends_with : CUDA_SUCCESS;
 }
 
+void Print(const char* format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  std::vfprintf(stderr, format, arguments);
+  va_end(arguments);
+}
+
+// In pieces, as the driver does. The fake blames the last thread, and makes the rest up.
+void PrintAssertion(const KernelCode& code, const Shape& shape) {
+  char* function = abi::__cxa_demangle(code.name.c_str(), nullptr, nullptr, nullptr);
+  Print("fake.cu:7: void %s", function != nullptr ? function : code.name.c_str());
+  std::free(function);
+  Print(": block: [%u,0,0], thread: [%u,0,0]", shape.grid[0] - 1, shape.block[0] - 1);
+  Print(" Assertion `%s` failed.\n", "false");
+}
+
 CUresult Run(const KernelCode& code, const Shape& shape, const Arguments& arguments,
              CUcontext context) {
-  ++context->launches;
   const CUresult error = Execute(code, shape, arguments, context);
   if (error == CUDA_SUCCESS) return error;
-  return NoteKernelFault(
-      context, error,
-      {.kernel = code.name,
-       .number = context->launches,
-       .grid = {shape.grid[0], shape.grid[1], shape.grid[2]},
-       .block = {shape.block[0], shape.block[1], shape.block[2]},
-       .arguments = {reinterpret_cast<const char*>(arguments.data()), arguments.size()}});
+  if (GetMachine().hardware_error != 0) return static_cast<CUresult>(GetMachine().hardware_error);
+  if (error == CUDA_ERROR_ASSERT) PrintAssertion(code, shape);
+  return error;
 }
 
 // The handle may be a CUkernel in disguise.
@@ -189,6 +204,12 @@ CUresult KernelWork(const CUDA_KERNEL_NODE_PARAMS& p, Work& work) {
 CUresult LaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                       unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                       CUstream stream, void** arguments, void** extra) {
+  if (GetMachine().no_work) {
+    if (Queue queue; FindQueue(stream, queue) == CUDA_SUCCESS) {
+      NumberWork(*queue.context->channels, queue.state(), /*starts=*/true, /*is_launch=*/true);
+    }
+    return CUDA_SUCCESS;
+  }
   const Shape shape = {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes};
   return Launch(function, shape, stream, arguments, extra);
 }

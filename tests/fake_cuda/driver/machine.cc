@@ -42,7 +42,6 @@ constexpr FixedAttribute kFixedAttributes[] = {
     {CU_DEVICE_ATTRIBUTE_MAX_PITCH, 2147483647},
     {CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT, 512},
     {CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT, 32},
-    {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
     {CU_DEVICE_ATTRIBUTE_CONCURRENT_KERNELS, 1},
     {CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING, 1},
     {CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY, 1},
@@ -58,6 +57,7 @@ constexpr FixedAttribute kFixedAttributes[] = {
 int AttributeValue(CUdevice_attribute name) {
   if (name == CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) return GetMachine().concurrent_managed;
   if (name == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) return GetMachine().pageable_access;
+  if (name == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) return GetMachine().compute_major;
   for (const FixedAttribute& attribute : kFixedAttributes) {
     if (attribute.name == name) return attribute.value;
   }
@@ -74,8 +74,9 @@ const Machine& GetMachine() {
       .concurrent_managed = Setting("FAKE_CUDA_CONCURRENT_MANAGED", 1) != 0,
       .pageable_access = Setting("FAKE_CUDA_PAGEABLE_ACCESS", 0) != 0,
       .no_work = Setting("FAKE_CUDA_NO_WORK", 0) != 0,
-      .threads_exit = Setting("FAKE_CUDA_THREADS_EXIT", 0) != 0,
-      .loses_dumps = static_cast<int>(Setting("FAKE_CUDA_LOSES_DUMPS", 0)),
+      .counters = static_cast<Machine::Counters>(Setting("FAKE_CUDA_COUNTERS", 0)),
+      .compute_major = static_cast<int>(Setting("FAKE_CUDA_COMPUTE_MAJOR", 9)),
+      .faults_show_at_once = Setting("FAKE_CUDA_FAULTS_SHOW_AT_ONCE", 0) != 0,
       .hardware_error = static_cast<int>(Setting("FAKE_CUDA_HARDWARE_ERROR", 0)),
       .launches_block = Setting("CUDA_LAUNCH_BLOCKING", 0) != 0,
   };

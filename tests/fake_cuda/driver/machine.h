@@ -19,18 +19,19 @@ inline constexpr int kSharedBytesPerBlock = 48 << 10;
 inline constexpr int kSharedBytesPerBlockOptIn = 227 << 10;
 
 struct Machine {
+  // How the channels' progress counters behave.
+  enum Counters { kTrueCounters, kNoCounters, kUnnumberedLaunches, kStuckCounters };
+
   int devices;              // FAKE_CUDA_DEVICES, default 1.
   size_t memory_bytes;      // FAKE_CUDA_MEMORY_MIB, default 16384, for each device.
   bool peer_access;         // FAKE_CUDA_PEER, default 1: whether devices can be peers.
   bool concurrent_managed;  // FAKE_CUDA_CONCURRENT_MANAGED, default 1.
   bool pageable_access;     // FAKE_CUDA_PAGEABLE_ACCESS, default 0.
   bool no_work;             // FAKE_CUDA_NO_WORK, default 0: launches and copies just succeed.
-  // FAKE_CUDA_THREADS_EXIT, default 0: a faulting thread is gone by the time of a dump, which
-  // starts only after the first wait.
-  bool threads_exit;
-  // FAKE_CUDA_LOSES_DUMPS, default 0: writing one fails, as it often does when several warps
-  // assert. 1 is after the faulting warp's stack was shown, and 2 before.
-  int loses_dumps;
+  Counters counters;        // FAKE_CUDA_COUNTERS, default 0.
+  int compute_major;        // FAKE_CUDA_COMPUTE_MAJOR, default 9.
+  // FAKE_CUDA_FAULTS_SHOW_AT_ONCE, default 0: the next call returns a fault, whether it waits or not.
+  bool faults_show_at_once;
   int hardware_error;   // FAKE_CUDA_HARDWARE_ERROR, default 0: replaces a kernel's fault.
   bool launches_block;  // CUDA_LAUNCH_BLOCKING, default 0.
 };

@@ -10,6 +10,7 @@
 #include "tests/fake_cuda/driver/call.h"
 #include "tests/fake_cuda/driver/capture.h"
 #include "tests/fake_cuda/driver/handles.h"
+#include "tests/fake_cuda/driver/machine.h"
 
 namespace fake_cuda::driver {
 namespace {
@@ -67,9 +68,19 @@ CUresult OpenQueue(CUstream handle, Queue& queue) {
 void Submit(const Queue& queue, CUgraphNodeType type, Work work) {
   if (queue.capturing()) {
     AddToGraph(*queue.stream, {type, std::move(work)});
-  } else if (queue.context->fault == CUDA_SUCCESS) {
-    queue.context->fault = work(queue.context);
+    return;
   }
+  CUctx_st& context = *queue.context;
+  const bool is_launch = type == CU_GRAPH_NODE_TYPE_KERNEL || type == CU_GRAPH_NODE_TYPE_GRAPH;
+  // Most copies go down other channels.
+  if (type != CU_GRAPH_NODE_TYPE_MEMCPY && type != CU_GRAPH_NODE_TYPE_HOST) {
+    NumberWork(*context.channels, queue.state(), context.fault == CUDA_SUCCESS, is_launch);
+  }
+  if (context.fault != CUDA_SUCCESS) return;
+  const bool was_sleeping = context.is_sleeping;
+  context.fault = work(&context);
+  context.fault_seen = context.fault != CUDA_SUCCESS && GetMachine().faults_show_at_once;
+  if (context.is_sleeping && !was_sleeping) HoldChannel(queue.state());
 }
 
 CUresult Submit(CUstream handle, CUgraphNodeType type, Work work) {
@@ -90,6 +101,7 @@ CUresult StreamCreate(CUstream* handle, unsigned flags) {
   for (CUstream_st& stream : Global<StreamSlots>().slots) {
     if (stream.context != nullptr) continue;
     stream.flags = flags;
+    *stream.state = {};
     stream.context = CurrentContext();
     return Return(handle, &stream);
   }
@@ -142,6 +154,12 @@ CUresult StreamGetCtx(CUstream handle, CUcontext* context, CUgreenCtx* green_con
 CUresult StreamGetGreenCtx(CUstream handle, CUgreenCtx* green_context) {
   CUcontext context = nullptr;
   return StreamGetCtx(handle, &context, green_context);
+}
+
+CUresult StreamGetId(CUstream handle, unsigned long long* id) {
+  Queue queue;
+  if (CUresult error = FindQueue(handle, queue)) return error;
+  return Return(id, IdOf(queue.state()));
 }
 
 CUresult StreamGetFlags(CUstream handle, unsigned* flags) {

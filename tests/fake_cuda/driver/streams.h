@@ -16,10 +16,12 @@ struct Capture;
 
 // The atomic members are read without the lock.
 struct CUstream_st {
+  fake_cuda::driver::StreamState* state = &own_state;  // The real handle is only this pointer.
   std::atomic<CUcontext> context = nullptr;  // Null while destroyed.
   std::atomic<unsigned> flags = 0;
   std::atomic<CUstreamCaptureStatus> capture_status = CU_STREAM_CAPTURE_STATUS_NONE;
   fake_cuda::driver::Capture* capture = nullptr;
+  fake_cuda::driver::StreamState own_state;
 };
 
 namespace fake_cuda::driver {
@@ -28,6 +30,7 @@ namespace fake_cuda::driver {
 struct Queue {
   int device() const { return context->device; }
   bool capturing() const { return stream != nullptr && stream->capture != nullptr; }
+  StreamState& state() const { return stream != nullptr ? *stream->state : context->legacy_stream; }
 
   CUcontext context = nullptr;
   CUstream_st* stream = nullptr;  // Null for the legacy stream.

@@ -9,7 +9,7 @@ import generators
 
 # Several workers share the GPU.
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
-HANG_SECONDS = 90
+HANG_SECONDS = 450
 
 
 @pytest.fixture

@@ -1,7 +1,8 @@
 """Programs for test_faults.py, chosen by name. Each prints the error that it gets."""
 
+import os
+import random
 import sys
-import time
 
 
 def triton_kernel():
@@ -14,7 +15,7 @@ def triton_kernel():
     @triton.jit
     def gather(table, indices, out):
         lanes = tl.arange(0, 128)
-        values = tl.load(table + tl.load(indices + lanes))  # triton on device
+        values = tl.load(table + tl.load(indices + lanes))
         tl.store(out + lanes, values)
 
     table, out = torch.ones(128, device="cuda"), torch.zeros(128, device="cuda")
@@ -69,34 +70,49 @@ def in_backward():
     torch.cuda.synchronize()
 
 
-def profile():
+def plant(seed):
+    """One fault among 1,000 operations from six lines. Prints the line."""
     import torch
 
-    x = torch.ones(8, device="cuda")
+    table = torch.ones(64, 64, device="cuda")
     with torch.profiler.profile():
-        x.sum().item()
+        table.sum().item()
+    valid = torch.arange(64, device="cuda")
+    too_large = valid + 1000
 
+    class Unmapped:
+        __cuda_array_interface__ = table.__cuda_array_interface__ | {"strides": (1 << 36, 4)}
 
-def after_profiling():
-    profile()
-    embedding()
-
-
-def busy_host_function():
-    import ctypes
-
-    import torch
-
-    @ctypes.CFUNCTYPE(None, ctypes.c_void_p)
-    def spin(_):
-        end = time.monotonic() + 7
-        while time.monotonic() < end:
-            pass
-
-    profile()
-    time.sleep(1)
-    assert ctypes.CDLL("libcuda.so.1").cuLaunchHostFunc(None, spin, None) == 0
+    wild = torch.as_tensor(Unmapped(), device="cuda")
+    operations = [
+        lambda is_bad: table.index_select(0, too_large if is_bad else valid),
+        lambda is_bad: table.index_select(0, too_large if is_bad else valid),
+        lambda is_bad: table[too_large if is_bad else valid],
+        lambda is_bad: table[0].gather(0, too_large if is_bad else valid),
+        lambda is_bad: (wild if is_bad else table) + 1,
+        lambda is_bad: (wild if is_bad else table).fill_(1),
+    ]
+    choose = random.Random(seed)
+    faulty = choose.randrange(1000)
+    for step in range(1000):
+        operation = choose.choice(operations)
+        if step == faulty:
+            print(operation.__code__.co_firstlineno, flush=True)
+        operation(step == faulty)
     torch.cuda.synchronize()
+
+
+def planted_after_profiling():
+    """Each seed gets a process of its own, one at a time, without importing PyTorch again."""
+    import torch._dynamo  # noqa: F401
+
+    for seed in range(50):
+        if os.fork() == 0:
+            try:
+                plant(seed)
+            finally:
+                os._exit(0)
+        os.wait()
 
 
 if __name__ == "__main__":

@@ -1,7 +1,5 @@
 """Faults in kernels that frameworks launch, under the preload."""
 
-import signal
-
 import pytest
 
 from watched import Programs
@@ -24,26 +22,21 @@ def test_the_launch_is_named(name, kernel, error, tmp_path):
     assert done.returncode == 0
     assert kernel in finding["kernel"]
     assert FAULTY.lines_of(finding["stack"])[0] == FAULTY.line_marked(name), finding
-    if name == "triton_kernel":
-        assert FAULTY.line_marked("triton on device") in FAULTY.lines_of(finding["device_stack"])
+    assert ", which ended in" in finding["message"]
     if name == "scatter":
         assert finding["device_stack"][0]["file"].endswith("ScatterGatherKernel.cu")
-    if name == "nvrtc_kernel":
-        assert finding["device_stack"][0]["line"] == 2
 
 
 def test_an_autograd_thread_is_named(tmp_path):
     done, [finding] = FAULTY.run("in_backward", tmp_path)
     assert "device-side assert" in done.stdout, finding
     assert "autograd" in finding["thread"]["name"], finding
+    assert "scatter_gather" in finding["kernel"]
 
 
-def test_a_fault_after_profiling_ends_the_process_rather_than_hang(tmp_path):
-    done, [finding] = FAULTY.run("after_profiling", tmp_path)
-    assert done.returncode == -signal.SIGABRT
-    assert "attribution=0" in finding["message"]
-
-
-def test_a_busy_host_function_is_no_stall(tmp_path):
-    done, findings = FAULTY.run("busy_host_function", tmp_path)
-    assert (done.returncode, done.stdout, findings) == (0, "", [])
+def test_a_planted_fault_is_named_after_a_profiler_has_run(tmp_path):
+    done, findings = FAULTY.run("planted_after_profiling", tmp_path, timeout=400)
+    planted = [int(line) for line in done.stdout.split()]
+    assert len(planted) == 50
+    assert [FAULTY.lines_of(finding["stack"])[0] for finding in findings] == planted
+    assert all("cannot be proved" not in finding["message"] for finding in findings)

@@ -14,7 +14,7 @@ class Programs:
     def __init__(self, file_name):
         self.path = Path(__file__).resolve().with_name(file_name)
 
-    def run(self, name, folder, *flags):
+    def run(self, name, folder, *flags, timeout=80):
         """Returns the process, and its errors and warnings."""
         log = folder / "log"
         command = [CUVET, "run", "--log-format=json", f"--log-file={log}", *flags, "--"]
@@ -23,7 +23,7 @@ class Programs:
             cwd=folder,
             capture_output=True,
             text=True,
-            timeout=80,
+            timeout=timeout,
         )
         assert list(folder.iterdir()) == [log], done.stderr
         records = map(json.loads, log.read_text().splitlines())

@@ -1,4 +1,4 @@
-#include "core/fault/driver_remarks.h"
+#include "core/fault/assertion.h"
 
 #include <algorithm>
 #include <tuple>
@@ -64,10 +64,11 @@ std::optional<FailedAssertion> ParseAssertion(std::string_view line) {
   const std::optional<Dim> thread = ParseIndex(TakeUntil("] Assertion `", line));
   if (!place || !block || !thread) return std::nullopt;
   return FailedAssertion{
-      ParsePlace(*place), std::string(absl::StripSuffix(line, "` failed.")), {*block, *thread}};
+      ParsePlace(*place), std::string(absl::StripSuffix(line, "` failed.")), *block, *thread};
 }
 
-// "Fill" of "ns::Fill<int>". Empty for an operator.
+}  // namespace
+
 std::string_view BareName(std::string_view function) {
   for (int depth = 0; !function.empty() && (depth != 0 || function.back() == '>');) {
     depth += BracketStep(function.back());
@@ -78,41 +79,21 @@ std::string_view BareName(std::string_view function) {
   return {start.base(), function.end()};
 }
 
-}  // namespace
-
 bool HaveSameBareName(std::string_view a, std::string_view b) {
   return !BareName(a).empty() && BareName(a) == BareName(b);
 }
 
-bool DriverRemarks::Read(std::string_view line) {
-  if (std::optional<FailedAssertion> failed = ParseAssertion(line)) {
-    const auto identity = [](const FailedAssertion& each) {
-      return std::tie(each.place.file, each.place.line, each.place.function, each.condition);
-    };
-    if (!std::exchange(has_failed_assertion, true)) {
-      assertion = std::move(failed);
-    } else if (assertion && identity(*assertion) != identity(*failed)) {
-      assertion.reset();
-    }
-    return false;
+void AssertionReader::Read(std::string_view line) {
+  std::optional<FailedAssertion> failed = ParseAssertion(line);
+  if (!failed) return;
+  const auto identity = [](const FailedAssertion& each) {
+    return std::tie(each.place.file, each.place.line, each.place.function, each.condition);
+  };
+  if (!std::exchange(has_read_one_, true)) {
+    assertion_ = std::move(failed);
+  } else if (assertion_ && identity(*assertion_) != identity(*failed)) {
+    assertion_.reset();
   }
-  if (!line.starts_with('[') || !TakeUntil("] coredump: ", line)) return false;
-  if (absl::ConsumePrefix(&line, "Detected an exception of type ")) {
-    uint32_t code = 0;
-    const bool has_code =
-        TakeUntil("(", line) && absl::SimpleAtoi(absl::StripSuffix(line, ")"), &code);
-    exception = has_code ? static_cast<dump::Exception>(code) : dump::Exception::kNone;
-    functions.clear();
-  } else if (absl::StripLeadingAsciiWhitespace(line).starts_with('#')) {
-    // "  #1\t0x7f02f77b0a70\t_Z4FillPi"
-    functions.emplace_back(line.substr(line.rfind('\t') + 1));
-  }
-  return true;
-}
-
-std::span<const std::string> DriverRemarks::FaultingFunctions() const {
-  if (has_failed_assertion && exception != dump::Exception::kAssert) return {};
-  return functions;
 }
 
 }  // namespace cuvet

@@ -1,0 +1,75 @@
+#include "core/base/thread_stack.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include <exception>
+#include <memory>
+#include <new>
+
+#include "absl/cleanup/cleanup.h"
+
+namespace cuvet {
+namespace {
+
+constexpr size_t kEnoughStack = 512 << 10;
+constexpr size_t kTemporaryStack = 2 << 20;
+
+struct StackSwitch {
+  absl::FunctionRef<void()> work;
+  std::exception_ptr failure;
+  ucontext_t caller;
+  ucontext_t worker;
+};
+
+[[gnu::tls_model("initial-exec")]] constinit thread_local StackSwitch* current_switch = nullptr;
+
+// An exception cannot unwind from one stack to the other.
+void RunSwitchedWork() {
+  try {
+    current_switch->work();
+  } catch (...) {
+    current_switch->failure = std::current_exception();
+  }
+}
+
+}  // namespace
+
+StackBounds AskForThisThreadsStack() {
+  StackBounds bounds = {1, 1};
+  if (pthread_attr_t attributes; pthread_getattr_np(pthread_self(), &attributes) == 0) {
+    void* begin = nullptr;
+    size_t size = 0;
+    if (pthread_attr_getstack(&attributes, &begin, &size) == 0) {
+      bounds = {reinterpret_cast<Address>(begin), reinterpret_cast<Address>(begin) + size};
+    }
+    pthread_attr_destroy(&attributes);
+  }
+  return bounds;
+}
+
+void WithLargeStack(absl::FunctionRef<void()> work) {
+  const auto here = reinterpret_cast<Address>(__builtin_frame_address(0));
+  const StackBounds& own = ThisThreadsStack();
+  if (current_switch != nullptr || (own.Contains(here) && here - own.begin >= kEnoughStack)) {
+    return work();
+  }
+  void* stack = mmap(nullptr, kTemporaryStack, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+  if (stack == MAP_FAILED) throw std::bad_alloc();
+  const absl::Cleanup unmap = [&] { munmap(stack, kTemporaryStack); };
+  mprotect(stack, kPageBytes, PROT_NONE);
+
+  const std::unique_ptr<StackSwitch> switched(new StackSwitch{work});
+  getcontext(&switched->worker);
+  switched->worker.uc_stack = {.ss_sp = stack, .ss_size = kTemporaryStack};
+  switched->worker.uc_link = &switched->caller;
+  makecontext(&switched->worker, RunSwitchedWork, 0);
+  current_switch = switched.get();
+  swapcontext(&switched->caller, &switched->worker);
+  current_switch = nullptr;
+  if (switched->failure) std::rethrow_exception(switched->failure);
+}
+
+}  // namespace cuvet

@@ -1,0 +1,135 @@
+#include "core/fault/in_flight.h"
+
+#include <algorithm>
+
+#include "absl/container/flat_hash_map.h"
+
+namespace cuvet {
+namespace {
+
+// A launch's time is from its call's end, so this covers only the launches that certainly precede it.
+Ticks JustBefore(const PastLaunch& launch) { return std::max<Ticks>(launch.started, 1) - 1; }
+
+class Analysis {
+ public:
+  Analysis(const State& state, const Tracker* tracker, ContextId context)
+      : state_(state),
+        context_(context),
+        launches_(state.launches().In(context)),
+        finished_(state.progress().Finished(context)) {
+    for (const PastLaunch& launch : launches_) {
+      readings_.push_back(tracker != nullptr ? tracker->Read(launch.position) : Reading{});
+    }
+    state.handles(HandleKind::kStream).ForEach([&](const Handle& stream) {
+      if (stream.is_non_blocking || stream.context.id != context) return;
+      legacy_of_[StreamId{stream.id}] = DefaultStreamIn(stream.context.green, kLegacyStream);
+    });
+    for (const PastLaunch& launch : launches_) {
+      if (!IsDefaultStream(launch.stream) || IsLegacyStream(launch.stream)) continue;
+      legacy_of_[launch.stream] = DefaultStreamIn(GreenOfDefaultStream(launch.stream), kLegacyStream);
+    }
+  }
+
+  InFlight Run() && {
+    if (ContradictsWaits()) std::ranges::fill(readings_, Reading{});
+    for (const auto& [stream, legacy] : legacy_of_) legacy_reached_[legacy] = finished_.TimeOf(legacy);
+    FollowReadings();
+    FollowOrderBetweenStreams();
+    InFlight in_flight{.has_forgotten_launch = HasForgottenLaunch()};
+    for (size_t i = 0; i < launches_.size(); ++i) {
+      const PastLaunch& launch = launches_[i];
+      const Stage stage = readings_[i].stage;
+      const auto blocked = blocked_from_.find(launch.stream);
+      if (stage == Stage::kFinished || finished_.Covers(launch.stream, launch.time)) {
+        in_flight.finished.push_back(launch);
+      } else if (stage == Stage::kWaiting ||
+                 (blocked != blocked_from_.end() && launch.started > blocked->second)) {
+        in_flight.waiting.push_back(launch);
+      } else {
+        in_flight.running.push_back({launch, stage == Stage::kStarted, IsOvertaken(i)});
+      }
+    }
+    return in_flight;
+  }
+
+ private:
+  // A launch that a wait has seen finish cannot be waiting, unless the counters are misread.
+  bool ContradictsWaits() const {
+    for (size_t i = 0; i < launches_.size(); ++i) {
+      if (readings_[i].stage == Stage::kWaiting &&
+          finished_.Covers(launches_[i].stream, launches_[i].time)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  // A stream starts a launch only when its earlier ones have finished.
+  void FollowReadings() {
+    for (size_t i = 0; i < launches_.size(); ++i) {
+      const PastLaunch& launch = launches_[i];
+      const Stage stage = readings_[i].stage;
+      if (stage == Stage::kWaiting || stage == Stage::kUnfinished) {
+        blocked_from_.try_emplace(launch.stream, launch.time);
+      } else if (stage == Stage::kFinished ||
+                 (stage == Stage::kStarted && !launch.may_overlap_previous)) {
+        finished_.Advance(launch.stream, JustBefore(launch));
+        const auto legacy = legacy_of_.find(launch.stream);
+        if (legacy != legacy_of_.end()) finished_.Advance(legacy->second, JustBefore(launch));
+        if (IsLegacyStream(launch.stream)) {
+          Ticks& reached = legacy_reached_[launch.stream];
+          reached = std::max(reached, JustBefore(launch));
+        }
+      }
+    }
+  }
+
+  // Work also waits for events, and on a legacy default stream for all blocking streams.
+  void FollowOrderBetweenStreams() {
+    for (const auto& [stream, legacy] : legacy_of_) {
+      finished_.Advance(stream, legacy_reached_[legacy]);
+    }
+    state_.progress().AddAwaited(finished_);
+  }
+
+  bool IsOvertaken(size_t index) const {
+    const uint32_t later_work = readings_[index].started_since;
+    const Position own = launches_[index].position;
+    // Streams share channels. If another launch explains the counter, this stream need not have moved.
+    return later_work != 0 && std::ranges::none_of(launches_, [&](const PastLaunch& other) {
+             return other.position.sequence == own.sequence &&
+                    other.position.after - own.after - 1 < later_work;
+           });
+  }
+
+  bool HasForgottenLaunch() const {
+    absl::flat_hash_map<StreamId, Ticks> latest;
+    for (const PastLaunch& launch : launches_) latest[launch.stream] = launch.time;
+    bool has_one = false;
+    state_.launches().ForEachStream(context_, [&](StreamId stream, Ticks time) {
+      has_one |= time > latest[stream] && !finished_.Covers(stream, time);
+    });
+    return has_one;
+  }
+
+  const State& state_;
+  const ContextId context_;
+  const std::vector<PastLaunch> launches_;
+  std::vector<Reading> readings_;  // One for each launch.
+  Frontier finished_;
+  // For each stream, a time from which none of its launches has started.
+  absl::flat_hash_map<StreamId, Ticks> blocked_from_;
+  // For each blocking stream, the legacy default stream with which it takes turns.
+  absl::flat_hash_map<StreamId, StreamId> legacy_of_;
+  // For each legacy default stream, the time of its latest wait that has ended or launch that has
+  // started.
+  absl::flat_hash_map<StreamId, Ticks> legacy_reached_;
+};
+
+}  // namespace
+
+InFlight InFlight::Find(const State& state, const Tracker* tracker, ContextId context) {
+  return Analysis(state, tracker, context).Run();
+}
+
+}  // namespace cuvet

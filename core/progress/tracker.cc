@@ -1,0 +1,47 @@
+#include "core/progress/tracker.h"
+
+#include "absl/cleanup/cleanup.h"
+#include "core/base/thread_stack.h"
+
+namespace cuvet {
+
+void Tracker::OnContext(CUcontext context) {
+  driver_.Connect();
+  if (Method none = Method::kNone; !method_.compare_exchange_strong(none, Method::kCalibrating)) {
+    return;
+  }
+  std::optional<DriverLayout> layout;
+  const absl::Cleanup decide = [&] {
+    if (layout) counters_.SetLayout(*layout);
+    has_missed_counters_ = !layout;
+    method_ = layout ? Method::kCounters : Method::kMarks;
+  };
+  WithLargeStack([&] {
+    driver_.RunIn(context, [&] { layout = DriverLayout::Calibrate(context, driver_); });
+  });
+}
+
+Position Tracker::MarkLaunch(CUstream stream, const Call& call) {
+  // A context that cuvet did not see being made may be too busy for the calibration.
+  if (Method none = Method::kNone; method_.compare_exchange_strong(none, Method::kMarks)) {
+    has_missed_counters_ = true;
+  }
+  return method() == Method::kMarks ? marks_.AfterLaunch(stream, call) : Position{};
+}
+
+void Tracker::Resume(Context ended) {
+  counters_.Resume(ended);
+  if (ended.id != ContextId::kNone && ended.green == GreenId::kNone) marks_.Forget(ended.id);
+}
+
+Reading Tracker::Read(Position position) const {
+  if (position.sequence == 0) return {};
+  return Marks::Owns(position) ? marks_.Read(position) : counters_.Read(position);
+}
+
+std::string_view Tracker::WhyMarks() const {
+  if (counters_.is_disproved()) return "the driver's counters disagreed with the program's calls";
+  return has_missed_counters_ ? "the driver's counters were not found" : "";
+}
+
+}  // namespace cuvet
