@@ -81,14 +81,16 @@ void Layer::Record(const EndContext& end, const Call& call) {
   state_.Record(end, call);
 }
 
-bool Layer::BeginFailure(const Operation& operation, Call& call, Status status) {
-  if (IsOrdinaryAnswer(status) || (call.outermost().has_error && !IsSticky(status))) return false;
+bool Layer::NeedsExplaining(Call& call, Status status) {
+  return !IsOrdinaryAnswer(status) && (!call.outermost().has_error || IsSticky(status));
+}
+
+void Layer::BeginFailure(const Operation& operation, Call& call, Status status) {
   call.status = status;
   if (call.level == Level::kDriver && !operation.is_probe && !IsSticky(status)) {
     // Now, since the rules' own questions to the driver are logged too.
     call.outermost().driver_log = state_.driver().LastFailureLog();
   }
-  return true;
 }
 
 Layer::Answer Layer::Report(const Finding& finding, Call& call, bool can_block) {
@@ -206,7 +208,7 @@ void Layer::AfterBlockingLaunch(Call& call) {
 }
 
 void Layer::BeforeEndOfContext(Call& call) {
-  faults_.LookForUnseenFault();
+  WithLargeStack([&] { faults_.LookForUnseenFault(); });
   if (!tracker_) return;
   tracker_->Pause();
   call.has_paused_tracker = true;
@@ -253,7 +255,7 @@ void Layer::ReportLeaks(std::optional<ContextId> context) {
 }
 
 void Layer::BeforeExit() {
-  faults_.LookForUnseenFault();
+  WithLargeStack([&] { faults_.LookForUnseenFault(); });
   if (guard_ != nullptr) guard_->BeforeExit();
 }
 

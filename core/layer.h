@@ -12,6 +12,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "core/base/per_thread.h"
+#include "core/base/thread_stack.h"
 #include "core/fault/explain.h"
 #include "core/fault/fault_watch.h"
 #include "core/fault/watchdog.h"
@@ -214,7 +215,13 @@ class Layer {
   template <typename Op>
   [[gnu::noinline]] void Explain(const Op& operation, Call& call, Status status) {
     Count(call);
-    if (!BeginFailure(operation, call, status)) return;
+    if (!NeedsExplaining(call, status)) return;
+    WithLargeStack([&] { ExplainFailure(operation, call, status); });
+  }
+
+  template <typename Op>
+  void ExplainFailure(const Op& operation, Call& call, Status status) {
+    BeginFailure(operation, call, status);
     if (call.level == Level::kRuntime || !call.is_driver_running) state_.Resolve(operation, call);
     if (IsSticky(status)) {
       if (call.level == Level::kRuntime && call.has_met_fault) return;
@@ -269,8 +276,9 @@ class Layer {
     calls.store(calls.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   }
 
-  // Readies `call` to be judged again. False if its failure needs no explaining.
-  bool BeginFailure(const Operation& operation, Call& call, Status status);
+  static bool NeedsExplaining(Call& call, Status status);
+  // Readies `call` to be judged again.
+  void BeginFailure(const Operation& operation, Call& call, Status status);
 
   [[gnu::cold]] Answer Report(const Finding& finding, Call& call, bool can_block = false);
   // The stack to report. Empty if the call already has its finding, or this one is not wanted.

@@ -84,11 +84,22 @@ class StubActions : public Actions {
   const absl::Status one_device_ = absl::UnavailableError("there is one device");
 };
 
+class StubPostmortem : public Postmortem {
+ public:
+  Status CurrentError() override { return error; }
+  std::optional<FailedAssertion> TakeAssertion() override { return assertion; }
+  bool AreCoreDumpsOn() override { return false; }
+  std::string Identify(int) override { return "a GPU"; }
+
+  Status error = CUDA_SUCCESS;
+  std::optional<FailedAssertion> assertion;
+};
+
 class LayerTest : public testing::Test, public Log {
  protected:
   explicit LayerTest(bool repair = false)
       : layer_({.error_exitcode = 9, .print_limit = 0, .repair = repair}, driver_, actions_, host_,
-               *this, [] {}) {}
+               *this, [] {}, &postmortem_) {}
 
   void Write(const Record& record) override {
     if (const auto* finding = std::get_if<FindingRecord>(&record)) findings_.push_back(*finding);
@@ -142,6 +153,7 @@ class LayerTest : public testing::Test, public Log {
   Summary summary_;
   StubDriver driver_;
   StubActions actions_;
+  StubPostmortem postmortem_;
   ThisProcess host_;
   bool per_thread_ = false;
   Layer layer_;
@@ -213,7 +225,7 @@ TEST_F(LayerTest, AnEndPointerMayEqualAFreedAllocationsStart) {
 
 TEST_F(LayerTest, AFaultIsBlamedOnlyWhereTheEvidenceSinglesOneLaunchOut) {
   const auto host = reinterpret_cast<Address>(host_bytes_);
-  const auto fault = [] { return CUDA_ERROR_ILLEGAL_ADDRESS; };
+  const auto fault = [&] { return postmortem_.error = CUDA_ERROR_ILLEGAL_ADDRESS; };
   Allocated(kDevice, 512);
   Launched(kDevice, kDevice);
   Launched(kDevice, host);
@@ -227,6 +239,7 @@ TEST_F(LayerTest, AFaultIsBlamedOnlyWhereTheEvidenceSinglesOneLaunchOut) {
 
   // A host address that an earlier launch survived says little.
   Run(EndContext{.primary_of = 0});
+  postmortem_.error = CUDA_SUCCESS;
   Launched(host, host);
   Run(Wait{});
   Launched(host, host);
@@ -235,6 +248,32 @@ TEST_F(LayerTest, AFaultIsBlamedOnlyWhereTheEvidenceSinglesOneLaunchOut) {
   ASSERT_EQ(findings_.size(), 2U);
   EXPECT_EQ(findings_[1].finding.kernel, "");
   EXPECT_EQ(findings_[1].related.size(), 2U);
+}
+
+// Such a kernel is launched with a block of 1, whatever its real size.
+TEST_F(LayerTest, AnAssertionsThreadRulesOutSmallBlocksButNotAKernelWithABlockSize) {
+  const auto launch = [&](const char* name, unsigned threads) {
+    driver_.kernel = {name};
+    Run(Launch{.function = reinterpret_cast<CUfunction>(const_cast<char*>(name)), .block = {threads}});
+  };
+  launch("Small", 32);
+  launch("FixedSize", 1);
+  launch("Large", 128);
+  postmortem_.assertion = {.block = {5, 0, 0}, .thread = {63, 0, 0}};
+  Run(Wait{}, [&] { return postmortem_.error = CUDA_ERROR_ASSERT; });
+  const std::vector<RelatedCall>& candidates = findings_.at(0).finding.related;
+  ASSERT_EQ(candidates.size(), 2U);
+  EXPECT_EQ(candidates[0].kernel, "FixedSize");
+  EXPECT_EQ(candidates[1].kernel, "Large");
+}
+
+TEST_F(LayerTest, ALaunchIsNotBlamedWhereACopyMayHaveMetUnmappedMemory) {
+  Allocated(kDevice, 512);
+  Launched(kDevice, kDevice);
+  Run(Free{.way = Free::Way::kUnmap, .address = kDevice + kBlockBytes, .bytes = kBlockBytes});
+  Run(Wait{}, [&] { return postmortem_.error = CUDA_ERROR_ILLEGAL_ADDRESS; });
+  EXPECT_EQ(findings_.back().finding.rule, Rule::kKernelFault);
+  EXPECT_EQ(findings_.back().finding.kernel, "");
 }
 
 TEST_F(LayerTest, ManyThreadsGiveExactCounts) {

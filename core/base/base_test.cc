@@ -120,12 +120,12 @@ TEST(PerThread, MayBeDestroyedBeforeAThreadThatUsedIt) {
 TEST(WithLargeStack, GivesASmallThreadRoomAndPassesExceptionsOn) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, 256 << 10);
+  pthread_attr_setstacksize(&attributes, 128 << 10);
   const auto run = [](void*) -> void* {
     bool has_run = false;
     WithLargeStack([&] {
       const auto here = reinterpret_cast<Address>(__builtin_frame_address(0));
-      EXPECT_TRUE(!ThisThreadsStack().Contains(here) || here - ThisThreadsStack().begin > 400 << 10);
+      EXPECT_TRUE(!ThisThreadsStack().Contains(here) || here - ThisThreadsStack().begin > 200 << 10);
       WithLargeStack([&] { has_run = true; });
     });
     EXPECT_TRUE(has_run);

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
+#include <atomic>
 #include <exception>
 #include <memory>
 #include <new>
@@ -13,7 +14,7 @@
 namespace cuvet {
 namespace {
 
-constexpr size_t kEnoughStack = 512 << 10;
+constexpr size_t kEnoughStack = 256 << 10;
 constexpr size_t kTemporaryStack = 2 << 20;
 
 struct StackSwitch {
@@ -24,6 +25,18 @@ struct StackSwitch {
 };
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local StackSwitch* current_switch = nullptr;
+
+// Kept for the next time, since a program may let a call fail in a loop.
+constinit std::atomic<void*> spare_stack = nullptr;
+
+void* TakeTemporaryStack() {
+  if (void* spare = spare_stack.exchange(nullptr)) return spare;
+  void* stack = mmap(nullptr, kTemporaryStack, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+  if (stack == MAP_FAILED) throw std::bad_alloc();
+  mprotect(stack, kPageBytes, PROT_NONE);
+  return stack;
+}
 
 // An exception cannot unwind from one stack to the other.
 void RunSwitchedWork() {
@@ -49,18 +62,18 @@ StackBounds AskForThisThreadsStack() {
   return bounds;
 }
 
+bool IsOnTemporaryStack() { return current_switch != nullptr; }
+
 void WithLargeStack(absl::FunctionRef<void()> work) {
   const auto here = reinterpret_cast<Address>(__builtin_frame_address(0));
   const StackBounds& own = ThisThreadsStack();
   if (current_switch != nullptr || (own.Contains(here) && here - own.begin >= kEnoughStack)) {
     return work();
   }
-  void* stack = mmap(nullptr, kTemporaryStack, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
-  if (stack == MAP_FAILED) throw std::bad_alloc();
-  const absl::Cleanup unmap = [&] { munmap(stack, kTemporaryStack); };
-  mprotect(stack, kPageBytes, PROT_NONE);
-
+  void* stack = TakeTemporaryStack();
+  const absl::Cleanup give_back = [&] {
+    if (void* other = spare_stack.exchange(stack)) munmap(other, kTemporaryStack);
+  };
   const std::unique_ptr<StackSwitch> switched(new StackSwitch{work});
   getcontext(&switched->worker);
   switched->worker.uc_stack = {.ss_sp = stack, .ss_size = kTemporaryStack};

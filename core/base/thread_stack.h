@@ -24,9 +24,18 @@ inline const StackBounds& ThisThreadsStack() {
 }
 
 // Runs `work` on this thread, and on a temporary stack if the thread's own has little room left.
-// Demangling and reading debug information take more than a small thread or a coroutine has.
-// `work` must not capture a stack trace.
+// Explaining a mistake takes more than a small thread or a coroutine has.
 void WithLargeStack(absl::FunctionRef<void()> work);
+
+// The same for work with a result.
+template <typename Work>
+auto ResultWithLargeStack(Work work) {
+  decltype(work()) result;
+  WithLargeStack([&] { result = work(); });
+  return result;
+}
+
+bool IsOnTemporaryStack();
 
 }  // namespace cuvet
 

@@ -2,7 +2,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "core/base/thread_stack.h"
 #include "core/fault/explain.h"
 
 namespace cuvet {
@@ -55,7 +54,7 @@ void FaultWatch::Report(Context context, Status status, const std::optional<Trac
     if (status == CUDA_ERROR_ASSERT) scene.assertion = std::move(assertion);
     scene.are_core_dumps_on = postmortem_->AreCoreDumpsOn();
   }
-  WithLargeStack([&] { report_(ExplainFault(scene, noticed)); });
+  report_(ExplainFault(scene, noticed));
 }
 
 // A fault can take the process's other contexts down with it, whose launches are then innocent.

@@ -28,6 +28,7 @@ unity_library(
     ],
     deps = [
         "//core/base:text",
+        "//core/base:threads",
         "//core/defects",
         "//core/report:finding",
         "//core/state",

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/base/text.h"
+#include "core/base/thread_stack.h"
 #include "core/rules/access.h"
 
 namespace cuvet {
@@ -224,7 +225,7 @@ bool IsPlainlyRight(const Copy& copy, const State& state) {
 
 [[gnu::hot]] Verdict Check(const Copy& copy, const Call& call, const State& state) {
   if (!call.failed() && IsPlainlyRight(copy, state)) return std::nullopt;
-  return Examine(copy, call, state);
+  return ResultWithLargeStack([&] { return Examine(copy, call, state); });
 }
 
 }  // namespace cuvet

@@ -1,5 +1,6 @@
 #include "absl/strings/str_cat.h"
 #include "core/base/text.h"
+#include "core/base/thread_stack.h"
 #include "core/rules/access.h"
 
 namespace cuvet {
@@ -42,7 +43,7 @@ Verdict Check(const Fill& fill, const Call& call, const State& state) {
   }
   const Address end = PlainEnd(fill.dst, extent, fill.has_pitch);
   if (!call.failed() && end != 0 && IsPlainlyValid(fill.dst, end, state)) return std::nullopt;
-  return Examine(fill, extent, call, state);
+  return ResultWithLargeStack([&] { return Examine(fill, extent, call, state); });
 }
 
 }  // namespace cuvet

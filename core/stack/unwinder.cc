@@ -170,7 +170,7 @@ size_t Unwinder::Unwind(Frame start, std::span<Address> pcs, Address* places) co
     has_guessed |= is_guessing;
     if (step.base == Step::Base::kOutermost) break;
     if (step.base == Step::Base::kOther) {
-      if (has_guessed) break;  // libgcc would not get this far.
+      if (has_guessed || IsOnTemporaryStack()) break;  // libgcc would not get this far.
       const Frame last = WalkWithLibgcc(frame, out);
       certain = out.depth;
       if (last.sp == frame.sp) break;

@@ -3,7 +3,7 @@
 # Runs the conformance test, the scenarios and the tests of the kernels on this machine's GPU.
 # PATTERN, a regular expression, picks among the jobs: "python", "faults", "conformance_0" to
 # "conformance_3", and one such as "static__copy" for each build and family.
-# Jobs share the GPU, so a fault may reach a later call: run "faults" by itself if it fails so.
+# The jobs run one at a time, since a GPU can stop answering when several processes fault at once.
 set -euo pipefail
 
 cd "$(dirname "$(readlink -f "$0")")"
@@ -12,7 +12,6 @@ export LD_LIBRARY_PATH=$PWD/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 export CUVET_TEST_REAL_GPU=1 GTEST_BRIEF=1
 # Each conformance test makes a new context, which is slow on a GPU.
 export CONFORMANCE_SHARDS=4
-max_jobs=12
 logs=$(mktemp -d)
 trap 'rm -rf "$logs"' EXIT
 
@@ -25,12 +24,12 @@ run_python() {
     echo "[  SKIPPED ] 1 test, for want of a Python package"
     return
   fi
-  output=$(python3 -m pytest -n 6 tests 2>&1) || status=$?
+  # With one worker, a test that kills its context costs only that worker.
+  output=$(python3 -m pytest -n 1 tests 2>&1) || status=$?
   sed -E 's/^(FAILED|ERROR) /[  FAILED  ] /' <<<"$output"
   tail -1 <<<"$output" | sed -En 's/(^|.* )([0-9]+) passed.*/[  PASSED  ] \2 tests./p'
   return "$status"
 }
-export -f run_python
 
 run_job() {
   local job=$1 log=$2/$1 command=(bin/scenario_test "--gtest_filter=*/${1}__*")
@@ -46,7 +45,6 @@ run_job() {
   "${command[@]}" >"$log" 2>&1 || grep -q '^\[  FAILED  \]' "$log" ||
     echo "[  FAILED  ] $job ended early" >>"$log"
 }
-export -f run_job
 
 # Prints the sum, over all jobs, of GoogleTest's count of tests with this verdict.
 count() {
@@ -68,8 +66,7 @@ if ! jobs=$(grep -E -- "${1:-.}" <<<"$jobs"); then
   echo "No job matches '$1'." >&2
   exit 2
 fi
-cores=$(nproc)
-xargs -P $((cores < max_jobs ? cores : max_jobs)) -I{} bash -c 'run_job "$@"' job {} "$logs" <<<"$jobs"
+for job in $jobs; do (run_job "$job" "$logs"); done
 
 grep -h "the line was exact" "$logs"/* || true
 failed=0

@@ -2,7 +2,7 @@
 """Times workloads on the GPU bare, under cuvet and under its alternatives, as ratios.
 
 Two processes of the same program can differ by more than cuvet costs. So each mode gets several
-processes, all alive at once, which take turns to run one round.
+processes. Those of one batch are alive at once, and take turns to run one round.
 """
 
 import argparse
@@ -108,7 +108,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", type=Path, help="path of libcuvet.so")
     parser.add_argument("--only", choices=WORKLOADS, action="append", help="default: all")
-    parser.add_argument("--processes", type=int, default=6, help="for bare and for cuvet")
+    parser.add_argument("--processes", type=int, default=2, help="for each mode, in a batch")
+    parser.add_argument("--batches", type=int, default=4, help="of fresh processes")
+    parser.add_argument("--against", type=Path, help="adds a mode with another libcuvet.so")
     parser.add_argument("--rounds", type=int, default=31, help="for each process")
     parser.add_argument("--options", action="append", default=[], help="adds a mode of cuvet")
     parser.add_argument("--no-alternatives", action="store_true", help="only bare and cuvet")
@@ -125,10 +127,14 @@ def main() -> None:
     for options in args.options:
         environment = preload | {"CUVET_OPTIONS": options}
         modes.append(Mode(options, args.processes, args.rounds, environment))
+    if args.against:
+        other = {"LD_PRELOAD": str(args.against.resolve(strict=True))}
+        modes.append(Mode(args.against.name, args.processes, args.rounds, other))
     if not args.no_alternatives:
         modes += alternatives(args.rounds)
     for name in args.only or WORKLOADS:
-        report(name, modes, measure(WORKLOADS[name], modes))
+        batches = [measure(WORKLOADS[name], modes) for _ in range(args.batches)]
+        report(name, modes, [worker for batch in batches for worker in batch])
 
 
 if __name__ == "__main__":

@@ -79,7 +79,7 @@ double MedianOf(int rounds, const std::function<double()>& measure) {
 
 class Workload {
  public:
-  using Round = void (Workload::*)(const Api&, const std::vector<CUdeviceptr>&) const;
+  using Round = void (Workload::*)(const Api&, const std::vector<CUdeviceptr>&, CUstream) const;
 
   Workload() {
     Require(cuInit(0));
@@ -108,20 +108,20 @@ class Workload {
     return pointers;
   }
 
-  void Launches(const Api& api, const std::vector<CUdeviceptr>& pointers) const {
+  void Launches(const Api& api, const std::vector<CUdeviceptr>& pointers, CUstream stream) const {
     for (size_t i = 0; i < pointers.size(); i += 3) {
       CUdeviceptr a = pointers[i];
       CUdeviceptr b = pointers[i + 1];
       CUdeviceptr sum = pointers[i + 2];
       int count = 32;
       void* arguments[] = {&a, &b, &sum, &count};
-      Require(api.launch(kernel_, 1, 1, 1, count, 1, 1, 0, stream_, arguments, nullptr));
+      Require(api.launch(kernel_, 1, 1, 1, count, 1, 1, 0, stream, arguments, nullptr));
     }
   }
 
-  void Copies(const Api& api, const std::vector<CUdeviceptr>& pointers) const {
+  void Copies(const Api& api, const std::vector<CUdeviceptr>& pointers, CUstream stream) const {
     for (size_t i = 0; i < pointers.size(); i += 3) {
-      Require(api.copy(pointers[i], pointers[i + 1], 1024, stream_));
+      Require(api.copy(pointers[i], pointers[i + 1], 1024, stream));
     }
   }
 
@@ -135,10 +135,12 @@ class Workload {
     for (unsigned index = 0; index < threads; ++index) {
       workers.emplace_back([&, index] {
         Require(cuCtxSetCurrent(context_));
+        CUstream stream = nullptr;
+        Require(cuStreamCreate(&stream, 0));
         const std::vector<CUdeviceptr> pointers = Pointers(buffers_in_use, index);
         const auto time = [&](const Api& api) {
           together.arrive_and_wait();
-          return Nanoseconds([&] { (this->*round)(api, pointers); });
+          return Nanoseconds([&] { (this->*round)(api, pointers, stream); });
         };
         added[index] = MedianOf(kRounds, [&] { return time(Api{}) - time(bare); }) / kCallsPerRound;
       });
@@ -151,8 +153,8 @@ class Workload {
   void Churn(size_t calls, const std::vector<CUdeviceptr>& pointers) const {
     constexpr size_t kCallsPerTurn = 11;
     for (size_t made = 0; made < calls; made += 4 * kCallsPerRound) {
-      Launches({}, pointers);
-      Copies({}, pointers);
+      Launches({}, pointers, stream_);
+      Copies({}, pointers, stream_);
       constexpr size_t kTurns = 2 * kCallsPerRound / kCallsPerTurn;
       for (size_t i = 0; i < kTurns; ++i) ForkAndJoin(pointers[i], pointers[i + 1]);
       for (size_t i = 0; i < kTurns; ++i) {

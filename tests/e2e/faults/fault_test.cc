@@ -161,13 +161,19 @@ TEST(Fault, IsFoundOnEveryKindOfStream) {
 TEST(Fault, IsFoundWhateverSurroundsItsLaunch) {
   for (const std::string steps :
        {"delay fill store followers wait", "delay store fill wait", "delay before_graph wait",
-        "default_stream delay store download", "delay store wait_event", "store wait_on_small_stack",
+        "default_stream delay store download", "delay store wait_event",
         "delay among_others_in_thread correct wait", "delay store correct_in_thread wait",
         "default_stream correct blocking_stream among_others wait",
         "blocking_stream correct default_stream among_others wait"}) {
     SCOPED_TRACE(steps);
     Fault(Take("start " + steps)).ExpectNamed();
   }
+}
+
+TEST(Fault, ReachesAThreadWithASmallStack) {
+  const Command command = Take("start store wait_on_small_stack");
+  if (Bare(command).signal != 0) GTEST_SKIP() << "the driver itself needs a larger stack";
+  EXPECT_EQ(Fault(command).ExpectNamed().out, "wait_on_small_stack=700\n");
 }
 
 TEST(Fault, IsNotClearedByAWaitForAnotherGreenContext) {
@@ -247,7 +253,7 @@ TEST(Fault, WithoutAttributionNamesNoLaunchOnWeakEvidence) {
 TEST(Assertion, IsShownWithItsLineAndThread) {
   const Fault fault(Take("start assert_in_warps wait"));
   EXPECT_THAT(fault.ExpectNamed().finding.message,
-              AllOf(HasSubstr(OnRealGpu() ? "at program.cu:21, in thread" : "at fake.cu:7, in thread"),
+              AllOf(HasSubstr(OnRealGpu() ? "at program.cu:20, in thread" : "at fake.cu:7, in thread"),
                     HasSubstr(OnRealGpu() ? "is `value == 0`" : "is `false`")));
 }
 
