@@ -39,11 +39,12 @@ Layer::Layer(Options options, Driver& driver, Actions& actions, Host& host, Log&
       state_(driver, host, options_.attribution != Attribution::kOff),
       reporter_(options_, state_.traces(), host, log),
       on_first_error_(std::move(on_first_error)),
-      tracker_(MakeTracker(options_.attribution, progress_driver)),
-      faults_(state_, postmortem, tracker_ ? &*tracker_ : nullptr, std::bind_front(&Layer::ReportAlone, this)),
+      tracker_storage_(MakeTracker(options_.attribution, progress_driver)),
+      tracker_(tracker_storage_ ? &*tracker_storage_ : nullptr),
       order_(options_.stream_order ? std::make_unique<OrderChecker>(state_) : nullptr),
       repairer_(options_.repair ? std::make_unique<Repairer>(actions, state_, reporter_) : nullptr),
-      launches_block_(Environment("CUDA_LAUNCH_BLOCKING") == "1") {
+      launches_block_(Environment("CUDA_LAUNCH_BLOCKING") == "1"),
+      faults_(state_, postmortem, tracker_, std::bind_front(&Layer::ReportAlone, this)) {
   if (options_.guard && guard_driver != nullptr) {
     const Heap::Settings settings = {size_t{options_.guard_budget} << 20, options_.guard_pages};
     guard_ = std::make_unique<Guard>(*guard_driver, state_, settings,
@@ -53,7 +54,7 @@ Layer::Layer(Options options, Driver& driver, Actions& actions, Host& host, Log&
   if (options_.hang_timeout == 0) return;
   const std::chrono::duration<double> timeout(options_.hang_timeout);
   watchdog_ = std::make_unique<Watchdog>(
-      state_, tracker_ ? &*tracker_ : nullptr, std::chrono::duration_cast<Watchdog::Clock::duration>(timeout),
+      state_, tracker_, std::chrono::duration_cast<Watchdog::Clock::duration>(timeout),
       std::bind_front(&Layer::ReportAlone, this));
 }
 
@@ -209,7 +210,7 @@ void Layer::AfterBlockingLaunch(Call& call) {
 
 void Layer::BeforeEndOfContext(Call& call) {
   WithLargeStack([&] { faults_.LookForUnseenFault(); });
-  if (!tracker_) return;
+  if (tracker_ == nullptr || call.keeps_context) return;
   tracker_->Pause();
   call.has_paused_tracker = true;
 }
@@ -218,13 +219,7 @@ void Layer::AfterEndOfContext(const EndContext& end, const Call& call, Status st
   if (!call.has_paused_tracker) return;
   // Even a call that returns a fault's error may have ended the context.
   const bool may_have_run = status == CUDA_SUCCESS || IsSticky(status);
-  Context ended;
-  if (may_have_run && state_.HasEnded(end, call)) {
-    ended = {call.context.id, call.context.device};
-  } else if (may_have_run && end.green != nullptr) {
-    ended = call.context;
-  }
-  tracker_->Resume(ended);
+  tracker_->Resume(end, call.context, may_have_run, state_.HasEnded(end, call));
 }
 
 void Layer::WatchWait(const Operation& operation, const Call& call, bool is_a_wait) {
@@ -255,8 +250,12 @@ void Layer::ReportLeaks(std::optional<ContextId> context) {
 }
 
 void Layer::BeforeExit() {
-  WithLargeStack([&] { faults_.LookForUnseenFault(); });
   if (guard_ != nullptr) guard_->BeforeExit();
+}
+
+void Layer::BeforeDriverExits() {
+  WithLargeStack([&] { faults_.LookForUnseenFault(); });
+  if (tracker_ != nullptr) tracker_->Pause();
 }
 
 int Layer::Finish(int exit_status) {
@@ -267,7 +266,7 @@ int Layer::Finish(int exit_status) {
     reporter_.MarkUnavailable(std::move(gap));
   }
   std::optional<AttributionMethod> attribution;
-  if (tracker_ && !state_.launches().empty()) {
+  if (tracker_ != nullptr && !state_.launches().empty()) {
     attribution = {tracker_->method() == Tracker::Method::kMarks, tracker_->WhyMarks()};
   }
   const Summary summary = reporter_.Finish(

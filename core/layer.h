@@ -64,7 +64,8 @@ class Layer {
     if (call.level == Level::kRuntime) return std::nullopt;
     state_.Prepare(operation, call);
     if constexpr (kIsLaunch<Op>) {
-      if (tracker_ && !call.capturing) tracker_->BeforeLaunch(call);
+      if (tracker_ != nullptr && !call.capturing)
+        tracker_->BeforeLaunch(StreamOf(operation, call), call);
     }
     if constexpr (OrderChecker::kIsSeenBefore<Op>) {
       if (order_ != nullptr) [[unlikely]] {
@@ -96,7 +97,7 @@ class Layer {
       return Explain(operation, call, status);
     }
     if (call.level == Level::kRuntime) return;
-    if (tracker_ && !call.capturing) Track(operation, call);
+    if (tracker_ != nullptr && !call.capturing) Track(operation, call);
     if constexpr (requires { guard_->Observe(operation, call); }) {
       if (guard_ != nullptr) [[unlikely]] {
         guard_->Observe(operation, call);
@@ -114,8 +115,10 @@ class Layer {
   // Logs the finding of a runtime call whose repair depended on how the call would end.
   void ReportWithheld(Call& call, bool has_succeeded, bool can_block);
 
-  // For the last moment at which the driver still works.
+  // For the start of the main thread's exit, while all contexts still work.
   void BeforeExit();
+  // For just before the driver's own exit handlers, after which its memory must not be read.
+  void BeforeDriverExits();
 
   // Logs leaks and the summary. Returns the status with which the process should exit.
   int Finish(int exit_status);
@@ -228,7 +231,7 @@ class Layer {
       // With CUDA_LAUNCH_BLOCKING, a launch returns its own fault.
       if constexpr (kIsLaunch<Op>) {
         if (call.level == Level::kDriver && launches_block_ && !faults_.HasFaulted(std::nullopt)) {
-          if (tracker_ && !call.capturing) Track(operation, call);
+          if (tracker_ != nullptr && !call.capturing) Track(operation, call);
           state_.Record(operation, call);
         }
       }
@@ -307,9 +310,9 @@ class Layer {
   Reporter reporter_;
   std::function<void()> on_first_error_;
   std::atomic<bool> has_error_ = false;
-  std::optional<Tracker> tracker_;  // Empty with attribution=0.
-  FaultWatch faults_;
+  std::optional<Tracker> tracker_storage_;
   // These are null without their options.
+  Tracker* const tracker_;
   std::unique_ptr<Guard> guard_;
   std::unique_ptr<OrderChecker> order_;
   std::unique_ptr<Repairer> repairer_;
@@ -317,6 +320,7 @@ class Layer {
   const bool launches_block_;
   PerThread<CallCount> calls_;
   PerThread<Withheld> withheld_;
+  FaultWatch faults_;
 
   std::mutex mutex_;
   std::optional<std::chrono::steady_clock::time_point> last_out_of_memory_;

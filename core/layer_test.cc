@@ -98,8 +98,9 @@ class StubPostmortem : public Postmortem {
 class LayerTest : public testing::Test, public Log {
  protected:
   explicit LayerTest(bool repair = false)
-      : layer_({.error_exitcode = 9, .print_limit = 0, .repair = repair}, driver_, actions_, host_,
-               *this, [] {}, &postmortem_) {}
+      : layer_(
+            {.error_exitcode = 9, .print_limit = 0, .repair = repair}, driver_, actions_, host_,
+            *this, [] {}, &postmortem_) {}
 
   void Write(const Record& record) override {
     if (const auto* finding = std::get_if<FindingRecord>(&record)) findings_.push_back(*finding);
@@ -251,20 +252,19 @@ TEST_F(LayerTest, AFaultIsBlamedOnlyWhereTheEvidenceSinglesOneLaunchOut) {
 }
 
 // Such a kernel is launched with a block of 1, whatever its real size.
-TEST_F(LayerTest, AnAssertionsThreadRulesOutSmallBlocksButNotAKernelWithABlockSize) {
+TEST_F(LayerTest, AnAssertionMayBeInAnyThreadOfAKernelWithABlockSize) {
   const auto launch = [&](const char* name, unsigned threads) {
     driver_.kernel = {name};
-    Run(Launch{.function = reinterpret_cast<CUfunction>(const_cast<char*>(name)), .block = {threads}});
+    Run(Launch{.function = reinterpret_cast<CUfunction>(const_cast<char*>(name)),
+               .block = {threads}});
   };
-  launch("Small", 32);
-  launch("FixedSize", 1);
-  launch("Large", 128);
-  postmortem_.assertion = {.block = {5, 0, 0}, .thread = {63, 0, 0}};
+  launch("small::Check", 32);
+  launch("fixed::Check", 1);
+  launch("Other", 128);
+  postmortem_.assertion = {
+      .place = {.function = "Check"}, .block = {5, 0, 0}, .thread = {63, 0, 0}};
   Run(Wait{}, [&] { return postmortem_.error = CUDA_ERROR_ASSERT; });
-  const std::vector<RelatedCall>& candidates = findings_.at(0).finding.related;
-  ASSERT_EQ(candidates.size(), 2U);
-  EXPECT_EQ(candidates[0].kernel, "FixedSize");
-  EXPECT_EQ(candidates[1].kernel, "Large");
+  EXPECT_EQ(findings_.at(0).finding.kernel, "fixed::Check");
 }
 
 TEST_F(LayerTest, ALaunchIsNotBlamedWhereACopyMayHaveMetUnmappedMemory) {

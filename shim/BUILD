@@ -24,6 +24,7 @@ unity_library(
         "//core/base:loaded_objects",
         "//core/base:processor",
         "//core/base:text",
+        "//core/base:threads",
         "//core/fault",
         "//core/guard",
         "//core/kernels:engine",

@@ -1,6 +1,7 @@
 #include "shim/dispatch.h"
 
 #include "absl/strings/str_cat.h"
+#include "core/base/no_cancellation.h"
 #include "shim/driver_output.h"
 #include "shim/loader.h"
 
@@ -43,6 +44,7 @@ Status Dispatch(const EntryPoint& entry, const InitRequest&, const Frame& origin
   const Status status = Dispatch(entry, Operation{.is_probe = true}, origin, forward);
   if (status != CUDA_SUCCESS || thread_scope.is_busy) return status;
   Guarded([&] {
+    const NoCancellation no_cancellation;
     if (entry.looked_up.load() != nullptr) StartTapFor(origin.pc);
     BindDriver();
     if (TheLayer().options().patch) ListenToDriver();

@@ -121,7 +121,7 @@ template <typename Op, typename Real>
     if (status != CUDA_SUCCESS) return;
     InformTap(operation);
     if constexpr (std::is_same_v<Op, CreateContext> || std::is_same_v<Op, RetainContext>) {
-      TheLayer().reporter().Announce();
+      OnContextStarted();
     }
   });
   return status;

@@ -65,7 +65,8 @@ void ListenToDriver() {
   static constinit std::atomic<bool> is_listening = false;
   if (is_listening.exchange(true)) return;
   const std::optional<ExportedSymbol> symbol = FindExportedSymbol("cuInit", "libcuda.so");
-  if (const std::optional<LoadedObject> driver = symbol ? ObjectAt(symbol->address) : std::nullopt) {
+  if (const std::optional<LoadedObject> driver =
+          symbol ? ObjectAt(symbol->address) : std::nullopt) {
     ObjectFile(*driver).SlotOf("vfprintf").Redirect(reinterpret_cast<void*>(DriversVfprintf));
   }
 }

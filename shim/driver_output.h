@@ -1,5 +1,5 @@
-// Overhears the driver as it prints a failed assertion, by redirecting its own import of vfprintf. No
-// other library's calls pass through here.
+// Overhears the driver as it prints a failed assertion, by redirecting its own import of vfprintf.
+// No other library's calls pass through here.
 #ifndef CUVET_SHIM_DRIVER_OUTPUT_H_
 #define CUVET_SHIM_DRIVER_OUTPUT_H_
 

@@ -1,5 +1,5 @@
 // The two exports through which cuvet learns that a library comes or goes. They run in every
-// process, possibly before cuvet's own constructors.
+// process, possibly before any constructor.
 #include <dlfcn.h>
 
 #include "shim/loader.h"

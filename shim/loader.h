@@ -26,8 +26,8 @@ void* FindThrough(const LoadedObject& object, const char* name, const char* vers
 
 bool IsInCuvet(const void* address);
 
-// Binds every export of the driver at once. That keeps later calls out of the loader, whose lock may
-// be held by a constructor that is waiting for them.
+// Binds every export of the driver at once. That keeps later calls out of the loader, whose lock
+// may be held by a constructor that is waiting for them.
 void BindDriver();
 
 // Finds and remembers the function that `caller` would have reached without cuvet. Null if none.

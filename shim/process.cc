@@ -85,7 +85,8 @@ void BeforeExit(void*) {
   status_variable.Remember();
   on_exit(Finish, nullptr);
   // The main thread's own destructors run first, while the driver and its contexts still work.
-  if (__cxa_thread_atexit_impl != nullptr) __cxa_thread_atexit_impl(BeforeExit, nullptr, &__dso_handle);
+  if (__cxa_thread_atexit_impl != nullptr)
+    __cxa_thread_atexit_impl(BeforeExit, nullptr, &__dso_handle);
   pthread_atfork(nullptr, nullptr, ForgetParent);
 }
 
@@ -105,7 +106,8 @@ Layer* NewLayer() {
   host.WatchHeap(heap.find);
   auto* created = new Layer(
       std::move(options), driver, actions, host, log,
-      [status_file] { TellCuvetRun(status_file, kFoundError); }, fault_driver, fault_driver, guard_driver);
+      [status_file] { TellCuvetRun(status_file, kFoundError); }, fault_driver, fault_driver,
+      guard_driver);
   for (std::string& problem : problems) created->reporter().Notify(std::move(problem));
   if (!heap.gap.empty()) created->reporter().MarkUnavailable(heap.gap);
   TellCuvetRun(status_file, kSawCudaCall);
@@ -113,6 +115,16 @@ Layer* NewLayer() {
 }
 
 }  // namespace
+
+void OnContextStarted() {
+  TheLayer().reporter().Announce();
+  // Exit handlers run in reverse order, and by now the driver has registered its own.
+  static constinit std::atomic<bool> has_handler = false;
+  if (has_handler.exchange(true)) return;
+  std::atexit([] {
+    if (Layer* layer = internal::layer.load()) Guarded([&] { layer->BeforeDriverExits(); });
+  });
+}
 
 Layer& internal::CreateLayer() {
   const std::lock_guard lock(creation);

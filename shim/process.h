@@ -21,6 +21,9 @@ inline Layer& TheLayer() {
   return layer != nullptr ? *layer : internal::CreateLayer();
 }
 
+// Call when the program has been given a context.
+void OnContextStarted();
+
 // Where in a CUDA call this thread is.
 struct ThreadScope {
   Call* runtime_call = nullptr;

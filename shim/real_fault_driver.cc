@@ -24,6 +24,7 @@ struct FaultFunctions {
   void* driver;
 
   CUVET_DRIVER_FUNCTION(cuCtxGetFlags);
+  CUVET_DRIVER_FUNCTION(cuCtxGetId);
   CUVET_DRIVER_FUNCTION(cuCtxGetLimit);
   CUVET_DRIVER_FUNCTION(cuCtxPopCurrent_v2);
   CUVET_DRIVER_FUNCTION(cuCtxPushCurrent_v2);
@@ -94,6 +95,11 @@ class RealFaultDriver : public FaultDriver {
     return Succeeds(&F::cuStreamGetId, stream, &id) ? std::optional<uint64_t>(id) : std::nullopt;
   }
 
+  std::optional<uint64_t> IdOf(CUcontext context) override {
+    unsigned long long id = 0;
+    return Succeeds(&F::cuCtxGetId, context, &id) ? std::optional<uint64_t>(id) : std::nullopt;
+  }
+
   // The older call gives the green context itself.
   CUcontext ContextOf(CUstream stream) override {
     CUcontext context = nullptr;
@@ -131,9 +137,9 @@ class RealFaultDriver : public FaultDriver {
 
   std::optional<Address> Pin(void* memory, size_t bytes) override {
     CUdeviceptr address = 0;
-    const bool is_pinned =
-        Succeeds(&F::cuMemHostRegister_v2, memory, bytes, CU_MEMHOSTREGISTER_DEVICEMAP) &&
-        Succeeds(&F::cuMemHostGetDevicePointer_v2, &address, memory, 0);
+    const bool is_pinned = Succeeds(&F::cuMemHostRegister_v2, memory, bytes,
+                                    CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_PORTABLE) &&
+                           Succeeds(&F::cuMemHostGetDevicePointer_v2, &address, memory, 0);
     return is_pinned ? std::optional<Address>(address) : std::nullopt;
   }
 
@@ -147,7 +153,8 @@ class RealFaultDriver : public FaultDriver {
     int version = 0;
     int major = 0;
     Succeeds(&F::cuDriverGetVersion, &version);
-    Succeeds(&F::cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+    Succeeds(&F::cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+             device);
     return version == kTriedDriverVersion && major == kTriedComputeMajor;
   }
 

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "core/base/no_cancellation.h"
 #include "core/base/settings.h"
 #include "shim/dispatch.h"
 #include "shim/loader.h"
@@ -104,13 +106,19 @@ bool IsPatchWanted() {
   return ParseOptions(Environment(kOptionsVariable), problems).patch;
 }
 
+bool IsOnlyThread() {
+  std::error_code error;
+  return std::distance(std::filesystem::directory_iterator("/proc/self/task", error), {}) == 1;
+}
+
 // Every process pays for this, so the cheapest tests come first. A runtime that they miss is left
-// to CUPTI. None of the object's code may have run yet.
-void RedirectRuntimeIn(const LoadedObject& object) {
+// to CUPTI.
+void RedirectRuntimeIn(const LoadedObject& object, bool may_be_running) {
   if (IsInCuvet(reinterpret_cast<void*>(object.begin))) return;
   if (!HasThreadLocals(object) || !MayHoldUsersRuntime(object)) return;
   const ObjectFile file(object);
   if (!LooksLikeItHoldsRuntime(file) || !IsPatchWanted()) return;
+  if (may_be_running && !IsOnlyThread()) return;
   std::vector<Redirection> redirections;
   for (const auto& [entry, code] : FunctionsToWatch(file, FindRuntime(*file.elf()))) {
     // A debugger's breakpoint, someone else's patch, or a file that was rebuilt.
@@ -120,16 +128,29 @@ void RedirectRuntimeIn(const LoadedObject& object) {
   Redirect(redirections);
 }
 
-[[gnu::constructor]] void RedirectProgram() {
-  Guarded([] { RedirectRuntimeIn(LoadedObjects().front()); });
+// Until cuvet's own constructor has run, a library that replaces malloc may not be ready for it to
+// be called.
+constinit std::atomic<bool> has_started = false;
+
+// The constructors of the libraries that came with the program have run, and may have started
+// threads. The program's own code has not.
+[[gnu::constructor]] void RedirectAtStart() {
+  Guarded([] {
+    for (const LoadedObject& object : LoadedObjects()) {
+      RedirectRuntimeIn(object, /*may_be_running=*/!object.path.empty());
+    }
+  });
+  has_started = true;
 }
 
 }  // namespace
 
 void RedirectNewLibrary(Address address) {
+  if (!has_started) return;
+  const NoCancellation no_cancellation;
   Guarded([&] {
     const std::optional<LoadedObject> object = ObjectAt(address);
-    if (object && !object->path.empty()) RedirectRuntimeIn(*object);
+    if (object && !object->path.empty()) RedirectRuntimeIn(*object, /*may_be_running=*/false);
   });
 }
 

@@ -12,6 +12,7 @@ cc_library(
         "thread_stack.cc",
     ],
     hdrs = [
+        "no_cancellation.h",
         "per_thread.h",
         "read_mostly_mutex.h",
         "thread_cache.h",

@@ -125,7 +125,8 @@ TEST(WithLargeStack, GivesASmallThreadRoomAndPassesExceptionsOn) {
     bool has_run = false;
     WithLargeStack([&] {
       const auto here = reinterpret_cast<Address>(__builtin_frame_address(0));
-      EXPECT_TRUE(!ThisThreadsStack().Contains(here) || here - ThisThreadsStack().begin > 200 << 10);
+      EXPECT_TRUE(!ThisThreadsStack().Contains(here) ||
+                  here - ThisThreadsStack().begin > 200 << 10);
       WithLargeStack([&] { has_run = true; });
     });
     EXPECT_TRUE(has_run);

@@ -99,7 +99,9 @@ class PerThread {
   // A framework evicts cuvet from the caches between calls, so each page and line touched counts.
   static constexpr size_t kInlineSlots = 15;
 
-  static OwnedSlot NewSlot() { return OwnedSlot(new (internal::AllocateZeroed(sizeof(Slot))) Slot); }
+  static OwnedSlot NewSlot() {
+    return OwnedSlot(new (internal::AllocateZeroed(sizeof(Slot))) Slot);
+  }
 
   template <typename Part>
   Part& Ensure(std::atomic<Part*>& part) const {

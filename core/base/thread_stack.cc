@@ -10,6 +10,7 @@
 #include <new>
 
 #include "absl/cleanup/cleanup.h"
+#include "core/base/no_cancellation.h"
 
 namespace cuvet {
 namespace {
@@ -65,6 +66,7 @@ StackBounds AskForThisThreadsStack() {
 bool IsOnTemporaryStack() { return current_switch != nullptr; }
 
 void WithLargeStack(absl::FunctionRef<void()> work) {
+  const NoCancellation no_cancellation;
   const auto here = reinterpret_cast<Address>(__builtin_frame_address(0));
   const StackBounds& own = ThisThreadsStack();
   if (current_switch != nullptr || (own.Contains(here) && here - own.begin >= kEnoughStack)) {

@@ -24,7 +24,8 @@ inline const StackBounds& ThisThreadsStack() {
 }
 
 // Runs `work` on this thread, and on a temporary stack if the thread's own has little room left.
-// Explaining a mistake takes more than a small thread or a coroutine has.
+// Explaining a mistake takes more than a small thread or a coroutine has. The thread cannot be
+// cancelled meanwhile.
 void WithLargeStack(absl::FunctionRef<void()> work);
 
 // The same for work with a result.

@@ -63,8 +63,8 @@ std::optional<FailedAssertion> ParseAssertion(std::string_view line) {
   const std::optional<Dim> block = ParseIndex(TakeUntil("], thread: [", line));
   const std::optional<Dim> thread = ParseIndex(TakeUntil("] Assertion `", line));
   if (!place || !block || !thread) return std::nullopt;
-  return FailedAssertion{
-      ParsePlace(*place), std::string(absl::StripSuffix(line, "` failed.")), *block, *thread};
+  return FailedAssertion{ParsePlace(*place), std::string(absl::StripSuffix(line, "` failed.")),
+                         *block, *thread};
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
-// What the driver prints when a device assertion fails. It has the line even where the kernel has no
-// line information.
+// What the driver prints when a device assertion fails. It has the line even where the kernel has
+// no line information.
 #ifndef CUVET_CORE_FAULT_ASSERTION_H_
 #define CUVET_CORE_FAULT_ASSERTION_H_
 

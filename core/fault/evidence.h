@@ -19,6 +19,8 @@ struct Scene {
   Context context;
   Status status = 0;
   const Tracker* tracker = nullptr;  // Null with attribution=0.
+  // A fault takes all of a process's contexts down, so any of them may have had it.
+  std::vector<Context> other_contexts;
   std::optional<FailedAssertion> assertion;
   bool are_core_dumps_on = false;  // The user's, with which work runs on after a fault.
 };

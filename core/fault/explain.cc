@@ -71,7 +71,8 @@ class FaultAccount {
 
   Finding Tell() && {
     if (scene_.assertion) AddAssertion(*scene_.assertion);
-    const bool is_replay_to_blame = lineup_.replay && lineup_.doubt <= Lineup::Doubt::kUntriedCounters;
+    const bool is_replay_to_blame =
+        lineup_.replay && lineup_.doubt <= Lineup::Doubt::kUntriedCounters;
     if (lineup_.verdict != Lineup::Verdict::kOpen) {
       BlameLaunch(lineup_.suspects.front());
     } else if (is_replay_to_blame) {
@@ -110,7 +111,8 @@ class FaultAccount {
     finding_.trace = state_.traces().Find(launch.trace);
     AddEvidence(culprit);
     if (lineup_.suspects.size() > 1) {
-      details_.push_back(absl::StrCat("work from ", Counted(lineup_.suspects.size() - 1, "other place"),
+      details_.push_back(absl::StrCat("work from ",
+                                      Counted(lineup_.suspects.size() - 1, "other place"),
                                       " cannot be ruled out"));
     } else if (lineup_.doubt == Lineup::Doubt::kNoPosition) {
       details_.emplace_back("no other launch that cuvet saw can have caused it");
@@ -123,14 +125,16 @@ class FaultAccount {
     }
     if (launch.kernel != nullptr) AddHints(culprit);
     if (is_node) {
-      finding_.related.push_back({"the graph was replayed", state_.traces().Find(culprit.replayed_at)});
+      finding_.related.push_back(
+          {"the graph was replayed", state_.traces().Find(culprit.replayed_at)});
     }
     AddCallsAround();
     AddCandidates(std::span(lineup_.suspects).subspan(1));
   }
 
   void BlameReplay(const PastLaunch& replay) {
-    finding_.message = absl::StrCat("replayed a graph", Outcome(lineup_.doubt == Lineup::Doubt::kNone));
+    finding_.message =
+        absl::StrCat("replayed a graph", Outcome(lineup_.doubt == Lineup::Doubt::kNone));
     finding_.trace = state_.traces().Find(replay.trace);
     details_.push_back(absl::StrCat("the node cannot be proved: its kernels come from ",
                                     Counted(lineup_.suspects.size(), "place")));
@@ -146,7 +150,8 @@ class FaultAccount {
                      "earlier work ended in ", fault_.what);
     if (noticed_) details_.emplace_back("this call is not the cause");
     if (lineup_.suspects.empty()) {
-      details_.emplace_back("no launch that cuvet saw was running, but a copy or fill may have been");
+      details_.emplace_back(
+          "no launch that cuvet saw was running, but a copy or fill may have been");
       return;
     }
     details_.push_back(absl::StrCat("the launch cannot be proved: the candidates come from ",

@@ -49,6 +49,8 @@ void FaultWatch::Report(Context context, Status status, const std::optional<Trac
     finding.trace = noticed.value_or(Trace{.api = "cuvet"});
     return report_(finding);
   }
+  scene.other_contexts = state_.contexts().All();
+  std::erase_if(scene.other_contexts, [&](Context other) { return faulted_.contains(other.id); });
   if (postmortem_ != nullptr) {
     std::optional<FailedAssertion> assertion = postmortem_->TakeAssertion();
     if (status == CUDA_ERROR_ASSERT) scene.assertion = std::move(assertion);

@@ -1,38 +1,43 @@
 #include "core/fault/in_flight.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 
 namespace cuvet {
 namespace {
 
-// A launch's time is from its call's end, so this covers only the launches that certainly precede it.
+// A launch's time is from its call's end, so this covers only the launches that certainly precede
+// it.
 Ticks JustBefore(const PastLaunch& launch) { return std::max<Ticks>(launch.started, 1) - 1; }
 
 class Analysis {
  public:
-  Analysis(const State& state, const Tracker* tracker, ContextId context)
+  Analysis(const State& state, const Tracker* tracker, Context context)
       : state_(state),
         context_(context),
-        launches_(state.launches().In(context)),
-        finished_(state.progress().Finished(context)) {
+        launches_(state.launches().In(context.id)),
+        finished_(state.progress().Finished(context.id)) {
     for (const PastLaunch& launch : launches_) {
       readings_.push_back(tracker != nullptr ? tracker->Read(launch.position) : Reading{});
     }
     state.handles(HandleKind::kStream).ForEach([&](const Handle& stream) {
-      if (stream.is_non_blocking || stream.context.id != context) return;
+      if (stream.is_non_blocking || stream.context.id != context.id) return;
       legacy_of_[StreamId{stream.id}] = DefaultStreamIn(stream.context.green, kLegacyStream);
     });
     for (const PastLaunch& launch : launches_) {
       if (!IsDefaultStream(launch.stream) || IsLegacyStream(launch.stream)) continue;
-      legacy_of_[launch.stream] = DefaultStreamIn(GreenOfDefaultStream(launch.stream), kLegacyStream);
+      legacy_of_[launch.stream] =
+          DefaultStreamIn(GreenOfDefaultStream(launch.stream), kLegacyStream);
     }
   }
 
   InFlight Run() && {
     if (ContradictsWaits()) std::ranges::fill(readings_, Reading{});
-    for (const auto& [stream, legacy] : legacy_of_) legacy_reached_[legacy] = finished_.TimeOf(legacy);
+    for (const auto& [stream, legacy] : legacy_of_)
+      legacy_reached_[legacy] = finished_.TimeOf(legacy);
     FollowReadings();
     FollowOrderBetweenStreams();
     InFlight in_flight{.has_forgotten_launch = HasForgottenLaunch()};
@@ -46,7 +51,7 @@ class Analysis {
                  (blocked != blocked_from_.end() && launch.started > blocked->second)) {
         in_flight.waiting.push_back(launch);
       } else {
-        in_flight.running.push_back({launch, stage == Stage::kStarted, IsOvertaken(i)});
+        in_flight.running.push_back({launch, context_, stage == Stage::kStarted, IsOvertaken(i)});
       }
     }
     return in_flight;
@@ -95,25 +100,40 @@ class Analysis {
   bool IsOvertaken(size_t index) const {
     const uint32_t later_work = readings_[index].started_since;
     const Position own = launches_[index].position;
-    // Streams share channels. If another launch explains the counter, this stream need not have moved.
-    return later_work != 0 && std::ranges::none_of(launches_, [&](const PastLaunch& other) {
-             return other.position.sequence == own.sequence &&
-                    other.position.after - own.after - 1 < later_work;
-           });
+    // Streams share channels. If launches explain the counter, this stream need not have moved.
+    uint64_t explained = 0;
+    for (const PastLaunch& other : launches_) {
+      if (other.position.counter_id == own.counter_id &&
+          other.position.after - own.after - 1 < later_work) {
+        explained += other.position.after - other.position.before;
+      }
+    }
+    return explained < later_work;
   }
 
   bool HasForgottenLaunch() const {
     absl::flat_hash_map<StreamId, Ticks> latest;
     for (const PastLaunch& launch : launches_) latest[launch.stream] = launch.time;
-    bool has_one = false;
-    state_.launches().ForEachStream(context_, [&](StreamId stream, Ticks time) {
+    // Either a stream has not got as far as the launches that are remembered of it...
+    const Ticks horizon = state_.launches().Horizon();
+    absl::flat_hash_set<StreamId> reached;
+    for (size_t i = 0; i < launches_.size(); ++i) {
+      const Stage stage = readings_[i].stage;
+      if (stage == Stage::kStarted || stage == Stage::kFinished)
+        reached.insert(launches_[i].stream);
+    }
+    bool has_one = std::ranges::any_of(latest, [&](const auto& entry) {
+      return !reached.contains(entry.first) && !finished_.Covers(entry.first, horizon);
+    });
+    // ...or its last launch is not remembered.
+    state_.launches().ForEachStream(context_.id, [&](StreamId stream, Ticks time) {
       has_one |= time > latest[stream] && !finished_.Covers(stream, time);
     });
     return has_one;
   }
 
   const State& state_;
-  const ContextId context_;
+  const Context context_;
   const std::vector<PastLaunch> launches_;
   std::vector<Reading> readings_;  // One for each launch.
   Frontier finished_;
@@ -128,8 +148,15 @@ class Analysis {
 
 }  // namespace
 
-InFlight InFlight::Find(const State& state, const Tracker* tracker, ContextId context) {
+InFlight InFlight::Find(const State& state, const Tracker* tracker, Context context) {
   return Analysis(state, tracker, context).Run();
+}
+
+void InFlight::Append(InFlight other) {
+  std::ranges::move(other.finished, std::back_inserter(finished));
+  std::ranges::move(other.running, std::back_inserter(running));
+  std::ranges::move(other.waiting, std::back_inserter(waiting));
+  has_forgotten_launch |= other.has_forgotten_launch;
 }
 
 }  // namespace cuvet

@@ -12,13 +12,17 @@ namespace cuvet {
 // A context's launches, sorted by what waits and their positions prove. Each list is oldest first.
 struct InFlight {
   struct Launch : PastLaunch {
+    Context context;
     bool has_started = false;  // Otherwise it only may have.
     // Whether work that is no launch has started after it, on what may be the same stream.
     bool is_overtaken = false;
   };
 
   // `tracker` may be null.
-  static InFlight Find(const State& state, const Tracker* tracker, ContextId context);
+  static InFlight Find(const State& state, const Tracker* tracker, Context context);
+
+  // Adds the launches of another context after these.
+  void Append(InFlight other);
 
   std::vector<PastLaunch> finished;
   std::vector<Launch> running;  // Those that may be: with counters, at most one for each stream.

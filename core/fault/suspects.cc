@@ -33,14 +33,14 @@ Suspects SuspectsAmong(const std::vector<InFlight::Launch>& running, const State
   Suspects suspects;
   absl::flat_hash_map<std::pair<uint64_t, TraceId>, const PastLaunch*> last_replays;
   for (const PastLaunch& launch : running) last_replays[{launch.graph, launch.trace}] = &launch;
-  for (const PastLaunch& launch : running) {
+  for (const InFlight::Launch& launch : running) {
     const bool is_replay = launch.kernel == nullptr;
     if (is_replay && last_replays[{launch.graph, launch.trace}] != &launch) continue;
     const std::vector<KernelLaunch> nodes =
         is_replay ? state.graphs().KernelsOf(launch.graph) : std::vector<KernelLaunch>();
-    if (nodes.empty()) suspects.push_back({launch});
+    if (nodes.empty()) suspects.push_back({launch, launch.context});
     for (const KernelLaunch& node : nodes) {
-      suspects.push_back({launch, launch.trace});
+      suspects.push_back({launch, launch.context, launch.trace});
       static_cast<KernelLaunch&>(suspects.back().launch) = node;
     }
   }
@@ -51,21 +51,12 @@ bool IsInside(Dim index, Dim size) {
   return index.x < size.x && index.y < size.y && index.z < size.z;
 }
 
-bool MayHaveThread(const PastLaunch& launch, const FailedAssertion& assertion) {
-  // A kernel with __block_size__ is launched with a block of 1, and its grid counts clusters.
-  if (launch.kernel == nullptr || launch.block == Dim{}) return true;
-  return IsInside(assertion.thread, launch.block);
-}
-
+// Neither test rules a launch out, since the assertion may be in a device function or a child grid.
 bool IsNamedBy(const FailedAssertion& assertion, const KernelLaunch& launch) {
-  return launch.kernel != nullptr && HaveSameBareName(assertion.place.function, launch.kernel->name);
-}
-
-// A name proves nothing by itself, since a device function may share it with an unrelated kernel.
-void CompareWith(const FailedAssertion& assertion, Suspects& suspects) {
-  const auto fits = [&](const Suspect& suspect) { return MayHaveThread(suspect.launch, assertion); };
-  if (std::ranges::any_of(suspects, fits)) std::erase_if(suspects, std::not_fn(fits));
-  for (Suspect& suspect : suspects) suspect.is_named = IsNamedBy(assertion, suspect.launch);
+  // A kernel with __block_size__ is launched with a block of 1, whatever its real size.
+  const bool may_have_thread = launch.block == Dim{} || IsInside(assertion.thread, launch.block);
+  return launch.kernel != nullptr && may_have_thread &&
+         HaveSameBareName(assertion.place.function, launch.kernel->name);
 }
 
 void Weigh(const std::vector<PastLaunch>& finished, const Scene& scene, Suspects& suspects) {
@@ -79,7 +70,8 @@ void Weigh(const std::vector<PastLaunch>& finished, const Scene& scene, Suspects
   for (Suspect& suspect : suspects) {
     const PastLaunch& launch = suspect.launch;
     if (launch.kernel == nullptr) continue;
-    suspect.evidence = WeighArguments(launch, launch.time, scene);
+    suspect.evidence =
+        WeighArguments(launch, launch.time, {scene.state, suspect.context, scene.status});
     for (Evidence& evidence : suspect.evidence) {
       if (!evidence.subject && harmless.contains({evidence.word, evidence.value})) {
         evidence.weight = Evidence::kFaint;
@@ -104,7 +96,9 @@ void Merge(Suspects& suspects, absl::FunctionRef<Key(const PastLaunch&)> key_of)
     const size_t count = first.count + suspect.count;
     const bool are_alike =
         first.are_alike && suspect.are_alike && AreAlike(first.launch, suspect.launch);
-    if (suspect.weight() > first.weight()) first = std::move(suspect);
+    if (std::pair(suspect.is_named, suspect.weight()) > std::pair(first.is_named, first.weight())) {
+      first = std::move(suspect);
+    }
     first.count = count;
     first.are_alike = are_alike;
   }
@@ -150,10 +144,8 @@ Doubt FindDoubt(const InFlight& in_flight, const Scene& scene) {
     // A copy that meets unmapped memory faults too, and no counter shows that it has started.
     const bool may_be_a_copy =
         scene.status == CUDA_ERROR_ILLEGAL_ADDRESS && scene.state.last_unmap() > launch.started;
-    if (scene.status != CUDA_ERROR_ASSERT && (launch.is_overtaken || may_be_a_copy)) {
-      return Doubt::kOtherWork;
-    }
-    if (launch.has_started && !scene.tracker->IsProven(launch.position, scene.context.device)) {
+    if (launch.is_overtaken || may_be_a_copy) return Doubt::kOtherWork;
+    if (launch.has_started && !scene.tracker->IsProven(launch.position, launch.context.device)) {
       doubt = Doubt::kUntriedCounters;
     } else if (!launch.has_started && doubt == Doubt::kNone) {
       doubt = Doubt::kNoPosition;
@@ -186,10 +178,10 @@ void FindNeighbours(const InFlight& in_flight, Lineup& lineup) {
 }
 
 // With core dumps, neither a wait's success nor a counter clears a launch.
-void SuspectAll(InFlight& in_flight) {
+void SuspectAll(Context context, InFlight& in_flight) {
   for (std::vector<PastLaunch>* list : {&in_flight.finished, &in_flight.waiting}) {
     for (PastLaunch& launch : std::exchange(*list, {})) {
-      in_flight.running.push_back({std::move(launch)});
+      in_flight.running.push_back({std::move(launch), context});
     }
   }
   std::ranges::sort(in_flight.running, {}, &PastLaunch::time);
@@ -199,8 +191,13 @@ void SuspectAll(InFlight& in_flight) {
 
 Lineup FindSuspects(const Scene& scene, bool weighs_arguments) {
   const State& state = scene.state;
-  InFlight in_flight = InFlight::Find(state, scene.tracker, scene.context.id);
-  if (scene.are_core_dumps_on) SuspectAll(in_flight);
+  const auto find = [&](Context context) {
+    InFlight found = InFlight::Find(state, scene.tracker, context);
+    if (scene.are_core_dumps_on) SuspectAll(context, found);
+    return found;
+  };
+  InFlight in_flight = find(scene.context);
+  for (const Context other : scene.other_contexts) in_flight.Append(find(other));
   Lineup lineup{.doubt = FindDoubt(in_flight, scene)};
   if (lineup.doubt == Doubt::kUntriedCounters && in_flight.running.size() == 1) {
     FindNeighbours(in_flight, lineup);
@@ -208,7 +205,7 @@ Lineup FindSuspects(const Scene& scene, bool weighs_arguments) {
     for (const std::optional<PastLaunch>& neighbour : {lineup.previous, lineup.next}) {
       if (scene.assertion && neighbour && IsNamedBy(*scene.assertion, *neighbour) &&
           !IsNamedBy(*scene.assertion, in_flight.running.front())) {
-        in_flight.running.push_back({*neighbour});
+        in_flight.running.push_back({*neighbour, in_flight.running.front().context});
       }
     }
     if (in_flight.running.size() > 1) lineup.previous = lineup.next = std::nullopt;
@@ -218,7 +215,9 @@ Lineup FindSuspects(const Scene& scene, bool weighs_arguments) {
   }
 
   Suspects& suspects = lineup.suspects = SuspectsAmong(in_flight.running, state);
-  if (scene.assertion) CompareWith(*scene.assertion, suspects);
+  for (Suspect& suspect : suspects) {
+    suspect.is_named = scene.assertion && IsNamedBy(*scene.assertion, suspect.launch);
+  }
   if (weighs_arguments) Weigh(in_flight.finished, scene, suspects);
   Merge<TraceId>(suspects, [](const PastLaunch& launch) { return launch.trace; });
   if (suspects.size() > 1 && suspects.size() <= kMostStacksCompared) {

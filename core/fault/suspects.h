@@ -12,10 +12,12 @@ namespace cuvet {
 // The launches of one kernel from one stack, of which the most doubtful stands for all.
 struct Suspect {
   PastLaunch launch;  // For a graph's node, with the time and stream of the replay.
+  Context context;
   TraceId replayed_at = TraceId::kNone;
   std::vector<Evidence> evidence;  // The heaviest first.
   size_t count = 1;
-  bool is_named = false;  // The failed assertion is in a function with its kernel's name.
+  // The failed assertion is in a function with its kernel's name, and in a thread that it may have.
+  bool is_named = false;
   bool are_alike = true;  // In their shape and arguments.
 
   Evidence::Weight weight() const {

@@ -44,10 +44,10 @@ void ListPlaces(std::string_view label, const Launches& launches, const State& s
   for (const PastLaunch& launch : launches) {
     const size_t count = std::exchange(counts[{launch.kernel, launch.trace}], 0);
     if (count == 0 || places.size() == kMostPlacesShown) continue;
-    places.push_back({absl::StrCat(label, ": ", WorkOf(launch), ", on ",
-                                   DescribeStream(launch.stream, state), ", launched",
-                                   count > 1 ? absl::StrCat(" ", Grouped(count), " times") : ""),
-                      state.traces().Find(launch.trace), KernelOf(launch)});
+    places.push_back(
+        {absl::StrCat(label, ": ", WorkOf(launch), ", on ", DescribeStream(launch.stream, state),
+                      ", launched", count > 1 ? absl::StrCat(" ", Grouped(count), " times") : ""),
+         state.traces().Find(launch.trace), KernelOf(launch)});
   }
 }
 
@@ -60,8 +60,9 @@ std::string DescribeWork(const InFlight& in_flight) {
     text = absl::StrCat("any of ", Grouped(running.size()), " launches may be running");
   } else if (running[0].has_started) {
     // No counter moves while a stream waits for the host.
-    text = absl::StrCat(WorkOf(running[0]),
-                        " is running, unless a copy, a host function or a value after it is awaited");
+    text =
+        absl::StrCat(WorkOf(running[0]),
+                     " is running, unless a copy, a host function or a value after it is awaited");
   } else {
     text = absl::StrCat(WorkOf(running[0]), " may be running");
   }
@@ -120,7 +121,7 @@ void Watchdog::Run() {
 
 std::optional<Finding> Watchdog::Explain(const Entry& entry) const {
   const Progress& progress = state_.progress();
-  InFlight in_flight = InFlight::Find(state_, tracker_, entry.context);
+  InFlight in_flight = InFlight::Find(state_, tracker_, {entry.context});
   if (in_flight.running.empty() && in_flight.waiting.empty() && !entry.is_a_wait) {
     return std::nullopt;
   }

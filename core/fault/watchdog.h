@@ -30,7 +30,8 @@ class Watchdog {
   };
 
   // `tracker` may be null.
-  Watchdog(const State& state, const Tracker* tracker, Clock::duration timeout, std::function<void(const Finding&)> report);
+  Watchdog(const State& state, const Tracker* tracker, Clock::duration timeout,
+           std::function<void(const Finding&)> report);
   ~Watchdog();
 
   void Enter(const Waiting& waiting);

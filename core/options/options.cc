@@ -46,7 +46,9 @@ absl::Status SetSwitch(std::string_view value, Options& options) {
 absl::Status SetAttribution(std::string_view value, Options& options) {
   const std::optional<bool> is_on = ParseSwitch(value);
   if (!is_on && value != "marks") return NotA("0, 1 or marks", value);
-  options.attribution = !is_on ? Attribution::kMarks : *is_on ? Attribution::kOn : Attribution::kOff;
+  options.attribution = !is_on   ? Attribution::kMarks
+                        : *is_on ? Attribution::kOn
+                                 : Attribution::kOff;
   return absl::OkStatus();
 }
 

@@ -1,5 +1,5 @@
-// How the processes under `cuvet run` tell it what they saw: each appends lines to the file that the
-// variable names.
+// How the processes under `cuvet run` tell it what they saw: each appends lines to the file that
+// the variable names.
 #ifndef CUVET_CORE_OPTIONS_RUN_STATUS_H_
 #define CUVET_CORE_OPTIONS_RUN_STATUS_H_
 

@@ -21,6 +21,7 @@ unity_library(
         "tracker.h",
     ],
     deps = [
+        "//core/base:host_memory",
         "//core/base:processor",
         "//core/base:threads",
         "//core/state",

@@ -20,27 +20,29 @@ class ChannelCounters {
   // Call once, before any other method but Pause and Resume.
   void SetLayout(const DriverLayout& layout) { layout_ = layout; }
 
-  void BeforeLaunch(const Call& call) {
+  void BeforeLaunch(CUstream stream, const Call& call) {
     Thread& thread = threads_.Mine();
-    Lane& lane = thread.lane;
-    if (lane.stream != call.stream || lane.context != call.context.id) [[unlikely]] {
-      SwitchLane(thread, call);
+    Cursor& cursor = thread.cursor;
+    if (cursor.stream != call.stream || cursor.context != call.context.id) [[unlikely]] {
+      SwitchCursor(thread, call);
     }
-    if (const ChannelAccess access(*this, thread); access && OwnsItsChannel(lane)) [[likely]] {
-      lane.before = NumberOf(lane.channel);
-      return;
+    if (!IsDefaultStream(call.stream) || IsStillCurrent(cursor)) [[likely]] {
+      if (const ChannelAccess access(*this, thread); access && OwnsItsChannel(cursor)) [[likely]] {
+        cursor.before = NumberOf(cursor.channel);
+        return;
+      }
     }
-    NoteAllNumbers(thread);
+    NoteAllNumbers(thread, stream, call);
   }
 
-  // The position has no sequence if the launch's channel was not found.
+  // The position has no counter if the launch's channel was not found.
   Position AfterLaunch(CUstream stream, const Call& call) {
     Thread& thread = threads_.Mine();
-    const Lane& lane = thread.lane;
+    const Cursor& cursor = thread.cursor;
     if (const ChannelAccess access(*this, thread); access) [[likely]] {
-      const uint32_t after = NumberOf(lane.channel);
-      if (after != lane.before && OwnsItsChannel(lane)) [[likely]] {
-        return {lane.sequence, lane.before, after};
+      const uint32_t after = NumberOf(cursor.channel);
+      if (after != cursor.before && OwnsItsChannel(cursor)) [[likely]] {
+        return {cursor.counter_id, cursor.before, after};
       }
     }
     return FindPosition(thread, stream, call);
@@ -54,48 +56,53 @@ class ChannelCounters {
 
   Reading Read(Position position) const;
 
-  // A context's channels are freed with it, so none is read between these two calls. `ended` has no
-  // id if no context has ended, and a green one if only that has.
+  // A context's channels are freed with it, so none is read between these two calls. `green` is a
+  // green context that has ended meanwhile, if any has.
   void Pause();
-  void Resume(Context ended);
+  void Resume(absl::FunctionRef<bool(const Owner&)> has_ended, GreenId green);
 
  private:
   struct Channel {
     Address address = 0;
     Address counter = 0;
-    uint32_t sequence = 0;  // Never reused.
-    Context context;        // That of its first launch, once it has had one.
+    uint32_t counter_id = 0;    // Never reused.
+    Owner owner;                // With the green context of its first launch, once it has had one.
     bool has_launches = false;  // Some channels carry only copies.
   };
 
-  // What a thread knows of one stream.
-  struct Lane {
+  // Where a thread last found one stream.
+  struct Cursor {
     StreamId stream = StreamId::kNone;
     ContextId context = ContextId::kNone;
     uint32_t generation = 0;  // The channel may be read only while this is the current one.
     Address structure = 0;    // The driver's. It is only compared, since it may have been freed.
     Address channel = 0;
     Address counter = 0;
-    uint32_t sequence = 0;
-    uint32_t before = 0;  // The channel's latest number before the thread's latest launch.
+    uint32_t counter_id = 0;
+    uint32_t before = 0;      // The channel's latest number before the thread's latest launch.
+    uint32_t current_id = 0;  // The driver's, of the context that was current.
+    uint32_t unplaced_launches = 0;  // How many in a row have got no position.
   };
 
   struct Thread {
     std::atomic<bool> is_reading = false;
-    Lane lane;  // Of the stream that it used last.
-    Lane other_lanes[32];
-    // Before a launch whose channel is not known: each channel's sequence and latest number.
+    Cursor cursor;  // Of the stream that it used last.
+    Cursor other_cursors[32];
+    // From before a launch whose channel is not known: the driver's id of the stream's context, and
+    // the counter_id and latest number of its channels.
+    std::optional<uint64_t> owner_id;
     std::vector<std::pair<uint32_t, uint32_t>> numbers;
-    int unplaced_launches = 0;  // In a row, as are the next.
-    int contradicted_waits = 0;
+    uint32_t unplaced_replays = 0;  // How many graphs in a row have got no position.
+    int contradicted_waits = 0;     // How many in a row have found the counter behind.
   };
 
-  // True if the channel of the thread's lane may be read, which then holds for as long as this lives.
+  // True if the channel of the thread's cursor may be read, which then holds for as long as this
+  // lives.
   class ChannelAccess {
    public:
     ChannelAccess(const ChannelCounters& counters, Thread& thread) : thread_(thread) {
       thread.is_reading.store(true);
-      is_allowed_ = thread.lane.generation == counters.generation_.load();
+      is_allowed_ = thread.cursor.generation == counters.generation_.load();
     }
     ChannelAccess(const ChannelAccess&) = delete;
     ~ChannelAccess() { thread_.is_reading.store(false, std::memory_order_release); }
@@ -111,28 +118,37 @@ class ChannelCounters {
     return ReadMapped<uint32_t>(channel + layout_.number_in_channel);
   }
   // A stream whose channel another has used since moves to a different one.
-  bool OwnsItsChannel(const Lane& lane) const {
-    return ReadMapped<Address>(lane.channel + layout_.stream_in_channel) == lane.structure;
+  bool OwnsItsChannel(const Cursor& cursor) const {
+    return ReadMapped<Address>(cursor.channel + layout_.stream_in_channel) == cursor.structure;
   }
 
-  static void SwitchLane(Thread& thread, const Call& call);
-  void NoteAllNumbers(Thread& thread) const;
+  // A library that bypasses cuvet may have reset the context. Only a default stream outlives that.
+  uint32_t CurrentId() const {
+    return static_cast<uint32_t>(driver_.IdOf(CUcontext{}).value_or(0));
+  }
+  bool IsStillCurrent(const Cursor& cursor) const { return CurrentId() == cursor.current_id; }
+
+  static void SwitchCursor(Thread& thread, const Call& call);
+  void NoteAllNumbers(Thread& thread, CUstream stream, const Call& call);
   Position FindPosition(Thread& thread, CUstream stream, const Call& call);
-  // Moves the thread's lane to the first known channel that `is_it` accepts and that has advanced.
+  // Asks the driver and reads its memory through the kernel, which takes microseconds.
+  Position Search(Thread& thread, CUstream stream, Context context);
+  // Moves the thread's cursor to the first known channel that `is_it` accepts and that has
+  // advanced.
   Position PlaceOn(Thread& thread, absl::FunctionRef<bool(const Channel&)> is_it) const;
-  // For a channel that a launch has just used. With a context's first, it adds the others too, so that
-  // their numbers can be noted before their first launches.
+  // For a channel that a launch has just used. With a context's first, it adds the others too, so
+  // that their numbers can be noted before their first launches.
   void AddChannel(Address address, CUstream stream, Context context, uint32_t generation);
 
   DriverLayout layout_;
   std::atomic<uint32_t> generation_ = 1;  // Changes at each pause, and is never zero.
   std::atomic<bool> is_disproved_ = false;
-  PerThread<Thread> threads_;
   ProgressDriver& driver_;
+  PerThread<Thread> threads_;
 
   ReadMostlyMutex mutex_;
   std::vector<Channel> channels_;
-  uint32_t last_sequence_ = 0;
+  uint32_t last_counter_id_ = 0;
   int pauses_ = 0;
 };
 

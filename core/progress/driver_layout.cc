@@ -18,14 +18,14 @@ constexpr size_t kSemaphoreBytes = 128;
 // A channel holds about a thousand launches.
 constexpr uint32_t kMostUnstartedWork = 1 << 16;
 
-constexpr size_t kWordBytes = sizeof(uint64_t);
-
 using Words = std::vector<uint64_t>;
 
-std::vector<size_t> OffsetsOf(uint64_t value, const Words& words) {
-  std::vector<size_t> offsets;
+uint32_t OffsetOfWord(size_t index) { return static_cast<uint32_t>(index * sizeof(uint64_t)); }
+
+std::vector<uint32_t> OffsetsOf(uint64_t value, const Words& words) {
+  std::vector<uint32_t> offsets;
   for (size_t i = 0; i < words.size(); ++i) {
-    if (words[i] == value) offsets.push_back(i * kWordBytes);
+    if (words[i] == value) offsets.push_back(OffsetOfWord(i));
   }
   return offsets;
 }
@@ -67,7 +67,7 @@ class Calibration {
     const std::optional<uint64_t> first = driver_.IdOf(streams_[0]);
     const std::optional<uint64_t> second = driver_.IdOf(streams_[1]);
     if (!first || !second) return false;
-    for (const size_t offset :
+    for (const uint32_t offset :
          OffsetsOf(*first, TryReadWords(StructureOf(streams_[0]), kStreamBytes))) {
       layout_.id_in_stream = offset;
       if (TryReadWord(StructureOf(streams_[1]) + offset) == second) return true;
@@ -81,11 +81,12 @@ class Calibration {
     const Words stream = TryReadWords(StructureOf(streams_[0]), kStreamBytes);
     for (size_t field = 0; field < stream.size(); ++field) {
       if (stream[field] < kPageBytes) continue;
-      const auto table = std::ranges::find_if(
-          tables_, [&](const Words& words) { return std::ranges::count(words, stream[field]) != 0; });
+      const auto table = std::ranges::find_if(tables_, [&](const Words& words) {
+        return std::ranges::count(words, stream[field]) != 0;
+      });
       if (table == tables_.end()) continue;
-      layout_.channel_in_stream = field * kWordBytes;
-      layout_.table_in_context = (table - tables_.begin()) * kWordBytes;
+      layout_.channel_in_stream = OffsetOfWord(field);
+      layout_.table_in_context = OffsetOfWord(table - tables_.begin());
       if (FindFieldsOf(stream[field])) return true;
     }
     return false;
@@ -98,12 +99,12 @@ class Calibration {
     // Before the wait, so that a word in which the driver notes finished work has not caught up.
     const Words after = TryReadWords(channel, kChannelBytes);
     if (!Wait(streams_[0])) return false;
-    const std::vector<size_t> back_pointers = OffsetsOf(StructureOf(streams_[0]), after);
+    const std::vector<uint32_t> back_pointers = OffsetsOf(StructureOf(streams_[0]), after);
     if (back_pointers.empty()) return false;
     layout_.stream_in_channel = back_pointers.front();
     for (size_t field = 0; field < std::min(before.size(), after.size()); ++field) {
       if (after[field] - before[field] != kCount) continue;
-      layout_.number_in_channel = field * kWordBytes;
+      layout_.number_in_channel = OffsetOfWord(field);
       if (FindCounterOf(channel, after)) return true;
     }
     return false;
@@ -113,8 +114,8 @@ class Calibration {
     for (size_t field = 0; field < fields.size(); ++field) {
       const Words semaphore = TryReadWords(fields[field], kSemaphoreBytes);
       for (size_t inner = 0; inner < semaphore.size(); ++inner) {
-        layout_.semaphore_in_channel = field * kWordBytes;
-        layout_.counter_in_semaphore = inner * kWordBytes;
+        layout_.semaphore_in_channel = OffsetOfWord(field);
+        layout_.counter_in_semaphore = OffsetOfWord(inner);
         if (mappings_.HasCounterAt(semaphore[inner]) && IsIdle(channel) && Holds(streams_[1], 2) &&
             Holds(streams_[0], 5)) {
           return true;

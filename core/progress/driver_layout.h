@@ -1,6 +1,6 @@
-// The driver sends each stream's work down one of a few hardware queues, called channels, and numbers
-// the work on each. As the GPU starts a piece of work, it stores that number in a counter in host
-// memory. None of this is documented, so it is found by experiment in each process.
+// The driver sends each stream's work down one of a few hardware queues, called channels, and
+// numbers the work on each. As the GPU starts a piece of work, it stores that number in a counter
+// in host memory. None of this is documented, so it is found by experiment in each process.
 #ifndef CUVET_CORE_PROGRESS_DRIVER_LAYOUT_H_
 #define CUVET_CORE_PROGRESS_DRIVER_LAYOUT_H_
 
@@ -32,13 +32,13 @@ struct DriverLayout {
   std::optional<Address> FindCounter(Address channel, const SharedMappings& mappings) const;
 
   bool is_handle_indirect = false;  // Whether a stream's handle points to a pointer to it.
-  size_t id_in_stream = 0;          // What cuStreamGetId returns.
-  size_t channel_in_stream = 0;
-  size_t table_in_context = 0;
-  size_t stream_in_channel = 0;  // The last to have enqueued work there.
-  size_t number_in_channel = 0;  // Of the latest work that was enqueued.
-  size_t semaphore_in_channel = 0;
-  size_t counter_in_semaphore = 0;
+  uint32_t id_in_stream = 0;        // What cuStreamGetId returns.
+  uint32_t channel_in_stream = 0;
+  uint32_t table_in_context = 0;
+  uint32_t stream_in_channel = 0;  // The last to have enqueued work there.
+  uint32_t number_in_channel = 0;  // Of the latest work that was enqueued.
+  uint32_t semaphore_in_channel = 0;
+  uint32_t counter_in_semaphore = 0;
 };
 
 }  // namespace cuvet

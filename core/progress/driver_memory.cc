@@ -13,7 +13,8 @@
 namespace cuvet {
 
 std::vector<uint64_t> TryReadWords(Address address, size_t bytes) {
-  if (address < kPageBytes || address % sizeof(uint64_t) != 0 || address + bytes < address) return {};
+  if (address < kPageBytes || address % sizeof(uint64_t) != 0 || address + bytes < address)
+    return {};
   // The kernel stops at the first piece that it cannot read whole.
   std::vector<iovec> pages;
   for (Address at = address; at < address + bytes; at += pages.back().iov_len) {

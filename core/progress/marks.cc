@@ -5,7 +5,8 @@
 namespace cuvet {
 namespace {
 
-// Without a backlog, marks take at most one part in so many of the time, and can save up for so long.
+// Without a backlog, marks take at most one part in so many of the time, and can save up for so
+// long.
 constexpr int kTimePerMarkTime = 50;
 constexpr std::chrono::milliseconds kLongestSaving(50);
 // An idle stream passes a mark within about 10 µs.
@@ -15,19 +16,20 @@ constexpr size_t kMostPendingNoted = 8;
 }  // namespace
 
 Position Marks::AfterLaunch(CUstream stream, const Call& call) {
+  if (pauses_ != 0) return {};
   Board* board = cache_.Get(static_cast<Address>(call.context.id),
-                            [&] { return FindOrPinBoard(stream, call.context.id); });
+                            [&] { return FindOrPinBoard(stream, call.context); });
   if (board == nullptr || board->device_address == 0) return {};
   Thread& thread = threads_.Mine();
-  Lane& lane =
-      thread.lanes[SlotOf<std::extent_v<decltype(thread.lanes)>>(static_cast<Address>(call.stream))];
-  if (lane.stream != call.stream || lane.sequence != board->sequence) {
-    lane = {call.stream, board->sequence};
+  StreamMarks& marks = thread.streams[SlotOf<std::extent_v<decltype(thread.streams)>>(
+      static_cast<Address>(call.stream))];
+  if (marks.stream != call.stream || marks.counter_id != board->counter_id) {
+    marks = {call.stream, board->counter_id};
   }
-  std::erase_if(lane.pending, [&](const PendingMark& each) { return board->IsDone(each.mark); });
+  std::erase_if(marks.pending, [&](const PendingMark& each) { return board->IsDone(each.mark); });
   const Clock::time_point start = Clock::now();
   const bool has_backlog =
-      !lane.pending.empty() && start - lane.pending.front().enqueued > kShortestBacklog;
+      !marks.pending.empty() && start - marks.pending.front().enqueued > kShortestBacklog;
   if (!has_backlog && start < thread.paid_until) return {};
 
   const uint32_t mark = Enqueue(stream, *board);
@@ -36,8 +38,8 @@ Position Marks::AfterLaunch(CUstream stream, const Call& call) {
                         (Clock::now() - start) * kTimePerMarkTime;
   }
   if (mark == 0) return {};
-  if (lane.pending.size() < kMostPendingNoted) lane.pending.push_back({mark, start});
-  return {lane.sequence, mark - 1, mark};
+  if (marks.pending.size() < kMostPendingNoted) marks.pending.push_back({mark, start});
+  return {marks.counter_id, mark - 1, mark};
 }
 
 uint32_t Marks::Enqueue(CUstream stream, Board& board) {
@@ -52,26 +54,28 @@ uint32_t Marks::Enqueue(CUstream stream, Board& board) {
   return 0;
 }
 
-Marks::Board* Marks::FindOrPinBoard(CUstream stream, ContextId context) {
-  if (context == ContextId::kNone) return nullptr;
+Marks::Board* Marks::FindOrPinBoard(CUstream stream, Context context) {
+  if (context.id == ContextId::kNone) return nullptr;
+  const Owner owner = driver_.OwnerOf(stream, context);
   Board* board = nullptr;
   {
     const std::lock_guard lock(mutex_);
-    const auto of = [&](ContextId owner) {
-      return std::ranges::find_if(boards_, [&](const auto& each) { return each->context == owner; });
+    const auto of = [&](ContextId id) {
+      return std::ranges::find_if(boards_,
+                                  [&](const auto& each) { return each->owner.context.id == id; });
     };
-    if (const auto known = of(context); known != boards_.end()) return known->get();
+    if (const auto known = of(context.id); known != boards_.end()) return known->get();
     const auto free = of(ContextId::kNone);
     board = (free != boards_.end() ? *free : boards_.emplace_back(std::make_unique<Board>())).get();
     // The marks of a context that faulted were never written.
     for (uint32_t place = 0; place < Board::kPlaces; ++place) {
       board->enqueued[place] = board->written[place].load();
     }
-    board->context = context;
-    board->sequence = next_sequence_++;
+    board->owner = owner;
+    board->counter_id = next_counter_id_++;
   }
   // Other threads' launches go unmarked meanwhile, and for good if this fails.
-  driver_.RunIn(driver_.ContextOf(stream), [&] {
+  driver_.RunIn(owner.handle, [&] {
     board->device_address = driver_.Pin(board->written, sizeof(board->written)).value_or(0);
   });
   return board;
@@ -80,20 +84,21 @@ Marks::Board* Marks::FindOrPinBoard(CUstream stream, ContextId context) {
 Reading Marks::Read(Position position) const {
   const std::lock_guard lock(mutex_);
   for (const std::unique_ptr<Board>& board : boards_) {
-    if (board->sequence != position.sequence) continue;
+    if (board->counter_id != position.counter_id) continue;
     return {board->IsDone(position.after) ? Stage::kFinished : Stage::kUnfinished};
   }
   return {};
 }
 
-void Marks::Forget(ContextId ended) {
+void Marks::Resume(absl::FunctionRef<bool(const Owner&)> has_ended) {
   const std::lock_guard lock(mutex_);
   for (const std::unique_ptr<Board>& board : boards_) {
-    if (board->context != ended) continue;
-    board->context = ContextId::kNone;
+    if (board->owner.context.id == ContextId::kNone || !has_ended(board->owner)) continue;
+    board->owner = {};
     board->device_address = 0;
     cache_.Invalidate();
   }
+  --pauses_;
 }
 
 }  // namespace cuvet

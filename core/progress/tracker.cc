@@ -16,9 +16,8 @@ void Tracker::OnContext(CUcontext context) {
     has_missed_counters_ = !layout;
     method_ = layout ? Method::kCounters : Method::kMarks;
   };
-  WithLargeStack([&] {
-    driver_.RunIn(context, [&] { layout = DriverLayout::Calibrate(context, driver_); });
-  });
+  WithLargeStack(
+      [&] { driver_.RunIn(context, [&] { layout = DriverLayout::Calibrate(context, driver_); }); });
 }
 
 Position Tracker::MarkLaunch(CUstream stream, const Call& call) {
@@ -29,13 +28,22 @@ Position Tracker::MarkLaunch(CUstream stream, const Call& call) {
   return method() == Method::kMarks ? marks_.AfterLaunch(stream, call) : Position{};
 }
 
-void Tracker::Resume(Context ended) {
-  counters_.Resume(ended);
-  if (ended.id != ContextId::kNone && ended.green == GreenId::kNone) marks_.Forget(ended.id);
+void Tracker::Resume(const EndContext& end, Context context, bool may_have_run, bool has_ended) {
+  const auto is_gone = [&](const Owner& owner) {
+    if (!may_have_run) return false;
+    // This also catches a context that cuvet did not see being made.
+    if (end.context != nullptr) return owner.handle == end.context;
+    if (context.id == ContextId::kNone) return true;
+    // Another thread may have started the primary context again by now.
+    return owner.context.id == context.id &&
+           (has_ended || owner.handle == nullptr || driver_.IdOf(owner.handle) != owner.id);
+  };
+  counters_.Resume(is_gone, may_have_run && end.green != nullptr ? context.green : GreenId::kNone);
+  marks_.Resume(is_gone);
 }
 
 Reading Tracker::Read(Position position) const {
-  if (position.sequence == 0) return {};
+  if (position.counter_id == 0) return {};
   return Marks::Owns(position) ? marks_.Read(position) : counters_.Read(position);
 }
 

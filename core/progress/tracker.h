@@ -11,7 +11,8 @@ namespace cuvet {
 
 // Gives each launch a position, by which it can later be told how far the GPU has got with it. It
 // uses the driver's counters where they can be found and keep proving right, and otherwise marks.
-class Tracker {
+// All that a launch reads of it lies in its first cache line.
+class alignas(kCacheLineBytes) Tracker {
  public:
   enum class Method : uint8_t { kNone, kCalibrating, kCounters, kMarks };
 
@@ -24,8 +25,9 @@ class Tracker {
   // Call when the program has been given a context. The first is used to look for the counters.
   void OnContext(CUcontext context);
 
-  void BeforeLaunch(const Call& call) {
-    if (method_.load(std::memory_order_acquire) == Method::kCounters) counters_.BeforeLaunch(call);
+  void BeforeLaunch(CUstream stream, const Call& call) {
+    if (method_.load(std::memory_order_acquire) == Method::kCounters)
+      counters_.BeforeLaunch(stream, call);
   }
 
   // For a launch that was not captured.
@@ -41,10 +43,14 @@ class Tracker {
     if (method() == Method::kCounters) counters_.CheckAfterWait(call, context);
   }
 
-  // Around any call that may end a context. `ended` has no id if none has ended, and a green one if
-  // only that has.
-  void Pause() { counters_.Pause(); }
-  void Resume(Context ended);
+  // Call before any call that may end a context, and then Resume.
+  void Pause() {
+    counters_.Pause();
+    marks_.Pause();
+  }
+  // `context` is the one that the call was about, if cuvet knows it. `may_have_run` is false if the
+  // call was refused, and `has_ended` is what the state makes of it.
+  void Resume(const EndContext& end, Context context, bool may_have_run, bool has_ended);
 
   Reading Read(Position position) const;
 

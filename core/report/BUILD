@@ -46,7 +46,6 @@ unity_library(
     deps = [
         ":finding",
         "//core/base:line_reader",
-        "//core/base:loaded_objects",
         "//core/base:terminal",
         "//core/base:text",
         "//core/base:threads",

@@ -36,7 +36,9 @@ std::string ExpandLogPath(std::string_view pattern) {
 }
 
 FileLog::FileLog(const Options& options, std::string status_file)
-    : path_(ExpandLogPath(options.log_file)), format_(options.log_format), status_file_(std::move(status_file)) {
+    : path_(ExpandLogPath(options.log_file)),
+      format_(options.log_format),
+      status_file_(std::move(status_file)) {
   // The program may change its directory later.
   std::error_code error;
   if (auto absolute = std::filesystem::absolute(path_, error); !error) path_ = absolute.string();

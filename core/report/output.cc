@@ -18,6 +18,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "core/base/no_cancellation.h"
 
 namespace cuvet {
 namespace {
@@ -32,7 +33,6 @@ constexpr std::chrono::microseconds kPauseForLock(200);
 class QuietWrites {
  public:
   QuietWrites() {
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
     sigset_t pending;
     sigpending(&pending);
     sigemptyset(&ours_);
@@ -47,11 +47,10 @@ class QuietWrites {
     while (sigtimedwait(&ours_, nullptr, &kNoWait) > 0) {
     }
     pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
-    pthread_setcancelstate(cancel_state_, nullptr);
   }
 
  private:
-  int cancel_state_ = 0;
+  const NoCancellation no_cancellation_;
   sigset_t ours_;
   sigset_t mask_;
 };

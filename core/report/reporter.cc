@@ -2,7 +2,6 @@
 
 #include "absl/hash/hash.h"
 #include "absl/strings/str_cat.h"
-#include "core/base/loaded_objects.h"
 #include "core/base/thread_stack.h"
 
 namespace cuvet {
@@ -20,8 +19,7 @@ Reporter::Reporter(const Options& options, const TraceDepot& traces, Host& host,
 }
 
 Reporter::Verdict Reporter::Judge(const Finding& finding, const Trace& trace) {
-  const size_t key = 
-      absl::HashOf(finding.rule, finding.severity, finding.kernel, trace, UnloadCount());
+  const size_t key = absl::HashOf(finding.rule, finding.severity, finding.kernel, trace);
   if (const auto known = verdicts_.find(key); known != verdicts_.end()) return known->second;
   if (verdicts_.size() >= kMaxVerdicts) verdicts_.clear();
   Verdict verdict;

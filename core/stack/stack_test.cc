@@ -213,7 +213,9 @@ int a_variable[7];
 TEST(Symbolizer, NamesFunctionsAndVariables) {
   Symbolizer symbolizer;
   Recurse(0, 16, [&](Frame frame) {
-    const std::vector<SourceFrame> frames = symbolizer.Resolve({frame.pc, 0x1234});
+    const LoadedObject program = LoadedObjects().front();
+    const std::vector<SourceFrame> frames =
+        symbolizer.Resolve({frame.pc, 0x1234}, std::array{&program});
     ASSERT_GE(frames.size(), 2U);
     EXPECT_TRUE(frames.front().function.ends_with("Recurse")) << frames.front().function;
     EXPECT_EQ(LocationOf(frames.back()), "0x1233");

@@ -98,19 +98,20 @@ void* Symbolizer::TablesOf(const LoadedObject& object) {
   return entry->second;
 }
 
-std::vector<SourceFrame> Symbolizer::Resolve(const std::vector<Address>& return_addresses) {
-  const std::vector<LoadedObject> loaded = LoadedObjects();
+std::vector<SourceFrame> Symbolizer::Resolve(const std::vector<Address>& return_addresses,
+                                             std::span<const LoadedObject* const> objects) {
   const std::lock_guard lock(mutex_);
   std::vector<SourceFrame> frames;
   WithLargeStack([&] {
     for (const Address return_address : return_addresses) {
       const Address pc = return_address - 1;  // The return address may lie on the next line.
-      const auto object = std::ranges::find_if(
-          loaded, [&](const LoadedObject& candidate) { return candidate.Contains(pc); });
-      if (object == loaded.end()) {
+      const auto found = std::ranges::find_if(
+          objects, [&](const LoadedObject* candidate) { return candidate->Contains(pc); });
+      if (found == objects.end()) {
         frames.push_back({.offset = pc});
         continue;
       }
+      const LoadedObject* object = *found;
       const size_t first = frames.size();
       AppendFramesAt(TablesOf(*object), pc - object->bias, frames);
       for (size_t i = first; i < frames.size(); ++i) {

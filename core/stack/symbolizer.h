@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -32,8 +33,9 @@ struct Variable {
 // Reads the symbols and debug information of each of the process's files once, when first needed.
 class Symbolizer {
  public:
-  // Innermost first; an inlined call adds a frame.
-  std::vector<SourceFrame> Resolve(const std::vector<Address>& return_addresses);
+  // Innermost first; an inlined call adds a frame. The objects need not be loaded any more.
+  std::vector<SourceFrame> Resolve(const std::vector<Address>& return_addresses,
+                                   std::span<const LoadedObject* const> objects);
 
   std::optional<Variable> VariableAt(Address address);
 

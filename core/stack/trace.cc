@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "core/base/exported_symbols.h"
 #include "core/stack/known_stacks.h"
 #include "core/stack/python_stack.h"
 
@@ -25,7 +26,7 @@ void NameThread(Trace& trace) {
 [[gnu::always_inline]] inline uint64_t SeedOf(std::string_view api, Frame origin, bool with_python,
                                               const PythonStack::Fingerprint& python) {
   const uint64_t name = reinterpret_cast<Address>(api.data()) ^ (api.size() << 48);
-  return Mix(Mix(0, name, origin.pc), with_python ? ~python.hash : 0);
+  return Mix(Mix(UnloadCount(), name, origin.pc), with_python ? ~python.hash : 0);
 }
 
 [[gnu::always_inline]] inline uint64_t ShapeKeyOf(Frame origin, Address hint) {
@@ -138,6 +139,7 @@ TraceId TraceDepot::Identify(std::string_view api, Frame origin, std::span<const
 Trace TraceDepot::Describe(std::string_view api, std::span<const Address> pcs,
                            const PythonStack& python) const {
   Trace trace{api, {pcs.begin(), pcs.end()}};
+  AddObjects(trace);
   if (!python.has_interpreter()) return trace;
   std::vector<PythonFrame> frames = python.Read();
   if (frames.empty()) NameThread(trace);
@@ -150,6 +152,29 @@ Trace TraceDepot::Describe(std::string_view api, std::span<const Address> pcs,
     trace.python.push_back(&*python_frames_.insert(std::move(frame)).first);
   }
   return trace;
+}
+
+void TraceDepot::AddObjects(Trace& trace) const {
+  const uint64_t changes = LoaderChanges();
+  std::unique_lock lock(mutex_);
+  if (changes != loader_changes_) {
+    lock.unlock();
+    const std::vector<LoadedObject> loaded = LoadedObjects();
+    lock.lock();
+    loaded_.clear();
+    for (const LoadedObject& object : loaded) {
+      loaded_.push_back(
+          &objects_.try_emplace({object.path, object.begin, object.end}, object).first->second);
+    }
+    loader_changes_ = changes;
+  }
+  for (const Address pc : trace.pcs) {
+    const auto has_pc = [&](const LoadedObject* object) { return object->Contains(pc - 1); };
+    if (std::ranges::any_of(trace.objects, has_pc)) continue;
+    if (const auto object = std::ranges::find_if(loaded_, has_pc); object != loaded_.end()) {
+      trace.objects.push_back(*object);
+    }
+  }
 }
 
 TraceId TraceDepot::Keep(Trace trace) {

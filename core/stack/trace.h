@@ -3,14 +3,17 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <mutex>
 #include <set>
 #include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "core/base/loaded_objects.h"
 #include "core/base/processor.h"
 #include "core/stack/unwinder.h"
 
@@ -34,6 +37,8 @@ struct Trace {
   std::string_view api;  // Of static storage.
   std::vector<Address> pcs;
   std::vector<const PythonFrame*> python;  // The depot keeps each distinct frame once.
+  // Those that the pcs were in, which may have been unloaded since. The depot keeps these too.
+  std::vector<const LoadedObject*> objects;
   // Only in a Python process, where no Python frame says what the thread was doing.
   int thread_id = 0;
   std::string thread_name;
@@ -42,8 +47,8 @@ struct Trace {
 
   template <typename Hash>
   friend Hash AbslHashValue(Hash hash, const Trace& trace) {
-    return Hash::combine(std::move(hash), trace.api, trace.pcs, trace.python, trace.thread_id,
-                         trace.thread_name);
+    return Hash::combine(std::move(hash), trace.api, trace.pcs, trace.python, trace.objects,
+                         trace.thread_id, trace.thread_name);
   }
 };
 
@@ -94,6 +99,7 @@ class TraceDepot {
                    uint64_t hash_of_pcs, bool with_python);
   Trace Describe(std::string_view api, std::span<const Address> pcs,
                  const PythonStack& python) const;
+  void AddObjects(Trace& trace) const;
   TraceId Keep(Trace trace);
 
   PerThread<StackShapes> shapes_;
@@ -101,6 +107,10 @@ class TraceDepot {
   Unwinder unwinder_;
   mutable std::mutex mutex_;
   mutable std::set<PythonFrame> python_frames_;
+  mutable std::map<std::tuple<std::string, Address, Address>, LoadedObject>
+      objects_;  // By path and range.
+  mutable std::vector<const LoadedObject*> loaded_;
+  mutable uint64_t loader_changes_ = 0;  // As of loaded_.
   std::deque<Trace> traces_ = {Trace{}};
   absl::flat_hash_map<Key, TraceId> ids_;  // The keys point into traces_.
 };

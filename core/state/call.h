@@ -9,9 +9,10 @@
 
 namespace cuvet {
 
-// Where a launch stands in a sequence whose progress the host can read, even after a fault.
+// A launch's place on a counter that the GPU advances, and that the host can read even after a
+// fault.
 struct Position {
-  uint32_t sequence = 0;  // Zero if the launch has no position.
+  uint32_t counter_id = 0;  // Zero if the launch has no position.
   // The launch has one of the numbers above `before`, up to and including `after`.
   uint32_t before = 0;
   uint32_t after = 0;
@@ -38,6 +39,7 @@ struct Call {
   const Kernel* kernel = nullptr;  // Of a launch.
   uint64_t subject = 0;            // The id of what is to be freed or destroyed.
   Ticks started = 0;
+  bool keeps_context = false;  // Of a cuCtxDetach that only gives back a reference.
 
   // From the dispatcher.
   Position position;  // Of a launch that has been made.

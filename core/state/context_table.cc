@@ -7,7 +7,8 @@ namespace cuvet {
 Context ContextTable::FindUncached(CUcontext handle) const {
   if (handle == nullptr) return {};
   if (const Context created = FindCreated(handle); created.id != ContextId::kNone) return created;
-  if (const Context green = FindGreenByAnyHandle(handle); green.id != ContextId::kNone) return green;
+  if (const Context green = FindGreenByAnyHandle(handle); green.id != ContextId::kNone)
+    return green;
   const std::optional<int> device = driver_.DeviceOf(handle);
   return device ? Primary(*device) : Context{};
 }
@@ -29,6 +30,15 @@ Context ContextTable::Primary(int device) const {
   ContextId& id = primary_[device];
   if (id == ContextId::kNone) id = ContextId{++last_id_};
   return {id, device};
+}
+
+std::vector<Context> ContextTable::All() const {
+  const ReadLock lock(mutex_);
+  std::vector<Context> all;
+  all.reserve(created_.size() + primary_.size());
+  for (const auto& [handle, context] : created_) all.push_back(context);
+  for (const auto& [device, id] : primary_) all.push_back({id, device});
+  return all;
 }
 
 void ContextTable::AddCreated(CUcontext handle, int device) {
@@ -72,7 +82,9 @@ bool ContextTable::Detach(ContextId context) {
 
 void ContextTable::AddGreen(CUgreenCtx handle, int device) {
   const WriteLock lock(mutex_);
-  const auto is_taken = [&](const auto& entry) { return entry.second.green == GreenId{last_green_}; };
+  const auto is_taken = [&](const auto& entry) {
+    return entry.second.green == GreenId{last_green_};
+  };
   do {
     ++last_green_;
   } while (last_green_ == 0 || std::ranges::any_of(greens_, is_taken));

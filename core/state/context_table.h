@@ -2,6 +2,7 @@
 #define CUVET_CORE_STATE_CONTEXT_TABLE_H_
 
 #include <utility>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
@@ -23,6 +24,9 @@ class ContextTable {
     return cached.id != ContextId::kNone || handle == nullptr ? cached : FindRevived(handle);
   }
   Context Primary(int device) const;
+
+  // All that are alive, without their green contexts.
+  std::vector<Context> All() const;
 
   void AddCreated(CUcontext handle, int device);
   // None if cuCtxCreate did not make `handle`.

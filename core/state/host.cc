@@ -14,7 +14,7 @@ std::optional<Variable> ThisProcess::VariableAt(Address address) {
 }
 
 CallSite ThisProcess::SiteOf(const Trace& trace, std::string_view kernel) {
-  CallSite site = MakeCallSite(trace.api, symbolizer_.Resolve(trace.pcs), kernel);
+  CallSite site = MakeCallSite(trace.api, symbolizer_.Resolve(trace.pcs, trace.objects), kernel);
   MergePython(trace, site);
   return site;
 }

@@ -151,6 +151,17 @@ void LaunchHistory::ForEachStream(ContextId context,
   });
 }
 
+Ticks LaunchHistory::Horizon() const {
+  Ticks horizon = 0;
+  threads_.ForEach([&](Thread& thread) {
+    if (!thread.ring.has_wrapped()) return;
+    const std::vector<uint64_t> snapshot = thread.ring.Snapshot();
+    const std::vector<Record> records = RecordsIn(snapshot);
+    horizon = std::max(horizon, records.empty() ? Now() : records.front().trailer.time);
+  });
+  return horizon;
+}
+
 bool LaunchHistory::empty() const {
   bool is_empty = true;
   threads_.ForEach([&](const Thread&) { is_empty = false; });

@@ -46,6 +46,8 @@ class LaunchHistory {
   std::vector<PastLaunch> In(ContextId context) const;
   // Visits streams with the time of a launch on each, which may no longer be in any ring.
   void ForEachStream(ContextId context, absl::FunctionRef<void(StreamId, Ticks)> visit) const;
+  // A time from which no launch has been forgotten. Zero if none has.
+  Ticks Horizon() const;
   bool empty() const;
 
  private:

@@ -70,7 +70,10 @@ void State::Prepare(const EndContext& end, Call& call) {
   call.context = end.primary_of         ? contexts_.Primary(*end.primary_of)
                  : end.green != nullptr ? contexts_.FindGreen(end.green)
                                         : contexts_.FindCreated(end.context);
-  if (end.detaches && contexts_.Detach(call.context.id)) call.context = {};
+  if (end.detaches && contexts_.Detach(call.context.id)) {
+    call.context = {};
+    call.keeps_context = true;
+  }
   kernels_.ForgetHandles();
 }
 

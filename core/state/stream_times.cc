@@ -31,7 +31,8 @@ void StreamTimes::ForEach(absl::FunctionRef<void(ContextId, StreamId, Ticks)> vi
 }
 
 void StreamTimes::Absorb(const StreamTimes& other) {
-  other.ForEach([&](ContextId context, StreamId stream, Ticks time) { Advance(context, stream, time); });
+  other.ForEach(
+      [&](ContextId context, StreamId stream, Ticks time) { Advance(context, stream, time); });
 }
 
 }  // namespace cuvet

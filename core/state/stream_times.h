@@ -8,8 +8,8 @@
 
 namespace cuvet {
 
-// The latest time for each of the streams that were set most recently. One thread writes it, and any
-// may read it without holding that one up.
+// The latest time for each of the streams that were set most recently. One thread writes it, and
+// any may read it without holding that one up.
 class StreamTimes {
  public:
   void Advance(ContextId context, StreamId stream, Ticks time);

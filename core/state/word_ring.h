@@ -62,6 +62,9 @@ class WordRing {
     return copy;
   }
 
+  // Whether a snapshot may lack some of what was written.
+  bool has_wrapped() const { return written_.load() + 2 * kLargestRecord > kWords; }
+
   // Appends the records of `other`, which all have kLargestRecord words.
   void Absorb(WordRing& other) {
     const std::vector<uint64_t> words = other.Snapshot();

@@ -23,11 +23,14 @@ inline ConvertGreenContext ConvertGreen(const CUcontext* result, CUgreenCtx gree
   return {Output<"pContext">(result), result, green};
 }
 
+// The green context always ends. Its primary one does only if nothing else uses it.
 inline EndContext DestroyGreenContext(CUgreenCtx green) {
   return {.green = green, .only_if_unused = true};
 }
 
-inline EndContext DetachContext(CUcontext context) { return {.context = context, .detaches = true}; }
+inline EndContext DetachContext(CUcontext context) {
+  return {.context = context, .detaches = true};
+}
 inline EndContext DestroyContext(CUcontext context) { return {.context = context}; }
 inline EndContext ResetPrimary(CUdevice device) { return {.primary_of = device}; }
 inline EndContext ReleasePrimary(CUdevice device) {

@@ -68,6 +68,8 @@ def test_colour_needs_a_terminal_and_no_no_color(command, overrun_log):
 
 def test_the_doctor_catches_each_planted_mistake():
     done = cuvet("doctor", "--fault")
+    assert "by the driver's progress counters" in done.stdout
+    assert "by marks in their streams, since" in cuvet("doctor", FAKE_CUDA_COUNTERS=1).stdout
     assert (done.returncode, done.stdout.endswith("cuvet works here.\n")) == (0, True), done.stdout
     assert all(topic in done.stdout for topic in ("driver", "device 0", "CUPTI"))
     verdicts = re.findall(r"^.{18}(yes|no )  ", done.stdout, re.MULTILINE)

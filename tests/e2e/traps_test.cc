@@ -113,6 +113,12 @@ TEST(ChildProcess, StartsWhereNoCudaCanBeFound) {
   EXPECT_THAT(exit.err, IsEmpty());
 }
 
+TEST(StartUp, AllocatesNothingBeforeAnAllocatorIsReady) {
+  const Exit exit =
+      Execute({{"true"}, {{"LD_PRELOAD", LibraryPath() + ":" + Program("late_allocator.so")}}});
+  EXPECT_EQ(exit.status, 0) << exit.err;
+}
+
 TEST(LoaderLock, DoesNotDeadlockWithAReport) {
   const Vetted run =
       Vet({{Program("plugin_host"), Program("constructor_plugin.so")}}, "print_limit=0");

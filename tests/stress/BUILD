@@ -56,6 +56,7 @@ pytest_suite(
         "fake_cuda.tsan",
         ":libstand_in.so",
         "//shim:libcuvet.so",
+        "//tests/e2e/programs:client13.so",
         "//tests/e2e/programs:dlsym_client",
         "//tests/e2e/programs:driver_client",
         "//tests/e2e/programs:static_plugin.so",

@@ -113,3 +113,11 @@ def test_a_finding_in_a_new_library_reads_only_that_library(tmp_path):
     assert alarms(done.stderr)[0] == "copy-invalid-kind"
     growth = int(done.stdout.partition("growth=")[2].split()[0])
     assert growth < 8 << 10  # KiB, with the plug-ins themselves.
+
+
+def test_a_kept_stack_outlives_its_library(tmp_path):
+    command = program("leak_from_plugins", PROGRAMS / "client13.so", tmp_path)
+    findings = records(run(command, "leak_check=1:print_limit=0").stderr, "finding")
+    leaks = [finding["stack"][0] for finding in findings if finding["rule"] == "memory-leak"]
+    assert sorted(Path(frame["library"]).name for frame in leaks) == ["first.so", "second.so"]
+    assert all("line" in frame for frame in leaks)

@@ -77,6 +77,14 @@ def load_plugins(plugin, folder):
     os.write(1, f"growth={sizes[-1] - sizes[0]}\n".encode())
 
 
+def leak_from_plugins(plugin, folder):
+    """Each copy is unloaded before the next takes its addresses."""
+    for name in ("first", "second"):
+        library = ctypes.CDLL(shutil.copy(plugin, f"{folder}/{name}.so"))
+        library.main()
+        _ctypes.dlclose(library._handle)
+
+
 def relay_stderr():
     reader, writer = os.pipe()
     os.dup2(writer, 2)

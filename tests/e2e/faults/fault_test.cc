@@ -28,9 +28,9 @@ const std::string kOnlyFaults = "disable=launch-misaligned-argument:";
 Command Take(const std::string& steps, const std::string& settings = "",
              const std::string& program = "program") {
   Command command = {Split(steps, " ")};
-  command.argv.insert(command.argv.begin(),
-                      Absolute(OnRealGpu() ? "bin/faults_" + program
-                                           : "tests/e2e/faults/" + program + "_on_fake"));
+  command.argv.insert(
+      command.argv.begin(),
+      Absolute(OnRealGpu() ? "bin/faults_" + program : "tests/e2e/faults/" + program + "_on_fake"));
   for (const std::string& setting : Split(settings, " ")) {
     const std::vector<std::string> sides = Split(setting, "=");
     command.environment[sides.at(0)] = sides.at(1);
@@ -55,11 +55,14 @@ struct Fault : Vetted {
     return {name, file + line};
   }
 
-  bool NamesALaunch() const { return finding.message.find("cannot be proved") == std::string::npos; }
+  bool NamesALaunch() const {
+    return finding.message.find("cannot be proved") == std::string::npos;
+  }
 
   std::vector<Finding::Related> Candidates() const {
     std::vector<Finding::Related> candidates = finding.related;
-    std::erase_if(candidates, [](const auto& call) { return !call.message.starts_with("candidate"); });
+    std::erase_if(candidates,
+                  [](const auto& call) { return !call.message.starts_with("candidate"); });
     return candidates;
   }
 
@@ -76,7 +79,8 @@ struct Fault : Vetted {
     if (NamesALaunch()) {
       ExpectNamed("");
     } else {
-      EXPECT_THAT(Candidates(), Contains(Field(&Finding::Related::places, Contains(place)))) << finding;
+      EXPECT_THAT(Candidates(), Contains(Field(&Finding::Related::places, Contains(place))))
+          << finding;
     }
   }
 
@@ -107,7 +111,8 @@ std::vector<std::string> AssertionsIn(const std::string& err) {
 }
 
 TEST(Fault, GoesAsItDoesWithoutCuvet) {
-  for (const std::string kind : {"load", "store", "misaligned", "assert_in_warps", "trap", "shared"}) {
+  for (const std::string kind :
+       {"load", "store", "misaligned", "assert_in_warps", "trap", "shared"}) {
     if (kind == "shared" && !OnRealGpu()) continue;  // The fake has no shared memory.
     SCOPED_TRACE(kind);
     const Command command =
@@ -151,7 +156,8 @@ TEST(Fault, IsFoundOnEveryKindOfStream) {
   for (const std::string steps :
        {"start default_stream", "start per_thread_stream", "start green", "own_context start",
         "start default_stream correct reset start default_stream", "start crowd",
-        "start correct retain release correct", "start other_green wait destroy_other_green other_stream",
+        "start correct retain release correct",
+        "start other_green wait destroy_other_green other_stream",
         "own_context start attach detach correct detach own_context start default_stream"}) {
     SCOPED_TRACE(steps);
     Fault(Take(steps + " among_others wait")).ExpectNamed();
@@ -196,11 +202,17 @@ TEST(Fault, OnOneOfTwoBusyStreamsLeavesTwoCandidates) {
   Fault(Take("start correct other_stream assert wait")).ExpectLikely();
 }
 
+TEST(Fault, MayBeOfAnotherContextThanTheOneThatReturnsIt) {
+  const Fault fault(Take("start correct own_context start store wait"));
+  EXPECT_EQ(fault.Candidates().size(), 2U) << fault.finding;
+  fault.ExpectNoWrongLaunch();
+}
+
 TEST(Fault, IsNotCertainWhileAForgottenLaunchMayBeRunning) {
-  const Fault fault(Take("start outlast store wait"));
+  const Fault fault(Take("start correct other_stream outlast store wait"));
   EXPECT_THAT(fault.finding.message, HasSubstr("no longer remembers"));
   EXPECT_FALSE(fault.NamesALaunch());
-  Fault(Take("start outlast wait store wait")).ExpectNamed();
+  Fault(Take("start correct other_stream outlast wait store wait")).ExpectNamed();
 }
 
 TEST(Fault, InAGraphIsBlamedOnItsReplay) {
@@ -252,9 +264,10 @@ TEST(Fault, WithoutAttributionNamesNoLaunchOnWeakEvidence) {
 
 TEST(Assertion, IsShownWithItsLineAndThread) {
   const Fault fault(Take("start assert_in_warps wait"));
-  EXPECT_THAT(fault.ExpectNamed().finding.message,
-              AllOf(HasSubstr(OnRealGpu() ? "at program.cu:20, in thread" : "at fake.cu:7, in thread"),
-                    HasSubstr(OnRealGpu() ? "is `value == 0`" : "is `false`")));
+  EXPECT_THAT(
+      fault.ExpectNamed().finding.message,
+      AllOf(HasSubstr(OnRealGpu() ? "at program.cu:20, in thread" : "at fake.cu:7, in thread"),
+            HasSubstr(OnRealGpu() ? "is `value == 0`" : "is `false`")));
 }
 
 TEST(Assertion, IsNotReadWithoutPatching) {
@@ -275,7 +288,7 @@ TEST_F(OnFake, MarksTakeOverFromCountersThatAreMissingOrWrong) {
     std::string steps;
     const char* why;
   } ways[] = {{"1", "start", "were not found"},
-              {"2", "start crowd wait", "disagreed"},
+              {"2", "start outlast wait", "disagreed"},
               {"3", "start correct wait correct wait correct wait", "disagreed"}};
   for (const auto& [counters, steps, why] : ways) {
     const Fault fault(Take(steps + " among_others wait", "FAKE_CUDA_COUNTERS=" + counters));
@@ -290,9 +303,10 @@ TEST_F(OnFake, CountersThatContradictOneWaitNameNoLaunch) {
 
 TEST_F(OnFake, AnUntriedGpuGetsLikelyAndTheNeighbours) {
   const Fault fault(Take("start among_others wait", "FAKE_CUDA_COMPUTE_MAJOR=12"));
-  EXPECT_THAT(fault.ExpectLikely().finding.record,
-              AllOf(HasSubstr("not tried on this GPU"), HasSubstr("just before it on its stream: Load"),
-                    HasSubstr("just after it on its stream: Load")));
+  EXPECT_THAT(
+      fault.ExpectLikely().finding.record,
+      AllOf(HasSubstr("not tried on this GPU"), HasSubstr("just before it on its stream: Load"),
+            HasSubstr("just after it on its stream: Load")));
 }
 
 TEST_F(OnFake, TheUsersCoreDumpsClearNoLaunch) {
@@ -302,8 +316,30 @@ TEST_F(OnFake, TheUsersCoreDumpsClearNoLaunch) {
 }
 
 TEST_F(OnFake, EachDeviceHasItsOwnCounters) {
-  Fault(Take("start correct next_device start default_stream among_others wait", "FAKE_CUDA_DEVICES=2"))
+  Fault(Take("start next_device start default_stream among_others wait", "FAKE_CUDA_DEVICES=2"))
       .ExpectNamed();
+}
+
+TEST_F(OnFake, AForgottenCulpritLeavesOthersUnnamed) {
+  const Fault fault(Take("start store outlast_elsewhere correct wait"));
+  EXPECT_THAT(fault.finding.message, HasSubstr("no longer remembers"));
+  EXPECT_EQ(fault.finding.kernel, "");
+}
+
+TEST(Fault, IsFoundAfterAContextCameOrWentUnseen) {
+  for (const char* options : {"", "attribution=marks"}) {
+    for (const std::string steps :
+         {"unseen_context start destroy", "default_stream correct reset_unseen wait",
+          "reset_unseen release"}) {
+      SCOPED_TRACE(steps);
+      Fault(Take("start " + steps + " start default_stream among_others wait"), options)
+          .ExpectNoWrongLaunch();
+    }
+  }
+}
+
+TEST_F(OnFake, AFaultReachesAThreadThatIsBeingCancelled) {
+  EXPECT_EQ(Fault(Take("start store wait_cancelled")).out, "wait_cancelled=700\n");
 }
 
 TEST_F(OnFake, AFaultOfTheHardwareBlamesNoKernel) {
@@ -336,12 +372,14 @@ TEST(Hang, NamesTheLaunchThatIsRunning) {
   EXPECT_EQ(finding.api, "cudaStreamSynchronize");
   EXPECT_EQ(finding.kernel, "Sleep");
   EXPECT_THAT(finding.functions, Contains(HasSubstr("WaitThroughEvent")));
-  EXPECT_THAT(finding.message, AllOf(HasSubstr("Sleep is running"), HasSubstr("1 launch has yet to")));
-  EXPECT_THAT(finding.record, AllOf(HasSubstr("running: Sleep, on stream"), Not(HasSubstr("Store"))));
+  EXPECT_THAT(finding.message,
+              AllOf(HasSubstr("Sleep is running"), HasSubstr("1 launch has yet to")));
+  EXPECT_THAT(finding.record,
+              AllOf(HasSubstr("running: Sleep, on stream"), Not(HasSubstr("Store"))));
 }
 
-// Returns the share of the runs that named the launch. The fake faults only on the first two kinds of
-// the six, which pass null.
+// Returns the share of the runs that named the launch. The fake faults only on the first two kinds
+// of the six, which pass null.
 double RunPlanted(int seeds, size_t streams, const std::string& options = "") {
   int runs = 0;
   int named = 0;

@@ -1,6 +1,6 @@
-// Plants one fault among 1,000 launches of three kernels from twelve lines, and prints the result of
-// waiting for them. The seed's remainder by 6 chooses the kind of fault.
-// Usage: planted SEED STREAMS
+// Plants one fault among 1,000 launches of three kernels from twelve lines, and prints the result
+// of waiting for them. The seed's remainder by 6 chooses the kind of fault. Usage: planted SEED
+// STREAMS
 #include <random>
 #include <vector>
 

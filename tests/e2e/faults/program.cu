@@ -149,10 +149,43 @@ void Crowd() {
   for (const cudaStream_t each : streams) WaitForEventOf(each, stream);
 }
 
-// A launch on another stream, and then more on this one than the history holds.
-void Outlast() {
-  Correct(NewStream());
-  for (int i = 0; i < 30'000; ++i) Correct(stream);
+// More launches than the history holds.
+void Outlast(cudaStream_t on) {
+  for (int i = 0; i < 30'000; ++i) Correct(on);
+}
+
+void* FindPastCuvet(const char* name) {
+  const auto look_up =
+      reinterpret_cast<decltype(&dlsym)>(dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5"));
+  return look_up(dlopen("libcuda.so.1", RTLD_NOW), name);
+}
+
+// Stands for the calls that make a context and that cuvet does not follow, such as cuGLCtxCreate.
+void MakeUnseenContext() {
+  void* create = FindPastCuvet("cuCtxCreate_v2");
+  CUcontext context = nullptr;
+  reinterpret_cast<CUresult (*)(CUcontext*, unsigned, CUdevice)>(create)(&context, 0, 0);
+}
+
+// As a library does that was loaded with RTLD_DEEPBIND.
+void ResetUnseen() {
+  reinterpret_cast<CUresult (*)(CUdevice)>(FindPastCuvet("cuDevicePrimaryCtxReset_v2"))(0);
+  CUcontext context = nullptr;
+  cuDevicePrimaryCtxRetain(&context, 0);
+}
+
+void* ReturnWhenCancelled(void* status) {
+  pthread_cancel(pthread_self());
+  *static_cast<int*>(status) = cudaStreamSynchronize(stream);
+  return nullptr;
+}
+
+int WaitWhileCancelled() {
+  int status = -1;
+  pthread_t thread;
+  pthread_create(&thread, nullptr, ReturnWhenCancelled, &status);
+  pthread_join(thread, nullptr);
+  return status;
 }
 
 CUgreenCtx NewGreenContext() {
@@ -267,7 +300,10 @@ constexpr struct {
     {"fill", [] { cudaMemsetAsync(good, 0, 64, stream); }},
     {"behind", QueueWorkBehind},
     {"crowd", Crowd},
-    {"outlast", Outlast},
+    {"outlast", [] { Outlast(stream); }},
+    {"outlast_elsewhere", [] { Outlast(NewStream()); }},
+    {"unseen_context", MakeUnseenContext},
+    {"reset_unseen", ResetUnseen},
     {"own_context",
      [] {
        CUcontext context = nullptr;
@@ -277,6 +313,7 @@ constexpr struct {
     {"green", [] { UseGreenStream(NewGreenContext()); }},
     {"other_green", UseOtherGreen},
     {"next_device", [] { cudaSetDevice(1); }},
+    {"first_device", [] { cudaSetDevice(0); }},
     {"default_stream", [] { stream = nullptr; }},
     {"per_thread_stream", [] { stream = cudaStreamPerThread; }},
     {"blocking_stream", [] { stream = NewStream(cudaStreamDefault); }},
@@ -292,7 +329,9 @@ constexpr struct {
     {"wait", []() -> int { return cudaDeviceSynchronize(); }},
     {"wait_stream", []() -> int { return cudaStreamSynchronize(stream); }},
     {"wait_event", WaitForEvent},
-    {"wait_on_small_stack", [] { return OnSmallStack([]() -> int { return cudaStreamSynchronize(stream); }); }},
+    {"wait_on_small_stack",
+     [] { return OnSmallStack([]() -> int { return cudaStreamSynchronize(stream); }); }},
+    {"wait_cancelled", WaitWhileCancelled},
     {"wait_threads", WaitInThreads},
     {"wait_through_event", WaitThroughEvent},
     {"wait_other_green", WaitForOtherGreen},

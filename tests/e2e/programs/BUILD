@@ -115,6 +115,17 @@ STEPS = {
     deps = libraries,
 ) for name, (source, libraries) in PROGRAMS.items()]
 
+# Without libstdc++, whose constructor would call it too early.
+cc_binary(
+    name = "late_allocator.so",
+    srcs = ["late_allocator.cc"],
+    linkopts = [
+        "-ldl",
+        "-static-libstdc++",
+    ],
+    linkshared = True,
+)
+
 # The first stays loaded once its plug-in has gone.
 [cc_binary(
     name = "libcudart-%d.so" % number,
@@ -215,6 +226,7 @@ filegroup(
     name = "programs",
     srcs = PROGRAMS.keys() + STEPS.keys() + [
         "empty_grid_static12",
+        "late_allocator.so",
         "libcudart-1.so",
         "libcudart-2.so",
         "steps_asan",

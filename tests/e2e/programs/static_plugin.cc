@@ -1,5 +1,6 @@
-// A plug-in with a static runtime, which rejects its second call. It also tells whether the runtime's
-// code changed once any of the plug-in's had run, and so while a thread could have been in it.
+// A plug-in with a static runtime, which rejects its second call. It also tells whether the
+// runtime's code changed once any of the plug-in's had run, and so while a thread could have been
+// in it.
 #include <cuda_runtime_api.h>
 
 #include <cstdio>

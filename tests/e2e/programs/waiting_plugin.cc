@@ -1,5 +1,5 @@
-// Its constructor, which holds the loader's lock, waits for another thread to make the process's first
-// calls of some functions.
+// Its constructor, which holds the loader's lock, waits for another thread to make the process's
+// first calls of some functions.
 #include <cuda_runtime_api.h>
 #include <pthread.h>
 

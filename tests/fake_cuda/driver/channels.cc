@@ -75,8 +75,9 @@ ChannelTable* NewChannelTable() {
 }
 
 void DeleteChannelTable(ChannelTable* table) {
-  munmap(table->counters, kCounterPageBytes);
-  munmap(table, sizeof(ChannelTable));
+  constexpr int kInPlace = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
+  mmap(table->counters, kCounterPageBytes, PROT_NONE, kInPlace, -1, 0);
+  mmap(table, sizeof(ChannelTable), PROT_NONE, kInPlace, -1, 0);
 }
 
 uint64_t IdOf(StreamState& stream) {
@@ -99,7 +100,8 @@ void NumberWork(ChannelTable& table, StreamState& stream, bool starts, bool is_l
   ++channel.pushes;
   ++channel.number;
   if (is_launch && GetMachine().counters == Machine::kStuckCounters) return;
-  if (starts && !channel.is_held) *channel.semaphore->counter = static_cast<uint32_t>(channel.number);
+  if (starts && !channel.is_held)
+    *channel.semaphore->counter = static_cast<uint32_t>(channel.number);
 }
 
 void HoldChannel(StreamState& stream) { stream.channel->is_held = true; }

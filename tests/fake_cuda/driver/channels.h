@@ -17,7 +17,7 @@ struct StreamState {
   Channel* channel = nullptr;
 };
 
-// Its memory is unmapped when it is deleted, so that a stale read crashes.
+// Its addresses stay inaccessible once it is deleted, so that a stale read crashes.
 ChannelTable* NewChannelTable();
 void DeleteChannelTable(ChannelTable* table);
 

@@ -30,7 +30,8 @@ struct Machine {
   bool no_work;             // FAKE_CUDA_NO_WORK, default 0: launches and copies just succeed.
   Counters counters;        // FAKE_CUDA_COUNTERS, default 0.
   int compute_major;        // FAKE_CUDA_COMPUTE_MAJOR, default 9.
-  // FAKE_CUDA_FAULTS_SHOW_AT_ONCE, default 0: the next call returns a fault, whether it waits or not.
+  // FAKE_CUDA_FAULTS_SHOW_AT_ONCE, default 0: the next call returns a fault, whether it waits or
+  // not.
   bool faults_show_at_once;
   int hardware_error;   // FAKE_CUDA_HARDWARE_ERROR, default 0: replaces a kernel's fault.
   bool launches_block;  // CUDA_LAUNCH_BLOCKING, default 0.

@@ -17,7 +17,7 @@ struct Capture;
 // The atomic members are read without the lock.
 struct CUstream_st {
   fake_cuda::driver::StreamState* state = &own_state;  // The real handle is only this pointer.
-  std::atomic<CUcontext> context = nullptr;  // Null while destroyed.
+  std::atomic<CUcontext> context = nullptr;            // Null while destroyed.
   std::atomic<unsigned> flags = 0;
   std::atomic<CUstreamCaptureStatus> capture_status = CU_STREAM_CAPTURE_STATUS_NONE;
   fake_cuda::driver::Capture* capture = nullptr;
