@@ -79,6 +79,9 @@ Position ChannelCounters::FindPosition(Thread& thread, CUstream stream, const Ca
     thread.numbers = {{cursor.counter_id, cursor.before}};
     thread.owner_id = driver_.OwnerOf(stream, call.context).id;
   }
+  if (cursor.structure == 0 && !IsDefaultStream(call.stream)) {
+    cursor.structure = layout_.StructureOf(stream).value_or(0);
+  }
   Position position;
   if (cursor.structure != 0) {
     position = PlaceOn(thread, [&](const Channel& channel) {

@@ -49,10 +49,7 @@ class Calibration {
   }
 
  private:
-  Address StructureOf(CUstream stream) const {
-    const auto handle = reinterpret_cast<Address>(stream);
-    return layout_.is_handle_indirect ? TryReadWord(handle).value_or(0) : handle;
-  }
+  Address StructureOf(CUstream stream) const { return layout_.StructureOf(stream).value_or(0); }
 
   bool RunEmptyWork(CUstream stream, int count) {
     has_failed_ = has_failed_ || !driver_.EnqueueEmptyWork(stream, count);
@@ -168,14 +165,18 @@ std::optional<DriverLayout> DriverLayout::Calibrate(CUcontext context, ProgressD
   return Calibration(context, streams, driver).Run();
 }
 
+std::optional<Address> DriverLayout::StructureOf(CUstream handle) const {
+  const auto address = reinterpret_cast<Address>(handle);
+  return is_handle_indirect ? TryReadWord(address) : address;
+}
+
 std::optional<Address> DriverLayout::FindStream(CUstream handle, ProgressDriver& driver) const {
   const std::optional<uint64_t> id = driver.IdOf(handle);
   const auto is_it = [&](std::optional<Address> stream) {
     return id && stream && TryReadWord(*stream + id_in_stream) == id;
   };
   if (handle != nullptr && handle != CU_STREAM_LEGACY && handle != CU_STREAM_PER_THREAD) {
-    const auto address = reinterpret_cast<Address>(handle);
-    const std::optional<Address> stream = is_handle_indirect ? TryReadWord(address) : address;
+    const std::optional<Address> stream = StructureOf(handle);
     return is_it(stream) ? stream : std::nullopt;
   }
   for (const Address channel : ReadTable(handle, driver)) {

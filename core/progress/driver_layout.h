@@ -24,7 +24,9 @@ struct DriverLayout {
 
   // None of these can crash, whatever it is given. Each is empty if what it finds does not fit.
 
-  // The structure behind a stream's handle. A default stream is found through its channel, so it
+  // The structure behind the handle of a stream that the program has created, without any check.
+  std::optional<Address> StructureOf(CUstream handle) const;
+  // The structure behind any stream's handle. A default stream is found through its channel, so it
   // must be the last to have used one.
   std::optional<Address> FindStream(CUstream handle, ProgressDriver& driver) const;
   // The pointers in the table of the stream's context, among which are its channels.
