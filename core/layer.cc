@@ -1,5 +1,6 @@
 #include "core/layer.h"
 
+#include <chrono>
 #include <csignal>
 #include <cstdlib>
 
@@ -8,9 +9,6 @@
 
 namespace cuvet {
 namespace {
-
-// Allocators retry after running out, and each note costs a walk over every allocation.
-constexpr std::chrono::seconds kOutOfMemoryInterval(10);
 
 // Answers that programs ask for on purpose, whatever the call.
 bool IsOrdinaryAnswer(Status status) {
@@ -44,7 +42,8 @@ Layer::Layer(Options options, Driver& driver, Actions& actions, Host& host, Log&
       order_(options_.stream_order ? std::make_unique<OrderChecker>(state_) : nullptr),
       repairer_(options_.repair ? std::make_unique<Repairer>(actions, state_, reporter_) : nullptr),
       launches_block_(Environment("CUDA_LAUNCH_BLOCKING") == "1"),
-      faults_(state_, postmortem, tracker_, std::bind_front(&Layer::ReportAlone, this)) {
+      faults_(state_, postmortem, tracker_, std::bind_front(&Layer::ReportAlone, this)),
+      failure_notes_(host) {
   if (options_.guard && guard_driver != nullptr) {
     const Heap::Settings settings = {size_t{options_.guard_budget} << 20, options_.guard_pages};
     guard_ = std::make_unique<Guard>(*guard_driver, state_, settings,
@@ -234,13 +233,24 @@ void Layer::ReportAlone(const Finding& finding) {
   Report(finding, unrelated);
 }
 
-bool Layer::IsOutOfMemoryNoteDue() {
-  if (options_.disabled[static_cast<size_t>(Rule::kOutOfMemory)]) return false;
-  const auto now = std::chrono::steady_clock::now();
-  const std::lock_guard lock(mutex_);
-  if (last_out_of_memory_ && now - *last_out_of_memory_ < kOutOfMemoryInterval) return false;
-  last_out_of_memory_ = now;
-  return true;
+void Layer::ReportFailure(Finding finding, Call& call) {
+  Verdict verdict = std::move(finding);
+  if (verdict->rule == Rule::kApiError) {
+    if (!reporter_.IsEnabled(Rule::kApiError)) return;
+    verdict = failure_notes_.ShowOrHold(*std::move(verdict),
+                                        state_.traces().Capture(call.api, call.origin));
+  }
+  if (verdict) Report(*verdict, call);
+}
+
+void Layer::NoteOutOfMemory(Demand demand, Call& call) {
+  // The runtime's failure only repeats the driver's.
+  if (!reporter_.IsEnabled(Rule::kOutOfMemory) || call.outermost().has_finding) return;
+  const Verdict note = failure_notes_.OnOutOfMemory(
+      state_.traces().Capture(call.api, call.origin), state_.memory().table().added(),
+      [&] { return ExplainOutOfMemory(demand.bytes, demand.on_host, call, state_); });
+  if (note) Report(*note, call);
+  call.outermost().has_finding = true;
 }
 
 void Layer::ReportLeaks(std::optional<ContextId> context) {
@@ -260,6 +270,9 @@ void Layer::BeforeDriverExits() {
 
 int Layer::Finish(int exit_status) {
   if (options_.leak_check) ReportLeaks(std::nullopt);
+  if (exit_status != 0 || has_error_) {
+    for (const Finding& note : failure_notes_.TakeHeld()) ReportAlone(note);
+  }
   uint64_t calls = 0;
   calls_.ForEach([&](const CallCount& thread) { calls += thread.count; });
   if (std::string gap = state_.traces().Unavailable(); !gap.empty()) {

@@ -2,10 +2,8 @@
 #define CUVET_CORE_LAYER_H_
 
 #include <atomic>
-#include <chrono>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <type_traits>
 #include <utility>
@@ -21,6 +19,7 @@
 #include "core/order/order_checker.h"
 #include "core/progress/tracker.h"
 #include "core/repair/repairer.h"
+#include "core/report/failure_notes.h"
 #include "core/report/reporter.h"
 #include "core/rules/rules.h"
 #include "core/state/state.h"
@@ -146,6 +145,7 @@ class Layer {
   // Whether the runtime may keep a mistake in this operation from the driver: by turning it into
   // other calls, or by refusing a kind that repair would replace.
   static bool MayBeErased(const Operation&) { return false; }
+  static bool MayBeErased(const Allocate& allocate) { return allocate.slice_rows != 0; }
   static bool MayBeErased(const Fill& fill) { return fill.has_pitch; }
   static bool MayBeErased(const Copy& copy) {
     const bool to_host = copy.dst.label == Operand::Label::kHost;
@@ -239,18 +239,17 @@ class Layer {
       return faults_.OnStickyError(ContextOf(operation, call), call, status);
     }
     if (status == CUDA_ERROR_OUT_OF_MEMORY) {
-      const Demand demand = DemandOf(operation);
-      if (IsOutOfMemoryNoteDue())
-        Report(ExplainOutOfMemory(demand.bytes, demand.on_host, call, state_), call);
+      NoteOutOfMemory(DemandOf(operation), call);
     } else if (IsAboutCapture(status)) {
-      if (const Verdict verdict = ExplainCaptureFailure(operation, call, state_))
-        Report(*verdict, call);
+      if (Verdict verdict = ExplainCaptureFailure(operation, call, state_)) {
+        ReportFailure(*std::move(verdict), call);
+      }
     } else if (const Verdict verdict =
                    MayBlameArguments(status) ? Judge(operation, call) : Verdict()) {
       Report(*verdict, call);
     } else if (call.outer == nullptr && !operation.is_probe) {
       // Under a runtime call, that one's rules come first, and the runtime may yet recover.
-      Report(DescribeFailure(call, state_), call);
+      ReportFailure(DescribeFailure(call, state_), call);
     }
   }
 
@@ -302,7 +301,9 @@ class Layer {
   void WatchWait(const Operation& operation, const Call& call, bool is_a_wait);
   // For a finding that has its own stack.
   void ReportAlone(const Finding& finding);
-  bool IsOutOfMemoryNoteDue();
+  // These may hold the note back: see FailureNotes.
+  void ReportFailure(Finding finding, Call& call);
+  void NoteOutOfMemory(Demand demand, Call& call);
   void ReportLeaks(std::optional<ContextId> context);
 
   const Options options_;
@@ -321,9 +322,7 @@ class Layer {
   PerThread<CallCount> calls_;
   PerThread<Withheld> withheld_;
   FaultWatch faults_;
-
-  std::mutex mutex_;
-  std::optional<std::chrono::steady_clock::time_point> last_out_of_memory_;
+  FailureNotes failure_notes_;
 };
 
 }  // namespace cuvet

@@ -1,5 +1,10 @@
 load("//tools/toolchain:unity_library.bzl", "unity_library")
 
+exports_files([
+    "entry_points.inc",
+    "unfollowed.txt",
+])
+
 COPTS = ["-fvisibility=hidden"]
 
 # Nothing is exported from a library.

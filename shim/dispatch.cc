@@ -4,6 +4,7 @@
 #include "core/base/no_cancellation.h"
 #include "shim/driver_output.h"
 #include "shim/loader.h"
+#include "shim/unknown_versions.h"
 
 namespace cuvet {
 
@@ -35,7 +36,10 @@ Status Dispatch(const EntryPoint&, const ProcAddressRequest& request, const Fram
   const Status status = forward(Arguments::kAsGiven);
   if (status == CUDA_SUCCESS && request.name != nullptr && request.result != nullptr &&
       *request.result != nullptr) {
-    Guarded([&] { *request.result = WrapperFor(request.name, *request.result); });
+    Guarded([&] {
+      *request.result = WrapperFor(request.name, *request.result);
+      if (!IsInCuvet(*request.result)) NoteUnwrappedLookup(request.name, request.cuda_version);
+    });
   }
   return status;
 }

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "core/base/exported_symbols.h"
 #include "shim/loader.h"
+#include "shim/unknown_versions.h"
 
 namespace cuvet {
 namespace {
@@ -45,7 +47,10 @@ void* LookUpForCaller(void*, const char* name) {
 extern "C" [[gnu::visibility("hidden"), gnu::used]] Dlsym* CuvetRouteDlsym(void* handle,
                                                                            const char* name,
                                                                            Address caller) {
-  if (name == nullptr || !IsInterposed(name)) return NextDlsym();
+  if (name == nullptr) return NextDlsym();
+  // Programs ask for versions that the driver may not have.
+  if (IsUnknownVersion(name) && FindExportedSymbol(name, "libcuda.so")) NoteUnknownVersion(name);
+  if (!IsInterposed(name)) return NextDlsym();
   if (handle != RTLD_DEFAULT && handle != RTLD_NEXT) return LookUpInHandle;
   if (!OnlyCuvetExports(name)) return NextDlsym();
   // For a library after cuvet, RTLD_NEXT does not find cuvet's export anyway.

@@ -38,14 +38,15 @@ struct EntryPoint {
   };
 
   constexpr EntryPoint(const char* symbol, const char* version, Library library, void* (*wrapper)(),
-                       Tap tap)
+                       Tap tap, uint64_t dependent_rules)
       : symbol(symbol),
         name(symbol),
         version(version),
         library(library),
         per_thread_default_stream(name.ends_with("_ptds") || name.ends_with("_ptsz")),
         wrapper(wrapper),
-        tap(tap) {}
+        tap(tap),
+        dependent_rules(dependent_rules) {}
 
   // For a function of the runtime, whose version is such as "libcudart.so.12".
   int runtime_major() const { return std::atoi(version + std::strlen("libcudart.so.")); }
@@ -57,9 +58,11 @@ struct EntryPoint {
   const bool per_thread_default_stream;
   void* (*const wrapper)();  // Returns what a look-up hands out in place of `looked_up`.
   const Tap tap;
+  const uint64_t dependent_rules;  // A bit for each.
 
   std::atomic<void*> looked_up = nullptr;
-  std::atomic<const Binding*> bindings = nullptr;  // Of the export.
+  std::atomic<const Binding*> bindings = nullptr;   // Of the export.
+  std::atomic<bool> has_unknown_successor = false;  // See unknown_versions.h.
 };
 
 std::span<EntryPoint* const> EntryPoints();

@@ -1,5 +1,6 @@
 // Expands the table of entry points: first into their exports, then into the list of them.
 #include "shim/cuda_api.h"
+#include "shim/dependent_rules.h"
 #include "shim/hook.h"
 #include "shim/translate/driver_copy.h"
 #include "shim/translate/graph.h"
@@ -34,12 +35,12 @@
   RUNTIME(name, __VA_ARGS__) RUNTIME_AS(name##_ptsz, decltype(::name), __VA_ARGS__)
 
 // C++ cannot define a function from its type alone, so each export is a jump to its Hook.
-#define DEFINE(id, symbol, name, version, library, ...)                           \
-  constinit EntryPoint entry_##id(name, version, Library::library,                \
-                                  Hook<__VA_ARGS__>::Wrapper<entry_##id>,         \
-                                  Hook<__VA_ARGS__>::TapFor<Library::library>()); \
-  [[gnu::used]] constexpr auto* slot_##id asm("slot_" #id) =                      \
-      Hook<__VA_ARGS__>::Exported<entry_##id>;                                    \
+#define DEFINE(id, symbol, name, version, library, ...)                                           \
+  constinit EntryPoint entry_##id(                                                                \
+      name, version, Library::library, Hook<__VA_ARGS__>::Wrapper<entry_##id>,                    \
+      Hook<__VA_ARGS__>::TapFor<Library::library>(), RulesThatDependOn<Hook<__VA_ARGS__>::Op>()); \
+  [[gnu::used]] constexpr auto* slot_##id asm("slot_" #id) =                                      \
+      Hook<__VA_ARGS__>::Exported<entry_##id>;                                                    \
   CUVET_DEFINE_JUMP(symbol, "slot_" #id);
 
 namespace cuvet::translate {

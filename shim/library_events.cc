@@ -4,11 +4,14 @@
 
 #include "shim/loader.h"
 #include "shim/static_runtime.h"
+#include "shim/unknown_versions.h"
 
 // A library's start-up code calls this, if anything defines it, ahead of the library's
 // constructors. It is meant for gprof, whose programs define their own.
 extern "C" [[gnu::visibility("default")]] void __gmon_start__() {
-  cuvet::RedirectNewLibrary(reinterpret_cast<cuvet::Address>(__builtin_return_address(0)));
+  const auto library = reinterpret_cast<cuvet::Address>(__builtin_return_address(0));
+  cuvet::LookForUnknownImports(library);
+  cuvet::RedirectNewLibrary(library);
 }
 
 extern "C" [[gnu::visibility("default")]] int dlclose(void* handle) noexcept {

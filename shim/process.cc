@@ -16,6 +16,7 @@
 #include "shim/real_driver.h"
 #include "shim/real_fault_driver.h"
 #include "shim/real_guard_driver.h"
+#include "shim/unknown_versions.h"
 
 // Since glibc 2.18.
 extern "C" [[gnu::weak]] int __cxa_thread_atexit_impl(void (*)(void*), void*, void* library);
@@ -48,6 +49,7 @@ class Variable {
 
 constinit Variable options_variable(kOptionsVariable);
 constinit Variable status_variable(kRunStatusVariable);
+constinit Variable uncached_variable(kUncachedVariable);
 
 void TellCuvetRun(const std::string& status_file, std::string_view mark) {
   if (!status_file.empty()) AppendToFile(status_file, absl::StrCat(mark, "\n"), /*create=*/false);
@@ -68,7 +70,12 @@ void Finish(int status, void*) {
 
   const int seen_by_parent = status & 0xff;
   int wanted = seen_by_parent;
-  Guarded([&] { wanted = layer->Finish(seen_by_parent); });
+  Guarded([&] {
+    if (std::string gap = DescribeUnknownVersions(); !gap.empty()) {
+      layer->reporter().MarkUnavailable(std::move(gap));
+    }
+    wanted = layer->Finish(seen_by_parent);
+  });
   // glibc lets a handler exit again, and still runs the others and flushes the streams.
   if (wanted != seen_by_parent) std::exit(wanted);
 }
@@ -83,6 +90,7 @@ void BeforeExit(void*) {
   RememberStderr();
   options_variable.Remember();
   status_variable.Remember();
+  uncached_variable.Remember();
   on_exit(Finish, nullptr);
   // The main thread's own destructors run first, while the driver and its contexts still work.
   if (__cxa_thread_atexit_impl != nullptr)
@@ -104,6 +112,7 @@ Layer* NewLayer() {
   Host& host = *new ThisProcess;
   const HeapConnection heap = options.guard ? ConnectToHeap() : HeapConnection();
   host.WatchHeap(heap.find);
+  host.is_uncached = uncached_variable.Value() == "1";
   auto* created = new Layer(
       std::move(options), driver, actions, host, log,
       [status_file] { TellCuvetRun(status_file, kFoundError); }, fault_driver, fault_driver,

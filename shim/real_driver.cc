@@ -17,6 +17,7 @@ struct Functions {
 
   CUVET_DRIVER_FUNCTION(cuCtxGetCurrent);
   CUVET_DRIVER_FUNCTION(cuCtxGetDevice);
+  CUVET_DRIVER_FUNCTION(cuCtxGetFlags);
   CUVET_DRIVER_FUNCTION(cuCtxPopCurrent_v2);
   CUVET_DRIVER_FUNCTION(cuCtxPushCurrent_v2);
   CUVET_DRIVER_FUNCTION(cuDeviceGetAttribute);
@@ -90,6 +91,10 @@ class RealDriver : public Driver {
     return device;
   }
 
+  std::optional<unsigned> CurrentContextFlags() override {
+    return Ask<unsigned>(&Functions::cuCtxGetFlags);
+  }
+
   std::optional<bool> IsPrimaryContextActive(int device) override {
     unsigned flags = 0;
     int active = 0;
@@ -130,8 +135,10 @@ class RealDriver : public Driver {
       return std::nullopt;
     }
     if (type == 0 || is_mapped == 0) return Allocation{};
-    if (!allocation.Contains(address))
-      std::tie(allocation.base, allocation.size) = std::pair(address, 1);
+    if (!allocation.Contains(address)) {
+      allocation = {
+          .base = address, .size = 1, .pool = allocation.pool, .has_unknown_extent = true};
+    }
     const bool on_host = type == CU_MEMORYTYPE_HOST && is_managed == 0;
     allocation.device = static_cast<int16_t>(on_host ? kOnHost : device);
     allocation.kind = is_managed != 0              ? MemoryKind::kManaged

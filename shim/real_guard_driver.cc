@@ -82,6 +82,15 @@ class RealGuardDriver : public GuardDriver {
 
   void DestroyEvent(CUevent event) override { Succeeds(&F::cuEventDestroy_v2, event); }
 
+  CUstreamCaptureMode ThreadCaptureMode() override {
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+    if (Succeeds(&F::cuThreadExchangeStreamCaptureMode, &mode)) {
+      CUstreamCaptureMode restored = mode;
+      Succeeds(&F::cuThreadExchangeStreamCaptureMode, &restored);
+    }
+    return mode;
+  }
+
   bool IsGreen(CUcontext context) override {
     CUgreenCtx green = nullptr;
     Within(context, [&] {

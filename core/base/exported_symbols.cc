@@ -69,6 +69,15 @@ class DynamicSymbols {
     return nullptr;
   }
 
+  // They come first, ahead of those that the GNU table hashes.
+  void ForEachImport(void (*visit)(std::string_view)) const {
+    const uint32_t* table = gnu_hash_ != nullptr ? gnu_hash_ : sysv_hash_;
+    if (symbols_ == nullptr || names_ == nullptr || table == nullptr) return;
+    for (const ElfW(Sym) & symbol : std::span(symbols_, table[1])) {
+      if (symbol.st_shndx == SHN_UNDEF) visit(names_ + symbol.st_name);
+    }
+  }
+
  private:
   // Empty if the symbol has none.
   std::string_view VersionOf(uint32_t index) const {
@@ -138,6 +147,14 @@ std::vector<Address> FindAllDefinitions(std::string_view name, std::string_view 
     return false;
   });
   return found;
+}
+
+void ForEachImport(Address object, void (*visit)(std::string_view)) {
+  VisitObjects([&](const dl_phdr_info& candidate) {
+    const bool is_it = IsInside(candidate, object);
+    if (is_it) DynamicSymbols(candidate).ForEachImport(visit);
+    return is_it;
+  });
 }
 
 uint64_t LoaderChanges() {

@@ -27,6 +27,10 @@ std::optional<ExportedSymbol> FindExportedSymbol(std::string_view name,
 // loading. An empty version is any.
 std::vector<Address> FindAllDefinitions(std::string_view name, std::string_view version);
 
+// Visits the name of each symbol that the object at this address takes from others. It allocates
+// nothing.
+void ForEachImport(Address object, void (*visit)(std::string_view name));
+
 // Grows whenever a library is loaded or unloaded.
 uint64_t LoaderChanges();
 

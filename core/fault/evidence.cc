@@ -72,7 +72,14 @@ Evidence Weigh(const ArgumentWord& word, Address address, Ticks launched, const 
     }
     return {weight, "is pageable host memory, which the device cannot reach", {}, address};
   }
-  if (const auto freed = table.FindFreed(address)) {
+  const std::optional<FreedAllocation> freed = table.FindFreed(address);
+  const bool may_be_an_end =
+      state.memory().FindJustBefore(address) && !(freed && freed->allocation.base == address);
+  if (may_be_an_end) return {};
+  if (state.memory().FindMappingPastSparseBase(address)) {
+    return {kFaint, "is in a page of its reserved range that is not mapped"};
+  }
+  if (freed) {
     // Every release but an unmap waits for, or is ordered after, the work before it.
     const bool was_freed = freed->release.time < launched;
     if (!was_freed && freed->allocation.kind != MemoryKind::kMapping) return {};
@@ -87,8 +94,7 @@ Evidence Weigh(const ArgumentWord& word, Address address, Ticks launched, const 
             Subject{"the whole pointer", whole, *origin}};
   }
   const std::optional<Allocation> known = state.driver().DescribePointer(address);
-  const bool may_be_an_end = table.Find(address - 1).has_value();
-  if (!is_typed || may_be_an_end || (known && known->size != 0)) return {};
+  if (!is_typed || (known && known->size != 0)) return {};
   return {known ? kFair : kWeak, "is in no allocation that cuvet knows"};
 }
 

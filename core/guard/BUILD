@@ -14,6 +14,7 @@ unity_library(
         "heap.cc",
         "inspector.cc",
         "quarantine.cc",
+        "shared_pages.cc",
     ],
     hdrs = [
         "block.h",
@@ -26,6 +27,7 @@ unity_library(
         "inspector.h",
         "memory_query.h",
         "quarantine.h",
+        "shared_pages.h",
     ],
     deps = [
         "//core/base:text",

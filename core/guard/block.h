@@ -16,9 +16,13 @@ namespace cuvet {
 // CUDA promises 256 bytes, and also that a texture can start at any allocation, which takes 512.
 inline constexpr size_t kGuardAlignment = 512;
 inline constexpr size_t kLeastPadding = 256;
-inline constexpr size_t kLongestCanary = kGuardAlignment + kLeastPadding;
+inline constexpr size_t kLongestCanary = kPageBytes;
 
-constexpr size_t RoundUpTo(size_t unit, size_t bytes) { return (bytes + unit - 1) / unit * unit; }
+// The driver gives such an allocation whole blocks of its own.
+constexpr bool IsLarge(size_t bytes) { return bytes > kBlockBytes / 2; }
+
+// Programs export large allocations, as to dma-buf, which takes only whole pages of the host.
+constexpr size_t AlignmentOf(size_t bytes) { return IsLarge(bytes) ? kPageBytes : kGuardAlignment; }
 
 struct AddressRange {
   Address start = 0;
@@ -30,12 +34,14 @@ struct AddressRange {
 
 struct Block {
   AddressRange user;
-  AddressRange backing;   // The mapped pages, or what cuMemAlloc gave.
-  AddressRange reserved;  // The backing, with the unmapped space on each side if it has any.
-  Pages pages = 0;
-  size_t extra_bytes = 0;  // What it takes from the budget.
+  AddressRange backing;   // With the canaries: its own pages, or its part of shared memory.
+  AddressRange reserved;  // The backing, with the space around it that no other block has.
+  Pages pages = 0;        // Its own.
+  bool is_in_shared_page = false;  // One that cuvet has mapped, unlike memory from cuMemAlloc.
+  size_t extra_bytes = 0;          // What it takes from the budget.
 
   bool is_fenced() const { return pages != 0; }
+  bool is_mapped() const { return is_fenced() || is_in_shared_page; }
 
   // Before and after the program's bytes. Either may be empty.
   std::array<AddressRange, 2> canaries() const {

@@ -85,9 +85,11 @@ BlockTable::Entry BlockTable::WithExposure(const Entry& entry) const {
 }
 
 std::optional<BlockTable::Entry> BlockTable::Find(Address address) const {
-  const std::lock_guard lock(mutex_);
-  const Entry* entry = Containing(address);
-  return entry != nullptr ? std::optional(WithExposure(*entry)) : std::nullopt;
+  {
+    const std::lock_guard lock(mutex_);
+    if (const Entry* entry = Containing(address)) return WithExposure(*entry);
+  }
+  return quarantine_.Has(address) ? std::optional(Entry{}) : std::nullopt;
 }
 
 std::optional<Allocation> BlockTable::Describe(Address address) const {

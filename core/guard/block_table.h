@@ -50,13 +50,16 @@ class BlockTable : public Disguise {
     Exposure exposure;
   };
 
+  explicit BlockTable(const Quarantine& quarantine) : quarantine_(quarantine) {}
+
   void Add(const Block& block, std::shared_ptr<Heap> heap);
   // The block's addresses stay here, as those of no memory, until it is removed.
   std::optional<Entry> MarkFreed(Address user_start);
   void Remove(const Block& block);
   void RemoveAllOf(const Heap& heap);
 
-  // The block whose reserved range has the address.
+  // The block whose reserved range has the address. Where cuvet holds the address for no block, as
+  // in the gaps of a shared page, the entry is empty and has no heap.
   std::optional<Entry> Find(Address address) const;
 
   std::optional<Allocation> Describe(Address address) const override;
@@ -92,6 +95,7 @@ class BlockTable : public Disguise {
   void ForEachGiven(const Launch& launch, const Kernel& kernel, Visit visit) const;
   int& WatchesLeft(KernelId kernel);
 
+  const Quarantine& quarantine_;
   mutable std::mutex mutex_;
   Entries entries_;  // By the last reserved byte. Their exposures are kept apart.
   absl::flat_hash_map<Address, Exposure> exposed_;  // By the program's address.

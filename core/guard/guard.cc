@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/report/reporter.h"
 #include "core/state/span.h"
 
 namespace cuvet {
@@ -19,11 +20,13 @@ void StoreAnswer(const void* place, Value value) {
 
 // An importer would get the start of the padding, and the driver refuses mapped pages.
 bool CanBeShared(const Block& block) {
-  return !block.is_fenced() && block.user.start == block.backing.start;
+  return !block.is_mapped() && block.user.start == block.backing.start;
 }
 
-// False if the driver is to answer too.
-bool AnswerAttribute(CUpointer_attribute attribute, void* place, const BlockTable::Entry& entry) {
+}  // namespace
+
+bool Guard::AnswerAttribute(CUpointer_attribute attribute, void* place,
+                            const BlockTable::Entry& entry) const {
   switch (attribute) {
     case CU_POINTER_ATTRIBUTE_CONTEXT:
       StoreAnswer(place, entry.heap->context());
@@ -34,6 +37,10 @@ bool AnswerAttribute(CUpointer_attribute attribute, void* place, const BlockTabl
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
       StoreAnswer(place, entry.block.user.size);
       return true;
+    case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
+      if (!entry.block.is_mapped()) return false;
+      StoreAnswer(place, unsigned{HasSyncMemops(entry.block.user.start)});
+      return true;
     case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
       // Over the driver's answer, whose width is not documented.
       if (!CanBeShared(entry.block)) StoreAnswer(place, false);
@@ -42,8 +49,6 @@ bool AnswerAttribute(CUpointer_attribute attribute, void* place, const BlockTabl
       return false;
   }
 }
-
-}  // namespace
 
 std::shared_ptr<Heap> Guard::HeapOf(Context context, CUcontext handle) {
   {
@@ -61,9 +66,12 @@ std::shared_ptr<Heap> Guard::HeapOf(Context context, CUcontext handle) {
 
 Guard::Outcome Guard::Perform(const Allocate& allocate, const Call& call) {
   departures_.ReleaseFinished(&call);
-  // During a capture only the driver knows whether the call is allowed.
   if (allocate.kind != MemoryKind::kDevice || allocate.null_argument != nullptr ||
-      allocate.bytes > kLargestGuarded || state_.captures().any()) {
+      allocate.bytes > kLargestGuarded || HasStoodDown(Rule::kGuardOverrun)) {
+    return std::nullopt;
+  }
+  // The driver is to refuse it, and to invalidate the capture.
+  if (state_.captures().any() && state_.captures().ForbidAllocation(driver_.ThreadCaptureMode())) {
     return std::nullopt;
   }
   const bool is_pitched = allocate.pitch != nullptr;
@@ -84,7 +92,11 @@ Guard::Outcome Guard::Perform(const Allocate& allocate, const Call& call) {
     block = heap->Allocate(bytes);
   if (!block) return std::nullopt;
   blocks_.Add(*block, std::move(heap));
-  ++(block->is_fenced() ? fenced_ : padded_);
+  if (block->is_fenced()) {
+    ++fenced_;
+  } else if (block->has_canaries()) {
+    ++padded_;
+  }
   StoreAnswer(allocate.result, block->user.start);
   StoreAnswer(allocate.pitch, pitch);
   return CUDA_SUCCESS;
@@ -96,7 +108,14 @@ Guard::Outcome Guard::Perform(const CreatePhysical&, const Call& call) {
 }
 
 void Guard::Observe(const Allocate& allocate, const Call&) {
-  if (allocate.kind == MemoryKind::kDevice) ++allocations_;
+  const bool is_hosts =
+      allocate.kind == MemoryKind::kPinned || allocate.kind == MemoryKind::kRegistered;
+  // Imported memory comes without a size.
+  if (!is_hosts && allocate.bytes != 0) ++allocations_;
+}
+
+void Guard::Observe(const SetNode& set, const Call& call) {
+  if (const auto* allocate = std::get_if<Allocate>(&set.work)) Observe(*allocate, call);
 }
 
 GuardCounts Guard::counts() const {
@@ -166,10 +185,9 @@ Guard::Outcome Guard::Perform(const MemoryQuery& query, const Call& call) {
     case Asks::kIpcHandle:
       return RefuseIpc(entry->block, call);
     case Asks::kToSet:
-      // The driver refuses this for mapped pages, for which it is always set.
-      return entry->block.is_fenced() && query.attribute == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS
-                 ? Outcome(CUDA_SUCCESS)
-                 : std::nullopt;
+      if (!entry->block.is_mapped() || !query.sets_sync_memops) return std::nullopt;
+      if (*query.sets_sync_memops) entry->heap->AwaitSynchronousCalls();
+      return CUDA_SUCCESS;
     default:
       return CUDA_ERROR_INVALID_VALUE;
   }
@@ -220,7 +238,8 @@ Guard::Outcome Guard::Perform(const Batch<Copy>& batch, const Call&) {
   return RefuseIf(std::ranges::any_of(batch.items, [&](const Copy& copy) { return Strays(copy); }));
 }
 
-Guard::Outcome Guard::Perform(const SetNode& set, const Call&) {
+Guard::Outcome Guard::Perform(const SetNode& set, const Call& call) {
+  if (const auto* batch = std::get_if<Batch<Copy>>(&set.work)) return Perform(*batch, call);
   const auto* copy = std::get_if<Copy>(&set.work);
   const auto* fill = std::get_if<Fill>(&set.work);
   return RefuseIf((copy != nullptr && Strays(*copy)) || (fill != nullptr && Strays(*fill)));
@@ -263,12 +282,41 @@ void Guard::Observe(const Wait& wait, const Call& call) {
   inspector_.AfterWait({context.id, call.stream, time}, call, /*is_rationed=*/true);
 }
 
+bool Guard::HasSyncMemops(Address address) const {
+  const std::optional<Allocation> allocation = state_.memory().table().Find(address);
+  return allocation && allocation->has_sync_memops;
+}
+
+void Guard::FinishSynchronousCall(const Operation& operation,
+                                  std::initializer_list<Operand> operands, const Call& call) {
+  std::shared_ptr<Heap> heap;
+  for (const Operand& operand : operands) {
+    if (operand.form != Operand::Form::kPointer) continue;
+    const std::optional<BlockTable::Entry> entry = blocks_.Find(operand.address);
+    if (!entry || !entry->block.is_mapped()) continue;
+    if (HasSyncMemops(operand.address)) {
+      driver_.WaitForStream(StreamOf(operation, call));
+      return;
+    }
+    heap = entry->heap;
+  }
+  if (heap != nullptr && heap->context() == state_.driver().CurrentContext()) {
+    heap->NoteSynchronousCall(StreamOf(operation, call));
+  }
+}
+
+void Guard::Observe(const Fill& fill, const Call& call) {
+  if (!fill.is_async && !call.capturing) FinishSynchronousCall(fill, {fill.dst}, call);
+}
+
 void Guard::Observe(const Copy& copy, const Call& call) {
-  if (!copy.is_async) departures_.ReleaseFinished(&call);
-  if (!copy.WaitsForItsStream() || state_.captures().any() ||
-      state_.memory().Glance(copy.dst.address).IsDeviceOnly()) {
+  if (copy.is_async) return;
+  departures_.ReleaseFinished(&call);
+  if (!copy.WaitsForItsStream() || state_.memory().Glance(copy.dst.address).IsDeviceOnly()) {
+    if (!call.capturing) FinishSynchronousCall(copy, {copy.dst, copy.src}, call);
     return;
   }
+  if (state_.captures().any()) return;
   inspector_.AfterWait({call.context.id, call.stream, call.started}, call, /*is_rationed=*/true);
 }
 

@@ -41,7 +41,7 @@ class Guard {
   Outcome Perform(const Copy& copy, const Call&) { return RefuseIf(Strays(copy)); }
   Outcome Perform(const Fill& fill, const Call&) { return RefuseIf(Strays(fill)); }
   Outcome Perform(const Batch<Copy>& batch, const Call&);
-  Outcome Perform(const SetNode& set, const Call&);
+  Outcome Perform(const SetNode& set, const Call& call);
   Outcome Perform(const Capture&, const Call&);
   Outcome Perform(const EndContext& end, const Call& call);
 
@@ -53,6 +53,8 @@ class Guard {
   void Observe(const LaunchGraph&, const Call& call);
   void Observe(const Wait& wait, const Call& call);
   void Observe(const Copy& copy, const Call& call);
+  void Observe(const Fill& fill, const Call& call);
+  void Observe(const SetNode& set, const Call& call);
   void Observe(const PeerAccess& access, const Call& call);
   void Observe(const EndContext& end, const Call& call);
 
@@ -72,6 +74,14 @@ class Guard {
   bool Strays(const Fill& fill) const;
   bool Strays(const Operand& operand, const Extent& extent) const;
 
+  // The driver has no SYNC_MEMOPS for mapped pages, so these stand in for it.
+  bool HasSyncMemops(Address address) const;
+  void FinishSynchronousCall(const Operation& operation, std::initializer_list<Operand> operands,
+                             const Call& call);
+  // False if the driver is to answer too.
+  bool AnswerAttribute(CUpointer_attribute attribute, void* place,
+                       const BlockTable::Entry& entry) const;
+
   Status WaitBeforeFree(const Free& free, const Call& call, Heap& heap);
   Outcome RefuseIpc(const Block& block, const Call& call);
 
@@ -83,7 +93,7 @@ class Guard {
   const Heap::Settings settings_;
   const std::function<void(const Finding&)> report_;
   Quarantine quarantine_{driver_};
-  BlockTable blocks_;
+  BlockTable blocks_{quarantine_};
   Inspector inspector_;
   Departures departures_{driver_, blocks_, inspector_};
 

@@ -32,6 +32,9 @@ class GuardDriver {
   virtual bool IsPending(CUevent event) = 0;
   virtual void DestroyEvent(CUevent event) = 0;
 
+  // What cuThreadExchangeStreamCaptureMode last set for this thread.
+  virtual CUstreamCaptureMode ThreadCaptureMode() = 0;
+
   // A green context shares its memory with others, whose work its waits do not cover.
   virtual bool IsGreen(CUcontext context) = 0;
 

@@ -1,6 +1,7 @@
 #include "core/guard/heap.h"
 
 #include <algorithm>
+#include <thread>
 
 namespace cuvet {
 namespace {
@@ -19,7 +20,7 @@ constexpr size_t kBudgetPerPaddingByte = 8;
 
 // What the driver takes for an allocation: large ones get whole blocks.
 size_t Footprint(size_t bytes) {
-  return RoundUpTo(bytes > kBlockBytes / 2 ? kBlockBytes : kGuardAlignment, bytes);
+  return RoundUpTo(IsLarge(bytes) ? kBlockBytes : kGuardAlignment, bytes);
 }
 
 }  // namespace
@@ -42,6 +43,7 @@ std::optional<Block> Heap::Allocate(size_t bytes) {
     if (!Open() || !canaries_->IsReady()) return;
     if (granularity_ != 0) block = Fence(bytes);
     if (!block) block = Pad(bytes);
+    if (!block) block = PlaceBare(bytes);
   });
   if (!block) {
     DropSpares(0);  // The real call may need them.
@@ -52,40 +54,47 @@ std::optional<Block> Heap::Allocate(size_t bytes) {
   return block;
 }
 
-std::optional<Block> Heap::Fence(size_t bytes) {
-  const size_t aligned = RoundUpTo(kGuardAlignment, bytes);
-  const size_t mapped = RoundUpTo(granularity_, bytes);
-  const size_t limit = settings_.budget_bytes - settings_.budget_bytes / kBudgetPerPaddingByte;
-  Block block{.extra_bytes = mapped - aligned};
-  if (block.extra_bytes != 0 && live_extra_bytes_ + block.extra_bytes > limit) return std::nullopt;
+Pages Heap::TakeSpare(SpareKey wanted) {
+  auto spare = spares_.find(wanted);
+  if (spare == spares_.end()) spare = spares_.lower_bound({wanted.first, 0});
+  if (spare == spares_.end() || spare->first.first != wanted.first) return 0;
+  spare_bytes_ -= wanted.first;
+  return spares_.extract(spare).mapped();
+}
 
-  auto spare = spares_.find({mapped, bytes});
-  const bool has_canaries_in_place = spare != spares_.end();
-  if (!has_canaries_in_place) spare = spares_.lower_bound({mapped, 0});
-  if (spare != spares_.end() && spare->first.first == mapped) {
-    block.pages = spares_.extract(spare).mapped();
-    spare_bytes_ -= mapped;
-  }
-  MakeRoom(block.extra_bytes);
-  if (block.pages == 0) block.pages = driver_.CreatePages(mapped, device_);
+std::optional<Block> Heap::MapBetweenFences(size_t bytes, Pages pages) {
+  Block block{.pages = pages != 0 ? pages : driver_.CreatePages(bytes, device_)};
   if (block.pages == 0) {
     is_out_of_memory_ = true;
     DropSpares(0);
     return std::nullopt;
   }
-
-  const size_t reserved = mapped + 2 * granularity_;
+  const size_t reserved = bytes + 2 * granularity_;
   block.reserved = {quarantine_.Reserve(reserved, granularity_), reserved};
-  block.backing = {block.reserved.start + granularity_, mapped};
-  block.user = {block.backing.end() - aligned, bytes};
-  if (block.reserved.start != 0 && MapPages(block)) {
-    const bool needs_canaries = block.has_canaries() && !has_canaries_in_place;
-    if (!needs_canaries || canaries_->Write(block, kPatienceBesideWork)) return block;
-    canaries_->Drain();
-    driver_.Unmap(block.backing.start, mapped);
-  }
+  block.backing = {block.reserved.start + granularity_, bytes};
+  if (block.reserved.start != 0 && MapPages(block)) return block;
   if (block.reserved.start != 0) quarantine_.Add(block.reserved);
   driver_.DestroyPages(block.pages);
+  return std::nullopt;
+}
+
+std::optional<Block> Heap::Fence(size_t bytes) {
+  const size_t mapped = RoundUpTo(granularity_, bytes);
+  const size_t extra_bytes = mapped - std::min(mapped, Footprint(bytes));
+  const size_t limit = settings_.budget_bytes - settings_.budget_bytes / kBudgetPerPaddingByte;
+  if (extra_bytes != 0 && live_extra_bytes_ + extra_bytes > limit) return std::nullopt;
+
+  const bool has_canaries_in_place = spares_.contains({mapped, bytes});
+  const Pages spare = TakeSpare({mapped, bytes});
+  MakeRoom(extra_bytes);
+  std::optional<Block> block = MapBetweenFences(mapped, spare);
+  if (!block) return std::nullopt;
+  block->extra_bytes = extra_bytes;
+  block->user = {block->backing.end() - RoundUpTo(AlignmentOf(bytes), bytes), bytes};
+  const bool needs_canaries = block->has_canaries() && !has_canaries_in_place;
+  if (!needs_canaries || canaries_->Write(*block, kPatienceBesideWork)) return block;
+  canaries_->Drain();
+  RetirePages(*block, /*has_intact_canaries=*/false);
   return std::nullopt;
 }
 
@@ -99,19 +108,49 @@ bool Heap::MapPages(const Block& block) {
   return is_open;
 }
 
+Address Heap::TakeFromSharedPage(size_t bytes) {
+  if (bytes > granularity_) return 0;
+  if (const Address start = shared_pages_.Take(bytes)) return start;
+  const std::optional<Block> page = MapBetweenFences(granularity_, TakeSpare({granularity_, 0}));
+  if (!page) return 0;
+  shared_pages_.Add(*page);
+  return shared_pages_.Take(bytes);
+}
+
+void Heap::ReturnUnfenced(const Block& block, std::optional<CUstream> stream) {
+  if (!block.is_in_shared_page) return driver_.Free(block.reserved.start, stream);
+  if (const std::optional<Block> page = shared_pages_.Return(block.reserved)) {
+    RetirePages(*page, /*has_intact_canaries=*/false);
+  }
+}
+
 std::optional<Block> Heap::Pad(size_t bytes) {
   // An IPC handle opens at the start of the driver's allocation, so that must be the program's.
-  const size_t before = settings_.uses_pages ? kGuardAlignment : 0;
+  const size_t before = settings_.uses_pages ? AlignmentOf(bytes) : 0;
   const size_t padded = before + RoundUpTo(kGuardAlignment, bytes + kLeastPadding);
   Block block{.extra_bytes = Footprint(padded) - Footprint(bytes)};
   if (!MakeRoom(block.extra_bytes)) return std::nullopt;
-  block.reserved = block.backing = {driver_.Allocate(padded), padded};
-  is_out_of_memory_ = block.backing.start == 0;
-  if (is_out_of_memory_) return std::nullopt;
-  block.user = {block.backing.start + before, bytes};
+  Address start = IsLarge(bytes) ? 0 : TakeFromSharedPage(padded);
+  block.is_in_shared_page = start != 0;
+  if (start == 0) start = driver_.Allocate(padded);
+  is_out_of_memory_ = start == 0;
+  if (start == 0) return std::nullopt;
+  block.reserved = block.backing = {start, padded};
+  block.user = {start + before, bytes};
   if (canaries_->Write(block, kPatienceBesideWork)) return block;
-  driver_.Free(block.backing.start, std::nullopt);
+  canaries_->Drain();
+  ReturnUnfenced(block, std::nullopt);
   return std::nullopt;
+}
+
+std::optional<Block> Heap::PlaceBare(size_t bytes) {
+  const size_t rounded = RoundUpTo(kGuardAlignment, bytes);
+  const Address start = IsLarge(bytes) ? 0 : TakeFromSharedPage(rounded);
+  if (start == 0) return std::nullopt;
+  return Block{.user = {start, bytes},
+               .backing = {start, bytes},
+               .reserved = {start, rounded},
+               .is_in_shared_page = true};
 }
 
 bool Heap::MakeRoom(size_t bytes) {
@@ -138,6 +177,18 @@ bool Heap::FallsIdle(CUstream stream) {
   return is_idle;
 }
 
+void Heap::NoteSynchronousCall(CUstream stream) {
+  const CUevent older = after_synchronous_call_.exchange(driver_.MarkEndOf(stream));
+  if (older != nullptr) driver_.DestroyEvent(older);
+}
+
+void Heap::AwaitSynchronousCalls() {
+  const CUevent done = after_synchronous_call_.exchange(nullptr);
+  if (done == nullptr) return;
+  while (driver_.IsPending(done)) std::this_thread::yield();
+  driver_.DestroyEvent(done);
+}
+
 std::optional<Block> Heap::Take(Address user_start) {
   const auto entry = blocks_.extract(user_start);
   if (!entry) return std::nullopt;
@@ -150,7 +201,7 @@ void Heap::ReleaseBesideWork(Address user_start) {
   const std::optional<Block> block = Take(user_start);
   if (!block) return;
   driver_.Within(context_, [&] {
-    if (!block->is_fenced()) return driver_.Free(block->backing.start, canaries_->stream());
+    if (!block->is_fenced()) return ReturnUnfenced(*block, canaries_->stream());
     RetirePages(*block, /*has_intact_canaries=*/false);
   });
 }
@@ -169,7 +220,7 @@ std::vector<Damage> Heap::Release(Address user_start) {
         canaries_->Drain();
       }
     }
-    if (!block.is_fenced()) return driver_.Free(block.backing.start, std::nullopt);
+    if (!block.is_fenced()) return ReturnUnfenced(block, std::nullopt);
     RetirePages(block, damages && damages->empty());
   });
   return damages.value_or(std::vector<Damage>());
@@ -218,6 +269,9 @@ void Heap::SetPeer(CUcontext peer, int device, bool is_allowed) {
       if (!block.is_fenced()) continue;
       driver_.SetAccess(block.backing.start, block.backing.size, device, is_allowed);
     }
+    for (const auto& [start, page] : shared_pages_.pages()) {
+      driver_.SetAccess(start, page.backing.size, device, is_allowed);
+    }
   });
 }
 
@@ -233,6 +287,11 @@ void Heap::ReleaseAfterContext() {
   for (const auto& [start, block] : std::exchange(blocks_, {})) {
     if (block.is_fenced()) RetirePages(block, /*has_intact_canaries=*/false);
   }
+  for (const auto& [start, page] : shared_pages_.pages()) {
+    RetirePages(page, /*has_intact_canaries=*/false);
+  }
+  shared_pages_ = {};
+  after_synchronous_call_ = nullptr;
   DropSpares(0);
   live_extra_bytes_ = 0;
   canaries_.reset();

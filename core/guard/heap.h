@@ -12,6 +12,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "core/guard/canaries.h"
 #include "core/guard/quarantine.h"
+#include "core/guard/shared_pages.h"
 
 namespace cuvet {
 
@@ -31,7 +32,9 @@ class Heap {
         device_(device),
         settings_(settings) {}
 
-  // Fenced if the budget allows, or else padded. Empty if the driver is to be asked as usual.
+  // Fenced if the budget allows, or else padded, or else bare. All three are in mapped pages, since
+  // a graph's copy cannot be repointed between those and cuMemAlloc's memory. Empty if the driver
+  // is to be asked as usual.
   std::optional<Block> Allocate(size_t bytes);
   // For a block that no work uses any more. Returns what its canaries showed.
   std::vector<Damage> Release(Address user_start);
@@ -40,6 +43,11 @@ class Heap {
 
   // Waits a moment for the program's stream to finish its work.
   bool FallsIdle(CUstream stream);
+
+  // A synchronous copy or fill may still be under way when it returns. In the heap's context, the
+  // first notes such a call on `stream`, and the second waits for the latest.
+  void NoteSynchronousCall(CUstream stream);
+  void AwaitSynchronousCalls();
 
   // Of at most Canaries::kBatchBlocks. Empty if they cannot be read now.
   std::optional<std::vector<Damage>> Inspect(std::span<const Address> user_starts);
@@ -66,6 +74,14 @@ class Heap {
   std::optional<Block> Take(Address user_start);
   std::optional<Block> Fence(size_t bytes);
   std::optional<Block> Pad(size_t bytes);
+  std::optional<Block> PlaceBare(size_t bytes);
+  // These two take and return a block's `reserved` range, if it has no pages of its own.
+  Address TakeFromSharedPage(size_t bytes);
+  void ReturnUnfenced(const Block& block, std::optional<CUstream> stream);
+  // Zero if there are none.
+  Pages TakeSpare(SpareKey wanted);
+  // At new addresses, between unmapped ones. It takes over `pages`, or with zero makes them.
+  std::optional<Block> MapBetweenFences(size_t bytes, Pages pages);
   // Gives up spare pages, if that brings the extra memory within the budget.
   bool MakeRoom(size_t bytes);
   void DropSpares(size_t bytes_to_keep);
@@ -79,11 +95,13 @@ class Heap {
   const Settings settings_;
 
   std::atomic<bool> is_out_of_memory_ = false;
+  std::atomic<CUevent> after_synchronous_call_ = nullptr;
 
   std::mutex mutex_;
   std::optional<Canaries> canaries_;
   size_t granularity_ = 0;  // Zero if nothing is fenced.
   absl::flat_hash_map<Address, Block> blocks_;
+  SharedPages shared_pages_;
   size_t live_extra_bytes_ = 0;
   std::multimap<SpareKey, Pages> spares_;
   size_t spare_bytes_ = 0;

@@ -19,6 +19,7 @@ class CountingDriver : public GuardDriver {
   CUevent MarkEndOf(CUstream) override { return nullptr; }
   bool IsPending(CUevent) override { return false; }
   void DestroyEvent(CUevent) override {}
+  CUstreamCaptureMode ThreadCaptureMode() override { return CU_STREAM_CAPTURE_MODE_GLOBAL; }
   bool IsGreen(CUcontext) override { return false; }
   size_t Granularity(int) override { return kBlockBytes; }
   Address Reserve(size_t bytes, size_t) override {
@@ -142,22 +143,50 @@ TEST_F(HeapTest, StaysWithinItsBounds) {
   std::vector<AddressRange> live;
   size_t asked = 0;
   size_t padded = 0;
+  const auto footprint = [](size_t bytes) {
+    // Shared pages have gaps, as the driver's own blocks do.
+    return IsLarge(bytes) ? RoundUpTo(kBlockBytes, bytes) : 2 * RoundUpTo(kGuardAlignment, bytes);
+  };
   for (int step = 0; step < 4000; ++step) {
     if (!live.empty() && random() % 100 < 45) {
       std::swap(live[random() % live.size()], live.back());
       heap_.Release(live.back().start);
-      asked -= RoundUpTo(kGuardAlignment, live.back().size);
+      asked -= footprint(live.back().size);
       live.pop_back();
     } else if (const auto block = heap_.Allocate(1 + random() % (size_t{8} << random() % 21))) {
       live.push_back(block->user);
-      asked += RoundUpTo(kGuardAlignment, block->user.size);
+      asked += footprint(block->user.size);
       padded += block->is_fenced() ? 0 : 1;
     }
-    // The driver itself rounds a large block up to whole pages, which hides its padding.
-    ASSERT_LE(driver_.held_bytes, asked + kBudget + live.size() * 2 * kGuardAlignment);
+    ASSERT_LE(driver_.held_bytes, asked + kBudget + 3 * kBlockBytes);
     ASSERT_LE(heap_.extra_bytes(), kBudget);
   }
   EXPECT_GT(padded, 0);
+  std::ranges::sort(live, {}, &AddressRange::start);
+  for (size_t i = 1; i < live.size(); ++i) ASSERT_LE(live[i - 1].end(), live[i].start);
+  for (const AddressRange user : live) heap_.Release(user.start);
+  EXPECT_TRUE(driver_.mapped.empty());
+}
+
+TEST_F(HeapTest, MapsEverySmallBlockWhateverTheBudget) {
+  driver_.has_contents = false;
+  size_t bare = 0;
+  for (int i = 0; i < 5000; ++i) {
+    const Block block = *heap_.Allocate(1000);
+    ASSERT_TRUE(block.is_mapped());
+    bare += block.has_canaries() ? 0 : 1;
+  }
+  EXPECT_GT(bare, 0);
+  EXPECT_LE(heap_.extra_bytes(), kBudget);
+  heap_.ReleaseAfterContext();
+  EXPECT_EQ(driver_.held_bytes, 0);
+}
+
+TEST_F(HeapTest, StartsALargeBlockOnAPageAndWatchesAllOfItsSlack) {
+  const Block block = *heap_.Allocate(3 * kMiB + 1);
+  EXPECT_EQ(block.user.start % kPageBytes, 0);
+  driver_.At(block.backing.end() - 1) = {};
+  EXPECT_EQ(heap_.Release(block.user.start).size(), 1);
 }
 
 TEST_F(HeapTest, BoundsTheQuarantine) {

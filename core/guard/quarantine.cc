@@ -42,6 +42,12 @@ void Quarantine::Add(AddressRange range) {
   Trim(kMostBytes);
 }
 
+bool Quarantine::Has(Address address) const {
+  const std::lock_guard lock(mutex_);
+  const auto next = arenas_.upper_bound(address);
+  return next != arenas_.begin() && address - std::prev(next)->first < std::prev(next)->second.size;
+}
+
 void Quarantine::Trim(size_t most_bytes) {
   while (ranges_.size() > kMostRanges || bytes_ > most_bytes) {
     bytes_ -= ranges_.front().size;

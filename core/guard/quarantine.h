@@ -22,6 +22,8 @@ class Quarantine {
   // Zero if there is none.
   Address Reserve(size_t bytes, size_t alignment);
   void Add(AddressRange range);
+  // Whether the address is in space that is held here, handed out or not.
+  bool Has(Address address) const;
 
  private:
   struct Arena {
@@ -35,7 +37,7 @@ class Quarantine {
   void Trim(size_t most_bytes);
 
   GuardDriver& driver_;
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::map<Address, Arena> arenas_;
   AddressRange uncut_;               // Of the newest arena.
   std::deque<AddressRange> ranges_;  // Oldest first.

@@ -8,6 +8,8 @@
 namespace cuvet {
 
 inline constexpr char kRunStatusVariable[] = "CUVET_RUN_STATUS";
+// Set by `cuvet run --uncached`.
+inline constexpr char kUncachedVariable[] = "CUVET_RUN_UNCACHED";
 
 // Each process writes these lines once.
 inline constexpr std::string_view kSawCudaCall = "c";

@@ -18,6 +18,7 @@ HappensBefore::Marker MarkerAt(Address address) { return address | uint64_t{1} <
 HappensBefore::Marker MarkerOf(CUgraphExec executable) {
   return MarkerAt(reinterpret_cast<Address>(executable));
 }
+constexpr HappensBefore::Marker kLatestSynchronousCall = uint64_t{1} << 61;
 // For what this thread is waiting for.
 HappensBefore::Marker OwnMarker() { return ThreadIndex() | uint64_t{1} << 62; }
 
@@ -108,7 +109,10 @@ void OrderChecker::AddSpan(const Operand& operand, const Extent& extent, bool wr
 }
 
 void OrderChecker::AddAccesses(const Copy& copy, const MemoryAccess& work) {
-  AddSpan(copy.src, copy.extent, /*writes=*/false, work);
+  // Such a read is over before any later work, and need not wait for its stream.
+  if (!copy.reads_source_during_call || work.is_replayed) {
+    AddSpan(copy.src, copy.extent, /*writes=*/false, work);
+  }
   AddSpan(copy.dst, copy.extent, /*writes=*/true, work);
 }
 
@@ -160,6 +164,23 @@ bool OrderChecker::IsEndPointer(const ArgumentWord& word, const Launch& launch,
   return MayBeEndPointer(word, range, launch, kernel);
 }
 
+bool OrderChecker::HasSyncMemops(const Operand& operand) const {
+  if (operand.form == Operand::Form::kPointer) {
+    const std::optional<Allocation> allocation = state_.memory().table().Find(operand.address);
+    if (allocation && allocation->has_sync_memops) return true;
+  }
+  return (state_.driver().CurrentContextFlags().value_or(0) & CU_CTX_SYNC_MEMOPS) != 0;
+}
+
+// Setting SYNC_MEMOPS waits for the synchronous copies and fills that are still under way.
+void OrderChecker::Follow(const PointerQuery& query, const Call&) {
+  if (query.sets_sync_memops == true) order_.FinishMarker(kLatestSynchronousCall);
+}
+
+void OrderChecker::EndSynchronousCall(Queue queue, bool has_waited) {
+  has_waited ? order_.FinishStream(queue) : order_.Mark(kLatestSynchronousCall, queue);
+}
+
 void OrderChecker::Follow(const Copy& copy, const Call& call) {
   if (call.capturing) return;
   const auto memory_of = [&](const Operand& side) -> Glimpse {
@@ -178,12 +199,13 @@ void OrderChecker::Follow(const Copy& copy, const Call& call) {
   if (is_serialised) return order_.PresumeFinished(std::nullopt);
 
   if (const std::optional<MemoryAccess> work = Enqueue(copy, call)) AddAccesses(copy, *work);
-  // A synchronous upload from pageable memory may still be under way, but few programs allow for
-  // that.
-  const bool has_waited = copy.is_async
-                              ? dst.is != Region::Is::kCuda || (is_on_host(src) && is_on_host(dst))
-                              : !is_on_devices;
-  if (has_waited) order_.FinishStream(QueueOf(copy, call));
+  const Queue queue = QueueOf(copy, call);
+  if (!copy.is_async) {
+    // An upload from pageable memory may still be under way, but few programs allow for that.
+    EndSynchronousCall(queue, !is_on_devices || HasSyncMemops(copy.dst) || HasSyncMemops(copy.src));
+  } else if (dst.is != Region::Is::kCuda || (is_on_host(src) && is_on_host(dst))) {
+    order_.FinishStream(queue);
+  }
 }
 
 void OrderChecker::Follow(const Batch<Copy>& batch, const Call& call) {
@@ -194,8 +216,9 @@ void OrderChecker::Follow(const Batch<Copy>& batch, const Call& call) {
 void OrderChecker::Follow(const Fill& fill, const Call& call) {
   if (call.capturing) return;
   if (const std::optional<MemoryAccess> work = Enqueue(fill, call)) AddAccesses(fill, *work);
-  const bool waits = !fill.is_async && !state_.memory().Glance(fill.dst.address).IsDeviceOnly();
-  if (waits) order_.FinishStream(QueueOf(fill, call));
+  if (fill.is_async) return;
+  const bool is_on_device = state_.memory().Glance(fill.dst.address).IsDeviceOnly();
+  EndSynchronousCall(QueueOf(fill, call), !is_on_device || HasSyncMemops(fill.dst));
 }
 
 // On a default stream it orders others.
@@ -228,6 +251,9 @@ void OrderChecker::Follow(const LaunchGraph& replay, const Call& call) {
   for (const GraphContents::Item& item : contents->items) {
     if (item.is_conditional || item.is_device_updatable) continue;
     if (const auto* copy = std::get_if<Copy>(&item.node->work)) AddAccesses(*copy, *work);
+    if (const auto* batch = std::get_if<Batch<Copy>>(&item.node->work)) {
+      for (const Copy& copy : batch->items) AddAccesses(copy, *work);
+    }
     if (const auto* fill = std::get_if<Fill>(&item.node->work)) AddAccesses(*fill, *work);
     if (const auto* kernel = std::get_if<GraphNode::KernelCall>(&item.node->work)) {
       AddAccesses(kernel->launch(), *kernel->kernel, *work);

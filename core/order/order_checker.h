@@ -54,8 +54,8 @@ class OrderChecker {
   void Follow(const LaunchGraph& replay, const Call& call);
   void Follow(const Batch<Copy>& batch, const Call& call);
   void Follow(const Allocate& allocate, const Call& call);
+  void Follow(const PointerQuery& query, const Call& call);
   void Follow(const Wait& wait, const Call& call);
-
   void Follow(const AwaitEvent& await, const Call& call);
   void Follow(const DestroyExecutable& destroy, const Call& call);
   void Follow(const SetNode& set, const Call& call);
@@ -72,6 +72,9 @@ class OrderChecker {
   void AddSpan(const Operand& operand, const Extent& extent, bool writes, MemoryAccess access);
   void AddToTable(MemoryAccess& access);
   void AddToPool(MemoryAccess& access);
+  // Whether SYNC_MEMOPS, of this memory or of the context, makes a synchronous call wait.
+  bool HasSyncMemops(const Operand& operand) const;
+  void EndSynchronousCall(Queue queue, bool has_waited);
   TraceId TraceInHand();
   bool IsEndPointer(const ArgumentWord& word, const Launch& launch, const Kernel& kernel) const;
   void FollowFlag(const Signal& signal, Queue queue);

@@ -25,19 +25,23 @@ cc_library(
 unity_library(
     name = "report",
     srcs = [
+        "failure_notes.cc",
         "json_format.cc",
         "log.cc",
         "origin.cc",
         "output.cc",
+        "rank.cc",
         "reporter.cc",
         "stack_format.cc",
         "suppressions.cc",
         "text_format.cc",
     ],
     hdrs = [
+        "failure_notes.h",
         "log.h",
         "origin.h",
         "output.h",
+        "rank.h",
         "record.h",
         "reporter.h",
         "stack_format.h",

@@ -122,7 +122,11 @@ std::string ToJson(const Record& record, const Origin& origin) {
   object["pid"] = origin.pid;
   object["time"] = origin.time;
   object["host"] = origin.host;
-  if (origin.rank) object["rank"] = origin.rank->number;
+  if (origin.rank && origin.rank->number) object["rank"] = *origin.rank->number;
+  if (origin.rank && origin.rank->on_node) {
+    object["node_rank"] = origin.rank->on_node->node;
+    object["local_rank"] = origin.rank->on_node->local;
+  }
   if (origin.rank && origin.rank->world_size) object["world_size"] = *origin.rank->world_size;
   object["thread"] = {{"name", origin.thread_name}, {"id", origin.thread_id}};
   std::visit([&](const auto& alternative) { Add(object, alternative); }, record);

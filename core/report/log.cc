@@ -46,6 +46,8 @@ FileLog::FileLog(const Options& options, std::string status_file)
 
 void FileLog::Write(const Record& record) {
   if (format_ == LogFormat::kText && std::holds_alternative<Start>(record)) return;
+  // Lightning's first process gives itself a rank as it starts the others.
+  if (!rank_) rank_ = Rank::FromEnvironment();
   const Origin origin = Origin::HereAndNow(rank_);
   const auto format = [&](const Record& what, const Painter& paint) {
     return format_ == LogFormat::kJson ? ToJson(what, origin) : ToText(what, origin, paint);

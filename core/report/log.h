@@ -33,7 +33,7 @@ class FileLog : public Log {
   LogFormat format_;
   std::string status_file_;
   std::string rescue_file_;  // Empty until a finding needs it.
-  const std::optional<Rank> rank_ = Rank::FromEnvironment();
+  std::optional<Rank> rank_ = Rank::FromEnvironment();
   bool has_complained_ = false;
 };
 

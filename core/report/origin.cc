@@ -7,29 +7,10 @@
 #include <chrono>
 #include <climits>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
-#include "core/base/settings.h"
 
 namespace cuvet {
 namespace {
-
-// Each may be started by any below it, whose variables it then inherits.
-constexpr struct {
-  const char* rank;
-  const char* world_size;
-} kLaunchers[] = {
-    {"RANK", "WORLD_SIZE"},                            // torchrun
-    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},  // Open MPI
-    {"PMI_RANK", "PMI_SIZE"},                          // MPICH, Intel MPI and MVAPICH
-    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
-    {"PMIX_RANK", ""},
-};
-
-std::optional<uint32_t> NumberIn(const char* variable) {
-  uint32_t number = 0;
-  return absl::SimpleAtoi(Environment(variable), &number) ? std::optional(number) : std::nullopt;
-}
 
 // gmtime_r would read the time zone, under a lock that a fork may have left held.
 std::string TimeNow() {
@@ -44,14 +25,6 @@ std::string TimeNow() {
 }
 
 }  // namespace
-
-std::optional<Rank> Rank::FromEnvironment() {
-  for (const auto& launcher : kLaunchers) {
-    if (const auto number = NumberIn(launcher.rank))
-      return Rank{*number, NumberIn(launcher.world_size)};
-  }
-  return std::nullopt;
-}
 
 std::string HostName() {
   char host[HOST_NAME_MAX + 1] = {};

@@ -1,20 +1,12 @@
 #ifndef CUVET_CORE_REPORT_ORIGIN_H_
 #define CUVET_CORE_REPORT_ORIGIN_H_
 
-#include <cstdint>
 #include <optional>
 #include <string>
 
+#include "core/report/rank.h"
+
 namespace cuvet {
-
-// A process's place in a parallel job.
-struct Rank {
-  // From the variables of the innermost launcher. Empty if there is none.
-  static std::optional<Rank> FromEnvironment();
-
-  uint32_t number = 0;
-  std::optional<uint32_t> world_size;
-};
 
 // Who writes a record, and when.
 struct Origin {

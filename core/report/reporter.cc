@@ -34,7 +34,7 @@ Reporter::Verdict Reporter::Judge(const Finding& finding, const Trace& trace) {
 }
 
 bool Reporter::Wants(const Finding& finding, const Trace& trace) {
-  if (options_.disabled[static_cast<size_t>(finding.rule)]) return false;
+  if (!IsEnabled(finding.rule)) return false;
   const std::lock_guard lock(mutex_);
   const bool suppressed = Judge(finding, trace).suppressed;
   summary_.suppressed += suppressed ? 1 : 0;
@@ -70,6 +70,7 @@ FindingRecord Reporter::Symbolize(const Finding& finding, const Trace& trace) {
   };
   FindingRecord record{.finding = finding, .site = host_.SiteOf(trace, finding.kernel)};
   for (const Subject& subject : finding.subjects) {
+    if (subject.allocation.has_unknown_extent) continue;
     record.memory.push_back({subject, site_of(subject.allocation.allocated_at),
                              site_of(subject.release ? subject.release->at : TraceId::kNone)});
   }

@@ -18,11 +18,23 @@ namespace cuvet {
 // site logs one finding in each period.
 inline constinit std::atomic<uint64_t> print_period = 0;
 
+// A bit for each rule that is off because the program has a version of a call that cuvet cannot
+// follow. That may come to light before there is a reporter.
+inline constinit std::atomic<uint64_t> rules_stood_down = 0;
+
+constexpr uint64_t BitOf(Rule rule) { return uint64_t{1} << static_cast<int>(rule); }
+static_assert(kRuleCount <= 64);
+
+inline bool HasStoodDown(Rule rule) { return (rules_stood_down.load() & BitOf(rule)) != 0; }
+
 // Decides which findings are wanted, counts those, and logs the first few from each call site.
 class Reporter {
  public:
   Reporter(const Options& options, const TraceDepot& traces, Host& host, Log& log);
 
+  bool IsEnabled(Rule rule) const {
+    return !options_.disabled[static_cast<size_t>(rule)] && !HasStoodDown(rule);
+  }
   // Whether the user wants this finding: it is neither disabled nor suppressed.
   bool Wants(const Finding& finding, const Trace& trace);
   // For a finding that is wanted.

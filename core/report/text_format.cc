@@ -8,6 +8,11 @@
 namespace cuvet {
 namespace {
 
+std::string Describe(const Rank& rank) {
+  if (rank.number || !rank.on_node) return absl::StrCat("rank ", rank.number.value_or(0));
+  return absl::StrCat("local rank ", rank.on_node->local, " of node ", rank.on_node->node);
+}
+
 constexpr size_t kFramesOfTheMistake = 16;
 constexpr size_t kFramesOfHistory = 8;
 
@@ -81,8 +86,8 @@ std::string Format(const FindingRecord& record, const Origin& origin, const Pain
     AppendStack(out, site, kFramesOfHistory);
   }
   if (origin.rank) {
-    AppendLine(out, absl::StrCat("  in rank ", origin.rank->number, ", process ", origin.pid,
-                                 " on ", origin.host));
+    AppendLine(out, absl::StrCat("  in ", Describe(*origin.rank), ", process ", origin.pid, " on ",
+                                 origin.host));
   }
   return out;
 }
@@ -102,7 +107,7 @@ std::string Format(const Summary& summary, const Origin& origin, const Painter&)
   if (summary.repaired != 0) absl::StrAppend(&line, ", ", Grouped(summary.repaired), " repaired");
   if (summary.suppressed != 0)
     absl::StrAppend(&line, ", ", Grouped(summary.suppressed), " suppressed");
-  if (origin.rank) absl::StrAppend(&line, ", in rank ", origin.rank->number);
+  if (origin.rank) absl::StrAppend(&line, ", in ", Describe(*origin.rank));
   std::string out;
   AppendLine(out, line);
   if (summary.not_printed != 0) {

@@ -17,6 +17,7 @@ Address EndOfRange(const Allocation& allocation, Address wanted, const State& st
         (next.allocation.kind != MemoryKind::kMapping && next.allocation.id != 0)) {
       break;
     }
+    if (next.allocation.has_unknown_extent) return wanted;
     end = next.allocation.end();
   }
   return end;
@@ -144,6 +145,7 @@ std::string Access::DescribeNeed() const {
 
 Verdict Access::CheckAllocationBounds() const {
   const Allocation& allocation = pointer_->region.allocation;
+  if (allocation.has_unknown_extent) return std::nullopt;
   const Address end = EndOfRange(allocation, span_->end, state_);
   if (span_->end <= end || !(HasFirmEnd(allocation, *span_, call_) || call_.failed()))
     return std::nullopt;
@@ -263,8 +265,31 @@ Verdict Access::CheckSymbolBounds() const {
                                       Bytes(variable->size)));
 }
 
+Verdict Access::CheckSliceHeightMatches() const {
+  const Allocation& allocation = pointer_->region.allocation;
+  const size_t height = operand_.slice_rows;
+  if (allocation.slice_rows == 0 || operand_.pitch != allocation.pitch || height == 0 ||
+      (extent_.slices == 1 && operand_.z == 0)) {
+    return std::nullopt;
+  }
+  // A multiple takes every n-th slice, and all the rows in order are the same in any grouping.
+  const bool has_all_rows =
+      extent_.rows == height && height * extent_.slices == allocation.size / allocation.pitch;
+  if (height % allocation.slice_rows == 0 || has_all_rows) return std::nullopt;
+  return Finding{
+      .rule = Rule::kPitchMismatch,
+      .message =
+          absl::StrCat(verb(), " ", role(), " with a slice height of ", Counted(height, "row"),
+                       ", but it was allocated with ", Grouped(allocation.slice_rows)),
+      .detail = "every slice after the first is in the wrong place for code that uses that height",
+      .hint = "pass the cudaPitchedPtr that cudaMalloc3D returned: its ysize is the slice height",
+      .subjects = pointer_->Subjects(),
+      .severity = Severity::kWarning};
+}
+
 Verdict Access::CheckPitchMatches() const {
   if (!pointer_ || !pointer_->IsCuda()) return std::nullopt;
+  if (Verdict verdict = CheckSliceHeightMatches()) return verdict;
   const Allocation& allocation = pointer_->region.allocation;
   const size_t packed = allocation.row_bytes;
   if (allocation.pitch == packed || allocation.size == allocation.pitch) return std::nullopt;

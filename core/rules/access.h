@@ -20,7 +20,9 @@ namespace cuvet {
         operand.label == Operand::Label::kHost
             ? !first.IsDeviceOnly()
             : operand.label == Operand::Label::kEither || first.device != kOnHost;
-    return suits_label && end <= first.end && (first.pitch == 0 || first.pitch == operand.pitch);
+    const bool suits_layout =
+        first.pitch == 0 || (first.pitch == operand.pitch && operand.slice_rows == 0);
+    return suits_label && suits_layout && end <= first.end;
   }
   const Address last = end - 1;
   return first.is == Region::Is::kPageable && operand.label != Operand::Label::kDevice &&
@@ -76,6 +78,7 @@ class Access {
   Verdict CheckPageableBounds() const;
   Verdict CheckArrayBounds() const;
   Verdict CheckSymbolBounds() const;
+  Verdict CheckSliceHeightMatches() const;
 
   Side side_;
   Operand operand_;

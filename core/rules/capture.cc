@@ -103,7 +103,27 @@ Verdict ExplainDamage(const Operation& operation, const Wait* wait, StreamId end
   return finding;
 }
 
+Verdict ExplainAllocatorCall(const Operation& operation, bool is_for_device, const Call& call,
+                             const State& state) {
+  Verdict verdict = ExplainDamage(operation, nullptr, StreamId::kNone, call, state);
+  if (verdict && is_for_device && state.host().is_uncached &&
+      call.status == CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED) {
+    verdict->hint =
+        "--uncached makes a framework call CUDA for each tensor, where its cache would have served "
+        "the capture: run without --uncached, or without CUDA graphs";
+  }
+  return verdict;
+}
+
 }  // namespace
+
+Verdict ExplainCaptureFailure(const Allocate& allocate, const Call& call, const State& state) {
+  return ExplainAllocatorCall(allocate, allocate.kind == MemoryKind::kDevice, call, state);
+}
+
+Verdict ExplainCaptureFailure(const Free& free, const Call& call, const State& state) {
+  return ExplainAllocatorCall(free, free.way == Free::Way::kFree, call, state);
+}
 
 Verdict ExplainCaptureFailure(const Operation& operation, const Call& call, const State& state) {
   return ExplainDamage(operation, nullptr, StreamId::kNone, call, state);

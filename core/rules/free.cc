@@ -59,8 +59,10 @@ Finding WrongDeallocator(const Subject& subject) {
 
 Verdict CheckCudaMemory(const Free& free, const Pointer& pointer, const Call& call) {
   const Allocation& allocation = pointer.region.allocation;
+  if (allocation.kind == MemoryKind::kGraph || allocation.has_unknown_extent || !call.failed()) {
+    return std::nullopt;
+  }
   const Subject subject = pointer.Subjects().front();
-  if (allocation.kind == MemoryKind::kGraph || !call.failed()) return std::nullopt;
   if (allocation.id == 0) {
     return Finding{.rule = Rule::kFreeWrongDeallocator,
                    .message = absl::StrCat("was given ", pointer.Describe(),
@@ -117,7 +119,11 @@ Verdict CheckHostMemory(const Free& free, const Call& call, const State& state) 
 Verdict Check(const Free& free, const Call& call, const State& state) {
   if (free.address == 0) return std::nullopt;
   if (!call.failed() && state.memory().table().FindOutline(free.address)) return std::nullopt;
-  const Pointer pointer("the pointer", free.address, call, state);
+  Pointer pointer("the pointer", free.address, call, state);
+  // The driver may keep a destroyed graph's memory mapped.
+  if (call.failed() && pointer.IsCuda() && pointer.region.allocation.id == 0) {
+    pointer.region = state.memory().FindOfDestroyedGraph(free.address).value_or(pointer.region);
+  }
   // CUDA refuses to free a graph's memory that is not live, and a free node runs only later.
   if (pointer.region.allocation.kind == MemoryKind::kGraph && !call.failed()) return std::nullopt;
   if (pointer.IsUnborn()) return CheckExists(pointer, "frees", call, state);
@@ -125,7 +131,13 @@ Verdict Check(const Free& free, const Call& call, const State& state) {
   if (pointer.IsPageable()) return CheckHostMemory(free, call, state);
   // Programs unmap whole reservations, mapped or not.
   if (free.way == Way::kUnmap && !call.failed()) return std::nullopt;
-  if (pointer.region.is == Region::Is::kFreed) return FreedAgain(pointer.Subjects().front());
+  if (pointer.region.is == Region::Is::kFreed) {
+    Finding finding = FreedAgain(pointer.Subjects().front());
+    if (pointer.region.has_lost_its_graph) {
+      finding.hint = "it was the memory of a graph, since destroyed, that had its own free for it";
+    }
+    return finding;
+  }
   return call.failed() ? CheckExists(pointer, "frees", call, state) : std::nullopt;
 }
 

@@ -17,11 +17,15 @@ bool IsCertain(const StaleUse& stale, const Call& call) {
          (freed_on == StreamId::kNone || freed_on == call.stream);
 }
 
-std::string_view HintForStaleUse(const StaleUse& stale) {
+std::string_view HintForStaleUse(const StaleUse& stale, const State& state) {
   if (stale.freed.release.with_context) {
     return "a device reset or a context's destruction frees all of its memory";
   }
   if (stale.freed.allocation.kind == MemoryKind::kGraph) return kGraphMemoryHint;
+  if (state.host().is_uncached && stale.freed.allocation.kind == MemoryKind::kDevice) {
+    return "a graph keeps addresses, not memory, and --uncached frees what a framework's cache "
+           "would have kept: run without --uncached to see whether the program is at fault";
+  }
   return "a graph keeps addresses, not memory: keep what it uses alive until its last replay, or "
          "update the graph or capture it again";
 }
@@ -33,7 +37,7 @@ std::string DescribeUse(const StaleUse& stale, std::string_view role) {
     return absl::StrCat("kernel ", ShortName(*call->kernel), " has ", role, " pointing to");
   }
   if (stale.use.way == MemoryUse::Way::kFrees) return "free node releases";
-  return absl::StrCat(std::holds_alternative<Copy>(node.work) ? "copy" : "memset",
+  return absl::StrCat(std::holds_alternative<Fill>(node.work) ? "memset" : "copy",
                       stale.use.way == MemoryUse::Way::kReads ? " reads" : " writes");
 }
 
@@ -70,7 +74,7 @@ size_t CountNodes(const std::vector<StaleUse>& uses) {
       .message = absl::StrCat("replays a graph whose ", DescribeUse(stale, subject.role),
                               " memory that was ", fate),
       .detail = absl::StrCat("using ", Hex(subject.address), " faults, or corrupts other memory"),
-      .hint = std::string(HintForStaleUse(stale)),
+      .hint = std::string(HintForStaleUse(stale, state)),
       .kernel = launch != nullptr ? launch->kernel->name : "",
       .subjects = {subject},
       .severity = certain != uses.end() ? Severity::kError : Severity::kWarning,

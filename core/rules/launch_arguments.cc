@@ -12,16 +12,27 @@ namespace {
 using Is = Region::Is;
 using Role = ArgumentWord::Role;
 
-// The allocator packs, so the end of a live allocation is often the start of a freed one.
+// The allocator packs, so the end of a live allocation is often in a freed one, or at its start.
 bool MayPointBesideLiveMemory(const Pointer& pointer, const ArgumentWord& word,
                               const Launch& launch, const Kernel& kernel, const Call& call,
                               const State& state) {
-  const AllocationTable& table = state.memory().table();
+  const AddressSpace& memory = state.memory();
+  if (memory.FindMappingPastSparseBase(pointer.address)) return true;
+  const Allocation& freed = pointer.region.allocation;
   const Pointer before("", pointer.address - 1, call, state);
-  if (pointer.address != pointer.region.allocation.base) {
-    return before.IsCuda() || table.FindOverlapping(pointer.address, kLargestBias);
+  const std::optional<Allocation> neighbour = memory.FindJustBefore(pointer.address);
+  if (pointer.address != freed.base) {
+    return before.IsCuda() || neighbour ||
+           memory.table().FindOverlapping(pointer.address, kLargestBias);
   }
-  return before.IsCuda() && MayBeEndPointer(word, before.region.allocation, launch, kernel);
+  if (before.IsCuda() && MayBeEndPointer(word, before.region.allocation, launch, kernel))
+    return true;
+  // A workspace that is newer than the freed memory, and whose other sections the kernel has too.
+  const auto is_in_neighbour = [&](const ArgumentWord& other) {
+    return neighbour->Contains(other.ReadFrom(launch));
+  };
+  return neighbour && neighbour->end() != pointer.address && neighbour->id > freed.id &&
+         freed.id != 0 && std::ranges::any_of(kernel.words, is_in_neighbour);
 }
 
 Finding Unreachable(const Pointer& pointer, int device) {

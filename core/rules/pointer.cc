@@ -17,8 +17,10 @@ Finding UseAfterFree(const Pointer& pointer, std::string_view verb, const Call& 
   const Release& release = pointer.region.release;
   Finding finding{.rule = Rule::kUseAfterFree,
                   .message = absl::StrCat(verb, " ", pointer.Named(),
-                                          pointer.IsUnborn() ? ", which no replay has allocated yet"
-                                                             : ", which was freed"),
+                                          !pointer.IsUnborn() ? ", which was freed"
+                                          : pointer.region.has_lost_its_graph
+                                              ? ", which no replay allocated"
+                                              : ", which no replay has allocated yet"),
                   .subjects = pointer.Subjects()};
   if (release.with_context) {
     finding.hint = "a device reset or a context's destruction frees all of its memory";
@@ -30,6 +32,9 @@ Finding UseAfterFree(const Pointer& pointer, std::string_view verb, const Call& 
     }
   }
   if (pointer.region.allocation.kind == MemoryKind::kGraph) finding.hint = kGraphMemoryHint;
+  if (pointer.region.has_lost_its_graph) {
+    finding.detail = "it is memory of a graph that has been destroyed";
+  }
   return finding;
 }
 
@@ -39,6 +44,11 @@ Finding UnknownPointer(const Pointer& pointer, std::string_view verb, const Stat
       .message = absl::StrCat(verb, " ", pointer.Named(), ", an unknown pointer"),
       .detail = "it is in no CUDA allocation, and is not mapped on the host",
       .hint = "it may be uninitialised, freed long ago, out of bounds, or another process's"};
+  if (state.memory().virtual_ranges().EndOfRangeAt(pointer.address)) {
+    finding.detail = "cuMemAddressReserve has set the address aside, but nothing is mapped there";
+    finding.hint = "map memory there first, with cuMemMap and cuMemSetAccess";
+    return finding;
+  }
   const auto below = state.memory().table().FindBelow(pointer.address);
   if (below && pointer.address - below->end() <= std::max(8 * below->size, kPageBytes)) {
     finding.hint = "it is past the end of an allocation; is an offset too large, or scaled twice?";

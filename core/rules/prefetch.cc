@@ -65,6 +65,7 @@ Verdict CheckLocation(const Prefetch& prefetch, const Call& call, const State& s
     if (verdict && id == CU_DEVICE_CPU) verdict->hint = "the host is cudaMemLocationTypeHost";
     return verdict;
   }
+  if (type == CU_MEM_LOCATION_TYPE_DEVICE_LOCALITY_DOMAIN) return std::nullopt;
   const bool is_numa =
       type == CU_MEM_LOCATION_TYPE_HOST_NUMA || type == CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT;
   Finding finding{.rule = Rule::kPrefetchInvalidLocation};
@@ -113,7 +114,8 @@ Verdict CheckRange(const Prefetch& prefetch, const Call& call, const State& stat
                    .subjects = pointer.Subjects()};
   }
   const size_t remaining = allocation.end() - prefetch.address;
-  if (prefetch.bytes <= remaining || (allocation.id == 0 && !call.failed())) return std::nullopt;
+  const bool has_firm_end = allocation.id != 0 || (call.failed() && !allocation.has_unknown_extent);
+  if (prefetch.bytes <= remaining || !has_firm_end) return std::nullopt;
   return Finding{.rule = Rule::kPrefetchOutOfBounds,
                  .message = absl::StrCat("covers ", Bytes(prefetch.bytes - remaining),
                                          " past the end of its allocation"),

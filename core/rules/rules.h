@@ -55,6 +55,8 @@ Verdict Check(const Batch<Item>& batch, const Call& call, const State& state) {
 
 // For a status that is about stream capture.
 Verdict ExplainCaptureFailure(const Operation& operation, const Call& call, const State& state);
+Verdict ExplainCaptureFailure(const Allocate& allocate, const Call& call, const State& state);
+Verdict ExplainCaptureFailure(const Free& free, const Call& call, const State& state);
 Verdict ExplainCaptureFailure(const Wait& wait, const Call& call, const State& state);
 Verdict ExplainCaptureFailure(const Capture& capture, const Call& call, const State& state);
 

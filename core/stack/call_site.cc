@@ -4,6 +4,7 @@
 #include <initializer_list>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "core/base/text.h"
@@ -36,6 +37,12 @@ bool IsGlue(const SourceFrame& frame, std::string_view kernel) {
                                         "__cudaLaunchKernel_helper"}) ||
          StartsWithAny(BaseName(frame.file), {"cuda_runtime.h", "device_functions.h"}) ||
          (!kernel.empty() && frame.function == kernel);
+}
+
+bool IsBinding(const SourceFrame& frame) {
+  return frame.framework == kStandardLibrary ||
+         StartsWithAny(BaseName(frame.library), {"libffi", "_cffi_backend"}) ||
+         absl::StrContains(frame.library, "/cuda/bindings/");
 }
 
 std::string_view AsWritten(std::string_view api) {
@@ -97,6 +104,13 @@ const SourceFrame* CallSite::PythonLine() const {
 const SourceFrame* CallSite::OwnFrame() const {
   const auto own = std::ranges::find(stack, "", &SourceFrame::framework);
   return own != stack.end() ? &*own : stack.empty() ? nullptr : stack.data();
+}
+
+bool CallSite::IsMadeByLibrary() const {
+  const auto caller = std::ranges::find_if_not(stack, IsBinding);
+  if (caller == stack.end()) return false;
+  return !caller->framework.empty() ||
+         (caller->file.empty() && absl::StrContains(BaseName(caller->library), ".so"));
 }
 
 std::string CallSite::Place() const { return DescribeSite(*this, PlaceOf); }

@@ -9,6 +9,9 @@
 
 namespace cuvet {
 
+// The framework of the Python interpreter and its own modules.
+inline constexpr std::string_view kStandardLibrary = "the standard library";
+
 // A CUDA call as the program's author wrote it.
 struct CallSite {
   std::string api;
@@ -26,6 +29,9 @@ struct CallSite {
   std::string Identity() const;
   // The file name of the library that made the call.
   std::string Library() const;
+  // Whether the code that chose to make the call is a framework's, or that of a shared library
+  // without debug information. A binding only passes its caller's call on.
+  bool IsMadeByLibrary() const;
   // The innermost frame that is not a framework's, or failing that of any. Null if there is none.
   const SourceFrame* OwnFrame() const;
   // The innermost of the user's own Python frames, or failing that of any. Null if there is none.

@@ -24,7 +24,7 @@ struct PythonLayout {
   uint8_t frame_instruction;  // An int, or from 3.11 on a pointer.
   uint8_t frame_owner;
   uint8_t frame_is_entry;
-  uint8_t frame_bytecode_copy;  // Without the GIL, 3.14 gives threads their own bytecode.
+  uint8_t frame_bytecode_copy;  // From 3.14 on, without the GIL, threads have their own bytecode.
 
   // PyCodeObject.
   uint8_t code_size;  // From 3.11 on, the bytecode follows.
@@ -51,6 +51,8 @@ inline constexpr PythonLayout kPythonLayouts[] = {
     {13, 32,  32,      0,  72,  8,  0,  56,  70, 0,  0,    216, 128, 136, 84, 152, 200, 0,     56, 72, 2},
     {14, 16,  32,      0,  72,  8,  0,  56,  74, 0,  0,    208, 112, 120, 68, 136, 192, 0,     40, 56, 2},
     {14, 32,  32,      0,  72,  8,  0,  56,  78, 0,  72,   232, 128, 136, 84, 152, 208, 224,   56, 72, 8},
+    {15, 16,  32,      0,  72,  8,  0,  56,  74, 0,  0,    208, 112, 120, 68, 136, 192, 0,     40, 56, 2},
+    {15, 32,  32,      0,  72,  8,  0,  56,  78, 0,  72,   232, 128, 136, 84, 152, 208, 224,   56, 72, 8},
 };
 // clang-format on
 

@@ -11,8 +11,6 @@
 namespace cuvet {
 namespace {
 
-constexpr std::string_view kStandardLibrary = "the standard library";
-
 // Frameworks' libraries that conda or the system may keep outside site-packages.
 constexpr std::pair<std::string_view, std::string_view> kFrameworkLibraries[] = {
     {"libffi", kStandardLibrary}, {"libtorch", "torch"},       {"libc10", "torch"},

@@ -33,6 +33,7 @@ unity_library(
         "state.cc",
         "state_graphs.cc",
         "stream_times.cc",
+        "virtual_ranges.cc",
     ],
     hdrs = [
         "address_space.h",
@@ -62,6 +63,7 @@ unity_library(
         "span.h",
         "state.h",
         "stream_times.h",
+        "virtual_ranges.h",
         "word_ring.h",
     ],
     deps = [

@@ -72,7 +72,25 @@ Region AddressSpace::Locate(Address address) const {
   if (freed && IsStillFreed(address, freed->allocation)) {
     return {Is::kFreed, freed->allocation, freed->release};
   }
-  return {host_.IsReadable(address) ? Is::kPageable : Is::kNothing};
+  if (host_.IsReadable(address)) return {Is::kPageable};
+  return FindOfDestroyedGraph(address).value_or(Region{Is::kNothing});
+}
+
+std::optional<Region> AddressSpace::FindOfDestroyedGraph(Address address) const {
+  const std::optional<FreedAllocation> former = reservations_.FindOfDestroyedGraph(address);
+  if (!former) return std::nullopt;
+  return Region{Is::kFreed, former->allocation, former->release, /*has_lost_its_graph=*/true};
+}
+
+std::optional<Allocation> AddressSpace::FindJustBefore(Address address) const {
+  const std::optional<Allocation> below = table_.FindBelow(address);
+  return below && address <= RoundUpTo(kAllocationAlignment, below->end()) ? below : std::nullopt;
+}
+
+std::optional<Allocation> AddressSpace::FindMappingPastSparseBase(Address address) const {
+  if (address % kBlockBytes != 0) return std::nullopt;
+  const std::optional<Address> end = virtual_ranges_.EndOfRangeAt(address);
+  return end ? table_.FindOverlapping(address, *end - address) : std::nullopt;
 }
 
 std::optional<Allocation> AddressSpace::FindFenced(Address address) const {

@@ -9,6 +9,7 @@
 #include "core/state/driver.h"
 #include "core/state/graph_memory.h"
 #include "core/state/host.h"
+#include "core/state/virtual_ranges.h"
 
 namespace cuvet {
 
@@ -26,6 +27,7 @@ struct Region {
   Is is = Is::kUnknown;
   Allocation allocation;
   Release release;
+  bool has_lost_its_graph = false;  // Of a graph's allocation that is kFreed.
 };
 
 // A Region in brief.
@@ -57,6 +59,9 @@ class AddressSpace {
   // Fresh, and confirmed with the driver.
   Region Locate(Address address) const;
 
+  // What a graph had there, whatever has the address now.
+  std::optional<Region> FindOfDestroyedGraph(Address address) const;
+
   // Before any other use.
   void SetDisguise(const Disguise& disguise) { disguise_ = &disguise; }
   // A live allocation between unmapped pages that has the address, or has it in those pages.
@@ -66,12 +71,21 @@ class AddressSpace {
   // of it, perhaps sign-extended. One that starts there is preferred.
   std::optional<Allocation> FindTruncated(Address address) const;
 
+  // The live allocation whose end, rounded up to the driver's alignment, reaches this address
+  // that lies past it. The start of a workspace's last section is there if that section is empty.
+  std::optional<Allocation> FindJustBefore(Address address) const;
+  // For the start of a page in a reserved range, the range's next mapping. A paged cache gives
+  // kernels such a base, and has them use only the pages that are there.
+  std::optional<Allocation> FindMappingPastSparseBase(Address address) const;
+
   // Whether any device but this one has ever held memory.
   bool HasOtherDevices(int device) const {
     return (devices_.load(std::memory_order_relaxed) & ~DeviceBit(device)) != 0;
   }
 
   const AllocationTable& table() const { return table_; }
+  const VirtualRanges& virtual_ranges() const { return virtual_ranges_; }
+  VirtualRanges& virtual_ranges() { return virtual_ranges_; }
 
   std::optional<Allocation> FindLiveOrReserved(Address address) const;
 
@@ -83,6 +97,10 @@ class AddressSpace {
   GraphMemory::Reservation Reserve(const Allocation& allocation);
   GraphMemory::Reservation MarkReservationFreed(Address address, const Release& release) {
     return reservations_.MarkFreed(address, release);
+  }
+
+  void Amend(Address address, absl::FunctionRef<void(Allocation&)> change) {
+    table_.Amend(address, change);
   }
 
   // All other changes go through here, so that no cached answer survives them.
@@ -103,6 +121,7 @@ class AddressSpace {
   const Disguise* disguise_ = nullptr;
   AllocationTable table_;
   GraphMemory reservations_;
+  VirtualRanges virtual_ranges_;
   ThreadCache<Glimpse, 1024> glimpses_;
   std::atomic<uint64_t> devices_ = 0;
 };

@@ -73,13 +73,18 @@ inline bool IsDeviceOnly(MemoryKind kind, int device) {
 
 // The driver carves small allocations from blocks of this size and alignment.
 inline constexpr size_t kBlockBytes = 2 << 20;
+// Each allocation starts at a multiple of this, so no other has the bytes from its end to the next.
+inline constexpr size_t kAllocationAlignment = 512;
+
+constexpr size_t RoundUpTo(size_t unit, size_t bytes) { return (bytes + unit - 1) / unit * unit; }
 
 struct Allocation {
   uint64_t id = 0;  // Zero if only the driver knows of this memory.
   Address base = 0;
   size_t size = 0;
-  size_t pitch = 0;      // Zero unless pitched.
-  size_t row_bytes = 0;  // As asked for, if pitched.
+  size_t pitch = 0;       // Zero unless pitched.
+  size_t row_bytes = 0;   // As asked for, if pitched.
+  size_t slice_rows = 0;  // Zero unless cudaMalloc3D made it, with several slices.
   CUmemoryPool pool = nullptr;
   ContextId context = ContextId::kNone;  // None if it outlives contexts.
   TraceId allocated_at = TraceId::kNone;
@@ -87,6 +92,9 @@ struct Allocation {
   int16_t device = kUnknownDevice;
   MemoryKind kind = MemoryKind::kDevice;
   bool is_device_mapped = false;
+  bool has_sync_memops = false;
+  // The driver gave no range. `base` and `size` then cover only the byte that was asked about.
+  bool has_unknown_extent = false;
 
   Address end() const { return base + size; }
   bool Contains(Address address) const { return address - base < size; }

@@ -84,9 +84,9 @@ void AllocationTable::RemoveContext(ContextId context, const Release& release) {
   }
 }
 
-void AllocationTable::MarkDeviceMapped(Address address) {
+void AllocationTable::Amend(Address address, absl::FunctionRef<void(Allocation&)> change) {
   const WriteLock lock(mutex_);
-  if (Allocation* allocation = Containing(address)) allocation->is_device_mapped = true;
+  if (Allocation* allocation = Containing(address)) change(*allocation);
 }
 
 Allocation* AllocationTable::Containing(Address address) const {
@@ -130,6 +130,11 @@ std::optional<FreedAllocation> AllocationTable::FindFreed(Address address) const
     if (entry->second->allocation.base <= address) return *entry->second;
   }
   return std::nullopt;
+}
+
+uint64_t AllocationTable::added() const {
+  const ReadLock lock(mutex_);
+  return last_id_;
 }
 
 Watch AllocationTable::WatchAt(Address address) const {

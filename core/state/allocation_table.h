@@ -39,7 +39,8 @@ class AllocationTable {
   void RemoveOverlapping(Address base, size_t size, const Release& release);
   void RemoveContext(ContextId context, const Release& release);
 
-  void MarkDeviceMapped(Address address);
+  // `change` must leave the allocation's Outline as it is.
+  void Amend(Address address, absl::FunctionRef<void(Allocation&)> change);
 
   std::optional<Allocation> Find(Address address) const;
   // Quicker than Find.
@@ -49,6 +50,9 @@ class AllocationTable {
   // The highest allocation that ends at or before `address`.
   std::optional<Allocation> FindBelow(Address address) const;
   std::optional<FreedAllocation> FindFreed(Address address) const;
+
+  // How many allocations there have been.
+  uint64_t added() const;
 
   // Null if no live allocation has the address.
   Watch WatchAt(Address address) const;

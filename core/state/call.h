@@ -39,6 +39,7 @@ struct Call {
   const Kernel* kernel = nullptr;  // Of a launch.
   uint64_t subject = 0;            // The id of what is to be freed or destroyed.
   Ticks started = 0;
+  uint32_t slice_rows = 0;     // Of cudaMalloc3D, whose driver call has only the rows in all.
   bool keeps_context = false;  // Of a cuCtxDetach that only gives back a reference.
 
   // From the dispatcher.

@@ -11,6 +11,15 @@ void CaptureTable::Recount() const {
   active_ = std::ranges::count(captures_, false, &OngoingCapture::is_ending);
 }
 
+bool CaptureTable::ForbidAllocation(CUstreamCaptureMode thread_mode) const {
+  if (thread_mode == CU_STREAM_CAPTURE_MODE_RELAXED) return false;
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(captures_, [&](const OngoingCapture& capture) {
+    if (capture.thread == ThreadSerial()) return capture.mode != CU_STREAM_CAPTURE_MODE_RELAXED;
+    return capture.mode == CU_STREAM_CAPTURE_MODE_GLOBAL && thread_mode == capture.mode;
+  });
+}
+
 void CaptureTable::Add(const OngoingCapture& capture) {
   const std::lock_guard lock(mutex_);
   captures_.push_back(capture);

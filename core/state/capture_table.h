@@ -52,6 +52,9 @@ class CaptureTable {
 
   std::optional<OngoingCapture> Find(StreamId stream) const;
 
+  // Whether any of them may forbid this thread, which is in this mode, to call cudaMalloc.
+  bool ForbidAllocation(CUstreamCaptureMode thread_mode) const;
+
   // After a call has failed, finds the captures that it or an earlier one invalidated. Each is
   // fresh only once. `ended` is the stream whose capture the call was to end, if any.
   Damage Assess(StreamId ended, bool is_probe) const;

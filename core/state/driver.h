@@ -52,6 +52,7 @@ class Driver {
   // Null if there is none. Empty before cuInit and after the driver has shut down.
   virtual std::optional<CUcontext> CurrentContext() = 0;
   virtual std::optional<int> DeviceOf(CUcontext context) = 0;
+  virtual std::optional<unsigned> CurrentContextFlags() = 0;
   virtual std::optional<bool> IsPrimaryContextActive(int device) = 0;
   virtual std::optional<int> DeviceCount() = 0;
   virtual std::optional<int> DeviceAttribute(CUdevice_attribute attribute, int device) = 0;

@@ -77,11 +77,18 @@ std::vector<StaleUse> UseIndex::FindStale(const AddressSpace& memory) {
     const WatchedAllocation& watched = *group.first;
     if (!watched.is_gone.load(std::memory_order_acquire)) continue;
     std::erase_if(group.second, [&](const Entry& entry) {
-      if (Watch successor = memory.table().WatchAt(entry.use->address)) {
+      const MemoryUse& use = *entry.use;
+      Watch successor = memory.table().WatchAt(use.address);
+      if (successor == nullptr && use.way == MemoryUse::Way::kArgument) {
+        const std::optional<Allocation> mapping = memory.FindMappingPastSparseBase(use.address);
+        if (mapping) successor = memory.table().WatchAt(mapping->base);
+      }
+      if (successor != nullptr) {
         moved.emplace_back(std::move(successor), entry);
         return true;
       }
-      if (const auto freed = ConfirmGone(entry.use->address, watched, memory)) {
+      const bool was_there = watched.allocation.Contains(use.address);
+      if (const auto freed = ConfirmGone(use.address, was_there ? watched : *use.watch, memory)) {
         stale.emplace_back(entry, *freed);
       }
       return false;

@@ -7,7 +7,9 @@ GraphMemory::Reservation GraphMemory::Reserve(const Allocation& allocation) {
   const Address last = allocation.end() - 1;
   const WriteLock lock(mutex_);
   if (pieces_.size() >= sweep_at_) {
-    absl::erase_if(pieces_, [](const auto& entry) { return entry.second.owner.expired(); });
+    absl::erase_if(pieces_, [&](const auto& entry) {
+      return entry.second.owner.expired() && last_number_ - entry.second.number > kEndedHistory;
+    });
     sweep_at_ = 2 * pieces_.size() + kFewestToSweep;
   }
   // Older pieces keep what lies to either side.
@@ -22,7 +24,7 @@ GraphMemory::Reservation GraphMemory::Reserve(const Allocation& allocation) {
     }
     if (piece.first < allocation.base) pieces_[allocation.base - 1] = piece;
   }
-  pieces_[last] = {allocation.base, reservation};
+  pieces_[last] = {allocation.base, reservation, allocation, ++last_number_};
   return reservation;
 }
 
@@ -35,13 +37,12 @@ GraphMemory::Reservation GraphMemory::MarkFreed(Address address, const Release& 
   return piece->second.owner.lock();
 }
 
-std::optional<FreedAllocation> GraphMemory::Find(Address address) const {
+std::optional<FreedAllocation> GraphMemory::Find(Address address, bool is_lasting) const {
   const ReadLock lock(mutex_);
   const auto piece = pieces_.lower_bound(address);
   if (piece == pieces_.end() || piece->second.first > address) return std::nullopt;
-  const Reservation owner = piece->second.owner.lock();
-  if (owner == nullptr) return std::nullopt;
-  return FreedAllocation{*owner, piece->second.release};
+  if (piece->second.owner.expired() == is_lasting) return std::nullopt;
+  return FreedAllocation{piece->second.allocation, piece->second.release};
 }
 
 }  // namespace cuvet

@@ -23,19 +23,29 @@ class GraphMemory {
   Reservation MarkFreed(Address address, const Release& release);
 
   // The release is empty if nothing frees it yet.
-  std::optional<FreedAllocation> Find(Address address) const;
+  std::optional<FreedAllocation> Find(Address address) const { return Find(address, true); }
+  // The same for one of the latest reservations that have ended.
+  std::optional<FreedAllocation> FindOfDestroyedGraph(Address address) const {
+    return Find(address, false);
+  }
 
  private:
+  static constexpr size_t kEndedHistory = 1024;
   static constexpr size_t kFewestToSweep = 64;
 
   struct Piece {
     Address first = 0;
     std::weak_ptr<const Allocation> owner;
+    Allocation allocation;  // What `owner` is or was.
+    uint64_t number = 0;
     Release release;
   };
 
+  std::optional<FreedAllocation> Find(Address address, bool is_lasting) const;
+
   ReadMostlyMutex mutex_;
   absl::btree_map<Address, Piece> pieces_;  // Keyed by last byte.
+  uint64_t last_number_ = 0;
   size_t sweep_at_ = kFewestToSweep;
 };
 

@@ -33,6 +33,11 @@ void AddRange(const Operand& operand, const Extent& extent, MemoryUse::Way way,
   AddUse({.address = span->end - 1, .way = way}, memory, node);
 }
 
+void AddRanges(const Copy& copy, const AddressSpace& memory, GraphNode& node) {
+  AddRange(copy.dst, copy.extent, MemoryUse::Way::kWrites, memory, node);
+  AddRange(copy.src, copy.extent, MemoryUse::Way::kReads, memory, node);
+}
+
 std::vector<char> PackArguments(const Launch& launch, const Kernel& kernel) {
   if (kernel.parameters.empty()) return {};
   std::vector<char> packed(kernel.parameters.back().offset + kernel.parameters.back().size);
@@ -71,8 +76,13 @@ GraphNode GraphNode::Of(const Launch& launch, const Kernel& kernel, const Addres
 
 GraphNode GraphNode::Of(const Copy& copy, const AddressSpace& memory) {
   GraphNode node{copy};
-  AddRange(copy.dst, copy.extent, MemoryUse::Way::kWrites, memory, node);
-  AddRange(copy.src, copy.extent, MemoryUse::Way::kReads, memory, node);
+  AddRanges(copy, memory, node);
+  return node;
+}
+
+GraphNode GraphNode::Of(const Batch<Copy>& batch, const AddressSpace& memory) {
+  GraphNode node{batch};
+  for (const Copy& copy : batch.items) AddRanges(copy, memory, node);
   return node;
 }
 

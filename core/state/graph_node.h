@@ -40,10 +40,11 @@ struct GraphNode {
 
   static GraphNode Of(const Launch& launch, const Kernel& kernel, const AddressSpace& memory);
   static GraphNode Of(const Copy& copy, const AddressSpace& memory);
+  static GraphNode Of(const Batch<Copy>& batch, const AddressSpace& memory);
   static GraphNode Of(const Fill& fill, const AddressSpace& memory);
   static GraphNode Of(Frees frees, const AddressSpace& memory);
 
-  std::variant<std::monostate, KernelCall, Copy, Fill, Allocates, Frees> work;
+  std::variant<std::monostate, KernelCall, Copy, Batch<Copy>, Fill, Allocates, Frees> work;
   std::vector<MemoryUse> uses;
   TraceId set_at = TraceId::kNone;
   bool was_captured = false;

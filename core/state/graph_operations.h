@@ -18,8 +18,8 @@ struct Conditional {
 };
 
 // What a node does, as the operation that would do the same on a stream.
-using NodeWork =
-    std::variant<std::monostate, Launch, Copy, Fill, Allocate, Free, ChildGraph, Conditional>;
+using NodeWork = std::variant<std::monostate, Launch, Copy, Batch<Copy>, Fill, Allocate, Free,
+                              ChildGraph, Conditional>;
 
 // Adds a node to `graph`, or else changes `node`: in `executable`, or else in its own graph.
 struct SetNode : Operation {

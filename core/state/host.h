@@ -29,6 +29,9 @@ class Host {
   }
   void WatchHeap(FindHeapBlock* find) { find_heap_block_ = find; }
 
+  // Whether `cuvet run --uncached` has switched the frameworks' caching allocators off.
+  bool is_uncached = false;
+
  private:
   FindHeapBlock* find_heap_block_ = nullptr;
 };

@@ -68,6 +68,8 @@ struct Copy : Operation {
   // Whether the width and an array's x count its elements instead of bytes.
   bool in_elements = false;
   bool is_async = false;
+  // By its source access order, it has read the source when the call returns.
+  bool reads_source_during_call = false;
   // A cudaMemcpyKind or CUmemorytype that is outside its enum.
   std::optional<int> invalid_kind;
 
@@ -132,6 +134,7 @@ struct Allocate : Operation {
   MemoryKind kind = MemoryKind::kDevice;
   size_t bytes = 0;  // Of one row, if pitched. Zero if only the driver knows.
   size_t rows = 1;
+  size_t slice_rows = 0;         // Only cudaMalloc3D says how many rows make a slice.
   Address address = 0;           // If the program chooses it...
   const void* result = nullptr;  // ...or else where CUDA stores it.
   const size_t* pitch = nullptr;
@@ -146,6 +149,16 @@ struct Free : Operation {
   Way way = Way::kFree;
   Address address = 0;
   size_t bytes = 0;  // Only an unmap has a size.
+};
+
+// cuMemAddressReserve: addresses that have no memory until it is mapped.
+struct ReserveAddresses : Operation {
+  const CUdeviceptr* result = nullptr;
+  size_t bytes = 0;
+};
+
+struct FreeAddresses : Operation {
+  Address start = 0;
 };
 
 // cuMemCreate: memory that has no address until it is mapped.
@@ -164,6 +177,7 @@ struct PointerQuery : Operation {
   bool is_symbol = false;
   // Whether the answer lets the program use pinned memory as device memory.
   bool maps_to_device = false;
+  std::optional<bool> sets_sync_memops;  // Of cuPointerSetAttribute.
 };
 
 enum class HandleKind : uint8_t { kStream, kEvent, kArray };
@@ -218,6 +232,7 @@ struct Signal : Operation {
 struct Capture : Operation {
   bool begins = false;
   CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  CUgraph recaptured = nullptr;  // A graph whose nodes the capture sets anew.
 };
 
 struct CreateContext : Operation {

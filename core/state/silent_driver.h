@@ -10,6 +10,7 @@ class SilentDriver : public Driver {
  public:
   std::optional<CUcontext> CurrentContext() override { return std::nullopt; }
   std::optional<int> DeviceOf(CUcontext) override { return std::nullopt; }
+  std::optional<unsigned> CurrentContextFlags() override { return std::nullopt; }
   std::optional<bool> IsPrimaryContextActive(int) override { return std::nullopt; }
   std::optional<int> DeviceCount() override { return std::nullopt; }
   std::optional<int> DeviceAttribute(CUdevice_attribute, int) override { return std::nullopt; }

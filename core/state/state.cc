@@ -96,6 +96,7 @@ void State::Record(const Allocate& allocate, const Call& call) {
     allocation.pitch = *allocate.pitch;
     allocation.row_bytes = allocate.bytes;
     allocation.size = allocation.pitch * allocate.rows;
+    if (call.outer != nullptr) allocation.slice_rows = call.outer->slice_rows;
   }
   Place(allocate, call, allocation);
   memory_.Add(allocation);
@@ -121,7 +122,10 @@ void State::Place(const Allocate& allocate, const Call& call, Allocation& alloca
         device = known->device;
         allocation.pool = known->pool;
         if (known->kind == MemoryKind::kManaged) allocation.kind = known->kind;
-        if (allocation.size == 0) allocation.size = known->end() - allocation.base;
+        // Without a size it stays out of the table, and the driver is asked about each address.
+        if (allocation.size == 0 && !known->has_unknown_extent) {
+          allocation.size = known->end() - allocation.base;
+        }
       }
       if (allocation.kind == MemoryKind::kIpc) {
         allocation.context = call.context.id;
@@ -184,10 +188,15 @@ std::vector<Allocation> State::PhysicalMemory() const {
 }
 
 void State::Record(const PointerQuery& query, const Call&) {
+  if (query.sets_sync_memops) {
+    memory_.Amend(query.address, [&](Allocation& allocation) {
+      allocation.has_sync_memops = *query.sets_sync_memops;
+    });
+  }
   if (!query.maps_to_device) return;
   const auto allocation = memory_.table().Find(query.address);
   if (!allocation || allocation->device != kOnHost || allocation->is_device_mapped) return;
-  memory_.Update([&](AllocationTable& table) { table.MarkDeviceMapped(query.address); });
+  memory_.Amend(query.address, [](Allocation& pinned) { pinned.is_device_mapped = true; });
 }
 
 void State::Record(const CreateHandle& create, const Call& call) {

@@ -38,6 +38,11 @@ class State {
     Resolve(static_cast<const Operation&>(launch), call);
   }
 
+  void Resolve(const Allocate& allocate, Call& call) const {
+    call.slice_rows = allocate.slice_rows <= UINT32_MAX ? allocate.slice_rows : 0;
+    Resolve(static_cast<const Operation&>(allocate), call);
+  }
+
   // The call of a whole batch, as it applies to one item.
   template <typename Item>
   Call ResolveItem(const Item& item, Call call) const {
@@ -60,9 +65,13 @@ class State {
     PrepareWork(call);
   }
   void Prepare(const Batch<Launch>&, Call& call) { call.started = Now(); }
+  void Prepare(const Batch<Copy>&, Call& call) { PrepareWork(call); }
   void Prepare(const Fill&, Call& call) { PrepareWork(call); }
   void Prepare(const Allocate&, Call& call) { PrepareWork(call); }
   void Prepare(const Free& free, Call& call);
+  void Prepare(const FreeAddresses& free, Call& call) {
+    call.subject = memory_.virtual_ranges().IdOf(free.start);
+  }
   void Prepare(const DestroyHandle& destroy, Call& call);
   void Prepare(const Wait&, Call& call) { call.started = Now(); }
   void Prepare(const RecordEvent&, Call& call) { call.started = Now(); }
@@ -96,10 +105,19 @@ class State {
     }
     launches_.Add(call, launch);
   }
+  void Record(const Batch<Copy>& batch, const Call& call) {
+    if (call.capturing) RecordCaptured(batch, call);
+  }
   void Record(const Batch<Launch>& batch, const Call& call);
   void Record(const LaunchGraph& launch, const Call& call);
   void Record(const Allocate& allocate, const Call& call);
   void Record(const Free& free, const Call& call);
+  void Record(const ReserveAddresses& reserve, const Call&) {
+    memory_.virtual_ranges().Add(*reserve.result, reserve.bytes);
+  }
+  void Record(const FreeAddresses& free, const Call& call) {
+    memory_.virtual_ranges().Remove(free.start, call.subject);
+  }
   void Record(const CreatePhysical& create, const Call& call);
   void Record(const ReleasePhysical& release, const Call&);
   void Record(const PointerQuery& query, const Call&);
@@ -168,12 +186,14 @@ class State {
   void ResolveCapture(CUstream stream, Call& call) const;
   GraphNode NodeOf(const Launch& launch, const Call& call);
   GraphNode NodeOf(const Copy& copy, const Call&) { return GraphNode::Of(copy, memory_); }
+  GraphNode NodeOf(const Batch<Copy>& batch, const Call&) { return GraphNode::Of(batch, memory_); }
   GraphNode NodeOf(const Fill& fill, const Call&) { return GraphNode::Of(fill, memory_); }
   GraphNode NodeOf(const Allocate& allocate, const Call& call);
   GraphNode NodeOf(const Free& free, const Call& call);
   SharedNode Share(GraphNode node, const Call& call);
   void RecordCaptured(const Launch& launch, const Call& call);
   void RecordCaptured(const Copy& copy, const Call& call);
+  void RecordCaptured(const Batch<Copy>& batch, const Call& call);
   void RecordCaptured(const Fill& fill, const Call& call);
   void RecordCaptured(const Allocate& allocate, const Call& call);
   void RecordCaptured(const Free& free, const Call& call);

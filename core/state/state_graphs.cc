@@ -4,10 +4,12 @@
 namespace cuvet {
 namespace {
 
-// The handle by which the driver can be asked about a call's stream.
-CUstream NamedStream(const Operation& operation, const Call& call) {
-  const CUstream stream = operation.stream.value_or(nullptr);
-  return stream == nullptr && call.per_thread_default_stream ? CU_STREAM_PER_THREAD : stream;
+// The driver may make either kind of node for one copy.
+bool AreAlike(CUgraphNodeType a, CUgraphNodeType b) {
+  const auto is_copy = [](CUgraphNodeType type) {
+    return type == CU_GRAPH_NODE_TYPE_MEMCPY || type == CU_GRAPH_NODE_TYPE_MEMCPY_BATCH;
+  };
+  return a == b || (is_copy(a) && is_copy(b));
 }
 
 bool NeedsMissingMemory(const MemoryUse& use) { return use.watch->is_gone; }
@@ -58,9 +60,10 @@ SharedNode State::Share(GraphNode node, const Call& call) {
 void State::RecordCaptured(const Operation& operation, CUgraphNodeType type, GraphNode node,
                            const Call& call) {
   captures_.FinishWork();
-  const CapturePoint point = driver_.DescribeCapture(NamedStream(operation, call));
+  const CapturePoint point = driver_.DescribeCapture(StreamOf(operation, call));
   // Empty work adds no node, which leaves an earlier one as the last.
-  if (point.last == nullptr || point.last_type != type || notes_.Has(point.graph, point.last)) {
+  if (point.last == nullptr || !AreAlike(point.last_type, type) ||
+      notes_.Has(point.graph, point.last)) {
     return;
   }
   const auto* kernel = std::get_if<GraphNode::KernelCall>(&node.work);
@@ -78,6 +81,10 @@ void State::RecordCaptured(const Launch& launch, const Call& call) {
 
 void State::RecordCaptured(const Copy& copy, const Call& call) {
   RecordCaptured(copy, CU_GRAPH_NODE_TYPE_MEMCPY, NodeOf(copy, call), call);
+}
+
+void State::RecordCaptured(const Batch<Copy>& batch, const Call& call) {
+  RecordCaptured(batch, CU_GRAPH_NODE_TYPE_MEMCPY_BATCH, NodeOf(batch, call), call);
 }
 
 void State::RecordCaptured(const Fill& fill, const Call& call) {
@@ -108,7 +115,9 @@ void State::Prepare(const Capture& capture, Call& call) {
 void State::Record(const Capture& capture, const Call& call) {
   captures_.RemoveIf([&](const OngoingCapture& other) { return other.stream == call.stream; });
   if (!capture.begins) return;
-  const CUstream handle = NamedStream(capture, call);
+  // Each node gets a new note as the capture reaches it.
+  if (capture.recaptured != nullptr) notes_.ForgetGraph(capture.recaptured);
+  const CUstream handle = StreamOf(capture, call);
   captures_.Add({.handle = handle,
                  .stream = call.stream,
                  .context = call.context.id,

@@ -106,12 +106,29 @@ inline constexpr auto CopyDescribed = [](const auto* p) {
   return copy;
 };
 
+// Takes the driver's or the runtime's attributes, or description of a 3-D copy.
+inline bool ReadsSourceDuringCall(const auto& attributes) {
+  return static_cast<int>(attributes.srcAccessOrder) == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL;
+}
+
+inline constexpr auto CopyWithAttributes = [](auto dst, auto src, size_t bytes,
+                                              const auto* attributes) {
+  Copy copy = {{}, At(dst), At(src), {bytes}};
+  copy.reads_source_during_call = attributes != nullptr && ReadsSourceDuringCall(*attributes);
+  return copy;
+};
+
+// Each of the attributes applies from its index in `firsts` up to the next one's.
 inline constexpr auto CopyBatch = [](const auto* dsts, const auto* srcs, const size_t* sizes,
-                                     size_t count, auto...) {
+                                     size_t count, const auto* attributes, const size_t* firsts,
+                                     size_t attribute_count, auto...) {
   Batch<Copy> batch;
   if (dsts == nullptr || srcs == nullptr || sizes == nullptr) return batch;
-  for (size_t i = 0; i < Believable(count); ++i) {
-    batch.items.push_back({{}, At(dsts[i]), At(srcs[i]), {sizes[i]}});
+  const bool has_attributes = attributes != nullptr && attribute_count != 0;
+  for (size_t i = 0, at = 0; i < Believable(count); ++i) {
+    if (firsts != nullptr && at + 1 < attribute_count && firsts[at + 1] <= i) ++at;
+    batch.items.push_back(
+        CopyWithAttributes(dsts[i], srcs[i], sizes[i], has_attributes ? &attributes[at] : nullptr));
   }
   return batch;
 };
@@ -128,23 +145,29 @@ inline Operand Batched(const auto& operand) {
           .slice_rows = operand.op.ptr.layerHeight};
 }
 
+inline constexpr auto CopyWithAttributes3D = [](const auto* p, auto...) {
+  if (p == nullptr) return Undescribed();
+  Copy copy = Pitched(Batched(p->dst), Batched(p->src),
+                      {p->extent.width, p->extent.height, p->extent.depth});
+  copy.stream.reset();
+  copy.in_elements = true;
+  copy.reads_source_during_call = ReadsSourceDuringCall(*p);
+  for (Operand* side : {&copy.dst, &copy.src}) {
+    if (side->pitch == 0) side->pitch = copy.extent.width;
+    if (side->slice_rows == 0) side->slice_rows = copy.extent.rows;
+  }
+  for (const int type : {p->dst.type, p->src.type}) {
+    const bool is_known =
+        type == CU_MEMCPY_OPERAND_TYPE_POINTER || type == CU_MEMCPY_OPERAND_TYPE_ARRAY;
+    if (!is_known) copy.extent = {};
+  }
+  return copy;
+};
+
 inline constexpr auto CopyBatch3D = [](size_t count, const auto* copies, auto...) {
   Batch<Copy> batch;
   for (const auto& copy : std::span(copies, copies != nullptr ? Believable(count) : 0)) {
-    Copy& item = batch.items.emplace_back(
-        Pitched(Batched(copy.dst), Batched(copy.src),
-                {copy.extent.width, copy.extent.height, copy.extent.depth}));
-    item.stream.reset();
-    item.in_elements = true;
-    for (Operand* side : {&item.dst, &item.src}) {
-      if (side->pitch == 0) side->pitch = item.extent.width;
-      if (side->slice_rows == 0) side->slice_rows = item.extent.rows;
-    }
-    for (const int type : {copy.dst.type, copy.src.type}) {
-      const bool is_known =
-          type == CU_MEMCPY_OPERAND_TYPE_POINTER || type == CU_MEMCPY_OPERAND_TYPE_ARRAY;
-      if (!is_known) item.extent = {};
-    }
+    batch.items.push_back(CopyWithAttributes3D(&copy));
   }
   return batch;
 };

@@ -61,6 +61,11 @@ inline NodeWork WorkOf(const CUgraphNodeParams& p) {
       return WorkOf(p.kernel);
     case CU_GRAPH_NODE_TYPE_MEMCPY:
       return WorkOf(p.memcpy.copyParams);
+    case CU_GRAPH_NODE_TYPE_MEMCPY_BATCH: {
+      const auto& batch = p.memcpyBatch;
+      return CopyBatch(batch.dsts, batch.srcs, batch.sizes, batch.count, batch.attrs,
+                       batch.attrsIdxs, batch.numAttrs);
+    }
     case CU_GRAPH_NODE_TYPE_MEMSET:
       return WorkOf(p.memset);
     case CU_GRAPH_NODE_TYPE_GRAPH:

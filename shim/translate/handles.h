@@ -151,6 +151,11 @@ inline constexpr auto BeginCapture = [](CUstream stream, auto... rest) {
   return Capture{{.stream = stream}, /*begins=*/true, Last(CU_STREAM_CAPTURE_MODE_GLOBAL, rest...)};
 };
 
+inline Capture BeginRecapture(CUstream stream, CUstreamCaptureMode mode, CUgraph graph,
+                              CUgraphRecaptureCallback, void*) {
+  return {{.stream = stream}, /*begins=*/true, mode, graph};
+}
+
 inline Capture EndCapture(CUstream stream, const CUgraph*) { return {{.stream = stream}}; }
 
 }  // namespace cuvet::translate

@@ -28,7 +28,10 @@ inline constexpr auto AllocPitched = [](const void* result, const size_t* pitch,
 };
 
 inline Allocate Alloc3D(const cudaPitchedPtr* result, cudaExtent extent) {
-  return Alloc<MemoryKind::kDevice>(result, extent.width * extent.height * extent.depth);
+  Allocate allocate =
+      Alloc<MemoryKind::kDevice>(result, extent.width * extent.height * extent.depth);
+  if (extent.depth > 1) allocate.slice_rows = extent.height;
+  return allocate;
 }
 
 inline Allocate AllocPinned(const void* result, size_t bytes, unsigned flags) {
@@ -50,12 +53,22 @@ inline Allocate Map(CUdeviceptr address, size_t bytes, size_t,
   return {.kind = MemoryKind::kMapping, .bytes = bytes, .address = address, .physical = physical};
 }
 
+inline ReserveAddresses ReserveRange(const CUdeviceptr* result, size_t bytes, size_t, CUdeviceptr,
+                                     unsigned long long) {
+  return {Output<"ptr">(result), result, bytes};
+}
+
+inline FreeAddresses FreeRange(CUdeviceptr start, size_t) { return {.start = start}; }
+
 inline CreatePhysical NewPhysical(const CUmemGenericAllocationHandle* result, size_t bytes,
                                   const CUmemAllocationProp* properties, unsigned long long) {
   CreatePhysical create{.result = result, .bytes = bytes};
   create.null_argument = result == nullptr ? "handle" : IfNull(properties, "prop");
-  if (properties != nullptr && properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE) {
-    create.device = properties->location.id;
+  if (properties == nullptr) return create;
+  const CUmemLocation& location = properties->location;
+  if (location.type == CU_MEM_LOCATION_TYPE_DEVICE) create.device = location.id;
+  if (location.type == CU_MEM_LOCATION_TYPE_DEVICE_LOCALITY_DOMAIN) {
+    create.device = location.localized.deviceId;
   }
   return create;
 }
@@ -105,7 +118,10 @@ inline MemoryQuery QueryAttributes(unsigned count, const CUpointer_attribute* at
 inline MemoryQuery SetAttribute(const void* value, CUpointer_attribute attribute,
                                 CUdeviceptr pointer) {
   MemoryQuery query = AskFor<MemoryQuery::Asks::kToSet>(value, pointer);
-  query.attribute = attribute;
+  if (value != nullptr && attribute == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS) {
+    // Programs pass a bool as often as the documented unsigned, and the first byte tells in both.
+    query.sets_sync_memops = *static_cast<const unsigned char*>(value) != 0;
+  }
   return query;
 }
 

@@ -28,6 +28,27 @@ def test_one_mistake_of_many_ranks_is_one_group():
     assert "ranks 0–6, 9" in cuvet("report", "logs").stdout
 
 
+def test_ranks_of_lightning_are_counted_across_nodes():
+    logs = [
+        log_of("correct", NODE_RANK=node, LOCAL_RANK=local, WORLD_SIZE=6, SLURM_PROCID=0)
+        for node in range(3)
+        for local in range(2)
+    ]
+    assert report("--expect-ranks=6", stdin="".join(logs))[0] == 0
+    status, merged = report("--expect-ranks=6", stdin="".join(logs[:3] + logs[4:]))
+    assert (status, merged["problems"]) == (1, ["no record came from rank 3 of the 6 expected"])
+
+
+def test_a_process_that_learns_its_rank_late_is_one_process():
+    def forget_rank_at_start(record):
+        if record["type"] == "start":
+            del record["rank"]
+
+    log = edited(log_of("correct", RANK=0), forget_rank_at_start)
+    status, merged = report("--expect-ranks=1", stdin=log)
+    assert (status, [process["rank"] for process in merged["processes"]]) == (0, [0])
+
+
 def test_ranks_of_mpirun_share_a_file():
     mpirun = [
         ROOT / "external/neighbours/mpirun",

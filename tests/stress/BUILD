@@ -50,10 +50,18 @@ cc_binary(
     deps = ["//tests/fake_cuda:driver"],
 )
 
+cc_binary(
+    name = "libfrom_later_cuda.so",
+    srcs = ["from_later_cuda.cc"],
+    linkshared = True,
+    deps = ["//tests/fake_cuda:driver"],
+)
+
 pytest_suite(
     name = "stress_test",
     data = PROGRAMS.keys() + INTERPOSERS.keys() + [
         "fake_cuda.tsan",
+        ":libfrom_later_cuda.so",
         ":libstand_in.so",
         "//shim:libcuvet.so",
         "//tests/e2e/programs:client13.so",

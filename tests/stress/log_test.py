@@ -33,12 +33,31 @@ def test_records_say_who_wrote_them_and_when():
         {"OMPI_COMM_WORLD_RANK": 3, "OMPI_COMM_WORLD_SIZE": 8, "SLURM_PROCID": 0},
         {"PMI_RANK": 3, "PMI_SIZE": 8, "SLURM_PROCID": 0, "RANK": "captain"},
         {"SLURM_PROCID": 3, "SLURM_STEP_NUM_TASKS": 8},
+        {"OMPI_COMM_WORLD_RANK": 3, "OMPI_COMM_WORLD_SIZE": 8, "RANK": 0},
+        {"PMI_RANK": 3, "PMI_SIZE": 8, "RANK": 1, "WORLD_SIZE": 2},
+        {"LOCAL_RANK": 3, "NODE_RANK": 0, "WORLD_SIZE": 8},
+        {"LOCAL_RANK": 3, "NODE_RANK": 0, "WORLD_SIZE": 8, "RANK": 0, "SLURM_PROCID": 0},
+        {"LOCAL_RANK": 1, "NODE_RANK": 1, "WORLD_SIZE": 8, "LOCAL_WORLD_SIZE": 2},
+        {"LOCAL_RANK": 1, "NODE_RANK": 1, "WORLD_SIZE": 8, "RANK": 3},
+        {"LOCAL_RANK": 1, "NODE_RANK": 0, "WORLD_SIZE": 8, "RANK": 3, "LOCAL_WORLD_SIZE": 2},
+        {"LOCAL_RANK": 1, "NODE_RANK": 1, "WORLD_SIZE": 8, "PMI_RANK": 3, "PMI_SIZE": 8},
     ],
 )
 def test_the_innermost_launcher_gives_the_rank(variables):
     logged = records(run(program("overrun"), **variables).stderr)
     assert {(record["rank"], record["world_size"]) for record in logged} == {(3, 8)}
     assert "in rank 3, process" in run(program("overrun"), "log_format=text", **variables).stderr
+
+
+def test_an_inherited_rank_loses_to_the_one_that_was_set_last():
+    launcher = ["sh", "-c", 'PMIX_RANK=3 "$@"; true', "sh"]
+    logged = records(run(launcher + program("overrun"), RANK=0, WORLD_SIZE=8).stderr)
+    assert {record["rank"] for record in logged} == {3}
+
+
+def test_a_process_may_learn_its_rank_late():
+    command = program("overrun_after_setting", "LOCAL_RANK=0", "NODE_RANK=0", "WORLD_SIZE=2")
+    assert [record.get("rank") for record in records(run(command).stderr)] == [None, 0, 0]
 
 
 @pytest.mark.parametrize("shares", ["file", "pipe"])

@@ -106,5 +106,55 @@ def reload_runtime():
         _ctypes.dlclose(cuda._handle)
 
 
+def overrun_after_setting(*settings):
+    """As Lightning's first process does, which may have used CUDA before it starts the others."""
+    allocate(ctypes.CDLL("libcudart.so.13"))
+    os.environ.update(setting.split("=") for setting in settings)
+    overrun()
+
+
+def look_up_in_driver(symbol):
+    driver = ctypes.CDLL("libcuda.so.1")
+    hasattr(driver, symbol)
+    overrun()
+
+
+def load_and_overrun(library):
+    ctypes.CDLL(library)
+    overrun()
+
+
+def fail_calls(folder, function, times, status):
+    """Through a module in `folder`, which is a framework's if that is site-packages."""
+    os.makedirs(folder)
+    with open(f"{folder}/caller.py", "w") as module:
+        module.write("def call(function, *arguments): return function(*arguments)")
+    sys.path.append(folder)
+    caller = __import__("caller")
+    cuda = ctypes.CDLL("libcudart.so.13")
+    for _ in range(3):
+        allocate(cuda)
+        for _ in range(int(times)):
+            result = ctypes.byref(ctypes.c_void_p())
+            assert caller.call(getattr(cuda, function), result, ctypes.c_size_t(2**50 + 64)) != 0
+    sys.exit(int(status))
+
+
+def allocate_in_capture():
+    cuda = ctypes.CDLL("libcudart.so.13")
+    stream = ctypes.c_void_p()
+    assert cuda.cudaStreamCreate(ctypes.byref(stream)) == 0
+    assert cuda.cudaStreamBeginCapture(stream, 0) == 0
+    assert cuda.cudaMalloc(ctypes.byref(ctypes.c_void_p()), ctypes.c_size_t(64)) != 0
+
+
+def allocate_each_kind():
+    cuda = ctypes.CDLL("libcudart.so.13")
+    result = ctypes.byref(allocate(cuda))
+    assert cuda.cudaMallocAsync(result, ctypes.c_size_t(64), None) == 0
+    assert cuda.cudaMallocManaged(result, ctypes.c_size_t(64), 1) == 0
+    assert cuda.cudaMallocHost(result, ctypes.c_size_t(64)) == 0
+
+
 globals()[sys.argv[1]](*sys.argv[2:])
 sys.exit(7)

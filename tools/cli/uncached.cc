@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/base/settings.h"
+#include "core/options/run_status.h"
 
 namespace cuvet {
 namespace {
@@ -47,6 +48,7 @@ void SwitchCachesOff(const std::filesystem::path& prefix) {
                "Allocating is slower and each free waits for the GPU, which can hide races. Graph "
                "capture that allocates fails, PyTorch cannot share CUDA tensors between processes, "
                "and the pools' statistics and limits no longer apply.\n";
+  setenv(kUncachedVariable, "1", 1);
   UncachePyTorch();
   UncacheCupy(prefix);
   Override("XLA_PYTHON_CLIENT_ALLOCATOR", "platform");

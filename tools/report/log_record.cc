@@ -18,6 +18,11 @@ using rapidjson::Value;
 
 // Far beyond what cuvet writes. It keeps a list of "{}" from taking fifty times its size.
 constexpr size_t kLongestList = 1024;
+// In all of a record's lists together, since they nest. Real frames fill a line sooner.
+constexpr size_t kMostItems = 50'000;
+// Escaping can make a text six times as long.
+constexpr size_t kLongestText = 256 << 10;
+constexpr size_t kLongestHostName = 255;
 
 std::string_view ViewOf(const Value& value) {
   return value.IsString() ? std::string_view(value.GetString(), value.GetStringLength()) : "";
@@ -75,10 +80,12 @@ class Decoder {
                                                    ", and cuvet ", kVersion, " reads version ",
                                                    kLogVersion, "; read it with a newer cuvet"));
     }
-    LogRecord record{.host = TextIn(object, "host"),
+    LogRecord record{.host = TextIn(object, "host", kLongestHostName),
                      .pid = SmallNumberIn(object, "pid").value_or(0),
                      .rank = SmallNumberIn(object, "rank"),
-                     .world_size = SmallNumberIn(object, "world_size")};
+                     .world_size = SmallNumberIn(object, "world_size"),
+                     .node_rank = SmallNumberIn(object, "node_rank"),
+                     .local_rank = SmallNumberIn(object, "local_rank")};
     const std::string_view type = ViewOf(FieldOf(object, "type"));
     absl::Status status = type.empty() ? Lacks("record", "type", "a name") : absl::OkStatus();
     if (type == "finding") status = ReadFinding(object, record.content.emplace<LoggedFinding>());
@@ -91,23 +98,28 @@ class Decoder {
   }
 
  private:
-  std::string TextOf(const Value& value) {
-    const std::string_view text = ViewOf(value);
-    footprint_ += text.size();
-    if (utf8::is_valid(text.begin(), text.end())) return std::string(text);
+  std::string TextOf(const Value& value, size_t longest = kLongestText) {
+    const std::string_view text = ViewOf(value).substr(0, longest);
     std::string mended;
-    utf8::unchecked::replace_invalid(text.begin(), text.end(), std::back_inserter(mended));
+    if (utf8::is_valid(text.begin(), text.end())) {
+      mended = text;
+    } else {
+      utf8::unchecked::replace_invalid(text.begin(), text.end(), std::back_inserter(mended));
+    }
+    footprint_ += mended.size();
     return mended;
   }
 
-  std::string TextIn(const Value& object, std::string_view name) {
-    return TextOf(FieldOf(object, name));
+  std::string TextIn(const Value& object, std::string_view name, size_t longest = kLongestText) {
+    return TextOf(FieldOf(object, name), longest);
   }
 
   template <typename Read>
-  auto ListIn(const Value& object, std::string_view name, Read read) {
+  auto ListIn(const Value& object, std::string_view name, Read read,
+              size_t longest = kLongestList) {
     std::span<const Value> items = ItemsOf(FieldOf(object, name));
-    items = items.first(std::min(items.size(), kLongestList));
+    items = items.first(std::min({items.size(), longest, items_left_}));
+    items_left_ -= items.size();
     std::vector<decltype(read(object))> list;
     list.reserve(items.size());
     footprint_ += items.size() * sizeof(list[0]);
@@ -190,9 +202,6 @@ class Decoder {
     finding.device_stack = StackIn(object, "device_stack");
     finding.blocked = FieldOf(object, "blocked").IsTrue();
     finding.repaired = FieldOf(object, "repaired").IsTrue();
-    if (const Value& launch = FieldOf(object, "launch"); launch.IsObject()) {
-      finding.launch = LaunchOf(launch);
-    }
     finding.memory =
         ListIn(object, "other_allocations", [&](const Value& item) { return MemoryOf(item); });
     if (std::optional<LoggedMemory> first = AllocationIn(object)) {
@@ -201,6 +210,9 @@ class Decoder {
     finding.related = ListIn(object, "related", [&](const Value& item) {
       return LoggedFinding::Related{TextIn(item, "message"), SiteOf(item)};
     });
+    if (const Value& launch = FieldOf(object, "launch"); launch.IsObject()) {
+      finding.launch = LaunchOf(launch);
+    }
     return absl::OkStatus();
   }
 
@@ -216,13 +228,13 @@ class Decoder {
                NumberIn(object, "suppressed"),
                ListIn(object, "unavailable", [&](const Value& item) { return TextOf(item); })};
     summary.attribution = TextOf(FieldOf(FieldOf(object, "attribution"), "description"));
-    for (const Value& entry : ItemsOf(FieldOf(object, "suppressions_used"))) {
-      summary.suppressions_used.push_back(TextOf(entry));
-    }
+    summary.suppressions_used = ListIn(
+        object, "suppressions_used", [&](const Value& item) { return TextOf(item); }, kMostItems);
     return absl::OkStatus();
   }
 
   size_t footprint_ = sizeof(LogRecord);
+  size_t items_left_ = kMostItems;
 };
 
 }  // namespace

@@ -34,6 +34,8 @@ struct LogRecord {
   int64_t pid = 0;
   std::optional<int64_t> rank;
   std::optional<int64_t> world_size;
+  std::optional<int64_t> node_rank;
+  std::optional<int64_t> local_rank;
   // Nothing for a type that a later release added.
   std::variant<std::monostate, Start, Notice, LoggedFinding, LoggedSummary> content;
   size_t footprint = 0;  // About how many bytes it takes in memory.

@@ -38,13 +38,30 @@ void ProcessTable::MakeRoom() {
   tallies_.clear();
 }
 
+// A process may learn its rank after it has started.
+void ProcessTable::GiveRankToEarlierRecords(const LogRecord& record) {
+  if (!record.rank || std::holds_alternative<Start>(record.content)) return;
+  const Key key = {Intern(record.host), record.pid, record.rank};
+  if (tallies_.contains(key)) return;
+  const auto unranked = tallies_.find({std::get<0>(key), record.pid, std::nullopt});
+  if (unranked == tallies_.end() || unranked->second.IsFinished()) return;
+  const Tally tally = unranked->second;
+  tallies_.erase(unranked);
+  tallies_[key] = tally;
+  ranks_.insert(*record.rank);
+}
+
 uint32_t ProcessTable::Add(const LogRecord& record, std::string_view log, uint64_t line) {
   if (tallies_.size() >= kMostProcesses) MakeRoom();
+  GiveRankToEarlierRecords(record);
   const auto [entry, is_new] = tallies_.try_emplace({Intern(record.host), record.pid, record.rank});
   Tally& tally = entry->second;
   if (is_new) {
     tally.number = next_number_++;
     if (record.rank) ranks_.insert(*record.rank);
+  }
+  if (record.node_rank && record.local_rank) {
+    node_and_local_ranks_.emplace(*record.node_rank, *record.local_rank);
   }
   world_size_ = std::max(world_size_, record.world_size.value_or(0));
   if (tally.log == nullptr || *tally.log != log) tally.log = Intern(log);
@@ -70,8 +87,17 @@ uint32_t ProcessTable::Add(const LogRecord& record, std::string_view log, uint64
   return tally.number;
 }
 
+// Only the logs together show how many processes a node has.
+std::vector<int64_t> ProcessTable::SeenRanks() const {
+  int64_t per_node = 0;
+  for (const auto& [node, local] : node_and_local_ranks_) per_node = std::max(per_node, local + 1);
+  absl::btree_set<int64_t> ranks = ranks_;
+  for (const auto& [node, local] : node_and_local_ranks_) ranks.insert(node * per_node + local);
+  return {ranks.begin(), ranks.end()};
+}
+
 void ProcessTable::CheckRanks(std::optional<int64_t> expected, MergedLogs& logs) const {
-  const std::vector<int64_t> seen(ranks_.begin(), ranks_.end());
+  const std::vector<int64_t> seen = SeenRanks();
   const int64_t size = expected.value_or(world_size_);
   if (const std::vector<RankRange> missing = MissingRanks(seen, size); !missing.empty()) {
     (expected ? logs.problems : logs.remarks)

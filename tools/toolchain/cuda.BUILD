@@ -1,6 +1,8 @@
 package(default_visibility = ["//visibility:public"])
 
 exports_files([
+    "include/cuda.h",
+    "include/cuda_runtime_api.h",
     "libcudart.so.13",
     "libcupti.so.13",
     "nvcc.sh",
@@ -13,8 +15,12 @@ cc_library(
         "include/*.h",
         "include/*.hpp",
         "include/crt/*",
+        "nvcc/*.h",
     ]),
-    includes = ["include"],
+    includes = [
+        "include",
+        "nvcc",
+    ],
 )
 
 cc_library(

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Installs the named parts of the pinned toolchain from conda-forge, without root.
+# Installs the named parts of the pinned toolchain from conda-forge and PyPI, without root.
 # Usage: install.sh ROOT PART...
 set -euo pipefail
 
@@ -27,11 +27,13 @@ packages_of() {
       echo python=3.12 pip pytest=9 pytest-xdist=3 jsonschema=4 auditwheel=6 openmpi=5 jemalloc=5
       ;;
     cupti) echo cuda-cupti-dev=13.1.115 ;;
-    python) echo python=3.9 ;; # The oldest that the package supports.
+    # NVIDIA's own wheels, which are ahead of conda-forge. The python part installs them.
+    headers) echo nvidia-cuda-runtime==13.5.76 nvidia-cuda-crt==13.5.79 ;;
+    python) echo python=3.9 pip ;; # The oldest that the package supports.
     # Bare interpreters for the tests of stacks. They borrow the python part's libraries.
     python3.9 | python3.10) echo --no-deps "python=${1#python}" ;;
     python3.1[12]) echo --no-deps {,lib}"python=${1#python}" ;;
-    python3.13t) echo --no-deps "python=3.13.*=*_cp313t" ;;
+    python3.13t | python3.15) echo --no-deps "python=${1:6:4}.*=*_cp3${1#*.}" ;;
     python3.13 | python3.14 | python3.14t)
       echo --no-deps {,lib}"python=${1:6:4}.*=*_cp3${1#*.}"
       ;;
@@ -61,6 +63,17 @@ MESSAGE
   return 1
 }
 
+install_packages() {
+  local part=$1
+  shift
+  if [[ $part == headers ]]; then
+    "$root/python/bin/python3" -m pip install --no-deps --target "$root/$part" "$@"
+  else
+    MAMBA_ROOT_PREFIX=$root/mamba "$installer" create --yes --prefix "$root/$part" \
+      --override-channels --channel conda-forge "$@"
+  fi
+}
+
 is_installed() { [[ -f $root/$1/.packages && $(<"$root/$1/.packages") == "$2" ]]; }
 
 for part in "$@"; do
@@ -75,8 +88,7 @@ for part in "$@"; do
     echo "Installing the toolchain's $part part into $root/$part" >&2
     rm -rf "${root:?}/$part"
     read -ra specs <<<"$packages"
-    MAMBA_ROOT_PREFIX=$root/mamba "$installer" create --yes --prefix "$root/$part" \
-      --override-channels --channel conda-forge "${specs[@]}" >"$root/$part.log" 2>&1 || {
+    install_packages "$part" "${specs[@]}" >"$root/$part.log" 2>&1 || {
       cat "$root/$part.log" >&2
       exit 1
     }

@@ -3,7 +3,7 @@
 _TRIPLE = "x86_64-conda-linux-gnu"
 
 # Those with a "t" have no GIL.
-PYTHON_BUILDS = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t"]
+PYTHON_BUILDS = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t", "3.15"]
 
 def _toolchain_root(ctx):
     root = ctx.getenv("CUVET_TOOLCHAIN")
@@ -38,7 +38,10 @@ conda_repository = repository_rule(_conda_impl)
 def _cuda_impl(ctx):
     root = _toolchain_root(ctx)
     toolkit = root + "/cc/targets/x86_64-linux"
-    ctx.symlink(toolkit + "/include", "include")
+
+    # The newest. Programs that nvcc compiles get its own, and so run on older drivers.
+    ctx.symlink(root + "/headers/nvidia/cu13/include", "include")
+    ctx.symlink(toolkit + "/include/fatbinary_section.h", "nvcc/fatbinary_section.h")
     ctx.symlink(toolkit + "/lib/libcudart_static.a", "libcudart_static.a")
     ctx.symlink(toolkit + "/lib/libcudart.so.13", "libcudart.so.13")
     ctx.symlink(root + "/cupti/targets/x86_64-linux/include", "cupti")

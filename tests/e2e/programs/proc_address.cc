@@ -5,10 +5,12 @@
 
 namespace {
 
+constexpr int kVersion = 13000;
+
 using OldResolver = CUresult (*)(const char*, void**, int, cuuint64_t);
 
 template <typename Function>
-Function Find(const char* name, int version = CUDA_VERSION, cuuint64_t flags = 0) {
+Function Find(const char* name, int version = kVersion, cuuint64_t flags = 0) {
   void* function = nullptr;
   cuGetProcAddress(name, &function, version, flags, nullptr);
   return reinterpret_cast<Function>(function);
@@ -38,8 +40,8 @@ int main() {
   cuDevicePrimaryCtxRetain(&context, 0);
   cuCtxSetCurrent(context);
 
-  PrintStatus("cuMemAlloc", CUDA_VERSION);
-  PrintStatus("cuNoSuchFunction", CUDA_VERSION);
+  PrintStatus("cuMemAlloc", kVersion);
+  PrintStatus("cuNoSuchFunction", kVersion);
   PrintStatus("cuMemAllocAsync", 10000);
   PrintCapture("legacy", CU_GET_PROC_ADDRESS_LEGACY_STREAM);
   PrintCapture("per-thread", CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);

@@ -1,4 +1,4 @@
-# Each .cu file is a family of scenarios. scenario.h says how to add one.
+# Each .cu file, and newest.cc, is a family of scenarios. scenario.h says how to add one.
 
 load("//tools/toolchain:cuda.bzl", "cuda_library")
 
@@ -21,6 +21,7 @@ cc_library(
     copts = ["-g"],
     linkopts = ["-pthread"],
     deps = ["@cuda//:headers"],
+    alwayslink = True,
 )
 
 [cuda_library(

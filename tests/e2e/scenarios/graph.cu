@@ -455,4 +455,29 @@ CORRECT(EndPointerAtAnotherGraphsTemporary) {
   OK(cudaGraphLaunch(EndCapture(stream), stream));
 }
 
+MISTAKE(FreeOfADestroyedGraphsMemory, .error = "double-free", .says = {"graph, since destroyed"}) {
+  const cudaStream_t stream = Stream();
+  char* memory = nullptr;
+  const CUgraph graph = Allocating(stream, memory, /*frees=*/!fixed);
+  const CUgraphExec executable = Executable(graph);
+  OK(cudaGraphLaunch(executable, stream));
+  OK(cudaStreamSynchronize(stream));
+  OK(cuGraphExecDestroy(executable));
+  OK(cuGraphDestroy(graph));
+  BUG(cudaFreeAsync(memory, stream));
+}
+
+MISTAKE(FreeOfMemoryThatADestroyedGraphNeverAllocated, .error = "use-after-free",
+        .says = {"no replay allocated", "destroyed"}) {
+  const cudaStream_t stream = Stream();
+  char* memory = nullptr;
+  const CUgraph graph = Allocating(stream, memory);
+  const CUgraphExec executable = Executable(graph);
+  if (fixed) OK(cudaGraphLaunch(executable, stream));
+  OK(cudaStreamSynchronize(stream));
+  OK(cuGraphExecDestroy(executable));
+  OK(cuGraphDestroy(graph));
+  BUG(cudaFree(memory));
+}
+
 }  // namespace cuvet::scenarios

@@ -250,4 +250,74 @@ CORRECT(FillSmallDeviceTwice, .options = kGuard, .machine = "MEMORY_MIB=64") {
   }
 }
 
+static void RepointCopy(char* from, char* to) {
+  CUcontext context = nullptr;
+  CUgraph graph = nullptr;
+  CUgraphNode node = nullptr;
+  CUgraphExec executable = nullptr;
+  CUDA_MEMCPY3D copy = {.srcMemoryType = CU_MEMORYTYPE_HOST,
+                        .srcHost = Pinned(64),
+                        .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+                        .dstDevice = Ptr(from),
+                        .WidthInBytes = 64,
+                        .Height = 1,
+                        .Depth = 1};
+  OK(cuCtxGetCurrent(&context));
+  OK(cuGraphCreate(&graph, 0));
+  OK(cuGraphAddMemcpyNode(&node, graph, nullptr, 0, &copy, context));
+  OK(cuGraphInstantiate(&executable, graph, 0));
+  copy.dstDevice = Ptr(to);
+  OK(cuGraphExecMemcpyNodeSetParams(executable, node, &copy, context));
+  OK(cuGraphLaunch(executable, Stream()));
+}
+
+CORRECT(RepointCopyBetweenAllSorts, .options = kPastBudget) {
+  char* fenced = Device(3 << 20);
+  char* padded = Device(1000);
+  char* bare = Device(1 << 20);
+  const cudaStream_t stream = Stream();
+  OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed));
+  char* during_capture = Device(1000);
+  EndCapture(stream);
+  for (char* other : {padded, bare, during_capture}) {
+    RepointCopy(fenced, other);
+    RepointCopy(other, fenced);
+  }
+}
+
+MISTAKE(FillOfFreedPaddedMemory, .error = "use-after-free", .options = kPastBudget) {
+  Device(1000);
+  char* stale = FreedUnless(fixed, Device(1000));
+  VERIFY((BUG(cudaMemset(stale, 0, 1000)) == 0) == fixed);
+}
+
+MISTAKE(StorePastLargeAllocation, .error = kOverrun, .says = {"4,000 bytes past the end"},
+        .options = kGuard) {
+  constexpr int kCount = (1 << 20) + 1;
+  int* data = Ints(kCount);
+  VERIFY(Ptr(data) % kPage == 0);
+  const int index = fixed ? kCount - 1 : kCount + 999;
+  BUG_LAUNCH(StoreAt<<<1, 1>>>(data, index));
+  StandInForKernel(data + index);
+  OK(cudaFree(data));
+}
+
+__global__ void Linger() {
+  for (int i = 0; i < 100; ++i) __nanosleep(1'000'000);
+}
+
+// The fake's work is always finished, so only a GPU shows the waits.
+CORRECT(SyncMemopsMakesAFillWait, .options = kGuard) {
+  char* memory = Device(1000);
+  for (const unsigned wanted : {1, 0, 1}) {
+    unsigned is_on = 7;
+    OK(cuPointerSetAttribute(&wanted, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, Ptr(memory)));
+    OK(cuPointerGetAttribute(&is_on, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, Ptr(memory + 1)));
+    VERIFY(is_on == wanted);
+  }
+  OK_LAUNCH(Linger<<<1, 1>>>());
+  OK(cudaMemset(memory, 1, 1000));
+  OK(cudaStreamQuery(nullptr));
+}
+
 }  // namespace cuvet::scenarios

@@ -32,4 +32,23 @@ MISTAKE(FreeImported, .error = "free-wrong-deallocator", .says = {"IpcCloseMemHa
   BUG(cudaFree(fixed ? Device(64) : OpenIpc(Handle())));
 }
 
+// The driver gives no range for memory from another process's pinned host pool.
+MISTAKE(FillPastEndOfPoolMemory, .error = "fill-out-of-bounds", .machine = "DEVICES=1") {
+  const cudaStream_t stream = Stream();
+  CUmemoryPool pool = nullptr;
+  OK(cuDeviceGetDefaultMemPool(&pool, 0));
+  char* own = Pooled(64, stream);
+  CUmemPoolPtrExportData data;
+  CUdeviceptr imported = 0;
+  OK(cuMemPoolExportPointer(&data, Ptr(own)));
+  OK(cuMemPoolImportPointer(&imported, pool, &data));
+  OK(cuMemcpyAsync(imported, Ptr(own), 64, stream));
+  OK(cuMemsetD8Async(imported + 8, 0, 56, stream));
+  VERIFY(TRY(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL)) == 0);
+  OK(cuMemsetD8Async(imported, 0, 64, stream));
+  OK(cudaGraphLaunch(EndCapture(stream), stream));
+  OK(cuMemFreeAsync(imported, stream));
+  BUG(cudaMemsetAsync(own, 0, fixed ? 64 : 65, stream));
+}
+
 }  // namespace cuvet::scenarios

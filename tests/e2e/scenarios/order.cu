@@ -288,4 +288,55 @@ CORRECT(PoolHandsMemoryToAnotherStream, .options = kOrder) {
   }
 }
 
+static void SetSyncMemops(char* memory, unsigned is_on) {
+  OK(cuPointerSetAttribute(&is_on, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, Ptr(memory)));
+}
+
+MISTAKE(FillAfterSyncMemopsIsCleared, .warning = kRace, .options = kOrder) {
+  char* data = Device(kBytes);
+  const cudaStream_t other = Apart();
+  SetSyncMemops(data, 1);
+  if (!fixed) SetSyncMemops(data, 0);
+  OK(cudaMemset(data, 0, kBytes));
+  BUG(cudaMemsetAsync(data, 1, kBytes, other));
+}
+
+MISTAKE(AsyncFillWithSyncMemops, .warning = kRace, .options = kOrder) {
+  char* data = Device(kBytes);
+  const cudaStream_t other = Apart();
+  SetSyncMemops(data, 1);
+  OK(fixed ? cudaMemcpy(data, Device(kBytes), kBytes, kOnDevice)
+           : cudaMemsetAsync(data, 0, kBytes));
+  BUG(cudaMemsetAsync(data, 1, kBytes, other));
+}
+
+MISTAKE(FillBeforeSyncMemopsIsSet, .warning = kRace, .options = kOrder) {
+  char* data = Device(kBytes);
+  const cudaStream_t other = Apart();
+  OK(fixed ? cudaMemset(data, 0, kBytes) : cudaMemsetAsync(data, 0, kBytes));
+  SetSyncMemops(data, 1);
+  BUG(cudaMemsetAsync(data, 1, kBytes, other));
+}
+
+MISTAKE(FillWithoutTheContextsSyncMemops, .warning = kRace, .options = kOrder) {
+  char* data = Device(kBytes);
+  const cudaStream_t other = Apart();
+  if (fixed) OK(cuCtxSetFlags(CU_CTX_SYNC_MEMOPS));
+  OK(cudaMemset(data, 0, kBytes));
+  BUG(cudaMemsetAsync(data, 1, kBytes, other));
+}
+
+MISTAKE(OverwriteOfABatchsSource, .warning = kRace, .options = kOrder) {
+  const cudaStream_t first = Apart();
+  const cudaStream_t second = Apart();
+  CUdeviceptr dsts[] = {Ptr(Device(kBytes)), Ptr(Device(kBytes))};
+  CUdeviceptr srcs[] = {Ptr(Pinned(kBytes)), Ptr(Pinned(kBytes))};
+  size_t sizes[] = {kBytes, kBytes};
+  size_t firsts[] = {0, 1};
+  CUmemcpyAttributes attributes[] = {{CU_MEMCPY_SRC_ACCESS_ORDER_STREAM},
+                                     {CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL}};
+  OK(cuMemcpyBatchAsync(dsts, srcs, sizes, 2, attributes, firsts, 2, first));
+  BUG(cuMemsetD8Async(srcs[fixed ? 1 : 0], 0, kBytes, second));
+}
+
 }  // namespace cuvet::scenarios

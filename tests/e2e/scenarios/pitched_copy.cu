@@ -195,4 +195,31 @@ MISTAKE(PitchTimesRowsOverflows, .error = "size-overflow", .says = {"overflow"},
   BUG(cudaMemcpy2D(Device(512 * 60), pitch, Pitched(60), 512, 400, 60, kOnDevice));
 }
 
+// Six slices of eight rows.
+static cudaPitchedPtr VolumeWithHeight(size_t height) {
+  cudaPitchedPtr volume = {};
+  OK(cudaMalloc3D(&volume, {400, 8, 6}));
+  volume.ysize = height;
+  return volume;
+}
+
+MISTAKE(BoxHeightAsSliceHeight, .warning = "pitch-mismatch",
+        .says = {"slice height of 4 rows", "allocated with 8"}) {
+  const cudaMemcpy3DParms copy = {.srcPtr = {Pageable(400 * 4 * 3), 400, 400, 4},
+                                  .dstPtr = VolumeWithHeight(fixed ? 8 : 4),
+                                  .extent = {400, 4, 3},
+                                  .kind = kUpload};
+  BUG(cudaMemcpy3D(&copy));
+}
+
+MISTAKE(FillWithAnotherSliceHeight, .warning = "pitch-mismatch", .says = {"height of 7 rows"}) {
+  BUG(cudaMemset3D(VolumeWithHeight(fixed ? 8 : 7), 0, {400, 7, 6}));
+}
+
+CORRECT(SliceHeightsThatKeepTheLayout) {
+  OK(cudaMemset3D(VolumeWithHeight(16), 0, {400, 8, 3}));  // Every other slice.
+  OK(cudaMemset3D(VolumeWithHeight(6), 0, {400, 6, 8}));   // All the rows.
+  OK(cudaMemset3D(VolumeWithHeight(3), 0, {400, 3, 1}));   // One slice.
+}
+
 }  // namespace cuvet::scenarios

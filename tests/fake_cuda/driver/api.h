@@ -10,6 +10,8 @@
 
 namespace fake_cuda::driver {
 
+using PFN_cuGraphNodeSetParams_v99000 = PFN_cuGraphNodeSetParams_v13040;
+
 #define API(name, suffix, version, needs, implementation, arity) \
   std::remove_pointer_t<PFN_##name##_v##version> implementation;
 #define PTDS(name, suffix, version, needs, implementation, arity) \

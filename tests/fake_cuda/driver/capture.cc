@@ -22,7 +22,8 @@ struct Capture {
   CUgraph graph = nullptr;
   bool owns_graph = false;
   std::map<const CUstream_st*, Nodes> frontiers;
-  Nodes leaves;  // The captured nodes on which none depends.
+  size_t nodes_to_set_anew = 0;  // Of a recapture: the last ones of the graph.
+  Nodes leaves;                  // The captured nodes on which none depends.
 };
 
 namespace {
@@ -124,7 +125,13 @@ void AddToGraph(const CUstream_st& stream, Task task) {
   Capture& capture = *stream.capture;
   Nodes& frontier = Frontier(stream);
   std::erase_if(capture.leaves, [&](CUgraphNode leaf) { return Holds(frontier, leaf); });
-  frontier = {AppendNode(capture.graph, std::move(task), frontier)};
+  if (capture.nodes_to_set_anew != 0) {
+    const Nodes& nodes = capture.graph->nodes;
+    frontier = {nodes[nodes.size() - capture.nodes_to_set_anew--]};
+    frontier.front()->task = std::move(task);
+  } else {
+    frontier = {AppendNode(capture.graph, std::move(task), frontier)};
+  }
   capture.leaves.push_back(frontier.front());
 }
 
@@ -182,6 +189,15 @@ CUresult StreamBeginCaptureToGraph(CUstream handle, CUgraph graph, const CUgraph
                                    const CUgraphEdgeData*, size_t count, CUstreamCaptureMode mode) {
   if (!Handles<CUgraph_st>::Has(graph)) return CUDA_ERROR_INVALID_VALUE;
   return Begin(handle, graph, Nodes(dependencies, dependencies + count), mode);
+}
+
+CUresult StreamBeginRecaptureToGraph(CUstream handle, CUstreamCaptureMode mode, CUgraph graph,
+                                     CUgraphRecaptureCallback, void*) {
+  if (CUresult error = StreamBeginCaptureToGraph(handle, graph, nullptr, nullptr, 0, mode)) {
+    return error;
+  }
+  Global<Captures>().back().nodes_to_set_anew = graph->nodes.size();
+  return CUDA_SUCCESS;
 }
 
 CUresult StreamEndCapture(CUstream handle, CUgraph* graph) {

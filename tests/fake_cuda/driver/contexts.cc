@@ -207,6 +207,10 @@ CUresult CtxGetId(CUcontext context, unsigned long long* id) {
   return Return(id, OrCurrent(context)->id);
 }
 
+CUresult CtxGetFlags(unsigned* flags) { return Return(flags, CurrentContext()->flags); }
+
+CUresult CtxSetFlags(unsigned flags) { return Return(&CurrentContext()->flags, flags); }
+
 CUresult CtxGetLimit(size_t* value, CUlimit limit) {
   constexpr size_t kStackBytes = 1024;
   return limit == CU_LIMIT_STACK_SIZE ? Return(value, kStackBytes) : CUDA_ERROR_INVALID_VALUE;

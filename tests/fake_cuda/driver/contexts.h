@@ -22,6 +22,7 @@ struct CUctx_st {
   std::atomic<bool> fault_seen = false;
   bool is_sleeping = false;  // The next wait is a long one.
 
+  unsigned flags = 0;  // They change nothing, as all work finishes at once.
   bool is_green = false;
   int attachments = 0;
   fake_cuda::driver::ChannelTable* channels = nullptr;

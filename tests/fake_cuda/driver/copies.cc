@@ -116,6 +116,15 @@ bool IsAccessOrder(CUmemcpySrcAccessOrder order) {
   return order >= CU_MEMCPY_SRC_ACCESS_ORDER_STREAM && order <= CU_MEMCPY_SRC_ACCESS_ORDER_ANY;
 }
 
+Work AllOf(std::vector<Copy> copies) {
+  return [copies = std::move(copies)](CUcontext context) {
+    for (const Copy& copy : copies) {
+      if (CUresult fault = copy(context)) return fault;
+    }
+    return CUDA_SUCCESS;
+  };
+}
+
 // Nothing is copied unless the whole batch is valid.
 CUresult SubmitBatch(const std::vector<Copy>& copies, size_t* failed_index, CUstream stream) {
   Queue queue;
@@ -127,7 +136,7 @@ CUresult SubmitBatch(const std::vector<Copy>& copies, size_t* failed_index, CUst
       return error;
     }
   }
-  for (const Copy& copy : copies) Submit(queue, CU_GRAPH_NODE_TYPE_MEMCPY, copy);
+  Submit(queue, CU_GRAPH_NODE_TYPE_MEMCPY_BATCH, AllOf(copies));
   return CUDA_SUCCESS;
 }
 
@@ -137,6 +146,16 @@ CUresult CopyWork(const CUDA_MEMCPY3D& parameters, Work& work) {
   const Copy copy = Described(&parameters);
   work = copy;
   return copy.Check();
+}
+
+CUresult CopyWork(const CUDA_MEMCPY_BATCH_NODE_PARAMS_V1& batch, Work& work) {
+  std::vector<Copy> copies;
+  for (size_t i = 0; i < batch.count; ++i) {
+    copies.push_back({Unified(batch.dsts[i]), Unified(batch.srcs[i]), {batch.sizes[i]}});
+    if (CUresult error = copies.back().Check()) return error;
+  }
+  work = AllOf(std::move(copies));
+  return CUDA_SUCCESS;
 }
 
 CUresult Memcpy(CUdeviceptr dst, CUdeviceptr src, size_t size) {
@@ -271,6 +290,17 @@ CUresult Memcpy3DBatchAsyncV1(size_t count, CUDA_MEMCPY3D_BATCH_OP* operations,
 CUresult Memcpy3DBatchAsync(size_t count, CUDA_MEMCPY3D_BATCH_OP* operations,
                             unsigned long long flags, CUstream stream) {
   return Memcpy3DBatchAsyncV1(count, operations, nullptr, flags, stream);
+}
+
+CUresult MemcpyWithAttributesAsync(CUdeviceptr dst, CUdeviceptr src, size_t size,
+                                   CUmemcpyAttributes* attributes, CUstream stream) {
+  size_t first = 0;
+  return MemcpyBatchAsync(&dst, &src, &size, 1, attributes, &first, 1, stream);
+}
+
+CUresult Memcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP* operation, unsigned long long flags,
+                                     CUstream stream) {
+  return Memcpy3DBatchAsync(1, operation, flags, stream);
 }
 
 }  // namespace fake_cuda::driver

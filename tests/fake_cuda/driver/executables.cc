@@ -92,8 +92,15 @@ CUresult GraphExecNodeSetParams(CUgraphExec executable, CUgraphNode node,
   }
   Task task;
   if (CUresult error = MakeTask(*parameters, task)) return error;
+  if (task.contexts != step->task.contexts) return CUDA_ERROR_INVALID_VALUE;
   step->task = std::move(task);
   return CUDA_SUCCESS;
+}
+
+CUresult GraphExecMemcpyNodeSetParams(CUgraphExec executable, CUgraphNode node,
+                                      const CUDA_MEMCPY3D* copy, CUcontext) {
+  CUgraphNodeParams parameters = General(copy);
+  return GraphExecNodeSetParams(executable, node, &parameters);
 }
 
 CUresult GraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode node,

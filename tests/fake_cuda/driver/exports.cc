@@ -5,6 +5,7 @@
 #include "tests/fake_cuda/common/forwarding.h"
 #include "tests/fake_cuda/driver/api.h"
 #include "tests/fake_cuda/driver/call.h"
+#include "tests/fake_cuda/driver/machine.h"
 
 #define FAKE_CUDA_VISIBILITY "default"
 
@@ -59,7 +60,7 @@ const EntryPoint kEntryPoints[] = {
 
 CUresult GetProcAddress(const char* name, void** function, int version, cuuint64_t flags,
                         CUdriverProcAddressQueryResult* status) {
-  if (name == nullptr || function == nullptr || version > kDriverVersion ||
+  if (name == nullptr || function == nullptr || version > GetMachine().version ||
       flags > CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) {
     return CUDA_ERROR_INVALID_VALUE;
   }

@@ -38,6 +38,11 @@ CUgraph CloneOf(CUgraph original) {
   return clone;
 }
 
+CUcontext ContextOfMemory(CUdeviceptr address) {
+  const Allocation* allocation = FindAllocation(address);
+  return allocation != nullptr ? allocation->context : nullptr;
+}
+
 void DeleteNode(CUgraphNode node) {
   std::ranges::for_each(node->subgraphs, GraphDestroy);
   GraphNodes::Remove(node);
@@ -75,8 +80,13 @@ CUresult MakeTask(const CUgraphNodeParams& parameters, Task& task) {
   switch (parameters.type) {
     case CU_GRAPH_NODE_TYPE_KERNEL:
       return KernelWork(narrowed(CUDA_KERNEL_NODE_PARAMS{}), task.work);
-    case CU_GRAPH_NODE_TYPE_MEMCPY:
-      return CopyWork(parameters.memcpy.copyParams, task.work);
+    case CU_GRAPH_NODE_TYPE_MEMCPY: {
+      const CUDA_MEMCPY3D& copy = parameters.memcpy.copyParams;
+      task.contexts = {ContextOfMemory(copy.dstDevice), ContextOfMemory(copy.srcDevice)};
+      return CopyWork(copy, task.work);
+    }
+    case CU_GRAPH_NODE_TYPE_MEMCPY_BATCH:
+      return CopyWork(parameters.memcpyBatch, task.work);
     case CU_GRAPH_NODE_TYPE_MEMSET:
       return FillWork(narrowed(CUDA_MEMSET_NODE_PARAMS{}), task.work);
     case CU_GRAPH_NODE_TYPE_MEM_FREE: {

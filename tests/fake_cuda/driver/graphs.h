@@ -5,6 +5,7 @@
 
 #include <cuda.h>
 
+#include <utility>
 #include <vector>
 
 #include "tests/fake_cuda/driver/streams.h"
@@ -19,11 +20,14 @@ struct Task {
   Work work;                // Of a kernel, copy or fill.
   CUdeviceptr address = 0;  // Of a memory node.
   bool runs_subgraphs = true;
+  // Of a copy that was set as a node: those of its memory. A mapping has none.
+  std::pair<CUcontext, CUcontext> contexts;
 };
 
 // Each checks its parameters. They are defined with the calls that do the same on a stream.
 CUresult KernelWork(const CUDA_KERNEL_NODE_PARAMS& parameters, Work& work);
 CUresult CopyWork(const CUDA_MEMCPY3D& parameters, Work& work);
+CUresult CopyWork(const CUDA_MEMCPY_BATCH_NODE_PARAMS_V1& parameters, Work& work);
 CUresult FillWork(const CUDA_MEMSET_NODE_PARAMS& parameters, Work& work);
 
 // Takes the parameters of a kernel, copy, fill or free.

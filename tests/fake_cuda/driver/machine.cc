@@ -78,12 +78,13 @@ const Machine& GetMachine() {
       .compute_major = static_cast<int>(Setting("FAKE_CUDA_COMPUTE_MAJOR", 9)),
       .faults_show_at_once = Setting("FAKE_CUDA_FAULTS_SHOW_AT_ONCE", 0) != 0,
       .hardware_error = static_cast<int>(Setting("FAKE_CUDA_HARDWARE_ERROR", 0)),
+      .version = static_cast<int>(Setting("FAKE_CUDA_VERSION", kDriverVersion)),
       .launches_block = Setting("CUDA_LAUNCH_BLOCKING", 0) != 0,
   };
   return machine;
 }
 
-CUresult DriverGetVersion(int* version) { return Return(version, kDriverVersion); }
+CUresult DriverGetVersion(int* version) { return Return(version, GetMachine().version); }
 
 CUresult DeviceGetCount(int* count) { return Return(count, GetMachine().devices); }
 

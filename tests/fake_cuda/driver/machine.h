@@ -34,6 +34,7 @@ struct Machine {
   // not.
   bool faults_show_at_once;
   int hardware_error;   // FAKE_CUDA_HARDWARE_ERROR, default 0: replaces a kernel's fault.
+  int version;          // FAKE_CUDA_VERSION, default 13000, or 12000 for the old driver.
   bool launches_block;  // CUDA_LAUNCH_BLOCKING, default 0.
 };
 

@@ -37,7 +37,9 @@ struct Allocation {
   bool is_variable = false;  // Belongs to a module, so the program cannot free it.
   bool of_graph = false;     // Keeps its place for good, and is only marked as live or not.
   bool is_live = true;
-  unsigned host_flags = 0;  // As given when the memory was pinned.
+  bool has_sync_memops = false;
+  bool is_imported = false;  // From a pool. Like a pinned host pool's, it has no range.
+  unsigned host_flags = 0;   // As given when the memory was pinned.
   CUmemoryPool pool = nullptr;
   std::shared_ptr<Grants> grants;  // For pools and mappings.
 };

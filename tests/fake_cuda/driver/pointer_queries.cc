@@ -23,12 +23,14 @@ struct PointerFacts {
   unsigned mapped = 0;
   unsigned access = CU_POINTER_ATTRIBUTE_ACCESS_FLAG_NONE;
   CUmemoryPool pool = nullptr;
+  unsigned sync_memops = 0;
 };
 
 PointerFacts Describe(CUdeviceptr address) {
   const Allocation* allocation = FindAllocation(address);
   if (allocation == nullptr) return {.host_pointer = address, .range = FindReservation(address)};
-  const AddressRange own_range = {allocation->start, allocation->size};
+  const AddressRange own_range =
+      allocation->is_imported ? AddressRange{} : AddressRange{allocation->start, allocation->size};
   const bool reachable = CurrentContext() == nullptr || CanReach(CurrentContext(), address);
   return {
       .context = allocation->context,
@@ -45,6 +47,7 @@ PointerFacts Describe(CUdeviceptr address) {
       .access = reachable ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE
                           : CU_POINTER_ATTRIBUTE_ACCESS_FLAG_NONE,
       .pool = allocation->pool,
+      .sync_memops = allocation->has_sync_memops,
   };
 }
 
@@ -81,6 +84,8 @@ CUresult Store(const PointerFacts& facts, CUpointer_attribute attribute, void* o
       return store(facts.access);
     case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
       return store(facts.pool);
+    case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
+      return store(facts.sync_memops);
     default:
       return CUDA_ERROR_INVALID_VALUE;
   }
@@ -110,11 +115,13 @@ CUresult PointerGetAttributes(unsigned count, CUpointer_attribute* attributes, v
 
 CUresult PointerSetAttribute(const void* value, CUpointer_attribute attribute,
                              CUdeviceptr address) {
-  const Allocation* allocation = FindAllocation(address);
+  Allocation* allocation = FindAllocation(address);
   if (value == nullptr || allocation == nullptr || attribute != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS) {
     return CUDA_ERROR_INVALID_VALUE;
   }
-  return allocation->kind == Kind::kMapping ? CUDA_ERROR_NOT_SUPPORTED : CUDA_SUCCESS;
+  if (allocation->kind == Kind::kMapping) return CUDA_ERROR_NOT_SUPPORTED;
+  allocation->has_sync_memops = *static_cast<const unsigned*>(value) != 0;
+  return CUDA_SUCCESS;
 }
 
 CUresult MemGetAddressRange(CUdeviceptr* start, size_t* size, CUdeviceptr address) {

@@ -1,5 +1,6 @@
 // Memory pools and stream-ordered allocation.
 
+#include <cstring>
 #include <memory>
 
 #include "tests/fake_cuda/driver/api.h"
@@ -102,6 +103,30 @@ CUresult MemAllocFromPoolAsync(CUdeviceptr* address, size_t size, CUmemoryPool p
   const Allocation* allocation = Allocate({.kind = Kind::kPool,
                                            .size = size,
                                            .device = pool->device,
+                                           .pool = pool,
+                                           .grants = pool->grants});
+  return allocation != nullptr ? Return(address, allocation->start) : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult MemPoolExportPointer(CUmemPoolPtrExportData* data, CUdeviceptr address) {
+  const Allocation* allocation = FindAllocationStartingAt(address);
+  if (data == nullptr || allocation == nullptr || allocation->kind != Kind::kPool) {
+    return CUDA_ERROR_INVALID_VALUE;
+  }
+  std::memcpy(data, &allocation->size, sizeof(size_t));
+  return CUDA_SUCCESS;
+}
+
+// The memory has the exported size, but not its bytes.
+CUresult MemPoolImportPointer(CUdeviceptr* address, CUmemoryPool pool,
+                              CUmemPoolPtrExportData* data) {
+  if (data == nullptr || !Pools::Has(pool)) return CUDA_ERROR_INVALID_VALUE;
+  size_t size = 0;
+  std::memcpy(&size, data, sizeof(size));
+  const Allocation* allocation = Allocate({.kind = Kind::kPool,
+                                           .size = size,
+                                           .device = pool->device,
+                                           .is_imported = true,
                                            .pool = pool,
                                            .grants = pool->grants});
   return allocation != nullptr ? Return(address, allocation->start) : CUDA_ERROR_OUT_OF_MEMORY;

@@ -140,6 +140,10 @@ CUresult LaunchHostFunc(CUstream handle, CUhostFn function, void* data) {
   });
 }
 
+CUresult LaunchHostFuncV2(CUstream handle, CUhostFn function, void* data, unsigned /*sync_mode*/) {
+  return LaunchHostFunc(handle, function, data);
+}
+
 CUresult StreamGetCtxV1(CUstream handle, CUcontext* context) {
   Queue queue;
   if (CUresult error = FindQueue(handle, queue)) return error;

@@ -40,10 +40,17 @@ def run(source, file="generated.py"):
 
 class FramesTest(unittest.TestCase):
     def test_layout_agrees_with_the_headers(self):
-        build = str(sys.version_info.minor), str(object.__basicsize__)
+        self.check_layout(object.__basicsize__)
+
+    @unittest.skipIf(sys.version_info < (3, 13), "it always has the GIL")
+    def test_layout_without_the_gil_agrees_with_the_headers(self):
+        self.check_layout(32, "-DPy_GIL_DISABLED=1")
+
+    def check_layout(self, object_size, *defines):
+        build = str(sys.version_info.minor), str(object_size)
         flags = subprocess.check_output([HERE / "layout_flags", *build], text=True).split()
         include = sysconfig.get_path("include")
-        flags += [f"-I{include}", f"-I{include}/internal/mimalloc"]
+        flags += [f"-I{include}", f"-I{include}/internal/mimalloc", *defines]
         with tempfile.TemporaryDirectory() as folder:
             program = f"{folder}/layout"
             subprocess.check_call(

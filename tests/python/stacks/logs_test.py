@@ -128,6 +128,7 @@ class LogsTest(unittest.TestCase):
         self.assertEqual([python_of(finding) for finding in findings(result)], [[]])
         self.assertIn("cannot read this build of Python 3.99", result.stdout)
 
+    @unittest.skipIf(sys.version_info >= (3, 15), "the toolchain has no libpython for it")
     def test_embedded(self):
         script = f"import sys; sys.path.append({str(HERE)!r}); import programs as p; p.free_twice()"
         for preload in PRELOAD, f"{PRELOAD} {LIBPYTHON}":

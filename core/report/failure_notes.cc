@@ -1,0 +1,69 @@
+#include "core/report/failure_notes.h"
+
+#include <utility>
+
+#include "absl/hash/hash.h"
+#include "absl/strings/str_cat.h"
+
+namespace cuvet {
+namespace {
+
+constexpr size_t kMostHeldNotes = 4;
+constexpr size_t kMostKnownCallers = 1 << 12;
+constexpr std::chrono::seconds kOutOfMemoryInterval(10);
+
+}  // namespace
+
+bool FailureNotes::IsFromLibrary(const Trace& trace) {
+  if (is_from_library_.size() >= kMostKnownCallers) is_from_library_.clear();
+  const auto [known, is_new] = is_from_library_.try_emplace(absl::HashOf(trace), false);
+  if (is_new) known->second = host_.SiteOf(trace, {}).IsMadeByLibrary();
+  return known->second;
+}
+
+void FailureNotes::Hold(Finding note, const Trace& trace) {
+  std::erase_if(held_, [&](const Finding& older) { return older.trace == trace; });
+  if (held_.size() == kMostHeldNotes) held_.pop_front();
+  note.trace = trace;
+  absl::StrAppend(&note.hint, note.hint.empty() ? "" : "; ",
+                  "a library made this call earlier and may have expected it to fail: it is shown "
+                  "because the process has failed");
+  held_.push_back(std::move(note));
+}
+
+std::optional<Finding> FailureNotes::ShowOrHold(Finding note, const Trace& trace) {
+  const std::lock_guard lock(mutex_);
+  if (!IsFromLibrary(trace)) return note;
+  Hold(std::move(note), trace);
+  return std::nullopt;
+}
+
+std::optional<Finding> FailureNotes::OnOutOfMemory(const Trace& trace, uint64_t allocations,
+                                                   absl::FunctionRef<Finding()> describe) {
+  const std::lock_guard lock(mutex_);
+  // A caching allocator gives its spare blocks back and tries again.
+  const bool is_second_try =
+      std::exchange(allocations_at_last_refusal_, allocations) == allocations;
+  const bool is_shown = is_second_try || !IsFromLibrary(trace);
+  std::optional<Clock::time_point>& latest = is_shown ? out_of_memory_shown_ : out_of_memory_held_;
+  const Clock::time_point now = Clock::now();
+  std::optional<Finding> note;
+  if (!latest || now - *latest >= kOutOfMemoryInterval) {
+    latest = now;
+    note = describe();
+  }
+  if (is_shown) {
+    std::erase_if(held_, [](const Finding& held) { return held.rule == Rule::kOutOfMemory; });
+    return note;
+  }
+  if (note) Hold(*std::move(note), trace);
+  return std::nullopt;
+}
+
+Findings FailureNotes::TakeHeld() {
+  const std::lock_guard lock(mutex_);
+  const std::deque<Finding> held = std::exchange(held_, {});
+  return {held.begin(), held.end()};
+}
+
+}  // namespace cuvet

@@ -1,0 +1,77 @@
+"""What is said of failed calls, and of what went unchecked."""
+
+import pytest
+
+from watched import CUVET, HERE, LIBRARY, alarms, program, records, run
+
+REFUSED = "cudaStreamCreateWithFlags"
+
+
+def notes_after(folder, function, times, status):
+    done = run(program("fail_calls", folder, function, times, status), "print_limit=0")
+    assert done.returncode == status
+    found = records(done.stderr, "finding")
+    assert records(done.stderr, "summary")[0]["notes"] == len(found)
+    return [(note["rule"], "may have expected" in note.get("hint", "")) for note in found]
+
+
+@pytest.mark.parametrize("function", [REFUSED, "cudaMalloc"])
+def test_a_failure_that_a_library_survives_is_not_shown(function, tmp_path):
+    assert notes_after(tmp_path / "site-packages", function, 1, 0) == []
+
+
+@pytest.mark.parametrize(
+    ("function", "rule"), [(REFUSED, "api-error"), ("cudaMalloc", "out-of-memory")]
+)
+def test_it_is_shown_once_if_the_process_fails(function, rule, tmp_path):
+    assert notes_after(tmp_path / "site-packages", function, 1, 1) == [(rule, True)]
+
+
+def test_a_failure_of_the_users_own_call_is_shown_at_once(tmp_path):
+    assert notes_after(tmp_path / "project", REFUSED, 1, 0) == [("api-error", False)] * 3
+
+
+def test_so_is_a_librarys_second_try_for_memory(tmp_path):
+    notes = notes_after(tmp_path / "site-packages", "cudaMalloc", 2, 1)
+    assert notes == [("out-of-memory", False)]
+
+
+def gaps_of(command):
+    done = run(command)
+    assert alarms(done.stderr) == ["fill-out-of-bounds"]
+    return records(done.stderr, "summary")[0].get("unavailable", [])
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        program("look_up_in_driver", "cuGraphNodeSetParams_v99"),
+        program("load_and_overrun", HERE / "libfrom_later_cuda.so"),
+    ],
+)
+def test_the_summary_names_an_unknown_version_and_the_rules_that_stood_down(command):
+    [gap] = gaps_of(command)
+    assert "cuGraphNodeSetParams in a version that is newer" in gap
+    assert "graph-use-after-free" in gap
+    assert "fill-out-of-bounds" not in gap
+
+
+@pytest.mark.parametrize(
+    "symbol", ["cuGraphNodeSetParams_v2", "cuMemFree_v99", "cuCtxGetDevice_v2"]
+)
+def test_a_known_absent_or_unfollowed_version_costs_no_rule(symbol):
+    assert gaps_of(program("look_up_in_driver", symbol)) == []
+
+
+@pytest.mark.parametrize("flags", [[], ["--uncached"]])
+def test_a_capture_that_uncached_breaks_says_so(flags):
+    command = [CUVET, "run", *flags, *program("allocate_in_capture")]
+    done = run(command, LD_PRELOAD="", CUVET_LIBRARY=LIBRARY)
+    [finding] = records(done.stderr[done.stderr.index("{") :], "finding")
+    assert finding["rule"] == "capture-invalidated"
+    assert ("--uncached" in finding["hint"]) == bool(flags)
+
+
+def test_all_device_memory_that_guard_leaves_alone_counts_as_unguarded():
+    [summary] = records(run(program("allocate_each_kind"), "guard=1").stderr, "summary")
+    assert summary["guard"] == {"fenced": 1, "padded": 0, "unguarded": 2}
