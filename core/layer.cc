@@ -43,7 +43,7 @@ Layer::Layer(Options options, Driver& driver, Actions& actions, Host& host, Log&
       repairer_(options_.repair ? std::make_unique<Repairer>(actions, state_, reporter_) : nullptr),
       launches_block_(Environment("CUDA_LAUNCH_BLOCKING") == "1"),
       faults_(state_, postmortem, tracker_, std::bind_front(&Layer::ReportAlone, this)),
-      failure_notes_(host) {
+      failure_notes_(host, std::bind_front(&Reporter::Deposit, &reporter_)) {
   if (options_.guard && guard_driver != nullptr) {
     const Heap::Settings settings = {size_t{options_.guard_budget} << 20, options_.guard_pages};
     guard_ = std::make_unique<Guard>(*guard_driver, state_, settings,
@@ -118,8 +118,10 @@ Fate Layer::FateOfUnrepaired(const Finding& finding, bool can_block) const {
 }
 
 Layer::Answer Layer::Publish(const Finding& finding, const Trace& trace, Call& call, Fate fate) {
-  reporter_.Report(finding, trace, fate);
   const bool is_error = finding.severity == Severity::kError;
+  if (is_error && fate != Fate::kRepaired && options_.on_error == OnError::kAbort)
+    ReportHeldNotes();
+  reporter_.Report(finding, trace, fate);
   if (is_error && !has_error_.exchange(true)) on_first_error_();
   if (is_error && fate != Fate::kRepaired) {
     if (options_.on_error == OnError::kAbort) std::abort();
@@ -247,10 +249,15 @@ void Layer::NoteOutOfMemory(Demand demand, Call& call) {
   // The runtime's failure only repeats the driver's.
   if (!reporter_.IsEnabled(Rule::kOutOfMemory) || call.outermost().has_finding) return;
   const Verdict note = failure_notes_.OnOutOfMemory(
-      state_.traces().Capture(call.api, call.origin), state_.memory().table().added(),
+      state_.traces().Capture(call.api, call.origin), demand.bytes, state_.memory().table().added(),
       [&] { return ExplainOutOfMemory(demand.bytes, demand.on_host, call, state_); });
   if (note) Report(*note, call);
   call.outermost().has_finding = true;
+}
+
+void Layer::ReportHeldNotes() {
+  for (const Finding& note : failure_notes_.TakeHeld()) ReportAlone(note);
+  reporter_.WithdrawDeposits();
 }
 
 void Layer::ReportLeaks(std::optional<ContextId> context) {
@@ -270,9 +277,7 @@ void Layer::BeforeDriverExits() {
 
 int Layer::Finish(int exit_status) {
   if (options_.leak_check) ReportLeaks(std::nullopt);
-  if (exit_status != 0 || has_error_) {
-    for (const Finding& note : failure_notes_.TakeHeld()) ReportAlone(note);
-  }
+  if (exit_status != 0 || has_error_) ReportHeldNotes();
   uint64_t calls = 0;
   calls_.ForEach([&](const CallCount& thread) { calls += thread.count; });
   if (std::string gap = state_.traces().Unavailable(); !gap.empty()) {

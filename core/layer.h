@@ -304,6 +304,7 @@ class Layer {
   // These may hold the note back: see FailureNotes.
   void ReportFailure(Finding finding, Call& call);
   void NoteOutOfMemory(Demand demand, Call& call);
+  void ReportHeldNotes();
   void ReportLeaks(std::optional<ContextId> context);
 
   const Options options_;

@@ -148,6 +148,14 @@ class RealDriver : public Driver {
     return allocation;
   }
 
+  bool HasSyncMemops(Address address) override {
+    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_SYNC_MEMOPS;
+    unsigned is_set = 0;
+    void* result = &is_set;
+    return Succeeds(&Functions::cuPointerGetAttributes, 1, &attribute, &result, address) &&
+           is_set != 0;
+  }
+
   std::optional<bool> CanAccessPool(CUmemoryPool pool, int device) override {
     CUmemLocation location = {CU_MEM_LOCATION_TYPE_DEVICE, device};
     return Grants(Ask<CUmemAccess_flags>(&Functions::cuMemPoolGetAccess, pool, &location));

@@ -45,6 +45,7 @@ class DynamicSymbols {
       if (segment.p_type != PT_DYNAMIC) continue;
       const auto* entry = reinterpret_cast<const ElfW(Dyn)*>(object.dlpi_addr + segment.p_vaddr);
       for (; entry->d_tag != DT_NULL; ++entry) {
+        if (entry->d_tag == DT_PLTRELSZ) calls_bytes_ = entry->d_un.d_val;
         // The loader has added the bias to most objects' entries, but not to the vDSO's.
         Address table = entry->d_un.d_ptr;
         if (!IsInside(object, table)) table += object.dlpi_addr;
@@ -54,6 +55,7 @@ class DynamicSymbols {
         if (entry->d_tag == DT_GNU_HASH) gnu_hash_ = reinterpret_cast<const uint32_t*>(table);
         if (entry->d_tag == DT_VERSYM) versions_ = reinterpret_cast<const ElfW(Half)*>(table);
         if (entry->d_tag == DT_VERDEF) version_names_ = reinterpret_cast<const char*>(table);
+        if (entry->d_tag == DT_JMPREL) calls_ = reinterpret_cast<const ElfW(Rela)*>(table);
         if (entry->d_tag == DT_HASH) sysv_hash_ = reinterpret_cast<const uint32_t*>(table);
       }
     }
@@ -69,12 +71,18 @@ class DynamicSymbols {
     return nullptr;
   }
 
-  // They come first, ahead of those that the GNU table hashes.
+  // They come ahead of those that the GNU table hashes. A table that is empty does not say where
+  // that is, but the calls' relocations name them too.
   void ForEachImport(void (*visit)(std::string_view)) const {
     const uint32_t* table = gnu_hash_ != nullptr ? gnu_hash_ : sysv_hash_;
     if (symbols_ == nullptr || names_ == nullptr || table == nullptr) return;
-    for (const ElfW(Sym) & symbol : std::span(symbols_, table[1])) {
+    const auto visit_import = [&](const ElfW(Sym) & symbol) {
       if (symbol.st_shndx == SHN_UNDEF) visit(names_ + symbol.st_name);
+    };
+    std::ranges::for_each(std::span(symbols_, table[1]), visit_import);
+    if (table[1] > 1 || calls_ == nullptr) return;
+    for (const ElfW(Rela) & call : std::span(calls_, calls_bytes_ / sizeof(ElfW(Rela)))) {
+      visit_import(symbols_[ELF64_R_SYM(call.r_info)]);
     }
   }
 
@@ -120,6 +128,8 @@ class DynamicSymbols {
   const char* version_names_ = nullptr;
   const uint32_t* gnu_hash_ = nullptr;
   const uint32_t* sysv_hash_ = nullptr;
+  const ElfW(Rela) * calls_ = nullptr;
+  size_t calls_bytes_ = 0;
 };
 
 }  // namespace

@@ -77,7 +77,7 @@ Evidence Weigh(const ArgumentWord& word, Address address, Ticks launched, const 
       state.memory().FindJustBefore(address) && !(freed && freed->allocation.base == address);
   if (may_be_an_end) return {};
   if (state.memory().FindMappingPastSparseBase(address)) {
-    return {kFaint, "is in a page of its reserved range that is not mapped"};
+    return {kFaint, "is the start of a reserved range whose first page is not mapped"};
   }
   if (freed) {
     // Every release but an unmap waits for, or is ordered after, the work before it.

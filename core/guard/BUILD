@@ -31,6 +31,7 @@ unity_library(
     ],
     deps = [
         "//core/base:text",
+        "//core/base:threads",
         "//core/fault",
         "//core/report",
         "//core/state",

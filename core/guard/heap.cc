@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <thread>
 
+#include "core/base/per_thread.h"
+
 namespace cuvet {
 namespace {
 
@@ -178,15 +180,25 @@ bool Heap::FallsIdle(CUstream stream) {
 }
 
 void Heap::NoteSynchronousCall(CUstream stream) {
-  const CUevent older = after_synchronous_call_.exchange(driver_.MarkEndOf(stream));
-  if (older != nullptr) driver_.DestroyEvent(older);
+  CUevent event = driver_.MarkEndOf(stream);
+  if (event == nullptr) return;
+  {
+    const std::lock_guard lock(events_mutex_);
+    std::swap(event, after_synchronous_call_[ThreadIndex()]);
+  }
+  if (event != nullptr) driver_.DestroyEvent(event);
+}
+
+absl::flat_hash_map<size_t, CUevent> Heap::TakeEvents() {
+  const std::lock_guard lock(events_mutex_);
+  return std::exchange(after_synchronous_call_, {});
 }
 
 void Heap::AwaitSynchronousCalls() {
-  const CUevent done = after_synchronous_call_.exchange(nullptr);
-  if (done == nullptr) return;
-  while (driver_.IsPending(done)) std::this_thread::yield();
-  driver_.DestroyEvent(done);
+  for (const auto& [thread, done] : TakeEvents()) {
+    while (driver_.IsPending(done)) std::this_thread::yield();
+    driver_.DestroyEvent(done);
+  }
 }
 
 std::optional<Block> Heap::Take(Address user_start) {
@@ -291,7 +303,7 @@ void Heap::ReleaseAfterContext() {
     RetirePages(page, /*has_intact_canaries=*/false);
   }
   shared_pages_ = {};
-  after_synchronous_call_ = nullptr;
+  TakeEvents();  // They have gone with the context.
   DropSpares(0);
   live_extra_bytes_ = 0;
   canaries_.reset();

@@ -45,7 +45,7 @@ class Heap {
   bool FallsIdle(CUstream stream);
 
   // A synchronous copy or fill may still be under way when it returns. In the heap's context, the
-  // first notes such a call on `stream`, and the second waits for the latest.
+  // first notes such a call on `stream`, and the second waits for all that were noted.
   void NoteSynchronousCall(CUstream stream);
   void AwaitSynchronousCalls();
 
@@ -71,6 +71,7 @@ class Heap {
   using SpareKey = std::pair<size_t, size_t>;
 
   bool Open();
+  absl::flat_hash_map<size_t, CUevent> TakeEvents();
   std::optional<Block> Take(Address user_start);
   std::optional<Block> Fence(size_t bytes);
   std::optional<Block> Pad(size_t bytes);
@@ -95,7 +96,9 @@ class Heap {
   const Settings settings_;
 
   std::atomic<bool> is_out_of_memory_ = false;
-  std::atomic<CUevent> after_synchronous_call_ = nullptr;
+
+  std::mutex events_mutex_;  // Never held across a call to the driver.
+  absl::flat_hash_map<size_t, CUevent> after_synchronous_call_;  // By ThreadIndex.
 
   std::mutex mutex_;
   std::optional<Canaries> canaries_;

@@ -16,6 +16,9 @@ inline constexpr std::string_view kSawCudaCall = "c";
 inline constexpr std::string_view kFoundError = "e";
 // Starts each line of a record that the process could not write to stderr itself.
 inline constexpr std::string_view kCarriedLine = ">";
+// Starts "?PID TEXT": a note, with C escapes, that is to be shown if the run fails. "?PID" alone
+// takes that process's notes back.
+inline constexpr std::string_view kHeldNote = "?";
 
 }  // namespace cuvet
 

@@ -18,7 +18,8 @@ HappensBefore::Marker MarkerAt(Address address) { return address | uint64_t{1} <
 HappensBefore::Marker MarkerOf(CUgraphExec executable) {
   return MarkerAt(reinterpret_cast<Address>(executable));
 }
-constexpr HappensBefore::Marker kLatestSynchronousCall = uint64_t{1} << 61;
+// For a thread's latest synchronous copy or fill.
+HappensBefore::Marker SynchronousCallMarker(size_t thread) { return thread | uint64_t{1} << 61; }
 // For what this thread is waiting for.
 HappensBefore::Marker OwnMarker() { return ThreadIndex() | uint64_t{1} << 62; }
 
@@ -167,18 +168,25 @@ bool OrderChecker::IsEndPointer(const ArgumentWord& word, const Launch& launch,
 bool OrderChecker::HasSyncMemops(const Operand& operand) const {
   if (operand.form == Operand::Form::kPointer) {
     const std::optional<Allocation> allocation = state_.memory().table().Find(operand.address);
-    if (allocation && allocation->has_sync_memops) return true;
+    if (allocation ? allocation->has_sync_memops : state_.driver().HasSyncMemops(operand.address)) {
+      return true;
+    }
   }
   return (state_.driver().CurrentContextFlags().value_or(0) & CU_CTX_SYNC_MEMOPS) != 0;
 }
 
 // Setting SYNC_MEMOPS waits for the synchronous copies and fills that are still under way.
 void OrderChecker::Follow(const PointerQuery& query, const Call&) {
-  if (query.sets_sync_memops == true) order_.FinishMarker(kLatestSynchronousCall);
+  if (query.sets_sync_memops != true) return;
+  for (const size_t thread : std::exchange(threads_with_synchronous_calls_, {})) {
+    order_.FinishMarker(SynchronousCallMarker(thread));
+  }
 }
 
 void OrderChecker::EndSynchronousCall(Queue queue, bool has_waited) {
-  has_waited ? order_.FinishStream(queue) : order_.Mark(kLatestSynchronousCall, queue);
+  if (has_waited) return order_.FinishStream(queue);
+  order_.Mark(SynchronousCallMarker(ThreadIndex()), queue);
+  threads_with_synchronous_calls_.insert(ThreadIndex());
 }
 
 void OrderChecker::Follow(const Copy& copy, const Call& call) {

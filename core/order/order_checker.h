@@ -87,6 +87,7 @@ class OrderChecker {
   AccessTable accesses_{order_};
   absl::btree_map<Address, Pooled> pooled_;  // By last byte.
   absl::flat_hash_set<uint64_t> shared_events_;
+  absl::flat_hash_set<size_t> threads_with_synchronous_calls_;
   // Of each flag: the value of a write that no wait has met, or nothing for such a wait.
   absl::flat_hash_map<Address, std::optional<uint64_t>> flags_;
   // Whether any graph may wait for, or signal, something outside itself.

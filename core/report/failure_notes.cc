@@ -1,5 +1,6 @@
 #include "core/report/failure_notes.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/hash/hash.h"
@@ -9,6 +10,7 @@ namespace cuvet {
 namespace {
 
 constexpr size_t kMostHeldNotes = 4;
+constexpr size_t kMostDeposits = 256;
 constexpr size_t kMostKnownCallers = 1 << 12;
 constexpr std::chrono::seconds kOutOfMemoryInterval(10);
 
@@ -22,12 +24,15 @@ bool FailureNotes::IsFromLibrary(const Trace& trace) {
 }
 
 void FailureNotes::Hold(Finding note, const Trace& trace) {
-  std::erase_if(held_, [&](const Finding& older) { return older.trace == trace; });
+  const auto same_call = std::ranges::find(held_, trace, &Finding::trace);
+  const bool is_new = same_call == held_.end() || same_call->message != note.message;
+  if (same_call != held_.end()) held_.erase(same_call);
   if (held_.size() == kMostHeldNotes) held_.pop_front();
   note.trace = trace;
   absl::StrAppend(&note.hint, note.hint.empty() ? "" : "; ",
                   "a library made this call earlier and may have expected it to fail: it is shown "
-                  "because the process has failed");
+                  "because the run has failed");
+  if (is_new && ++deposits_ <= kMostDeposits) deposit_(note);
   held_.push_back(std::move(note));
 }
 
@@ -38,17 +43,19 @@ std::optional<Finding> FailureNotes::ShowOrHold(Finding note, const Trace& trace
   return std::nullopt;
 }
 
-std::optional<Finding> FailureNotes::OnOutOfMemory(const Trace& trace, uint64_t allocations,
+std::optional<Finding> FailureNotes::OnOutOfMemory(const Trace& trace, size_t bytes,
+                                                   uint64_t allocations,
                                                    absl::FunctionRef<Finding()> describe) {
   const std::lock_guard lock(mutex_);
-  // A caching allocator gives its spare blocks back and tries again.
+  const bool is_same_size = std::exchange(refused_bytes_, bytes) == bytes;
+  // A caching allocator gives its spare blocks back and tries once more. Others ask for less.
   const bool is_second_try =
-      std::exchange(allocations_at_last_refusal_, allocations) == allocations;
+      std::exchange(allocations_at_refusal_, allocations) == allocations && is_same_size;
   const bool is_shown = is_second_try || !IsFromLibrary(trace);
   std::optional<Clock::time_point>& latest = is_shown ? out_of_memory_shown_ : out_of_memory_held_;
   const Clock::time_point now = Clock::now();
   std::optional<Finding> note;
-  if (!latest || now - *latest >= kOutOfMemoryInterval) {
+  if (!latest || now - *latest >= kOutOfMemoryInterval || !(is_shown || is_same_size)) {
     latest = now;
     note = describe();
   }

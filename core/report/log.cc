@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <system_error>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -47,7 +48,7 @@ FileLog::FileLog(const Options& options, std::string status_file)
 void FileLog::Write(const Record& record) {
   if (format_ == LogFormat::kText && std::holds_alternative<Start>(record)) return;
   // Lightning's first process gives itself a rank as it starts the others.
-  if (!rank_) rank_ = Rank::FromEnvironment();
+  if (const std::optional<Rank> rank = Rank::FromEnvironment()) rank_ = rank;
   const Origin origin = Origin::HereAndNow(rank_);
   const auto format = [&](const Record& what, const Painter& paint) {
     return format_ == LogFormat::kJson ? ToJson(what, origin) : ToText(what, origin, paint);
@@ -69,6 +70,18 @@ void FileLog::Write(const Record& record) {
   if (!WriteToStderr([&](const Painter& paint) { return format(record, paint); })) {
     WriteElsewhere(format(record, {}), std::holds_alternative<FindingRecord>(record));
   }
+}
+
+void FileLog::Deposit(const Record& record) {
+  if (status_file_.empty()) return;
+  const std::string text = ToText(record, Origin::HereAndNow(rank_), {});
+  const std::string line = absl::StrCat(kHeldNote, getpid(), " ", absl::CEscape(text), "\n");
+  has_deposits_ |= AppendToFile(status_file_, line, /*create=*/false) == 0;
+}
+
+void FileLog::WithdrawDeposits() {
+  if (!std::exchange(has_deposits_, false)) return;
+  AppendToFile(status_file_, absl::StrCat(kHeldNote, getpid(), "\n"), /*create=*/false);
 }
 
 void FileLog::WriteElsewhere(std::string_view text, bool is_finding) {

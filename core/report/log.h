@@ -14,6 +14,9 @@ class Log {
  public:
   virtual ~Log() = default;
   virtual void Write(const Record& record) = 0;
+  // See Reporter.
+  virtual void Deposit(const Record&) {}
+  virtual void WithdrawDeposits() {}
 };
 
 // The log that the options name. The file is opened for each record so that the program cannot
@@ -24,6 +27,8 @@ class FileLog : public Log {
   explicit FileLog(const Options& options, std::string status_file = "");
 
   void Write(const Record& record) override;
+  void Deposit(const Record& record) override;
+  void WithdrawDeposits() override;
 
  private:
   // For a record that stderr did not get: hands it to `cuvet run`, or else to a temporary file.
@@ -34,6 +39,7 @@ class FileLog : public Log {
   std::string status_file_;
   std::string rescue_file_;  // Empty until a finding needs it.
   std::optional<Rank> rank_ = Rank::FromEnvironment();
+  bool has_deposits_ = false;
   bool has_complained_ = false;
 };
 

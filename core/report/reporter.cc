@@ -70,14 +70,31 @@ FindingRecord Reporter::Symbolize(const Finding& finding, const Trace& trace) {
   };
   FindingRecord record{.finding = finding, .site = host_.SiteOf(trace, finding.kernel)};
   for (const Subject& subject : finding.subjects) {
-    if (subject.allocation.has_unknown_extent) continue;
-    record.memory.push_back({subject, site_of(subject.allocation.allocated_at),
-                             site_of(subject.release ? subject.release->at : TraceId::kNone)});
+    const std::optional<CallSite> allocated = site_of(subject.allocation.allocated_at);
+    const std::optional<CallSite> freed =
+        site_of(subject.release ? subject.release->at : TraceId::kNone);
+    if (!subject.allocation.has_unknown_extent) {
+      record.memory.push_back({subject, allocated, freed});
+      continue;
+    }
+    if (allocated) record.related.push_back({"the memory was imported", *allocated});
+    if (freed) record.related.push_back({"and freed", *freed});
   }
   for (const RelatedCall& related : finding.related) {
     record.related.push_back({related.what, host_.SiteOf(related.trace, related.kernel)});
   }
   return record;
+}
+
+void Reporter::Deposit(const Finding& note) {
+  const Trace trace = note.trace.value_or(Trace());
+  const std::lock_guard lock(mutex_);
+  if (!Judge(note, trace).suppressed) WithLargeStack([&] { log_.Deposit(Symbolize(note, trace)); });
+}
+
+void Reporter::WithdrawDeposits() {
+  const std::lock_guard lock(mutex_);
+  log_.WithdrawDeposits();
 }
 
 void Reporter::Announce() {

@@ -40,6 +40,11 @@ class Reporter {
   // For a finding that is wanted.
   void Report(const Finding& finding, const Trace& trace, Fate fate);
 
+  // Leaves a note, which has its trace, with `cuvet run`, to be shown only if the run fails.
+  void Deposit(const Finding& note);
+  // For when the process has shown those notes itself.
+  void WithdrawDeposits();
+
   // Logs, once, that this process has begun to use a GPU.
   void Announce();
   void Notify(std::string message);

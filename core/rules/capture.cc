@@ -108,9 +108,10 @@ Verdict ExplainAllocatorCall(const Operation& operation, bool is_for_device, con
   Verdict verdict = ExplainDamage(operation, nullptr, StreamId::kNone, call, state);
   if (verdict && is_for_device && state.host().is_uncached &&
       call.status == CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED) {
-    verdict->hint =
-        "--uncached makes a framework call CUDA for each tensor, where its cache would have served "
-        "the capture: run without --uncached, or without CUDA graphs";
+    verdict->hint = absl::StrCat(
+        "if a framework made this call, --uncached is the cause, since its cache would have served "
+        "the capture: run without that flag, or without graphs. Otherwise, ",
+        verdict->hint);
   }
   return verdict;
 }

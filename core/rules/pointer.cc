@@ -44,13 +44,14 @@ Finding UnknownPointer(const Pointer& pointer, std::string_view verb, const Stat
       .message = absl::StrCat(verb, " ", pointer.Named(), ", an unknown pointer"),
       .detail = "it is in no CUDA allocation, and is not mapped on the host",
       .hint = "it may be uninitialised, freed long ago, out of bounds, or another process's"};
-  if (state.memory().virtual_ranges().EndOfRangeAt(pointer.address)) {
+  if (state.memory().virtual_ranges().Has(pointer.address)) {
     finding.detail = "cuMemAddressReserve has set the address aside, but nothing is mapped there";
     finding.hint = "map memory there first, with cuMemMap and cuMemSetAccess";
     return finding;
   }
   const auto below = state.memory().table().FindBelow(pointer.address);
-  if (below && pointer.address - below->end() <= std::max(8 * below->size, kPageBytes)) {
+  if (below && !below->has_unknown_extent &&
+      pointer.address - below->end() <= std::max(8 * below->size, kPageBytes)) {
     finding.hint = "it is past the end of an allocation; is an offset too large, or scaled twice?";
     finding.subjects = {{pointer.role, pointer.address, *below, std::nullopt, pointer.access}};
   }

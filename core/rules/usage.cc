@@ -35,7 +35,7 @@ std::map<TraceId, Holding> OwnedMemory(absl::FunctionRef<bool(const Allocation&)
   const auto add = [&](const Allocation& allocation) {
     const MemoryKind kind = allocation.kind;
     if (kind == MemoryKind::kIpc || kind == MemoryKind::kGraph || allocation.size == 0 ||
-        !wanted(allocation)) {
+        allocation.has_unknown_extent || !wanted(allocation)) {
       return;
     }
     Holding& holding = by_trace[allocation.allocated_at];

@@ -88,8 +88,7 @@ std::optional<Allocation> AddressSpace::FindJustBefore(Address address) const {
 }
 
 std::optional<Allocation> AddressSpace::FindMappingPastSparseBase(Address address) const {
-  if (address % kBlockBytes != 0) return std::nullopt;
-  const std::optional<Address> end = virtual_ranges_.EndOfRangeAt(address);
+  const std::optional<Address> end = virtual_ranges_.EndOfRangeFrom(address);
   return end ? table_.FindOverlapping(address, *end - address) : std::nullopt;
 }
 

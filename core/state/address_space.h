@@ -74,7 +74,7 @@ class AddressSpace {
   // The live allocation whose end, rounded up to the driver's alignment, reaches this address
   // that lies past it. The start of a workspace's last section is there if that section is empty.
   std::optional<Allocation> FindJustBefore(Address address) const;
-  // For the start of a page in a reserved range, the range's next mapping. A paged cache gives
+  // For the start of a reserved range, the range's first mapping. A paged cache gives
   // kernels such a base, and has them use only the pages that are there.
   std::optional<Allocation> FindMappingPastSparseBase(Address address) const;
 

@@ -93,7 +93,7 @@ struct Allocation {
   MemoryKind kind = MemoryKind::kDevice;
   bool is_device_mapped = false;
   bool has_sync_memops = false;
-  // The driver gave no range. `base` and `size` then cover only the byte that was asked about.
+  // The driver gave no range. `base` and `size` then cover only one byte of the memory.
   bool has_unknown_extent = false;
 
   Address end() const { return base + size; }

@@ -60,6 +60,7 @@ class Driver {
 
   // An allocation of size zero means that the address is not CUDA's.
   virtual std::optional<Allocation> DescribePointer(Address address) = 0;
+  virtual bool HasSyncMemops(Address address) = 0;
   virtual std::optional<bool> CanAccessPool(CUmemoryPool pool, int device) = 0;
   virtual std::optional<bool> CanAccessMapping(Address address, int device) = 0;
 

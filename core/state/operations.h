@@ -155,6 +155,7 @@ struct Free : Operation {
 struct ReserveAddresses : Operation {
   const CUdeviceptr* result = nullptr;
   size_t bytes = 0;
+  Address wanted = 0;  // Zero for any.
 };
 
 struct FreeAddresses : Operation {

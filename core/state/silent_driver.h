@@ -16,6 +16,7 @@ class SilentDriver : public Driver {
   std::optional<int> DeviceAttribute(CUdevice_attribute, int) override { return std::nullopt; }
   std::optional<MemoryInfo> CurrentMemoryInfo() override { return std::nullopt; }
   std::optional<Allocation> DescribePointer(Address) override { return std::nullopt; }
+  bool HasSyncMemops(Address) override { return false; }
   std::optional<bool> CanAccessPool(CUmemoryPool, int) override { return std::nullopt; }
   std::optional<bool> CanAccessMapping(Address, int) override { return std::nullopt; }
   CUstreamCaptureStatus CaptureStatus(CUstream) override { return CU_STREAM_CAPTURE_STATUS_NONE; }

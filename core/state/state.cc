@@ -122,9 +122,9 @@ void State::Place(const Allocate& allocate, const Call& call, Allocation& alloca
         device = known->device;
         allocation.pool = known->pool;
         if (known->kind == MemoryKind::kManaged) allocation.kind = known->kind;
-        // Without a size it stays out of the table, and the driver is asked about each address.
-        if (allocation.size == 0 && !known->has_unknown_extent) {
+        if (allocation.size == 0) {
           allocation.size = known->end() - allocation.base;
+          allocation.has_unknown_extent = known->has_unknown_extent;
         }
       }
       if (allocation.kind == MemoryKind::kIpc) {

@@ -113,7 +113,7 @@ class State {
   void Record(const Allocate& allocate, const Call& call);
   void Record(const Free& free, const Call& call);
   void Record(const ReserveAddresses& reserve, const Call&) {
-    memory_.virtual_ranges().Add(*reserve.result, reserve.bytes);
+    memory_.virtual_ranges().Add(*reserve.result, reserve.bytes, *reserve.result == reserve.wanted);
   }
   void Record(const FreeAddresses& free, const Call& call) {
     memory_.virtual_ranges().Remove(free.start, call.subject);

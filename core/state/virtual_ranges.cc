@@ -2,9 +2,9 @@
 
 namespace cuvet {
 
-void VirtualRanges::Add(Address start, size_t bytes) {
+void VirtualRanges::Add(Address start, size_t bytes, bool is_extension) {
   const std::lock_guard lock(mutex_);
-  ranges_[start] = {start + bytes, ++last_id_};
+  ranges_[start] = {start + bytes, ++last_id_, is_extension};
 }
 
 uint64_t VirtualRanges::IdOf(Address start) const {
@@ -19,13 +19,20 @@ void VirtualRanges::Remove(Address start, uint64_t id) {
   if (range != ranges_.end() && range->second.id == id) ranges_.erase(range);
 }
 
-std::optional<Address> VirtualRanges::EndOfRangeAt(Address address) const {
+bool VirtualRanges::Has(Address address) const {
   const std::lock_guard lock(mutex_);
-  auto next = ranges_.upper_bound(address);
-  if (next == ranges_.begin()) return std::nullopt;
-  Address end = std::prev(next)->second.end;
-  if (end <= address) return std::nullopt;
-  for (; next != ranges_.end() && next->first == end; ++next) end = next->second.end;
+  const auto next = ranges_.upper_bound(address);
+  return next != ranges_.begin() && address < std::prev(next)->second.end;
+}
+
+std::optional<Address> VirtualRanges::EndOfRangeFrom(Address start) const {
+  const std::lock_guard lock(mutex_);
+  auto range = ranges_.find(start);
+  if (range == ranges_.end()) return std::nullopt;
+  Address end = range->second.end;
+  while (++range != ranges_.end() && range->first == end && range->second.is_extension) {
+    end = range->second.end;
+  }
   return end;
 }
 

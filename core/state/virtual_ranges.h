@@ -13,20 +13,22 @@ namespace cuvet {
 // The address ranges that cuMemAddressReserve has set aside, whether or not they are mapped.
 class VirtualRanges {
  public:
-  void Add(Address start, size_t bytes);
+  // `is_extension` says that the program chose the start, which is how it grows a range.
+  void Add(Address start, size_t bytes, bool is_extension);
   // Zero if no range starts there.
   uint64_t IdOf(Address start) const;
   // Does nothing if another thread has reserved the address anew since it had this id.
   void Remove(Address start, uint64_t id);
 
-  // Where the range that has the address ends. Ranges that touch count as one, since that is how
-  // programs grow them.
-  std::optional<Address> EndOfRangeAt(Address address) const;
+  bool Has(Address address) const;
+  // Where the range that starts here ends, with its extensions.
+  std::optional<Address> EndOfRangeFrom(Address start) const;
 
  private:
   struct Range {
     Address end = 0;
     uint64_t id = 0;
+    bool is_extension = false;
   };
 
   mutable std::mutex mutex_;

@@ -53,9 +53,9 @@ inline Allocate Map(CUdeviceptr address, size_t bytes, size_t,
   return {.kind = MemoryKind::kMapping, .bytes = bytes, .address = address, .physical = physical};
 }
 
-inline ReserveAddresses ReserveRange(const CUdeviceptr* result, size_t bytes, size_t, CUdeviceptr,
-                                     unsigned long long) {
-  return {Output<"ptr">(result), result, bytes};
+inline ReserveAddresses ReserveRange(const CUdeviceptr* result, size_t bytes, size_t,
+                                     CUdeviceptr wanted, unsigned long long) {
+  return {Output<"ptr">(result), result, bytes, wanted};
 }
 
 inline FreeAddresses FreeRange(CUdeviceptr start, size_t) { return {.start = start}; }

@@ -39,12 +39,14 @@ def test_ranks_of_lightning_are_counted_across_nodes():
     assert (status, merged["problems"]) == (1, ["no record came from rank 3 of the 6 expected"])
 
 
-def test_a_process_that_learns_its_rank_late_is_one_process():
-    def forget_rank_at_start(record):
+@pytest.mark.parametrize("first", [None, 1])
+def test_a_process_that_learns_its_rank_late_is_one_process(first):
+    def change_rank_at_start(record):
         if record["type"] == "start":
-            del record["rank"]
+            record["rank"] = first
 
-    log = edited(log_of("correct", RANK=0), forget_rank_at_start)
+    log = edited(log_of("correct", RANK=0), change_rank_at_start)
+    assert report("--expect-ranks=2", stdin=log)[0] == 1
     status, merged = report("--expect-ranks=1", stdin=log)
     assert (status, [process["rank"] for process in merged["processes"]]) == (0, [0])
 

@@ -10,6 +10,8 @@ def declared():
     text = (HEADERS / "cuda.h").read_text() + (HEADERS / "cuda_runtime_api.h").read_text()
     code = re.sub(r"/\*.*?\*/", "", text, flags=re.DOTALL)
     names = re.findall(r"CUDA(?:RT)?API\s+(\w+)\s*\(", code)
+    # A new version is mostly declared through a macro with the old name.
+    names += re.findall(r"#define\s+cu\w+\s+(?:\w+\()?(cu\w+)", code)
     return {re.sub(r"_pt(sz|ds)$", "", name) for name in names}
 
 

@@ -58,6 +58,7 @@ def test_an_inherited_rank_loses_to_the_one_that_was_set_last():
 def test_a_process_may_learn_its_rank_late():
     command = program("overrun_after_setting", "LOCAL_RANK=0", "NODE_RANK=0", "WORLD_SIZE=2")
     assert [record.get("rank") for record in records(run(command).stderr)] == [None, 0, 0]
+    assert [record["rank"] for record in records(run(command, RANK=1).stderr)] == [1, 0, 0]
 
 
 @pytest.mark.parametrize("shares", ["file", "pipe"])

@@ -7,8 +7,8 @@ from watched import CUVET, HERE, LIBRARY, alarms, program, records, run
 REFUSED = "cudaStreamCreateWithFlags"
 
 
-def notes_after(folder, function, times, status):
-    done = run(program("fail_calls", folder, function, times, status), "print_limit=0")
+def notes_after(folder, function, sizes, status):
+    done = run(program("fail_calls", folder, function, sizes, status), "print_limit=0")
     assert done.returncode == status
     found = records(done.stderr, "finding")
     assert records(done.stderr, "summary")[0]["notes"] == len(found)
@@ -17,23 +17,36 @@ def notes_after(folder, function, times, status):
 
 @pytest.mark.parametrize("function", [REFUSED, "cudaMalloc"])
 def test_a_failure_that_a_library_survives_is_not_shown(function, tmp_path):
-    assert notes_after(tmp_path / "site-packages", function, 1, 0) == []
+    assert notes_after(tmp_path / "site-packages", function, "50,49,48", 0) == []
 
 
 @pytest.mark.parametrize(
     ("function", "rule"), [(REFUSED, "api-error"), ("cudaMalloc", "out-of-memory")]
 )
 def test_it_is_shown_once_if_the_process_fails(function, rule, tmp_path):
-    assert notes_after(tmp_path / "site-packages", function, 1, 1) == [(rule, True)]
+    assert notes_after(tmp_path / "site-packages", function, 50, 1) == [(rule, True)]
 
 
 def test_a_failure_of_the_users_own_call_is_shown_at_once(tmp_path):
-    assert notes_after(tmp_path / "project", REFUSED, 1, 0) == [("api-error", False)] * 3
+    assert notes_after(tmp_path / "project", REFUSED, 50, 0) == [("api-error", False)] * 3
 
 
 def test_so_is_a_librarys_second_try_for_memory(tmp_path):
-    notes = notes_after(tmp_path / "site-packages", "cudaMalloc", 2, 1)
+    notes = notes_after(tmp_path / "site-packages", "cudaMalloc", "50,50", 1)
     assert notes == [("out-of-memory", False)]
+
+
+def test_the_latest_request_is_the_one_described(tmp_path):
+    done = run(program("fail_calls", tmp_path / "site-packages", "cudaMalloc", "50,49", 1))
+    [note] = records(done.stderr, "finding")
+    assert f"{2**49 + 64:,}" in note["message"]
+
+
+@pytest.mark.parametrize(("ending", "status"), [("_exit", 0), ("_exit", 1), ("exit", 1)])
+def test_cuvet_run_shows_what_a_failed_process_could_not(ending, status, tmp_path):
+    command = program("fail_calls", tmp_path / "site-packages", REFUSED, 50, status, ending)
+    done = run([CUVET, "run", *command], "log_format=text", LD_PRELOAD="", CUVET_LIBRARY=LIBRARY)
+    assert done.stderr.count("[api-error]") == status
 
 
 def gaps_of(command):

@@ -124,8 +124,11 @@ def load_and_overrun(library):
     overrun()
 
 
-def fail_calls(folder, function, times, status):
-    """Through a module in `folder`, which is a framework's if that is site-packages."""
+def fail_calls(folder, function, sizes, status, ending="exit"):
+    """Through a module in `folder`, which is a framework's if that is site-packages.
+
+    `sizes` are powers of two, which no call takes as a size or as flags.
+    """
     os.makedirs(folder)
     with open(f"{folder}/caller.py", "w") as module:
         module.write("def call(function, *arguments): return function(*arguments)")
@@ -134,10 +137,10 @@ def fail_calls(folder, function, times, status):
     cuda = ctypes.CDLL("libcudart.so.13")
     for _ in range(3):
         allocate(cuda)
-        for _ in range(int(times)):
-            result = ctypes.byref(ctypes.c_void_p())
-            assert caller.call(getattr(cuda, function), result, ctypes.c_size_t(2**50 + 64)) != 0
-    sys.exit(int(status))
+        for size in sizes.split(","):
+            result, size = ctypes.byref(ctypes.c_void_p()), ctypes.c_size_t(2 ** int(size) + 64)
+            assert caller.call(getattr(cuda, function), result, size) != 0
+    {"exit": sys.exit, "_exit": os._exit}[ending](int(status))
 
 
 def allocate_in_capture():

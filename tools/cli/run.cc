@@ -8,9 +8,12 @@
 #include <cstring>
 #include <fstream>
 #include <iostream>
+#include <span>
 
 #include "absl/status/status.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "core/base/settings.h"
 #include "core/options/options.h"
 #include "core/options/run_status.h"
@@ -24,6 +27,7 @@ namespace {
 
 // As env and timeout use it.
 constexpr int kCuvetFailed = 125;
+constexpr size_t kMostHeldNotes = 4;
 
 // Empty if no folder will take it.
 std::string CreateStatusFile() {
@@ -42,7 +46,17 @@ std::string CreateStatusFile() {
 struct RunStatus {
   bool saw_cuda_call = false;
   bool found_error = false;
+  std::vector<std::pair<std::string, std::string>> held_notes;  // With their process's id.
 };
+
+void TakeHeldNote(std::string_view line, RunStatus& status) {
+  const std::pair<std::string, std::string> parts = absl::StrSplit(line, absl::MaxSplits(' ', 1));
+  if (std::string text; !parts.second.empty() && absl::CUnescape(parts.second, &text)) {
+    status.held_notes.emplace_back(parts.first, std::move(text));
+  } else {
+    std::erase_if(status.held_notes, [&](const auto& note) { return note.first == parts.first; });
+  }
+}
 
 // Prints the records that could not reach stderr, and passes the rest on to any outer `cuvet run`.
 RunStatus RelayStatus(std::istream& lines, const std::string& outer_status_file) {
@@ -51,6 +65,7 @@ RunStatus RelayStatus(std::istream& lines, const std::string& outer_status_file)
     status.saw_cuda_call |= line == kSawCudaCall;
     status.found_error |= line == kFoundError;
     if (line.starts_with(kCarriedLine)) std::cerr << line.substr(kCarriedLine.size()) + "\n";
+    if (line.starts_with(kHeldNote)) TakeHeldNote(line.substr(kHeldNote.size()), status);
   }
   for (const auto& [is_set, mark] : {std::pair(status.saw_cuda_call, kSawCudaCall),
                                      std::pair(status.found_error, kFoundError)}) {
@@ -85,6 +100,12 @@ int Run(const std::vector<std::string>& command, const std::string& settings,
   unlink(status_file.c_str());
   const RunStatus seen = RelayStatus(file, outer_status_file);
   if (!status) return kCuvetFailed;
+  if (*status != 0) {
+    const std::span notes(seen.held_notes);
+    for (const auto& [process, text] : notes.last(std::min(notes.size(), kMostHeldNotes))) {
+      std::cerr << text;
+    }
+  }
   if (file.is_open() && !seen.saw_cuda_call) {
     std::cerr
         << "cuvet: saw no CUDA call, so nothing was checked. If the program does use CUDA, it "

@@ -36,29 +36,35 @@ void ProcessTable::MakeRoom() {
   if (tallies_.size() < kMostProcesses * 9 / 10) return;
   has_lost_track_ = true;
   tallies_.clear();
+  rank_of_running_.clear();
 }
 
-// A process may learn its rank after it has started.
-void ProcessTable::GiveRankToEarlierRecords(const LogRecord& record) {
-  if (!record.rank || std::holds_alternative<Start>(record.content)) return;
-  const Key key = {Intern(record.host), record.pid, record.rank};
-  if (tallies_.contains(key)) return;
-  const auto unranked = tallies_.find({std::get<0>(key), record.pid, std::nullopt});
-  if (unranked == tallies_.end() || unranked->second.IsFinished()) return;
-  const Tally tally = unranked->second;
-  tallies_.erase(unranked);
-  tallies_[key] = tally;
-  ranks_.insert(*record.rank);
+// A process may learn its rank, or a truer one, after it has started.
+void ProcessTable::FollowRank(const LogRecord& record) {
+  const std::pair process(Intern(record.host), record.pid);
+  if (std::holds_alternative<Start>(record.content)) rank_of_running_[process] = record.rank;
+  const auto running = rank_of_running_.find(process);
+  if (running == rank_of_running_.end()) return;
+  const Key key = {process.first, record.pid, record.rank};
+  if (running->second != record.rank && !tallies_.contains(key)) {
+    const std::optional<int64_t> earlier = std::exchange(running->second, record.rank);
+    if (const auto tally = tallies_.extract({process.first, record.pid, earlier})) {
+      tallies_[key] = tally.mapped();
+      if (earlier && --processes_of_rank_[*earlier] == 0) processes_of_rank_.erase(*earlier);
+      if (record.rank) ++processes_of_rank_[*record.rank];
+    }
+  }
+  if (std::holds_alternative<LoggedSummary>(record.content)) rank_of_running_.erase(running);
 }
 
 uint32_t ProcessTable::Add(const LogRecord& record, std::string_view log, uint64_t line) {
   if (tallies_.size() >= kMostProcesses) MakeRoom();
-  GiveRankToEarlierRecords(record);
+  FollowRank(record);
   const auto [entry, is_new] = tallies_.try_emplace({Intern(record.host), record.pid, record.rank});
   Tally& tally = entry->second;
   if (is_new) {
     tally.number = next_number_++;
-    if (record.rank) ranks_.insert(*record.rank);
+    if (record.rank) ++processes_of_rank_[*record.rank];
   }
   if (record.node_rank && record.local_rank) {
     node_and_local_ranks_.emplace(*record.node_rank, *record.local_rank);
@@ -91,7 +97,8 @@ uint32_t ProcessTable::Add(const LogRecord& record, std::string_view log, uint64
 std::vector<int64_t> ProcessTable::SeenRanks() const {
   int64_t per_node = 0;
   for (const auto& [node, local] : node_and_local_ranks_) per_node = std::max(per_node, local + 1);
-  absl::btree_set<int64_t> ranks = ranks_;
+  absl::btree_set<int64_t> ranks;
+  for (const auto& [rank, count] : processes_of_rank_) ranks.insert(rank);
   for (const auto& [node, local] : node_and_local_ranks_) ranks.insert(node * per_node + local);
   return {ranks.begin(), ranks.end()};
 }

@@ -51,14 +51,17 @@ class ProcessTable {
 
   const std::string* Intern(std::string_view name);
   void MakeRoom();
-  void GiveRankToEarlierRecords(const LogRecord& record);
+  void FollowRank(const LogRecord& record);
   std::vector<int64_t> SeenRanks() const;
   void CheckRanks(std::optional<int64_t> expected, MergedLogs& logs) const;
 
   absl::node_hash_set<std::string> names_;
   absl::flat_hash_map<Key, Tally> tallies_;
   uint32_t next_number_ = 0;
-  absl::btree_set<int64_t> ranks_;
+  // By host and id.
+  absl::flat_hash_map<std::pair<const std::string*, int64_t>, std::optional<int64_t>>
+      rank_of_running_;
+  absl::flat_hash_map<int64_t, uint32_t> processes_of_rank_;
   absl::btree_set<std::pair<int64_t, int64_t>> node_and_local_ranks_;
   int64_t world_size_ = 0;
   uint64_t calls_ = 0;

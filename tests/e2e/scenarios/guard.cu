@@ -320,4 +320,13 @@ CORRECT(SyncMemopsMakesAFillWait, .options = kGuard) {
   OK(cudaStreamQuery(nullptr));
 }
 
+CORRECT(SettingSyncMemopsWaitsForAFill, .options = kGuard) {
+  char* memory = Device(1000);
+  const unsigned yes = 1;
+  OK_LAUNCH(Linger<<<1, 1>>>());
+  OK(cudaMemset(memory, 1, 1000));
+  OK(cuPointerSetAttribute(&yes, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, Ptr(memory)));
+  OK(cudaStreamQuery(nullptr));
+}
+
 }  // namespace cuvet::scenarios

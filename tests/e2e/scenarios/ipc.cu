@@ -32,23 +32,34 @@ MISTAKE(FreeImported, .error = "free-wrong-deallocator", .says = {"IpcCloseMemHa
   BUG(cudaFree(fixed ? Device(64) : OpenIpc(Handle())));
 }
 
-// The driver gives no range for memory from another process's pinned host pool.
-MISTAKE(FillPastEndOfPoolMemory, .error = "fill-out-of-bounds", .machine = "DEVICES=1") {
-  const cudaStream_t stream = Stream();
+// The fake gives no range for it, like the driver for memory from a pinned host pool.
+static CUdeviceptr Imported(char* pooled) {
   CUmemoryPool pool = nullptr;
-  OK(cuDeviceGetDefaultMemPool(&pool, 0));
-  char* own = Pooled(64, stream);
   CUmemPoolPtrExportData data;
   CUdeviceptr imported = 0;
-  OK(cuMemPoolExportPointer(&data, Ptr(own)));
+  OK(cuDeviceGetDefaultMemPool(&pool, 0));
+  OK(cuMemPoolExportPointer(&data, Ptr(pooled)));
   OK(cuMemPoolImportPointer(&imported, pool, &data));
+  return imported;
+}
+
+MISTAKE(FillPastEndOfPoolMemory, .error = "fill-out-of-bounds", .machine = "DEVICES=1") {
+  const cudaStream_t stream = Stream();
+  char* own = Pooled(64, stream);
+  const CUdeviceptr imported = Imported(own);
   OK(cuMemcpyAsync(imported, Ptr(own), 64, stream));
   OK(cuMemsetD8Async(imported + 8, 0, 56, stream));
-  VERIFY(TRY(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL)) == 0);
+  OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
   OK(cuMemsetD8Async(imported, 0, 64, stream));
   OK(cudaGraphLaunch(EndCapture(stream), stream));
-  OK(cuMemFreeAsync(imported, stream));
   BUG(cudaMemsetAsync(own, 0, fixed ? 64 : 65, stream));
+}
+
+MISTAKE(FillOfFreedImport, .error = "use-after-free", .machine = "DEVICES=1") {
+  const cudaStream_t stream = Stream();
+  const CUdeviceptr imported = Imported(Pooled(64, stream));
+  if (!fixed) OK(cuMemFreeAsync(imported, stream));
+  BUG(cuMemsetD8Async(imported, 0, 64, stream));
 }
 
 }  // namespace cuvet::scenarios

@@ -318,6 +318,17 @@ MISTAKE(FillBeforeSyncMemopsIsSet, .warning = kRace, .options = kOrder) {
   BUG(cudaMemsetAsync(data, 1, kBytes, other));
 }
 
+__device__ char variable[kBytes];
+
+MISTAKE(FillOfAVariableWithoutSyncMemops, .warning = kRace, .options = kOrder) {
+  void* data = nullptr;
+  OK(cudaGetSymbolAddress(&data, variable));
+  const cudaStream_t other = Apart();
+  if (fixed) SetSyncMemops(static_cast<char*>(data), 1);
+  OK(cudaMemset(data, 0, kBytes));
+  BUG(cudaMemsetAsync(data, 1, kBytes, other));
+}
+
 MISTAKE(FillWithoutTheContextsSyncMemops, .warning = kRace, .options = kOrder) {
   char* data = Device(kBytes);
   const cudaStream_t other = Apart();

@@ -65,6 +65,24 @@ MISTAKE(PointerIntoAnUnmappedPage, .warning = kFreedArgument) {
   BUG_LAUNCH(TakeBase<<<1, 1>>>(base + (fixed ? 0 : 4096)));
 }
 
+MISTAKE(PointerToAnUnmappedPageInTheMiddle, .warning = kFreedArgument) {
+  char* base = TwoMappedPages();
+  MapGranule(base + 2 * kGranule);
+  Unmap(base + kGranule);
+  BUG_LAUNCH(TakeBase<<<1, 1>>>(base + (fixed ? 0 : kGranule)));
+}
+
+// The fixed twin has asked for the second range to continue the first.
+MISTAKE(BaseBesideAnotherRange, .warning = kFreedArgument, .options = "print_limit=0") {
+  char* base = MapGranule(Reserved(1));
+  CUdeviceptr next = 0;
+  OK(cuMemAddressReserve(&next, kGranule, 0, fixed ? Ptr(base + kGranule) : 0, 0));
+  SkipUnless(next == Ptr(base + kGranule));
+  MapGranule(base + kGranule);
+  Unmap(base);
+  BUG_LAUNCH(TakeBase<<<1, 1>>>(base));
+}
+
 MISTAKE(ReplayWithNoPageLeft, .warning = "graph-use-after-free", .says = {"unmapped"}) {
   char* base = TwoMappedPages();
   const cudaStream_t stream = CapturingStream();
