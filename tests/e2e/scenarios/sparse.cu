@@ -72,12 +72,13 @@ MISTAKE(PointerToAnUnmappedPageInTheMiddle, .warning = kFreedArgument) {
   BUG_LAUNCH(TakeBase<<<1, 1>>>(base + (fixed ? 0 : kGranule)));
 }
 
-// The fixed twin has asked for the second range to continue the first.
-MISTAKE(BaseBesideAnotherRange, .warning = kFreedArgument, .options = "print_limit=0") {
+// The fixed twin has asked for the second range to continue the first. Only the fake is sure to
+// place them side by side.
+MISTAKE(BaseBesideAnotherRange, .warning = kFreedArgument, .machine = "DEVICES=1") {
   char* base = MapGranule(Reserved(1));
   CUdeviceptr next = 0;
   OK(cuMemAddressReserve(&next, kGranule, 0, fixed ? Ptr(base + kGranule) : 0, 0));
-  SkipUnless(next == Ptr(base + kGranule));
+  VERIFY(next == Ptr(base + kGranule));
   MapGranule(base + kGranule);
   Unmap(base);
   BUG_LAUNCH(TakeBase<<<1, 1>>>(base));
