@@ -30,7 +30,8 @@ std::optional<Address> VirtualRanges::EndOfRangeFrom(Address start) const {
   auto range = ranges_.find(start);
   if (range == ranges_.end()) return std::nullopt;
   Address end = range->second.end;
-  while (++range != ranges_.end() && range->first == end && range->second.is_extension) {
+  for (++range; range != ranges_.end() && range->first == end && range->second.is_extension;
+       ++range) {
     end = range->second.end;
   }
   return end;

@@ -76,8 +76,8 @@ ChannelTable* NewChannelTable() {
 
 void DeleteChannelTable(ChannelTable* table) {
   constexpr int kInPlace = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
-  mmap(table->counters, kCounterPageBytes, PROT_NONE, kInPlace, -1, 0);
-  mmap(table, sizeof(ChannelTable), PROT_NONE, kInPlace, -1, 0);
+  std::ignore = mmap(table->counters, kCounterPageBytes, PROT_NONE, kInPlace, -1, 0);
+  std::ignore = mmap(table, sizeof(ChannelTable), PROT_NONE, kInPlace, -1, 0);
 }
 
 uint64_t IdOf(StreamState& stream) {
