@@ -5,18 +5,8 @@ cc_library(
     srcs = ["layer.cc"],
     hdrs = ["layer.h"],
     deps = [
-        "//core/base:text",
         "//core/base:threads",
-        "//core/fault",
-        "//core/guard",
-        "//core/options",
-        "//core/order",
-        "//core/progress",
-        "//core/repair",
-        "//core/report",
-        "//core/rules",
-        "//core/state",
-        "@conda//:absl",
+        "//core/checks:list",
     ],
 )
 

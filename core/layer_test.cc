@@ -84,7 +84,7 @@ class StubActions : public Actions {
   const absl::Status one_device_ = absl::UnavailableError("there is one device");
 };
 
-class StubPostmortem : public Postmortem {
+class StubFaultDriver : public FaultDriver {
  public:
   Status CurrentError() override { return error; }
   std::optional<FailedAssertion> TakeAssertion() override { return assertion; }
@@ -98,9 +98,9 @@ class StubPostmortem : public Postmortem {
 class LayerTest : public testing::Test, public Log {
  protected:
   explicit LayerTest(bool repair = false)
-      : layer_(
-            {.error_exitcode = 9, .print_limit = 0, .repair = repair}, driver_, actions_, host_,
-            *this, [] {}, &postmortem_) {}
+      : layer_({.error_exitcode = 9, .print_limit = 0, .repair = repair},
+               {.queries = &driver_, .fault = &fault_driver_, .repair = &actions_}, host_, *this,
+               [] {}) {}
 
   void Write(const Record& record) override {
     if (const auto* finding = std::get_if<FindingRecord>(&record)) findings_.push_back(*finding);
@@ -154,7 +154,7 @@ class LayerTest : public testing::Test, public Log {
   Summary summary_;
   StubDriver driver_;
   StubActions actions_;
-  StubPostmortem postmortem_;
+  StubFaultDriver fault_driver_;
   ThisProcess host_;
   bool per_thread_ = false;
   Layer layer_;
@@ -226,7 +226,7 @@ TEST_F(LayerTest, AnEndPointerMayEqualAFreedAllocationsStart) {
 
 TEST_F(LayerTest, AFaultIsBlamedOnlyWhereTheEvidenceSinglesOneLaunchOut) {
   const auto host = reinterpret_cast<Address>(host_bytes_);
-  const auto fault = [&] { return postmortem_.error = CUDA_ERROR_ILLEGAL_ADDRESS; };
+  const auto fault = [&] { return fault_driver_.error = CUDA_ERROR_ILLEGAL_ADDRESS; };
   Allocated(kDevice, 512);
   Launched(kDevice, kDevice);
   Launched(kDevice, host);
@@ -240,7 +240,7 @@ TEST_F(LayerTest, AFaultIsBlamedOnlyWhereTheEvidenceSinglesOneLaunchOut) {
 
   // A host address that an earlier launch survived says little.
   Run(EndContext{.primary_of = 0});
-  postmortem_.error = CUDA_SUCCESS;
+  fault_driver_.error = CUDA_SUCCESS;
   Launched(host, host);
   Run(Wait{});
   Launched(host, host);
@@ -261,9 +261,9 @@ TEST_F(LayerTest, AnAssertionMayBeInAnyThreadOfAKernelWithABlockSize) {
   launch("small::Check", 32);
   launch("fixed::Check", 1);
   launch("Other", 128);
-  postmortem_.assertion = {
+  fault_driver_.assertion = {
       .place = {.function = "Check"}, .block = {5, 0, 0}, .thread = {63, 0, 0}};
-  Run(Wait{}, [&] { return postmortem_.error = CUDA_ERROR_ASSERT; });
+  Run(Wait{}, [&] { return fault_driver_.error = CUDA_ERROR_ASSERT; });
   EXPECT_EQ(findings_.at(0).finding.kernel, "fixed::Check");
 }
 
@@ -271,7 +271,7 @@ TEST_F(LayerTest, ALaunchIsNotBlamedWhereACopyMayHaveMetUnmappedMemory) {
   Allocated(kDevice, 512);
   Launched(kDevice, kDevice);
   Run(Free{.way = Free::Way::kUnmap, .address = kDevice + kBlockBytes, .bytes = kBlockBytes});
-  Run(Wait{}, [&] { return postmortem_.error = CUDA_ERROR_ILLEGAL_ADDRESS; });
+  Run(Wait{}, [&] { return fault_driver_.error = CUDA_ERROR_ILLEGAL_ADDRESS; });
   EXPECT_EQ(findings_.back().finding.rule, Rule::kKernelFault);
   EXPECT_EQ(findings_.back().finding.kernel, "");
 }

@@ -13,7 +13,6 @@ sh_test(
     srcs = ["rules_test.sh"],
     data = [
         "rules.md",
-        "//core/report:rule.h",
         "//tests/e2e/scenarios:sources",
     ],
 )

@@ -1,58 +1,32 @@
 load("//tools/toolchain:unity_library.bzl", "unity_library")
 
-exports_files([
-    "entry_points.inc",
-    "unfollowed.txt",
-])
+package(default_visibility = [":__subpackages__"])
 
-COPTS = ["-fvisibility=hidden"]
-
-# Nothing is exported from a library.
-EXPORTING = [
-    "dlsym.cc",
-    "exports.cc",
-    "library_events.cc",
-]
+cc_library(
+    name = "thread_scope",
+    hdrs = ["thread_scope.h"],
+    deps = ["//core/operations"],
+)
 
 unity_library(
-    name = "shim",
-    srcs = glob(
-        ["*.cc"],
-        exclude = EXPORTING,
-    ),
-    hdrs = glob(["*.h"]),
-    copts = COPTS,
-    defines = ["__CUDA_API_VERSION_INTERNAL"],
+    name = "process",
+    srcs = ["process.cc"],
+    hdrs = ["process.h"],
+    copts = ["-fvisibility=hidden"],
     deps = [
+        ":thread_scope",
         "//core:layer",
-        "//core/base:exported_symbols",
-        "//core/base:loaded_objects",
-        "//core/base:processor",
-        "//core/base:text",
-        "//core/base:threads",
-        "//core/fault",
-        "//core/guard",
-        "//core/kernels:engine",
-        "//core/kernels:image",
-        "//core/options",
-        "//core/progress",
-        "//core/repair",
-        "//core/state",
-        "//shim/cupti_search",
+        "//shim/driver",
         "//shim/heap",
-        "//shim/patch",
-        "@conda//:absl",
-        "@cuda//:cupti_headers",
-        "@cuda//:headers",
     ],
     alwayslink = True,
 )
 
 cc_binary(
     name = "libcuvet.so",
-    srcs = EXPORTING + ["entry_points.inc"] + glob(["translate/*.h"]),
-    additional_linker_inputs = ["exports.lds"],
-    copts = COPTS,
+    srcs = ["//shim/intercept:exports"] + glob(["translate/*.h"]),
+    additional_linker_inputs = ["//shim/intercept:exports.lds"],
+    copts = ["-fvisibility=hidden"],
     data = [":libcuvet_heap.so"],
     linkopts = [
         "-ldl",
@@ -60,13 +34,13 @@ cc_binary(
         "-static-libgcc",
         "-Wl,--exclude-libs,ALL",
         "-Wl,--strip-debug",
-        "-Wl,--version-script=$(location exports.lds)",
+        "-Wl,--version-script=$(location //shim/intercept:exports.lds)",
         "-Wl,-soname,libcuvet.so",
         "-Wl,-z,defs,-z,nodelete",
     ],
     linkshared = True,
     visibility = ["//visibility:public"],
-    deps = [":shim"],
+    deps = ["//shim/intercept"],
 )
 
 cc_binary(

@@ -10,13 +10,12 @@
 #include "core/base/thread_stack.h"
 #include "core/options/run_status.h"
 #include "core/report/output.h"
-#include "shim/dispatch.h"
+#include "shim/driver/real_actions.h"
+#include "shim/driver/real_driver.h"
+#include "shim/driver/real_fault_driver.h"
+#include "shim/driver/real_guard_driver.h"
 #include "shim/heap/connect.h"
-#include "shim/real_actions.h"
-#include "shim/real_driver.h"
-#include "shim/real_fault_driver.h"
-#include "shim/real_guard_driver.h"
-#include "shim/unknown_versions.h"
+#include "shim/loader/unknown_versions.h"
 
 // Since glibc 2.18.
 extern "C" [[gnu::weak]] int __cxa_thread_atexit_impl(void (*)(void*), void*, void* library);
@@ -60,7 +59,6 @@ void TellCuvetRun(const std::string& status_file, std::string_view mark) {
 void ForgetParent() {
   internal::layer = nullptr;
   print_period = 0;
-  ForgetTap();
   std::construct_at(&creation);
 }
 
@@ -81,7 +79,8 @@ void Finish(int status, void*) {
 }
 
 void BeforeExit(void*) {
-  if (Layer* layer = internal::layer.load()) Guarded([&] { layer->BeforeExit(); });
+  if (Layer* layer = internal::layer.load())
+    Guarded([&] { layer->OnExit(ExitStage::kMainThreadEnds); });
 }
 
 // Registered before the program starts, the handler runs after every destructor, the libraries'
@@ -98,6 +97,17 @@ void BeforeExit(void*) {
   pthread_atfork(nullptr, nullptr, ForgetParent);
 }
 
+// Says, once, that cuvet itself failed.
+void ReportOwnFailure(const char* what) {
+  static constinit std::atomic<bool> has_reported = false;
+  if (has_reported.exchange(true)) return;
+  try {
+    TheLayer().reporter().Notify(absl::StrCat("some calls go unchecked, as cuvet failed: ", what));
+  } catch (const std::exception&) {
+    has_reported = false;
+  }
+}
+
 Layer* NewLayer() {
   std::vector<std::string> problems;
   Options options = ParseOptions(options_variable.Value(), problems);
@@ -106,17 +116,19 @@ Layer* NewLayer() {
   Driver& driver = *MakeRealDriver([](std::string check) {
                       TheLayer().reporter().MarkUnavailable(std::move(check));
                     }).release();
-  Actions& actions = *MakeRealActions(driver).release();
-  FaultDriver* fault_driver = MakeRealFaultDriver().release();
-  GuardDriver* guard_driver = options.guard ? MakeRealGuardDriver().release() : nullptr;
+  FaultAndProgressDriver* fault_driver = MakeRealFaultDriver().release();
+  const Drivers drivers = {.queries = &driver,
+                           .progress = fault_driver,
+                           .fault = fault_driver,
+                           .guard = MakeRealGuardDriver().release(),
+                           .repair = MakeRealActions(driver).release()};
   Host& host = *new ThisProcess;
   const HeapConnection heap = options.guard ? ConnectToHeap() : HeapConnection();
   host.WatchHeap(heap.find);
   host.is_uncached = uncached_variable.Value() == "1";
-  auto* created = new Layer(
-      std::move(options), driver, actions, host, log,
-      [status_file] { TellCuvetRun(status_file, kFoundError); }, fault_driver, fault_driver,
-      guard_driver);
+  auto* created = new Layer(std::move(options), drivers, host, log,
+                            [status_file] { TellCuvetRun(status_file, kFoundError); });
+  on_own_failure = ReportOwnFailure;
   for (std::string& problem : problems) created->reporter().Notify(std::move(problem));
   if (!heap.gap.empty()) created->reporter().MarkUnavailable(heap.gap);
   TellCuvetRun(status_file, kSawCudaCall);
@@ -131,7 +143,8 @@ void OnContextStarted() {
   static constinit std::atomic<bool> has_handler = false;
   if (has_handler.exchange(true)) return;
   std::atexit([] {
-    if (Layer* layer = internal::layer.load()) Guarded([&] { layer->BeforeDriverExits(); });
+    if (Layer* layer = internal::layer.load())
+      Guarded([&] { layer->OnExit(ExitStage::kDriverEnds); });
   });
 }
 

@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "core/layer.h"
+#include "shim/thread_scope.h"
 
 namespace cuvet {
 namespace internal {
@@ -23,15 +24,6 @@ inline Layer& TheLayer() {
 
 // Call when the program has been given a context.
 void OnContextStarted();
-
-// Where in a CUDA call this thread is.
-struct ThreadScope {
-  Call* runtime_call = nullptr;
-  bool is_tapped = false;  // Whether CUPTI, not a wrapper, reported runtime_call.
-  bool is_busy = false;    // In cuvet or in the driver, whose own calls are not the program's.
-};
-
-[[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadScope thread_scope;
 
 }  // namespace cuvet
 

@@ -1,7 +1,6 @@
 #include "core/options/options.h"
 
 #include <algorithm>
-#include <optional>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
@@ -23,54 +22,43 @@ absl::Status NotA(std::string_view what, std::string_view value) {
   return absl::InvalidArgumentError(absl::StrCat("'", value, "' is not ", what));
 }
 
-template <auto kMember>
-absl::Status SetText(std::string_view value, Options& options) {
-  options.*kMember = value;
+absl::Status ParseText(std::string_view value, std::string& text) {
+  text = value;
   return absl::OkStatus();
 }
 
-std::optional<bool> ParseSwitch(std::string_view value) {
-  bool is_on = value == "on";
-  return is_on || value == "off" || absl::SimpleAtob(value, &is_on) ? std::optional(is_on)
-                                                                    : std::nullopt;
+absl::Status ParseSwitch(std::string_view value, bool& is_on) {
+  if (value == "on" || value == "off") value = value == "on" ? "1" : "0";
+  return absl::SimpleAtob(value, &is_on) ? absl::OkStatus() : NotA("0 or 1", value);
 }
 
-template <auto kMember>
-absl::Status SetSwitch(std::string_view value, Options& options) {
-  const std::optional<bool> is_on = ParseSwitch(value);
-  if (!is_on) return NotA("0 or 1", value);
-  options.*kMember = *is_on;
-  return absl::OkStatus();
-}
-
-absl::Status SetAttribution(std::string_view value, Options& options) {
-  const std::optional<bool> is_on = ParseSwitch(value);
-  if (!is_on && value != "marks") return NotA("0, 1 or marks", value);
-  options.attribution = !is_on   ? Attribution::kMarks
-                        : *is_on ? Attribution::kOn
+absl::Status ParseAttribution(std::string_view value, Attribution& attribution) {
+  bool is_on = false;
+  if (value != "marks" && !ParseSwitch(value, is_on).ok()) return NotA("0, 1 or marks", value);
+  attribution = value == "marks" ? Attribution::kMarks
+                : is_on          ? Attribution::kOn
                                  : Attribution::kOff;
   return absl::OkStatus();
 }
 
 // compute-sanitizer's words are "full" and "no".
-absl::Status SetLeakCheck(std::string_view value, Options& options) {
-  return SetSwitch<&Options::leak_check>(value == "full" ? "1" : value, options).ok()
+absl::Status ParseLeakCheck(std::string_view value, bool& is_on) {
+  return ParseSwitch(value == "full" ? "1" : value, is_on).ok()
              ? absl::OkStatus()
              : NotA("0 or 1, or full or no", value);
 }
 
-template <auto kMember, uint32_t kLargest>
-absl::Status SetNumber(std::string_view value, Options& options) {
+template <uint32_t kLargest, typename Number>
+absl::Status ParseNumber(std::string_view value, Number& result) {
   uint32_t number = 0;
   if (!absl::SimpleAtoi(value, &number) || number > kLargest) {
     return NotA(absl::StrCat("a number from 0 to ", kLargest), value);
   }
-  options.*kMember = static_cast<std::remove_reference_t<decltype(options.*kMember)>>(number);
+  result = static_cast<Number>(number);
   return absl::OkStatus();
 }
 
-template <auto kMember>
-absl::Status SetSeconds(std::string_view value, Options& options) {
+absl::Status ParseSeconds(std::string_view value, double& result) {
   constexpr double kShortest = 0.001;
   constexpr double kLongest = 1e9;
   double seconds = 0;
@@ -78,30 +66,29 @@ absl::Status SetSeconds(std::string_view value, Options& options) {
       !(seconds == 0 || (seconds >= kShortest && seconds <= kLongest))) {
     return NotA("a number of seconds from 0.001, or 0", value);
   }
-  options.*kMember = seconds;
+  result = seconds;
   return absl::OkStatus();
 }
 
-// `kNames` are in the order of the member's enum.
-template <auto kMember, const auto& kNames>
-absl::Status SetChoice(std::string_view value, Options& options) {
+// `kNames` are in the order of the enum.
+template <const auto& kNames, typename Enum>
+absl::Status ParseChoice(std::string_view value, Enum& choice) {
   const auto name = std::ranges::find(kNames, value);
   if (name == std::end(kNames)) {
     return NotA(absl::StrCat("one of ", absl::StrJoin(kNames, ", "), "; the nearest is '",
                              Nearest(value, kNames), "'"),
                 value);
   }
-  options.*kMember =
-      static_cast<std::remove_reference_t<decltype(options.*kMember)>>(name - std::begin(kNames));
+  choice = static_cast<Enum>(name - std::begin(kNames));
   return absl::OkStatus();
 }
 
-absl::Status Disable(std::string_view value, Options& options) {
+absl::Status ParseRules(std::string_view value, RuleSet& rules) {
   absl::Status status;
   for (std::string_view name : absl::StrSplit(value, ',', absl::SkipWhitespace())) {
     name = absl::StripAsciiWhitespace(name);
     if (const auto* rule = std::ranges::find(kRuleNames, name); rule != std::end(kRuleNames)) {
-      options.disabled.set(rule - kRuleNames);
+      rules.set(rule - kRuleNames);
     } else {
       status.Update(
           NotA(absl::StrCat("a rule; the nearest is '", Nearest(name, kRuleNames), "'"), name));
@@ -111,46 +98,11 @@ absl::Status Disable(std::string_view value, Options& options) {
 }
 
 constexpr OptionSpec kSpecs[] = {
-    {"log_file", Kind::kPath, "PATH", "Append to this file, not stderr; expands %p, %h and %q{VAR}",
-     SetText<&Options::log_file>},
-    {"log_format", Kind::kValue, "FORMAT", "text (default) or json",
-     SetChoice<&Options::log_format, kLogFormats>},
-    {"on_error", Kind::kValue, "ACTION", "continue (default), block, abort or trap",
-     SetChoice<&Options::on_error, kErrorActions>},
-    {"error_exitcode", Kind::kValue, "STATUS",
-     "Exit with this status if an error was found and the program would have exited with 0",
-     SetNumber<&Options::error_exitcode, 255>},
-    {"print_limit", Kind::kValue, "COUNT",
-     "Findings to print for one rule at one call site (default 1; 0 for all)",
-     SetNumber<&Options::print_limit, UINT32_MAX>},
-    {"disable", Kind::kValue, "RULES", "Rules to switch off, separated by commas", Disable},
-    {"suppressions", Kind::kPath, "PATH", "A file of findings to ignore",
-     SetText<&Options::suppressions>},
-    {"leak_check", Kind::kSwitch, "", "Report memory that is never freed; also takes full or no",
-     SetLeakCheck},
-    {"repair", Kind::kSwitch, "", "Carry out what a mistaken call evidently meant",
-     SetSwitch<&Options::repair>},
-    {"guard", Kind::kSwitch, "", "Find kernels and copies that overrun their buffers",
-     SetSwitch<&Options::guard>},
-    {"guard_budget", Kind::kValue, "MIB", "Extra device memory that guard may use (default 1024)",
-     SetNumber<&Options::guard_budget, UINT32_MAX>},
-    {"guard_pages", Kind::kSwitch, "",
-     "Let guard use unmapped pages; with 0, only canaries (default 1)",
-     SetSwitch<&Options::guard_pages>},
-    {"stream_order", Kind::kSwitch, "", "Find streams that use the same memory in no fixed order",
-     SetSwitch<&Options::stream_order>},
-    {"attribution", Kind::kSwitch, "",
-     "Find the launch behind a fault (default 1); marks does so by documented calls alone",
-     SetAttribution},
-    {"hang_timeout", Kind::kValue, "SECONDS",
-     "Report a wait that lasts longer, with the launch that is running",
-     SetSeconds<&Options::hang_timeout>},
-    {"patch", Kind::kSwitch, "",
-     "Redirect calls in memory, to see what a static runtime rejects and the driver prints "
-     "(default 1)",
-     SetSwitch<&Options::patch>},
-    {"cupti", Kind::kSwitch, "", "Use CUPTI for a static runtime that is not patched (default 1)",
-     SetSwitch<&Options::cupti>},
+#define CUVET_OPTION(Type, name, initial, parser, kind, value_name, help) \
+  {#name, Kind::kind, value_name, help,                                   \
+   [](std::string_view value, Options& options) { return parser(value, options.name); }},
+#include "core/options/option_list.inc"
+#undef CUVET_OPTION
 };
 
 std::string Apply(const Setting& setting, Options& options) {

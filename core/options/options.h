@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "core/report/rule.h"
+#include "core/options/rule.h"
 
 namespace cuvet {
 
@@ -19,27 +19,15 @@ enum class LogFormat : uint8_t { kText, kJson };
 enum class Attribution : uint8_t { kOff, kOn, kMarks };
 enum class OnError : uint8_t { kContinue, kBlock, kAbort, kTrap };
 
+using RuleSet = std::bitset<kRuleCount>;
+
 struct Options {
-  std::string log_file;
-  LogFormat log_format = LogFormat::kText;
-  OnError on_error = OnError::kContinue;
-  int error_exitcode = 0;
-  uint64_t print_limit = 1;
-  std::bitset<kRuleCount> disabled;
-  std::string suppressions;
-  bool leak_check = false;
-  bool repair = false;
-  bool guard = false;
-  uint32_t guard_budget = 1024;  // In MiB.
-  bool guard_pages = true;
-  bool stream_order = false;
-  Attribution attribution = Attribution::kOn;
-  double hang_timeout = 0;  // In seconds.
-  bool patch = true;
-  bool cupti = true;
+#define CUVET_OPTION(Type, name, initial, ...) Type name{initial};
+#include "core/options/option_list.inc"
+#undef CUVET_OPTION
 };
 
-// The one declaration of an option, from which its flag follows.
+// An option as the command line and its help see it.
 struct OptionSpec {
   enum class Kind : uint8_t { kValue, kPath, kSwitch };
 

@@ -1,20 +1,19 @@
 load("//tools/toolchain:unity_library.bzl", "unity_library")
 
-package(default_visibility = ["//:product"])
-
-exports_files(["rule.h"])
-
-cc_library(
-    name = "rule",
-    hdrs = ["rule.h"],
-)
+# Not the state, which makes no findings.
+package(default_visibility = [
+    "//core:__pkg__",
+    "//core/checks:__subpackages__",
+    "//shim:__subpackages__",
+    "//tools:__subpackages__",
+])
 
 cc_library(
     name = "finding",
     srcs = ["finding.cc"],
     hdrs = ["finding.h"],
     deps = [
-        ":rule",
+        "//core/options:rule",
         "//core/stack:call_site",
         "//core/stack:trace",
         "//core/state",
@@ -32,6 +31,7 @@ unity_library(
         "output.cc",
         "rank.cc",
         "reporter.cc",
+        "sink.cc",
         "stack_format.cc",
         "suppressions.cc",
         "text_format.cc",
@@ -44,6 +44,7 @@ unity_library(
         "rank.h",
         "record.h",
         "reporter.h",
+        "sink.h",
         "stack_format.h",
         "suppressions.h",
     ],

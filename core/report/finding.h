@@ -7,11 +7,11 @@
 #include <string_view>
 #include <vector>
 
-#include "core/report/rule.h"
+#include "core/operations/span.h"
+#include "core/options/rule.h"
 #include "core/stack/symbolizer.h"
 #include "core/stack/trace.h"
-#include "core/state/allocation.h"
-#include "core/state/span.h"
+#include "core/state/memory/allocation.h"
 
 namespace cuvet {
 
@@ -74,7 +74,15 @@ struct Finding {
   std::optional<LaunchDetails> launch;
 };
 
+using MaybeFinding = std::optional<Finding>;
+// Of one call, these are in the order in which they deserve to be reported.
 using Findings = std::vector<Finding>;
+
+// Returns whether there was a finding to add.
+inline bool Append(MaybeFinding finding, Findings& findings) {
+  if (finding) findings.push_back(*std::move(finding));
+  return finding.has_value();
+}
 
 // "device", "pinned"
 std::string_view NameOf(MemoryKind kind);

@@ -100,7 +100,7 @@ TEST(Options, ABadSettingSparesTheOthers) {
       problems);
   EXPECT_EQ(options.log_file, "a:b");
   EXPECT_EQ(options.error_exitcode, 0);
-  EXPECT_EQ(options.disabled.count(), 1U);
+  EXPECT_EQ(options.disable.count(), 1U);
   EXPECT_FALSE(options.cupti);
   EXPECT_THAT(problems,
               ElementsAre(HasSubstr("nearest is 'leak_check'"), HasSubstr("from 0 to 255"),

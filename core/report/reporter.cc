@@ -7,7 +7,7 @@
 namespace cuvet {
 namespace {
 
-constexpr size_t kMaxVerdicts = 1 << 16;
+constexpr size_t kMostStatuses = 1 << 16;
 
 }  // namespace
 
@@ -18,25 +18,25 @@ Reporter::Reporter(const Options& options, const TraceDepot& traces, Host& host,
   for (std::string& problem : problems) Notify(std::move(problem));
 }
 
-Reporter::Verdict Reporter::Judge(const Finding& finding, const Trace& trace) {
+Reporter::SiteStatus Reporter::StatusOf(const Finding& finding, const Trace& trace) {
   const size_t key = absl::HashOf(finding.rule, finding.severity, finding.kernel, trace);
-  if (const auto known = verdicts_.find(key); known != verdicts_.end()) return known->second;
-  if (verdicts_.size() >= kMaxVerdicts) verdicts_.clear();
-  Verdict verdict;
+  if (const auto known = statuses_.find(key); known != statuses_.end()) return known->second;
+  if (statuses_.size() >= kMostStatuses) statuses_.clear();
+  SiteStatus status;
   WithLargeStack([&] {
     const CallSite site = host_.SiteOf(trace, finding.kernel);
     const std::string site_key = absl::StrCat(NameOf(finding.rule), NameOf(finding.severity),
                                               site.api, finding.kernel, site.Identity());
-    verdict = {suppressions_.Apply(NameOf(finding.rule), finding.kernel, site),
-               &printed_by_site_[site_key]};
+    status = {suppressions_.Apply(NameOf(finding.rule), finding.kernel, site),
+              &printed_by_site_[site_key]};
   });
-  return verdicts_[key] = verdict;
+  return statuses_[key] = status;
 }
 
 bool Reporter::Wants(const Finding& finding, const Trace& trace) {
   if (!IsEnabled(finding.rule)) return false;
   const std::lock_guard lock(mutex_);
-  const bool suppressed = Judge(finding, trace).suppressed;
+  const bool suppressed = StatusOf(finding, trace).suppressed;
   summary_.suppressed += suppressed ? 1 : 0;
   return !suppressed;
 }
@@ -48,7 +48,7 @@ void Reporter::Report(const Finding& finding, const Trace& trace, Fate fate) {
                                               : summary_.notes);
   summary_.repaired += fate == Fate::kRepaired ? 1 : 0;
   ++summary_.by_rule[NameOf(finding.rule)];
-  Printed& printed = *Judge(finding, trace).printed;
+  Printed& printed = *StatusOf(finding, trace).printed;
   const uint64_t period = print_period.load();
   if (period != 0 ? printed.period == period
                   : options_.print_limit != 0 && printed.count >= options_.print_limit) {
@@ -89,7 +89,8 @@ FindingRecord Reporter::Symbolize(const Finding& finding, const Trace& trace) {
 void Reporter::Deposit(const Finding& note) {
   const Trace trace = note.trace.value_or(Trace());
   const std::lock_guard lock(mutex_);
-  if (!Judge(note, trace).suppressed) WithLargeStack([&] { log_.Deposit(Symbolize(note, trace)); });
+  if (!StatusOf(note, trace).suppressed)
+    WithLargeStack([&] { log_.Deposit(Symbolize(note, trace)); });
 }
 
 void Reporter::WithdrawDeposits() {
@@ -113,14 +114,13 @@ void Reporter::MarkUnavailable(std::string check) {
   summary_.unavailable.insert(std::move(check));
 }
 
-Summary Reporter::Finish(uint64_t calls, uint64_t failed_after_fault,
-                         std::optional<GuardCounts> guard,
-                         std::optional<AttributionMethod> attribution) {
+void Reporter::AmendSummary(absl::FunctionRef<void(Summary&)> amend) {
   const std::lock_guard lock(mutex_);
-  summary_.calls = calls;
-  summary_.failed_after_fault = failed_after_fault;
-  summary_.guard = guard;
-  summary_.attribution = attribution;
+  amend(summary_);
+}
+
+Summary Reporter::Finish() {
+  const std::lock_guard lock(mutex_);
   for (const Suppressions::Entry& entry : suppressions_.entries()) {
     if (entry.is_used) summary_.suppressions_used.insert(entry.text);
   }

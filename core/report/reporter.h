@@ -7,6 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/node_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "core/options/options.h"
 #include "core/report/log.h"
 #include "core/report/suppressions.h"
@@ -22,9 +23,6 @@ inline constinit std::atomic<uint64_t> print_period = 0;
 // follow. That may come to light before there is a reporter.
 inline constinit std::atomic<uint64_t> rules_stood_down = 0;
 
-constexpr uint64_t BitOf(Rule rule) { return uint64_t{1} << static_cast<int>(rule); }
-static_assert(kRuleCount <= 64);
-
 inline bool HasStoodDown(Rule rule) { return (rules_stood_down.load() & BitOf(rule)) != 0; }
 
 // Decides which findings are wanted, counts those, and logs the first few from each call site.
@@ -33,7 +31,7 @@ class Reporter {
   Reporter(const Options& options, const TraceDepot& traces, Host& host, Log& log);
 
   bool IsEnabled(Rule rule) const {
-    return !options_.disabled[static_cast<size_t>(rule)] && !HasStoodDown(rule);
+    return !options_.disable[static_cast<size_t>(rule)] && !HasStoodDown(rule);
   }
   // Whether the user wants this finding: it is neither disabled nor suppressed.
   bool Wants(const Finding& finding, const Trace& trace);
@@ -51,10 +49,9 @@ class Reporter {
   // Names, for the summary, something that could not be checked and why.
   void MarkUnavailable(std::string check);
 
+  void AmendSummary(absl::FunctionRef<void(Summary&)> amend);
   // Logs the summary and returns it.
-  Summary Finish(uint64_t calls, uint64_t failed_after_fault,
-                 std::optional<GuardCounts> guard = std::nullopt,
-                 std::optional<AttributionMethod> attribution = std::nullopt);
+  Summary Finish();
 
  private:
   struct Printed {
@@ -63,12 +60,12 @@ class Reporter {
   };
 
   // What is known of one rule's findings from one stack.
-  struct Verdict {
+  struct SiteStatus {
     bool suppressed = false;
     Printed* printed = nullptr;  // Shared by all stacks that end at the same site.
   };
 
-  Verdict Judge(const Finding& finding, const Trace& trace);
+  SiteStatus StatusOf(const Finding& finding, const Trace& trace);
   FindingRecord Symbolize(const Finding& finding, const Trace& trace);
 
   const Options& options_;
@@ -79,7 +76,7 @@ class Reporter {
 
   std::mutex mutex_;
   // Spares a repeated mistake the cost of symbolising.
-  absl::flat_hash_map<size_t, Verdict> verdicts_;
+  absl::flat_hash_map<size_t, SiteStatus> statuses_;
   absl::node_hash_map<std::string, Printed> printed_by_site_;
   Summary summary_;
   std::atomic<bool> has_announced_ = false;

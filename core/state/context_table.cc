@@ -121,6 +121,16 @@ void ContextTable::RemoveGreen(GreenId green) {
   cache_.Invalidate();
 }
 
+bool ContextTable::MarkFaulted(ContextId context) {
+  const WriteLock lock(mutex_);
+  return faulted_.insert(context).second;
+}
+
+bool ContextTable::HasFaulted(std::optional<ContextId> context) const {
+  const ReadLock lock(mutex_);
+  return context ? faulted_.contains(*context) : !faulted_.empty();
+}
+
 void ContextTable::SetPeerAccess(ContextId from, int device, bool enabled) {
   const WriteLock lock(mutex_);
   if (enabled) {

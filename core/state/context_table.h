@@ -43,6 +43,11 @@ class ContextTable {
   Context FindGreen(CUgreenCtx handle) const;
   void RemoveGreen(GreenId green);
 
+  // Notes that a fault has killed the context. False if that was known.
+  bool MarkFaulted(ContextId context);
+  // Without a context, whether any has.
+  bool HasFaulted(std::optional<ContextId> context) const;
+
   void SetPeerAccess(ContextId from, int device, bool enabled);
   bool HasPeerAccess(ContextId from, int device) const;
 
@@ -57,6 +62,7 @@ class ContextTable {
   absl::flat_hash_map<CUcontext, Context> created_;
   mutable absl::flat_hash_map<int, ContextId> primary_;
   absl::flat_hash_map<ContextId, int> attachments_;
+  absl::flat_hash_set<ContextId> faulted_;
   // By either kind of handle. The primary context's id is left out, as a reset changes it.
   absl::flat_hash_map<const void*, Context> greens_;
   uint16_t last_green_ = 0;

@@ -8,12 +8,10 @@
 #include <string>
 #include <vector>
 
-#include "core/state/allocation.h"
+#include "core/operations/status.h"
+#include "core/state/memory/allocation.h"
 
 namespace cuvet {
-
-// A CUresult or a cudaError_t. They agree on every code that both have.
-using Status = int;
 
 struct KernelDescription {
   struct Parameter {

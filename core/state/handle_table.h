@@ -8,7 +8,8 @@
 #include "absl/functional/function_ref.h"
 #include "core/base/read_mostly_mutex.h"
 #include "core/base/thread_cache.h"
-#include "core/state/operations.h"
+#include "core/operations/operations.h"
+#include "core/state/memory/allocation.h"
 
 namespace cuvet {
 

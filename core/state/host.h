@@ -7,7 +7,7 @@
 #include "core/stack/call_site.h"
 #include "core/stack/symbolizer.h"
 #include "core/stack/trace.h"
-#include "core/state/heap_block.h"
+#include "core/state/memory/heap_block.h"
 
 namespace cuvet {
 

@@ -14,6 +14,28 @@ Address ReadResult(const void* result) {
 
 }  // namespace
 
+State::State(Driver& driver, Host& host, const Settings& settings)
+    : driver_(driver),
+      host_(host),
+      tracker_(settings.progress_driver != nullptr
+                   ? std::make_unique<ProgressTracker>(*settings.progress_driver,
+                                                       settings.may_use_counters)
+                   : nullptr),
+      launches_block_(settings.launches_block),
+      launches_(traces_, kernels_, settings.launches_have_python_frames) {}
+
+Context State::ContextOf(const Operation& operation, const Call& call) const {
+  if (operation.stream || operation.events[0] == nullptr) return call.context;
+  const auto event = reinterpret_cast<Address>(operation.events[0]);
+  const Context context = handles(HandleKind::kEvent).Find(event).context;
+  return context.id != ContextId::kNone ? context : call.context;
+}
+
+Context State::ContextOf(const Wait& wait, const Call& call) const {
+  return wait.context != nullptr ? contexts_.Find(wait.context)
+                                 : ContextOf(static_cast<const Operation&>(wait), call);
+}
+
 [[gnu::hot]] void State::Resolve(const Operation& operation, Call& call) const {
   if (operation.stream) ResolveStream(*operation.stream, call);
   if (call.context.id == ContextId::kNone) {
@@ -72,14 +94,25 @@ void State::Prepare(const EndContext& end, Call& call) {
                                         : contexts_.FindCreated(end.context);
   if (end.detaches && contexts_.Detach(call.context.id)) {
     call.context = {};
-    call.keeps_context = true;
+    call.context_end = Call::ContextEnd::kOnlyReference;
   }
   kernels_.ForgetHandles();
+  if (call.context_end == Call::ContextEnd::kOnlyReference) return;
+  if (tracker_) tracker_->Pause();
+  call.context_end = Call::ContextEnd::kPossible;
+}
+
+void State::OnReturn(const EndContext& end, const Call& call, Status status) {
+  if (!tracker_ || call.context_end != Call::ContextEnd::kPossible) return;
+  // Even a call that returns a fault's error may have ended the context.
+  const bool may_have_run = status == CUDA_SUCCESS || IsSticky(status);
+  tracker_->Resume(end, call.context, may_have_run, HasEnded(end, call));
 }
 
 void State::Record(const Batch<Launch>& batch, const Call& call) {
   for (const Launch& launch : batch.items) {
-    Record(launch, ResolveItem(launch, call));
+    const Call own = ResolveItem(launch, call);
+    own.capturing ? RecordCaptured(launch, own) : launches_.Add(own, launch, Position{});
   }
 }
 
@@ -214,38 +247,39 @@ void State::Record(const DestroyHandle& destroy, const Call& call) {
 
 void State::Record(const Wait& wait, const Call& call) {
   if (wait.events[0] != nullptr) {
-    progress_.AddEventCompletion(IdOf(wait.events[0]), call.started);
+    waits_.AddEventCompletion(IdOf(wait.events[0]), call.started);
     return;
   }
-  const Context context = wait.context != nullptr ? contexts_.Find(wait.context) : call.context;
+  const Context context = ContextOf(wait, call);
+  if (tracker_ && !call.capturing) tracker_->AfterWait(call, context);
   if (!wait.stream && context.green != GreenId::kNone) return RecordWaitForGreen(context, call);
-  progress_.AddCompletion(context.id, call.stream, call.started);
+  waits_.AddCompletion(context.id, call.stream, call.started);
 }
 
 // A wait for a primary context covers its green contexts, but not the other way round.
 void State::RecordWaitForGreen(Context green, const Call& call) {
   for (const StreamId stream : {kLegacyStream, StreamId{kPerThreadStreams | ThreadSerial()}}) {
-    progress_.AddCompletion(green.id, DefaultStreamIn(green.green, stream), call.started);
+    waits_.AddCompletion(green.id, DefaultStreamIn(green.green, stream), call.started);
   }
   handles(HandleKind::kStream).ForEach([&](const Handle& stream) {
     if (stream.context.green != green.green) return;
-    progress_.AddCompletion(green.id, StreamId{stream.id}, call.started);
+    waits_.AddCompletion(green.id, StreamId{stream.id}, call.started);
   });
 }
 
 void State::Record(const RecordEvent& record, const Call& call) {
   // A captured record leaves the event standing for no work that has been launched.
-  progress_.AddEventRecord(IdOf(record.events[0]),
-                           call.capturing ? ContextId::kNone : call.context.id, call.stream,
-                           call.started);
+  waits_.AddEventRecord(IdOf(record.events[0]), call.capturing ? ContextId::kNone : call.context.id,
+                        call.stream, call.started);
 }
 
 void State::Record(const AwaitEvent& await, const Call& call) {
-  if (!call.capturing) progress_.AddEventWait(IdOf(await.events[0]), call.stream, call.started);
+  if (!call.capturing) waits_.AddEventWait(IdOf(await.events[0]), call.stream, call.started);
 }
 
 void State::Record(const CreateContext& create, const Call&) {
-  if (create.result != nullptr) contexts_.AddCreated(*create.result, create.device);
+  if (tracker_) tracker_->OnContext(*create.result);
+  contexts_.AddCreated(*create.result, create.device);
 }
 
 void State::Record(const CreateGreenContext& create, const Call&) {

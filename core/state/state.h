@@ -2,32 +2,40 @@
 #define CUVET_CORE_STATE_STATE_H_
 
 #include <atomic>
+#include <memory>
 #include <mutex>
 #include <optional>
 
 #include "absl/container/flat_hash_map.h"
+#include "core/operations/call.h"
+#include "core/operations/graph_operations.h"
+#include "core/operations/operations.h"
 #include "core/stack/trace.h"
-#include "core/state/address_space.h"
-#include "core/state/call.h"
-#include "core/state/capture_table.h"
 #include "core/state/context_table.h"
-#include "core/state/graph_notes.h"
-#include "core/state/graph_operations.h"
-#include "core/state/graph_table.h"
+#include "core/state/graph/capture_table.h"
+#include "core/state/graph/graph_notes.h"
+#include "core/state/graph/graph_table.h"
 #include "core/state/handle_table.h"
-#include "core/state/kernel_table.h"
-#include "core/state/launch_history.h"
-#include "core/state/operations.h"
-#include "core/state/progress.h"
+#include "core/state/launch/kernel_table.h"
+#include "core/state/launch/launch_history.h"
+#include "core/state/launch/wait_history.h"
+#include "core/state/memory/address_space.h"
+#include "core/state/progress/tracker.h"
 
 namespace cuvet {
 
-// All that cuvet knows of a process's use of CUDA. Rules read it; only Prepare and Record change
-// it, and only for the driver's calls, which every client makes.
+// All that cuvet knows of a process's use of CUDA. Checks read it. Only the layer changes it, and
+// only for the driver's calls, which every client makes.
 class State {
  public:
-  State(Driver& driver, Host& host, bool launches_have_python_frames = true)
-      : driver_(driver), host_(host), launches_(traces_, kernels_, launches_have_python_frames) {}
+  struct Settings {
+    bool launches_have_python_frames = true;
+    bool launches_block = false;                // As CUDA_LAUNCH_BLOCKING makes them.
+    ProgressDriver* progress_driver = nullptr;  // Null if the GPU's progress is not to be tracked.
+    bool may_use_counters = true;
+  };
+
+  State(Driver& driver, Host& host, const Settings& settings);
 
   // Fills in the call's context, stream and capture state.
   void Resolve(const Operation& operation, Call& call) const;
@@ -59,9 +67,9 @@ class State {
     if (copy.WaitsForItsStream()) call.started = Now();
     PrepareWork(call);
   }
-  void Prepare(const Launch&, Call& call) {
+  void Prepare(const Launch& launch, Call& call) {
     launches_.Anticipate(call);
-    call.started = Now();
+    PrepareLaunch(launch, call);
     PrepareWork(call);
   }
   void Prepare(const Batch<Launch>&, Call& call) { call.started = Now(); }
@@ -79,7 +87,7 @@ class State {
   void Prepare(const Capture& capture, Call& call);
   void Prepare(const LaunchGraph& launch, Call& call) {
     call.subject = graphs_.ContentsIdOf(launch.executable);
-    call.started = Now();
+    PrepareLaunch(launch, call);
   }
   void Prepare(const CreateGraph&, Call&) { ForgetFailedCaptures(); }
   void Prepare(const DestroyNode& destroy, Call&) { notes_.ForgetNode(destroy.node); }
@@ -88,6 +96,19 @@ class State {
   void Prepare(const EndContext& end, Call& call);
   void Prepare(const UnloadCode&, Call&) { kernels_.ForgetHandles(); }
 
+  // Runs first when the real call has returned, whatever its status.
+  void OnReturn(const Operation&, const Call&, Status) {}
+  void OnReturn(const EndContext& end, const Call& call, Status status);
+  // A launch that blocks returns its own fault, and so has been made although it fails.
+  template <typename Op>
+    requires kIsLaunch<Op>
+  void OnReturn(const Op& launch, const Call& call, Status status) {
+    if (launches_block_ && status != CUDA_SUCCESS && IsSticky(status) &&
+        call.level == Level::kDriver && !contexts_.HasFaulted(std::nullopt)) [[unlikely]] {
+      Add(launch, call);
+    }
+  }
+
   // Runs after the real call has succeeded. Captured work only becomes a node.
   void Record(const Operation&, const Call&) {}
   void Record(const Fill& fill, const Call& call) {
@@ -95,21 +116,22 @@ class State {
   }
   void Record(const Copy& copy, const Call& call) {
     if (call.capturing) return RecordCaptured(copy, call);
-    if (copy.WaitsForItsStream() && !memory_.Glance(copy.dst.address).IsDeviceOnly()) {
-      progress_.AddCompletion(call.context.id, call.stream, call.started);
+    if (copy.WaitsForItsStream() && !memory_.FindCached(copy.dst.address).IsDeviceOnly()) {
+      waits_.AddCompletion(call.context.id, call.stream, call.started);
     }
   }
-  void Record(const Launch& launch, const Call& call) {
-    if (call.capturing) [[unlikely]] {
-      return RecordCaptured(launch, call);
+  template <typename Op>
+    requires kIsLaunch<Op>
+  void Record(const Op& launch, const Call& call) {
+    Add(launch, call);
+    if (launches_block_ && !call.capturing) [[unlikely]] {
+      waits_.AddCompletion(call.context.id, call.stream, Now());
     }
-    launches_.Add(call, launch);
   }
   void Record(const Batch<Copy>& batch, const Call& call) {
     if (call.capturing) RecordCaptured(batch, call);
   }
   void Record(const Batch<Launch>& batch, const Call& call);
-  void Record(const LaunchGraph& launch, const Call& call);
   void Record(const Allocate& allocate, const Call& call);
   void Record(const Free& free, const Call& call);
   void Record(const ReserveAddresses& reserve, const Call&) {
@@ -134,11 +156,23 @@ class State {
   void Record(const UpdateExecutable& update, const Call&);
   void Record(const EnableNode& enable, const Call&);
   void Record(const CreateContext& create, const Call&);
+  void Record(const RetainContext& retain, const Call&) {
+    if (tracker_) tracker_->OnContext(*retain.result);
+  }
   void Record(const AttachContext&, const Call& call) { contexts_.Attach(call.context.id); }
   void Record(const CreateGreenContext& create, const Call&);
   void Record(const ConvertGreenContext& convert, const Call&);
   void Record(const EndContext& end, const Call& call);
   void Record(const PeerAccess& access, const Call& call);
+
+  // For just before the driver's exit handlers, after which its memory must not be read.
+  void StopTrackingProgress() {
+    if (tracker_) tracker_->Pause();
+  }
+
+  // That of the event or context which the call names, or else the call's own.
+  Context ContextOf(const Operation& operation, const Call& call) const;
+  Context ContextOf(const Wait& wait, const Call& call) const;
 
   // The id of an event's handle. Zero if cuvet did not see it being made.
   uint64_t IdOf(CUevent event) const {
@@ -157,7 +191,9 @@ class State {
   // What cuMemCreate made and cuMemRelease has not released. None has an address.
   std::vector<Allocation> PhysicalMemory() const;
 
-  void SetDisguise(const Disguise& disguise) { memory_.SetDisguise(disguise); }
+  void SetOwnAllocations(const OwnAllocations& own_allocations) {
+    memory_.SetOwnAllocations(own_allocations);
+  }
 
   Driver& driver() const { return driver_; }
   Host& host() const { return host_; }
@@ -165,11 +201,14 @@ class State {
   TraceDepot& traces() { return traces_; }
   const AddressSpace& memory() const { return memory_; }
   const ContextTable& contexts() const { return contexts_; }
+  ContextTable& contexts() { return contexts_; }
   const CaptureTable& captures() const { return captures_; }
   const GraphTable& graphs() const { return graphs_; }
-
+  bool launches_block() const { return launches_block_; }
+  // Null with attribution=0.
+  const ProgressTracker* tracker() const { return tracker_.get(); }
   const LaunchHistory& launches() const { return launches_; }
-  const Progress& progress() const { return progress_; }
+  const WaitHistory& waits() const { return waits_; }
   const HandleTable& handles(HandleKind kind) const { return handles_[static_cast<int>(kind)]; }
 
  private:
@@ -177,6 +216,21 @@ class State {
   void Place(const Allocate& allocate, const Call& call, Allocation& allocation);
   Release ReleaseBy(const Call& call);
   void RecordWaitForGreen(Context green, const Call& call);
+
+  void PrepareLaunch(const Operation& launch, Call& call) {
+    call.started = Now();
+    if (tracker_ && !call.capturing) tracker_->BeforeLaunch(StreamOf(launch, call), call);
+  }
+  Position PositionOf(const Operation& launch, const Call& call) {
+    return tracker_ ? tracker_->AfterLaunch(StreamOf(launch, call), call) : Position{};
+  }
+  void Add(const Launch& launch, const Call& call) {
+    if (call.capturing) [[unlikely]] {
+      return RecordCaptured(launch, call);
+    }
+    launches_.Add(call, launch, PositionOf(launch, call));
+  }
+  void Add(const LaunchGraph& launch, const Call& call);
 
   void PrepareWork(const Call& call) {
     if (call.capturing) captures_.BeginWork();
@@ -206,12 +260,14 @@ class State {
 
   Driver& driver_;
   Host& host_;
+  const std::unique_ptr<ProgressTracker> tracker_;
+  const bool launches_block_;
   TraceDepot traces_;
   AddressSpace memory_{driver_, host_};
   ContextTable contexts_{driver_};
   KernelTable kernels_{driver_};
   LaunchHistory launches_;
-  Progress progress_;
+  WaitHistory waits_;
   HandleTable handles_[3];
   CaptureTable captures_{driver_};
   GraphNotes notes_{driver_};

@@ -20,8 +20,7 @@ void State::ResolveCapture(CUstream stream, Call& call) const {
   const CUstreamCaptureStatus status = driver_.CaptureStatus(stream);
   call.capturing = status != CU_STREAM_CAPTURE_STATUS_NONE;
   call.follows_refused_work = captures_.has_unfinished_work();
-  // Work for an invalid capture never runs, and its refusal is the capture's finding.
-  if (status == CU_STREAM_CAPTURE_STATUS_INVALIDATED) call.outermost().has_finding = true;
+  call.outermost().is_capture_invalid |= status == CU_STREAM_CAPTURE_STATUS_INVALIDATED;
 }
 
 Call State::ResolveNode(const SetNode& set, Call call) const {
@@ -192,12 +191,13 @@ void State::Record(const EnableNode& enable, const Call&) {
                  [&](ExecutableGraph& graph) { graph.Enable(enable.node, enable.enable); });
 }
 
-[[gnu::hot]] void State::Record(const LaunchGraph& launch, const Call& call) {
+[[gnu::hot]] void State::Add(const LaunchGraph& launch, const Call& call) {
   if (call.capturing) return;
+  const Position position = PositionOf(launch, call);
   if (const auto contents = graphs_.ContentsThatChangeMemory(launch.executable)) [[unlikely]] {
     ReplayMemoryNodes(*contents, call);
   }
-  launches_.AddGraph(call);
+  launches_.AddGraph(call, position);
 }
 
 void State::ReplayMemoryNodes(const GraphContents& contents, const Call& call) {
@@ -211,7 +211,7 @@ void State::ReplayMemoryNodes(const GraphContents& contents, const Call& call) {
   }
   for (const GraphMemory::Reservation& reservation : contents.lasting_allocations) {
     // If it is live, the graph frees it on launch, and at once allocates it again.
-    if (!memory_.table().FindOutline(reservation->base)) memory_.Add(*reservation);
+    if (!memory_.table().FindBounds(reservation->base)) memory_.Add(*reservation);
   }
 }
 

@@ -1,11 +1,11 @@
 #include <random>
 #include <thread>
 
-#include "core/state/allocation_table.h"
 #include "core/state/handle_table.h"
-#include "core/state/kernel.h"
-#include "core/state/launch_history.h"
-#include "core/state/pointer_arguments.h"
+#include "core/state/launch/kernel.h"
+#include "core/state/launch/launch_history.h"
+#include "core/state/launch/pointer_arguments.h"
+#include "core/state/memory/allocation_table.h"
 #include "gtest/gtest.h"
 
 namespace cuvet {
@@ -42,7 +42,7 @@ TEST(AllocationTable, AgreesWithAList) {
          {anywhere(), near.base - 1, near.base, near.end() - 1, near.end()}) {
       const auto expected =
           std::ranges::find_if(model, [&](auto& live) { return live.Contains(address); });
-      const std::optional<Outline> outline = table.FindOutline(address);
+      const std::optional<AllocationBounds> outline = table.FindBounds(address);
       ASSERT_EQ(outline.has_value(), expected != model.end()) << step;
       ASSERT_EQ(table.Find(address).has_value(), outline.has_value());
       if (!outline) continue;

@@ -9,7 +9,7 @@
 #include <atomic>
 #include <cerrno>
 
-#include "core/state/heap_block.h"
+#include "core/state/memory/heap_block.h"
 
 namespace cuvet {
 

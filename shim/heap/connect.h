@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "core/state/heap_block.h"
+#include "core/state/memory/heap_block.h"
 
 namespace cuvet {
 

@@ -2,7 +2,7 @@
 #ifndef CUVET_SHIM_HEAP_LIBRARY_H_
 #define CUVET_SHIM_HEAP_LIBRARY_H_
 
-#include "core/state/heap_block.h"
+#include "core/state/memory/heap_block.h"
 
 namespace cuvet {
 

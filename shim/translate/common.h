@@ -8,8 +8,8 @@
 #include <tuple>
 #include <utility>
 
-#include "core/state/operations.h"
-#include "shim/cuda_api.h"
+#include "core/operations/operations.h"
+#include "shim/loader/cuda_api.h"
 
 namespace cuvet::translate {
 

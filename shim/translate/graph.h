@@ -2,7 +2,7 @@
 #ifndef CUVET_SHIM_TRANSLATE_GRAPH_H_
 #define CUVET_SHIM_TRANSLATE_GRAPH_H_
 
-#include "core/state/graph_operations.h"
+#include "core/operations/graph_operations.h"
 #include "shim/translate/launch.h"
 #include "shim/translate/runtime_copy.h"
 

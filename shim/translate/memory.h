@@ -2,7 +2,7 @@
 #ifndef CUVET_SHIM_TRANSLATE_MEMORY_H_
 #define CUVET_SHIM_TRANSLATE_MEMORY_H_
 
-#include "core/guard/memory_query.h"
+#include "core/operations/memory_query.h"
 #include "shim/translate/common.h"
 
 namespace cuvet::translate {

@@ -212,6 +212,22 @@ Vetted VetSuppressing(const Command& command, const std::string& entries) {
   return Vet(command, "suppressions=" + folder.Write("suppressions", entries));
 }
 
+TEST(Silencing, HidesNoOtherMistakeOfTheSameCall) {
+  const Command command = Steps({"overlap_and_overrun"});
+  EXPECT_THAT(Vet(command).log.Rules(), ElementsAre(kOverrun));
+  EXPECT_THAT(VetSuppressing(command, "rule=copy-out-of-bounds").log.Rules(),
+              ElementsAre("copy-overlap"));
+  const Vetted blocking = Vet(command, "disable=copy-out-of-bounds:on_error=block");
+  ASSERT_THAT(blocking.log.Rules(), ElementsAre("copy-overlap"));
+  EXPECT_TRUE(blocking.log.findings[0].blocked);
+}
+
+TEST(Silencing, DoesNotBringTheMistakeBackUnderAnotherRule) {
+  const Command command = Steps({"missing_device"});
+  EXPECT_THAT(Vet(command).log.Rules(), ElementsAre("invalid-device"));
+  EXPECT_THAT(Vet(command, "disable=invalid-device").log.findings, IsEmpty());
+}
+
 TEST(Suppressions, NeedEveryFieldOfAnEntryToMatch) {
   const std::pair<const char*, int> errors_left[] = {
       {"# rule=*\n\n", 2},

@@ -16,12 +16,12 @@ def declared():
 
 
 def followed():
-    table = Path("shim/entry_points.inc").read_text()
+    table = Path("shim/intercept/entry_points.inc").read_text()
     return set(re.findall(r"^(?:DRIVER|RUNTIME)\w*\((?:\d+, )?(\w+),", table, re.MULTILINE))
 
 
 def unfollowed():
-    return set(re.sub(r"#.*", "", Path("shim/unfollowed.txt").read_text()).split())
+    return set(re.sub(r"#.*", "", Path("shim/intercept/unfollowed.txt").read_text()).split())
 
 
 def test_no_function_is_overlooked():

@@ -12,7 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "core/base/text.h"
-#include "core/report/rule.h"
+#include "core/options/rule.h"
 #include "tools/cli/help.h"
 #include "tools/cli/usage.h"
 #include "tools/rules/catalogue.h"

@@ -7,8 +7,8 @@ cc_library(
     visibility = ["//tools/cli:__pkg__"],
     deps = [
         "//core/base:loaded_objects",
-        "//core/report:rule",
-        "//shim/cupti_search",
+        "//core/options:rule",
+        "//shim/static_runtime/cupti_search",
         "@conda//:absl",
         "@cuda//:headers",
     ],

@@ -12,7 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "core/base/loaded_objects.h"
-#include "shim/cupti_search/cupti_search.h"
+#include "shim/static_runtime/cupti_search/cupti_search.h"
 
 // The second step lets cuda.h turn a name into that of its current version.
 #define CUVET_QUOTE(name) #name

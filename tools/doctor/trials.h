@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "core/report/rule.h"
+#include "core/options/rule.h"
 
 namespace cuvet {
 

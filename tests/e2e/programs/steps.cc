@@ -39,6 +39,13 @@ int Overlap() {
 }
 int Mislabel() { return cudaMemcpy(MakeBuffer(), MakeBuffer(), 64, cudaMemcpyHostToDevice); }
 
+int OverlapAndOverrun() {
+  char* buffer = static_cast<char*>(MakeBuffer());
+  return cudaMemcpy(buffer + 1, buffer, 64, cudaMemcpyDeviceToDevice);
+}
+
+int CopyToMissingDevice() { return cudaMemcpyPeer(MakeBuffer(), 7, MakeBuffer(), 0, 64); }
+
 int NewStream() {
   cudaStream_t stream = nullptr;
   return cudaStreamCreate(&stream);
@@ -91,8 +98,10 @@ constexpr struct {
     {"new_stream", NewStream},
     {"drop_stream", DropStream},
     {"overlap", Overlap},
+    {"overlap_and_overrun", OverlapAndOverrun},
     {"overlap_rows", OverlapRows},
     {"mislabel", Mislabel},
+    {"missing_device", CopyToMissingDevice},
     {"exhaust", Exhaust},
     {"leak", [] { return MakeBuffer() == nullptr ? 1 : 0; }},
     {"exit_3", []() -> int { exit(3); }},

@@ -8,6 +8,7 @@ namespace cuvet::scenarios {
 // These never touch their arguments, so that a warning is not followed by a fault.
 __global__ void TakeBytes(int, const char*) {}
 __global__ void TakeDoubles(double*) {}
+__global__ void TakeDoublesAndBytes(double*, const char*) {}
 __global__ void TakeVectors(float4*) {}
 
 __global__ void TakePair(const char*, const char*, int) {}
@@ -34,6 +35,12 @@ constexpr size_t kLarge = 2 * kGranule;
 MISTAKE(FreedArgument, .warning = "launch-freed-argument",
         .says = {"TakeBytes", "argument 2", "freed"}) {
   BUG_LAUNCH(TakeBytes<<<1, 1>>>(0, FreedUnless(fixed, Device(1000))));
+}
+
+MISTAKE(FreedArgumentBehindADisabledRule, .warning = "launch-freed-argument",
+        .says = {"argument 2"}, .options = "disable=launch-misaligned-argument") {
+  auto* misaligned = reinterpret_cast<double*>(Device(64) + 4);
+  BUG_LAUNCH(TakeDoublesAndBytes<<<1, 1>>>(misaligned, FreedUnless(fixed, Device(1000))));
 }
 
 MISTAKE(ArgumentInsideFreed, .warning = "launch-freed-argument", .says = {"argument 2"}) {

@@ -50,6 +50,16 @@ MISTAKE(ConsumerWithoutEvent, .warning = kRace,
   BUG_LAUNCH(Consume<<<1, 1, 0, second>>>(data, out));
 }
 
+MISTAKE(RaceBehindADisabledRule, .warning = kRace,
+        .options = "stream_order=1:disable=copy-wrong-direction") {
+  const cudaStream_t first = Apart();
+  const cudaStream_t second = Apart();
+  char* out = Device(kBytes);
+  char* data = Produced(first);
+  if (fixed) Follow(second, first);
+  BUG(cudaMemcpyAsync(out, data, kBytes, cudaMemcpyHostToDevice, second));
+}
+
 MISTAKE(DefaultStreamAfterNonBlocking, .warning = kRace, .says = {"non-blocking"},
         .options = kOrder) {
   char* out = Device(1);
@@ -186,6 +196,21 @@ CORRECT(OneGraphOnTwoStreams, .options = kOrder) {
   const cudaGraphExec_t executable = EndCapture(stream);
   OK(cudaGraphLaunch(executable, Apart()));
   OK(cudaGraphLaunch(executable, Apart()));
+}
+
+CORRECT(ElapsedTimeIsAWait, .options = kOrder) {
+  const cudaStream_t first = Apart();
+  char* out = Device(1);
+  cudaEvent_t start = nullptr;
+  cudaEvent_t end = nullptr;
+  OK(cudaEventCreate(&start));
+  OK(cudaEventCreate(&end));
+  OK(cudaEventRecord(start, first));
+  char* data = Produced(first);
+  OK(cudaEventRecord(end, first));
+  float milliseconds = 0;
+  while (cudaEventElapsedTime(&milliseconds, start, end) == cudaErrorNotReady) cudaGetLastError();
+  OK_LAUNCH(Consume<<<1, 1, 0, Apart()>>>(data, out));
 }
 
 CORRECT(CopyBetweenDevicesOrdersBoth, .options = kOrder, .machine = "DEVICES=2") {

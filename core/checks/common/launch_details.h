@@ -1,0 +1,33 @@
+#ifndef CUVET_CORE_CHECKS_COMMON_LAUNCH_DETAILS_H_
+#define CUVET_CORE_CHECKS_COMMON_LAUNCH_DETAILS_H_
+
+#include <string>
+
+#include "core/report/finding.h"
+#include "core/state/state.h"
+
+namespace cuvet {
+
+// Adds the shape, stream and arguments to `finding`, with the allocations that they point into.
+void DescribeLaunch(const KernelLaunch& launch, StreamId stream, const State& state,
+                    Finding& finding);
+
+// "the default stream", "stream 0x55d0c121b010"
+std::string DescribeStream(StreamId stream, const State& state);
+
+// "(4, 1, 1)"
+std::string DescribeDim(Dim dim);
+
+// Starts the finding's message with "launches KERNEL with".
+void NameKernel(Finding& finding, const Kernel& kernel);
+
+// The kernel's name, short enough for a headline.
+std::string ShortName(const Kernel& kernel);
+
+// The short name of what was launched, and the whole one, which is empty for a graph.
+std::string WorkOf(const KernelLaunch& launch);
+std::string KernelOf(const KernelLaunch& launch);
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_CHECKS_COMMON_LAUNCH_DETAILS_H_

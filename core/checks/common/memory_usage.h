@@ -1,0 +1,34 @@
+#ifndef CUVET_CORE_CHECKS_COMMON_MEMORY_USAGE_H_
+#define CUVET_CORE_CHECKS_COMMON_MEMORY_USAGE_H_
+
+#include <map>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "core/report/finding.h"
+#include "core/state/state.h"
+
+namespace cuvet {
+
+// Memory that is allocated.
+struct Holding {
+  size_t bytes = 0;
+  size_t count = 0;
+  std::vector<TraceId> traces;  // The one that holds most comes first.
+};
+
+using HoldingsByTrace = std::map<TraceId, Holding>;
+
+// Leaves out what another process or a graph owns.
+HoldingsByTrace OwnedMemory(absl::FunctionRef<bool(const Allocation&)> wanted, const State& state);
+
+// A finding for each site. `deadline` completes "never freed before".
+Findings DescribeLeaks(const HoldingsByTrace& by_trace, std::string_view deadline,
+                       const State& state);
+
+// Says who holds the memory that an allocation of `bytes` could not get.
+Finding ExplainOutOfMemory(size_t bytes, bool on_host, const Call& call, const State& state);
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_CHECKS_COMMON_MEMORY_USAGE_H_

@@ -1,0 +1,173 @@
+#include "core/checks/fault/evidence.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "absl/strings/str_cat.h"
+#include "core/base/text.h"
+#include "core/checks/common/pointer.h"
+
+namespace cuvet {
+namespace {
+
+using Role = ArgumentWord::Role;
+using Weight = Evidence::Weight;
+using enum Evidence::Weight;
+
+Weight WeightOf(Role role) {
+  switch (role) {
+    case Role::kPointer:
+      return kStrong;
+    case Role::kUntyped:
+      return kFair;
+    case Role::kInSmallStruct:
+      return kWeak;
+    case Role::kOther:
+      break;
+  }
+  return kFaint;
+}
+
+// The context is dead and the driver may answer nothing, so this relies on the table and the host.
+Evidence Weigh(const ArgumentWord& word, Address address, Ticks launched, const FaultScene& scene) {
+  const State& state = scene.state;
+  const Weight weight = WeightOf(word.role);
+  const bool is_typed = word.role == Role::kPointer;
+  if (address < kLowestAddress) {
+    if (!is_typed && (address != 0 || word.role == Role::kOther)) return {};
+    return {.weight = is_typed ? kWeak : kFaint,
+            .what = address == 0 ? "is null" : "is null plus an offset",
+            .may_be_optional = true};
+  }
+  const AllocationTable& table = state.memory().table();
+  if (const auto live = table.Find(address)) {
+    if (scene.status == CUDA_ERROR_MISALIGNED_ADDRESS && address % word.alignment != 0) {
+      return {weight, "is misaligned for its type", Subject{"", address, *live}};
+    }
+    if (state.CanReach(scene.context, *live, address)) return {};
+    return {
+        weight,
+        live->device >= 0 && live->device != scene.context.device
+            ? absl::StrCat("is device ", live->device, "'s memory, to which this one has no access")
+            : "is memory that the device has no access to",
+        Subject{"", address, *live}};
+  }
+  if (scene.status == CUDA_ERROR_MISALIGNED_ADDRESS) return {};
+  if (const auto fenced = state.memory().FindFenced(address)) {
+    if (address == fenced->end()) return {};
+    return {weight,
+            address < fenced->base
+                ? absl::StrCat("is ", Bytes(fenced->base - address), " before its allocation")
+                : absl::StrCat("is ", Bytes(address - fenced->end()), " past its allocation's end"),
+            Subject{"", address, *fenced}};
+  }
+  // A graph's own memory is live only while it runs.
+  if (state.memory().FindOrAskDriver(address).is == Region::Is::kReserved) return {};
+  if (state.host().IsReadable(address)) {
+    const std::optional<Allocation> known = state.driver().DescribePointer(address);
+    if ((known && known->size != 0) ||
+        state.driver().DeviceAttribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS,
+                                       scene.context.device) == 1) {
+      return {};
+    }
+    return {weight, "is pageable host memory, which the device cannot reach", {}, address};
+  }
+  const std::optional<FreedAllocation> freed = table.FindFreed(address);
+  const bool may_be_an_end =
+      state.memory().FindJustBefore(address) && !(freed && freed->allocation.base == address);
+  if (may_be_an_end) return {};
+  if (state.memory().FindMappingPastSparseBase(address)) {
+    return {kFaint, "is the start of a reserved range whose first page is not mapped"};
+  }
+  if (freed) {
+    // Every release but an unmap waits for, or is ordered after, the work before it.
+    const bool was_freed = freed->release.time < launched;
+    if (!was_freed && freed->allocation.kind != MemoryKind::kMapping) return {};
+    return {weight,
+            was_freed ? "had been freed" : "was unmapped while the kernel may have been running",
+            Subject{"", address, freed->allocation, freed->release}};
+  }
+  if (const auto origin = state.memory().FindTruncated(address)) {
+    const Address whole = origin->base + static_cast<uint32_t>(address - origin->base);
+    if (!is_typed && whole != origin->base) return {};
+    return {weight, "is a pointer truncated to 32 bits",
+            Subject{"the whole pointer", whole, *origin}};
+  }
+  const std::optional<Allocation> known = state.driver().DescribePointer(address);
+  if (!is_typed || (known && known->size != 0)) return {};
+  return {known ? kFair : kWeak, "is in no allocation that cuvet knows"};
+}
+
+}  // namespace
+
+std::vector<Evidence> WeighArguments(const KernelLaunch& launch, Ticks launched,
+                                     const FaultScene& scene) {
+  std::vector<Evidence> all;
+  size_t count = launch.words.size();
+  // Triton adds two arguments for scratch memory, which are mostly null.
+  if (count > 2 && launch.kernel->words.back().role == Role::kUntyped &&
+      launch.words[count - 1] == 0 && launch.words[count - 2] == 0) {
+    count -= 2;
+  }
+  for (size_t i = 0; i < count; ++i) {
+    const ArgumentWord& word = launch.kernel->words[i];
+    Evidence evidence = Weigh(word, launch.words[i], launched, scene);
+    if (evidence.weight == kNone) continue;
+    evidence.word = &word;
+    evidence.value = launch.words[i];
+    const std::string name = launch.kernel->Describe(word);
+    evidence.what = absl::StrCat(name, ", ", Hex(launch.words[i]), ", ", evidence.what);
+    if (evidence.subject && evidence.subject->role.empty()) evidence.subject->role = name;
+    all.push_back(std::move(evidence));
+  }
+
+  return all;
+}
+
+// The faulting address is not known, so this goes by how much each argument has room for.
+std::string HintAtOverrun(const KernelLaunch& launch, const State& state) {
+  const ArgumentWord* tightest = nullptr;
+  Allocation allocation;
+  size_t least_room = SIZE_MAX;
+  for (size_t i = 0; i < launch.words.size(); ++i) {
+    const std::optional<Allocation> fenced = state.memory().FindFenced(launch.words[i]);
+    if (!fenced || !fenced->Contains(launch.words[i])) continue;
+    const ArgumentWord& word = launch.kernel->words[i];
+    const size_t room = (fenced->end() - launch.words[i]) / word.alignment;
+    if (room >= least_room) continue;
+    std::tie(tightest, allocation, least_room) = std::tuple(&word, *fenced, room);
+  }
+  if (tightest == nullptr) return "";
+  // Only a far underrun gets past the rest of the first page.
+  const bool is_fenced_at_start = allocation.base % kBlockBytes == 0;
+  return absl::StrCat(
+      "guarded memory ends at unmapped space: the likeliest overrun is past the end",
+      is_fenced_at_start ? ", or before the start," : "", " of ",
+      launch.kernel->Describe(*tightest), ", which has the least room, ",
+      tightest->alignment > 1 ? Counted(least_room, "element") : Bytes(least_room));
+}
+
+std::string HintAtOverflow(const KernelLaunch& launch, const State& state) {
+  constexpr uint64_t kIntLimit = uint64_t{1} << 31;
+  std::string hint;
+  for (size_t i = 0; i < launch.words.size(); ++i) {
+    const std::optional<Allocation> allocation = state.memory().table().Find(launch.words[i]);
+    const size_t bytes = allocation ? allocation->end() - launch.words[i] : 0;
+    if (bytes <= kIntLimit) continue;
+    const ArgumentWord& word = launch.kernel->words[i];
+    const size_t elements = bytes / word.alignment;
+    if (word.alignment > 1 && elements > kIntLimit) {
+      return absl::StrCat(launch.kernel->Describe(word), " has ", Counted(elements, "element"),
+                          ", past 2^31: a 32-bit index would overflow");
+    }
+    if (!hint.empty()) continue;
+    hint = absl::StrCat(launch.kernel->Describe(word), " has ", Bytes(bytes),
+                        ", past 2^31: a 32-bit index or byte offset may overflow");
+  }
+  const uint64_t threads = uint64_t{launch.grid.x} * launch.block.x;
+  if (!hint.empty() || threads <= kIntLimit) return hint;
+  return absl::StrCat("the grid is ", Grouped(threads),
+                      " threads wide, past 2^31: a 32-bit index would overflow");
+}
+
+}  // namespace cuvet

@@ -1,0 +1,91 @@
+#include "core/checks/fault/fault_check.h"
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "core/base/thread_stack.h"
+#include "core/checks/fault/explain.h"
+
+namespace cuvet {
+
+Context FaultCheck::Current() const {
+  return state_.contexts().Find(state_.driver().CurrentContext().value_or(nullptr));
+}
+
+void FaultCheck::OnStickyError(Context context, Call& call) {
+  // A runtime call passes on its driver call's error, which has been counted.
+  const uint64_t number = call.outermost().number;
+  if (std::exchange(latest_failed_call_.Mine(), number) == number && call.level == Level::kRuntime)
+    return;
+  const std::lock_guard lock(mutex_);
+  if (state_.contexts().HasFaulted(context.id)) {
+    ++later_failures_;
+    return;
+  }
+  // A call may only pass on the error of another context, as when it fails to make one.
+  if (context.id == Current().id && driver_.CurrentError() == CUDA_SUCCESS) context = {};
+  if (context.id != ContextId::kNone || IsHardwareError(call.status)) {
+    Report(context, call.status, state_.traces().Capture(call.api, call.origin));
+  }
+}
+
+void FaultCheck::LookForUnseenFault() {
+  WithLargeStack([&] {
+    const Status status = driver_.CurrentError();
+    if (!IsSticky(status)) return;
+    const std::lock_guard lock(mutex_);
+    const Context context = Current();
+    if (context.id != ContextId::kNone) Report(context, status, std::nullopt);
+  });
+}
+
+void FaultCheck::OnExit(ExitStage stage) {
+  if (stage == ExitStage::kDriverEnds) LookForUnseenFault();
+  if (stage != ExitStage::kProcessEnds) return;
+  const ProgressTracker* tracker = state_.launches().empty() ? nullptr : state_.tracker();
+  sink_.reporter().AmendSummary([&](Summary& summary) {
+    summary.failed_after_fault = later_failures_;
+    if (tracker == nullptr) return;
+    summary.attribution = {tracker->method() == ProgressTracker::Method::kMarks,
+                           tracker->WhyMarks()};
+  });
+}
+
+void FaultCheck::Report(Context context, Status status, const std::optional<Trace>& noticed) {
+  if (!state_.contexts().MarkFaulted(context.id)) return;
+  if (!IsHardwareError(status) && SharesEarlierFault(context)) {
+    ++later_failures_;
+    return;
+  }
+  if (first_fault_ == 0) first_fault_ = Now();
+  FaultScene scene{state_, context, status};
+  if (IsHardwareError(status)) {
+    Finding finding = ExplainHardwareError(scene, NameGpu(context.device));
+    finding.trace = noticed.value_or(Trace{.api = "cuvet"});
+    return sink_.Report(finding);
+  }
+  scene.other_contexts = state_.contexts().All();
+  std::erase_if(scene.other_contexts,
+                [&](Context other) { return state_.contexts().HasFaulted(other.id); });
+  std::optional<FailedAssertion> assertion = driver_.TakeAssertion();
+  if (status == CUDA_ERROR_ASSERT) scene.assertion = std::move(assertion);
+  scene.are_core_dumps_on = driver_.AreCoreDumpsOn();
+  sink_.Report(ExplainFault(scene, noticed));
+}
+
+// A fault can take the process's other contexts down with it, whose launches are then innocent.
+bool FaultCheck::SharesEarlierFault(Context context) const {
+  if (first_fault_ == 0) return false;
+  const std::vector<PastLaunch> launches = state_.launches().In(context.id);
+  return launches.empty() || launches.back().time < first_fault_;
+}
+
+std::string FaultCheck::NameGpu(int device) const {
+  std::vector<std::string> names;
+  for (int each = 0; each < state_.driver().DeviceCount().value_or(0); ++each) {
+    if (device >= 0 && each != device) continue;
+    names.push_back(absl::StrCat("device ", each, ", ", driver_.Identify(each)));
+  }
+  return absl::StrJoin(names, ", or ");
+}
+
+}  // namespace cuvet

@@ -1,0 +1,55 @@
+#ifndef CUVET_CORE_CHECKS_GUARD_PENDING_FREES_H_
+#define CUVET_CORE_CHECKS_GUARD_PENDING_FREES_H_
+
+#include <atomic>
+#include <deque>
+#include <mutex>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "core/checks/guard/inspector.h"
+
+namespace cuvet {
+
+// Blocks that were freed in stream order. They stay mapped until the work before the free is done.
+// Each `call` is the one during which they are released, if any.
+class PendingFrees {
+ public:
+  PendingFrees(GuardDriver& driver, BlockTable& blocks, Inspector& inspector)
+      : driver_(driver), blocks_(blocks), inspector_(inspector) {}
+
+  // Takes over `done`, an event of the free's stream and context.
+  void Add(BlockTable::Entry entry, CUevent done, const Call& free);
+
+  void ReleaseFinished(const Call* call);
+  // Waits for the heap's blocks, but not for ever: their work may be waiting for this thread.
+  // Returns whether the heap had any.
+  bool AwaitAllOf(const Heap& heap, const Call& call);
+
+  // Between these the context's events are left alone. `ended` is its heap, if it has ended.
+  void BeforeEndOf(ContextId context);
+  void AfterEndOf(ContextId context, bool has_ended, const Heap* ended);
+
+ private:
+  struct PendingFree {
+    BlockTable::Entry entry;
+    CUevent done = nullptr;  // Null once the work is known to be done.
+    ContextId context = ContextId::kNone;
+  };
+
+  void ReleaseLocked(const Call* call);
+  bool Release(PendingFree& pending, const Call* call);
+
+  GuardDriver& driver_;
+  BlockTable& blocks_;
+  Inspector& inspector_;
+
+  std::atomic<bool> has_any_ = false;
+  std::mutex mutex_;
+  absl::flat_hash_map<StreamId, std::deque<PendingFree>> by_stream_;
+  absl::flat_hash_set<ContextId> ending_;
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_CHECKS_GUARD_PENDING_FREES_H_

@@ -1,0 +1,3 @@
+load("//core/checks:check.bzl", "check_library")
+
+check_library(name = "leak")

@@ -1,0 +1,191 @@
+#include "core/checks/order/access_table.h"
+
+#include <algorithm>
+
+namespace cuvet {
+namespace {
+
+constexpr size_t kMostRowsCompared = 1 << 16;
+
+size_t RowsOf(const Span& span) { return span.extent.rows * span.extent.slices; }
+
+// Of `count` items of `bytes` that start `pitch` apart from `begin`, the first to end past
+// `address`.
+size_t FirstEndingAfter(Address address, Address begin, size_t bytes, size_t pitch, size_t count) {
+  if (address < begin + bytes) return 0;
+  return count == 1 ? 1 : (address - begin - bytes) / pitch + 1;
+}
+
+bool Touches(const Span& span, Address begin, Address end) {
+  const auto& [width, rows, slices] = span.extent;
+  const size_t slice = FirstEndingAfter(begin, span.begin, (rows - 1) * span.pitch + width,
+                                        span.slice_pitch, slices);
+  if (slice >= slices) return false;
+  const Address first_row = span.begin + slice * span.slice_pitch;
+  return first_row + FirstEndingAfter(begin, first_row, width, span.pitch, rows) * span.pitch < end;
+}
+
+bool AreInConflict(const MemoryAccess& a, const MemoryAccess& b) {
+  if (a.span && b.span) return (a.writes || b.writes) && Intersect(*a.span, *b.span);
+  // A pointer that is not const is often only read, so two of those prove nothing.
+  if (!a.span && !b.span) return a.writes != b.writes;
+  return (a.writes || b.writes) && (a.is_whole || b.is_whole);
+}
+
+// Whether the later makes the earlier of no more interest.
+bool Supersedes(const MemoryAccess& later, const MemoryAccess& earlier) {
+  if (later.point.queue != earlier.point.queue || later.writes != earlier.writes) return false;
+  if (!later.span) return later.kernel == earlier.kernel;
+  return !later.span->has_rows() && later.span->begin <= earlier.span->begin &&
+         earlier.span->end <= later.span->end;
+}
+
+}  // namespace
+
+bool Intersect(const Span& a, const Span& b) {
+  if (a.end <= b.begin || b.end <= a.begin) return false;
+  if (a.extent.slices == 1 && b.extent.slices == 1 && a.pitch == b.pitch && a.has_rows() &&
+      b.has_rows()) {
+    // Columns that are apart in one row are apart in all.
+    const size_t shift = (b.begin % a.pitch + a.pitch - a.begin % a.pitch) % a.pitch;
+    if (shift >= a.extent.width && shift + b.extent.width <= a.pitch) return false;
+  }
+  if (RowsOf(a) > RowsOf(b)) return Intersect(b, a);
+  if (RowsOf(a) > kMostRowsCompared) return a.begin == b.begin;
+  for (size_t slice = 0; slice < a.extent.slices; ++slice) {
+    for (size_t row = 0; row < a.extent.rows; ++row) {
+      const Address begin = a.begin + slice * a.slice_pitch + row * a.pitch;
+      if (Touches(b, begin, begin + a.extent.width)) return true;
+    }
+  }
+  return false;
+}
+
+void AccessTable::DropFinished(Accesses& accesses) const {
+  std::erase_if(accesses, [&](const MemoryAccess& a) { return order_.HasFinished(a.point); });
+}
+
+const MemoryAccess* AccessTable::FindConflict(const Accesses& earlier,
+                                              const MemoryAccess& access) const {
+  for (auto other = earlier.rbegin(); other != earlier.rend(); ++other) {
+    if (!order_.Precedes(other->point, access.point.queue) && AreInConflict(*other, access)) {
+      return &*other;
+    }
+  }
+  return nullptr;
+}
+
+void AccessTable::Index(OfAllocation& known, const MemoryAccess& access) {
+  if (access.span) return Keep(known.spans, access);
+  // One kernel on several streams with one base pointer and other arguments shares the memory out,
+  // and then so do the kernels before and after it.
+  Accesses& launches = known.arguments[access.address];
+  const auto shares_out = [&](const MemoryAccess& other) {
+    return other.kernel == access.kernel && other.point.queue != access.point.queue &&
+           other.variant != access.variant;
+  };
+  if (std::ranges::any_of(launches, shares_out)) known.partitioned.insert(access.address);
+  Keep(launches, access);
+}
+
+void AccessTable::Keep(Accesses& accesses, const MemoryAccess& access) {
+  const auto old = std::ranges::find_if(
+      accesses, [&](const MemoryAccess& earlier) { return Supersedes(access, earlier); });
+  if (old != accesses.end()) {
+    accesses.erase(old);
+  } else if (accesses.size() >= kMostSpansInAllocation) {
+    accesses.erase(accesses.begin());
+  } else {
+    ++added_;
+  }
+  accesses.push_back(access);
+}
+
+bool AccessTable::FollowsAll(HappensBefore::Point point) {
+  // One piece of work has several accesses.
+  if (!tips_.empty() && tips_.back().tick == point.tick) return tips_.size() == 1;
+  std::erase_if(tips_, [&](const auto& tip) { return order_.Precedes(tip, point.queue); });
+  tips_.push_back(point);
+  return tips_.size() == 1;
+}
+
+void AccessTable::Defer(const Deferred& deferred) {
+  if (deferred_.size() >= kMostDeferred) {
+    const auto half = deferred_.begin() + kMostDeferred / 2;
+    deferred_.erase(deferred_.begin(), half);
+  }
+  deferred_.push_back(deferred);
+}
+
+void AccessTable::Clear(Address end) {
+  allocations_.erase(end);
+  if (!deferred_.empty()) Defer({end});
+}
+
+void AccessTable::IndexDeferred() {
+  for (const auto& [end, access] : deferred_) {
+    if (!access) {
+      allocations_.erase(end);
+    } else if (!access->span || !order_.HasFinished(access->point)) {
+      Index(allocations_[end], *access);
+    }
+  }
+  deferred_.clear();
+}
+
+std::optional<MemoryAccess> AccessTable::Add(Address end, const MemoryAccess& access) {
+  // A pointer that was shared out stays so, even if the proof has finished.
+  const bool is_same_queue = tips_.size() == 1 && tips_.front().queue == access.point.queue;
+  if (is_same_queue && deferred_.size() >= kMostDeferred / 2 && order_.HasFinished(tips_.front())) {
+    deferred_.clear();
+  }
+  if (FollowsAll(access.point)) {
+    Defer({end, access});
+    return std::nullopt;
+  }
+  IndexDeferred();
+  if (added_ >= kMostAccesses) Sweep();
+  OfAllocation& known = allocations_[end];
+  DropFinished(known.spans);
+  Index(known, access);
+  const MemoryAccess* conflict = FindConflict(known.spans, access);
+  if (conflict == nullptr && !access.span && !known.partitioned.contains(access.address)) {
+    conflict = FindConflict(known.arguments[access.address], access);
+  } else if (conflict == nullptr && access.is_whole) {
+    for (const auto& [address, launches] : known.arguments) {
+      if (conflict == nullptr) conflict = FindConflict(launches, access);
+    }
+  }
+  return conflict != nullptr ? std::optional(*conflict) : std::nullopt;
+}
+
+// Drops what has finished, and if that is not enough the older part of the rest.
+void AccessTable::Sweep() {
+  std::vector<uint64_t> ticks;
+  const auto for_each_list = [&](auto visit) {
+    for (auto& [end, known] : allocations_) {
+      visit(known.spans);
+      for (auto& [address, launches] : known.arguments) visit(launches);
+    }
+  };
+  for_each_list([&](Accesses& accesses) {
+    DropFinished(accesses);
+    for (const MemoryAccess& access : accesses) ticks.push_back(access.point.tick);
+  });
+  added_ = std::min(ticks.size(), kMostAccesses / 2);
+  if (ticks.size() > added_) {
+    const auto newest_dropped = ticks.end() - static_cast<ptrdiff_t>(added_) - 1;
+    std::ranges::nth_element(ticks, newest_dropped);
+    for_each_list([&](Accesses& accesses) {
+      std::erase_if(accesses, [&](const auto& a) { return a.point.tick <= *newest_dropped; });
+    });
+  }
+  absl::erase_if(allocations_, [](auto& entry) {
+    OfAllocation& known = entry.second;
+    absl::erase_if(known.arguments, [](const auto& list) { return list.second.empty(); });
+    absl::erase_if(known.partitioned, [&](Address at) { return !known.arguments.contains(at); });
+    return known.spans.empty() && known.arguments.empty();
+  });
+}
+
+}  // namespace cuvet

@@ -1,0 +1,24 @@
+// The findings of stream_order. All are warnings, since work can also be ordered by flags in
+// memory.
+#ifndef CUVET_CORE_CHECKS_ORDER_FINDINGS_H_
+#define CUVET_CORE_CHECKS_ORDER_FINDINGS_H_
+
+#include "core/checks/order/access_table.h"
+#include "core/report/finding.h"
+#include "core/state/state.h"
+
+namespace cuvet {
+
+Finding DescribeRace(const MemoryAccess& access, const MemoryAccess& earlier, const State& state);
+
+// `access` is absent if it is the free that comes too early.
+Finding DescribeEarlyUse(const std::optional<MemoryAccess>& access, HappensBefore::Queue user,
+                         HappensBefore::Queue allocator, Address address, const State& state);
+
+// Without `freer`, the free is in no stream.
+Finding DescribeEarlyFree(std::optional<HappensBefore::Queue> freer, const MemoryAccess& use,
+                          const State& state);
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_CHECKS_ORDER_FINDINGS_H_

@@ -1,0 +1,445 @@
+#include "core/checks/order/order_check.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "absl/hash/hash.h"
+#include "core/checks/order/findings.h"
+#include "core/state/launch/pointer_arguments.h"
+
+namespace cuvet {
+namespace {
+
+constexpr size_t kMostFlags = 4096;
+
+// Events' ids count up from 1.
+HappensBefore::Marker MarkerAt(Address address) { return address | uint64_t{1} << 63; }
+
+HappensBefore::Marker MarkerOf(CUgraphExec executable) {
+  return MarkerAt(reinterpret_cast<Address>(executable));
+}
+// For a thread's latest synchronous copy or fill.
+HappensBefore::Marker SynchronousCallMarker(size_t thread) { return thread | uint64_t{1} << 61; }
+// For what this thread is waiting for.
+HappensBefore::Marker OwnMarker() { return ThreadIndex() | uint64_t{1} << 62; }
+
+template <typename Value>
+Value ResultAt(const void* place) {
+  Value value = {};
+  if (place != nullptr) std::memcpy(&value, place, sizeof(value));
+  return value;
+}
+
+// An output of its own does not suggest that a reader takes only a part of its input.
+uint64_t VariantOf(const Launch& launch, const Kernel& kernel, bool writes) {
+  uint64_t hash = 0;
+  for (const ArgumentWord& word : kernel.scalars)
+    hash = absl::HashOf(hash, word.ReadScalarFrom(launch));
+  for (const ArgumentWord& word : kernel.words) {
+    if (writes || word.role != ArgumentWord::Role::kPointer || kernel.PointsToConst(word)) {
+      hash = absl::HashOf(hash, word.ReadFrom(launch));
+    }
+  }
+  return hash;
+}
+
+}  // namespace
+
+OrderCheck::Queue OrderCheck::QueueOf(const Operation& operation, const Call& call) const {
+  // Taking green contexts' default streams for one only adds order, so it raises no false alarm.
+  if (IsDefaultStream(call.stream)) {
+    return {DefaultStreamIn(GreenId::kNone, call.stream), call.context.id};
+  }
+  const auto stream = reinterpret_cast<Address>(operation.stream.value_or(nullptr));
+  const Handle& handle = state_.handles(HandleKind::kStream).Find(stream);
+  return {call.stream, handle.id != 0 ? handle.context.id : call.context.id};
+}
+
+std::optional<MemoryAccess> OrderCheck::Enqueue(const Operation& operation, const Call& call) {
+  if (call.capturing) return std::nullopt;
+  const HappensBefore::Point point = order_.Enqueue(QueueOf(operation, call));
+  if (order_.IsGated(point.queue)) return std::nullopt;
+  return MemoryAccess{point};
+}
+
+TraceId OrderCheck::TraceInHand() {
+  if (trace_ == TraceId::kNone) {
+    trace_ = state_.traces().Recognise(
+        call_->api, call_->origin, reinterpret_cast<Address>(call_->kernel), /*with_python=*/true);
+  }
+  return trace_;
+}
+
+void OrderCheck::AddToTable(MemoryAccess& access) {
+  const CachedRegion memory = state_.memory().FindCached(access.address);
+  // Graphs share their addresses, in an order that the driver keeps.
+  if (memory.is != Region::Is::kCuda || memory.kind == MemoryKind::kGraph) return;
+  access.trace = TraceInHand();
+  const std::optional<MemoryAccess> earlier = accesses_.Add(memory.end, access);
+  if (earlier && !HasFound(Rule::kStreamRace))
+    Append(DescribeRace(access, *earlier, state_), found_);
+}
+
+void OrderCheck::AddToPool(MemoryAccess& access) {
+  const auto entry = pooled_.lower_bound(access.address);
+  if (entry == pooled_.end() || entry->second.base > access.address) return;
+  auto& [base, allocated, uses] = entry->second;
+  access.trace = TraceInHand();
+  const Queue queue = access.point.queue;
+  if (!order_.Precedes(allocated, queue) && !HasFound(Rule::kUseBeforeAllocation)) {
+    Append(DescribeEarlyUse(access, queue, allocated.queue, access.address, state_), found_);
+  }
+  std::erase_if(uses, [&](const MemoryAccess& use) { return order_.Precedes(use.point, queue); });
+  uses.push_back(access);
+}
+
+void OrderCheck::AddSpan(const Operand& operand, const Extent& extent, bool writes,
+                         MemoryAccess access) {
+  if (operand.form != Operand::Form::kPointer || extent.empty()) return;
+  access.span = Span::Of(operand, extent);
+  if (!access.span || !access.span->IsOrdered()) return;
+  access.address = access.span->begin;
+  access.writes = writes;
+  if (access.span->end == state_.memory().FindCached(access.address).end &&
+      !access.span->has_rows()) {
+    const std::optional<Allocation> allocation = state_.memory().table().Find(access.address);
+    // A mapping may be one piece of a larger buffer.
+    access.is_whole = allocation && allocation->base == access.address &&
+                      allocation->kind != MemoryKind::kMapping;
+  }
+  AddToPool(access);
+  AddToTable(access);
+}
+
+void OrderCheck::AddAccesses(const Copy& copy, const MemoryAccess& work) {
+  // Such a read is over before any later work, and need not wait for its stream.
+  if (!copy.reads_source_during_call || work.is_replayed) {
+    AddSpan(copy.src, copy.extent, /*writes=*/false, work);
+  }
+  AddSpan(copy.dst, copy.extent, /*writes=*/true, work);
+}
+
+void OrderCheck::AddAccesses(const Fill& fill, const MemoryAccess& work) {
+  Extent extent = fill.extent;
+  extent.width *= fill.element_bytes;
+  AddSpan(fill.dst, extent, /*writes=*/true, work);
+}
+
+void OrderCheck::AddAccesses(const Launch& launch, const Kernel& kernel, MemoryAccess work) {
+  work.kernel = kernel.shared_from_this();
+  const auto through = [&](const ArgumentWord& word) -> MemoryAccess& {
+    work.word = word;
+    work.address = word.ReadFrom(launch);
+    work.writes = !kernel.PointsToConst(word);
+    return work;
+  };
+  const auto find = [&](Address address) { return state_.memory().table().Find(address); };
+  if (!pooled_.empty()) {
+    for (const ArgumentWord& word : PointerArguments(launch, kernel, find))
+      AddToPool(through(word));
+  }
+  const auto is_pointer = [](const ArgumentWord& w) {
+    return w.role == ArgumentWord::Role::kPointer;
+  };
+  const std::span pointers(kernel.words.data(), std::ranges::find_if_not(kernel.words, is_pointer) -
+                                                    kernel.words.begin());
+  for (const ArgumentWord& word : pointers) {
+    const Address address = through(word).address;
+    const auto writes_it_too = [&](const ArgumentWord& other) {
+      return other.ReadFrom(launch) == address && !kernel.PointsToConst(other);
+    };
+    if (address == 0 || (!work.writes && std::ranges::any_of(pointers, writes_it_too))) continue;
+    if (IsEndPointer(word, launch, kernel)) continue;
+    work.variant = VariantOf(launch, kernel, work.writes);
+    AddToTable(work);
+  }
+}
+
+// The end of one range is often the start of the next.
+bool OrderCheck::IsEndPointer(const ArgumentWord& word, const Launch& launch,
+                              const Kernel& kernel) const {
+  if (word.parameter == 0 || kernel.types[word.parameter - 1] != kernel.types[word.parameter])
+    return false;
+  const Address address = word.ReadFrom(launch);
+  const Address begin = kernel.Read(launch, word.parameter - 1, 0, sizeof(Address));
+  if (begin == 0 || begin >= address || address > state_.memory().FindCached(begin).end)
+    return false;
+  const Allocation range = {.base = begin, .size = address - begin};
+  return MayBeEndPointer(word, range, launch, kernel);
+}
+
+bool OrderCheck::HasSyncMemops(const Operand& operand) const {
+  if (operand.form == Operand::Form::kPointer) {
+    const std::optional<Allocation> allocation = state_.memory().table().Find(operand.address);
+    if (allocation ? allocation->has_sync_memops : state_.driver().HasSyncMemops(operand.address)) {
+      return true;
+    }
+  }
+  return (state_.driver().CurrentContextFlags().value_or(0) & CU_CTX_SYNC_MEMOPS) != 0;
+}
+
+// Setting SYNC_MEMOPS waits for the synchronous copies and fills that are still under way.
+void OrderCheck::Follow(const PointerQuery& query, const Call&) {
+  if (query.sets_sync_memops != true) return;
+  for (const size_t thread : std::exchange(threads_with_synchronous_calls_, {})) {
+    order_.FinishMarker(SynchronousCallMarker(thread));
+  }
+}
+
+void OrderCheck::EndSynchronousCall(Queue queue, bool has_waited) {
+  if (has_waited) return order_.FinishStream(queue);
+  order_.Mark(SynchronousCallMarker(ThreadIndex()), queue);
+  threads_with_synchronous_calls_.insert(ThreadIndex());
+}
+
+void OrderCheck::Follow(const Copy& copy, const Call& call) {
+  if (call.capturing) return;
+  const auto memory_of = [&](const Operand& side) -> CachedRegion {
+    if (side.form == Operand::Form::kPointer) return state_.memory().FindCached(side.address);
+    return {{.device = static_cast<int16_t>(call.context.device)}, Region::Is::kCuda};
+  };
+  const CachedRegion src = memory_of(copy.src);
+  const CachedRegion dst = memory_of(copy.dst);
+  const bool is_on_devices = src.IsDeviceOnly() && dst.IsDeviceOnly();
+  const auto is_on_host = [](const CachedRegion& side) {
+    return side.is != Region::Is::kCuda || side.device == kOnHost;
+  };
+  // Without a stream of its own, a copy between devices is serialised with the work of both.
+  const bool is_serialised =
+      is_on_devices && src.device != dst.device && (!copy.is_async || IsLegacyStream(call.stream));
+  if (is_serialised) return order_.PresumeFinished(std::nullopt);
+
+  if (const std::optional<MemoryAccess> work = Enqueue(copy, call)) AddAccesses(copy, *work);
+  const Queue queue = QueueOf(copy, call);
+  if (!copy.is_async) {
+    // An upload from pageable memory may still be under way, but few programs allow for that.
+    EndSynchronousCall(queue, !is_on_devices || HasSyncMemops(copy.dst) || HasSyncMemops(copy.src));
+  } else if (dst.is != Region::Is::kCuda || (is_on_host(src) && is_on_host(dst))) {
+    order_.FinishStream(queue);
+  }
+}
+
+void OrderCheck::Follow(const Batch<Copy>& batch, const Call& call) {
+  const std::optional<MemoryAccess> work = Enqueue(batch, call);
+  for (size_t i = 0; work && i < batch.items.size(); ++i) AddAccesses(batch.items[i], *work);
+}
+
+void OrderCheck::Follow(const Fill& fill, const Call& call) {
+  if (call.capturing) return;
+  if (const std::optional<MemoryAccess> work = Enqueue(fill, call)) AddAccesses(fill, *work);
+  if (fill.is_async) return;
+  const bool is_on_device = state_.memory().FindCached(fill.dst.address).IsDeviceOnly();
+  EndSynchronousCall(QueueOf(fill, call), !is_on_device || HasSyncMemops(fill.dst));
+}
+
+// On a default stream it orders others.
+void OrderCheck::Follow(const Prefetch& prefetch, const Call& call) {
+  if (prefetch.stream && !call.capturing) order_.Enqueue(QueueOf(prefetch, call));
+}
+
+void OrderCheck::Follow(const Launch& launch, const Call& call) {
+  if (const std::optional<MemoryAccess> work = Enqueue(launch, call)) {
+    AddAccesses(launch, *call.kernel, *work);
+  }
+  if (launch.records_event && !call.capturing) order_.PresumeFinished(QueueOf(launch, call));
+}
+
+void OrderCheck::Follow(const LaunchGraph& replay, const Call& call) {
+  if (call.capturing) return;
+  const Queue queue = QueueOf(replay, call);
+  if (graphs_have_edges_) {
+    order_.PresumeFinished(std::nullopt);
+    order_.EnqueueGate(queue);
+  }
+  // A graph runs after its own earlier replays, on any stream.
+  order_.Await(MarkerOf(replay.executable), queue);
+  std::optional<MemoryAccess> work = Enqueue(replay, call);
+  order_.Mark(MarkerOf(replay.executable), queue);
+  const std::shared_ptr<const GraphContents> contents =
+      state_.graphs().ContentsOf(replay.executable);
+  if (!work || contents == nullptr) return;
+  work->is_replayed = true;
+  for (const GraphContents::Item& item : contents->items) {
+    if (item.is_conditional || item.is_device_updatable) continue;
+    if (const auto* copy = std::get_if<Copy>(&item.node->work)) AddAccesses(*copy, *work);
+    if (const auto* batch = std::get_if<Batch<Copy>>(&item.node->work)) {
+      for (const Copy& copy : batch->items) AddAccesses(copy, *work);
+    }
+    if (const auto* fill = std::get_if<Fill>(&item.node->work)) AddAccesses(*fill, *work);
+    if (const auto* kernel = std::get_if<GraphNode::KernelCall>(&item.node->work)) {
+      AddAccesses(kernel->launch(), *kernel->kernel, *work);
+    }
+  }
+}
+
+void OrderCheck::Follow(const Allocate& allocate, const Call& call) {
+  if (call.capturing) return;
+  const std::optional<Allocation> allocation = state_.memory().table().Find(
+      allocate.result != nullptr ? ResultAt<Address>(allocate.result) : allocate.address);
+  if (!allocation) return;
+  accesses_.Clear(allocation->end());
+  auto stale = pooled_.lower_bound(allocation->base);
+  while (stale != pooled_.end() && stale->second.base < allocation->end())
+    stale = pooled_.erase(stale);
+  if (!allocate.stream) return;
+  pooled_[allocation->end() - 1] = {allocation->base, order_.Enqueue(QueueOf(allocate, call))};
+}
+
+void OrderCheck::Intercept(const Free& free, Call& call) {
+  if (MaybeFinding found = FollowFree(free, call)) sink_.Report({*found}, call);
+}
+
+MaybeFinding OrderCheck::FollowFree(const Free& free, const Call& call) {
+  const std::lock_guard lock(mutex_);
+  const auto entry = pooled_.lower_bound(free.address);
+  if (entry == pooled_.end() || entry->second.base != free.address) {
+    const bool waits = free.way != Free::Way::kFreeAsync && free.way != Free::Way::kUnmap;
+    if (waits && free.address != 0) order_.FinishContext(call.context.id);
+    return std::nullopt;
+  }
+  const Pooled memory = std::move(entry->second);
+  pooled_.erase(entry);
+  if (call.capturing) return std::nullopt;
+  if (!free.stream) {
+    // cudaFree does not wait for the users of such memory.
+    for (const MemoryAccess& use : memory.uses) {
+      if (!order_.HasFinished(use.point)) return DescribeEarlyFree(std::nullopt, use, state_);
+    }
+    return std::nullopt;
+  }
+  const Queue queue = order_.Enqueue(QueueOf(free, call)).queue;
+  if (order_.IsGated(queue)) return std::nullopt;
+  if (!order_.Precedes(memory.allocated, queue)) {
+    return DescribeEarlyUse(std::nullopt, queue, memory.allocated.queue, free.address, state_);
+  }
+  for (const MemoryAccess& use : memory.uses) {
+    if (!order_.Precedes(use.point, queue)) return DescribeEarlyFree(queue, use, state_);
+  }
+  return std::nullopt;
+}
+
+void OrderCheck::FinishEvent(CUevent event) {
+  const uint64_t id = state_.IdOf(event);
+  IsOpaque(id) ? order_.PresumeFinished(std::nullopt) : order_.FinishMarker(id);
+}
+
+// The time between two events is known only once both have passed.
+void OrderCheck::Observe(const Operation& operation, Call&) {
+  if (operation.events[1] == nullptr) return;
+  const std::lock_guard lock(mutex_);
+  for (const CUevent event : operation.events) FinishEvent(event);
+}
+
+// What other threads enqueue or record meanwhile is not waited for.
+void OrderCheck::Intercept(const Wait& wait, const Call& call) {
+  const std::lock_guard lock(mutex_);
+  if (wait.events[0] != nullptr) {
+    order_.CopyMarker(state_.IdOf(wait.events[0]), OwnMarker());
+  } else if (wait.stream && !call.capturing) {
+    order_.Mark(OwnMarker(), QueueOf(wait, call));
+  }
+}
+
+void OrderCheck::Follow(const Wait& wait, const Call& call) {
+  if (wait.events[0] != nullptr && IsOpaque(state_.IdOf(wait.events[0]))) {
+    FinishEvent(wait.events[0]);
+  } else if (wait.events[0] != nullptr || wait.stream) {
+    order_.FinishMarker(OwnMarker());
+  } else {
+    order_.FinishContext(state_.ContextOf(wait, call).id);
+  }
+}
+
+void OrderCheck::Intercept(const RecordEvent& record, const Call& call) {
+  const std::lock_guard lock(mutex_);
+  const uint64_t event = state_.IdOf(record.events[0]);
+  if (call.capturing) {
+    graphs_have_edges_ |= record.is_external;
+  } else if (IsOpaque(event)) {
+    // Another process may pass the news on in any way.
+    order_.PresumeFinished(QueueOf(record, call));
+  } else {
+    order_.Mark(event, QueueOf(record, call));
+  }
+}
+
+void OrderCheck::Follow(const AwaitEvent& await, const Call& call) {
+  const uint64_t event = state_.IdOf(await.events[0]);
+  if (call.capturing) {
+    graphs_have_edges_ |= await.is_external;
+  } else if (IsOpaque(event)) {
+    order_.EnqueueGate(QueueOf(await, call));
+  } else {
+    order_.Await(event, QueueOf(await, call));
+  }
+}
+
+void OrderCheck::Intercept(const Signal& signal, const Call& call) {
+  const std::lock_guard lock(mutex_);
+  if (call.capturing || signal.kind == Signal::Kind::kInGraph) {
+    graphs_have_edges_ = true;
+  } else if (!signal.stream) {
+    order_.PresumeFinished(std::nullopt);
+  } else if (signal.kind == Signal::Kind::kUnknown) {
+    order_.PresumeFinished(QueueOf(signal, call));
+    order_.EnqueueGate(QueueOf(signal, call));
+  } else {
+    FollowFlag(signal, QueueOf(signal, call));
+  }
+}
+
+// A flag may be set again for each round, so a write and a wait answer each other only once.
+void OrderCheck::FollowFlag(const Signal& signal, Queue queue) {
+  if (flags_.size() >= kMostFlags) {
+    for (const auto& [address, value] : flags_) order_.RemoveMarker(MarkerAt(address));
+    flags_.clear();
+  }
+  const HappensBefore::Marker marker = MarkerAt(signal.address);
+  const auto unmet = flags_.extract(signal.address);
+  if (signal.kind == Signal::Kind::kWritesValue) {
+    // The host may be polling it.
+    if (!state_.memory().FindCached(signal.address).IsDeviceOnly()) order_.PresumeFinished(queue);
+    if (unmet && !unmet.mapped()) return;
+    flags_[signal.address] = signal.value;
+    return order_.Mark(marker, queue);
+  }
+  if (unmet && unmet.mapped() == signal.value) {
+    order_.Await(marker, queue);
+  } else {
+    order_.EnqueueGate(queue);
+    flags_[signal.address] = std::nullopt;
+  }
+  order_.RemoveMarker(marker);
+}
+
+void OrderCheck::Follow(const DestroyExecutable& destroy, const Call&) {
+  order_.RemoveMarker(MarkerOf(destroy.executable));
+}
+
+void OrderCheck::Follow(const SetNode& set, const Call&) {
+  // Such a node may be an event's or a host function's.
+  graphs_have_edges_ |= std::holds_alternative<std::monostate>(set.work);
+}
+
+void OrderCheck::Follow(const CreateHandle& create, const Call&) {
+  if (create.kind == HandleKind::kArray) return;
+  const Handle& handle = state_.handles(create.kind).Find(ResultAt<Address>(create.result));
+  if (create.kind == HandleKind::kStream) {
+    order_.AddStream({StreamId{handle.id}, handle.context.id}, !create.is_non_blocking);
+  } else if (create.is_shared) {
+    shared_events_.insert(handle.id);
+  }
+}
+
+void OrderCheck::Follow(const DestroyHandle& destroy, const Call& call) {
+  if (destroy.kind == HandleKind::kStream) order_.RemoveStream(QueueOf(destroy, call));
+  if (destroy.kind != HandleKind::kEvent) return;
+  order_.RemoveMarker(call.subject);
+  shared_events_.erase(call.subject);
+}
+
+void OrderCheck::Follow(const EndContext& end, const Call& call) {
+  if (state_.HasEnded(end, call)) order_.RemoveContext(call.context.id);
+}
+
+}  // namespace cuvet

@@ -1,0 +1,36 @@
+#include "core/checks/repair/fallback_kernels.h"
+
+#include "absl/strings/str_cat.h"
+
+namespace cuvet {
+
+bool FallbackKernels::LoadOnce(ContextId context, CUstream stream) {
+  if (context == ContextId::kNone) return false;
+  // A context that is reset comes back under a new id.
+  return is_loaded_.Get(static_cast<Address>(context), [&] { return LoadOrWait(context, stream); });
+}
+
+bool FallbackKernels::LoadOrWait(ContextId context, CUstream stream) {
+  actions_.Connect();
+  Loading& loading = LoadingOf(context);
+  const std::lock_guard lock(loading.mutex);
+  if (loading.has_succeeded) return *loading.has_succeeded;
+  // Should the load throw, it must not be tried again under running work.
+  loading.has_succeeded = false;
+  const absl::Status status = actions_.LoadKernels(stream);
+  loading.has_succeeded = status.ok();
+  if (!status.ok() && !has_failed_.exchange(true)) {
+    const std::string why = absl::StrCat("cuvet's kernels did not load: ", status.message());
+    reporter_.Notify(absl::StrCat("overlapping copies and known defects go unrepaired, as ", why));
+    reporter_.MarkUnavailable(
+        absl::StrCat("repair of overlapping copies and known defects, since ", why));
+  }
+  return status.ok();
+}
+
+FallbackKernels::Loading& FallbackKernels::LoadingOf(ContextId context) {
+  const std::lock_guard lock(mutex_);
+  return loadings_[context];
+}
+
+}  // namespace cuvet

@@ -1,0 +1,51 @@
+#ifndef CUVET_CORE_CHECKS_REPAIR_FALLBACK_KERNELS_H_
+#define CUVET_CORE_CHECKS_REPAIR_FALLBACK_KERNELS_H_
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+
+#include "absl/container/node_hash_map.h"
+#include "core/base/thread_cache.h"
+#include "core/checks/repair/actions.h"
+#include "core/operations/call.h"
+#include "core/report/reporter.h"
+
+namespace cuvet {
+
+// Loading can wait for running kernels, which may be waiting for the program. So each context gets
+// one try, before its first work.
+class FallbackKernels {
+ public:
+  FallbackKernels(Actions& actions, Reporter& reporter) : actions_(actions), reporter_(reporter) {}
+
+  // Returns whether the context has the kernels, once this or another thread has tried to load
+  // them.
+  bool LoadOnce(ContextId context, CUstream stream);
+
+  template <typename Request>
+  absl::Status Run(const Request& request, ContextId context, CUstream stream) {
+    if (!LoadOnce(context, stream)) return absl::UnavailableError("cuvet's kernels are not loaded");
+    return actions_.Run(request, stream);
+  }
+
+ private:
+  struct Loading {
+    std::mutex mutex;
+    std::optional<bool> has_succeeded;
+  };
+
+  bool LoadOrWait(ContextId context, CUstream stream);
+  Loading& LoadingOf(ContextId context);
+
+  Actions& actions_;
+  Reporter& reporter_;
+  ThreadCache<bool, 16> is_loaded_;
+  std::atomic<bool> has_failed_ = false;
+  std::mutex mutex_;
+  absl::node_hash_map<ContextId, Loading> loadings_;
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_CHECKS_REPAIR_FALLBACK_KERNELS_H_

@@ -1,0 +1,29 @@
+// Finds the prefetches that are to be skipped.
+#include "core/checks/repair/repair_check.h"
+
+namespace cuvet {
+namespace {
+
+// Other advice works on any device, so only CUDA's refusal could show it to be unsupported.
+bool NeedsConcurrentAccess(const Prefetch& prefetch) {
+  if (!prefetch.location) return false;
+  if (!prefetch.advice) return true;
+  return prefetch.location->type == CU_MEM_LOCATION_TYPE_DEVICE &&
+         (prefetch.advice == CU_MEM_ADVISE_SET_PREFERRED_LOCATION ||
+          prefetch.advice == CU_MEM_ADVISE_SET_ACCESSED_BY ||
+          prefetch.advice == CU_MEM_ADVISE_UNSET_ACCESSED_BY);
+}
+
+}  // namespace
+
+void RepairCheck::PutRepairableFirst(const Prefetch& prefetch, const Call& call,
+                                     Findings& findings) const {
+  if (prefetch.bytes == 0 || !NeedsConcurrentAccess(prefetch)) return;
+  // Support is judged last, so if its finding is the first, nothing else is wrong.
+  Findings if_refused = dry_run_(prefetch, AsIfRefused(call));
+  if (!if_refused.empty() && if_refused.front().rule == Rule::kPrefetchUnsupported) {
+    findings = std::move(if_refused);
+  }
+}
+
+}  // namespace cuvet

@@ -1,0 +1,36 @@
+// What the repairs of all families share.
+#ifndef CUVET_CORE_CHECKS_REPAIR_REMEDY_H_
+#define CUVET_CORE_CHECKS_REPAIR_REMEDY_H_
+
+#include "absl/status/statusor.h"
+#include "core/operations/call.h"
+#include "core/operations/operations.h"
+
+namespace cuvet {
+
+// What is to become of a call, now that its repair has been tried.
+enum class Remedy : uint8_t {
+  kNone,          // There is none: go on as without repair.
+  kCarriedOut,    // The work is enqueued, or was not needed: answer with success.
+  kCleared,       // The call will work as it is: forward it.
+  kLeftToDriver,  // Forward the runtime call, and repair the driver calls that it makes.
+  kDefaultKind,   // The same, with cudaMemcpyDefault as its kind.
+};
+
+// An error is a repair that was tried and failed, and counts as kNone, except that a call which is
+// expected to kill its context is then blocked.
+using Attempt = absl::StatusOr<Remedy>;
+
+inline Attempt CarriedOutIf(const absl::Status& status) {
+  return status.ok() ? Attempt(Remedy::kCarriedOut) : Attempt(status);
+}
+
+// Makes the rules judge what they otherwise leave to CUDA, for a call that CUDA will not see.
+inline Call AsIfRefused(Call call) {
+  call.status = CUDA_ERROR_INVALID_VALUE;
+  return call;
+}
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_CHECKS_REPAIR_REMEDY_H_

@@ -1,0 +1,59 @@
+// Rules that apply to calls of every family.
+#include "absl/strings/str_cat.h"
+#include "core/base/text.h"
+#include "core/checks/rules/rules.h"
+
+namespace cuvet {
+namespace {
+
+MaybeFinding CheckNotDestroyed(HandleKind kind, const void* value, const State& state) {
+  const Handle handle = state.handles(kind).Find(reinterpret_cast<Address>(value));
+  if (!handle.destroyed) return std::nullopt;
+  const std::string_view noun = kind == HandleKind::kStream ? "stream" : "event";
+  return Finding{
+      .rule = kind == HandleKind::kStream ? Rule::kDestroyedStream : Rule::kDestroyedEvent,
+      .message = absl::StrCat("uses ", noun, " ", Hex(handle.value), ", which was destroyed"),
+      .detail = "the driver does not check handles, and may crash",
+      .hint = handle.destroyed->with_context
+                  ? absl::StrCat("a device reset or a context's destruction destroys every ", noun)
+                  : "",
+      .related = {
+          {absl::StrCat("the ", noun, " was created"), state.traces().Find(handle.created_at)},
+          {"and destroyed", state.traces().Find(handle.destroyed->at)}}};
+}
+
+}  // namespace
+
+void CheckHandles(const Operation& operation, const Call& call, const State& state, Findings& all) {
+  if (operation.null_argument != nullptr) {
+    all.push_back({.rule = Rule::kNullPointer,
+                   .message = absl::StrCat("was given a null pointer as ", operation.null_argument),
+                   .hint = "it takes the address of a variable; is an & missing?"});
+  }
+  if (!call.has_destroyed_handle) return;
+  Append(CheckNotDestroyed(HandleKind::kStream, operation.stream.value_or(nullptr), state), all);
+  for (const CUevent event : operation.events) {
+    Append(CheckNotDestroyed(HandleKind::kEvent, event, state), all);
+  }
+}
+
+void AddItemFindings(Findings of_item, size_t index, size_t count, Findings& all) {
+  for (Finding& finding : of_item) {
+    if (std::ranges::count(all, finding.rule, &Finding::rule) != 0) continue;
+    absl::StrAppend(&finding.message, ", at index ", index, " of a batch of ", count);
+    all.push_back(std::move(finding));
+  }
+}
+
+Finding DescribeFailure(const Call& call, const State& state) {
+  Finding finding{.rule = Rule::kApiError,
+                  .message = absl::StrCat("failed with ", state.driver().StatusName(call.status)),
+                  .severity = Severity::kNote};
+  if (!call.driver_log.empty()) finding.detail = absl::StrCat("the driver says: ", call.driver_log);
+  if (call.status == CUDA_ERROR_INVALID_CONTEXT && call.context.id == ContextId::kNone) {
+    finding.hint = "this thread has no current context";
+  }
+  return finding;
+}
+
+}  // namespace cuvet

@@ -1,0 +1,21 @@
+#include "core/checks/rules/launch.h"
+
+#include "core/checks/common/defects/known_defects.h"
+#include "core/checks/common/launch_details.h"
+
+namespace cuvet {
+
+[[gnu::hot]] void Check(const Launch& launch, const Call& call, const State& state, Findings& all) {
+  const size_t first = all.size();
+  if (call.failed()) {
+    CheckLimits(launch, call, state, all);
+  } else {
+    if (const KnownDefect* defect = DefectIn(*call.kernel)) [[unlikely]] {
+      Append(defect->check(launch, *call.kernel), all);
+    }
+    CheckArguments(launch, call, state, all);
+  }
+  for (size_t i = first; i < all.size(); ++i) NameKernel(all[i], *call.kernel);
+}
+
+}  // namespace cuvet

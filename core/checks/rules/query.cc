@@ -1,0 +1,32 @@
+// Questions about a pointer.
+#include "core/checks/common/pointer.h"
+#include "core/checks/rules/rules.h"
+
+namespace cuvet {
+namespace {
+
+// With more memory than this, too many 32-bit numbers are the low half of some address.
+constexpr size_t kSparseBytes = 256 << 20;
+
+size_t LiveBytes(const State& state) {
+  size_t bytes = 0;
+  state.memory().table().ForEach([&](const Allocation& allocation) { bytes += allocation.size; });
+  return bytes;
+}
+
+}  // namespace
+
+MaybeFinding Check(const PointerQuery& query, const Call& call, const State& state) {
+  if (query.is_symbol) return CheckSymbol(query.address, call, state);
+  // Asking about any other pointer is how libraries find out what it is.
+  const bool is_narrow = query.address <= UINT32_MAX || ~query.address <= INT32_MAX;
+  if (!is_narrow || query.address < kLowestAddress) return std::nullopt;
+  MaybeFinding found = CheckTruncation(Pointer("the pointer", query.address, state), state);
+  if (!found) return std::nullopt;
+  const Subject& origin = found->subjects.front();
+  if (origin.address == origin.allocation.base) return found;
+  found->severity = Severity::kWarning;
+  return LiveBytes(state) <= kSparseBytes ? found : std::nullopt;
+}
+
+}  // namespace cuvet

@@ -1,0 +1,22 @@
+# What a CUDA call asks for, as plain structs.
+
+cc_library(
+    name = "operations",
+    srcs = ["span.cc"],
+    hdrs = glob(["*.h"]),
+    visibility = ["//:product"],
+    deps = [
+        "//core/base:processor",
+        "@cuda//:headers",
+    ],
+)
+
+cc_test(
+    name = "span_test",
+    size = "small",
+    srcs = ["span_test.cc"],
+    deps = [
+        ":operations",
+        "@conda//:gtest_main",
+    ],
+)

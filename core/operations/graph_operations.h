@@ -1,0 +1,74 @@
+// What the calls that build, change and instantiate graphs ask for.
+#ifndef CUVET_CORE_OPERATIONS_GRAPH_OPERATIONS_H_
+#define CUVET_CORE_OPERATIONS_GRAPH_OPERATIONS_H_
+
+#include <variant>
+
+#include "core/operations/operations.h"
+
+namespace cuvet {
+
+struct ChildGraph {
+  CUgraph graph = nullptr;
+};
+
+struct Conditional {
+  CUgraph* const* bodies = nullptr;  // Where CUDA stores the address of their array.
+  size_t count = 0;
+};
+
+// What a node does, as the operation that would do the same on a stream.
+using NodeWork = std::variant<std::monostate, Launch, Copy, Batch<Copy>, Fill, Allocate, Free,
+                              ChildGraph, Conditional>;
+
+// Adds a node to `graph`, or else changes `node`: in `executable`, or else in its own graph.
+struct SetNode : Operation {
+  CUgraph graph = nullptr;
+  const CUgraphNode* result = nullptr;
+  CUgraphExec executable = nullptr;
+  CUgraphNode node = nullptr;
+  NodeWork work;
+};
+
+struct SetNodeAttribute : Operation {
+  CUgraphNode node = nullptr;
+  bool makes_device_updatable = false;
+};
+
+struct EnableNode : Operation {
+  CUgraphExec executable = nullptr;
+  CUgraphNode node = nullptr;
+  bool enable = true;
+};
+
+struct DestroyNode : Operation {
+  CUgraphNode node = nullptr;
+};
+
+struct CreateGraph : Operation {
+  const CUgraph* result = nullptr;
+  CUgraph original = nullptr;  // Of a clone.
+};
+
+struct DestroyGraph : Operation {
+  CUgraph graph = nullptr;
+};
+
+struct InstantiateGraph : Operation {
+  const CUgraphExec* result = nullptr;
+  CUgraph graph = nullptr;
+  bool frees_on_launch = false;
+};
+
+struct UpdateExecutable : Operation {
+  CUgraphExec executable = nullptr;
+  CUgraph graph = nullptr;
+};
+
+struct DestroyExecutable : Operation {
+  CUgraphExec executable = nullptr;
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_OPERATIONS_GRAPH_OPERATIONS_H_

@@ -1,0 +1,290 @@
+// What a CUDA call asks for, free of the API and ABI through which it came.
+#ifndef CUVET_CORE_OPERATIONS_OPERATIONS_H_
+#define CUVET_CORE_OPERATIONS_OPERATIONS_H_
+
+#include <cuda.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <type_traits>
+#include <vector>
+
+#include "core/base/processor.h"
+#include "core/operations/ids.h"
+
+namespace cuvet {
+
+// A call of which only the result is watched, and the base of all others.
+struct Operation {
+  // Absent if the call is not ordered on a stream. Null is the default stream.
+  std::optional<CUstream> stream;
+  CUevent events[2] = {};
+  // The name of an out-pointer or descriptor that must not be null, and is.
+  const char* null_argument = nullptr;
+  // Whether programs make this call to find something out, so that failure is an answer.
+  bool is_probe = false;
+};
+
+template <typename Item>
+struct Batch : Operation {
+  std::vector<Item> items;
+};
+
+// One side of a copy, or the target of a fill.
+struct Operand {
+  enum class Form : uint8_t { kPointer, kArray, kSymbol };
+  // What the call claims the memory is.
+  enum class Label : uint8_t { kEither, kHost, kDevice };
+
+  Address address = 0;  // For an array its handle, for a symbol its host-side stand-in.
+  Form form = Form::kPointer;
+  Label label = Label::kEither;
+  bool pitch_in_elements = false;
+  // Whether a descriptor has no valid type for it, and not exactly one address either.
+  bool is_ambiguous = false;
+  size_t pitch = 0;
+  size_t slice_rows = 0;  // The rows from one slice to the next.
+  size_t x = 0;
+  size_t y = 0;
+  size_t z = 0;
+  // Where a peer copy says that the memory is: the runtime by device, the driver by context.
+  std::optional<int> device;
+  CUcontext context = nullptr;
+};
+
+struct Extent {
+  size_t width = 0;
+  size_t rows = 1;
+  size_t slices = 1;
+
+  bool empty() const { return width == 0 || rows == 0 || slices == 0; }
+};
+
+struct Copy : Operation {
+  Operand dst;
+  Operand src;
+  Extent extent;
+  bool has_pitch = false;
+  // Whether the width and an array's x count its elements instead of bytes.
+  bool in_elements = false;
+  bool is_async = false;
+  // By its source access order, it has read the source when the call returns.
+  bool reads_source_during_call = false;
+  // A cudaMemcpyKind or CUmemorytype that is outside its enum.
+  std::optional<int> invalid_kind;
+
+  bool WaitsForItsStream() const {
+    return !is_async && dst.label == Operand::Label::kHost &&
+           src.label == Operand::Label::kDevice && !extent.empty();
+  }
+};
+
+struct Fill : Operation {
+  Operand dst;
+  Extent extent;  // The width counts elements.
+  size_t element_bytes = 1;
+  bool has_pitch = false;
+  bool is_async = false;
+};
+
+// A prefetch, or any other call on a range of managed memory.
+struct Prefetch : Operation {
+  // A CUmemLocation as the program passed it, which may be outside the enum.
+  struct Location {
+    int type = 0;
+    int id = 0;
+  };
+
+  Address address = 0;
+  size_t bytes = 0;
+  std::optional<Location> location;
+  std::optional<int> advice;
+  uint64_t flags = 0;
+};
+
+struct Dim {
+  unsigned x = 1;
+  unsigned y = 1;
+  unsigned z = 1;
+
+  friend bool operator==(const Dim&, const Dim&) = default;
+};
+
+struct Launch : Operation {
+  CUfunction function = nullptr;  // Or a CUkernel. Only the driver's launches have one.
+  Dim grid;
+  Dim block;
+  std::optional<Dim> cluster;
+  size_t shared_bytes = 0;
+  // The arguments are either pointed to one by one, or packed.
+  void* const* arguments = nullptr;
+  const char* packed_arguments = nullptr;
+  size_t packed_bytes = 0;
+  bool is_device_updatable = false;  // As a graph's node.
+  bool records_event = false;
+  bool may_overlap_previous = false;  // By programmatic dependent launch.
+};
+
+struct LaunchGraph : Operation {
+  CUgraphExec executable = nullptr;
+};
+
+// Any way in which an address range becomes CUDA's.
+struct Allocate : Operation {
+  MemoryKind kind = MemoryKind::kDevice;
+  size_t bytes = 0;  // Of one row, if pitched. Zero if only the driver knows.
+  size_t rows = 1;
+  size_t slice_rows = 0;         // Only cudaMalloc3D says how many rows make a slice.
+  Address address = 0;           // If the program chooses it...
+  const void* result = nullptr;  // ...or else where CUDA stores it.
+  const size_t* pitch = nullptr;
+  size_t element_bytes = 0;  // Of the driver's pitched call.
+  bool is_device_mapped = false;
+  CUmemGenericAllocationHandle physical = 0;
+};
+
+struct Free : Operation {
+  enum class Way : uint8_t { kFree, kFreeAsync, kFreeHost, kUnregister, kUnmap, kCloseIpc };
+
+  Way way = Way::kFree;
+  Address address = 0;
+  size_t bytes = 0;  // Only an unmap has a size.
+};
+
+// cuMemAddressReserve: addresses that have no memory until it is mapped.
+struct ReserveAddresses : Operation {
+  const CUdeviceptr* result = nullptr;
+  size_t bytes = 0;
+  Address wanted = 0;  // Zero for any.
+};
+
+struct FreeAddresses : Operation {
+  Address start = 0;
+};
+
+// cuMemCreate: memory that has no address until it is mapped.
+struct CreatePhysical : Operation {
+  const CUmemGenericAllocationHandle* result = nullptr;
+  size_t bytes = 0;
+  int device = kOnHost;
+};
+
+struct ReleasePhysical : Operation {
+  CUmemGenericAllocationHandle handle = 0;
+};
+
+struct PointerQuery : Operation {
+  Address address = 0;
+  bool is_symbol = false;
+  // Whether the answer lets the program use pinned memory as device memory.
+  bool maps_to_device = false;
+  std::optional<bool> sets_sync_memops;  // Of cuPointerSetAttribute.
+};
+
+enum class HandleKind : uint8_t { kStream, kEvent, kArray };
+
+struct ArrayShape {
+  size_t element_bytes = 0;  // Zero for planar and compressed formats, and for borrowed arrays.
+  Extent extent;             // The width counts elements.
+
+  size_t row_bytes() const { return element_bytes * extent.width; }
+  size_t bytes() const { return row_bytes() * extent.rows * extent.slices; }
+};
+
+struct CreateHandle : Operation {
+  HandleKind kind = HandleKind::kStream;
+  const void* result = nullptr;
+  ArrayShape shape;
+  CUgreenCtx green = nullptr;    // Of a stream that is not to belong to the current context.
+  bool is_non_blocking = false;  // Of a stream.
+  bool is_shared = false;        // Of an event, with other processes.
+};
+
+struct DestroyHandle : Operation {
+  HandleKind kind = HandleKind::kStream;
+  Address handle = 0;
+};
+
+// Success proves that the work before its event, or else the stream's, or else the context's, has
+// finished.
+struct Wait : Operation {
+  CUcontext context = nullptr;  // Null is the current one.
+  bool is_query = false;
+};
+
+struct RecordEvent : Operation {
+  bool is_external = false;  // If captured, it becomes a node instead of an edge.
+};
+
+// A stream's wait for an event.
+struct AwaitEvent : Operation {
+  bool is_external = false;
+};
+
+// Any other way in which work may wait for something, or tell of its progress.
+struct Signal : Operation {
+  enum class Kind : uint8_t { kUnknown, kWritesValue, kAwaitsValue, kInGraph };
+
+  Kind kind = Kind::kUnknown;
+  Address address = 0;
+  uint64_t value = 0;
+};
+
+struct Capture : Operation {
+  bool begins = false;
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  CUgraph recaptured = nullptr;  // A graph whose nodes the capture sets anew.
+};
+
+struct CreateContext : Operation {
+  const CUcontext* result = nullptr;
+  int device = 0;
+};
+
+// Starts a device's primary context, or takes a further reference to it.
+struct RetainContext : Operation {
+  const CUcontext* result = nullptr;
+};
+
+// Takes a further reference to the current context, which cuCtxDetach gives back.
+struct AttachContext : Operation {};
+
+struct CreateGreenContext : Operation {
+  const CUgreenCtx* result = nullptr;
+  int device = 0;
+};
+
+// Gives a green context a handle by which it can be made current.
+struct ConvertGreenContext : Operation {
+  const CUcontext* result = nullptr;
+  CUgreenCtx green = nullptr;
+};
+
+// Destroys or detaches a context, or resets or releases a device's primary one. Destroying a green
+// context releases its primary one too.
+struct EndContext : Operation {
+  CUcontext context = nullptr;
+  std::optional<int> primary_of;
+  CUgreenCtx green = nullptr;
+  bool only_if_unused = false;  // Of a primary context.
+  bool detaches = false;
+};
+
+struct PeerAccess : Operation {
+  CUcontext peer = nullptr;
+  bool enable = false;
+  unsigned flags = 0;
+};
+
+struct UnloadCode : Operation {};
+
+template <typename Op, typename... Others>
+inline constexpr bool kIsOneOf = (std::is_same_v<Op, Others> || ...);
+
+template <typename Op>
+inline constexpr bool kIsLaunch = kIsOneOf<Op, Launch, LaunchGraph>;
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_OPERATIONS_OPERATIONS_H_

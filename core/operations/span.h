@@ -1,0 +1,37 @@
+#ifndef CUVET_CORE_OPERATIONS_SPAN_H_
+#define CUVET_CORE_OPERATIONS_SPAN_H_
+
+#include <optional>
+
+#include "core/operations/operations.h"
+
+namespace cuvet {
+
+// The bytes that one side of a copy or fill touches: slices of rows.
+struct Span {
+  // Empty if the arithmetic overflows. `extent` must not be empty. As in the driver, a pitch or
+  // slice height of zero means tightly packed.
+  static std::optional<Span> Of(const Operand& operand, const Extent& extent);
+
+  size_t bytes() const { return end - begin; }
+  bool has_rows() const { return extent.rows > 1 || extent.slices > 1; }
+  // Whether its rows are apart and ascending, as the rest of this file assumes.
+  bool IsOrdered() const {
+    return (!has_rows() || extent.width <= pitch) &&
+           (extent.slices == 1 || extent.rows * pitch <= slice_pitch);
+  }
+
+  Address begin = 0;
+  Address end = 0;
+  Extent extent;
+  size_t pitch = 0;
+  size_t slice_pitch = 0;
+};
+
+// Whether a byte is in both spans, which have the same extent. Spans of different pitches that
+// interleave for millions of rows are taken to be apart.
+bool ShareAByte(const Span& a, const Span& b);
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_OPERATIONS_SPAN_H_

@@ -1,0 +1,62 @@
+#include "core/operations/span.h"
+
+#include <bitset>
+#include <random>
+
+#include "gtest/gtest.h"
+
+namespace cuvet {
+namespace {
+
+using Bytes = std::bitset<1024>;
+
+Bytes Touched(const Operand& at, const Extent& extent) {
+  Bytes bytes;
+  for (size_t z = at.z; z < at.z + extent.slices; ++z) {
+    for (size_t y = at.y; y < at.y + extent.rows; ++y) {
+      for (size_t x = at.x; x < at.x + extent.width; ++x) {
+        bytes.set(at.address + (z * at.slice_rows + y) * at.pitch + x);
+      }
+    }
+  }
+  return bytes;
+}
+
+TEST(Span, AgreesWithMarkingEachByte) {
+  std::mt19937 random(1);
+  int interleaved = 0;
+  for (int trial = 0; trial < 20000; ++trial) {
+    const Extent extent = {1 + random() % 5, 1 + random() % 4, 1 + random() % 3};
+    const auto any_operand = [&] {
+      return Operand{.address = random() % 60,
+                     .pitch = extent.width + random() % 8,
+                     .slice_rows = extent.rows + random() % 4,
+                     .x = random() % 2,
+                     .y = random() % 2,
+                     .z = random() % 2};
+    };
+    const Operand a = any_operand();
+    Operand b = any_operand();
+    if (trial % 2 == 0) std::tie(b.pitch, b.slice_rows) = std::pair(a.pitch, a.slice_rows);
+    const Span span_a = *Span::Of(a, extent);
+    const Span span_b = *Span::Of(b, extent);
+    const Bytes bytes = Touched(a, extent);
+    ASSERT_EQ((bytes >> span_a.begin).count(), bytes.count());
+    ASSERT_TRUE(bytes[span_a.begin] && bytes[span_a.end - 1] && (bytes >> span_a.end).none());
+    const bool share = (bytes & Touched(b, extent)).any();
+    ASSERT_EQ(ShareAByte(span_a, span_b), share) << trial;
+    interleaved += !share && span_a.begin < span_b.end && span_b.begin < span_a.end ? 1 : 0;
+  }
+  EXPECT_GT(interleaved, 1000);
+}
+
+TEST(Span, NoticesOverflow) {
+  constexpr size_t kHuge = size_t{1} << 40;
+  EXPECT_TRUE(Span::Of({.pitch = SIZE_MAX}, {4, 1}));
+  EXPECT_FALSE(Span::Of({.pitch = kHuge}, {4, kHuge}));
+  EXPECT_FALSE(Span::Of({.pitch = kHuge, .slice_rows = kHuge}, {4, 1, 2}));
+  EXPECT_FALSE(Span::Of({.address = SIZE_MAX - 2}, {4}));
+}
+
+}  // namespace
+}  // namespace cuvet

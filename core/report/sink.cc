@@ -1,0 +1,117 @@
+#include "core/report/sink.h"
+
+#include <csignal>
+#include <cstdlib>
+
+namespace cuvet {
+namespace {
+
+using Reported = Call::Reported;
+
+// Whether a note about the call's failure would only repeat what has been said or silenced. Work
+// for an invalid capture fails because of that capture, which has its own finding.
+bool IsExplained(const Call& whole) {
+  return whole.reported != Reported::kNothing || whole.silenced_rules != 0 ||
+         whole.is_capture_invalid;
+}
+
+}  // namespace
+
+Sink::Sink(const Options& options, TraceDepot& traces, Host& host, Log& log,
+           std::function<void()> on_first_error)
+    : options_(options),
+      traces_(traces),
+      reporter_(options, traces, host, log),
+      failure_notes_(host, std::bind_front(&Reporter::Deposit, &reporter_)),
+      on_first_error_(std::move(on_first_error)) {}
+
+std::optional<Sink::Picked> Sink::Pick(Findings& findings, Call& call) {
+  Call& whole = call.outermost();
+  std::optional<Trace> own_trace;
+  while (!findings.empty()) {
+    Finding finding = std::move(findings.front());
+    findings.erase(findings.begin());
+    // A warning about one argument must not hide the error for which the call then fails.
+    const Reported level =
+        finding.severity == Severity::kError ? Reported::kError : Reported::kWarningOrNote;
+    if (level <= whole.reported || (level != Reported::kError && whole.is_capture_invalid) ||
+        (whole.silenced_rules & BitOf(finding.rule)) != 0) {
+      continue;
+    }
+    if (reporter_.IsEnabled(finding.rule)) {
+      if (!finding.trace && !own_trace) own_trace = traces_.Capture(call.api, call.origin);
+      Trace trace = finding.trace ? *finding.trace : own_trace.value_or(Trace());
+      if (reporter_.Wants(finding, trace)) {
+        whole.reported = level;
+        return Picked{std::move(finding), std::move(trace)};
+      }
+    }
+    whole.silenced_rules |= BitOf(finding.rule);
+  }
+  return std::nullopt;
+}
+
+Fate Sink::FateOf(const Finding& finding, bool can_block) const {
+  const bool is_harmful = finding.severity == Severity::kError || finding.is_fatal;
+  return can_block && is_harmful && options_.on_error == OnError::kBlock ? Fate::kBlocked
+                                                                         : Fate::kForwarded;
+}
+
+Answer Sink::Publish(const Picked& picked, Call& call, Fate fate) {
+  const bool is_error = picked.finding.severity == Severity::kError;
+  const bool stops = is_error && fate != Fate::kRepaired;
+  if (stops && options_.on_error == OnError::kAbort) ReportHeldNotes();
+  reporter_.Report(picked.finding, picked.trace, fate);
+  if (is_error && !has_error_.exchange(true)) on_first_error_();
+  if (stops && options_.on_error == OnError::kAbort) std::abort();
+  if (stops && options_.on_error == OnError::kTrap) std::raise(SIGTRAP);
+  if (fate != Fate::kBlocked) return std::nullopt;
+  Call& whole = call.outermost();
+  whole.blocked_with =
+      call.has_destroyed_handle ? CUDA_ERROR_INVALID_HANDLE : CUDA_ERROR_INVALID_VALUE;
+  // A runtime call goes on to be blocked at the driver, so that the runtime's last error is set.
+  return call.level == Level::kDriver ? Answer(whole.blocked_with) : std::nullopt;
+}
+
+Answer Sink::Report(Findings findings, Call& call, bool can_block) {
+  const std::optional<Picked> picked = Pick(findings, call);
+  return picked ? Publish(*picked, call, FateOf(picked->finding, can_block)) : std::nullopt;
+}
+
+void Sink::Report(const Finding& finding) {
+  Call unrelated;
+  Report({finding}, unrelated);
+}
+
+void Sink::ReportFailure(Finding note, Call& call) {
+  if (!reporter_.IsEnabled(note.rule) || call.outermost().silenced_rules != 0) return;
+  const Trace trace = traces_.Capture(call.api, call.origin);
+  if (MaybeFinding shown = failure_notes_.ShowOrHold(std::move(note), trace))
+    Report({*shown}, call);
+}
+
+void Sink::ReportOutOfMemory(Call& call, size_t bytes, uint64_t allocations_so_far,
+                             absl::FunctionRef<Finding()> describe) {
+  Call& whole = call.outermost();
+  if (!reporter_.IsEnabled(Rule::kOutOfMemory) || IsExplained(whole)) return;
+  const Trace trace = traces_.Capture(call.api, call.origin);
+  if (MaybeFinding note =
+          failure_notes_.OnOutOfMemory(trace, bytes, allocations_so_far, describe)) {
+    Report({*note}, call);
+  }
+  // The runtime's failure will only repeat the driver's.
+  whole.reported = Reported::kWarningOrNote;
+}
+
+void Sink::ReportHeldNotes() {
+  for (const Finding& note : failure_notes_.TakeHeld()) Report(note);
+  reporter_.WithdrawDeposits();
+}
+
+int Sink::Finish(int exit_status) {
+  if (exit_status != 0 || has_error_) ReportHeldNotes();
+  const bool has_errors = reporter_.Finish().errors != 0;
+  return exit_status == 0 && has_errors ? options_.error_exitcode : exit_status;
+}
+
+}  // namespace cuvet

@@ -1,0 +1,52 @@
+#ifndef CUVET_CORE_STATE_GRAPH_EXECUTABLE_GRAPH_H_
+#define CUVET_CORE_STATE_GRAPH_EXECUTABLE_GRAPH_H_
+
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "core/state/graph/graph_contents.h"
+
+namespace cuvet {
+
+// A graph as it was instantiated, with every node in the driver's order.
+struct GraphLayout {
+  struct Step {
+    CUgraphNode origin = nullptr;
+    GraphContents::Item item;  // Its node is null if that does nothing that cuvet follows.
+    std::vector<GraphLayout> subgraphs;
+    bool is_enabled = true;
+  };
+
+  std::vector<Step> steps;
+  size_t topology = 0;  // A hash of the edges, by the positions of their nodes.
+};
+
+// The nodes of an executable graph, which the handles of its first graph go on naming.
+class ExecutableGraph {
+ public:
+  explicit ExecutableGraph(GraphLayout layout);
+  ExecutableGraph(const ExecutableGraph&) = delete;
+
+  void Update(GraphLayout layout);
+  void UpdateChild(CUgraphNode node, GraphLayout layout);
+  void Set(CUgraphNode node, SharedNode parameters);
+  void Enable(CUgraphNode node, bool enable);
+
+  // The enabled nodes. Only the memory nodes while it is not known which node a call changed.
+  std::vector<GraphContents::Item> Items() const;
+
+ private:
+  void Name(GraphLayout& layout);
+  GraphLayout::Step* FindStep(CUgraphNode node);
+  void Replace(GraphLayout& old, GraphLayout fresh);
+
+  GraphLayout layout_;
+  absl::flat_hash_map<CUgraphNode, GraphLayout::Step*> steps_;
+  bool has_disabled_ = false;
+  bool has_lost_parameters_ = false;  // Until the next whole update.
+  bool has_lost_enabling_ = false;    // For good, since an update leaves that as it is.
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_STATE_GRAPH_EXECUTABLE_GRAPH_H_

@@ -1,0 +1,104 @@
+#include "core/state/graph/graph_node.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/operations/span.h"
+#include "core/state/launch/pointer_arguments.h"
+
+namespace cuvet {
+namespace {
+
+// Passes over an address that is no memory of CUDA's: it may be the host's, or yet to be mapped.
+bool AddUse(MemoryUse use, const AddressSpace& memory, GraphNode& node) {
+  use.watch = memory.WatchOrReservation(use.address);
+  if (use.watch == nullptr) return false;
+  node.uses.push_back(std::move(use));
+  return true;
+}
+
+void AddRange(const Operand& operand, const Extent& extent, MemoryUse::Way way,
+              const AddressSpace& memory, GraphNode& node) {
+  if (operand.form != Operand::Form::kPointer || extent.empty()) return;
+  const std::optional<Span> span = Span::Of(operand, extent);
+  if (!span) return;
+  // A range may cross many mappings, but rows may step over some.
+  const bool is_dense = span->bytes() == extent.width * extent.rows * extent.slices;
+  Address next = span->begin;
+  while (AddUse({.address = next, .way = way}, memory, node) && is_dense) {
+    next = node.uses.back().watch->allocation.end();
+    if (next >= span->end) break;
+  }
+  // What is allocated at the start later may be shorter.
+  AddUse({.address = span->end - 1, .way = way}, memory, node);
+}
+
+void AddRanges(const Copy& copy, const AddressSpace& memory, GraphNode& node) {
+  AddRange(copy.dst, copy.extent, MemoryUse::Way::kWrites, memory, node);
+  AddRange(copy.src, copy.extent, MemoryUse::Way::kReads, memory, node);
+}
+
+std::vector<char> PackArguments(const Launch& launch, const Kernel& kernel) {
+  if (kernel.parameters.empty()) return {};
+  std::vector<char> packed(kernel.parameters.back().offset + kernel.parameters.back().size);
+  if (launch.arguments == nullptr) {
+    std::copy_n(launch.packed_arguments, std::min(launch.packed_bytes, packed.size()),
+                packed.begin());
+    return packed;
+  }
+  for (size_t index = 0; index < kernel.parameters.size(); ++index) {
+    const auto [offset, size] = kernel.parameters[index];
+    if (launch.arguments[index] != nullptr && offset + size <= packed.size()) {
+      std::memcpy(packed.data() + offset, launch.arguments[index], size);
+    }
+  }
+  return packed;
+}
+
+}  // namespace
+
+Launch GraphNode::KernelCall::launch() const {
+  Launch launch = shape;
+  launch.arguments = nullptr;
+  launch.packed_arguments = arguments.data();
+  launch.packed_bytes = arguments.size();
+  return launch;
+}
+
+GraphNode GraphNode::Of(const Launch& launch, const Kernel& kernel, const AddressSpace& memory) {
+  GraphNode node{KernelCall{kernel.shared_from_this(), launch, PackArguments(launch, kernel)}};
+  const auto find = [&](Address address) { return memory.FindLiveOrReserved(address); };
+  for (const ArgumentWord& word : PointerArguments(launch, kernel, find)) {
+    AddUse({.address = word.ReadFrom(launch), .word = word}, memory, node);
+  }
+  return node;
+}
+
+GraphNode GraphNode::Of(const Copy& copy, const AddressSpace& memory) {
+  GraphNode node{copy};
+  AddRanges(copy, memory, node);
+  return node;
+}
+
+GraphNode GraphNode::Of(const Batch<Copy>& batch, const AddressSpace& memory) {
+  GraphNode node{batch};
+  for (const Copy& copy : batch.items) AddRanges(copy, memory, node);
+  return node;
+}
+
+GraphNode GraphNode::Of(const Fill& fill, const AddressSpace& memory) {
+  GraphNode node{fill};
+  Extent extent = fill.extent;
+  extent.width *= fill.element_bytes;
+  AddRange(fill.dst, extent, MemoryUse::Way::kWrites, memory, node);
+  return node;
+}
+
+GraphNode GraphNode::Of(Frees frees, const AddressSpace& memory) {
+  GraphNode node;
+  AddUse({.address = frees.address, .way = MemoryUse::Way::kFrees}, memory, node);
+  node.work = std::move(frees);
+  return node;
+}
+
+}  // namespace cuvet

@@ -1,0 +1,57 @@
+#ifndef CUVET_CORE_STATE_GRAPH_GRAPH_NODE_H_
+#define CUVET_CORE_STATE_GRAPH_GRAPH_NODE_H_
+
+#include <memory>
+#include <variant>
+#include <vector>
+
+#include "core/state/launch/kernel.h"
+#include "core/state/memory/address_space.h"
+
+namespace cuvet {
+
+// An address that a node needs, and the memory that was there when the node was set.
+struct MemoryUse {
+  enum class Way : uint8_t { kReads, kWrites, kFrees, kArgument };
+
+  Address address = 0;
+  Watch watch;
+  Way way = Way::kArgument;
+  ArgumentWord word;
+};
+
+// The parameters of a node. They never change, so graphs and their executables share them.
+struct GraphNode {
+  struct KernelCall {
+    // The launch, with its arguments packed. It lasts as long as this.
+    Launch launch() const;
+
+    SharedKernel kernel;
+    Launch shape;
+    std::vector<char> arguments;
+  };
+  struct Allocates {
+    GraphMemory::Reservation memory;
+  };
+  struct Frees {
+    Address address = 0;
+    GraphMemory::Reservation memory;  // Null if it has outlived its graph.
+  };
+
+  static GraphNode Of(const Launch& launch, const Kernel& kernel, const AddressSpace& memory);
+  static GraphNode Of(const Copy& copy, const AddressSpace& memory);
+  static GraphNode Of(const Batch<Copy>& batch, const AddressSpace& memory);
+  static GraphNode Of(const Fill& fill, const AddressSpace& memory);
+  static GraphNode Of(Frees frees, const AddressSpace& memory);
+
+  std::variant<std::monostate, KernelCall, Copy, Batch<Copy>, Fill, Allocates, Frees> work;
+  std::vector<MemoryUse> uses;
+  TraceId set_at = TraceId::kNone;
+  bool was_captured = false;
+};
+
+using SharedNode = std::shared_ptr<const GraphNode>;
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_STATE_GRAPH_GRAPH_NODE_H_

@@ -1,0 +1,94 @@
+#ifndef CUVET_CORE_STATE_LAUNCH_KERNEL_H_
+#define CUVET_CORE_STATE_LAUNCH_KERNEL_H_
+
+#include <atomic>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "core/operations/operations.h"
+#include "core/state/driver.h"
+
+namespace cuvet {
+
+// Eight bytes of a kernel's arguments that may hold an address, or a scalar that cannot.
+struct ArgumentWord {
+  enum class Role : uint8_t {
+    kPointer,        // The mangled name says so.
+    kUntyped,        // A whole argument of a kernel whose name has no types.
+    kInSmallStruct,  // Such as an array descriptor, which leaves no room for stale bytes.
+    kOther,          // An integer, or part of a larger struct.
+  };
+
+  uint16_t parameter = 0;
+  uint16_t offset = 0;         // In the parameter.
+  uint16_t packed_offset = 0;  // In all the arguments.
+  Role role = Role::kOther;
+  uint8_t alignment = 1;  // That a pointer's type needs. Of a scalar, its size.
+
+  // Zero if the launch does not supply this word.
+  Address ReadFrom(const Launch& launch, size_t bytes = sizeof(Address)) const {
+    Address value = 0;
+    if (launch.arguments != nullptr) {
+      const auto* argument = static_cast<const char*>(launch.arguments[parameter]);
+      if (argument != nullptr) std::memcpy(&value, argument + offset, bytes);
+    } else if (packed_offset + bytes <= launch.packed_bytes) {
+      std::memcpy(&value, launch.packed_arguments + packed_offset, bytes);
+    }
+    return value;
+  }
+
+  // A copy of constant size needs no call.
+  uint64_t ReadScalarFrom(const Launch& launch) const {
+    return alignment == 4   ? ReadFrom(launch, 4)
+           : alignment == 8 ? ReadFrom(launch, 8)
+           : alignment == 2 ? ReadFrom(launch, 2)
+                            : ReadFrom(launch, 1);
+  }
+};
+
+// Never reused. Zero is a kernel of which nothing is known.
+enum class KernelId : uint32_t { kNone };
+
+// Whoever keeps one beyond the call that launched it must share in owning it.
+struct alignas(kCacheLineBytes) Kernel : std::enable_shared_from_this<Kernel> {
+  static constexpr size_t kMaxWords = 32;
+  static constexpr size_t kMaxScalars = 12;
+  static constexpr size_t kSmallStructBytes = 64;
+  static constexpr int kNoDefect = -1;
+  static constexpr int kNotLookedUp = -2;
+
+  explicit Kernel(const KernelDescription& description, KernelId id = KernelId::kNone);
+
+  // "argument 2 (float4*)", or "argument 1 (Params) at byte 8".
+  std::string Describe(const ArgumentWord& word) const;
+
+  bool PointsToConst(const ArgumentWord& word) const;
+
+  // Up to eight bytes of an argument, or zero if the launch does not supply them.
+  uint64_t Read(const Launch& launch, size_t parameter, size_t offset, size_t bytes) const;
+
+  // The values of the launch's integer arguments.
+  std::vector<uint64_t> IntegersOf(const Launch& launch) const;
+
+  const KernelId id;
+  // Caches its place in the table of known defects.
+  mutable std::atomic<int> defect = kNotLookedUp;
+  // The first arguments that are too short, or of the wrong type, to be words.
+  absl::InlinedVector<ArgumentWord, 4> scalars;
+  // In the order of their roles. They lie in the kernel, to spare a launch a cache miss.
+  absl::InlinedVector<ArgumentWord, kMaxWords> words;
+  std::string symbol;
+  std::string name;  // Demangled, without parameters. Empty if the driver cannot say.
+  std::vector<KernelDescription::Parameter> parameters;
+  std::vector<std::string> types;  // One for each parameter, or none.
+};
+
+using SharedKernel = std::shared_ptr<const Kernel>;
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_STATE_LAUNCH_KERNEL_H_

@@ -1,0 +1,34 @@
+#ifndef CUVET_CORE_STATE_LAUNCH_KERNEL_LAUNCH_H_
+#define CUVET_CORE_STATE_LAUNCH_KERNEL_LAUNCH_H_
+
+#include <vector>
+
+#include "core/stack/trace.h"
+#include "core/state/launch/kernel.h"
+
+namespace cuvet {
+
+// What is kept of a launch, or of a graph's kernel node, once the call has returned.
+struct KernelLaunch {
+  static KernelLaunch Of(const Launch& launch, const Kernel& kernel, TraceId trace) {
+    KernelLaunch kept{kernel.shared_from_this(), launch.grid, launch.block,
+                      static_cast<uint32_t>(launch.shared_bytes), trace};
+    for (const ArgumentWord& word : kernel.words) kept.words.push_back(word.ReadFrom(launch));
+    for (const ArgumentWord& scalar : kernel.scalars) {
+      kept.scalars.push_back(scalar.ReadScalarFrom(launch));
+    }
+    return kept;
+  }
+
+  SharedKernel kernel;
+  Dim grid;
+  Dim block;
+  uint32_t shared_bytes = 0;
+  TraceId trace = TraceId::kNone;
+  std::vector<Address> words;     // The values of the kernel's words...
+  std::vector<uint64_t> scalars;  // ...and of its scalars.
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_STATE_LAUNCH_KERNEL_LAUNCH_H_

@@ -1,0 +1,30 @@
+// Which of a kernel's argument words it is likely to dereference.
+//
+// That a word points into an allocation proves little: structs carry unused fields, padding and
+// unfilled arrays, which hold whatever addresses were on the stack before.
+#ifndef CUVET_CORE_STATE_LAUNCH_POINTER_ARGUMENTS_H_
+#define CUVET_CORE_STATE_LAUNCH_POINTER_ARGUMENTS_H_
+
+#include <vector>
+
+#include "core/state/launch/kernel.h"
+#include "core/state/memory/address_space.h"
+
+namespace cuvet {
+
+// How far before its allocation a pointer may stand for the sake of indices that start at 1.
+inline constexpr size_t kLargestBias = 256;
+
+// Whether `word`, which points just past `before`, may be the end of a range in it.
+bool MayBeEndPointer(const ArgumentWord& word, const Allocation& before, const Launch& launch,
+                     const Kernel& kernel);
+
+using FindAllocation = absl::FunctionRef<std::optional<Allocation>(Address)>;
+
+// The words whose memory must exist when the kernel runs, judged while that memory is live.
+std::vector<ArgumentWord> PointerArguments(const Launch& launch, const Kernel& kernel,
+                                           FindAllocation find);
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_STATE_LAUNCH_POINTER_ARGUMENTS_H_

@@ -1,0 +1,87 @@
+#ifndef CUVET_CORE_STATE_MEMORY_ALLOCATION_TABLE_H_
+#define CUVET_CORE_STATE_MEMORY_ALLOCATION_TABLE_H_
+
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "absl/container/btree_map.h"
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
+#include "core/base/read_mostly_mutex.h"
+#include "core/state/memory/allocation.h"
+#include "core/state/memory/block_index.h"
+
+namespace cuvet {
+
+// An allocation whose end is recorded for as long as anyone holds this.
+struct WatchedAllocation {
+  Allocation allocation;
+  Release release;  // Set before `is_gone`. Empty if the free was not seen.
+  std::atomic<bool> is_gone = false;
+};
+using Watch = std::shared_ptr<const WatchedAllocation>;
+
+// The live allocations that cuvet saw being made, and the most recently freed ones.
+class AllocationTable {
+ public:
+  static constexpr size_t kFreedHistory = 4096;
+
+  // Gives `allocation` an id. Whatever it overlaps is gone: another thread's free has not been
+  // recorded yet, or went round the hooks.
+  void Add(Allocation allocation);
+
+  // Does nothing if the allocation at `base` is no longer the one with this id.
+  void Remove(Address base, uint64_t id, const Release& release);
+  void RemoveOverlapping(Address base, size_t size, const Release& release);
+  void RemoveContext(ContextId context, const Release& release);
+
+  // `change` must leave the allocation's AllocationBounds as it is.
+  void Amend(Address address, absl::FunctionRef<void(Allocation&)> change);
+
+  std::optional<Allocation> Find(Address address) const;
+  // Quicker than Find.
+  std::optional<AllocationBounds> FindBounds(Address address) const;
+  // The lowest allocation that has a byte in [address, address + size).
+  std::optional<Allocation> FindOverlapping(Address address, size_t size) const;
+  // The highest allocation that ends at or before `address`.
+  std::optional<Allocation> FindBelow(Address address) const;
+  std::optional<FreedAllocation> FindFreed(Address address) const;
+
+  // How many allocations there have been.
+  uint64_t added() const;
+
+  // Null if no live allocation has the address.
+  Watch WatchAt(Address address) const;
+  // Never zero, and grows when an allocation that is being watched ends.
+  uint64_t watch_generation() const { return watch_generation_.load(std::memory_order_acquire); }
+
+  // `visit` runs under the table's lock.
+  void ForEach(absl::FunctionRef<void(const Allocation&)> visit) const;
+
+ private:
+  // Keyed by last byte, so that lower_bound finds the only candidate for an address.
+  using Live = absl::btree_map<Address, std::unique_ptr<Allocation>>;
+  using Freed = absl::btree_map<Address, std::unique_ptr<FreedAllocation>>;
+
+  Allocation* Containing(Address address) const;
+  Live::iterator Erase(Live::iterator entry, const Release& release);
+  Live::iterator Retire(Live::iterator entry, const Release& release);
+
+  ReadMostlyMutex mutex_;
+  Live live_;
+  BlockIndex small_;  // Holds some of live_ again.
+  Freed freed_;
+  std::deque<std::pair<Address, uint64_t>> freed_order_;  // Key and id, oldest first.
+  uint64_t last_id_ = 0;
+  mutable std::mutex watching_;  // Orders the readers of mutex_ that add to watches_.
+  mutable absl::flat_hash_map<uint64_t, std::weak_ptr<WatchedAllocation>> watches_;  // By id.
+  std::atomic<uint64_t> watch_generation_ = 1;
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_STATE_MEMORY_ALLOCATION_TABLE_H_

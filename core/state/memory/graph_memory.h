@@ -1,0 +1,54 @@
+#ifndef CUVET_CORE_STATE_MEMORY_GRAPH_MEMORY_H_
+#define CUVET_CORE_STATE_MEMORY_GRAPH_MEMORY_H_
+
+#include <memory>
+#include <optional>
+
+#include "absl/container/btree_map.h"
+#include "core/base/read_mostly_mutex.h"
+#include "core/state/memory/allocation.h"
+
+namespace cuvet {
+
+// The addresses that graphs' allocation nodes have set aside. Memory is there only from a replay
+// until a free, and the allocation table holds it only if it outlives that replay.
+class GraphMemory {
+ public:
+  using Reservation = std::shared_ptr<const Allocation>;
+
+  // It lasts as long as the result. A graph reuses addresses, and there the newest one counts.
+  Reservation Reserve(const Allocation& allocation);
+
+  // Notes the call or node that frees the reservation at `address`, and returns that, or null.
+  Reservation MarkFreed(Address address, const Release& release);
+
+  // The release is empty if nothing frees it yet.
+  std::optional<FreedAllocation> Find(Address address) const { return Find(address, true); }
+  // The same for one of the latest reservations that have ended.
+  std::optional<FreedAllocation> FindOfDestroyedGraph(Address address) const {
+    return Find(address, false);
+  }
+
+ private:
+  static constexpr size_t kEndedHistory = 1024;
+  static constexpr size_t kFewestToSweep = 64;
+
+  struct Piece {
+    Address first = 0;
+    std::weak_ptr<const Allocation> owner;
+    Allocation allocation;  // What `owner` is or was.
+    uint64_t number = 0;
+    Release release;
+  };
+
+  std::optional<FreedAllocation> Find(Address address, bool is_lasting) const;
+
+  ReadMostlyMutex mutex_;
+  absl::btree_map<Address, Piece> pieces_;  // Keyed by last byte.
+  uint64_t last_number_ = 0;
+  size_t sweep_at_ = kFewestToSweep;
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_STATE_MEMORY_GRAPH_MEMORY_H_

@@ -1,0 +1,104 @@
+#include "core/state/progress/marks.h"
+
+#include <algorithm>
+
+namespace cuvet {
+namespace {
+
+// Without a backlog, marks take at most one part in so many of the time, and can save up for so
+// long.
+constexpr int kTimePerMarkTime = 50;
+constexpr std::chrono::milliseconds kLongestSaving(50);
+// An idle stream passes a mark within about 10 µs.
+constexpr std::chrono::microseconds kShortestBacklog(50);
+constexpr size_t kMostPendingNoted = 8;
+
+}  // namespace
+
+Position Marks::AfterLaunch(CUstream stream, const Call& call) {
+  if (pauses_ != 0) return {};
+  Board* board = cache_.Get(static_cast<Address>(call.context.id),
+                            [&] { return FindOrPinBoard(stream, call.context); });
+  if (board == nullptr || board->device_address == 0) return {};
+  Thread& thread = threads_.Mine();
+  StreamMarks& marks = thread.streams[SlotOf<std::extent_v<decltype(thread.streams)>>(
+      static_cast<Address>(call.stream))];
+  if (marks.stream != call.stream || marks.counter_id != board->counter_id) {
+    marks = {call.stream, board->counter_id};
+  }
+  std::erase_if(marks.pending, [&](const PendingMark& each) { return board->IsDone(each.mark); });
+  const Clock::time_point start = Clock::now();
+  const bool has_backlog =
+      !marks.pending.empty() && start - marks.pending.front().enqueued > kShortestBacklog;
+  if (!has_backlog && start < thread.paid_until) return {};
+
+  const uint32_t mark = Enqueue(stream, *board);
+  if (!has_backlog) {
+    thread.paid_until = std::max(thread.paid_until, start - kLongestSaving) +
+                        (Clock::now() - start) * kTimePerMarkTime;
+  }
+  if (mark == 0) return {};
+  if (marks.pending.size() < kMostPendingNoted) marks.pending.push_back({mark, start});
+  return {marks.counter_id, mark - 1, mark};
+}
+
+uint32_t Marks::Enqueue(CUstream stream, Board& board) {
+  const uint32_t mark = ++board.last_mark;
+  const uint32_t place = mark % Board::kPlaces;
+  uint32_t previous = board.written[place];
+  if (mark == 0 || !board.enqueued[place].compare_exchange_strong(previous, mark)) return 0;
+  if (driver_.EnqueueWrite(stream, board.device_address + place * sizeof(uint32_t), mark)) {
+    return mark;
+  }
+  board.enqueued[place] = previous;
+  return 0;
+}
+
+Marks::Board* Marks::FindOrPinBoard(CUstream stream, Context context) {
+  if (context.id == ContextId::kNone) return nullptr;
+  const Owner owner = driver_.OwnerOf(stream, context);
+  Board* board = nullptr;
+  {
+    const std::lock_guard lock(mutex_);
+    const auto of = [&](ContextId id) {
+      return std::ranges::find_if(boards_,
+                                  [&](const auto& each) { return each->owner.context.id == id; });
+    };
+    if (const auto known = of(context.id); known != boards_.end()) return known->get();
+    const auto free = of(ContextId::kNone);
+    board = (free != boards_.end() ? *free : boards_.emplace_back(std::make_unique<Board>())).get();
+    // The marks of a context that faulted were never written.
+    for (uint32_t place = 0; place < Board::kPlaces; ++place) {
+      board->enqueued[place] = board->written[place].load();
+    }
+    board->owner = owner;
+    board->counter_id = next_counter_id_++;
+  }
+  // Other threads' launches go unmarked meanwhile, and for good if this fails.
+  driver_.RunIn(owner.handle, [&] {
+    board->device_address = driver_.Pin(board->written, sizeof(board->written)).value_or(0);
+  });
+  return board;
+}
+
+Reading Marks::Read(Position position) const {
+  const std::lock_guard lock(mutex_);
+  for (const std::unique_ptr<Board>& board : boards_) {
+    if (board->counter_id != position.counter_id) continue;
+    return {board->IsDone(position.after) ? Stage::kFinished : Stage::kUnfinished};
+  }
+  return {};
+}
+
+void Marks::Resume(absl::FunctionRef<bool(const Owner&)> has_ended) {
+  const std::lock_guard lock(mutex_);
+  for (const std::unique_ptr<Board>& board : boards_) {
+    if (board->owner.context.id == ContextId::kNone || !has_ended(board->owner)) continue;
+    board->owner = {};
+    board->device_address = 0;
+    cache_.Invalidate();
+  }
+  --pauses_;
+}
+
+}  // namespace cuvet

@@ -1,0 +1,52 @@
+#ifndef CUVET_SHIM_DRIVER_DRIVER_FUNCTIONS_H_
+#define CUVET_SHIM_DRIVER_DRIVER_FUNCTIONS_H_
+
+#include <dlfcn.h>
+
+#include <atomic>
+
+#include "shim/loader/cuda_api.h"
+#include "shim/loader/loader.h"
+
+// A member of a table whose first member is `void* driver`. It is null if an old driver lacks it.
+#define CUVET_DRIVER_FUNCTION(name) CUVET_DRIVER_FUNCTION_AS(name, name)
+// The same for a function that cuda.h does not declare, with the signature of its twin.
+#define CUVET_DRIVER_FUNCTION_AS(name, twin) \
+  decltype(&::twin) name = reinterpret_cast<decltype(name)>(RealDlsym(driver, #name))
+
+namespace cuvet {
+
+// A table of the loaded libcuda's own functions, which no hook sees. All are looked up at once, so
+// that later calls never wait for the loader.
+template <typename Table>
+class DriverFunctions {
+ public:
+  // Null while libcuda is not loaded.
+  [[gnu::always_inline]] Table* Get() {
+    Table* known = table_.load(std::memory_order_acquire);
+    return known != nullptr ? known : LookUp();
+  }
+
+  template <typename Function, typename... Args>
+  CUresult Call(Function Table::* member, Args... args) {
+    const Table* table = Get();
+    return table != nullptr && table->*member != nullptr ? (table->*member)(args...)
+                                                         : CUDA_ERROR_NOT_SUPPORTED;
+  }
+
+ private:
+  [[gnu::noinline]] Table* LookUp() {
+    if (void* driver = DriverHandle()) {
+      auto* found = new Table{driver};
+      if (Table* none = nullptr; !table_.compare_exchange_strong(none, found)) delete found;
+    }
+    dlerror();
+    return table_.load();
+  }
+
+  std::atomic<Table*> table_ = nullptr;
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_SHIM_DRIVER_DRIVER_FUNCTIONS_H_

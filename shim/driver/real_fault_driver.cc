@@ -1,0 +1,178 @@
+#include "shim/driver/real_fault_driver.h"
+
+#include <chrono>
+#include <string>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "core/base/settings.h"
+#include "shim/driver/driver_functions.h"
+#include "shim/driver/driver_output.h"
+
+namespace cuvet {
+namespace {
+
+// A GPU that other processes share comes round to each within a few milliseconds.
+constexpr std::chrono::milliseconds kLongestBriefWait(200);
+
+// Where the counters were tried: driver 580, on Hopper.
+constexpr int kTriedDriverVersion = 13000;
+constexpr int kTriedComputeMajor = 9;
+
+struct FaultFunctions {
+  void* driver;
+
+  CUVET_DRIVER_FUNCTION(cuCtxGetFlags);
+  CUVET_DRIVER_FUNCTION(cuCtxGetId);
+  CUVET_DRIVER_FUNCTION(cuCtxGetLimit);
+  CUVET_DRIVER_FUNCTION(cuCtxPopCurrent_v2);
+  CUVET_DRIVER_FUNCTION(cuCtxPushCurrent_v2);
+  CUVET_DRIVER_FUNCTION(cuDeviceGetAttribute);
+  CUVET_DRIVER_FUNCTION(cuDeviceGetPCIBusId);
+  CUVET_DRIVER_FUNCTION(cuDeviceGetUuid_v2);
+  CUVET_DRIVER_FUNCTION(cuDriverGetVersion);
+  CUVET_DRIVER_FUNCTION(cuEventCreate);
+  CUVET_DRIVER_FUNCTION(cuEventDestroy_v2);
+  CUVET_DRIVER_FUNCTION(cuEventRecord);
+  CUVET_DRIVER_FUNCTION(cuMemHostGetDevicePointer_v2);
+  CUVET_DRIVER_FUNCTION(cuMemHostRegister_v2);
+  CUVET_DRIVER_FUNCTION(cuStreamCreate);
+  CUVET_DRIVER_FUNCTION(cuStreamDestroy_v2);
+  CUVET_DRIVER_FUNCTION(cuStreamGetCtx);
+  CUVET_DRIVER_FUNCTION(cuStreamGetCtx_v2);
+  CUVET_DRIVER_FUNCTION(cuStreamGetId);
+  CUVET_DRIVER_FUNCTION(cuStreamQuery);
+  CUVET_DRIVER_FUNCTION(cuStreamWriteValue32_v2);
+  CUVET_DRIVER_FUNCTION(cuThreadExchangeStreamCaptureMode);
+};
+
+class RealFaultDriver : public FaultAndProgressDriver {
+  using F = FaultFunctions;
+
+ public:
+  Status CurrentError() override {
+    size_t limit = 0;
+    return functions_.Call(&F::cuCtxGetLimit, &limit, CU_LIMIT_STACK_SIZE);
+  }
+
+  std::optional<FailedAssertion> TakeAssertion() override { return TakePrintedAssertion(); }
+
+  bool AreCoreDumpsOn() override {
+    unsigned flags = 0;
+    Succeeds(&F::cuCtxGetFlags, &flags);
+    return (flags & CU_CTX_COREDUMP_ENABLE) != 0 ||
+           Environment("CUDA_ENABLE_COREDUMP_ON_EXCEPTION") == "1";
+  }
+
+  std::string Identify(int device) override {
+    std::string name = "a GPU";
+    if (CUuuid uuid = {}; Succeeds(&F::cuDeviceGetUuid_v2, &uuid, device)) {
+      name = absl::BytesToHexString({uuid.bytes, sizeof(uuid.bytes)});
+      for (const size_t dash : {20, 16, 12, 8}) name.insert(dash, "-");
+      name.insert(0, "GPU-");
+    }
+    char address[32] = {};
+    if (Succeeds(&F::cuDeviceGetPCIBusId, address, sizeof(address) - 1, device)) {
+      absl::StrAppend(&name, " at PCI address ", address);
+    }
+    return name;
+  }
+
+  void RunIn(CUcontext context, absl::FunctionRef<void()> work) override {
+    if (context == nullptr || !Succeeds(&F::cuCtxPushCurrent_v2, context)) return;
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    const bool is_relaxed = Succeeds(&F::cuThreadExchangeStreamCaptureMode, &mode);
+    const absl::Cleanup restore = [&] {
+      if (is_relaxed) Succeeds(&F::cuThreadExchangeStreamCaptureMode, &mode);
+      Succeeds(&F::cuCtxPopCurrent_v2, &context);
+    };
+    if (is_relaxed) work();
+  }
+
+  std::optional<uint64_t> IdOf(CUstream stream) override {
+    unsigned long long id = 0;
+    return Succeeds(&F::cuStreamGetId, stream, &id) ? std::optional<uint64_t>(id) : std::nullopt;
+  }
+
+  std::optional<uint64_t> IdOf(CUcontext context) override {
+    unsigned long long id = 0;
+    return Succeeds(&F::cuCtxGetId, context, &id) ? std::optional<uint64_t>(id) : std::nullopt;
+  }
+
+  // The older call gives the green context itself.
+  CUcontext ContextOf(CUstream stream) override {
+    CUcontext context = nullptr;
+    CUgreenCtx green = nullptr;
+    if (!Succeeds(&F::cuStreamGetCtx_v2, stream, &context, &green)) {
+      Succeeds(&F::cuStreamGetCtx, stream, &context);
+    }
+    return context;
+  }
+
+  CUstream CreateStream() override {
+    CUstream stream = nullptr;
+    return Succeeds(&F::cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING) ? stream : nullptr;
+  }
+
+  void DestroyStream(CUstream stream) override { Succeeds(&F::cuStreamDestroy_v2, stream); }
+
+  // Only an event with a time reaches the GPU when its stream is idle.
+  bool EnqueueEmptyWork(CUstream stream, int count) override {
+    CUevent event = nullptr;
+    if (!Succeeds(&F::cuEventCreate, &event, CU_EVENT_DEFAULT)) return false;
+    while (count > 0 && Succeeds(&F::cuEventRecord, event, stream)) --count;
+    Succeeds(&F::cuEventDestroy_v2, event);
+    return count == 0;
+  }
+
+  bool WaitBriefly(CUstream stream) override {
+    const auto deadline = std::chrono::steady_clock::now() + kLongestBriefWait;
+    while (true) {
+      const bool is_last_try = std::chrono::steady_clock::now() > deadline;
+      const CUresult result = functions_.Call(&F::cuStreamQuery, stream);
+      if (result != CUDA_ERROR_NOT_READY || is_last_try) return result == CUDA_SUCCESS;
+    }
+  }
+
+  std::optional<Address> Pin(void* memory, size_t bytes) override {
+    CUdeviceptr address = 0;
+    const bool is_pinned = Succeeds(&F::cuMemHostRegister_v2, memory, bytes,
+                                    CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_PORTABLE) &&
+                           Succeeds(&F::cuMemHostGetDevicePointer_v2, &address, memory, 0);
+    return is_pinned ? std::optional<Address>(address) : std::nullopt;
+  }
+
+  // With CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER, a fault would lose the earlier marks.
+  bool EnqueueWrite(CUstream stream, Address address, uint32_t value) override {
+    return Succeeds(&F::cuStreamWriteValue32_v2, stream, address, value,
+                    CU_STREAM_WRITE_VALUE_DEFAULT);
+  }
+
+  bool WereCountersTriedOn(int device) override {
+    int version = 0;
+    int major = 0;
+    Succeeds(&F::cuDriverGetVersion, &version);
+    Succeeds(&F::cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+             device);
+    return version == kTriedDriverVersion && major == kTriedComputeMajor;
+  }
+
+  void Connect() override { functions_.Get(); }
+
+ private:
+  template <typename Function, typename... Args>
+  bool Succeeds(Function F::* member, Args... args) {
+    return functions_.Call(member, args...) == CUDA_SUCCESS;
+  }
+
+  DriverFunctions<F> functions_;
+};
+
+}  // namespace
+
+std::unique_ptr<FaultAndProgressDriver> MakeRealFaultDriver() {
+  return std::make_unique<RealFaultDriver>();
+}
+
+}  // namespace cuvet

@@ -1,0 +1,233 @@
+#include "shim/driver/real_guard_driver.h"
+
+#include "absl/cleanup/cleanup.h"
+#include "shim/driver/driver_functions.h"
+
+namespace cuvet {
+namespace {
+
+struct GuardFunctions {
+  void* driver;
+
+  CUVET_DRIVER_FUNCTION(cuCtxPopCurrent_v2);
+  CUVET_DRIVER_FUNCTION(cuCtxPushCurrent_v2);
+  CUVET_DRIVER_FUNCTION(cuCtxSynchronize);
+  CUVET_DRIVER_FUNCTION(cuDeviceGetAttribute);
+  CUVET_DRIVER_FUNCTION(cuEventCreate);
+  CUVET_DRIVER_FUNCTION(cuEventDestroy_v2);
+  CUVET_DRIVER_FUNCTION(cuEventQuery);
+  CUVET_DRIVER_FUNCTION(cuEventRecord);
+  CUVET_DRIVER_FUNCTION(cuMemAddressFree);
+  CUVET_DRIVER_FUNCTION(cuMemAddressReserve);
+  CUVET_DRIVER_FUNCTION(cuMemAlloc_v2);
+  CUVET_DRIVER_FUNCTION(cuMemCreate);
+  CUVET_DRIVER_FUNCTION(cuMemFreeAsync);
+  CUVET_DRIVER_FUNCTION(cuMemFree_v2);
+  CUVET_DRIVER_FUNCTION(cuMemGetAllocationGranularity);
+  CUVET_DRIVER_FUNCTION(cuMemHostAlloc);
+  CUVET_DRIVER_FUNCTION(cuMemMap);
+  CUVET_DRIVER_FUNCTION(cuMemRelease);
+  CUVET_DRIVER_FUNCTION(cuMemSetAccess);
+  CUVET_DRIVER_FUNCTION(cuMemUnmap);
+  CUVET_DRIVER_FUNCTION(cuMemcpyDtoHAsync_v2);
+  CUVET_DRIVER_FUNCTION(cuMemcpyHtoDAsync_v2);
+  CUVET_DRIVER_FUNCTION(cuStreamCreate);
+  CUVET_DRIVER_FUNCTION(cuStreamDestroy_v2);
+  CUVET_DRIVER_FUNCTION(cuStreamGetGreenCtx);
+  CUVET_DRIVER_FUNCTION(cuStreamQuery);
+  CUVET_DRIVER_FUNCTION(cuStreamSynchronize);
+  CUVET_DRIVER_FUNCTION(cuThreadExchangeStreamCaptureMode);
+};
+
+class RealGuardDriver : public GuardDriver {
+  using F = GuardFunctions;
+
+ public:
+  Status WaitAsFree(CUcontext context, bool may_be_capturing) override {
+    return InContext(context, [&]() -> Status {
+      if (!may_be_capturing) return functions_.Call(&F::cuCtxSynchronize);
+      // That would invalidate any capture. A real free knows which to spare, and one that gives
+      // back a whole block has to wait.
+      CUdeviceptr decoy = 0;
+      Status status =
+          Relaxed([&] { return functions_.Call(&F::cuMemAlloc_v2, &decoy, kBlockBytes); });
+      if (status == CUDA_ERROR_OUT_OF_MEMORY) {
+        status = Relaxed([&] { return functions_.Call(&F::cuMemAlloc_v2, &decoy, 1); });
+      }
+      // With no memory at all, a free must succeed even at the cost of a capture.
+      if (status == CUDA_ERROR_OUT_OF_MEMORY) return functions_.Call(&F::cuCtxSynchronize);
+      if (status != CUDA_SUCCESS) return status;
+      status = functions_.Call(&F::cuMemFree_v2, decoy);
+      if (status != CUDA_SUCCESS) Relaxed([&] { return functions_.Call(&F::cuMemFree_v2, decoy); });
+      return status;
+    });
+  }
+
+  Status WaitForStream(CUstream stream) override {
+    return Relaxed([&] { return functions_.Call(&F::cuStreamSynchronize, stream); });
+  }
+
+  CUevent MarkEndOf(CUstream stream) override {
+    CUevent event = nullptr;
+    if (!Succeeds(&F::cuEventCreate, &event, CU_EVENT_DISABLE_TIMING)) return nullptr;
+    if (Succeeds(&F::cuEventRecord, event, stream)) return event;
+    DestroyEvent(event);
+    return nullptr;
+  }
+
+  bool IsPending(CUevent event) override {
+    return Relaxed([&] { return functions_.Call(&F::cuEventQuery, event); }) ==
+           CUDA_ERROR_NOT_READY;
+  }
+
+  void DestroyEvent(CUevent event) override { Succeeds(&F::cuEventDestroy_v2, event); }
+
+  CUstreamCaptureMode ThreadCaptureMode() override {
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+    if (Succeeds(&F::cuThreadExchangeStreamCaptureMode, &mode)) {
+      CUstreamCaptureMode restored = mode;
+      Succeeds(&F::cuThreadExchangeStreamCaptureMode, &restored);
+    }
+    return mode;
+  }
+
+  bool IsGreen(CUcontext context) override {
+    CUgreenCtx green = nullptr;
+    Within(context, [&] {
+      // Once a thread has used its default stream, a child that it forks crashes in exit.
+      CUstream stream = nullptr;
+      if (!Succeeds(&F::cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING)) return;
+      Succeeds(&F::cuStreamGetGreenCtx, stream, &green);
+      Succeeds(&F::cuStreamDestroy_v2, stream);
+    });
+    return green != nullptr;
+  }
+
+  size_t Granularity(int device) override {
+    const CUmemAllocationProp properties = PropertiesOn(device);
+    size_t bytes = 0;
+    if (!Has(CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, device)) return 0;
+    Succeeds(&F::cuMemGetAllocationGranularity, &bytes, &properties,
+             CU_MEM_ALLOC_GRANULARITY_MINIMUM);
+    return bytes;
+  }
+
+  Address Reserve(size_t bytes, size_t alignment) override {
+    CUdeviceptr start = 0;
+    return Succeeds(&F::cuMemAddressReserve, &start, bytes, alignment, 0, 0) ? start : 0;
+  }
+
+  void Unreserve(Address start, size_t bytes) override {
+    Succeeds(&F::cuMemAddressFree, start, bytes);
+  }
+
+  Pages CreatePages(size_t bytes, int device) override {
+    const CUmemAllocationProp properties = PropertiesOn(device);
+    Pages pages = 0;
+    return Succeeds(&F::cuMemCreate, &pages, bytes, &properties, 0) ? pages : 0;
+  }
+
+  void DestroyPages(Pages pages) override {
+    Relaxed([&] { return functions_.Call(&F::cuMemRelease, pages); });
+  }
+
+  bool Map(Address start, size_t bytes, Pages pages) override {
+    return Succeeds(&F::cuMemMap, start, bytes, 0, pages, 0);
+  }
+
+  bool Unmap(Address start, size_t bytes) override {
+    return Relaxed([&] { return functions_.Call(&F::cuMemUnmap, start, bytes); }) == CUDA_SUCCESS;
+  }
+
+  bool SetAccess(Address start, size_t bytes, int device, bool is_allowed) override {
+    const CUmemAccessDesc access = {
+        {CU_MEM_LOCATION_TYPE_DEVICE, device},
+        is_allowed ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : CU_MEM_ACCESS_FLAGS_PROT_NONE};
+    return Succeeds(&F::cuMemSetAccess, start, bytes, &access, 1);
+  }
+
+  void Within(CUcontext context, absl::FunctionRef<void()> work) override {
+    InContext(context, [&] {
+      return Relaxed([&] {
+        work();
+        return CUDA_SUCCESS;
+      });
+    });
+  }
+
+  std::optional<Channel> OpenChannel(size_t buffer_bytes) override {
+    CUstream stream = nullptr;
+    void* buffer = nullptr;
+    if (!Succeeds(&F::cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING)) return std::nullopt;
+    if (Succeeds(&F::cuMemHostAlloc, &buffer, buffer_bytes, 0)) {
+      return Channel{stream, static_cast<std::byte*>(buffer)};
+    }
+    Succeeds(&F::cuStreamDestroy_v2, stream);
+    return std::nullopt;
+  }
+
+  Address Allocate(size_t bytes) override {
+    CUdeviceptr start = 0;
+    return Succeeds(&F::cuMemAlloc_v2, &start, bytes) ? start : 0;
+  }
+
+  void Free(Address start, std::optional<CUstream> stream) override {
+    if (!stream || !Succeeds(&F::cuMemFreeAsync, start, *stream)) Succeeds(&F::cuMemFree_v2, start);
+  }
+
+  bool Upload(Address to, const std::byte* from, size_t bytes, CUstream stream) override {
+    return Succeeds(&F::cuMemcpyHtoDAsync_v2, to, from, bytes, stream);
+  }
+
+  bool Download(std::byte* to, Address from, size_t bytes, CUstream stream) override {
+    return Succeeds(&F::cuMemcpyDtoHAsync_v2, to, from, bytes, stream);
+  }
+
+  Status Query(CUstream stream) override { return functions_.Call(&F::cuStreamQuery, stream); }
+
+ private:
+  template <typename Function, typename... Args>
+  bool Succeeds(Function F::* member, Args... args) {
+    return functions_.Call(member, args...) == CUDA_SUCCESS;
+  }
+
+  Status InContext(CUcontext context, absl::FunctionRef<Status()> work) {
+    if (const Status error = functions_.Call(&F::cuCtxPushCurrent_v2, context)) return error;
+    const absl::Cleanup restore = [&] { Succeeds(&F::cuCtxPopCurrent_v2, &context); };
+    return work();
+  }
+
+  Status Relaxed(absl::FunctionRef<Status()> work) {
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    const bool has_changed = Succeeds(&F::cuThreadExchangeStreamCaptureMode, &mode);
+    const absl::Cleanup restore = [&] {
+      if (has_changed) Succeeds(&F::cuThreadExchangeStreamCaptureMode, &mode);
+    };
+    return work();
+  }
+
+  bool Has(CUdevice_attribute attribute, int device) {
+    int value = 0;
+    return Succeeds(&F::cuDeviceGetAttribute, &value, attribute, device) && value != 0;
+  }
+
+  CUmemAllocationProp PropertiesOn(int device) {
+    CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                      .location = {CU_MEM_LOCATION_TYPE_DEVICE, device}};
+    // A network card can reach cudaMalloc's memory, and so can the decompression engine.
+    properties.allocFlags.gpuDirectRDMACapable =
+        Has(CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED, device) ? 1 : 0;
+    if (Has(CU_DEVICE_ATTRIBUTE_MEM_DECOMPRESS_ALGORITHM_MASK, device)) {
+      properties.allocFlags.usage = CU_MEM_CREATE_USAGE_HW_DECOMPRESS;
+    }
+    return properties;
+  }
+
+  DriverFunctions<GuardFunctions> functions_;
+};
+
+}  // namespace
+
+std::unique_ptr<GuardDriver> MakeRealGuardDriver() { return std::make_unique<RealGuardDriver>(); }
+
+}  // namespace cuvet

@@ -1,0 +1,78 @@
+// Expands the table of entry points: first into their exports, then into the list of them.
+#include "shim/intercept/dependent_rules.h"
+#include "shim/intercept/hook.h"
+#include "shim/loader/cuda_api.h"
+#include "shim/translate/driver_copy.h"
+#include "shim/translate/graph.h"
+#include "shim/translate/handles.h"
+#include "shim/translate/launch.h"
+#include "shim/translate/memory.h"
+#include "shim/translate/prefetch.h"
+#include "shim/translate/runtime_copy.h"
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+#define VERSION_11 "libcudart.so.11.0"
+#define VERSION_12 "libcudart.so.12"
+#define VERSION_13 "libcudart.so.13"
+
+#define DRIVER_AS(name, type, ...) UNVERSIONED(name, kDriver, type, __VA_ARGS__)
+#define DRIVER(name, ...) DRIVER_AS(name, decltype(::name), __VA_ARGS__)
+#define DRIVER_PTDS(name, ...) \
+  DRIVER(name, __VA_ARGS__) DRIVER_AS(name##_ptds, decltype(::name), __VA_ARGS__)
+#define DRIVER_PTSZ(name, ...) \
+  DRIVER(name, __VA_ARGS__) DRIVER_AS(name##_ptsz, decltype(::name), __VA_ARGS__)
+#define PROFILER(name) UNVERSIONED(name, kCupti, ProfilerFunction, As<ProfilerRequest>)
+#define RUNTIME_IN_PTSZ(major, name, ...) \
+  RUNTIME_IN(major, name, __VA_ARGS__) RUNTIME_IN(major, name##_ptsz, __VA_ARGS__)
+#define RUNTIME_AS(name, ...)       \
+  RUNTIME_IN(11, name, __VA_ARGS__) \
+  RUNTIME_IN(12, name, __VA_ARGS__) RUNTIME_IN(13, name, __VA_ARGS__)
+#define RUNTIME(name, ...) RUNTIME_AS(name, decltype(::name), __VA_ARGS__)
+#define RUNTIME_PTDS(name, ...) \
+  RUNTIME(name, __VA_ARGS__) RUNTIME_AS(name##_ptds, decltype(::name), __VA_ARGS__)
+#define RUNTIME_PTSZ(name, ...) \
+  RUNTIME(name, __VA_ARGS__) RUNTIME_AS(name##_ptsz, decltype(::name), __VA_ARGS__)
+
+// C++ cannot define a function from its type alone, so each export is a jump to its Hook.
+#define DEFINE(id, symbol, name, version, library, ...)                                           \
+  constinit EntryPoint entry_##id(                                                                \
+      name, version, Library::library, Hook<__VA_ARGS__>::Wrapper<entry_##id>,                    \
+      Hook<__VA_ARGS__>::TapFor<Library::library>(), RulesThatDependOn<Hook<__VA_ARGS__>::Op>()); \
+  [[gnu::used]] constexpr auto* slot_##id asm("slot_" #id) =                                      \
+      Hook<__VA_ARGS__>::Exported<entry_##id>;                                                    \
+  CUVET_DEFINE_JUMP(symbol, "slot_" #id);
+
+namespace cuvet::translate {
+namespace {
+
+// None of CUPTI's takes more than four arguments, and all are pointers.
+using ProfilerFunction = int(void*, void*, void*, void*);
+
+constexpr auto GetProcAddress = [](const char* name, void** result, int cuda_version, auto...) {
+  return ProcAddressRequest{name, result, cuda_version};
+};
+constexpr auto Initialise = As<InitRequest>;
+
+#define UNVERSIONED(name, library, ...) DEFINE(name, #name, #name, nullptr, library, __VA_ARGS__)
+// No version is the default, so a caller that names none, as dlsym does, gets the real function.
+#define RUNTIME_IN(major, name, ...)                                                      \
+  DEFINE(v##major##name, "v" #major #name, #name, VERSION_##major, kRuntime, __VA_ARGS__) \
+  asm(".symver v" #major #name ", " #name "@" VERSION_##major ", remove");
+#include "shim/intercept/entry_points.inc"
+#undef RUNTIME_IN
+#undef UNVERSIONED
+
+constexpr EntryPoint* kEntryPoints[] = {
+#define UNVERSIONED(name, ...) &entry_##name,
+#define RUNTIME_IN(major, name, ...) &entry_v##major##name,
+#include "shim/intercept/entry_points.inc"
+};
+
+}  // namespace
+}  // namespace cuvet::translate
+
+std::span<cuvet::EntryPoint* const> cuvet::EntryPoints() { return translate::kEntryPoints; }
+
+// For the pytest plug-in of the same release, and no part of the interface.
+extern "C" [[gnu::visibility("default")]] void CuvetStartPrintPeriod() { ++cuvet::print_period; }

@@ -1,0 +1,139 @@
+// The typed functions that stand in for an entry point.
+#ifndef CUVET_SHIM_INTERCEPT_HOOK_H_
+#define CUVET_SHIM_INTERCEPT_HOOK_H_
+
+#include <cstring>
+#include <tuple>
+#include <type_traits>
+
+#include "shim/intercept/default_kind.h"
+#include "shim/intercept/dispatch.h"
+#include "shim/loader/loader.h"
+#include "shim/static_runtime/patch/redirect.h"
+
+namespace cuvet {
+
+template <typename Signature, auto kTranslate>
+struct Hook;
+
+template <typename Result, typename... Args, auto kTranslate>
+struct Hook<Result(Args...), kTranslate> {
+  using Op = decltype(kTranslate(std::declval<Args>()...));
+
+  // An export goes on to the next interposer, and a looked-up function to the library that was
+  // asked. Were they one, an interposer that looks the real function up would call itself.
+  template <EntryPoint& kEntry>
+  static Result Exported(Args... args) {
+    const Frame origin = CallerFrame();
+    return Run(kEntry, ExportTarget(kEntry, origin.pc), origin, args...);
+  }
+
+  template <EntryPoint& kEntry>
+  static Result LookedUp(Args... args) {
+    return Run(kEntry, kEntry.looked_up.load(std::memory_order_relaxed), CallerFrame(), args...);
+  }
+
+  template <EntryPoint& kEntry>
+  static void* Wrapper() {
+    return reinterpret_cast<void*>(&LookedUp<kEntry>);
+  }
+
+  // Prefetches and frees always reach the driver.
+  template <Library kLibrary>
+  static constexpr EntryPoint::Tap TapFor() {
+    if constexpr (kLibrary == Library::kRuntime &&
+                  (kIsLaunch<Op> ||
+                   kIsOneOf<Op, Copy, Fill, Allocate, PointerQuery, CreateHandle, SetNode>)) {
+      return {RedirectedHook, Tap, kIsLaunch<Op> || (std::is_same_v<Args, CUstream> || ...),
+              kIsLaunch<Op>};
+    } else {
+      return {};
+    }
+  }
+
+ private:
+  // A framework pushes cuvet's code out of the caches between calls, so each page and line of it
+  // counts. That of launches is kept together.
+  [[gnu::always_inline]] static Result Run(const EntryPoint& entry, void* target,
+                                           const Frame& origin, Args... args) {
+    if constexpr (kIsLaunch<Op>) {
+      return RunLaunch(entry, target, origin, args...);
+    } else if constexpr (std::is_same_v<Op, UncheckedCall>) {
+      return RunInline(entry, target, origin, args...);
+    } else {
+      return RunOther(entry, target, origin, args...);
+    }
+  }
+  [[gnu::noinline, gnu::hot]] static Result RunLaunch(const EntryPoint& entry, void* target,
+                                                      const Frame& origin, Args... args) {
+    return RunInline(entry, target, origin, args...);
+  }
+  [[gnu::noinline]] static Result RunOther(const EntryPoint& entry, void* target,
+                                           const Frame& origin, Args... args) {
+    return RunInline(entry, target, origin, args...);
+  }
+
+  [[gnu::always_inline, gnu::flatten]] static Op Translate(Args... args) {
+    return kTranslate(args...);
+  }
+
+  [[gnu::always_inline]] static Result RunInline(const EntryPoint& entry, void* target,
+                                                 const Frame& origin, Args... args) {
+    if (target == nullptr) return static_cast<Result>(RefuseAbsent(entry));
+    const auto forward = [=]([[maybe_unused]] Arguments arguments)
+                             __attribute__((always_inline)) -> Status {
+      const auto real = reinterpret_cast<Result (*)(Args...)>(target);
+      if constexpr ((kHoldsKind<Args> || ...)) {
+        if (arguments == Arguments::kWithDefaultKind) return real(WithDefaultKind(args)...);
+      }
+      return real(args...);
+    };
+    Status status = 0;
+    if constexpr (std::is_same_v<Op, UncheckedCall>) {
+      status = forward(Arguments::kAsGiven);
+      if (status != CUDA_SUCCESS) status = LookForFault(entry, origin, status);
+    } else if constexpr (std::is_same_v<Result, cudaError_t>) {
+      const auto translate = [=] __attribute__((always_inline)) { return Translate(args...); };
+      status = DispatchRuntime(entry, origin, translate, forward);
+    } else if constexpr (kIsLaunch<Op>) {
+      status = DispatchDriver(entry, Translate(args...), origin, forward);
+
+    } else {
+      status = Dispatch(entry, Translate(args...), origin, forward);
+    }
+    return static_cast<Result>(status);
+  }
+
+  static Result Redirected(Args... args) {
+    const RedirectedCall& call = *redirected_call;
+    return Run(*static_cast<const EntryPoint*>(call.context), call.original, CallerFrame(),
+               args...);
+  }
+
+  static void* RedirectedHook() { return reinterpret_cast<void*>(&Redirected); }
+
+  // CUPTI passes the arguments as the members of a struct, in order.
+  template <typename Member>
+  static Member NextMember(const void* members, size_t& offset) {
+    offset = (offset + alignof(Member) - 1) / alignof(Member) * alignof(Member);
+    const auto* member =
+        reinterpret_cast<const Member*>(static_cast<const char*>(members) + offset);
+    offset += sizeof(Member[1]);
+    return *member;
+  }
+
+  static void Tap(const void* parameters, Call& call, std::optional<Status> status) {
+    size_t offset = 0;
+    const Op operation =
+        std::apply(kTranslate, std::tuple<Args...>{NextMember<Args>(parameters, offset)...});
+    if (status) {
+      AfterRuntimeCall(operation, call, *status);
+    } else if (Layer::ChecksAtRuntime(operation)) {
+      BeforeRuntimeCall(operation, call);
+    }
+  }
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_SHIM_INTERCEPT_HOOK_H_

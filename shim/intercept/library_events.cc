@@ -1,0 +1,24 @@
+// The two exports through which cuvet learns that a library comes or goes. They run in every
+// process, possibly before any constructor.
+#include <dlfcn.h>
+
+#include "shim/loader/loader.h"
+#include "shim/loader/unknown_versions.h"
+#include "shim/static_runtime/static_runtime.h"
+
+// A library's start-up code calls this, if anything defines it, ahead of the library's
+// constructors. It is meant for gprof, whose programs define their own.
+extern "C" [[gnu::visibility("default")]] void __gmon_start__() {
+  const auto library = reinterpret_cast<cuvet::Address>(__builtin_return_address(0));
+  cuvet::LookForUnknownImports(library);
+  cuvet::RedirectNewLibrary(library);
+}
+
+extern "C" [[gnu::visibility("default")]] int dlclose(void* handle) noexcept {
+  using Dlclose = int(void*);
+  static constinit std::atomic<Dlclose*> next = nullptr;
+  if (next.load() == nullptr) {
+    next = reinterpret_cast<Dlclose*>(cuvet::RealDlsym(RTLD_NEXT, "dlclose"));
+  }
+  return cuvet::CloseLibrary(next.load(), handle);
+}

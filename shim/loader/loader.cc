@@ -1,0 +1,218 @@
+#include "shim/loader/loader.h"
+
+#include <dlfcn.h>
+
+#include <cerrno>
+#include <vector>
+
+#include "absl/cleanup/cleanup.h"
+#include "core/base/exported_symbols.h"
+
+// The linker's marks at both ends of this library.
+extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], _end[];
+
+namespace cuvet {
+namespace {
+
+constexpr std::string_view kDriverFile = "libcuda.so";
+
+// Leaves no trace of look-ups that failed.
+auto RestoreErrors() {
+  return absl::Cleanup([saved = errno] {
+    dlerror();
+    errno = saved;
+  });
+}
+
+// Wheels put a hash into the names of the libraries that they bundle.
+bool IsCopyOf(Library library, const LoadedObject& object) {
+  return BaseName(object.path).starts_with(library == Library::kRuntime ? "libcudart" : "libcupti");
+}
+
+void* Open(const LoadedObject& object) {
+  return dlopen(object.path.empty() ? nullptr : object.path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+}
+
+// Keeps a function that cuvet forwards to from being unloaded.
+void Pin(const void* function) {
+  if (const auto object = ObjectAt(reinterpret_cast<Address>(function))) Open(*object);
+}
+
+void* FindInDriver(const EntryPoint& entry) {
+  void* driver = DriverHandle();
+  return driver != nullptr ? RealDlsym(driver, entry.symbol) : nullptr;
+}
+
+// The next definition in the global scope: another interposer's, or the library's own.
+void* FindGlobal(const EntryPoint& entry) {
+  void* next = RealDlsym(RTLD_NEXT, entry.symbol);
+  if (next == nullptr || entry.version == nullptr) return next;
+  const auto object = ObjectAt(reinterpret_cast<Address>(next));
+  if (object && !IsCopyOf(entry.library, *object)) return next;
+  return dlvsym(RTLD_NEXT, entry.symbol, entry.version);
+}
+
+// A process may hold several runtimes, even of one version, under plug-ins that RTLD_NEXT does not
+// see. Each caller must keep reaching the one with which it registered its kernels.
+void* FindForCaller(const EntryPoint& entry, const std::optional<LoadedObject>& caller) {
+  void* global = FindGlobal(entry);
+  const auto provider = ObjectAt(reinterpret_cast<Address>(global));
+  if (provider && (!caller || provider->order < caller->order)) return global;
+  void* own =
+      caller && !caller->path.empty() ? FindThrough(*caller, entry.symbol, entry.version) : nullptr;
+  if (own != nullptr && !IsInCuvet(own)) return own;
+  if (global != nullptr) return global;
+  for (const LoadedObject& object : LoadedObjects()) {
+    if (!IsCopyOf(entry.library, object)) continue;
+    if (void* any = FindThrough(object, entry.symbol, entry.version)) return any;
+  }
+  return nullptr;
+}
+
+// Mostly one library has the function, and that can be told without the loader's lock, which may be
+// held by a constructor that is waiting for this call. Null if there is a choice, or nothing.
+void* FindSoleDefinition(const EntryPoint& entry) {
+  std::vector<Address> all =
+      FindAllDefinitions(entry.name, entry.version != nullptr ? entry.version : "");
+  std::erase_if(all, [](Address each) { return IsInCuvet(reinterpret_cast<void*>(each)); });
+  const auto object = all.size() == 1 ? ObjectAt(all[0]) : std::nullopt;
+  return object && IsCopyOf(entry.library, *object) ? reinterpret_cast<void*>(all[0]) : nullptr;
+}
+
+void Remember(EntryPoint& entry, Address begin, Address end, void* target, uint64_t unloads) {
+  for (const auto* known = entry.bindings.load(); known != nullptr; known = known->next) {
+    if (known->begin == begin && known->end == end && known->target == target) {
+      known->unloads = unloads;
+      return;
+    }
+  }
+  auto* binding = new EntryPoint::Binding{begin, end, target, unloads, entry.bindings.load()};
+  while (!entry.bindings.compare_exchange_weak(binding->next, binding)) {
+  }
+}
+
+// Nsight Compute answers dlopen with a stand-in for the driver, so a function may turn up twice.
+// The wrapper then calls the driver's own: the stand-in's might call the wrapper back.
+bool AdoptFromDriver(EntryPoint& entry, void* function) {
+  const auto own = FindExportedSymbol(entry.name, kDriverFile);
+  if (own && own->address == reinterpret_cast<Address>(function)) {
+    entry.looked_up = function;
+    return true;
+  }
+  if (function != FindInDriver(entry)) return false;
+  void* none = nullptr;
+  entry.looked_up.compare_exchange_strong(none, function);
+  return true;
+}
+
+// A second copy of a runtime goes unwrapped, and is checked at the driver.
+bool AdoptFromLibrary(EntryPoint& entry, void* function) {
+  void* known = entry.looked_up.load();
+  if (known != nullptr) return known == function;
+  const auto object = ObjectAt(reinterpret_cast<Address>(function));
+  if (!object || !IsCopyOf(entry.library, *object) ||
+      function != FindThrough(*object, entry.symbol, entry.version)) {
+    return false;
+  }
+  Pin(function);
+  return entry.looked_up.compare_exchange_strong(known, function) || known == function;
+}
+
+bool IsVersionOf(std::string_view name, const EntryPoint& entry) {
+  return entry.name.starts_with(name) &&
+         (entry.name.size() == name.size() || entry.name[name.size()] == '_');
+}
+
+}  // namespace
+
+void* RealDlsym(void* handle, const char* name) {
+  static constinit std::atomic<Dlsym*> real = nullptr;
+  if (real.load() == nullptr)
+    real = reinterpret_cast<Dlsym*>(dlvsym(RTLD_NEXT, "dlsym", kGlibcBaseVersion));
+  // Volatile prevents a tail call, which would make RTLD_NEXT start from someone else.
+  void* volatile found = real.load()(handle, name);
+  return found;
+}
+
+Dlsym* NextDlsym() {
+  static constinit std::atomic<Dlsym*> next = nullptr;
+  if (next.load() == nullptr) next = reinterpret_cast<Dlsym*>(RealDlsym(RTLD_NEXT, "dlsym"));
+  return next.load();
+}
+
+void* DriverHandle() {
+  static constinit std::atomic<void*> handle = nullptr;
+  if (handle.load() != nullptr) return handle.load();
+  // Asked for a library that is not loaded, dlopen would search the disk for it.
+  for (const LoadedObject& object : LoadedObjects()) {
+    if (!BaseName(object.path).starts_with(kDriverFile)) continue;
+    if (void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD)) handle = driver;
+    break;
+  }
+  return handle.load();
+}
+
+void* FindThrough(const LoadedObject& object, const char* name, const char* version) {
+  void* handle = Open(object);
+  if (handle == nullptr) return nullptr;
+  void* found = version != nullptr ? dlvsym(handle, name, version) : RealDlsym(handle, name);
+  dlclose(handle);
+  return found;
+}
+
+bool IsInCuvet(const void* address) { return address >= __ehdr_start && address < _end; }
+
+void BindDriver() {
+  const auto restore = RestoreErrors();
+  for (EntryPoint* entry : EntryPoints()) {
+    if (entry->library != Library::kDriver || entry->bindings.load() != nullptr) continue;
+    void* target = FindGlobal(*entry);
+    if (target == nullptr) target = FindInDriver(*entry);
+    if (target != nullptr) Remember(*entry, 0, UINTPTR_MAX, target, 0);
+  }
+}
+
+void* Bind(EntryPoint& entry, Address caller) {
+  if (entry.library == Library::kDriver) {
+    BindDriver();
+    const EntryPoint::Binding* binding = entry.bindings.load();
+    return binding != nullptr ? binding->target : nullptr;
+  }
+  const uint64_t unloads = UnloadCount();
+  const std::optional<LoadedObject> object = ObjectAt(caller);
+  void* target = FindSoleDefinition(entry);
+  if (target == nullptr) {
+    const auto restore = RestoreErrors();
+    target = FindForCaller(entry, object);
+  }
+  if (target == nullptr) return nullptr;
+  // Generated code belongs to no object.
+  constexpr Address kCodeChunk = 1 << 20;
+  const Address chunk = caller - caller % kCodeChunk;
+  Remember(entry, object ? object->begin : chunk, object ? object->end : chunk + kCodeChunk, target,
+           unloads);
+  return target;
+}
+
+bool IsInStandIn(Address caller, const char* name) {
+  const auto restore = RestoreErrors();
+  void* driver = DriverHandle();
+  const auto object = ObjectAt(caller);
+  return driver != nullptr && object &&
+         object->Contains(reinterpret_cast<Address>(RealDlsym(driver, name)));
+}
+
+void* WrapperFor(std::string_view name, void* function) {
+  const auto restore = RestoreErrors();
+  for (EntryPoint* entry : EntryPoints()) {
+    if (!IsVersionOf(name, *entry)) continue;
+    if (entry->looked_up.load() == function) return entry->wrapper();
+    if (entry->library == Library::kDriver ? AdoptFromDriver(*entry, function)
+                                           : AdoptFromLibrary(*entry, function)) {
+      return entry->wrapper();
+    }
+  }
+  return function;
+}
+
+}  // namespace cuvet

@@ -1,0 +1,56 @@
+// Finds the real functions. Nothing here holds a lock of its own while it calls the loader.
+#ifndef CUVET_SHIM_LOADER_LOADER_H_
+#define CUVET_SHIM_LOADER_LOADER_H_
+
+#include <atomic>
+#include <string_view>
+
+#include "core/base/loaded_objects.h"
+#include "shim/loader/entry_point.h"
+
+namespace cuvet {
+
+using Dlsym = void*(void* handle, const char* name);
+
+// glibc's dlsym, called from this library.
+void* RealDlsym(void* handle, const char* name);
+
+// The dlsym that the program would call without cuvet.
+Dlsym* NextDlsym();
+
+// Null while libcuda is not loaded. cuvet never loads it.
+void* DriverHandle();
+
+// Looks `name` up in `object` and the libraries that it needs.
+void* FindThrough(const LoadedObject& object, const char* name, const char* version = nullptr);
+
+bool IsInCuvet(const void* address);
+
+// Binds every export of the driver at once. That keeps later calls out of the loader, whose lock
+// may be held by a constructor that is waiting for them.
+void BindDriver();
+
+// Finds and remembers the function that `caller` would have reached without cuvet. Null if none.
+void* Bind(EntryPoint& entry, Address caller);
+
+inline void* ExportTarget(EntryPoint& entry, Address caller) {
+  for (const auto* binding = entry.bindings.load(std::memory_order_acquire); binding != nullptr;
+       binding = binding->next) {
+    if (caller >= binding->begin && caller < binding->end &&
+        (entry.library == Library::kDriver || binding->unloads.load() == UnloadCount())) {
+      return binding->target;
+    }
+  }
+  return Bind(entry, caller);
+}
+
+// cuvet's wrapper for `function`, which a look-up of `name` or a newer version of it returned; or
+// else `function` itself. The address decides, never the name: other libraries have such names too.
+void* WrapperFor(std::string_view name, void* function);
+
+// Whether `caller` is in the library that answers for the driver when `name` is looked up.
+bool IsInStandIn(Address caller, const char* name);
+
+}  // namespace cuvet
+
+#endif  // CUVET_SHIM_LOADER_LOADER_H_

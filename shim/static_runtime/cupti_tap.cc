@@ -1,0 +1,200 @@
+#include "shim/static_runtime/cupti_tap.h"
+
+#include <cupti_callbacks.h>
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
+#include "shim/loader/loader.h"
+#include "shim/process.h"
+#include "shim/static_runtime/cupti_search/cupti_search.h"
+#include "shim/static_runtime/static_runtime.h"
+
+namespace cuvet {
+namespace {
+
+// Beyond every id of a runtime function.
+constexpr CUpti_CallbackId kCallbackIdLimit = 1024;
+
+constexpr int kCuda11 = 11000;
+constexpr int kCuda13 = 13000;
+
+constexpr std::string_view kYieldedToProfiler = "a profiler took CUPTI over";
+
+using Clock = std::chrono::steady_clock;
+
+enum class TapState : uint8_t { kIdle, kStarted, kRunning, kYielded };
+
+struct Tap {
+  decltype(&cuptiUnsubscribe) unsubscribe = nullptr;
+  decltype(&cuptiEnableCallback) enable = nullptr;
+  CUpti_SubscriberHandle subscriber = nullptr;
+  const EntryPoint* entries[kCallbackIdLimit] = {};
+  PerThread<Call> calls;
+
+  // Runtimes before CUDA 13 check a launch's grid and block themselves.
+  std::atomic<bool> wants_launches = false;
+  std::atomic<Clock::time_point> paused_at = Clock::time_point();  // Zero if it is not.
+  std::mutex switching;
+};
+
+constinit std::atomic<TapState> tap_state = TapState::kIdle;
+constinit Tap* tap = nullptr;
+[[gnu::tls_model("initial-exec")]] constinit thread_local int newest_requested = 0;
+
+template <typename Function>
+Function* Find(void* cupti, const char* name) {
+  return reinterpret_cast<Function*>(RealDlsym(cupti, name));
+}
+#define CUVET_FIND(cupti, name) Find<decltype(name)>(cupti, #name)
+
+void MarkUnavailable(std::string_view why) {
+  TheLayer().reporter().MarkUnavailable(
+      absl::StrCat("calls that a static runtime rejects by itself, since ", why));
+}
+
+void OnRuntimeCall(void*, CUpti_CallbackDomain, CUpti_CallbackId id, const void* data) {
+  const auto& callback = *static_cast<const CUpti_CallbackData*>(data);
+  ThreadScope& scope = thread_scope;
+  // A wrapper has this call already.
+  if (scope.is_busy || (scope.runtime_call != nullptr && !scope.is_tapped)) return;
+  const EntryPoint* entry = id < kCallbackIdLimit ? tap->entries[id] : nullptr;
+  const bool enters = callback.callbackSite == CUPTI_API_ENTER;
+  if (entry == nullptr || (!enters && scope.runtime_call == nullptr)) return;
+  const Frame origin = CallerFrame();
+  Guarded([&] {
+    Call& call = tap->calls.Mine();
+    if (enters) call = CallOf(*entry, origin);
+    call.origin = origin;
+    entry->tap.check(
+        callback.functionParams, call,
+        enters ? std::nullopt
+               : std::optional(*static_cast<const Status*>(callback.functionReturnValue)));
+    scope.runtime_call = enters ? &call : nullptr;
+    scope.is_tapped = enters;
+  });
+}
+
+void SwitchCallbacks() {
+  const std::lock_guard lock(tap->switching);
+  if (!IsTapRunning()) return;
+  const bool is_paused = tap->paused_at.load() != Clock::time_point();
+  for (CUpti_CallbackId id = 0; id < kCallbackIdLimit; ++id) {
+    if (tap->entries[id] == nullptr) continue;
+    const EntryPoint::Tap& spec = tap->entries[id]->tap;
+    const bool on = (!spec.is_launch || tap->wants_launches) && !(spec.takes_stream && is_paused);
+    tap->enable(on ? 1 : 0, tap->subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, id);
+  }
+}
+
+void SetPause(Clock::time_point since) {
+  constexpr Clock::time_point kNever;
+  if (IsTapRunning() && (tap->paused_at.exchange(since) == kNever) != (since == kNever))
+    SwitchCallbacks();
+}
+
+// CUPTI calls cudaMemcpy2D_ptds "cudaMemcpy2D_ptds_v7000", after the version of CUDA that gave it
+// its signature.
+void MatchCallbacks(void* cupti) {
+  const auto name_of = CUVET_FIND(cupti, cuptiGetCallbackName);
+  if (name_of == nullptr) return;
+  absl::flat_hash_map<std::string_view, std::vector<const EntryPoint*>> tapped;
+  for (const EntryPoint* entry : EntryPoints()) {
+    if (entry->tap.check != nullptr) tapped[entry->name].push_back(entry);
+  }
+  for (CUpti_CallbackId id = 1; id < kCallbackIdLimit; ++id) {
+    const char* name = nullptr;
+    if (name_of(CUPTI_CB_DOMAIN_RUNTIME_API, id, &name) != CUPTI_SUCCESS || name == nullptr)
+      continue;
+    const std::string_view versioned = name;
+    const size_t suffix = versioned.rfind("_v");
+    const auto entries = tapped.find(versioned.substr(0, suffix));
+    if (suffix == std::string_view::npos || entries == tapped.end()) continue;
+    const int major = std::atoi(name + suffix + 2) / 1000;
+    const auto exact = std::ranges::find(entries->second, major, &EntryPoint::runtime_major);
+    tap->entries[id] = exact != entries->second.end() ? *exact : entries->second.back();
+  }
+  // The ids past the last left an error that a profiler would take for its own.
+  if (const auto clear = Find<CUptiResult()>(cupti, "cuptiGetLastError")) clear();
+}
+
+// For a forked child, which must not touch its parent's CUPTI.
+void ForgetTap() {
+  if (IsTapRunning()) tap_state = TapState::kStarted;
+}
+
+// Returns why it could not, or nothing.
+std::string Subscribe() {
+  if (!TheLayer().options().cupti) return "the option cupti is 0";
+  if (std::getenv("CUDA_INJECTION64_PATH") != nullptr) return "a profiler is attached";
+  for (const std::string& path : CuptiCandidates()) {
+    void* cupti = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+    if (cupti == nullptr) continue;
+    const auto subscribe = CUVET_FIND(cupti, cuptiSubscribe);
+    tap = new Tap{CUVET_FIND(cupti, cuptiUnsubscribe), CUVET_FIND(cupti, cuptiEnableCallback)};
+    if (subscribe == nullptr || tap->unsubscribe == nullptr || tap->enable == nullptr) {
+      return absl::StrCat(path, " is not CUPTI");
+    }
+    if (const CUptiResult result = subscribe(&tap->subscriber, OnRuntimeCall, nullptr)) {
+      return absl::StrCat("CUPTI refused to subscribe, with error ", result);
+    }
+    MatchCallbacks(cupti);
+    pthread_atfork(nullptr, nullptr, ForgetTap);
+    return "";
+  }
+  return "CUPTI (libcupti.so) was not found";
+}
+
+}  // namespace
+
+void NoteRequestedVersion(int cuda_version) {
+  newest_requested = std::max(newest_requested, cuda_version);
+}
+
+void StartTapFor(Address caller) {
+  const int version = std::exchange(newest_requested, 0);
+  // Generated code belongs to no object, and calls the driver directly.
+  const std::optional<LoadedObject> object = ObjectAt(caller);
+  if (!object || !MayHoldUsersRuntime(*object) || !HasUnwatchedRuntime(*object)) return;
+  if (TapState state = TapState::kIdle;
+      tap_state.compare_exchange_strong(state, TapState::kStarted)) {
+    const std::string problem = Subscribe();
+    dlerror();
+    if (!problem.empty()) return MarkUnavailable(problem);
+    if (tap_state.exchange(TapState::kRunning) == TapState::kYielded) YieldTap();
+  } else if (state == TapState::kYielded) {
+    MarkUnavailable(kYieldedToProfiler);
+  }
+  if (!IsTapRunning()) return;
+  if (version >= kCuda11 && version < kCuda13) tap->wants_launches = true;
+  SwitchCallbacks();
+}
+
+void YieldTap() {
+  if (tap_state.exchange(TapState::kYielded) != TapState::kRunning) return;
+  const std::lock_guard lock(tap->switching);
+  tap->unsubscribe(tap->subscriber);
+  MarkUnavailable(kYieldedToProfiler);
+}
+
+void OnStreamDestroyed() { SetPause(Clock::now()); }
+
+void OnStreamCreated() { SetPause({}); }
+
+void OnWait() {
+  if (!IsTapRunning()) return;
+  const Clock::time_point since = tap->paused_at;
+  if (since != Clock::time_point() && Clock::now() - since > std::chrono::seconds(1)) SetPause({});
+}
+
+bool IsTapRunning() { return tap_state.load(std::memory_order_acquire) == TapState::kRunning; }
+
+}  // namespace cuvet

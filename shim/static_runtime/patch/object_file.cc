@@ -1,0 +1,117 @@
+#include "shim/static_runtime/patch/object_file.h"
+
+#include <fcntl.h>
+#include <link.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+
+namespace cuvet {
+namespace {
+
+// Empty if it cannot be mapped.
+std::string_view MapFile(const char* path) {
+  const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (file < 0) return {};
+  const off_t size = lseek(file, 0, SEEK_END);
+  void* bytes = size > 0 ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0) : MAP_FAILED;
+  close(file);
+  if (bytes == MAP_FAILED) return {};
+  return {static_cast<const char*>(bytes), static_cast<size_t>(size)};
+}
+
+}  // namespace
+
+std::span<const Elf64_Phdr> SegmentsOf(const LoadedObject& object) {
+  struct Search {
+    const LoadedObject& object;
+    std::span<const Elf64_Phdr> segments;
+  } search = {object, {}};
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, size_t, void* data) {
+        auto& [wanted, segments] = *static_cast<Search*>(data);
+        if (info->dlpi_addr != wanted.bias || wanted.path != info->dlpi_name) return 0;
+        segments = {info->dlpi_phdr, info->dlpi_phnum};
+        return 1;
+      },
+      &search);
+  return search.segments;
+}
+
+ObjectFile::ObjectFile(const LoadedObject& object)
+    : bias_(object.bias),
+      segments_(SegmentsOf(object)),
+      bytes_(MapFile(object.path.empty() ? "/proc/self/exe" : object.path.c_str())) {
+  const std::string_view loaded(reinterpret_cast<const char*>(segments_.data()),
+                                segments_.size_bytes());
+  if (!loaded.empty() && Slice(bytes_, ReadAs<Elf64_Ehdr>(bytes_).e_phoff).starts_with(loaded)) {
+    elf_ = ElfFile::Parse(bytes_);
+  }
+}
+
+ObjectFile::~ObjectFile() {
+  if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+}
+
+std::optional<ObjectFile::Code> ObjectFile::CodeOf(const Elf64_Sym& function) const {
+  for (const Elf64_Phdr& segment : segments_) {
+    if (segment.p_type != PT_LOAD || segment.p_flags != (PF_R | PF_X)) continue;
+    const uint64_t offset = function.st_value - segment.p_vaddr;
+    if (offset >= segment.p_filesz || function.st_size > segment.p_filesz - offset) continue;
+    return Code{{reinterpret_cast<const char*>(bias_ + function.st_value), function.st_size},
+                Slice(bytes_, segment.p_offset + offset, function.st_size)};
+  }
+  return std::nullopt;
+}
+
+bool ObjectFile::Needs(std::string_view library) const {
+  const std::optional<Elf64_Shdr> dynamic = elf_ ? elf_->FindSection(".dynamic") : std::nullopt;
+  if (!dynamic) return false;
+  const std::string_view names = elf_->ContentsOf(elf_->Section(dynamic->sh_link));
+  for (std::string_view rest = elf_->ContentsOf(*dynamic); !rest.empty();
+       rest = Slice(rest, sizeof(Elf64_Dyn))) {
+    const auto tag = ReadAs<Elf64_Dyn>(rest);
+    if (tag.d_tag == DT_NEEDED && StringAt(names, tag.d_un.d_val).starts_with(library)) return true;
+  }
+  return false;
+}
+
+ImportSlot ObjectFile::SlotOf(std::string_view function) const {
+  const std::optional<Elf64_Shdr> slots = elf_ ? elf_->FindSection(".rela.plt") : std::nullopt;
+  if (!slots) return {};
+  const Elf64_Shdr symbols = elf_->Section(slots->sh_link);
+  const std::string_view names = elf_->ContentsOf(elf_->Section(symbols.sh_link));
+  for (std::string_view rest = elf_->ContentsOf(*slots); !rest.empty();
+       rest = Slice(rest, sizeof(Elf64_Rela))) {
+    const auto slot = ReadAs<Elf64_Rela>(rest);
+    const auto symbol = ReadAs<Elf64_Sym>(
+        Slice(elf_->ContentsOf(symbols), ELF64_R_SYM(slot.r_info) * sizeof(Elf64_Sym)));
+    if (StringAt(names, symbol.st_name) != function) continue;
+    return {bias_ + slot.r_offset, IsSealed(bias_ + slot.r_offset)};
+  }
+  return {};
+}
+
+// The loader seals all but the last, partial page of this segment.
+bool ObjectFile::IsSealed(Address address) const {
+  return std::ranges::any_of(segments_, [&](const Elf64_Phdr& segment) {
+    const Address begin = bias_ + segment.p_vaddr;
+    return segment.p_type == PT_GNU_RELRO && address >= begin &&
+           address - address % kPageBytes + kPageBytes <= begin + segment.p_memsz;
+  });
+}
+
+bool ImportSlot::Redirect(void* hook) const {
+  void* page = reinterpret_cast<void*>(address - address % kPageBytes);
+  const auto protect = [&](int protection) {
+    return !is_sealed || mprotect(page, kPageBytes, protection) == 0;
+  };
+  if (address == 0 || !protect(PROT_READ | PROT_WRITE)) return false;
+  std::atomic_ref(*reinterpret_cast<void**>(address)).store(hook);
+  protect(PROT_READ);
+  return true;
+}
+
+}  // namespace cuvet

@@ -1,0 +1,140 @@
+#include "shim/static_runtime/patch/redirect.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+#include <vector>
+
+#include "absl/cleanup/cleanup.h"
+#include "shim/static_runtime/patch/instructions.h"
+
+namespace cuvet {
+namespace {
+
+// What one function is sent to.
+struct Detour {
+  char stub[48];        // Goes to the hook.
+  char trampoline[32];  // The displaced instructions, and a jump to the rest of the function.
+  RedirectedCall call;
+};
+
+// The detours of one call of Redirect. They are never freed: nothing tells when their code is gone.
+struct Area {
+  Address begin;
+  Address end;
+  const Area* next;
+};
+
+constinit std::atomic<const Area*> areas = nullptr;
+
+Address AddressOf(const void* pointer) { return reinterpret_cast<Address>(pointer); }
+Address PageFloor(Address address) { return address - address % kPageBytes; }
+Address PageCeiling(Address address) { return PageFloor(address + kPageBytes - 1); }
+
+bool Protect(Address begin, Address end, int protection) {
+  return mprotect(reinterpret_cast<void*>(begin), end - begin, protection) == 0;
+}
+
+void* MapAt(Address address, size_t bytes) {
+  void* wanted = reinterpret_cast<void*>(address);
+  void* mapped = mmap(wanted, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == wanted) return mapped;
+  if (mapped != MAP_FAILED) munmap(mapped, bytes);
+  return nullptr;
+}
+
+// Both ends of each gap between mappings, except where the heap or the stack would grow into one.
+std::vector<Address> FreePlaces(size_t bytes) {
+  FILE* maps = fopen("/proc/self/maps", "re");
+  if (maps == nullptr) return {};
+  char* line = nullptr;
+  const absl::Cleanup release = [&] {
+    free(line);
+    fclose(maps);
+  };
+  std::vector<Address> places;
+  Address gap_begin = kPageBytes;
+  for (size_t capacity = 0; getline(&line, &capacity, maps) > 0;) {
+    char* dash = nullptr;
+    const Address gap_end = strtoull(line, &dash, 16);
+    if (gap_end >= gap_begin + bytes) {
+      if (gap_begin > PageCeiling(AddressOf(sbrk(0)))) places.push_back(gap_begin);
+      if (strstr(line, "[stack]") == nullptr) places.push_back(gap_end - bytes);
+    }
+    gap_begin = strtoull(dash + 1, nullptr, 16);
+  }
+  return places;
+}
+
+// Maps memory that jumps can reach from all of [begin, end), and back.
+void* MapNear(Address begin, Address end, size_t bytes) {
+  for (const Address place : FreePlaces(bytes)) {
+    if (!JumpReaches(std::max(end, place + bytes), std::min(begin, place))) continue;
+    if (void* mapped = MapAt(place, bytes)) return mapped;
+  }
+  return nullptr;
+}
+
+void WriteJump(Address from, Address to) {
+  std::ranges::copy(EncodeJump(from, to), reinterpret_cast<char*>(from));
+}
+
+void Build(const Redirection& redirection, Detour& detour) {
+  const std::string_view function = redirection.function;
+  const size_t displaced = *DisplacedBytes(function);
+  char* after = std::ranges::copy(function.substr(0, displaced), detour.trampoline).out;
+  std::ranges::copy(EncodeJump(AddressOf(after), AddressOf(function.data()) + displaced), after);
+  std::ranges::copy(EncodeStub(&redirected_call, &detour.call, AddressOf(redirection.hook)),
+                    detour.stub);
+  detour.call = {redirection.context, detour.trampoline};
+}
+
+}  // namespace
+
+bool Redirect(std::span<const Redirection> redirections) {
+  if (redirections.empty()) return true;
+  Address begin = UINTPTR_MAX;
+  Address end = 0;
+  for (const Redirection& redirection : redirections) {
+    const std::string_view function = redirection.function;
+    if (!DisplacedBytes(function)) return false;
+    begin = std::min(begin, PageFloor(AddressOf(function.data())));
+    end = std::max(end, PageCeiling(AddressOf(function.data()) + function.size()));
+  }
+
+  const size_t bytes = PageCeiling(redirections.size() * sizeof(Detour));
+  auto* detours = static_cast<Detour*>(MapNear(begin, end, bytes));
+  if (detours == nullptr) return false;
+  for (size_t i = 0; i < redirections.size(); ++i) Build(redirections[i], detours[i]);
+  auto area = std::make_unique<Area>(AddressOf(detours), AddressOf(detours) + bytes, areas.load());
+
+  // The code stays executable, since a system may forbid making it so again.
+  constexpr int kCode = PROT_READ | PROT_EXEC;
+  if (!Protect(area->begin, area->end, kCode) || !Protect(begin, end, kCode | PROT_WRITE)) {
+    munmap(detours, bytes);
+    return false;
+  }
+  for (Area* kept = area.release(); !areas.compare_exchange_weak(kept->next, kept);) {
+  }
+  for (size_t i = 0; i < redirections.size(); ++i) {
+    WriteJump(AddressOf(redirections[i].function.data()), AddressOf(detours[i].stub));
+  }
+  Protect(begin, end, kCode);
+  return true;
+}
+
+bool IsRedirected(std::string_view function) {
+  const std::optional<Address> target = JumpTarget(function);
+  for (const Area* area = areas.load(); target && area != nullptr; area = area->next) {
+    if (*target >= area->begin && *target < area->end) return true;
+  }
+  return false;
+}
+
+}  // namespace cuvet

@@ -1,0 +1,178 @@
+#include "shim/static_runtime/static_runtime.h"
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "core/base/no_cancellation.h"
+#include "core/base/settings.h"
+#include "core/options/options.h"
+#include "shim/loader/loader.h"
+#include "shim/static_runtime/patch/object_file.h"
+#include "shim/static_runtime/patch/redirect.h"
+#include "shim/thread_scope.h"
+
+namespace cuvet {
+namespace {
+
+// A shared runtime is wrapped, libffi calls the driver directly, and the others choose the
+// arguments of their runtime's calls themselves.
+constexpr std::string_view kWithoutUsersRuntime[] = {
+    "libcudart",   "libffi",      "libcublas",   "libcudnn",  "libcufft",
+    "libcurand",   "libcusolver", "libcusparse", "libcufile", "libcupti",
+    "libcutensor", "libnccl",     "libnpp",      "libnv",     "xla_cuda_plugin"};
+
+// The public functions of NVIDIA's static runtime, by name.
+using RuntimeSymbols = absl::flat_hash_map<std::string_view, Elf64_Sym>;
+
+// The runtime's other functions have names without meaning: __cudart123, or in later releases
+// libcudart_static_ and a hash.
+bool IsRuntimeInternal(std::string_view name) {
+  return name.starts_with("libcudart_static_") || name.starts_with("__cudart");
+}
+
+// A program's own cudaMalloc is told apart by where it lies: the runtime is one stretch of code,
+// with its internal functions at both ends. Empty if a name is still in doubt.
+RuntimeSymbols FindRuntime(const ElfFile& elf) {
+  std::vector<std::pair<std::string_view, Elf64_Sym>> candidates;
+  Address first = UINTPTR_MAX;
+  Address last = 0;
+  elf.ForEachFunction([&](std::string_view name, const Elf64_Sym& symbol) {
+    if (IsRuntimeInternal(name)) {
+      first = std::min(first, symbol.st_value);
+      last = std::max(last, symbol.st_value);
+    } else if (name.starts_with("cuda") || name.starts_with("__cuda")) {
+      candidates.emplace_back(name, symbol);
+    }
+  });
+  RuntimeSymbols runtime;
+  for (const auto& [name, symbol] : candidates) {
+    if (symbol.st_value < first || symbol.st_value > last) continue;
+    const auto is_it = [&](const EntryPoint* entry) { return entry->name == name; };
+    if (!runtime.emplace(name, symbol).second && std::ranges::any_of(EntryPoints(), is_it))
+      return {};
+  }
+  return runtime;
+}
+
+// Even a stripped runtime has the names that cudaGetErrorName returns.
+bool MayHoldRuntime(const ElfFile& elf) {
+  constexpr std::string_view kErrorName = "cudaErrorInvalidPitchValue";
+  const std::optional<Elf64_Shdr> section = elf.FindSection(".rodata");
+  if (!section) return true;
+  const std::string_view constants = elf.ContentsOf(*section);
+  return memmem(constants.data(), constants.size(), kErrorName.data(), kErrorName.size()) !=
+         nullptr;
+}
+
+struct RuntimeFunction {
+  const EntryPoint* entry;
+  ObjectFile::Code code;
+};
+
+// Those whose calls the driver may never see. Empty if any of them is not in ordinary code.
+std::vector<RuntimeFunction> FunctionsToWatch(const ObjectFile& file,
+                                              const RuntimeSymbols& runtime) {
+  // Asking the runtime for its version would start it. CUDA 11's signatures are all in CUDA 12.
+  const int major = runtime.contains("cudaMemPrefetchBatchAsync") ? 13 : 12;
+  std::vector<RuntimeFunction> functions;
+  for (const EntryPoint* entry : EntryPoints()) {
+    if (entry->tap.hook == nullptr || entry->runtime_major() != major) continue;
+    // From CUDA 13 on, the driver sees every launch.
+    if (entry->tap.is_launch && major >= 13) continue;
+    const auto symbol = runtime.find(entry->name);
+    if (symbol == runtime.end()) continue;
+    const std::optional<ObjectFile::Code> code = file.CodeOf(symbol->second);
+    if (!code) return {};
+    functions.push_back({entry, *code});
+  }
+  return functions;
+}
+
+bool HasThreadLocals(const LoadedObject& object) {
+  return std::ranges::count(SegmentsOf(object), PT_TLS, &Elf64_Phdr::p_type) != 0;
+}
+
+// Either nvcc built the file, or it imports a function that the runtime does and few others do.
+bool LooksLikeItHoldsRuntime(const ObjectFile& file) {
+  return file.elf() && !file.Needs("libcudart") &&
+         (file.elf()->FindSection(".nvFatBinSegment") || file.SlotOf("shmat").address != 0);
+}
+
+// Asking the layer would start it, in a process that may never use CUDA.
+bool IsPatchWanted() {
+  std::vector<std::string> problems;
+  return ParseOptions(Environment(kOptionsVariable), problems).patch;
+}
+
+bool IsOnlyThread() {
+  std::error_code error;
+  return std::distance(std::filesystem::directory_iterator("/proc/self/task", error), {}) == 1;
+}
+
+// Every process pays for this, so the cheapest tests come first. A runtime that they miss is left
+// to CUPTI.
+void RedirectRuntimeIn(const LoadedObject& object, bool may_be_running) {
+  if (IsInCuvet(reinterpret_cast<void*>(object.begin))) return;
+  if (!HasThreadLocals(object) || !MayHoldUsersRuntime(object)) return;
+  const ObjectFile file(object);
+  if (!LooksLikeItHoldsRuntime(file) || !IsPatchWanted()) return;
+  if (may_be_running && !IsOnlyThread()) return;
+  std::vector<Redirection> redirections;
+  for (const auto& [entry, code] : FunctionsToWatch(file, FindRuntime(*file.elf()))) {
+    // A debugger's breakpoint, someone else's patch, or a file that was rebuilt.
+    if (code.loaded != code.on_disk) return;
+    redirections.push_back({code.loaded, entry->tap.hook(), entry});
+  }
+  Redirect(redirections);
+}
+
+// Until cuvet's own constructor has run, a library that replaces malloc may not be ready for it to
+// be called.
+constinit std::atomic<bool> has_started = false;
+
+// The constructors of the libraries that came with the program have run, and may have started
+// threads. The program's own code has not.
+[[gnu::constructor]] void RedirectAtStart() {
+  Guarded([] {
+    for (const LoadedObject& object : LoadedObjects()) {
+      RedirectRuntimeIn(object, /*may_be_running=*/!object.path.empty());
+    }
+  });
+  has_started = true;
+}
+
+}  // namespace
+
+void RedirectNewLibrary(Address address) {
+  if (!has_started) return;
+  const NoCancellation no_cancellation;
+  Guarded([&] {
+    const std::optional<LoadedObject> object = ObjectAt(address);
+    if (object && !object->path.empty()) RedirectRuntimeIn(*object, /*may_be_running=*/false);
+  });
+}
+
+bool MayHoldUsersRuntime(const LoadedObject& object) {
+  const std::string_view path = object.path;
+  const std::string_view folder = BaseName(path.substr(0, path.rfind('/')));
+  if (folder.starts_with("jax_cuda") && folder.ends_with("_plugin")) return false;
+  return std::ranges::none_of(kWithoutUsersRuntime, [&](std::string_view name) {
+    return BaseName(path).starts_with(name);
+  });
+}
+
+bool HasUnwatchedRuntime(const LoadedObject& object) {
+  const ObjectFile file(object);
+  if (!file.elf()) return true;
+  const RuntimeSymbols runtime = FindRuntime(*file.elf());
+  if (runtime.empty()) return MayHoldRuntime(*file.elf());
+  // The code says so, as no list could: an object may be unloaded, and loaded again in place.
+  return std::ranges::none_of(FunctionsToWatch(file, runtime), [](const RuntimeFunction& function) {
+    return IsRedirected(function.code.loaded);
+  });
+}
+
+}  // namespace cuvet

@@ -1,0 +1,42 @@
+#ifndef CUVET_SHIM_THREAD_SCOPE_H_
+#define CUVET_SHIM_THREAD_SCOPE_H_
+
+#include <atomic>
+#include <cerrno>
+#include <exception>
+#include <utility>
+
+#include "core/operations/call.h"
+
+namespace cuvet {
+
+// Where in a CUDA call this thread is.
+struct ThreadScope {
+  Call* runtime_call = nullptr;
+  bool is_tapped = false;  // Whether CUPTI, not a wrapper, reported runtime_call.
+  bool is_busy = false;    // In cuvet or in the driver, whose own calls are not the program's.
+};
+
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadScope thread_scope;
+
+// Told when cuvet itself has failed. Null until the process has a log.
+inline constinit std::atomic<void (*)(const char* what)> on_own_failure = nullptr;
+
+// Runs cuvet's own work so that the program cannot tell.
+template <typename Work>
+[[gnu::always_inline]] inline void Guarded(Work work) {
+  int& error = errno;
+  const int saved_error = error;
+  const bool was_busy = std::exchange(thread_scope.is_busy, true);
+  try {
+    work();
+  } catch (const std::exception& failure) {
+    if (const auto report = on_own_failure.load()) report(failure.what());
+  }
+  thread_scope.is_busy = was_busy;
+  error = saved_error;
+}
+
+}  // namespace cuvet
+
+#endif  // CUVET_SHIM_THREAD_SCOPE_H_
