@@ -24,10 +24,11 @@ extern "C" [[gnu::visibility("hidden")]] void* __dso_handle;
 namespace cuvet {
 namespace {
 
-// Nothing under it calls the loader, so a constructor that holds the loader's lock can wait for it.
+// Guards creating the Layer. Its holder never calls the loader, so constructors can safely wait.
 constinit std::mutex creation;
 
-// A program may have cleared its environment by its first CUDA call, as tests often do.
+// An environment variable that falls back on its value at start-up, since a program may clear its
+// environment before its first CUDA call, as tests often do.
 class Variable {
  public:
   explicit constexpr Variable(const char* name) : name_(name) {}
@@ -54,8 +55,8 @@ void TellCuvetRun(const std::string& status_file, std::string_view mark) {
   if (!status_file.empty()) AppendToFile(status_file, absl::StrCat(mark, "\n"), /*create=*/false);
 }
 
-// CUDA's state does not survive a fork, and the parent's locks may be held. A child that goes on to
-// use CUDA gets a layer of its own; one that does not stays silent.
+// Runs in a forked child. CUDA's state does not survive a fork, and the parent's locks may be held.
+// A child that goes on to use CUDA gets a new Layer; one that does not prints nothing.
 void ForgetParent() {
   internal::layer = nullptr;
   print_period = 0;
@@ -74,7 +75,7 @@ void Finish(int status, void*) {
     }
     wanted = layer->Finish(seen_by_parent);
   });
-  // glibc lets a handler exit again, and still runs the others and flushes the streams.
+  // glibc lets an exit handler call exit, and still runs the other handlers and flushes stdio.
   if (wanted != seen_by_parent) std::exit(wanted);
 }
 
@@ -83,21 +84,21 @@ void BeforeExit(void*) {
     Guarded([&] { layer->OnExit(ExitStage::kMainThreadEnds); });
 }
 
-// Registered before the program starts, the handler runs after every destructor, the libraries'
-// included. Any of those may still free memory.
+// Finish is registered before the program starts, so it runs after every destructor, including
+// those of libraries. Any destructor may still free memory.
 [[gnu::constructor]] void WatchProcess() {
   RememberStderr();
   options_variable.Remember();
   status_variable.Remember();
   uncached_variable.Remember();
   on_exit(Finish, nullptr);
-  // The main thread's own destructors run first, while the driver and its contexts still work.
+  // The main thread's thread_local destructors run first at exit, while all contexts still work.
   if (__cxa_thread_atexit_impl != nullptr)
     __cxa_thread_atexit_impl(BeforeExit, nullptr, &__dso_handle);
   pthread_atfork(nullptr, nullptr, ForgetParent);
 }
 
-// Says, once, that cuvet itself failed.
+// Reports, once, that cuvet itself threw an exception.
 void ReportOwnFailure(const char* what) {
   static constinit std::atomic<bool> has_reported = false;
   if (has_reported.exchange(true)) return;

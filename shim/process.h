@@ -1,4 +1,4 @@
-// The layer's life in a process: from the first CUDA call, across fork, to exit.
+// Manages the process's Layer: creates it at the first CUDA call, and handles fork and exit.
 #ifndef CUVET_SHIM_PROCESS_H_
 #define CUVET_SHIM_PROCESS_H_
 
@@ -22,7 +22,7 @@ inline Layer& TheLayer() {
   return layer != nullptr ? *layer : internal::CreateLayer();
 }
 
-// Call when the program has been given a context.
+// Call when the program has created or retained a context.
 void OnContextStarted();
 
 }  // namespace cuvet

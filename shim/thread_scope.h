@@ -10,7 +10,7 @@
 
 namespace cuvet {
 
-// Where in a CUDA call this thread is.
+// Per-thread state: the runtime call in progress, and whether cuvet or the driver is running.
 struct ThreadScope {
   Call* runtime_call = nullptr;
   bool is_tapped = false;  // Whether CUPTI, not a wrapper, reported runtime_call.
@@ -19,10 +19,10 @@ struct ThreadScope {
 
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadScope thread_scope;
 
-// Told when cuvet itself has failed. Null until the process has a log.
+// Called when cuvet itself throws an exception. Null until the Layer is created.
 inline constinit std::atomic<void (*)(const char* what)> on_own_failure = nullptr;
 
-// Runs cuvet's own work so that the program cannot tell.
+// Runs cuvet's own work unseen: preserves errno, catches exceptions, and skips nested CUDA hooks.
 template <typename Work>
 [[gnu::always_inline]] inline void Guarded(Work work) {
   int& error = errno;

@@ -38,6 +38,7 @@ bool IsInside(const dl_phdr_info& object, Address address) {
       });
 }
 
+// Reads one loaded object's ELF dynamic symbol table in place.
 class DynamicSymbols {
  public:
   explicit DynamicSymbols(const dl_phdr_info& object) {
@@ -71,8 +72,8 @@ class DynamicSymbols {
     return nullptr;
   }
 
-  // They come ahead of those that the GNU table hashes. A table that is empty does not say where
-  // that is, but the calls' relocations name them too.
+  // Imports precede the symbols that the GNU hash table covers. An empty table does not say where
+  // they end, so the PLT relocations are used to name them instead.
   void ForEachImport(void (*visit)(std::string_view)) const {
     const uint32_t* table = gnu_hash_ != nullptr ? gnu_hash_ : sysv_hash_;
     if (symbols_ == nullptr || names_ == nullptr || table == nullptr) return;
@@ -87,7 +88,7 @@ class DynamicSymbols {
   }
 
  private:
-  // Empty if the symbol has none.
+  // Empty if the symbol has no version.
   std::string_view VersionOf(uint32_t index) const {
     constexpr ElfW(Half) kNumberBits = 0x7fff;
     const int number = versions_ != nullptr ? versions_[index] & kNumberBits : VER_NDX_GLOBAL;

@@ -15,7 +15,7 @@ namespace cuvet {
 struct ExportedSymbol {
   Address address = 0;
   size_t size = 0;
-  bool may_be_unloaded = false;  // Its library came by dlopen.
+  bool may_be_unloaded = false;  // Its library was loaded by dlopen.
 };
 
 // The first definition in the order of loading, among the files whose names start with `library`.
@@ -27,8 +27,7 @@ std::optional<ExportedSymbol> FindExportedSymbol(std::string_view name,
 // loading. An empty version is any.
 std::vector<Address> FindAllDefinitions(std::string_view name, std::string_view version);
 
-// Visits the name of each symbol that the object at this address takes from others. It allocates
-// nothing.
+// Visits the name of each symbol that the loaded object at this address imports. Allocates nothing.
 void ForEachImport(Address object, void (*visit)(std::string_view name));
 
 // Grows whenever a library is loaded or unloaded.

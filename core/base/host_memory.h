@@ -13,15 +13,15 @@ namespace cuvet {
 
 // Whether the host can read this address, found without touching it.
 inline bool IsReadable(Address address) {
-  // The kernel reads the mask before it rejects the invalid first argument. Unlike mincore this
-  // sees through PROT_NONE, and unlike process_vm_readv no sandbox forbids it.
+  // Linux reads the signal mask before it rejects the invalid first argument. Unlike mincore this
+  // detects PROT_NONE, and unlike process_vm_readv no sandbox forbids it.
   constexpr size_t kMaskBytes = 8;
   const Address word = address & ~(kMaskBytes - 1);
   if (word == 0) return false;
   return syscall(SYS_rt_sigprocmask, ~0, word, nullptr, kMaskBytes) == 0 || errno != EFAULT;
 }
 
-// Whether it can write there. The kernel adds zero to the word, atomically.
+// Whether the host can write to this address. Linux tests it by atomically adding zero to the word.
 inline bool IsWritable(Address address) {
   uint32_t unused = 0;
   return syscall(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, nullptr, address & ~Address{3},

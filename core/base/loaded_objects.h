@@ -18,7 +18,7 @@ struct LoadedObject {
   Address bias = 0;
   Address begin = 0;
   Address end = 0;
-  size_t order = 0;  // Objects loaded earlier have a lower one.
+  size_t order = 0;  // The object's position in the load order.
 
   bool Contains(Address address) const { return address >= begin && address < end; }
 };
@@ -35,13 +35,13 @@ struct alignas(kCacheLineBytes) Unloads {
 };
 inline constinit Unloads unloads;
 
-// Asks the loader whether it has unloaded anything since it was last asked, and counts that.
+// Increments unloads.count if the loader has unloaded anything since the last call.
 void CountUnloads();
 
 }  // namespace internal
 
-// Grows when a library is unloaded, before another can take its addresses. What is cached by a code
-// address is good only while this stays the same.
+// A counter that grows when a library is unloaded, before another can take its addresses. A cache
+// keyed by code address is valid only while the counter stays the same.
 inline uint64_t UnloadCount() {
   if (internal::unloads.in_progress.load() != 0) [[unlikely]] {
     internal::CountUnloads();

@@ -5,8 +5,8 @@
 
 namespace cuvet {
 
-// Holds off the thread's cancellation while it lives. Opening or reading a file would otherwise
-// start one, whose unwinding cannot pass through cuvet or CUDA.
+// Disables pthread cancellation for its scope. File I/O is a cancellation point, and the unwinding
+// that a cancellation starts cannot pass through cuvet or CUDA.
 class NoCancellation {
  public:
   NoCancellation() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &previous_); }

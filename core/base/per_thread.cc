@@ -71,7 +71,7 @@ void* AllocateZeroed(size_t bytes) {
   }
   void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (block == MAP_FAILED) throw std::bad_alloc();
-  madvise(block, bytes, MADV_NOHUGEPAGE);  // Or the first write would take 2 MiB.
+  madvise(block, bytes, MADV_NOHUGEPAGE);  // A huge page would commit 2 MiB at once.
   return block;
 }
 

@@ -17,7 +17,7 @@ namespace internal {
 inline constexpr size_t kThreadsPerChunk = 256;
 inline constexpr size_t kThreadChunks = 1024;
 
-// One more than the index, so that zero means none yet.
+// ThreadIndex() plus one, so that zero means that the thread has no index yet.
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local uint32_t thread_number = 0;
 
 uint32_t ClaimThreadIndex();
@@ -36,7 +36,7 @@ void FreeZeroed(void* block, size_t bytes);
 
 }  // namespace internal
 
-// A small number that no other running thread has. It passes on when the thread exits.
+// A small number that no other running thread has. It is reused after the thread exits.
 inline uint32_t ThreadIndex() {
   const uint32_t number = internal::thread_number;
   return number != 0 ? number - 1 : internal::ClaimThreadIndex();
@@ -69,7 +69,7 @@ class PerThread {
     return slot != nullptr ? slot->value : FindOrCreate(index);
   }
 
-  // No thread can get or give up its T meanwhile.
+  // Visits every thread's T. No thread can create or destroy its T meanwhile.
   template <typename Visit>
   void ForEach(Visit visit) const {
     const std::lock_guard lock(exit_hook_->mutex);
@@ -80,7 +80,7 @@ class PerThread {
  private:
   struct alignas(kCacheLineBytes) Slot {
     T value;
-    size_t place;  // In running_.
+    size_t place;  // The slot's index in running_.
   };
   struct SlotDeleter {
     void operator()(Slot* slot) const {
@@ -96,7 +96,7 @@ class PerThread {
   struct Directory {
     std::atomic<Chunk*> chunks[internal::kThreadChunks] = {};
   };
-  // A framework evicts cuvet from the caches between calls, so each page and line touched counts.
+  // Inline slots save cache misses: a framework evicts cuvet from the CPU caches between calls.
   static constexpr size_t kInlineSlots = 15;
 
   static OwnedSlot NewSlot() {

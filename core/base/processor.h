@@ -45,7 +45,7 @@ struct Frame {
   return number;
 }
 
-// Orders events across threads without writing shared memory.
+// A timestamp-counter value, which orders events across threads without writing shared memory.
 using Ticks = uint64_t;
 inline Ticks Now() { return __builtin_ia32_rdtsc(); }
 

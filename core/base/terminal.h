@@ -8,8 +8,8 @@
 
 namespace cuvet {
 
-// Valid UTF-8 with nothing that a terminal obeys, reorders text, or XML forbids: each such
-// character, newlines and tabs included, becomes '?', and each invalid sequence U+FFFD.
+// Returns valid UTF-8 that is safe for a terminal and for XML. Control characters (newlines and
+// tabs too), bidi controls and what XML forbids become '?'; invalid sequences become U+FFFD.
 std::string Printable(std::string_view text);
 
 enum class Colour : uint8_t {

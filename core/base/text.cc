@@ -29,7 +29,7 @@ size_t EditDistance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-// Where the parenthesis opens that the last one closes.
+// The position of the '(' that matches the last ')', or kNone if there is no parameter list.
 size_t ParametersStart(std::string_view demangled) {
   int depth = 0;
   for (size_t at = demangled.rfind(')'); at != kNone; --at) {

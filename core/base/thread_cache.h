@@ -18,7 +18,7 @@ constexpr size_t SlotOf(Address key) {
   return (key * kGoldenRatio) >> (64 - std::countr_zero(kSlots));
 }
 
-// Each thread's recent answers from a shared table. A hit takes no lock and writes nothing.
+// A per-thread cache of lookups in a shared table. A hit takes no lock and writes nothing.
 template <typename Value, size_t kSlots>
 class ThreadCache {
  public:

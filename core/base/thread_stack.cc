@@ -27,7 +27,7 @@ struct StackSwitch {
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local StackSwitch* current_switch = nullptr;
 
-// Kept for the next time, since a program may let a call fail in a loop.
+// A temporary stack kept for reuse, since a program may let a call fail in a loop.
 constinit std::atomic<void*> spare_stack = nullptr;
 
 void* TakeTemporaryStack() {

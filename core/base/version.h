@@ -3,10 +3,10 @@
 
 namespace cuvet {
 
-// The packages take theirs from this line too.
+// The packaging reads its version from this line too.
 inline constexpr char kVersion[] = "0.1.0";
 
-// Of JSON logs. It changes only if an older reader would misread them.
+// The version of the JSON log format. It changes only if an older reader would misread a log.
 inline constexpr unsigned kLogVersion = 1;
 
 }  // namespace cuvet

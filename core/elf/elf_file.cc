@@ -8,7 +8,7 @@ std::optional<ElfFile> ElfFile::Parse(std::string_view bytes) {
       header.e_shentsize != sizeof(Elf64_Shdr) || header.e_shoff == 0) {
     return std::nullopt;
   }
-  // Numbers that overflow the header's 16 bits are kept in the first section.
+  // A section count or name-table index that overflows 16 bits is stored in section 0 instead.
   const std::string_view headers = Slice(bytes, header.e_shoff);
   const auto first = ReadAs<Elf64_Shdr>(headers);
   const uint64_t count = header.e_shnum != 0 ? header.e_shnum : first.sh_size;

@@ -11,7 +11,7 @@
 
 namespace cuvet {
 
-// The first bytes of `bytes` as a T. What they do not reach is zero.
+// Reads a T from the start of `bytes`. If `bytes` is too short, the rest of the T is zero.
 template <typename T>
 T ReadAs(std::string_view bytes) {
   T value = {};
@@ -19,19 +19,19 @@ T ReadAs(std::string_view bytes) {
   return value;
 }
 
-// Like substr, but empty where that would throw.
+// Like substr, but returns an empty view if `offset` is out of range.
 inline std::string_view Slice(std::string_view bytes, uint64_t offset, uint64_t size = SIZE_MAX) {
   return offset <= bytes.size() ? bytes.substr(offset, size) : std::string_view();
 }
 
-// The sections and symbols of a 64-bit ELF file in memory. Nothing in the file is trusted.
+// Reads the sections and symbols of a 64-bit ELF file in memory. Every offset is bounds-checked.
 class ElfFile {
  public:
-  // Empty if `bytes` are no such file, or end before its table of sections does.
+  // Returns nullopt if `bytes` is not a 64-bit ELF file, or its section table is cut short.
   static std::optional<ElfFile> Parse(std::string_view bytes);
 
   size_t section_count() const { return headers_.size() / sizeof(Elf64_Shdr); }
-  // All zero if there is no such section.
+  // Returns a zeroed header if `index` is out of range.
   Elf64_Shdr Section(size_t index) const;
   std::optional<Elf64_Shdr> FindSection(std::string_view name) const;
   std::string_view ContentsOf(const Elf64_Shdr& section) const;

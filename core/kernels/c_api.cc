@@ -1,4 +1,4 @@
-// cuvet/kernels.h, on top of the engine.
+// Implements the C API of cuvet/kernels.h on top of Engine.
 #include <dlfcn.h>
 
 #include <new>
@@ -15,10 +15,10 @@ namespace {
 
 constexpr int kMostDimensions = 64;  // As in NumPy.
 
-// It has no destructor, so calls from other destructors stay safe.
+// A plain array has no destructor, so the API can still be called from other destructors.
 thread_local char last_error[512];
 
-// Never destroyed, for the same reason.
+// The engine is never destroyed, so that destructors can call the API.
 Engine& TheEngine() {
   static Engine* const engine = [] {
     void* driver = dlopen("libcuda.so.1", RTLD_NOW);

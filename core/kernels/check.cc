@@ -9,7 +9,7 @@
 namespace cuvet::kernels {
 namespace {
 
-// No address space is larger, and sums of a few such sizes cannot overflow.
+// The largest x86-64 address space. Sums of a few sizes this large cannot overflow.
 constexpr int64_t kMostBytes = int64_t{1} << 57;
 
 absl::Status Invalid(const auto&... parts) {

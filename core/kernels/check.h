@@ -1,4 +1,4 @@
-// Checks all that can be said of a request without the driver, and gives its layout.
+// Validates a request as far as is possible without the driver, and computes its layout.
 #ifndef CUVET_CORE_KERNELS_CHECK_H_
 #define CUVET_CORE_KERNELS_CHECK_H_
 
@@ -14,16 +14,16 @@ namespace cuvet::kernels {
 absl::Status CheckOp(cuvet_op op);
 absl::Status CheckType(std::string_view name, cuvet_type type);
 
-// The strides of a packed array in C order. Those of a shape too large to be valid are arbitrary.
+// The strides of a packed array in C order. They are arbitrary if the shape's size overflows.
 Sizes PackedStrides(const Sizes& shape, int64_t element_bytes);
 
-// The result is empty if there is nothing to write.
+// Each Check returns nullopt if the request is valid but has nothing to write.
 absl::StatusOr<std::optional<Layout>> Check(const CopyRequest& request);
 absl::StatusOr<std::optional<SegmentArguments>> Check(const SegmentsRequest& request);
 
 struct CheckedReduce {
   ReduceJob job;
-  // Whether each result is that of no elements. The layout then has the results' dimensions alone.
+  // Whether a reduced axis is empty. The layout then has only the kept dimensions.
   bool is_of_nothing = false;
 };
 absl::StatusOr<std::optional<CheckedReduce>> Check(const ReduceRequest& request);

@@ -11,12 +11,12 @@ namespace {
 
 using Is = Whereabouts::Is;
 
-// Bounds the scratch memory of a detour, and fits the cache of the larger GPUs.
+// A staged copy is cut into pieces this large, which bounds scratch memory and fits a large L2.
 constexpr int64_t kPieceBytes = 32 << 20;
 
 enum class Direction : uint8_t { kIn, kOut };
 
-// The bytes of the innermost dimension, if those are contiguous on both sides, or else 1.
+// The size of the innermost dimension if it is contiguous on both sides, and otherwise 1.
 int64_t RunOf(const Layout& layout) {
   return !layout.dims.empty() && layout.dims[0].src == 1 && layout.dims[0].dst == 1
              ? layout.dims[0].size
@@ -31,7 +31,7 @@ void CopyOnHost(const Layout& layout) {
   });
 }
 
-// A graph must touch the host's memory when it runs, which only the copy engines can do.
+// Copies by cuMemcpy2DAsync. Under capture, host memory must not be touched until the graph runs.
 absl::Status CopyByRows(const Queue& queue, const Layout& layout) {
   const int64_t run = RunOf(layout);
   size_t outer = run > 1 ? 1 : 0;
@@ -48,10 +48,10 @@ absl::Status CopyByRows(const Queue& queue, const Layout& layout) {
   return outcome;
 }
 
-// Moves a view between memory that the queue's kernels cannot reach and packed scratch memory.
+// Copies a strided view that the queue's kernels cannot reach to or from packed scratch memory.
 class Ferry {
  public:
-  // In `inward` the view is the source, whichever way the bytes go.
+  // `inward` is the layout from the view to the scratch memory, whatever `direction` is.
   Ferry(const Queue& queue, const Layout& inward, const Whereabouts& view, Direction direction)
       : queue_(queue), inward_(inward), view_(view), direction_(direction) {}
 
@@ -66,7 +66,7 @@ class Ferry {
     return direction_ == Direction::kIn ? layout : Swapped(layout);
   }
 
-  // Between the view and a packed twin of the scratch memory that lies beside the view.
+  // The copy between the view and `twin`, a packed staging buffer on the view's device or host.
   Layout Packing(uint64_t twin) const { return Directed({inward_.src, twin, inward_.dims}); }
 
   absl::Status Ship(const Queue& queue, uint64_t twin) const {
@@ -103,7 +103,7 @@ class Ferry {
   Direction direction_;
 };
 
-// The source is reachable, and apart from the destination.
+// Copies from a source that kernels can reach and that does not overlap the destination.
 absl::Status Deliver(const Queue& queue, const Layout& layout, const Whereabouts& dst) {
   if (dst.is_reachable()) return queue.Launch(PlanCopy(layout));
   const Layout backwards = Swapped(layout);
@@ -114,7 +114,7 @@ absl::Status Deliver(const Queue& queue, const Layout& layout, const Whereabouts
   });
 }
 
-// Reads all of the source before it writes.
+// Copies through scratch memory, so all of the source is read before anything is written.
 absl::Status FetchAndDeliver(const Queue& queue, const Layout& layout, const Whereabouts& dst,
                              const Whereabouts& src) {
   return queue.WithScratch(Detour::BytesFor(layout), [&](uint64_t scratch) {
@@ -145,7 +145,7 @@ absl::Status Route(const Queue& queue, const Layout& layout, const Whereabouts& 
   }
   absl::Status outcome;
   if (!overlaps && src.is_reachable()) {
-    // Pieces that are cut in the destination's order stay flat on the slow side.
+    // Cutting in the destination's order keeps each piece contiguous in the unreachable memory.
     ForEachPiece(Swapped(layout), kPieceBytes, [&](const Layout& piece) {
       outcome = Deliver(queue, Swapped(piece), dst);
       return outcome.ok();

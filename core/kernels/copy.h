@@ -5,7 +5,7 @@
 
 namespace cuvet::kernels {
 
-// Enqueues a simplified copy between any memory, by the shortest route that is safe.
+// Enqueues a copy between any kinds of memory, by the shortest safe route. `layout` is simplified.
 absl::Status EnqueueCopy(const Queue& queue, const Layout& layout);
 
 }  // namespace cuvet::kernels

@@ -12,7 +12,7 @@ constexpr const char* kKernelNames[] = {
 #undef KERNEL
 };
 
-// Scratch memory up to this size stays with the pool when the stream is idle.
+// The pool keeps up to this much scratch memory instead of releasing it at a synchronization.
 constexpr cuuint64_t kKeptScratchBytes = 64 << 20;
 
 absl::StatusOr<CUmemoryPool> NewPool(const Driver& driver, CUdevice device) {
@@ -24,7 +24,7 @@ absl::StatusOr<CUmemoryPool> NewPool(const Driver& driver, CUdevice device) {
   cuuint64_t kept = kKeptScratchBytes;
   CUVET_RETURN_IF_ERROR(
       CUVET_CALL(driver, cuMemPoolSetAttribute, pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept));
-  // Or else reusing memory could make one of the program's streams wait for another.
+  // Otherwise, reusing scratch memory could make one of the program's streams wait for another.
   int allowed = 0;
   CUVET_RETURN_IF_ERROR(CUVET_CALL(driver, cuMemPoolSetAttribute, pool,
                                    CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES, &allowed));
@@ -38,7 +38,7 @@ absl::Status LoadHere(const Driver& driver, const void* image, Gpu& gpu) {
                                    CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device));
   CUmodule module = nullptr;
   CUVET_RETURN_IF_ERROR(CUVET_CALL(driver, cuModuleLoadData, &module, image));
-  // The driver loads lazily. Asking for every kernel now leaves nothing to load at a worse moment.
+  // The driver loads kernels lazily. Loading them all now keeps later launches from blocking.
   for (const char* name : kKernelNames) {
     CUVET_RETURN_IF_ERROR(
         CUVET_CALL(driver, cuModuleGetFunction, &gpu.kernels[name], module, name));
@@ -100,7 +100,7 @@ absl::StatusOr<const Gpu*> Gpus::Of(CUcontext context) {
   Entry& entry = entries_[id];
   lock.unlock();
 
-  // A load that waits for one context's kernels holds up no other context.
+  // Each context has its own lock, since a load may block until that context's kernels finish.
   const std::lock_guard loading(entry.loading);
   if (!entry.gpu) {
     const ContextScope scope(driver_, context);

@@ -1,4 +1,4 @@
-// The driver, and what the kernels keep in each context.
+// The driver functions that the kernel library calls, and its per-context state.
 #ifndef CUVET_CORE_KERNELS_GPUS_H_
 #define CUVET_CORE_KERNELS_GPUS_H_
 
@@ -27,11 +27,12 @@ namespace cuvet::kernels {
   X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuThreadExchangeStreamCaptureMode)
 // clang-format on
 
+// A table of the driver functions listed above, each looked up through `find`.
 class Driver {
  public:
   explicit Driver(absl::FunctionRef<void*(const char*)> find);
 
-  // Not OK if a function is missing, and then none may be called.
+  // An error if any function is missing, in which case none of them may be called.
   const absl::Status& completeness() const { return completeness_; }
   absl::Status ToStatus(const char* function, CUresult result) const;
 
@@ -46,7 +47,7 @@ class Driver {
 #define CUVET_CALL(driver, function, ...) \
   (driver).ToStatus(#function, (driver).function(__VA_ARGS__))
 
-// Makes a context current for a while.
+// Makes a context current until the end of the scope.
 class ContextScope {
  public:
   ContextScope(const Driver& driver, CUcontext context);
@@ -58,13 +59,14 @@ class ContextScope {
   bool has_pushed_ = false;
 };
 
-// It lasts as long as its context, which frees the module.
+// The kernels loaded into one context. Destroying the context frees their module.
 struct Gpu {
   CUdevice device = 0;
   int multiprocessors = 0;
   absl::flat_hash_map<std::string, CUfunction> kernels;
 };
 
+// Holds each context's kernels and each device's scratch pool, both created on first use.
 class Gpus {
  public:
   Gpus(absl::FunctionRef<void*(const char*)> find, const void* image)
@@ -72,10 +74,10 @@ class Gpus {
 
   const Driver& driver() const { return driver_; }
 
-  // Loads the kernels into the context unless they are there.
+  // Returns the context's kernels, loading them on the first call.
   absl::StatusOr<const Gpu*> Of(CUcontext context);
 
-  // For scratch memory. A pool of its own leaves the program's pools and their limits alone.
+  // The device's scratch pool. It is private, so the program's pools and limits are unaffected.
   absl::StatusOr<CUmemoryPool> PoolOf(CUdevice device);
 
  private:
@@ -87,9 +89,9 @@ class Gpus {
   const Driver driver_;
   const void* const image_;
   std::mutex mutex_;
-  // By id, since a primary context keeps its handle through a reset.
+  // Keyed by context id, since a primary context keeps its handle through a reset.
   std::map<unsigned long long, Entry> entries_;
-  std::map<CUdevice, CUmemoryPool> pools_;  // These outlive contexts.
+  std::map<CUdevice, CUmemoryPool> pools_;  // Pools outlive contexts.
 };
 
 }  // namespace cuvet::kernels

@@ -1,6 +1,6 @@
 #include "core/kernels/image.h"
 
-// The assembler takes the file as it is; as an array it would cost the compiler minutes.
+// Embedded with .incbin, because compiling the fat binary as an array would take minutes.
 asm(".pushsection .rodata.cuvet_kernel_image, \"a\"\n"
     ".balign 16\n"
     "cuvet_kernel_image:\n"

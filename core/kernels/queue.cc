@@ -40,7 +40,7 @@ absl::Status Describe(const Driver& driver, uint64_t address, PointerFacts& fact
                     address);
 }
 
-// The primary context stays retained, since work that is enqueued there may outlast the call.
+// Finds a context for the memory. A primary context stays retained, as work may outlast the call.
 absl::Status FindOwner(const Driver& driver, const PointerFacts& facts, CUcontext& owner) {
   owner = facts.context;
   if (owner != nullptr) return absl::OkStatus();
@@ -119,7 +119,7 @@ absl::StatusOr<Whereabouts> Queue::Find(std::string_view name, Range range, Use 
                                                    why...));
   };
   if (!first.IsCuda() && !IsReadable(range.begin)) {
-    // What a graph allocates is not there until it runs.
+    // A graph's allocations are not mapped until the graph runs.
     if (IsCapturing()) return Whereabouts{Whereabouts::Is::kReachable, context_};
     return refuse(", where there is no memory");
   }
@@ -134,7 +134,7 @@ absl::StatusOr<Whereabouts> Queue::Find(std::string_view name, Range range, Use 
     const bool is_reachable = first.IsCuda() && first.device_pointer == range.begin;
     return Whereabouts{is_reachable ? Whereabouts::Is::kReachable : Whereabouts::Is::kPageable};
   }
-  // Mappings may lie side by side, in several reservations.
+  // A view may span adjacent cuMemMap mappings, even across address reservations.
   const bool are_mappings =
       first.context == nullptr && last.context == nullptr && first.pool == nullptr;
   if (!last.IsOnDevice() || (range.end > first.start + first.size && !are_mappings)) {
@@ -183,8 +183,8 @@ absl::Status Queue::WithScratch(int64_t bytes,
 
 absl::Status Queue::CopyFlat(uint64_t dst, CUcontext dst_owner, uint64_t src, CUcontext src_owner,
                              int64_t bytes) const {
-  // Without access to a pool on another device, only the peer call copies; but it cannot be
-  // captured.
+  // Only cuMemcpyPeerAsync can copy from or to another device's pool without access to it, but that
+  // call cannot be captured.
   if (dst_owner != nullptr && src_owner != nullptr && dst_owner != src_owner && !IsCapturing()) {
     return CUVET_CALL(driver_, cuMemcpyPeerAsync, dst, dst_owner, src, src_owner, bytes, stream_);
   }

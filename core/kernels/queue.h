@@ -10,30 +10,30 @@ namespace cuvet::kernels {
 
 enum class Use : uint8_t { kRead, kWrite };
 
-// Where a view lies, as seen from a queue.
+// Where a view's memory is, and whether a queue's kernels can reach it.
 struct Whereabouts {
   enum class Is : uint8_t { kReachable, kOnAnotherDevice, kPageable };
 
   bool is_reachable() const { return is == Is::kReachable; }
 
   Is is = Is::kReachable;
-  CUcontext owner = nullptr;  // A context that can reach it, if it is a device's memory.
+  CUcontext owner = nullptr;  // For device memory, a context that can reach it.
 };
 
-// A stream and its context.
+// A stream and its context. Enqueues the kernel library's launches, copies and allocations.
 class Queue {
  public:
   using Work = absl::FunctionRef<absl::Status(const Queue&)>;
 
-  // Runs `work` with the stream's context current. A default stream on a thread that has no context
-  // is taken to be that of the context which holds `data`.
+  // Runs `work` with the stream's context current. For a default stream on a thread that has no
+  // current context, uses the context of the first CUDA pointer in `data`.
   static absl::Status On(Gpus& gpus, CUstream stream, std::initializer_list<uint64_t> data,
                          Work work);
 
-  // Runs `work` on a stream of another context, in order with this one.
+  // Runs `work` on a temporary stream of `context`, ordered with this queue by events.
   absl::Status Across(CUcontext context, Work work) const;
 
-  // Refuses a view that is not all in memory.
+  // Locates `range`. Fails if it is not all valid memory, or is read-only and `use` is kWrite.
   absl::StatusOr<Whereabouts> Find(std::string_view name, Range range, Use use) const;
 
   absl::StatusOr<const Gpu*> gpu() const { return gpus_.Of(context_); }
@@ -44,10 +44,10 @@ class Queue {
                   plan.arguments.first_block);
   }
 
-  // Lends device memory to the work that `use` enqueues.
+  // Allocates device memory in stream order, passes its address to `use`, and then frees it.
   absl::Status WithScratch(int64_t bytes, absl::FunctionRef<absl::Status(uint64_t)> use) const;
 
-  // These use the driver's copy engines, which reach any memory.
+  // CopyFlat and CopyRows call the driver's memcpy, which can reach any memory.
   absl::Status CopyFlat(uint64_t dst, CUcontext dst_owner, uint64_t src, CUcontext src_owner,
                         int64_t bytes) const;
   absl::Status CopyRows(uint64_t dst, uint64_t src, int64_t width, const Dimension& rows) const;

@@ -9,7 +9,7 @@ namespace {
 
 using Vector = SegmentArguments::Vector;
 
-// With fewer, even one segment of them all takes less time than another launch.
+// With fewer stretches, even a single segment is reduced faster than an extra launch would take.
 constexpr uint64_t kFewestStretches = 4;
 
 absl::Status RequireReachable(const Queue& queue, std::string_view name, Range range,
@@ -28,7 +28,7 @@ Range RangeOfVector(const Vector& vector) {
   return layout.SrcRange(BytesOf(vector.type));
 }
 
-// Puts results that were made in scratch memory in their places.
+// Copies results from scratch memory to their destination.
 absl::Status PutResults(const Queue& queue, Layout layout, cuvet_type type) {
   layout.dims.push_back({BytesOf(type), 1, 1});
   return queue.Launch(PlanCopy(Simplified(layout)));
@@ -54,7 +54,7 @@ absl::Status RunPassesAside(const Queue& queue, const ReduceJob& job) {
   });
 }
 
-// Makes the result of one empty segment, and repeats it.
+// Computes the operation's identity by reducing an empty segment, and copies it to every result.
 absl::Status FillWithIdentity(const Queue& queue, const ReduceJob& job) {
   return queue.WithScratch(BytesOf(job.dst_type), [&](uint64_t scratch) {
     CUVET_RETURN_IF_ERROR(queue.Launch(PlanSegments(

@@ -16,26 +16,26 @@ struct Kernel;
 // fault.
 struct Position {
   uint32_t counter_id = 0;  // Zero if the launch has no position.
-  // The launch has one of the numbers above `before`, up to and including `after`.
+  // The launch's number on the counter is in the range (before, after].
   uint32_t before = 0;
   uint32_t after = 0;
 };
 
 enum class Level : uint8_t { kDriver, kRuntime };
 
-// The status with which a call returns without reaching CUDA. Empty if it is to go on.
+// A status to return instead of calling CUDA. Empty if the real call is to be made.
 using Answer = std::optional<Status>;
 
-// The circumstances of one operation, from the program's call to its return.
+// What is known about one API call besides its operation, from its entry to its return.
 struct Call {
-  // The worst finding that the call has had. One mistake gives one, however many levels see it.
+  // The call's worst finding so far. A mistake that both runtime and driver see is reported once.
   enum class Reported : uint8_t { kNothing, kWarningOrNote, kError };
   enum class ContextEnd : uint8_t { kNone, kOnlyReference, kPossible };
   // A check may ask for a runtime copy to be tried with cudaMemcpyDefault before its own kind. A
   // wrapper can do that, and CUPTI cannot.
   enum class DefaultKind : uint8_t { kNotAsked, kAsked, kBeingTried };
 
-  // From the wrapper. A driver call made by a runtime call takes that one's name and origin.
+  // Set by the wrapper. A driver call inside a runtime call takes the latter's name and origin.
   std::string_view api;
   Frame origin;
   Call* outer = nullptr;
@@ -43,27 +43,27 @@ struct Call {
   bool per_thread_default_stream = false;
   DefaultKind default_kind = DefaultKind::kNotAsked;
 
-  // From the state.
+  // Set by State.
   bool is_driver_running = false;
   bool has_destroyed_handle = false;
   bool capturing = false;
   bool is_capture_invalid = false;
-  bool follows_refused_work = false;  // In a capture.
+  bool follows_refused_work = false;  // CUDA refused earlier work in the capture.
   Context context;                    // The stream's, or else the current one.
   StreamId stream = StreamId::kNone;
-  const Kernel* kernel = nullptr;  // Of a launch.
+  const Kernel* kernel = nullptr;  // Set for launches only.
   uint64_t subject = 0;            // The id of what is to be freed or destroyed.
   Ticks started = 0;
-  uint32_t slice_rows = 0;  // Of cudaMalloc3D, whose driver call has only the rows in all.
+  uint32_t slice_rows = 0;  // From cudaMalloc3D, whose driver call has only the total rows.
   ContextEnd context_end = ContextEnd::kNone;
 
-  // From the sink, in the outermost call.
+  // Set by the sink, in the outermost call.
   Reported reported = Reported::kNothing;
   Status blocked_with = 0;
-  uint64_t silenced_rules = 0;  // A bit for each whose finding was disabled or suppressed.
+  uint64_t silenced_rules = 0;  // One bit per rule whose finding was disabled or suppressed.
 
-  // From the layer.
-  uint64_t number = 0;  // Of the outermost call among its thread's, from 1.
+  // Set by Layer.
+  uint64_t number = 0;  // Counts the thread's outermost calls, from 1.
   Status status = 0;    // Zero until CUDA has refused the call.
   std::string driver_log;
 
@@ -71,7 +71,7 @@ struct Call {
   Call& outermost() { return outer != nullptr ? *outer : *this; }
 };
 
-// The call's stream, as a function without a per-thread suffix must be told it.
+// The call's stream, in the form to pass to a driver function that has no _ptsz suffix.
 inline CUstream StreamOf(const Operation& operation, const Call& call) {
   const CUstream stream = operation.stream.value_or(nullptr);
   return stream == nullptr && call.per_thread_default_stream ? CU_STREAM_PER_THREAD : stream;

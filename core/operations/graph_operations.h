@@ -1,4 +1,4 @@
-// What the calls that build, change and instantiate graphs ask for.
+// The operations that build, change and instantiate graphs.
 #ifndef CUVET_CORE_OPERATIONS_GRAPH_OPERATIONS_H_
 #define CUVET_CORE_OPERATIONS_GRAPH_OPERATIONS_H_
 
@@ -13,7 +13,7 @@ struct ChildGraph {
 };
 
 struct Conditional {
-  CUgraph* const* bodies = nullptr;  // Where CUDA stores the address of their array.
+  CUgraph* const* bodies = nullptr;  // Where CUDA stores the array of body graphs.
   size_t count = 0;
 };
 
@@ -21,7 +21,7 @@ struct Conditional {
 using NodeWork = std::variant<std::monostate, Launch, Copy, Batch<Copy>, Fill, Allocate, Free,
                               ChildGraph, Conditional>;
 
-// Adds a node to `graph`, or else changes `node`: in `executable`, or else in its own graph.
+// Adds a node to `graph`, or changes `node`: in `executable` if given, otherwise in its own graph.
 struct SetNode : Operation {
   CUgraph graph = nullptr;
   const CUgraphNode* result = nullptr;
@@ -47,7 +47,7 @@ struct DestroyNode : Operation {
 
 struct CreateGraph : Operation {
   const CUgraph* result = nullptr;
-  CUgraph original = nullptr;  // Of a clone.
+  CUgraph original = nullptr;  // The graph being cloned, if any.
 };
 
 struct DestroyGraph : Operation {

@@ -1,4 +1,4 @@
-// The names by which operations and the state know contexts, streams and kinds of memory.
+// The ids by which operations and the state refer to contexts, streams and kinds of memory.
 #ifndef CUVET_CORE_OPERATIONS_IDS_H_
 #define CUVET_CORE_OPERATIONS_IDS_H_
 
@@ -6,14 +6,14 @@
 
 namespace cuvet {
 
-// CUDA reuses handles and addresses. These ids it cannot.
+// CUDA reuses handles and addresses, so cuvet gives contexts and streams ids that are never reused.
 enum class ContextId : uint32_t { kNone };
 enum class StreamId : uint64_t { kNone };
 
-// A green context runs its own work, but has the memory and the fate of its primary context.
+// A green context runs its own work, but shares its primary context's memory and faults.
 enum class GreenId : uint16_t { kNone };
 
-// Streams that cuvet did not see being made take ids above those of all that it did.
+// Default streams, and streams whose creation cuvet missed, have ids above those of all others.
 inline constexpr StreamId kLegacyStream{uint64_t{1} << 61};
 inline constexpr uint64_t kPerThreadStreams = uint64_t{1} << 62;  // Plus the thread's serial.
 inline constexpr uint64_t kUnseenStreams = uint64_t{1} << 63;     // Plus the handle.
@@ -39,7 +39,7 @@ inline bool IsLegacyStream(StreamId stream) {
   return DefaultStreamIn(GreenId::kNone, stream) == kLegacyStream;
 }
 
-// In place of a device ordinal.
+// Special values for a device ordinal.
 inline constexpr int kOnHost = -1;
 inline constexpr int kUnknownDevice = -2;
 

@@ -7,7 +7,7 @@
 
 namespace cuvet {
 
-// A question whose answer would give guarded memory away.
+// A pointer query whose real answer would reveal that guard mode allocated the memory.
 struct MemoryQuery : PointerQuery {
   enum class Asks : uint8_t {
     kAttribute,

@@ -1,4 +1,4 @@
-// What a CUDA call asks for, free of the API and ABI through which it came.
+// Operations describe what a CUDA call asks for, whichever API and ABI version it came through.
 #ifndef CUVET_CORE_OPERATIONS_OPERATIONS_H_
 #define CUVET_CORE_OPERATIONS_OPERATIONS_H_
 
@@ -15,14 +15,14 @@
 
 namespace cuvet {
 
-// A call of which only the result is watched, and the base of all others.
+// The base of all operations. Used by itself for a call of which only the status is checked.
 struct Operation {
   // Absent if the call is not ordered on a stream. Null is the default stream.
   std::optional<CUstream> stream;
   CUevent events[2] = {};
-  // The name of an out-pointer or descriptor that must not be null, and is.
+  // The name of a required out-pointer or descriptor that the program passed as null, if any.
   const char* null_argument = nullptr;
-  // Whether programs make this call to find something out, so that failure is an answer.
+  // Whether programs make this call to test for something, so that a failure is no mistake.
   bool is_probe = false;
 };
 
@@ -37,11 +37,11 @@ struct Operand {
   // What the call claims the memory is.
   enum class Label : uint8_t { kEither, kHost, kDevice };
 
-  Address address = 0;  // For an array its handle, for a symbol its host-side stand-in.
+  Address address = 0;  // An array's handle, or a symbol's host-side address.
   Form form = Form::kPointer;
   Label label = Label::kEither;
   bool pitch_in_elements = false;
-  // Whether a descriptor has no valid type for it, and not exactly one address either.
+  // Whether the descriptor has neither a valid memory type for this side nor exactly one address.
   bool is_ambiguous = false;
   size_t pitch = 0;
   size_t slice_rows = 0;  // The rows from one slice to the next.
@@ -66,12 +66,12 @@ struct Copy : Operation {
   Operand src;
   Extent extent;
   bool has_pitch = false;
-  // Whether the width and an array's x count its elements instead of bytes.
+  // Whether the width, and an array operand's x, count array elements instead of bytes.
   bool in_elements = false;
   bool is_async = false;
-  // By its source access order, it has read the source when the call returns.
+  // Whether the copy's srcAccessOrder makes it read the source before the call returns.
   bool reads_source_during_call = false;
-  // A cudaMemcpyKind or CUmemorytype that is outside its enum.
+  // The value of the cudaMemcpyKind or CUmemorytype, if it is outside its enum.
   std::optional<int> invalid_kind;
 
   bool WaitsForItsStream() const {
@@ -112,7 +112,7 @@ struct Dim {
 };
 
 struct Launch : Operation {
-  CUfunction function = nullptr;  // Or a CUkernel. Only the driver's launches have one.
+  CUfunction function = nullptr;  // Or a CUkernel. Null in a runtime call.
   Dim grid;
   Dim block;
   std::optional<Dim> cluster;
@@ -121,7 +121,7 @@ struct Launch : Operation {
   void* const* arguments = nullptr;
   const char* packed_arguments = nullptr;
   size_t packed_bytes = 0;
-  bool is_device_updatable = false;  // As a graph's node.
+  bool is_device_updatable = false;  // Applies if the launch becomes a graph node.
   bool records_event = false;
   bool may_overlap_previous = false;  // By programmatic dependent launch.
 };
@@ -130,16 +130,16 @@ struct LaunchGraph : Operation {
   CUgraphExec executable = nullptr;
 };
 
-// Any way in which an address range becomes CUDA's.
+// Any call that gives CUDA an address range: allocating, registering, mapping or opening memory.
 struct Allocate : Operation {
   MemoryKind kind = MemoryKind::kDevice;
   size_t bytes = 0;  // Of one row, if pitched. Zero if only the driver knows.
   size_t rows = 1;
   size_t slice_rows = 0;         // Only cudaMalloc3D says how many rows make a slice.
-  Address address = 0;           // If the program chooses it...
-  const void* result = nullptr;  // ...or else where CUDA stores it.
+  Address address = 0;           // Set if the program chooses the address.
+  const void* result = nullptr;  // Otherwise, where CUDA stores the address.
   const size_t* pitch = nullptr;
-  size_t element_bytes = 0;  // Of the driver's pitched call.
+  size_t element_bytes = 0;  // The ElementSizeBytes argument of cuMemAllocPitch.
   bool is_device_mapped = false;
   CUmemGenericAllocationHandle physical = 0;
 };
@@ -156,7 +156,7 @@ struct Free : Operation {
 struct ReserveAddresses : Operation {
   const CUdeviceptr* result = nullptr;
   size_t bytes = 0;
-  Address wanted = 0;  // Zero for any.
+  Address wanted = 0;  // The requested start, or zero for any.
 };
 
 struct FreeAddresses : Operation {
@@ -196,9 +196,9 @@ struct CreateHandle : Operation {
   HandleKind kind = HandleKind::kStream;
   const void* result = nullptr;
   ArrayShape shape;
-  CUgreenCtx green = nullptr;    // Of a stream that is not to belong to the current context.
-  bool is_non_blocking = false;  // Of a stream.
-  bool is_shared = false;        // Of an event, with other processes.
+  CUgreenCtx green = nullptr;    // A new stream's green context, if not the current context.
+  bool is_non_blocking = false;  // Streams only.
+  bool is_shared = false;        // Events only: created for use by other processes.
 };
 
 struct DestroyHandle : Operation {
@@ -206,15 +206,15 @@ struct DestroyHandle : Operation {
   Address handle = 0;
 };
 
-// Success proves that the work before its event, or else the stream's, or else the context's, has
-// finished.
+// A host-side synchronize or query. Success proves that work has finished: that before the event if
+// there is one, otherwise the stream's, otherwise the context's.
 struct Wait : Operation {
   CUcontext context = nullptr;  // Null is the current one.
   bool is_query = false;
 };
 
 struct RecordEvent : Operation {
-  bool is_external = false;  // If captured, it becomes a node instead of an edge.
+  bool is_external = false;  // A capture turns an external record into a node, not an edge.
 };
 
 // A stream's wait for an event.
@@ -222,7 +222,7 @@ struct AwaitEvent : Operation {
   bool is_external = false;
 };
 
-// Any other way in which work may wait for something, or tell of its progress.
+// Any other way for GPU work to wait or to signal its progress, such as cuStreamWaitValue32.
 struct Signal : Operation {
   enum class Kind : uint8_t { kUnknown, kWritesValue, kAwaitsValue, kInGraph };
 
@@ -267,7 +267,7 @@ struct EndContext : Operation {
   CUcontext context = nullptr;
   std::optional<int> primary_of;
   CUgreenCtx green = nullptr;
-  bool only_if_unused = false;  // Of a primary context.
+  bool only_if_unused = false;  // Drops a reference; only the last ends the primary context.
   bool detaches = false;
 };
 

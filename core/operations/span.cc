@@ -7,7 +7,7 @@ constexpr size_t kMostRowsWalked = 1 << 22;
 
 size_t Distance(size_t a, size_t b) { return a > b ? a - b : b - a; }
 
-// Whether one slice of `span` meets itself moved by `shift`. Only two rows can be near enough.
+// Whether one slice of `span` overlaps itself moved by `shift`. Only two rows can be near enough.
 bool SliceMeetsItself(const Span& span, size_t shift) {
   const auto [width, rows, slices] = span.extent;
   if (rows == 1) return shift < width;

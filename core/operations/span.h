@@ -15,7 +15,7 @@ struct Span {
 
   size_t bytes() const { return end - begin; }
   bool has_rows() const { return extent.rows > 1 || extent.slices > 1; }
-  // Whether its rows are apart and ascending, as the rest of this file assumes.
+  // Whether the rows are disjoint and ascending, as ShareAByte assumes.
   bool IsOrdered() const {
     return (!has_rows() || extent.width <= pitch) &&
            (extent.slices == 1 || extent.rows * pitch <= slice_pitch);

@@ -11,7 +11,7 @@ namespace cuvet {
 // A CUresult or a cudaError_t. They agree on every code that both have.
 using Status = int;
 
-// A way in which a kernel can kill its context.
+// A kind of kernel fault, after which the context is unusable.
 struct Fault {
   CUresult status;
   std::string_view what;
@@ -31,7 +31,7 @@ inline constexpr Fault kFaults[] = {
     {CUDA_ERROR_TENSOR_MEMORY_LEAK, "a tensor memory leak", false},
 };
 
-// Null for any other status.
+// Null if the status is not a kernel fault.
 inline const Fault* FaultOf(Status status) {
   const Fault* fault = std::ranges::find(kFaults, static_cast<CUresult>(status), &Fault::status);
   return fault != std::end(kFaults) ? fault : nullptr;

@@ -48,7 +48,7 @@ std::optional<Finding> FailureNotes::OnOutOfMemory(const Trace& trace, size_t by
                                                    absl::FunctionRef<Finding()> describe) {
   const std::lock_guard lock(mutex_);
   const bool is_same_size = std::exchange(refused_bytes_, bytes) == bytes;
-  // A caching allocator gives its spare blocks back and tries once more. Others ask for less.
+  // A caching allocator frees its cache and retries the same size; other callers ask for less.
   const bool is_second_try =
       std::exchange(allocations_at_refusal_, allocations) == allocations && is_same_size;
   const bool is_shown = is_second_try || !IsFromLibrary(trace);

@@ -14,29 +14,29 @@
 
 namespace cuvet {
 
-// Decides when the note about a failed call is shown. Libraries try things and fall back, so the
-// notes about their calls are held, as evidence for if the process goes on to fail.
+// Decides when the note about a failed call is shown. Libraries try calls and fall back, so notes
+// about their calls are held back, and shown only if the process later fails.
 class FailureNotes {
  public:
-  // `deposit` gets each new note that is held, in case the process dies without a word.
+  // `deposit` receives each new held note, so that it survives if the process is killed.
   FailureNotes(Host& host, std::function<void(const Finding&)> deposit)
       : host_(host), deposit_(std::move(deposit)) {}
 
   // Returns the note if it is to be shown now.
   std::optional<Finding> ShowOrHold(Finding note, const Trace& trace);
 
-  // The same for an allocation of `bytes` that ran out of memory. `allocations` counts those that
-  // have succeeded so far. `describe` walks over all of them, so repeats are rationed.
+  // ShowOrHold for an allocation of `bytes` that ran out of memory. `allocations` counts successful
+  // allocations so far. `describe` walks all live ones, so repeated calls to it are rate-limited.
   std::optional<Finding> OnOutOfMemory(const Trace& trace, size_t bytes, uint64_t allocations,
                                        absl::FunctionRef<Finding()> describe);
 
-  // Oldest first.
+  // Removes and returns the held notes, oldest first.
   Findings TakeHeld();
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  // These need the lock.
+  // Both require `mutex_` to be held.
   bool IsFromLibrary(const Trace& trace);
   void Hold(Finding note, const Trace& trace);
 
@@ -46,7 +46,7 @@ class FailureNotes {
   absl::flat_hash_map<size_t, bool> is_from_library_;  // By the trace's hash.
   std::deque<Finding> held_;
   size_t deposits_ = 0;
-  // Of the latest allocation that ran out of memory.
+  // The size of the latest allocation that ran out of memory, and the allocation count then.
   size_t refused_bytes_ = 0;
   std::optional<uint64_t> allocations_at_refusal_;
   std::optional<Clock::time_point> out_of_memory_shown_;

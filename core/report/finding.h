@@ -32,7 +32,7 @@ struct Subject {
   std::optional<Span> access;  // What the call would touch, if that is known.
 };
 
-// Another call that matters, shown as "<what> by <its name>" above its stack.
+// Another call that matters to a finding, shown as "<what> by <API name>" above its stack.
 struct RelatedCall {
   std::string what;
   Trace trace;
@@ -56,26 +56,27 @@ struct LaunchDetails {
   std::vector<Argument> arguments;
 };
 
+// One problem that a check has found, with everything needed to report it.
 struct Finding {
   Rule rule = Rule::kApiError;
-  std::string message;  // Follows the call's name, which only the reporter knows for sure.
+  std::string message;  // Printed after the call's name, which the reporter supplies.
   std::string detail;
   std::string hint;
   std::string kernel;
   std::vector<Subject> subjects;
   std::vector<RelatedCall> related;
   Severity severity = Severity::kError;
-  // Whether the call, though only a warning, is expected to kill the context.
+  // Whether the call is expected to kill the context, although the finding is only a warning.
   bool is_fatal = false;
-  // Of the call to blame, if that is not the current one.
+  // The stack of the call to blame, if that is not the current call.
   std::optional<Trace> trace;
-  // Of a fault: where on the device it was, and what the launch was given.
+  // For a kernel fault: where in device code it happened, and the launch's shape and arguments.
   std::vector<SourceFrame> device_stack;
   std::optional<LaunchDetails> launch;
 };
 
 using MaybeFinding = std::optional<Finding>;
-// Of one call, these are in the order in which they deserve to be reported.
+// The findings about one call, the most important first.
 using Findings = std::vector<Finding>;
 
 // Returns whether there was a finding to add.

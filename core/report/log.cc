@@ -47,7 +47,7 @@ FileLog::FileLog(const Options& options, std::string status_file)
 
 void FileLog::Write(const Record& record) {
   if (format_ == LogFormat::kText && std::holds_alternative<Start>(record)) return;
-  // Lightning's first process gives itself a rank as it starts the others.
+  // Read each time: PyTorch Lightning's first process sets its own rank as it starts the others.
   if (const std::optional<Rank> rank = Rank::FromEnvironment()) rank_ = rank;
   const Origin origin = Origin::HereAndNow(rank_);
   const auto format = [&](const Record& what, const Painter& paint) {
@@ -55,7 +55,7 @@ void FileLog::Write(const Record& record) {
   };
   const int error = path_.empty() ? 0 : AppendToFile(path_, format(record, {}), /*create=*/true);
   if (!path_.empty() && error == 0) {
-    // Nobody may read a log that they believe to be set up well.
+    // Notices go to stderr as well, since the user may never open the log.
     if (std::holds_alternative<Notice>(record)) {
       WriteToStderr([&](const Painter& paint) { return ToText(record, origin, paint); });
     }
@@ -90,7 +90,7 @@ void FileLog::WriteElsewhere(std::string_view text, bool is_finding) {
     absl::StrAppend(&carried, kCarriedLine, line, "\n");
   }
   if (!status_file_.empty() && AppendToFile(status_file_, carried, /*create=*/false) == 0) return;
-  // A daemon that makes no mistake leaves no file behind.
+  // The file is created only for a finding, so that a correct daemon leaves none behind.
   if (rescue_file_.empty() && is_finding) {
     constexpr std::string_view kSuffix = ".log";
     std::error_code error;

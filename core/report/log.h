@@ -9,21 +9,21 @@
 
 namespace cuvet {
 
-// Where records go. Calls are serialised by the reporter.
+// The destination of records. The Reporter serialises all calls to it.
 class Log {
  public:
   virtual ~Log() = default;
   virtual void Write(const Record& record) = 0;
-  // See Reporter.
+  // See Reporter::Deposit and Reporter::WithdrawDeposits.
   virtual void Deposit(const Record&) {}
   virtual void WithdrawDeposits() {}
 };
 
-// The log that the options name. The file is opened for each record so that the program cannot
-// close or reuse its descriptor. What cannot be written there goes to stderr.
+// Writes records to log_file, or to stderr if that is unset or cannot be written. The file is
+// reopened for each record, so that the program cannot close or reuse its descriptor.
 class FileLog : public Log {
  public:
-  // `status_file` is that of `cuvet run`, or empty.
+  // `status_file` is the file through which `cuvet run` hears from this process, or empty.
   explicit FileLog(const Options& options, std::string status_file = "");
 
   void Write(const Record& record) override;
@@ -31,7 +31,7 @@ class FileLog : public Log {
   void WithdrawDeposits() override;
 
  private:
-  // For a record that stderr did not get: hands it to `cuvet run`, or else to a temporary file.
+  // For a record that stderr did not take: hands it to `cuvet run`, or else to a temporary file.
   void WriteElsewhere(std::string_view text, bool is_finding);
 
   std::string path_;  // Empty for stderr.

@@ -8,7 +8,7 @@
 
 namespace cuvet {
 
-// Who writes a record, and when.
+// The process and thread that write a record, and the time at which they do.
 struct Origin {
   static Origin HereAndNow(std::optional<Rank> rank);
 

@@ -29,7 +29,7 @@ constexpr int kPatienceForReaderMs = 5000;
 constexpr std::chrono::seconds kPatienceForLock(5);
 constexpr std::chrono::microseconds kPauseForLock(200);
 
-// Keeps a failed write from killing the program, and a cancellation from unwinding through CUDA.
+// While in scope, blocks SIGPIPE, SIGXFSZ and thread cancellation, so a write cannot kill anything.
 class QuietWrites {
  public:
   QuietWrites() {
@@ -55,12 +55,12 @@ class QuietWrites {
   sigset_t mask_;
 };
 
-// A pipe splits a long write, and over NFS appending is not atomic. The lock covers one byte far
-// past any end, so that it seldom meets the program's.
+// A file lock that serialises writers, since pipes split long writes and NFS appends are not
+// atomic. It covers one byte at a huge offset, so that it seldom collides with the program's locks.
 class WritersTurn {
  public:
   explicit WritersTurn(int descriptor) : descriptor_(descriptor) {
-    // The holder may be stopped in a debugger, and must not hold every record up.
+    // The lock's holder may be stopped in a debugger. After one timeout, later records do not wait.
     static constinit std::atomic<bool> has_lost_patience = false;
     const auto deadline = std::chrono::steady_clock::now() + kPatienceForLock;
     while (!(is_held_ = Set(F_WRLCK)) && (errno == EAGAIN || errno == EACCES) &&
@@ -126,7 +126,7 @@ bool IsFirstStderr(int descriptor) {
          (fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY;
 }
 
-// Notebooks put a pipe there, with dup2, to show what comes out of it.
+// Whether descriptor 2 is a terminal, or a pipe put there by dup2, as notebooks do to show stderr.
 bool IsRedirectedStderr() {
   struct stat file = {};
   return isatty(STDERR_FILENO) != 0 ||
@@ -135,7 +135,8 @@ bool IsRedirectedStderr() {
           fcntl(STDERR_FILENO, F_GETFD) == 0);
 }
 
-// A new descriptor, or -1. Whoever redirects stderr mostly keeps a copy, and so does the parent.
+// Opens the process's original stderr, or returns -1. Code that redirects stderr usually keeps a
+// duplicate of the descriptor; failing that, the parent process may have the same file open.
 int OpenFirstStderr() {
   if (!FirstStderr()) return -1;
   std::error_code error;
@@ -171,7 +172,7 @@ int AppendToFile(const std::string& path, std::string_view text, bool create) {
       std::ignore = ftruncate(descriptor, end - written);
     }
   }
-  // NFS reports a full disk only now.
+  // NFS reports a full disk only at close.
   return close(descriptor) != 0 && error == 0 && errno != EINTR ? errno : error;
 }
 

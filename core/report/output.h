@@ -1,5 +1,5 @@
-// Writing to files and to stderr from inside someone else's process. No signal, cancellation or
-// descriptor is left behind, and what one call writes never mixes with another process's.
+// Writes to files and to stderr without disturbing the checked program: no signal is raised, no
+// thread is cancelled, no descriptor stays open, and processes' writes do not interleave.
 #ifndef CUVET_CORE_REPORT_OUTPUT_H_
 #define CUVET_CORE_REPORT_OUTPUT_H_
 
@@ -17,8 +17,8 @@ int AppendToFile(const std::string& path, std::string_view text, bool create);
 // Notes which file stderr is. Call it before the program can have closed or replaced it.
 void RememberStderr();
 
-// Descriptor 2 may have become one of the program's own files. The text then goes to the stderr
-// that the process started with. Returns false if that cannot be reached, or does not take it all.
+// Writes to stderr. If the program has reused descriptor 2 for a file of its own, writes to the
+// stderr that the process started with. Returns false unless all of the text was written.
 bool WriteToStderr(absl::FunctionRef<std::string(const Painter&)> compose);
 
 }  // namespace cuvet

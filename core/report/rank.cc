@@ -1,4 +1,4 @@
-// A launcher may be started by another, and its processes then have the variables of both.
+// Finds a process's rank. Launchers can be nested, and a process then has the variables of each.
 #include "core/report/rank.h"
 
 #include <unistd.h>
@@ -15,7 +15,7 @@
 namespace cuvet {
 namespace {
 
-// Where nothing else tells them apart, each is taken to have been started by those below it.
+// Innermost first: in a tie, a launcher is assumed to have been started by those listed below it.
 constexpr struct {
   const char* rank;
   const char* world_size;
@@ -28,7 +28,7 @@ constexpr struct {
 };
 
 struct Claim {
-  const char* variable;  // One that the launcher sets anew for each process.
+  const char* variable;  // A variable that the launcher sets anew for each process.
   Rank rank;
 };
 
@@ -37,7 +37,8 @@ std::optional<uint32_t> NumberIn(const char* variable) {
   return absl::SimpleAtoi(Environment(variable), &number) ? std::optional(number) : std::nullopt;
 }
 
-// Lightning's launcher sets no RANK. torchrun sets the other three too, and LOCAL_WORLD_SIZE.
+// Lightning's launcher sets LOCAL_RANK, NODE_RANK and WORLD_SIZE but no RANK. torchrun sets all of
+// those and LOCAL_WORLD_SIZE, and is left to kLaunchers.
 std::optional<Rank> RankByNode() {
   const std::optional<uint32_t> local = NumberIn("LOCAL_RANK");
   const std::optional<uint32_t> node = NumberIn("NODE_RANK");
@@ -62,7 +63,7 @@ std::vector<Claim> ReadClaims() {
   for (const auto& launcher : kLaunchers) {
     const Rank rank = {NumberIn(launcher.rank), NumberIn(launcher.world_size)};
     if (!rank.number) continue;
-    // It shares WORLD_SIZE with Lightning, so that says nothing about it.
+    // torchrun and Lightning both set WORLD_SIZE, so equal sizes prove nothing for RANK.
     const bool is_plain_rank = &launcher == kLaunchers;
     if (by_node && is_plain_rank && !MayBeRankOf(*rank.number, *by_node->on_node)) continue;
     has_same_job |= by_node && !is_plain_rank && rank.world_size == by_node->world_size;
@@ -72,7 +73,7 @@ std::vector<Claim> ReadClaims() {
   return claims;
 }
 
-// Zero if it cannot be read.
+// Returns the parent's process id, or zero if it cannot be read.
 int ParentOf(int process) {
   std::ifstream status(absl::StrCat("/proc/", process, "/status"));
   int parent = 0;
@@ -90,7 +91,7 @@ bool StartedWith(int process, const std::string& setting) {
   return false;
 }
 
-// How many processes, from this one up through its ancestors, started with the variable as it is.
+// Counts the processes, from this one up its ancestors, that started with the variable's value.
 int GenerationsWith(const char* variable) {
   const std::string setting = absl::StrCat(variable, "=", Environment(variable));
   int generations = 0;
@@ -105,7 +106,7 @@ int GenerationsWith(const char* variable) {
 std::optional<Rank> Rank::FromEnvironment() {
   const std::vector<Claim> claims = ReadClaims();
   if (claims.empty()) return std::nullopt;
-  // The variable that was set last wins. Failing that, an inner launcher adds processes.
+  // The innermost launcher set its variable last. In a tie, it has the larger world size.
   const auto distance = [&](const Claim& claim) {
     return std::pair(GenerationsWith(claim.variable), -int64_t{claim.rank.world_size.value_or(0)});
   };

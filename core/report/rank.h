@@ -13,13 +13,13 @@ struct Rank {
     uint32_t local = 0;
   };
 
-  // From the variables of the innermost launcher. Empty if there is none.
+  // Reads the variables of the innermost launcher (torchrun, MPI, Slurm). Empty if there is none.
   static std::optional<Rank> FromEnvironment();
 
-  // Absent where only `on_node` is known, and not how many processes a node has.
+  // The global rank. Absent if `on_node` is known but the number of processes per node is not.
   std::optional<uint32_t> number;
   std::optional<uint32_t> world_size;
-  std::optional<OnNode> on_node;  // From a launcher that gives no number itself.
+  std::optional<OnNode> on_node;  // Set if the launcher gives only a node and a local rank.
 };
 
 }  // namespace cuvet

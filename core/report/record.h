@@ -1,4 +1,4 @@
-// What goes into a log, and the two forms that it takes there.
+// The records that go into a log, and their formatting as text and as JSON.
 #ifndef CUVET_CORE_REPORT_RECORD_H_
 #define CUVET_CORE_REPORT_RECORD_H_
 
@@ -39,7 +39,7 @@ struct FindingRecord {
   Fate fate = Fate::kForwarded;
 };
 
-// Shows a process that is killed before it has anything else to say. Text leaves it out.
+// Logged when a process first uses a GPU, so that it shows even if it is killed. JSON only.
 struct Start {};
 
 // Something that cuvet says about itself, such as a bad option.
@@ -54,23 +54,24 @@ struct GuardCounts {
   uint64_t unguarded = 0;
 };
 
-// How the launch behind a fault is found.
+// How cuvet tracks launches' progress, to find the launch that caused a fault.
 struct AttributionMethod {
-  bool uses_marks = false;     // Otherwise the driver's counters.
-  std::string_view why_marks;  // Of static storage. Empty if they were asked for.
+  bool uses_marks = false;     // Marks written by each stream, or else the driver's counters.
+  std::string_view why_marks;  // A static string. Empty if the user asked for marks.
 
   // "the driver's progress counters"
   std::string Describe() const;
 };
 
+// The totals that are logged when the process exits.
 struct Summary {
   uint64_t calls = 0;
   uint64_t errors = 0;
   uint64_t warnings = 0;
   uint64_t notes = 0;
-  uint64_t repaired = 0;            // Of those above.
-  uint64_t not_printed = 0;         // Of those above, for the print limit.
-  uint64_t suppressed = 0;          // Besides those above.
+  uint64_t repaired = 0;            // Included in the three counts above.
+  uint64_t not_printed = 0;         // Included too; left out because of the print limit.
+  uint64_t suppressed = 0;          // Not included in the counts above.
   uint64_t failed_after_fault = 0;  // Calls that returned the error of a fault already reported.
   std::map<std::string_view, uint64_t> by_rule;
   std::set<std::string> unavailable;
@@ -81,7 +82,7 @@ struct Summary {
 
 using Record = std::variant<FindingRecord, Start, Notice, Summary>;
 
-// Both end with a newline.
+// Format a record. Both results end with a newline.
 std::string ToText(const Record& record, const Origin& origin = {}, const Painter& paint = {});
 std::string ToJson(const Record& record, const Origin& origin);
 

@@ -15,17 +15,17 @@
 
 namespace cuvet {
 
-// A test runner counts this up as each test starts. From then on, whatever the print limit, a call
-// site logs one finding in each period.
+// A test runner increments this as each test starts. Once it is nonzero, each call site logs one
+// finding per test, whatever the print limit.
 inline constinit std::atomic<uint64_t> print_period = 0;
 
-// A bit for each rule that is off because the program has a version of a call that cuvet cannot
-// follow. That may come to light before there is a reporter.
+// A bit for each rule that is turned off because the program uses a version of an API that cuvet
+// cannot follow. It is global because that can be discovered before the Reporter exists.
 inline constinit std::atomic<uint64_t> rules_stood_down = 0;
 
 inline bool HasStoodDown(Rule rule) { return (rules_stood_down.load() & BitOf(rule)) != 0; }
 
-// Decides which findings are wanted, counts those, and logs the first few from each call site.
+// Filters out disabled and suppressed findings, counts the rest, and logs the first few per site.
 class Reporter {
  public:
   Reporter(const Options& options, const TraceDepot& traces, Host& host, Log& log);
@@ -35,12 +35,12 @@ class Reporter {
   }
   // Whether the user wants this finding: it is neither disabled nor suppressed.
   bool Wants(const Finding& finding, const Trace& trace);
-  // For a finding that is wanted.
+  // Counts a finding that passed Wants, and logs it unless its site has reached the print limit.
   void Report(const Finding& finding, const Trace& trace, Fate fate);
 
-  // Leaves a note, which has its trace, with `cuvet run`, to be shown only if the run fails.
+  // Hands a note, whose `trace` is set, to `cuvet run`, which shows it only if the run fails.
   void Deposit(const Finding& note);
-  // For when the process has shown those notes itself.
+  // Cancels the deposited notes, once the process has shown them itself.
   void WithdrawDeposits();
 
   // Logs, once, that this process has begun to use a GPU.
@@ -56,10 +56,10 @@ class Reporter {
  private:
   struct Printed {
     uint64_t count = 0;
-    uint64_t period = 0;  // Of the latest.
+    uint64_t period = 0;  // The value of print_period when the latest finding was printed.
   };
 
-  // What is known of one rule's findings from one stack.
+  // Cached facts about one rule's findings from one stack.
   struct SiteStatus {
     bool suppressed = false;
     Printed* printed = nullptr;  // Shared by all stacks that end at the same site.
@@ -75,7 +75,7 @@ class Reporter {
   Suppressions suppressions_;
 
   std::mutex mutex_;
-  // Spares a repeated mistake the cost of symbolising.
+  // A cache, so that a repeated mistake is not symbolised again.
   absl::flat_hash_map<size_t, SiteStatus> statuses_;
   absl::node_hash_map<std::string, Printed> printed_by_site_;
   Summary summary_;

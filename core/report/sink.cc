@@ -8,8 +8,8 @@ namespace {
 
 using Reported = Call::Reported;
 
-// Whether a note about the call's failure would only repeat what has been said or silenced. Work
-// for an invalid capture fails because of that capture, which has its own finding.
+// Whether a note about the call's failure would only repeat a finding that was reported or
+// silenced. A call that fails on an invalidated capture is explained by that capture's finding.
 bool IsExplained(const Call& whole) {
   return whole.reported != Reported::kNothing || whole.silenced_rules != 0 ||
          whole.is_capture_invalid;
@@ -99,7 +99,7 @@ void Sink::ReportOutOfMemory(Call& call, size_t bytes, uint64_t allocations_so_f
           failure_notes_.OnOutOfMemory(trace, bytes, allocations_so_far, describe)) {
     Report({*note}, call);
   }
-  // The runtime's failure will only repeat the driver's.
+  // The enclosing runtime call will fail with the same error; do not report it twice.
   whole.reported = Reported::kWarningOrNote;
 }
 

@@ -11,9 +11,8 @@
 
 namespace cuvet {
 
-// Where every finding goes. The sink drops those that are disabled or suppressed, and only then
-// keeps each call to one finding, so that silencing one mistake hides no other. It also does what
-// on_error asks for.
+// Receives every finding and applies on_error to it. It drops disabled and suppressed findings
+// first, and only then limits each call to one finding, so silencing one mistake hides no other.
 class Sink {
  public:
   struct Picked {
@@ -24,22 +23,22 @@ class Sink {
   Sink(const Options& options, TraceDepot& traces, Host& host, Log& log,
        std::function<void()> on_first_error);
 
-  // Logs the first of a call's findings that is wanted. With `can_block`, the call has yet to reach
-  // CUDA, and the answer may keep it from doing so.
+  // Logs the first of a call's findings that is neither disabled nor suppressed. `can_block` says
+  // that the call has not reached CUDA yet; the result is then the status to fail it with, if any.
   [[gnu::cold]] Answer Report(Findings findings, Call& call, bool can_block = false);
-  // For a finding that has its own stack, and belongs to no call in progress.
+  // Logs a finding that has its own stack and belongs to no call in progress.
   void Report(const Finding& finding);
 
-  // For a failed call's note, which is held back if a library made the call. See FailureNotes.
+  // Logs the note about a failed call, or holds it if a library made the call. See FailureNotes.
   void ReportFailure(Finding note, Call& call);
   void ReportOutOfMemory(Call& call, size_t bytes, uint64_t allocations_so_far,
                          absl::FunctionRef<Finding()> describe);
 
-  // Report is these two steps, for a check that does something in between. Pick removes the
-  // findings up to the one that it returns.
+  // The two halves of Report, for a check that acts in between. Pick removes from `findings` the
+  // one that it returns and all before it. Publish logs that finding and applies on_error.
   std::optional<Picked> Pick(Findings& findings, Call& call);
   Answer Publish(const Picked& picked, Call& call, Fate fate);
-  // What on_error makes of a call that is not repaired.
+  // Whether on_error blocks or forwards a call that has this finding and is not repaired.
   Fate FateOf(const Finding& finding, bool can_block) const;
 
   // Logs the summary. Returns the status with which the process should exit.

@@ -9,7 +9,7 @@
 
 namespace cuvet {
 
-// The framework of the Python interpreter and its own modules.
+// The SourceFrame::framework of the Python interpreter and its own modules.
 inline constexpr std::string_view kStandardLibrary = "the standard library";
 
 // A CUDA call as the program's author wrote it.
@@ -23,18 +23,18 @@ struct CallSite {
   // The innermost frame of the user's own, such as "upload image.cu:41", and if that is native the
   // line of Python that led to it.
   std::string Place() const;
-  // The same without lines and offsets, such as "upload image.cu", which outlasts most edits.
+  // Like Place, but without lines and offsets ("upload image.cu"), so it survives most edits.
   std::string Routine() const;
-  // Tells apart, besides places, different calls that a framework makes for one line of the user's.
+  // A key like Place that also tells apart the calls a framework makes for one line of user code.
   std::string Identity() const;
   // The file name of the library that made the call.
   std::string Library() const;
   // Whether the code that chose to make the call is a framework's, or that of a shared library
   // without debug information. A binding only passes its caller's call on.
   bool IsMadeByLibrary() const;
-  // The innermost frame that is not a framework's, or failing that of any. Null if there is none.
+  // The innermost frame outside any framework, or else the innermost of all. Null if no frames.
   const SourceFrame* OwnFrame() const;
-  // The innermost of the user's own Python frames, or failing that of any. Null if there is none.
+  // The user's innermost Python frame, or else the innermost Python frame. Null if there is none.
   const SourceFrame* PythonLine() const;
 };
 

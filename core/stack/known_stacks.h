@@ -1,5 +1,5 @@
-// What one thread remembers of its stacks. A framework evicts cuvet from the caches between
-// launches, so these tables are built to be asked in one cache line each.
+// Per-thread tables that recognise a stack seen before. A framework evicts cuvet from the CPU
+// caches between launches, so a lookup in each table touches only one cache line.
 #ifndef CUVET_CORE_STACK_KNOWN_STACKS_H_
 #define CUVET_CORE_STACK_KNOWN_STACKS_H_
 
@@ -19,7 +19,7 @@ struct alignas(kCacheLineBytes) StackShape {
   static constexpr size_t kMaxSlots = TraceDepot::kRecognisedDepth - 1;
   static constexpr uint8_t kNoFork = UINT8_MAX;
 
-  // The place counts too, or words picked from a stack of another shape could spell a known one.
+  // Hashes the slot too, or words read from a stack of another shape could match a known hash.
   static uint64_t Add(uint64_t hash, Address pc, uint64_t slot) {
     return Mix(hash, pc ^ (slot << 48));
   }
@@ -35,26 +35,27 @@ struct alignas(kCacheLineBytes) StackShape {
     return size == 0 ? sp : sp + (slots[size - 1] + 1) * sizeof(Address);
   }
 
-  // Where to look next for a stack that starts like this one but has another shape.
+  // The key to try next for a stack that starts like this one but has another shape (a fork).
   uint64_t ForkKey(uint64_t key, Address sp) const;
 
   uint64_t last_hash;
   TraceId last_id;
-  uint16_t tag;  // Of its key. Zero while unused.
+  uint16_t tag;  // Part of the shape's key. Zero while unused.
   uint8_t size;
   uint8_t fork;               // How many slots all the shapes that start like this one share.
   uint16_t slots[kMaxSlots];  // In words from the stack pointer.
 };
 static_assert(sizeof(StackShape) == kCacheLineBytes);
 
+// One thread's hash table of StackShapes, keyed by where a call came from.
 class StackShapes {
  public:
-  // After so many forks a stack is unwound each time.
+  // A stack that needs more forks than this is unwound every time.
   static constexpr int kMaxForks = 8;
 
   void Prefetch(uint64_t key) const { __builtin_prefetch(&shapes_[key % kCapacity]); }
 
-  // The key's shape, or else the unused place for it.
+  // The key's shape, or else the unused entry where it belongs.
   StackShape& Find(uint64_t key) {
     size_t index = key % kCapacity;
     while (shapes_[index].tag != TagOf(key) && shapes_[index].tag != 0) {
@@ -75,16 +76,16 @@ class StackShapes {
   size_t used_ = 0;
 };
 
-// Traces by the hash of their native and Python frames.
+// One thread's map from the hash of a stack's native and Python frames to its TraceId.
 class KnownTraces {
  public:
   struct Entry {
     uint64_t hash = 0;
     TraceId id = TraceId::kNone;  // None while unused.
-    uint32_t time = 0;            // At which its Python frames were last found unchanged.
+    uint32_t time = 0;            // When its Python frames were last found unchanged.
   };
 
-  // The hash's entry, or else the unused place for it.
+  // The hash's entry, or else the unused entry where it belongs.
   Entry& Find(uint64_t hash) {
     const size_t mask = entries_.size() - 1;
     size_t index = hash & mask;

@@ -5,7 +5,7 @@
 namespace cuvet {
 namespace {
 
-// Addresses share these, so a death may be taken for a neighbour's too.
+// Addresses hash into shared slots, so a live code object may be mistaken for a destroyed one.
 constexpr size_t kDeathSlots = 4096;
 constinit std::atomic<uint64_t> last_deaths[kDeathSlots] = {};
 

@@ -1,6 +1,6 @@
-// Learns when code objects die. A stack is known again by the addresses of its code objects, and
-// Python soon gives a dead one's address to another, even with the same names at the same places.
-// Comparing their contents instead would cost several cold cache lines for each frame.
+// Records when Python code objects are destroyed. A stack is recognised by the addresses of its
+// code objects, and Python soon reuses an address, even for code with the same names at the same
+// places. Comparing contents instead would cost several cold cache lines for each frame.
 #ifndef CUVET_CORE_STACK_PYTHON_CODE_WATCH_H_
 #define CUVET_CORE_STACK_PYTHON_CODE_WATCH_H_
 
@@ -13,16 +13,16 @@ namespace cuvet {
 
 class PythonCodeWatch {
  public:
-  // Puts itself before the code type's destructor, which `slot` holds. That takes one store, and
-  // so no GIL.
+  // Hooks the code type's destructor, which `slot` holds. That is one atomic store, so it needs no
+  // GIL.
   static void Install(Address slot);
 
-  // Someone else may have replaced the destructor since.
+  // Whether the hook is still in place: another tool may have replaced the destructor since.
   static bool IsInstalled(Address slot) {
     return SlotAt(slot).load(std::memory_order_relaxed) == &Destroy;
   }
 
-  // A clock that ticks at each death.
+  // A logical clock that ticks each time a code object is destroyed.
   static uint64_t Now() { return clock_.load(std::memory_order_acquire); }
 
   static bool MayHaveDiedSince(Address code, uint64_t time);

@@ -24,7 +24,7 @@ constinit std::atomic<uint64_t> loader_changes_without_python = 0;
 constinit std::atomic<uint32_t> unreadable_version = 0;
 
 struct Search {
-  bool is_settled = true;  // Or else Python is there but has yet to start.
+  bool is_settled = true;  // False if Python is loaded but has not started yet.
   std::optional<PythonInterpreter> interpreter;
 };
 
@@ -55,7 +55,7 @@ const PythonLayout* LayoutOf(uint32_t version, size_t object_size, size_t code_s
   return layout != std::end(kPythonLayouts) ? layout : nullptr;
 }
 
-// If another tool has its own destructor there, that may already lead to the watch's.
+// Leaves another tool's destructor alone: it may already chain to PythonCodeWatch's.
 void WatchCodeUnlessOthersDo(const PythonInterpreter& python) {
   const auto library = ObjectAt(reinterpret_cast<Address>(python.this_thread));
   if (library && library->Contains(Peek(python.code_destructor))) {
@@ -116,7 +116,7 @@ const PythonInterpreter* PythonInterpreter::Find() {
     if (is_settled) loader_changes_without_python = changes;
     return nullptr;
   }
-  // The old one is never freed, since other threads may be reading it.
+  // The previous PythonInterpreter is never freed, since other threads may be reading it.
   const auto* fresh = new PythonInterpreter(*found);
   if (known_.compare_exchange_strong(known, fresh)) return fresh;
   delete fresh;

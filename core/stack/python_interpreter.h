@@ -10,7 +10,7 @@
 
 namespace cuvet {
 
-// All that a launch reads of it lies on one cache line.
+// The addresses and layout needed to read an interpreter's frames. A launch reads one cache line.
 struct alignas(kCacheLineBytes) PythonInterpreter {
   // Null if none has been found that cuvet can read.
   static const PythonInterpreter* Known() {
@@ -18,14 +18,14 @@ struct alignas(kCacheLineBytes) PythonInterpreter {
     return known == nullptr || !known->may_be_unloaded || known->IsStillLoaded() ? known : Find();
   }
 
-  // Looks again if libraries have come or gone. It must be called seldom: it briefly holds the lock
-  // on the list of libraries, which a child forked at that moment could never take.
+  // Searches again if libraries were loaded or unloaded. Call it rarely: it briefly holds the
+  // loader's lock on the list of libraries, which a child forked at that moment could never take.
   static const PythonInterpreter* Find();
 
   // Why an interpreter that was found cannot be read, or else empty.
   static std::string Problem();
 
-  // A library loaded anew at the same place would have its own destructor back.
+  // Also false if the library was reloaded at the same address, which restores its destructor.
   bool IsStillLoaded() const;
 
   PythonLayout layout = {};
@@ -33,8 +33,8 @@ struct alignas(kCacheLineBytes) PythonInterpreter {
   Address (*this_thread)() = nullptr;  // PyGILState_GetThisThreadState
   Address finalizing = 0;              // Holds the state of the thread that is ending Python.
   Address code_type = 0;
-  Address code_destructor = 0;  // The slot in that type.
-  Address seen_destructor = 0;  // What the slot held when last searched.
+  Address code_destructor = 0;  // The address of code_type's tp_dealloc.
+  Address seen_destructor = 0;  // What tp_dealloc held at the last search.
 
  private:
   static inline constinit std::atomic<const PythonInterpreter*> known_ = nullptr;

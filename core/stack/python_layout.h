@@ -1,5 +1,5 @@
-// Where each build of CPython keeps what a stack needs, in bytes. tests/python/stacks checks
-// every number against that build's headers.
+// The byte offsets and sizes needed to read a stack in each build of CPython. tests/python/stacks
+// checks every number against that build's headers.
 #ifndef CUVET_CORE_STACK_PYTHON_LAYOUT_H_
 #define CUVET_CORE_STACK_PYTHON_LAYOUT_H_
 
@@ -12,7 +12,7 @@ struct PythonLayout {
   uint8_t minor;
   uint8_t object_size;  // Of PyObject, which is larger without the GIL.
 
-  // _PyRuntimeState. From 3.13 on, this is the place of the offset, among its debug offsets.
+  // _PyRuntimeState. From 3.13 on, this locates the debug offset that holds the field's offset.
   uint8_t runtime_finalizing;
 
   uint8_t thread_cframe;  // 3.11 and 3.12 reach the current frame through a _PyCFrame.
@@ -66,7 +66,7 @@ inline constexpr int kPythonTypeFlags = 152;
 
 inline constexpr int kPythonTypeIsReady = 1 << 12;
 inline constexpr int kPythonOwnedByGenerator = 1;
-inline constexpr int kPythonOwnedByC = 3;  // Or more. Such a frame marks a call of the interpreter.
+inline constexpr int kPythonOwnedByC = 3;  // Or greater. Such a frame marks an entry from C.
 
 }  // namespace cuvet
 

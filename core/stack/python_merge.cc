@@ -25,7 +25,7 @@ constexpr std::pair<std::string_view, std::string_view> kFrameworkFolders[] = {
     {"/.triton/", "triton"},
 };
 
-// Empty for the user's own file or library.
+// The framework that `path` belongs to. Empty for the user's own file or library.
 std::string_view FrameworkAt(std::string_view path) {
   for (const std::string_view folder : {"/site-packages/", "/dist-packages/"}) {
     if (const size_t at = path.rfind(folder); at != std::string_view::npos) {
@@ -46,7 +46,7 @@ std::string_view FrameworkAt(std::string_view path) {
 }
 
 bool IsInterpreter(const SourceFrame& frame) {
-  // A program that has Python linked into it is told from it only by names.
+  // Where Python is linked into the program, only function names tell the two apart.
   std::string_view function = frame.function;
   absl::ConsumePrefix(&function, "_");
   if (absl::ConsumePrefix(&function, "Py") && absl::StrContains(function, '_') &&
@@ -62,7 +62,7 @@ bool IsEvaluation(const SourceFrame& frame) {
   return frame.function.starts_with("_PyEval_EvalFrameDefault");
 }
 
-// What starts a process or a thread.
+// Whether the frame is in a system library that starts processes or threads.
 bool IsStartUp(const SourceFrame& frame) {
   const std::string_view file = BaseName(frame.library);
   return file.starts_with("libc.so") || file.starts_with("libc-") ||

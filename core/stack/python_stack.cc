@@ -21,7 +21,7 @@ Address BytecodeOf(const PythonLayout& layout, Address frame, Address code) {
   }
 }
 
-// In bytes. None for a frame that Python's tracebacks leave out too, as it has not begun.
+// The frame's bytecode offset in bytes. Empty if it has not begun: tracebacks omit it too.
 std::optional<int64_t> InstructionOf(const PythonLayout& layout, Address frame, Address code) {
   const Address place = frame + layout.frame_instruction;
   if (layout.minor < 11) return Peek<int>(place) * (layout.minor == 9 ? 1 : kCodeUnitBytes);
@@ -43,7 +43,7 @@ bool EndsEvaluation(const PythonLayout& layout, Address frame) {
 }  // namespace
 
 Address PythonStack::CodeOf(Address frame) const {
-  constexpr Address kTagBits = 3;  // From 3.14 on, they say how the reference is counted.
+  constexpr Address kTagBits = 3;  // From 3.14 on, these bits hold reference-count flags.
   return Peek(frame + python_->layout.frame_code) & ~kTagBits;
 }
 

@@ -12,19 +12,19 @@
 
 namespace cuvet {
 
-// The calling thread's Python frames, which stand still while it is in a call of CUDA, whoever has
-// the GIL.
+// Reads the calling thread's Python frames. They cannot change while the thread is inside a CUDA
+// call, whichever thread holds the GIL.
 class PythonStack {
  public:
-  // Counts the interpreter's marks between frames too.
+  // The depth includes the entry frames that the interpreter inserts between Python frames.
   static constexpr int kMaxDepth = 96;
 
-  // Equal hashes mean equal frames, unless code has died since the earlier one's time.
+  // Equal hashes mean equal frames, unless a code object was destroyed since the earlier `time`.
   struct Fingerprint {
     uint64_t hash = 0;
     uint64_t time = 0;  // By PythonCodeWatch.
 
-    // Not if deaths may go unseen, nor once their time outgrows the tables.
+    // False if PythonCodeWatch is not installed, or its clock has outgrown the tables' 32 bits.
     bool is_reliable() const { return time <= UINT32_MAX; }
   };
 
@@ -36,7 +36,7 @@ class PythonStack {
 
   // Reads one or two cache lines of each frame, and none of its code.
   [[gnu::always_inline]] Fingerprint TakeFingerprint() const {
-    // A stack without frames names its thread.
+    // A trace without Python frames records its thread instead, so the hash must differ by thread.
     if (innermost_ == 0) return {.hash = python_ != nullptr ? ThreadSerial() : 0};
     const PythonLayout& layout = python_->layout;
     const uint64_t instruction_mask = layout.minor < 11 ? UINT32_MAX : UINT64_MAX;

@@ -7,7 +7,7 @@
 
 namespace cuvet {
 
-// Reads other code's stack frames and objects, of which the sanitizers would disapprove.
+// Reads memory in other code's stack frames and objects, exempt from the sanitizers' checks.
 template <typename T = Address>
 [[gnu::no_sanitize_address, gnu::no_sanitize_thread]] inline T Peek(Address address) {
   return *reinterpret_cast<const volatile T*>(address);

@@ -22,7 +22,7 @@ void NameThread(Trace& trace) {
   trace.thread_id = static_cast<int>(syscall(SYS_gettid));
 }
 
-// A stack's hash starts with what it has besides the return addresses that lie on it.
+// The initial hash of a stack: everything that identifies it besides its return addresses.
 [[gnu::always_inline]] inline uint64_t SeedOf(std::string_view api, Frame origin, bool with_python,
                                               const PythonStack::Fingerprint& python) {
   const uint64_t name = reinterpret_cast<Address>(api.data()) ^ (api.size() << 48);
@@ -50,7 +50,7 @@ TraceDepot::~TraceDepot() = default;
 
 size_t TraceDepot::Unwind(Frame origin, std::span<Address> pcs, Address* places) const {
   const size_t depth = unwinder_.Unwind(origin, pcs, places);
-  // A Python that was loaded late calls through code that is new.
+  // New code on the stack may belong to a Python that was loaded late, so search again.
   if (unwinder_.HasMetNewCode()) PythonInterpreter::Find();
   return depth;
 }
@@ -82,7 +82,7 @@ TraceId TraceDepot::Remember(std::string_view api, Frame origin) {
   const PythonStack::Fingerprint fingerprint = python.TakeFingerprint();
   const uint64_t seed = SeedOf(api, origin, with_python, fingerprint);
   const StackBounds stack = ThisThreadsStack();
-  // A coroutine's stack has no known end, up to which a guess could be read.
+  // Skip a coroutine's stack: its end is unknown, so a wrong shape could read past it.
   if (fingerprint.is_reliable() && stack.Contains(origin.sp)) [[likely]] {
     for (int forks = 0; forks <= StackShapes::kMaxForks; ++forks) {
       StackShape& shape = shapes.Find(key);
@@ -114,7 +114,7 @@ TraceId TraceDepot::Remember(std::string_view api, Frame origin) {
     const Address slot = (places[i] - origin.sp) / sizeof(Address);
     slots[i - 1] = static_cast<uint16_t>(slot);
     hash = StackShape::Add(hash, pcs[i], slot);
-    // What a signal interrupted is not where a return address would be.
+    // A frame interrupted by a signal does not keep its pc where a return address would be.
     has_shape = has_shape && slot <= UINT16_MAX && stack.Contains(places[i]) &&
                 Peek(origin.sp + slot * sizeof(Address)) == pcs[i];
   }

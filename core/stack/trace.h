@@ -25,7 +25,7 @@ class StackShapes;
 
 struct PythonFrame {
   int line = 0;                    // Zero if it has none.
-  bool was_called_from_c = false;  // So it is the outermost that one native frame evaluates.
+  bool was_called_from_c = false;  // If so, it is the outermost frame of one native eval call.
   std::string function;
   std::string file;
 
@@ -34,12 +34,12 @@ struct PythonFrame {
 
 // A CUDA call and the frames that led to it, innermost first.
 struct Trace {
-  std::string_view api;  // Of static storage.
+  std::string_view api;  // Points to static storage.
   std::vector<Address> pcs;
   std::vector<const PythonFrame*> python;  // The depot keeps each distinct frame once.
-  // Those that the pcs were in, which may have been unloaded since. The depot keeps these too.
+  // The libraries that held the pcs, which may have been unloaded since. The depot owns these too.
   std::vector<const LoadedObject*> objects;
-  // Only in a Python process, where no Python frame says what the thread was doing.
+  // Set only in a Python process, for a thread that has no Python frames.
   int thread_id = 0;
   std::string thread_name;
 
@@ -55,7 +55,7 @@ struct Trace {
 // Stands for a trace in four bytes. Never reused.
 enum class TraceId : uint32_t { kNone };
 
-// Keeps each distinct trace once.
+// Captures call stacks, stores each distinct one once, and identifies it by a TraceId.
 class TraceDepot {
  public:
   static constexpr size_t kMaxDepth = 48;
@@ -70,16 +70,16 @@ class TraceDepot {
   // Once the depot is full, new stacks are kept as the name of the call alone.
   TraceId Remember(std::string_view api, Frame origin);
 
-  // As Remember, for every launch: it keeps fewer native frames, and for a stack seen before takes
-  // no lock, allocates nothing and writes only this thread's memory. `hint` tells apart stacks
-  // that start alike.
+  // A faster Remember for launches. It keeps fewer native frames, and for a stack seen before takes
+  // no lock, allocates nothing and writes only this thread's memory. `hint` tells apart stacks that
+  // start alike.
   TraceId Recognise(std::string_view api, Frame origin, Address hint, bool with_python);
-  // Starts loading what that will read.
+  // Prefetches what Recognise will read.
   void Anticipate(Frame origin, Address hint) const;
 
   Trace Find(TraceId id) const;
 
-  // For the summary: what the stacks have had to go without and why, or else empty.
+  // For the summary: what is missing from the stacks and why. Empty if nothing is.
   std::string Unavailable() const;
 
  private:

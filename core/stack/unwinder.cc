@@ -53,8 +53,8 @@ struct Output {
   size_t depth = 0;
 };
 
-// libgcc's own walk, ten times slower, adds what lies between `frame` and the last frame that it
-// can reach. Returns that one, or else `frame`.
+// Falls back on libgcc's unwinder, which is ten times slower. Adds the frames between `frame` and
+// the last one that libgcc can reach, and returns that last one, or else `frame`.
 Frame WalkWithLibgcc(Frame frame, Output& out) {
   struct Walk {
     Output& out;
@@ -76,7 +76,7 @@ Frame WalkWithLibgcc(Frame frame, Output& out) {
   return walk.last;
 }
 
-// Asks the kernel about each page once.
+// Tests whether addresses are readable, with one system call for each run within a page.
 class ReadablePages {
  public:
   bool Contains(Address address) {
@@ -96,10 +96,10 @@ class ReadablePages {
 
 Unwinder::Step Unwinder::Decode(Address pc) {
   const Step last{.pc = pc, .base = Step::Base::kOutermost};
-  // Generated code, whose table, if any, was registered with another copy of libgcc.
+  // The step for generated code, whose unwind table, if any, is in another copy of libgcc.
   constexpr int16_t kLinkBytes = 2 * sizeof(Address);
   const Step guess{pc, kLinkBytes, -kLinkBytes, Step::Base::kGuess};
-  // Such as a frame that is realigned, or a signal's.
+  // The step for a frame that only libgcc can unwind, such as a realigned or signal frame.
   const Step unusual{.pc = pc, .base = Step::Base::kOther};
   void* call = reinterpret_cast<void*>(pc - 1);
   GccDwarfBases bases;

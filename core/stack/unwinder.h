@@ -39,7 +39,7 @@ class Unwinder {
     static constexpr size_t kMostSlots = 8192;
 
     const Step& Find(Address pc);
-    // The step for `pc`, or else the unused place for it.
+    // The step for `pc`, or else the unused entry where it belongs.
     Step& PlaceOf(Address pc);
     // Doubles the table, or empties it if it is as large as it may be.
     void MakeRoom();

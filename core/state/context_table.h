@@ -12,8 +12,8 @@
 
 namespace cuvet {
 
-// The live contexts, and the devices that each has been given access to. A context that cuCtxCreate
-// did not make is its device's primary one, or a green context within that one.
+// Tracks the live contexts and their peer access. A context that cuCtxCreate did not make is taken
+// to be its device's primary context, or a green context within that one.
 class ContextTable {
  public:
   explicit ContextTable(Driver& driver) : driver_(driver) {}
@@ -25,27 +25,27 @@ class ContextTable {
   }
   Context Primary(int device) const;
 
-  // All that are alive, without their green contexts.
+  // All live contexts, except green ones.
   std::vector<Context> All() const;
 
   void AddCreated(CUcontext handle, int device);
-  // None if cuCtxCreate did not make `handle`.
+  // The result's id is kNone if cuCtxCreate did not make `handle`.
   Context FindCreated(CUcontext handle) const;
   void Remove(Context context);
 
   void Attach(ContextId context);
-  // Gives back a reference that Attach took. False if there is none, so that the context ends.
+  // Drops a reference that Attach took. Returns false if there is none: the context then ends.
   bool Detach(ContextId context);
 
   void AddGreen(CUgreenCtx handle, int device);
   void AddHandleOfGreen(CUcontext handle, CUgreenCtx green);
-  // None if cuvet did not see it being made.
+  // The result's id is kNone if cuvet did not see the green context being created.
   Context FindGreen(CUgreenCtx handle) const;
   void RemoveGreen(GreenId green);
 
-  // Notes that a fault has killed the context. False if that was known.
+  // Records that a fault has killed the context. Returns false if that was already known.
   bool MarkFaulted(ContextId context);
-  // Without a context, whether any has.
+  // Given no context, whether any context has faulted.
   bool HasFaulted(std::optional<ContextId> context) const;
 
   void SetPeerAccess(ContextId from, int device, bool enabled);
@@ -54,7 +54,7 @@ class ContextTable {
  private:
   Context FindUncached(CUcontext handle) const;
   Context FindGreenByAnyHandle(const void* handle) const;
-  // A primary context keeps its handle through a reset, and comes back unannounced.
+  // Retries a failed lookup: a reset primary context keeps its handle and can restart unseen.
   Context FindRevived(CUcontext handle) const;
 
   Driver& driver_;
@@ -63,7 +63,7 @@ class ContextTable {
   mutable absl::flat_hash_map<int, ContextId> primary_;
   absl::flat_hash_map<ContextId, int> attachments_;
   absl::flat_hash_set<ContextId> faulted_;
-  // By either kind of handle. The primary context's id is left out, as a reset changes it.
+  // Keyed by CUgreenCtx and by CUcontext. The primary's id is left out, as a reset changes it.
   absl::flat_hash_map<const void*, Context> greens_;
   uint16_t last_green_ = 0;
   absl::flat_hash_set<std::pair<ContextId, int>> peers_;

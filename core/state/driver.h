@@ -30,7 +30,7 @@ struct MemoryInfo {
 
 struct CapturePoint {
   CUgraph graph = nullptr;
-  // The node that the stream's next one will follow, if there is exactly one.
+  // The node on which the stream's next node will depend, if there is exactly one.
   CUgraphNode last = nullptr;
   CUgraphNodeType last_type = CU_GRAPH_NODE_TYPE_EMPTY;
 };
@@ -41,13 +41,13 @@ struct GraphShape {
   std::vector<CUgraphNode> to;
 };
 
-// The questions that the core asks the real driver, past every hook. None synchronises or disturbs
-// a capture. An empty answer means that the driver cannot say, and must never lead to a finding.
+// Queries to the real driver, bypassing cuvet's hooks. None synchronises or disturbs a capture. An
+// empty answer means that the driver cannot say, and must never lead to a finding.
 class Driver {
  public:
   virtual ~Driver() = default;
 
-  // Null if there is none. Empty before cuInit and after the driver has shut down.
+  // Null if no context is current. Empty before cuInit and after the driver has shut down.
   virtual std::optional<CUcontext> CurrentContext() = 0;
   virtual std::optional<int> DeviceOf(CUcontext context) = 0;
   virtual std::optional<unsigned> CurrentContextFlags() = 0;

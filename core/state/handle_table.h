@@ -15,19 +15,19 @@ namespace cuvet {
 
 // A stream, event or array.
 struct Handle {
-  uint64_t id = 0;  // Zero if cuvet did not see it being made.
+  uint64_t id = 0;  // Zero if cuvet did not see the handle being created.
   Address value = 0;
   Context context;
   TraceId created_at = TraceId::kNone;
   std::optional<Release> destroyed;
   ArrayShape shape;
-  bool is_non_blocking = false;  // Of a stream.
+  bool is_non_blocking = false;  // Streams only.
 };
 
 Allocation AsAllocation(const Handle& array);
 
-// The live handles of one kind, and the most recently destroyed ones. The driver cannot be asked
-// about a handle: it dereferences whatever it is given.
+// Tracks the live handles of one kind, and the most recently destroyed ones. The driver cannot be
+// asked whether a handle is valid: it dereferences whatever it is given.
 class HandleTable {
  public:
   static constexpr size_t kDestroyedHistory = 1024;
@@ -35,7 +35,7 @@ class HandleTable {
   // Gives `handle` an id.
   void Add(Handle handle);
 
-  // Does nothing if `value` has been handed out again since it had this id.
+  // Does nothing if CUDA has reused `value` for a handle with another id.
   void Destroy(Address value, uint64_t id, const Release& release);
   void DestroyContext(ContextId context, const Release& release);
 

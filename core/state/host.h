@@ -11,7 +11,7 @@
 
 namespace cuvet {
 
-// The questions that the core asks about the watched process.
+// Queries about the host side of the process: its memory, heap blocks and debug information.
 class Host {
  public:
   virtual ~Host() = default;
@@ -23,7 +23,7 @@ class Host {
   virtual std::optional<Variable> VariableAt(Address address) = 0;
   virtual CallSite SiteOf(const Trace& trace, std::string_view kernel) = 0;
 
-  // The heap block in which a range starts. None is known until WatchHeap has been given a finder.
+  // The malloc block in which a range starts. Finds nothing until WatchHeap has been called.
   HeapBlock HeapBlockAt(Address begin, Address end) const {
     return find_heap_block_ != nullptr ? find_heap_block_(begin, end) : HeapBlock();
   }
@@ -36,6 +36,7 @@ class Host {
   FindHeapBlock* find_heap_block_ = nullptr;
 };
 
+// The real Host, which answers for the process that cuvet is loaded into.
 class ThisProcess : public Host {
  public:
   bool IsReadable(Address address) override;

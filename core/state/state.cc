@@ -60,7 +60,7 @@ inline void State::ResolveStream(CUstream stream, Call& call) const {
   }
   if (stream == CU_STREAM_LEGACY) {
     call.stream = kLegacyStream;
-    return;  // It cannot be captured.
+    return;  // The legacy stream cannot be captured.
   }
   if (stream == CU_STREAM_PER_THREAD) {
     call.stream = StreamId{kPerThreadStreams | ThreadSerial()};
@@ -268,7 +268,7 @@ void State::RecordWaitForGreen(Context green, const Call& call) {
 }
 
 void State::Record(const RecordEvent& record, const Call& call) {
-  // A captured record leaves the event standing for no work that has been launched.
+  // After a captured record, the event stands for no work that has been launched.
   waits_.AddEventRecord(IdOf(record.events[0]), call.capturing ? ContextId::kNone : call.context.id,
                         call.stream, call.started);
 }

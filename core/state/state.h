@@ -30,7 +30,7 @@ class State {
  public:
   struct Settings {
     bool launches_have_python_frames = true;
-    bool launches_block = false;                // As CUDA_LAUNCH_BLOCKING makes them.
+    bool launches_block = false;                // True under CUDA_LAUNCH_BLOCKING.
     ProgressDriver* progress_driver = nullptr;  // Null if the GPU's progress is not to be tracked.
     bool may_use_counters = true;
   };
@@ -51,17 +51,17 @@ class State {
     Resolve(static_cast<const Operation&>(allocate), call);
   }
 
-  // The call of a whole batch, as it applies to one item.
+  // Returns a batch's call, resolved for the stream of one of its items.
   template <typename Item>
   Call ResolveItem(const Item& item, Call call) const {
     if (item.stream) Resolve(item, call);
     return call;
   }
 
-  // The call that sets a node, as it applies to that node's work.
+  // Returns the call that sets a graph node, resolved for that node's work.
   Call ResolveNode(const SetNode& set, Call call) const;
 
-  // Runs just before the real call, while what it will free cannot yet have been reused.
+  // Runs just before the real call, while an address or handle that it frees cannot yet be reused.
   void Prepare(const Operation&, Call&) {}
   void Prepare(const Copy& copy, Call& call) {
     if (copy.WaitsForItsStream()) call.started = Now();
@@ -99,7 +99,7 @@ class State {
   // Runs first when the real call has returned, whatever its status.
   void OnReturn(const Operation&, const Call&, Status) {}
   void OnReturn(const EndContext& end, const Call& call, Status status);
-  // A launch that blocks returns its own fault, and so has been made although it fails.
+  // A blocking launch returns its own kernel's fault, so it is recorded although the call fails.
   template <typename Op>
     requires kIsLaunch<Op>
   void OnReturn(const Op& launch, const Call& call, Status status) {
@@ -165,12 +165,12 @@ class State {
   void Record(const EndContext& end, const Call& call);
   void Record(const PeerAccess& access, const Call& call);
 
-  // For just before the driver's exit handlers, after which its memory must not be read.
+  // Call just before the driver's exit handlers, after which its memory must not be read.
   void StopTrackingProgress() {
     if (tracker_) tracker_->Pause();
   }
 
-  // That of the event or context which the call names, or else the call's own.
+  // The context of the event or context handle that the call names, or else the call's own.
   Context ContextOf(const Operation& operation, const Call& call) const;
   Context ContextOf(const Wait& wait, const Call& call) const;
 
@@ -185,10 +185,10 @@ class State {
   // Whether a kernel in `context` may touch `allocation`. True where that is not known.
   bool CanReach(Context context, const Allocation& allocation, Address address) const;
 
-  // When memory was last unmapped. Unlike a free, that does not wait for the work that uses it.
+  // When memory was last unmapped. Unlike a free, an unmap does not wait for work that uses it.
   Ticks last_unmap() const { return last_unmap_; }
 
-  // What cuMemCreate made and cuMemRelease has not released. None has an address.
+  // The memory that cuMemCreate made and cuMemRelease has not released. Each `base` is zero.
   std::vector<Allocation> PhysicalMemory() const;
 
   void SetOwnAllocations(const OwnAllocations& own_allocations) {
@@ -253,7 +253,7 @@ class State {
   void RecordCaptured(const Free& free, const Call& call);
   void RecordCaptured(const Operation& operation, CUgraphNodeType type, GraphNode node,
                       const Call& call);
-  // For captures that have ended without a graph.
+  // Forgets the captures that `is_over` selects, which have ended without producing a graph.
   void AbandonCaptures(absl::FunctionRef<bool(const OngoingCapture&)> is_over);
   void ForgetFailedCaptures();
   void ReplayMemoryNodes(const GraphContents& contents, const Call& call);

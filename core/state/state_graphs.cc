@@ -24,10 +24,10 @@ void State::ResolveCapture(CUstream stream, Call& call) const {
 }
 
 Call State::ResolveNode(const SetNode& set, Call call) const {
-  call.capturing = true;  // It will run later, if at all.
+  call.capturing = true;  // Like captured work, a node runs later, if at all.
   if (const auto* launch = std::get_if<Launch>(&set.work)) {
     call.kernel = &kernels_.Find(launch->function);
-    // It runs in its function's context, which need not be the current one.
+    // A kernel node runs in its function's context, which need not be the current one.
     call.context.id = ContextId::kNone;
   }
   return call;
@@ -210,7 +210,7 @@ void State::ReplayMemoryNodes(const GraphContents& contents, const Call& call) {
     memory_.MarkReservationFreed(address, release);
   }
   for (const GraphMemory::Reservation& reservation : contents.lasting_allocations) {
-    // If it is live, the graph frees it on launch, and at once allocates it again.
+    // Memory that is still live is auto-freed on launch and allocated again, so its entry stays.
     if (!memory_.table().FindBounds(reservation->base)) memory_.Add(*reservation);
   }
 }

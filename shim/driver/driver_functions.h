@@ -8,16 +8,16 @@
 #include "shim/loader/cuda_api.h"
 #include "shim/loader/loader.h"
 
-// A member of a table whose first member is `void* driver`. It is null if an old driver lacks it.
+// Declares a function pointer in a table that starts with `void* driver`. Null if libcuda lacks it.
 #define CUVET_DRIVER_FUNCTION(name) CUVET_DRIVER_FUNCTION_AS(name, name)
-// The same for a function that cuda.h does not declare, with the signature of its twin.
+// The same for a function that cuda.h does not declare, using the signature of `twin`.
 #define CUVET_DRIVER_FUNCTION_AS(name, twin) \
   decltype(&::twin) name = reinterpret_cast<decltype(name)>(RealDlsym(driver, #name))
 
 namespace cuvet {
 
-// A table of the loaded libcuda's own functions, which no hook sees. All are looked up at once, so
-// that later calls never wait for the loader.
+// Holds a table of libcuda's real functions, which bypass cuvet's hooks. All are looked up at once,
+// so that later calls never wait for the dynamic loader's lock.
 template <typename Table>
 class DriverFunctions {
  public:

@@ -18,9 +18,10 @@ namespace {
 
 constexpr size_t kLongestLine = 1 << 20;
 
+// Assembles the driver's stderr output into lines, and parses them for a failed assertion.
 class Listener {
  public:
-  // The driver prints a line in pieces.
+  // Takes one vfprintf call, which may be only part of a line.
   void Hear(const char* format, va_list arguments) {
     va_list copy;
     va_copy(copy, arguments);

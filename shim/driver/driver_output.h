@@ -1,5 +1,5 @@
-// Overhears the driver as it prints a failed assertion, by redirecting its own import of vfprintf.
-// No other library's calls pass through here.
+// Captures the message that the driver prints for a failed device-side assertion, by redirecting
+// libcuda's import of vfprintf. Other libraries' calls are not affected.
 #ifndef CUVET_SHIM_DRIVER_DRIVER_OUTPUT_H_
 #define CUVET_SHIM_DRIVER_DRIVER_OUTPUT_H_
 
@@ -9,10 +9,10 @@
 
 namespace cuvet {
 
-// Does nothing after the first time. Everything is still printed as it was.
+// Installs the redirection, on the first call only. The driver's output is still printed unchanged.
 void ListenToDriver();
 
-// The assertion that has been printed since this was last called.
+// Returns the assertion printed since the previous call, if any.
 std::optional<FailedAssertion> TakePrintedAssertion();
 
 }  // namespace cuvet

@@ -74,6 +74,7 @@ std::string LastFailureIn(std::string_view log) {
   return reasons.empty() ? last : std::string(reasons.back());
 }
 
+// Answers the core's queries by calling libcuda.
 class RealDriver : public Driver {
  public:
   explicit RealDriver(std::function<void(std::string)> on_unavailable)
@@ -129,7 +130,7 @@ class RealDriver : public Driver {
     void* results[] = {&type,           &is_managed,      &is_mapped,
                        &device,         &allocation.base, &allocation.size,
                        &allocation.pool};
-    // Unlike the query for one attribute, this one succeeds for an address that is not CUDA's.
+    // Unlike cuPointerGetAttribute, this call succeeds for an address that CUDA does not know.
     if (!Succeeds(&Functions::cuPointerGetAttributes, std::size(attributes), attributes, results,
                   address)) {
       return std::nullopt;
@@ -172,7 +173,8 @@ class RealDriver : public Driver {
     return status;
   }
 
-  // Here and below, the older call refuses edges that carry data, and older drivers have no such.
+  // Here and in DescribeGraph, the newer call comes first since the older one refuses edges that
+  // carry data. A driver that lacks the newer call has no such edges.
   CapturePoint DescribeCapture(CUstream stream) override {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     CapturePoint point;
@@ -261,7 +263,7 @@ class RealDriver : public Driver {
     return functions_.Call(member, args...) == CUDA_SUCCESS;
   }
 
-  // For a function that stores its answer through its first argument.
+  // Calls a driver function that returns its result through its first argument.
   template <typename Answer, typename Function, typename... Args>
   std::optional<Answer> Ask(Function Functions::* member, Args... args) {
     Answer answer = {};
@@ -285,7 +287,7 @@ class RealDriver : public Driver {
     return description;
   }
 
-  // A kernel's attributes may have been changed for its function in one context alone.
+  // Resolves a CUkernel to the current context's CUfunction, whose attributes may differ from it.
   CUfunction InCurrentContext(CUfunction handle) {
     return Ask<CUfunction>(&Functions::cuKernelGetFunction, reinterpret_cast<CUkernel>(handle))
         .value_or(handle);

@@ -9,8 +9,8 @@
 
 namespace cuvet {
 
-// The loaded libcuda, called past every hook. `on_unavailable` is told of each check that an old
-// driver rules out, when it is first needed.
+// Returns a Driver that calls libcuda directly, bypassing the hooks. `on_unavailable` is given the
+// name of each check that the installed driver is too old for, when that check is first needed.
 std::unique_ptr<Driver> MakeRealDriver(std::function<void(std::string)> on_unavailable);
 
 }  // namespace cuvet

@@ -13,10 +13,10 @@
 namespace cuvet {
 namespace {
 
-// A GPU that other processes share comes round to each within a few milliseconds.
+// Ample even on a shared GPU, where each process gets a time slice within a few milliseconds.
 constexpr std::chrono::milliseconds kLongestBriefWait(200);
 
-// Where the counters were tried: driver 580, on Hopper.
+// The progress counters were verified against real faults on driver 580 (CUDA 13.0) and Hopper.
 constexpr int kTriedDriverVersion = 13000;
 constexpr int kTriedComputeMajor = 9;
 
@@ -100,7 +100,7 @@ class RealFaultDriver : public FaultAndProgressDriver {
     return Succeeds(&F::cuCtxGetId, context, &id) ? std::optional<uint64_t>(id) : std::nullopt;
   }
 
-  // The older call gives the green context itself.
+  // Prefer _v2: for a green context's stream, the older call returns the green context itself.
   CUcontext ContextOf(CUstream stream) override {
     CUcontext context = nullptr;
     CUgreenCtx green = nullptr;
@@ -117,7 +117,7 @@ class RealFaultDriver : public FaultAndProgressDriver {
 
   void DestroyStream(CUstream stream) override { Succeeds(&F::cuStreamDestroy_v2, stream); }
 
-  // Only an event with a time reaches the GPU when its stream is idle.
+  // Records a timing event, since no other event reaches the GPU when its stream is idle.
   bool EnqueueEmptyWork(CUstream stream, int count) override {
     CUevent event = nullptr;
     if (!Succeeds(&F::cuEventCreate, &event, CU_EVENT_DEFAULT)) return false;
@@ -143,7 +143,7 @@ class RealFaultDriver : public FaultAndProgressDriver {
     return is_pinned ? std::optional<Address>(address) : std::nullopt;
   }
 
-  // With CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER, a fault would lose the earlier marks.
+  // Keep the memory barrier: without it, a later fault would lose the values already written.
   bool EnqueueWrite(CUstream stream, Address address, uint32_t value) override {
     return Succeeds(&F::cuStreamWriteValue32_v2, stream, address, value,
                     CU_STREAM_WRITE_VALUE_DEFAULT);

@@ -8,7 +8,7 @@
 
 namespace cuvet {
 
-// The loaded libcuda, as the tracking of launches and the account of a fault need it.
+// The driver calls needed to track the GPU's progress through launches and to explain a fault.
 class FaultAndProgressDriver : public FaultDriver, public ProgressDriver {};
 
 std::unique_ptr<FaultAndProgressDriver> MakeRealFaultDriver();

@@ -39,6 +39,7 @@ struct GuardFunctions {
   CUVET_DRIVER_FUNCTION(cuThreadExchangeStreamCaptureMode);
 };
 
+// Makes guard mode's driver calls on libcuda, bypassing the hooks.
 class RealGuardDriver : public GuardDriver {
   using F = GuardFunctions;
 
@@ -46,15 +47,15 @@ class RealGuardDriver : public GuardDriver {
   Status WaitAsFree(CUcontext context, bool may_be_capturing) override {
     return InContext(context, [&]() -> Status {
       if (!may_be_capturing) return functions_.Call(&F::cuCtxSynchronize);
-      // That would invalidate any capture. A real free knows which to spare, and one that gives
-      // back a whole block has to wait.
+      // cuCtxSynchronize would invalidate any capture, but cuMemFree spares capturing streams. So
+      // free a dummy allocation: releasing a whole block makes the driver wait.
       CUdeviceptr decoy = 0;
       Status status =
           Relaxed([&] { return functions_.Call(&F::cuMemAlloc_v2, &decoy, kBlockBytes); });
       if (status == CUDA_ERROR_OUT_OF_MEMORY) {
         status = Relaxed([&] { return functions_.Call(&F::cuMemAlloc_v2, &decoy, 1); });
       }
-      // With no memory at all, a free must succeed even at the cost of a capture.
+      // With no memory at all, synchronize: the free must succeed even if a capture breaks.
       if (status == CUDA_ERROR_OUT_OF_MEMORY) return functions_.Call(&F::cuCtxSynchronize);
       if (status != CUDA_SUCCESS) return status;
       status = functions_.Call(&F::cuMemFree_v2, decoy);
@@ -94,7 +95,7 @@ class RealGuardDriver : public GuardDriver {
   bool IsGreen(CUcontext context) override {
     CUgreenCtx green = nullptr;
     Within(context, [&] {
-      // Once a thread has used its default stream, a child that it forks crashes in exit.
+      // Avoid the default stream: once a thread has used it, a forked child crashes in exit.
       CUstream stream = nullptr;
       if (!Succeeds(&F::cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING)) return;
       Succeeds(&F::cuStreamGetGreenCtx, stream, &green);
@@ -214,7 +215,7 @@ class RealGuardDriver : public GuardDriver {
   CUmemAllocationProp PropertiesOn(int device) {
     CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
                                       .location = {CU_MEM_LOCATION_TYPE_DEVICE, device}};
-    // A network card can reach cudaMalloc's memory, and so can the decompression engine.
+    // Match cudaMalloc, whose memory supports GPUDirect RDMA and hardware decompression.
     properties.allocFlags.gpuDirectRDMACapable =
         Has(CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED, device) ? 1 : 0;
     if (Has(CU_DEVICE_ATTRIBUTE_MEM_DECOMPRESS_ALGORITHM_MASK, device)) {

@@ -13,14 +13,14 @@
 
 namespace cuvet {
 
-// The live blocks of a heap, which start on multiples of 16 and at least 32 bytes apart.
+// Maps addresses to live heap blocks, which start on multiples of 16, at least 32 bytes apart.
 //
-// Each class of sizes divides the address space into cells no larger than its smallest block. So at
+// Each size class divides the address space into cells no larger than its smallest block. So at
 // most one block of a class starts in a cell, and one plain store adds or removes it: threads,
 // signal handlers and fork need no lock. A look-up reads a few dozen cells of each class.
 class BlockTable {
  public:
-  // Does nothing if there is no memory for it.
+  // Records the block, unless the table cannot get memory for the record.
   [[gnu::always_inline]] void Add(HeapBlock block) {
     if (block.begin >= kAddressLimit || block.size >= kSizeLimit) return;
     Shadow* shadow = ShadowAt(block.begin);
@@ -35,7 +35,7 @@ class BlockTable {
     shadow->huge.Add(block);
   }
 
-  // Returns the size of the block that started there, or zero.
+  // Forgets the block that starts at `begin`. Returns its size, or zero if there is none.
   [[gnu::always_inline]] size_t Remove(Address begin) {
     Shadow* shadow = begin < kAddressLimit ? ShadowAt(begin) : nullptr;
     if (shadow == nullptr) return 0;
@@ -45,8 +45,8 @@ class BlockTable {
     return shadow->huge.Remove(begin);
   }
 
-  // The block that holds `begin`, or ends just there. After a free that went round the table there
-  // may be several; then it is one that reaches `end`, if any does.
+  // Returns the block that contains `begin` or ends exactly there. A free that bypassed the hooks
+  // leaves a stale block, so several may match; one that reaches `end` is then preferred.
   HeapBlock Find(Address begin, Address end) const {
     HeapBlock found;
     if (begin >= kAddressLimit) return found;
@@ -73,7 +73,7 @@ class BlockTable {
   static constexpr size_t kRegionBytes = size_t{1} << 28;
   static constexpr size_t kAlignment = 16;
 
-  // One class's cells for one region. A cell holds a block's size and where in the cell it starts.
+  // One size class's cells for one region. A cell holds a block's size and its offset in the cell.
   template <typename Cell, size_t kBytes>
   class SizeClass {
    public:
@@ -108,7 +108,7 @@ class BlockTable {
   using Large = SizeClass<uint64_t, size_t{1} << 16>;
   using Huge = SizeClass<uint64_t, size_t{1} << 22>;
 
-  // A fifteenth of its region, of which only the pages that are written take memory.
+  // The cells of one region. They reserve 1/15 of its size, but only written pages use memory.
   struct Shadow {
     Small small;
     Medium medium;
@@ -116,7 +116,7 @@ class BlockTable {
     Huge huge;
   };
 
-  // What follows a block is the allocator's own, unless another mapping starts there.
+  // A block's end address belongs to the allocator, except at a page boundary (another mapping).
   static bool Reaches(HeapBlock block, Address address) {
     return block.size != 0 && block.begin <= address &&
            (address < block.end() || (address == block.end() && address % kPageBytes != 0));
@@ -130,7 +130,7 @@ class BlockTable {
     return SlotOf(address).load(std::memory_order_acquire);
   }
 
-  // By system calls, since libraries that hook mmap allocate in their hooks.
+  // Uses raw system calls, since libraries that hook mmap allocate in their hooks.
   [[gnu::noinline, gnu::cold]] Shadow* MakeShadow(Address address) {
     const int saved_errno = errno;
     const long mapped = syscall(SYS_mmap, nullptr, sizeof(Shadow), PROT_READ | PROT_WRITE,
@@ -146,7 +146,7 @@ class BlockTable {
     return ShadowAt(address);
   }
 
-  // So many atomics would be too much for a constant initialiser.
+  // Accessed through atomic_ref: this many std::atomics are too much for a constant initialiser.
   mutable Shadow* shadows_[kAddressLimit / kRegionBytes] = {};
   std::atomic<size_t> largest_ = 0;
 };

@@ -17,7 +17,7 @@ HeapConnection ConnectToHeap() {
   const auto finder = FindExportedSymbol("CuvetHeapFinder");
   const auto hooks = finder && !finder->may_be_unloaded ? ObjectAt(finder->address) : std::nullopt;
   if (!hooks) return Gap(std::string(kHeapLibrary) + " is not preloaded; use cuvet run --guard");
-  // A replacement in front of the hooks may free, or grow, a block that they have recorded.
+  // A definition that precedes the hooks could free or grow a recorded block without their knowing.
   for (const char* name : {"malloc", "free", "realloc", "malloc_usable_size"}) {
     const auto first = FindExportedSymbol(name);
     if (!first || !hooks->Contains(first->address))

@@ -7,7 +7,7 @@
 
 namespace cuvet {
 
-// One of the two is set.
+// The function that looks up heap blocks, or else the reason why there is none.
 struct HeapConnection {
   FindHeapBlock* find = nullptr;
   std::string gap;  // For the summary: the check that is missing, and why.

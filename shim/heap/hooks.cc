@@ -1,4 +1,4 @@
-// malloc and its family. They forward to the next allocator, and may run before any constructor.
+// Hooks that record the blocks of malloc and its family. They may run before any constructor.
 #include <dlfcn.h>
 #include <malloc.h>
 
@@ -12,7 +12,7 @@
 namespace cuvet {
 namespace {
 
-// Serves what dlsym allocates while the next allocator is being looked up.
+// A bump allocator that serves dlsym's own allocations while the real allocator is looked up.
 class EarlyHeap {
  public:
   // The memory is zero, and never reused.
@@ -48,13 +48,13 @@ struct Allocator {
   decltype(::valloc)* valloc;
   decltype(::pvalloc)* pvalloc;
   decltype(::malloc_usable_size)* malloc_usable_size;
-  // Other allocators have ways to free and grow a block that pass no hook.
+  // Only glibc's blocks are recorded: other allocators can free or grow one without a hook seeing.
   bool is_glibc;
 };
 
 enum class Stage : uint8_t { kNew, kLookingUp, kReady };
 
-// Starting a thread allocates, so there is only one until the stage is kReady.
+// No lock is needed: starting a thread allocates, so there is only one thread until kReady.
 constinit Stage stage = Stage::kNew;
 constinit Allocator next = {};
 constinit EarlyHeap early;
@@ -93,7 +93,7 @@ void* ObjectOf(void* function) {
 
 [[gnu::always_inline]] inline bool IsReady() { return stage == Stage::kReady || LookUpNext(); }
 
-// For a program with a malloc of its own, whose threads may be the first to call another hook.
+// A program with its own malloc could otherwise start threads before any hook has run.
 [[gnu::constructor]] void GetReady() { IsReady(); }
 
 [[gnu::always_inline]] inline void* Remember(void* block, size_t size) {
@@ -101,17 +101,17 @@ void* ObjectOf(void* function) {
   return block;
 }
 
-// Must come before the real call, after which another thread may be given the address.
+// Call this before the real free or realloc, after which another thread may get the address.
 [[gnu::always_inline]] inline size_t Forget(void* block) {
   return blocks.Remove(reinterpret_cast<Address>(block));
 }
 
-// Whether glibc's header still agrees with the table. A plug-in that was loaded with RTLD_DEEPBIND
-// frees and reallocates past the hooks.
+// Whether glibc's chunk header still agrees with the table. A plug-in that was loaded with
+// RTLD_DEEPBIND bypasses the hooks when it frees and reallocates.
 bool MatchesHeader(HeapBlock block) {
   constexpr size_t kFlags = 7;
   constexpr size_t kIsMapped = 2;
-  // Rounding, and a remainder that was too small to split off, twice over for an aligned block.
+  // A chunk exceeds its block by rounding plus an unsplit remainder, doubled for an aligned block.
   constexpr size_t kMostSlack = 96;
   const int saved_errno = errno;
   const bool is_readable = IsReadable(block.begin - sizeof(size_t));
@@ -119,7 +119,7 @@ bool MatchesHeader(HeapBlock block) {
   if (!is_readable) return false;
   const size_t header = reinterpret_cast<const size_t*>(block.begin)[-1];
   const size_t chunk = header & ~kFlags;
-  // An aligned block keeps the rest of its mapping, which is up to its alignment.
+  // An aligned block from mmap keeps the rest of its mapping, up to the size of its alignment.
   const size_t alignment = block.begin & -block.begin;
   const size_t slack = kMostSlack + ((header & kIsMapped) != 0 ? kPageBytes + alignment : 0);
   return chunk > block.size && chunk - block.size <= slack;
@@ -161,7 +161,7 @@ void* realloc(void* block, size_t size) noexcept {
   }
   const size_t old_size = Forget(block);
   void* moved = next.realloc(block, size);
-  // A size of zero frees the block; any other failure leaves it.
+  // realloc to size zero frees the block. After a real failure, the old block is still live.
   if (moved == nullptr && size != 0) Remember(block, old_size);
   return Remember(moved, size);
 }
@@ -198,7 +198,7 @@ void* pvalloc(size_t size) noexcept {
   return IsReady() ? Remember(next.pvalloc(size), rounded) : early.Allocate(rounded, kPageBytes);
 }
 
-// A program that has asked may use the slack.
+// A program that asks for the usable size may use all of it, so the recorded block grows.
 size_t malloc_usable_size(void* block) noexcept {
   if (early.Owns(block)) return EarlyHeap::SizeOf(block);
   if (!IsReady()) return 0;

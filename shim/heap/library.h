@@ -8,7 +8,7 @@ namespace cuvet {
 
 inline constexpr char kHeapLibrary[] = "libcuvet_heap.so";
 
-// Null unless the hooks forward to glibc's allocator, the only one whose blocks they record.
+// Returns the look-up function, or null if the allocator is not glibc's, so nothing is recorded.
 extern "C" [[gnu::visibility("default")]] FindHeapBlock* CuvetHeapFinder();
 
 }  // namespace cuvet

@@ -1,8 +1,8 @@
-// Under a bare preload with guard=1, starts the program again with libcuvet_heap.so added.
+// If guard=1 and only libcuvet.so is preloaded, re-executes the program with libcuvet_heap.so too.
 //
 // A constructor would be too late: other libraries' constructors come first, and would run twice.
-// So this runs as the resolver of an indirect function, while the loader is still relocating. No
-// library is ready then, and the program may replace any of glibc's functions, so it calls none.
+// So this code runs as an ifunc resolver, while the loader is still relocating. It calls no glibc
+// function, since no library is ready yet and the program may have replaced any of them.
 #include <elf.h>
 #include <link.h>
 #include <linux/limits.h>
@@ -34,8 +34,8 @@ bool AreEqual(const char* a, const char* b) {
 
 bool IsSeparator(char c) { return c == ':' || c == ' '; }
 
-// Looser than ParseOptions, which decides. A wrong yes only loads an idle library, and a wrong no
-// shows in the summary.
+// A rough version of ParseOptions, which has the last word. A false positive only loads an unused
+// library, and a false negative is listed in the summary as a missing check.
 bool AsksForGuard(const char* options) {
   bool is_on = false;
   for (const char* at = options; *at != '\0'; ++at) {
@@ -66,7 +66,7 @@ bool IsThisProgram(const char* path) {
          named.st_ino == running.st_ino;
 }
 
-// What the kernel was asked to execute.
+// The arguments and environment of the execve that started this process, read from its stack.
 class Invocation {
  public:
   Invocation() {
@@ -83,10 +83,10 @@ class Invocation {
     return nullptr;
   }
 
-  // Returns if the very same start cannot be had again.
+  // Repeats that execve. Returns only if it cannot be repeated exactly.
   void Repeat() const {
     const auto* path = reinterpret_cast<const char*>(Auxiliary(AT_EXECFN));
-    // There is no base where the loader itself was run as the program.
+    // AT_BASE is zero if the dynamic loader itself was run as the program.
     if (path == nullptr || Auxiliary(AT_SECURE) != 0 || Auxiliary(AT_BASE) == 0) return;
     if (char** arguments = ArgumentsFor(path))
       SystemCall(SYS_execve, path, arguments, environment_);
@@ -105,7 +105,7 @@ class Invocation {
 
   char** ArgumentsFor(const char* path) const {
     if (IsThisProgram(path)) return arguments_;
-    // Before a script, the kernel has put its interpreter and perhaps one argument.
+    // For a script, the kernel has put the interpreter and perhaps one argument before its path.
     if (!IsThisProgram(arguments_[0]) || arguments_[1] == nullptr) return nullptr;
     if (AreEqual(arguments_[1], path)) return arguments_ + 1;
     return AreEqual(arguments_[2], path) ? arguments_ + 2 : nullptr;
@@ -115,9 +115,10 @@ class Invocation {
   char** environment_;
 };
 
+// A string in a fixed buffer, since malloc cannot be called yet.
 class Text {
  public:
-  // Returns false if it does not fit.
+  // Returns false if the text does not fit.
   bool Append(const char* text, const char* text_end = nullptr) {
     for (; text != text_end && *text != '\0'; ++text) {
       if (size_ + 1 == sizeof(bytes_)) return false;
@@ -135,7 +136,7 @@ class Text {
   char bytes_[2 * PATH_MAX];
 };
 
-// Appends the path of libcuvet_heap.so, if it is there and LD_PRELOAD can hold it.
+// Appends the path of libcuvet_heap.so, if the file exists and the path has no space or colon.
 bool AppendHeapLibrary(Text& text) {
   const link_map* self = _r_debug.r_map;
   while (self != nullptr && self->l_ld != _DYNAMIC) self = self->l_next;
@@ -151,15 +152,15 @@ bool AppendHeapLibrary(Text& text) {
 }
 
 void RestartIfGuarded() {
-  // Once glibc has set this the program is running, and libcuvet.so has come by dlopen.
+  // If glibc has set `environ`, the program is already running and loaded libcuvet.so by dlopen.
   if (environ != nullptr || __libc_stack_end == nullptr) return;
   constexpr char kPreload[] = "LD_PRELOAD=";
   constexpr char kOptions[] = "CUVET_OPTIONS=";
   const Invocation invocation;
   char** const options = invocation.Variable(kOptions);
   if (options == nullptr || !AsksForGuard(After(kOptions, *options))) return;
-  // Another preload may be a tool that would lose the program, as Valgrind would. This also keeps
-  // the restart to one.
+  // Do not restart under another preload: a tool such as Valgrind would lose the program at execve.
+  // This test also prevents a second restart.
   char** const preload = invocation.Variable(kPreload);
   if (preload == nullptr || !NamesOnlyCuvet(After(kPreload, *preload))) {
     return;
@@ -183,7 +184,7 @@ extern "C" decltype(&DoNothing) CuvetResolveRestart() {
 
 [[gnu::ifunc("CuvetResolveRestart")]] void Restart();
 
-// The call is what makes the loader run the resolver.
+// This call of the ifunc is what makes the loader run its resolver.
 [[gnu::constructor]] static void NeedRestart() { Restart(); }
 
 }  // namespace cuvet

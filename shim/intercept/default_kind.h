@@ -1,4 +1,4 @@
-// Rewrites the arguments of a runtime copy so that it takes its direction from the pointers.
+// Rewrites the arguments of a runtime copy to use cudaMemcpyDefault.
 #ifndef CUVET_SHIM_INTERCEPT_DEFAULT_KIND_H_
 #define CUVET_SHIM_INTERCEPT_DEFAULT_KIND_H_
 
@@ -19,7 +19,7 @@ Argument WithDefaultKind(Argument argument) {
 
 inline cudaMemcpyKind WithDefaultKind(cudaMemcpyKind) { return cudaMemcpyDefault; }
 
-// The program's own description stays as it is. This one lasts as long as the call's expression.
+// Changes a copy of the program's parameters. The copy lives until the end of the full expression.
 inline auto WithDefaultKind(const cudaMemcpy3DParms* given) {
   struct Rewritten {
     operator const cudaMemcpy3DParms*() const { return &description; }

@@ -15,7 +15,7 @@ constexpr uint64_t BitsOf(std::initializer_list<Rule> rules) {
   return bits;
 }
 
-// The rules that could accuse a correct program if a call of this kind went unseen.
+// The rules that could report false positives if cuvet missed a call of this kind.
 template <typename Op>
 constexpr uint64_t RulesThatDependOn() {
   using enum Rule;
@@ -53,7 +53,7 @@ constexpr uint64_t RulesThatDependOn() {
   }
   if (kIsOneOf<Op, PeerAccess>) return BitsOf({kLaunchUnreachableArgument, kGuardOverrun});
   if (kIsOneOf<Op, ReleasePhysical>) return BitOf(kMemoryLeak);
-  // These set SYNC_MEMOPS, and map pinned memory to the device.
+  // A pointer query can set SYNC_MEMOPS, or map pinned memory to the device.
   if (std::is_base_of_v<PointerQuery, Op>) {
     return kOrder | BitsOf({kCopyWrongDirection, kGuardOverrun});
   }

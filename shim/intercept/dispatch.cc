@@ -7,8 +7,8 @@
 
 namespace cuvet {
 
-// A look-up does not start the layer: it may come from under the loader's lock, or from a process
-// that never goes on to use CUDA.
+// cuGetProcAddress does not create the Layer: it may be called under the loader's lock, or in a
+// process that never goes on to use CUDA.
 Status Dispatch(const EntryPoint&, const ProcAddressRequest& request, const Frame&,
                 Forward forward) {
   NoteRequestedVersion(request.cuda_version);

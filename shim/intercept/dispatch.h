@@ -1,4 +1,4 @@
-// The path of an intercepted call, once its arguments are translated.
+// Passes an intercepted call to the Layer, before and after forwarding it to the real function.
 #ifndef CUVET_SHIM_INTERCEPT_DISPATCH_H_
 #define CUVET_SHIM_INTERCEPT_DISPATCH_H_
 
@@ -13,7 +13,7 @@ enum class Arguments : uint8_t { kAsGiven, kWithDefaultKind };
 
 using Forward = absl::FunctionRef<Status(Arguments)>;
 
-// Tells the tap of a driver call that has succeeded.
+// Tells the CUPTI tap (shim/static_runtime/cupti_tap.h) of a driver call that has succeeded.
 inline void InformTap(const Operation&) {}
 inline void InformTap(const Wait&) { OnWait(); }
 inline void InformTap(const CreateHandle& create) {
@@ -25,7 +25,7 @@ inline void InformTap(const DestroyHandle& destroy) {
 
 // Whether a call at this level comes from cuvet or from CUDA itself, not from the program.
 inline bool IsInternal(Level level, ThreadScope& scope) {
-  // A tap that stops during a call never reports that call's end.
+  // If the CUPTI tap stops during a call, it never reports that call's end, so reset the scope.
   if (scope.is_tapped && !IsTapRunning()) scope = {.is_busy = scope.is_busy};
   return scope.is_busy || (level == Level::kRuntime && scope.runtime_call != nullptr);
 }
@@ -42,8 +42,8 @@ template <typename Op>
   Guarded([&] { TheLayer().After(operation, call, status); });
 }
 
-// Most runtime calls only lend their name to the driver calls that they make. Inlined, this leaves
-// those untranslated unless they fail.
+// Dispatches a runtime call. Most only give their name to the driver calls that they make; inlining
+// lets the compiler skip translating their arguments unless they fail.
 template <typename Translate, typename Real>
 [[gnu::always_inline]] inline Status DispatchRuntime(const EntryPoint& entry, const Frame& origin,
                                                      Translate translate, Real forward) {
@@ -79,11 +79,11 @@ template <typename Op, typename Real>
   ThreadScope& scope = thread_scope;
   if (IsInternal(Level::kDriver, scope)) return forward(Arguments::kAsGiven);
   Call call = CallOf(entry, origin);
-  call.level = Level::kDriver;  // So that the compiler knows.
+  call.level = Level::kDriver;  // Already so; lets the compiler fold tests of the level.
   call.outer = scope.runtime_call;
   if (call.outer != nullptr) {
     call.api = call.outer->api;
-    // A callback's frame is gone by now; a wrapper's spares unwinding through the runtime.
+    // Start stack traces at the runtime wrapper's frame. A CUPTI callback's frame is gone by now.
     if (!scope.is_tapped) call.origin = call.outer->origin;
   }
   Answer answer;
@@ -103,14 +103,14 @@ template <typename Op, typename Real>
   return status;
 }
 
-// One copy for all the driver's calls of a kind.
+// Not inlined, so that all driver functions with the same Op share one copy of the code.
 template <typename Op>
 [[gnu::noinline, gnu::hot]] Status Dispatch(const EntryPoint& entry, const Op& operation,
                                             const Frame& origin, Forward forward) {
   return DispatchDriver(entry, operation, origin, forward);
 }
 
-// The calls that concern the shim itself.
+// Calls that the shim handles itself: cuGetProcAddress, cuInit, and a profiler starting CUPTI.
 
 struct ProcAddressRequest {
   const char* name;
@@ -119,17 +119,17 @@ struct ProcAddressRequest {
 };
 struct InitRequest {};
 struct ProfilerRequest {};
-// Any other call that may be the first to return a fault's error.
+// A call that is hooked only because it may be the first to return a GPU fault's sticky error.
 struct UncheckedCall {};
 
 Status Dispatch(const EntryPoint&, const ProcAddressRequest& request, const Frame&,
                 Forward forward);
 Status Dispatch(const EntryPoint& entry, const InitRequest&, const Frame& origin, Forward forward);
 Status Dispatch(const EntryPoint&, const ProfilerRequest&, const Frame&, Forward forward);
-// For a bystander that has failed.
+// Handles a failed UncheckedCall: passes it to the Layer if its error is sticky.
 Status LookForFault(const EntryPoint& entry, const Frame& origin, Status status);
 
-// For an export that was called although no library has the real function.
+// The status that an export returns when no loaded library has the real function.
 Status RefuseAbsent(const EntryPoint& entry);
 
 }  // namespace cuvet

@@ -1,5 +1,5 @@
-// dlsym, through which static runtimes and bindings reach CUDA. It runs in every process, possibly
-// before any constructor, so for other names it does as little as it can.
+// Interposes dlsym, through which static runtimes and language bindings reach CUDA. The hook runs
+// in every process, possibly before any constructor, so it does little for non-CUDA names.
 #include <dlfcn.h>
 
 #include <algorithm>
@@ -17,8 +17,8 @@ bool IsInterposed(std::string_view name) {
                              [&](const EntryPoint* entry) { return entry->name == name; });
 }
 
-// Null, with dlerror set. Programs probe for features by name, so cuvet's export must not show
-// where the real function is absent.
+// Returns null with dlerror set. Programs probe for features by name, so cuvet's export must stay
+// hidden when the real function is absent.
 void* NotFound(const char* name) { return RealDlsym(RTLD_NEXT, name); }
 
 bool OnlyCuvetExports(const char* name) {
@@ -28,14 +28,14 @@ bool OnlyCuvetExports(const char* name) {
 void* LookUpInHandle(void* handle, const char* name) {
   void* found = NextDlsym()(handle, name);
   if (found == nullptr) return nullptr;
-  // The program's own handle searches the global scope.
+  // The handle from dlopen(nullptr) searches the global scope, which includes cuvet.
   if (IsInCuvet(found) && OnlyCuvetExports(name)) return NotFound(name);
-  // A stand-in that forwards a call has been reached through cuvet already.
+  // A tool that stands in for the driver is forwarding a call that cuvet has already seen.
   if (IsInStandIn(reinterpret_cast<Address>(__builtin_return_address(0)), name)) return found;
   return WrapperFor(name, found);
 }
 
-// Past the global scope, RTLD_DEFAULT searches the libraries of the plug-in that asks.
+// After the global scope, RTLD_DEFAULT searches the calling plug-in's own dependencies.
 void* LookUpForCaller(void*, const char* name) {
   const auto caller = ObjectAt(reinterpret_cast<Address>(__builtin_return_address(0)));
   void* found = caller ? FindThrough(*caller, name) : nullptr;
@@ -48,7 +48,7 @@ extern "C" [[gnu::visibility("hidden"), gnu::used]] Dlsym* CuvetRouteDlsym(void*
                                                                            const char* name,
                                                                            Address caller) {
   if (name == nullptr) return NextDlsym();
-  // Programs ask for versions that the driver may not have.
+  // Programs probe for function versions, so count an unknown one only if the driver has it.
   if (IsUnknownVersion(name) && FindExportedSymbol(name, "libcuda.so")) NoteUnknownVersion(name);
   if (!IsInterposed(name)) return NextDlsym();
   if (handle != RTLD_DEFAULT && handle != RTLD_NEXT) return LookUpInHandle;

@@ -7,14 +7,14 @@
 //   RUNTIME_IN(major, name, type, translator)    in one of them, with that one's signature
 //   PROFILER(name)                               a function of CUPTI that a profiler starts with
 //
-// A translator turns the arguments into one of core/operations/operations.h. Watch translates any call
-// to a plain Operation, whose result alone is looked at.
+// A translator turns the arguments into an operation (core/operations/operations.h). The translator
+// Watch gives a plain Operation, for calls of which only the returned status is checked.
 //
-// Every other function in CUDA's headers is in unfollowed.txt, and a test keeps it so.
+// Every other function in CUDA's headers must be listed in unfollowed.txt; a test checks this.
 
 // clang-format off
 
-// Look-up and start.
+// Function look-up and initialisation.
 DRIVER(cuGetProcAddress, GetProcAddress)
 DRIVER(cuGetProcAddress_v2, GetProcAddress)
 DRIVER(cuInit, Initialise)
@@ -86,7 +86,7 @@ RUNTIME(cudaFreeHost, FreeBy<Free::Way::kFreeHost>)
 RUNTIME(cudaHostUnregister, FreeBy<Free::Way::kUnregister>)
 RUNTIME_PTSZ(cudaFreeAsync, Async<FreeBy<Free::Way::kFreeAsync>>)
 
-// Arrays. A borrowed one may have the handle of one that was destroyed.
+// Arrays. One that another object owns, such as a mipmap level, may reuse a destroyed handle.
 DRIVER(cuArrayCreate_v2, NewArray)
 DRIVER(cuArray3DCreate_v2, NewArray)
 DRIVER(cuArrayGetPlane, NewHandle<HandleKind::kArray>)
@@ -97,7 +97,7 @@ RUNTIME(cudaMallocArray, NewHandle<HandleKind::kArray>)
 RUNTIME(cudaMalloc3DArray, NewHandle<HandleKind::kArray>)
 RUNTIME(cudaFreeArray, Destroy<HandleKind::kArray>)
 
-// Questions about a pointer.
+// Pointer queries.
 DRIVER(cuPointerGetAttribute, QueryAttribute)
 DRIVER(cuPointerGetAttributes, QueryAttributes)
 DRIVER(cuMemGetAddressRange_v2, QueryRange)
@@ -237,7 +237,7 @@ RUNTIME_IN_PTSZ(13, __cudaLaunchKernel, decltype(cudaLaunchKernel), Async<Runtim
 RUNTIME_IN(11, cudaLaunchCooperativeKernelMultiDevice, Cuda12LaunchOnDevices, Watch)
 RUNTIME_IN(12, cudaLaunchCooperativeKernelMultiDevice, Cuda12LaunchOnDevices, Watch)
 
-// Code.
+// Modules, libraries and function attributes.
 DRIVER(cuModuleUnload, As<UnloadCode>)
 DRIVER(cuLibraryUnload, As<UnloadCode>)
 DRIVER(cuModuleLoad, Output<"module">)
@@ -357,7 +357,7 @@ DRIVER(cuGraphAddExternalSemaphoresSignalNode, SignalInGraph)
 DRIVER(cuGraphAddExternalSemaphoresWaitNode, SignalInGraph)
 DRIVER(cuGraphAddHostNode, SignalInGraph)
 
-// Calls that are not checked, but often come first after a fault.
+// Calls that are not checked, but are often the first to return an error after a GPU fault.
 DRIVER(cuCtxGetLimit, As<UncheckedCall>)
 DRIVER(cuCtxSetLimit, As<UncheckedCall>)
 DRIVER(cuCtxGetStreamPriorityRange, As<UncheckedCall>)

@@ -1,4 +1,4 @@
-// Expands the table of entry points: first into their exports, then into the list of them.
+// Expands entry_points.inc twice: into the exported symbols, and into the list of EntryPoints.
 #include "shim/intercept/dependent_rules.h"
 #include "shim/intercept/hook.h"
 #include "shim/loader/cuda_api.h"
@@ -46,7 +46,7 @@
 namespace cuvet::translate {
 namespace {
 
-// None of CUPTI's takes more than four arguments, and all are pointers.
+// The hooked CUPTI functions take at most four arguments, all of them pointers.
 using ProfilerFunction = int(void*, void*, void*, void*);
 
 constexpr auto GetProcAddress = [](const char* name, void** result, int cuda_version, auto...) {
@@ -55,7 +55,7 @@ constexpr auto GetProcAddress = [](const char* name, void** result, int cuda_ver
 constexpr auto Initialise = As<InitRequest>;
 
 #define UNVERSIONED(name, library, ...) DEFINE(name, #name, #name, nullptr, library, __VA_ARGS__)
-// No version is the default, so a caller that names none, as dlsym does, gets the real function.
+// No symbol version is the default one, so an unversioned look-up (dlsym) finds the real function.
 #define RUNTIME_IN(major, name, ...)                                                      \
   DEFINE(v##major##name, "v" #major #name, #name, VERSION_##major, kRuntime, __VA_ARGS__) \
   asm(".symver v" #major #name ", " #name "@" VERSION_##major ", remove");
@@ -74,5 +74,5 @@ constexpr EntryPoint* kEntryPoints[] = {
 
 std::span<cuvet::EntryPoint* const> cuvet::EntryPoints() { return translate::kEntryPoints; }
 
-// For the pytest plug-in of the same release, and no part of the interface.
+// Called by this release's pytest plug-in as each test starts. Not a public interface.
 extern "C" [[gnu::visibility("default")]] void CuvetStartPrintPeriod() { ++cuvet::print_period; }

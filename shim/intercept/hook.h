@@ -1,4 +1,4 @@
-// The typed functions that stand in for an entry point.
+// Hook generates the wrappers of one CUDA function from its signature and its translator.
 #ifndef CUVET_SHIM_INTERCEPT_HOOK_H_
 #define CUVET_SHIM_INTERCEPT_HOOK_H_
 
@@ -20,8 +20,8 @@ template <typename Result, typename... Args, auto kTranslate>
 struct Hook<Result(Args...), kTranslate> {
   using Op = decltype(kTranslate(std::declval<Args>()...));
 
-  // An export goes on to the next interposer, and a looked-up function to the library that was
-  // asked. Were they one, an interposer that looks the real function up would call itself.
+  // Exported forwards to the next interposer, and LookedUp to the function that the look-up found.
+  // With a single wrapper, an interposer that looks up the real function would call itself.
   template <EntryPoint& kEntry>
   static Result Exported(Args... args) {
     const Frame origin = CallerFrame();
@@ -38,7 +38,7 @@ struct Hook<Result(Args...), kTranslate> {
     return reinterpret_cast<void*>(&LookedUp<kEntry>);
   }
 
-  // Prefetches and frees always reach the driver.
+  // The hooks for a static runtime. Prefetches and frees need none: they always reach the driver.
   template <Library kLibrary>
   static constexpr EntryPoint::Tap TapFor() {
     if constexpr (kLibrary == Library::kRuntime &&
@@ -52,8 +52,8 @@ struct Hook<Result(Args...), kTranslate> {
   }
 
  private:
-  // A framework pushes cuvet's code out of the caches between calls, so each page and line of it
-  // counts. That of launches is kept together.
+  // A framework evicts cuvet's code from the CPU caches between calls, so every page and cache line
+  // counts. The code for launches is therefore kept together, in the hot section.
   [[gnu::always_inline]] static Result Run(const EntryPoint& entry, void* target,
                                            const Frame& origin, Args... args) {
     if constexpr (kIsLaunch<Op>) {

@@ -1,13 +1,13 @@
-// The two exports through which cuvet learns that a library comes or goes. They run in every
-// process, possibly before any constructor.
+// The two exports through which cuvet learns that a library is loaded or unloaded. They run in
+// every process, possibly before any constructor.
 #include <dlfcn.h>
 
 #include "shim/loader/loader.h"
 #include "shim/loader/unknown_versions.h"
 #include "shim/static_runtime/static_runtime.h"
 
-// A library's start-up code calls this, if anything defines it, ahead of the library's
-// constructors. It is meant for gprof, whose programs define their own.
+// Every library's _init calls __gmon_start__, if it is defined, before the library's constructors.
+// The symbol is meant for gprof; a program built for gprof defines its own.
 extern "C" [[gnu::visibility("default")]] void __gmon_start__() {
   const auto library = reinterpret_cast<cuvet::Address>(__builtin_return_address(0));
   cuvet::LookForUnknownImports(library);

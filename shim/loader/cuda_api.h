@@ -12,7 +12,7 @@
 
 namespace cuvet {
 
-// What CUDA 13 changed or removed.
+// Signatures of the runtime functions that CUDA 13 changed or removed.
 using Cuda12Prefetch = cudaError_t(const void*, size_t, int device, cudaStream_t);
 using Cuda12Advise = cudaError_t(const void*, size_t, cudaMemoryAdvise, int device);
 using Cuda12MemcpyBatch = cudaError_t(void**, void**, size_t*, size_t, cudaMemcpyAttributes*,

@@ -15,23 +15,23 @@ namespace cuvet {
 
 enum class Library : uint8_t { kDriver, kRuntime, kCupti };
 
-// One interposed symbol. These need no constructor, as dlsym may be called before any has run.
+// One interposed symbol. It is constant-initialised, as dlsym may be called before any constructor.
 struct EntryPoint {
   // The real function for the callers in one range of addresses.
   struct Binding {
     Address begin;
     Address end;
     void* target;
-    // The UnloadCount() at which this was last found to be right. The driver's always is.
+    // The UnloadCount() at which this binding was last verified. Driver bindings never expire.
     mutable std::atomic<uint64_t> unloads;
     const Binding* next;
   };
 
-  // How a static runtime's calls of this function are seen, if the driver may not see them.
+  // Hooks for this function in a static runtime, which may reject a call before the driver sees it.
   struct Tap {
-    // Returns what the function is redirected to.
+    // Returns the hook to which the patched function jumps.
     void* (*hook)() = nullptr;
-    // Failing that, CUPTI calls this: before the function without a status, and after it with one.
+    // The CUPTI callback, if patching failed. `status` is empty on entry, and set on return.
     void (*check)(const void* parameters, Call& call, std::optional<Status> status) = nullptr;
     bool takes_stream = false;
     bool is_launch = false;
@@ -52,20 +52,20 @@ struct EntryPoint {
   int runtime_major() const { return std::atoi(version + std::strlen("libcudart.so.")); }
 
   const char* const symbol;
-  const std::string_view name;  // The same, with its length.
+  const std::string_view name;  // `symbol` as a string_view.
   const char* const version;    // Null if the export has none.
   const Library library;
   const bool per_thread_default_stream;
-  void* (*const wrapper)();  // Returns what a look-up hands out in place of `looked_up`.
+  void* (*const wrapper)();  // Returns the wrapper that look-ups get for `looked_up`.
   const Tap tap;
-  const uint64_t dependent_rules;  // A bit for each.
+  const uint64_t dependent_rules;  // The mask from RulesThatDependOn.
 
   std::atomic<void*> looked_up = nullptr;
-  std::atomic<const Binding*> bindings = nullptr;   // Of the export.
+  std::atomic<const Binding*> bindings = nullptr;   // The export's targets, by caller.
   std::atomic<bool> has_unknown_successor = false;  // See unknown_versions.h.
 };
 
-// Defined by the table in shim/intercept.
+// All entry points, as listed in shim/intercept/entry_points.inc.
 std::span<EntryPoint* const> EntryPoints();
 
 inline Call CallOf(const EntryPoint& entry, Frame origin) {

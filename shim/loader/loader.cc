@@ -8,7 +8,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "core/base/exported_symbols.h"
 
-// The linker's marks at both ends of this library.
+// Linker-defined symbols at the start and the end of this library.
 extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], _end[];
 
 namespace cuvet {
@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::string_view kDriverFile = "libcuda.so";
 
-// Leaves no trace of look-ups that failed.
+// Returns a guard that clears dlerror and restores errno, to hide failed look-ups from the program.
 auto RestoreErrors() {
   return absl::Cleanup([saved = errno] {
     dlerror();
@@ -24,7 +24,7 @@ auto RestoreErrors() {
   });
 }
 
-// Wheels put a hash into the names of the libraries that they bundle.
+// Matches by prefix, since Python wheels put a hash into the names of the libraries they bundle.
 bool IsCopyOf(Library library, const LoadedObject& object) {
   return BaseName(object.path).starts_with(library == Library::kRuntime ? "libcudart" : "libcupti");
 }
@@ -69,8 +69,8 @@ void* FindForCaller(const EntryPoint& entry, const std::optional<LoadedObject>& 
   return nullptr;
 }
 
-// Mostly one library has the function, and that can be told without the loader's lock, which may be
-// held by a constructor that is waiting for this call. Null if there is a choice, or nothing.
+// Returns the function if exactly one library defines it, and otherwise null. This common case
+// avoids the loader's lock, which may be held by a constructor that is waiting for this call.
 void* FindSoleDefinition(const EntryPoint& entry) {
   std::vector<Address> all =
       FindAllDefinitions(entry.name, entry.version != nullptr ? entry.version : "");
@@ -91,8 +91,8 @@ void Remember(EntryPoint& entry, Address begin, Address end, void* target, uint6
   }
 }
 
-// Nsight Compute answers dlopen with a stand-in for the driver, so a function may turn up twice.
-// The wrapper then calls the driver's own: the stand-in's might call the wrapper back.
+// Nsight Compute answers dlopen with a stand-in for the driver, so a function may have two
+// addresses. The wrapper prefers the real driver's, since the stand-in's might call it back.
 bool AdoptFromDriver(EntryPoint& entry, void* function) {
   const auto own = FindExportedSymbol(entry.name, kDriverFile);
   if (own && own->address == reinterpret_cast<Address>(function)) {
@@ -105,7 +105,7 @@ bool AdoptFromDriver(EntryPoint& entry, void* function) {
   return true;
 }
 
-// A second copy of a runtime goes unwrapped, and is checked at the driver.
+// Only the first copy of a library is wrapped. A second runtime is checked at the driver level.
 bool AdoptFromLibrary(EntryPoint& entry, void* function) {
   void* known = entry.looked_up.load();
   if (known != nullptr) return known == function;
@@ -129,7 +129,7 @@ void* RealDlsym(void* handle, const char* name) {
   static constinit std::atomic<Dlsym*> real = nullptr;
   if (real.load() == nullptr)
     real = reinterpret_cast<Dlsym*>(dlvsym(RTLD_NEXT, "dlsym", kGlibcBaseVersion));
-  // Volatile prevents a tail call, which would make RTLD_NEXT start from someone else.
+  // `volatile` prevents a tail call, which would make RTLD_NEXT search from our caller's library.
   void* volatile found = real.load()(handle, name);
   return found;
 }
@@ -143,7 +143,7 @@ Dlsym* NextDlsym() {
 void* DriverHandle() {
   static constinit std::atomic<void*> handle = nullptr;
   if (handle.load() != nullptr) return handle.load();
-  // Asked for a library that is not loaded, dlopen would search the disk for it.
+  // Check that libcuda is loaded first: even with RTLD_NOLOAD, dlopen would search the disk for it.
   for (const LoadedObject& object : LoadedObjects()) {
     if (!BaseName(object.path).starts_with(kDriverFile)) continue;
     if (void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD)) handle = driver;
@@ -186,7 +186,7 @@ void* Bind(EntryPoint& entry, Address caller) {
     target = FindForCaller(entry, object);
   }
   if (target == nullptr) return nullptr;
-  // Generated code belongs to no object.
+  // JIT-compiled code is in no loaded object, so bind it by 1 MiB address range.
   constexpr Address kCodeChunk = 1 << 20;
   const Address chunk = caller - caller % kCodeChunk;
   Remember(entry, object ? object->begin : chunk, object ? object->end : chunk + kCodeChunk, target,

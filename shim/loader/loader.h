@@ -1,4 +1,4 @@
-// Finds the real functions. Nothing here holds a lock of its own while it calls the loader.
+// Finds the real CUDA functions. No code here holds a lock while it calls the dynamic loader.
 #ifndef CUVET_SHIM_LOADER_LOADER_H_
 #define CUVET_SHIM_LOADER_LOADER_H_
 
@@ -18,7 +18,7 @@ void* RealDlsym(void* handle, const char* name);
 // The dlsym that the program would call without cuvet.
 Dlsym* NextDlsym();
 
-// Null while libcuda is not loaded. cuvet never loads it.
+// libcuda's dlopen handle, or null while it is not loaded. cuvet never loads it.
 void* DriverHandle();
 
 // Looks `name` up in `object` and the libraries that it needs.
@@ -26,8 +26,8 @@ void* FindThrough(const LoadedObject& object, const char* name, const char* vers
 
 bool IsInCuvet(const void* address);
 
-// Binds every export of the driver at once. That keeps later calls out of the loader, whose lock
-// may be held by a constructor that is waiting for them.
+// Binds all driver exports at once, so that later calls do not need the loader's lock, which may be
+// held by a constructor that is waiting for those calls.
 void BindDriver();
 
 // Finds and remembers the function that `caller` would have reached without cuvet. Null if none.
@@ -44,11 +44,11 @@ inline void* ExportTarget(EntryPoint& entry, Address caller) {
   return Bind(entry, caller);
 }
 
-// cuvet's wrapper for `function`, which a look-up of `name` or a newer version of it returned; or
-// else `function` itself. The address decides, never the name: other libraries have such names too.
+// Returns cuvet's wrapper for `function`, which a look-up of `name` found, or `function` if there
+// is none. Matches by address, since other libraries may define the same names.
 void* WrapperFor(std::string_view name, void* function);
 
-// Whether `caller` is in the library that answers for the driver when `name` is looked up.
+// Whether `caller` is in the library that provides `name` for libcuda, such as a tool's stand-in.
 bool IsInStandIn(Address caller, const char* name);
 
 }  // namespace cuvet

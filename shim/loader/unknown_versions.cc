@@ -30,7 +30,7 @@ VersionedName SplitVersion(std::string_view symbol) {
   return {symbol.substr(0, suffix), version};
 }
 
-// Null if the function is not followed.
+// The newest version of a driver function that cuvet hooks, or null if it hooks none.
 EntryPoint* NewestEntryOf(std::string_view function) {
   EntryPoint* newest = nullptr;
   int newest_version = 0;

@@ -8,22 +8,22 @@
 
 namespace cuvet {
 
-// A later CUDA may add a version of a driver function that cuvet follows. Its signature is unknown,
-// so its calls go unseen, and the rules that depend on them stand down. Nothing here starts the
-// layer.
+// A later CUDA may add a version of a driver function that cuvet hooks. Its signature is unknown,
+// so cuvet misses its calls, and turns off the rules that depend on them. Nothing here creates the
+// Layer.
 
-// For a function that cuGetProcAddress has found for this version, and that got no wrapper.
+// Call when cuGetProcAddress has found a function for `cuda_version` that cuvet could not wrap.
 void NoteUnwrappedLookup(std::string_view name, int cuda_version);
 
-// Whether this is such a version's symbol, as cuMemFree_v3 would be.
+// Whether `symbol` is a newer version of a hooked function, as cuMemFree_v3 would be.
 bool IsUnknownVersion(std::string_view symbol);
-// For such a symbol that the program has found.
+// Call when the program has found or imported a symbol for which IsUnknownVersion is true.
 void NoteUnknownVersion(std::string_view symbol);
 
-// Looks for such symbols among those that the object at this address is linked against.
+// Calls NoteUnknownVersion for each unknown version that the object at this address imports.
 void LookForUnknownImports(Address object);
 
-// For the summary: what has gone unchecked. Mostly empty.
+// For the summary: the functions and rules that went unchecked. Usually empty.
 std::string DescribeUnknownVersions();
 
 }  // namespace cuvet

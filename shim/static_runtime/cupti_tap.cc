@@ -21,7 +21,7 @@
 namespace cuvet {
 namespace {
 
-// Beyond every id of a runtime function.
+// Larger than the CUPTI callback id of any runtime function.
 constexpr CUpti_CallbackId kCallbackIdLimit = 1024;
 
 constexpr int kCuda11 = 11000;
@@ -42,7 +42,7 @@ struct Tap {
 
   // Runtimes before CUDA 13 check a launch's grid and block themselves.
   std::atomic<bool> wants_launches = false;
-  std::atomic<Clock::time_point> paused_at = Clock::time_point();  // Zero if it is not.
+  std::atomic<Clock::time_point> paused_at = Clock::time_point();  // Zero if not paused.
   std::mutex switching;
 };
 
@@ -64,7 +64,7 @@ void MarkUnavailable(std::string_view why) {
 void OnRuntimeCall(void*, CUpti_CallbackDomain, CUpti_CallbackId id, const void* data) {
   const auto& callback = *static_cast<const CUpti_CallbackData*>(data);
   ThreadScope& scope = thread_scope;
-  // A wrapper has this call already.
+  // Skip cuvet's own calls, and calls that a wrapper is already handling.
   if (scope.is_busy || (scope.runtime_call != nullptr && !scope.is_tapped)) return;
   const EntryPoint* entry = id < kCallbackIdLimit ? tap->entries[id] : nullptr;
   const bool enters = callback.callbackSite == CUPTI_API_ENTER;
@@ -101,8 +101,8 @@ void SetPause(Clock::time_point since) {
     SwitchCallbacks();
 }
 
-// CUPTI calls cudaMemcpy2D_ptds "cudaMemcpy2D_ptds_v7000", after the version of CUDA that gave it
-// its signature.
+// Maps callback ids to entry points by name. CUPTI's names, such as "cudaMemcpy2D_ptds_v7000", end
+// with the CUDA version that introduced the signature.
 void MatchCallbacks(void* cupti) {
   const auto name_of = CUVET_FIND(cupti, cuptiGetCallbackName);
   if (name_of == nullptr) return;
@@ -122,7 +122,7 @@ void MatchCallbacks(void* cupti) {
     const auto exact = std::ranges::find(entries->second, major, &EntryPoint::runtime_major);
     tap->entries[id] = exact != entries->second.end() ? *exact : entries->second.back();
   }
-  // The ids past the last left an error that a profiler would take for its own.
+  // Asking for invalid ids left an error in CUPTI that a profiler would take for its own.
   if (const auto clear = Find<CUptiResult()>(cupti, "cuptiGetLastError")) clear();
 }
 
@@ -131,7 +131,7 @@ void ForgetTap() {
   if (IsTapRunning()) tap_state = TapState::kStarted;
 }
 
-// Returns why it could not, or nothing.
+// Loads CUPTI and subscribes. Returns the reason for a failure, or "" on success.
 std::string Subscribe() {
   if (!TheLayer().options().cupti) return "the option cupti is 0";
   if (std::getenv("CUDA_INJECTION64_PATH") != nullptr) return "a profiler is attached";
@@ -161,7 +161,7 @@ void NoteRequestedVersion(int cuda_version) {
 
 void StartTapFor(Address caller) {
   const int version = std::exchange(newest_requested, 0);
-  // Generated code belongs to no object, and calls the driver directly.
+  // A caller in no loaded object is JIT-compiled code, which calls the driver directly.
   const std::optional<LoadedObject> object = ObjectAt(caller);
   if (!object || !MayHoldUsersRuntime(*object) || !HasUnwatchedRuntime(*object)) return;
   if (TapState state = TapState::kIdle;

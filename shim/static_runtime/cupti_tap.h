@@ -1,5 +1,5 @@
-// A static runtime rejects some calls without telling the driver. Where its functions cannot be
-// redirected, CUPTI's callbacks see those.
+// The "tap" observes runtime calls through CUPTI callbacks. It is the fallback for a statically
+// linked runtime that cannot be patched, which rejects some calls without calling the driver.
 #ifndef CUVET_SHIM_STATIC_RUNTIME_CUPTI_TAP_H_
 #define CUVET_SHIM_STATIC_RUNTIME_CUPTI_TAP_H_
 
@@ -7,19 +7,19 @@
 
 namespace cuvet {
 
-// Call for each cuGetProcAddress. The versions that a runtime asks for give its own away.
+// Call for each cuGetProcAddress. The versions that a runtime requests reveal its own version.
 void NoteRequestedVersion(int cuda_version);
 
-// Call after a cuInit that was looked up rather than linked. If `caller` may be a static runtime in
-// the program's own code, redirects its functions, or else starts the tap.
+// Call after a cuInit that was looked up rather than linked. Starts the tap if `caller` may be an
+// unpatched static runtime in the program's own code.
 void StartTapFor(Address caller);
 
-// CUPTI has one subscriber, and a profiler matters more. The tap stays off from then on.
+// Stops the tap for good, so that a profiler can have CUPTI, which allows only one subscriber.
 void YieldTap();
 
-// A runtime that reports a call to CUPTI first reads the call's stream, and on a destroyed one it
-// would crash before cuvet could say why. So calls with a stream go unreported from when one is
-// destroyed until another is created, or until a wait a second later.
+// The runtime reads a call's stream before it reports the call to CUPTI, so a destroyed stream
+// would crash it before cuvet could say why. Callbacks for calls that take a stream are therefore
+// paused from when a stream is destroyed until one is created, or until a wait over a second later.
 void OnStreamDestroyed();
 void OnStreamCreated();
 void OnWait();

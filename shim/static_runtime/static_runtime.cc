@@ -17,8 +17,8 @@
 namespace cuvet {
 namespace {
 
-// A shared runtime is wrapped, libffi calls the driver directly, and the others choose the
-// arguments of their runtime's calls themselves.
+// Libraries to skip. A shared runtime is interposed instead, and libffi calls the driver directly.
+// The rest call their static runtime only with arguments of their own, never with the user's.
 constexpr std::string_view kWithoutUsersRuntime[] = {
     "libcudart",   "libffi",      "libcublas",   "libcudnn",  "libcufft",
     "libcurand",   "libcusolver", "libcusparse", "libcufile", "libcupti",
@@ -33,8 +33,8 @@ bool IsRuntimeInternal(std::string_view name) {
   return name.starts_with("libcudart_static_") || name.starts_with("__cudart");
 }
 
-// A program's own cudaMalloc is told apart by where it lies: the runtime is one stretch of code,
-// with its internal functions at both ends. Empty if a name is still in doubt.
+// Finds the static runtime's public functions. Its code is contiguous, with internal functions at
+// both ends, which tells its cudaMalloc from a program's own. Empty if a name is still ambiguous.
 RuntimeSymbols FindRuntime(const ElfFile& elf) {
   std::vector<std::pair<std::string_view, Elf64_Sym>> candidates;
   Address first = UINTPTR_MAX;
@@ -57,7 +57,7 @@ RuntimeSymbols FindRuntime(const ElfFile& elf) {
   return runtime;
 }
 
-// Even a stripped runtime has the names that cudaGetErrorName returns.
+// Even a stripped runtime contains the strings that cudaGetErrorName returns.
 bool MayHoldRuntime(const ElfFile& elf) {
   constexpr std::string_view kErrorName = "cudaErrorInvalidPitchValue";
   const std::optional<Elf64_Shdr> section = elf.FindSection(".rodata");
@@ -72,10 +72,10 @@ struct RuntimeFunction {
   ObjectFile::Code code;
 };
 
-// Those whose calls the driver may never see. Empty if any of them is not in ordinary code.
+// The functions whose calls the driver may never see. Empty if any is outside read-only code.
 std::vector<RuntimeFunction> FunctionsToWatch(const ObjectFile& file,
                                               const RuntimeSymbols& runtime) {
-  // Asking the runtime for its version would start it. CUDA 11's signatures are all in CUDA 12.
+  // Asking the runtime for its version would initialise it. CUDA 12's signatures cover CUDA 11's.
   const int major = runtime.contains("cudaMemPrefetchBatchAsync") ? 13 : 12;
   std::vector<RuntimeFunction> functions;
   for (const EntryPoint* entry : EntryPoints()) {
@@ -95,13 +95,14 @@ bool HasThreadLocals(const LoadedObject& object) {
   return std::ranges::count(SegmentsOf(object), PT_TLS, &Elf64_Phdr::p_type) != 0;
 }
 
-// Either nvcc built the file, or it imports a function that the runtime does and few others do.
+// True if the file does not link libcudart, and either nvcc built it or it imports shmat, which the
+// static runtime uses and little else does.
 bool LooksLikeItHoldsRuntime(const ObjectFile& file) {
   return file.elf() && !file.Needs("libcudart") &&
          (file.elf()->FindSection(".nvFatBinSegment") || file.SlotOf("shmat").address != 0);
 }
 
-// Asking the layer would start it, in a process that may never use CUDA.
+// Parses the options itself, to avoid creating the Layer in a process that may never use CUDA.
 bool IsPatchWanted() {
   std::vector<std::string> problems;
   return ParseOptions(Environment(kOptionsVariable), problems).patch;
@@ -112,8 +113,8 @@ bool IsOnlyThread() {
   return std::distance(std::filesystem::directory_iterator("/proc/self/task", error), {}) == 1;
 }
 
-// Every process pays for this, so the cheapest tests come first. A runtime that they miss is left
-// to CUPTI.
+// Patches the object's static runtime, if it has one. This runs in every process, so the cheapest
+// tests come first. A runtime that they miss is left to the CUPTI tap.
 void RedirectRuntimeIn(const LoadedObject& object, bool may_be_running) {
   if (IsInCuvet(reinterpret_cast<void*>(object.begin))) return;
   if (!HasThreadLocals(object) || !MayHoldUsersRuntime(object)) return;
@@ -122,19 +123,19 @@ void RedirectRuntimeIn(const LoadedObject& object, bool may_be_running) {
   if (may_be_running && !IsOnlyThread()) return;
   std::vector<Redirection> redirections;
   for (const auto& [entry, code] : FunctionsToWatch(file, FindRuntime(*file.elf()))) {
-    // A debugger's breakpoint, someone else's patch, or a file that was rebuilt.
+    // Give up if the code has a breakpoint or another tool's patch, or the file was rebuilt.
     if (code.loaded != code.on_disk) return;
     redirections.push_back({code.loaded, entry->tap.hook(), entry});
   }
   Redirect(redirections);
 }
 
-// Until cuvet's own constructor has run, a library that replaces malloc may not be ready for it to
-// be called.
+// Whether cuvet's constructor has run. Until then, a library that replaces malloc may not be ready
+// for cuvet to allocate.
 constinit std::atomic<bool> has_started = false;
 
-// The constructors of the libraries that came with the program have run, and may have started
-// threads. The program's own code has not.
+// Patches the objects loaded at start-up. The libraries' constructors have run by now, and may have
+// started threads; the main executable's code has not run.
 [[gnu::constructor]] void RedirectAtStart() {
   Guarded([] {
     for (const LoadedObject& object : LoadedObjects()) {
@@ -169,7 +170,7 @@ bool HasUnwatchedRuntime(const LoadedObject& object) {
   if (!file.elf()) return true;
   const RuntimeSymbols runtime = FindRuntime(*file.elf());
   if (runtime.empty()) return MayHoldRuntime(*file.elf());
-  // The code says so, as no list could: an object may be unloaded, and loaded again in place.
+  // Inspect the code instead of keeping a list: an object may be reloaded at the same address.
   return std::ranges::none_of(FunctionsToWatch(file, runtime), [](const RuntimeFunction& function) {
     return IsRedirected(function.code.loaded);
   });

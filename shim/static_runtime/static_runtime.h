@@ -1,6 +1,6 @@
-// A static runtime rejects some calls without telling the driver, and has no symbols to interpose.
-// So its functions are found in its object's symbol table, and redirected to their hooks as the
-// object is loaded.
+// A statically linked CUDA runtime rejects some calls without calling the driver, and has no
+// dynamic symbols to interpose. So cuvet finds its functions in the object's symbol table, and
+// patches them to jump to hooks when the object is loaded.
 #ifndef CUVET_SHIM_STATIC_RUNTIME_STATIC_RUNTIME_H_
 #define CUVET_SHIM_STATIC_RUNTIME_STATIC_RUNTIME_H_
 
@@ -12,7 +12,7 @@ namespace cuvet {
 // constructors: once a thread may be running a function, its start cannot be overwritten safely.
 void RedirectNewLibrary(Address address);
 
-// False for the libraries whose runtime, if they have one, never gets a user's mistakes.
+// False for libraries such as cuBLAS, which never pass a user's arguments to a static runtime.
 bool MayHoldUsersRuntime(const LoadedObject& object);
 
 // Whether `object` may hold a runtime that was not redirected.

@@ -1,5 +1,5 @@
 // A translator turns a call's arguments into an operation, and does nothing else. Most are generic
-// lambdas, so that one serves the driver's and the runtime's spelling of a call.
+// lambdas, so that one serves both the driver's and the runtime's version of a call.
 #ifndef CUVET_SHIM_TRANSLATE_COMMON_H_
 #define CUVET_SHIM_TRANSLATE_COMMON_H_
 
@@ -25,7 +25,7 @@ auto Last(Args... args) {
   return std::get<sizeof...(Args) - 1>(std::tuple(args...));
 }
 
-// A batch with a count beyond belief is left to the driver to refuse.
+// Treats an implausibly large batch as empty, which leaves the call for the driver to reject.
 inline size_t Believable(size_t count) { return count <= (1 << 20) ? count : 0; }
 
 template <typename Op>
@@ -39,13 +39,13 @@ struct Name {
   char text[kSize];
 };
 
-// A call whose first argument is where it stores its result.
+// Translates a call that returns its result through its first argument, named `kName`.
 template <Name kName>
 inline constexpr auto Output = [](const void* result, auto...) {
   return Operation{.null_argument = IfNull(result, kName.text)};
 };
 
-// The twin of `kTranslate`'s call that takes a stream as one more, last argument.
+// Translates the asynchronous version of `kTranslate`'s call, which adds a stream as last argument.
 template <auto kTranslate>
 inline constexpr auto Async = [](auto... args) {
   auto operation = [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {

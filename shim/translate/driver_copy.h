@@ -1,4 +1,4 @@
-// The driver's copies and fills, some of which the runtime spells alike.
+// Translators for the driver's copies and fills. Some also serve the runtime's equivalents.
 #ifndef CUVET_SHIM_TRANSLATE_DRIVER_COPY_H_
 #define CUVET_SHIM_TRANSLATE_DRIVER_COPY_H_
 
@@ -69,7 +69,7 @@ inline Operand Described(int type, const void* host, CUdeviceptr device, CUarray
                          size_t pitch, size_t x, size_t y) {
   const bool is_ambiguous =
       !IsMemoryType(type) && (host != nullptr) + (device != 0) + (array != nullptr) != 1;
-  // Without a type, the one field that is set shows what was meant.
+  // If the memory type is invalid, infer it from the one pointer field that is set.
   if (!IsMemoryType(type) && !is_ambiguous && device == 0) {
     type = array != nullptr ? CU_MEMORYTYPE_ARRAY : CU_MEMORYTYPE_HOST;
   }
@@ -118,7 +118,7 @@ inline constexpr auto CopyWithAttributes = [](auto dst, auto src, size_t bytes,
   return copy;
 };
 
-// Each of the attributes applies from its index in `firsts` up to the next one's.
+// attributes[i] applies to the copies from firsts[i] up to firsts[i + 1].
 inline constexpr auto CopyBatch = [](const auto* dsts, const auto* srcs, const size_t* sizes,
                                      size_t count, const auto* attributes, const size_t* firsts,
                                      size_t attribute_count, auto...) {

@@ -1,4 +1,4 @@
-// Graphs, their nodes and their executables.
+// Translators for graphs, graph nodes and executable graphs.
 #ifndef CUVET_SHIM_TRANSLATE_GRAPH_H_
 #define CUVET_SHIM_TRANSLATE_GRAPH_H_
 
@@ -8,7 +8,7 @@
 
 namespace cuvet::translate {
 
-// Each WorkOf takes what one kind of node's calls have for parameters, in any of their versions.
+// Each WorkOf overload translates the parameters of one kind of node, in any of their versions.
 
 template <typename Parameters>
   requires requires(Parameters p) { p.gridDimX; }
@@ -38,7 +38,7 @@ NodeWork WorkOf(const Parameters& p) {
 
 inline NodeWork WorkOf(const CUDA_MEMCPY3D& p) {
   Copy copy = CopyDescribed(&p);
-  // A flat copy has no other way to become a node.
+  // The driver's copy nodes are always 3-D, so treat a single plain row as a 1-D copy.
   const auto is_flat = [&](const Operand& side) {
     return side.form == Operand::Form::kPointer && side.x == 0 && side.y == 0 && side.z == 0 &&
            (side.pitch == 0 || side.pitch == p.WidthInBytes);
@@ -81,7 +81,7 @@ inline NodeWork WorkOf(const CUgraphNodeParams& p) {
   }
 }
 
-// These take the arguments that follow those which say what node is meant.
+// The Doing overloads translate a call's remaining arguments, after those that identify the node.
 
 inline SetNode Doing(CUgraph child) { return {.work = ChildGraph{child}}; }
 inline SetNode Doing(CUdeviceptr freed) { return {.work = WorkOf(freed)}; }
@@ -161,7 +161,7 @@ inline InstantiateGraph InstantiateWithParameters(const CUgraphExec* result, CUg
   return Instantiate(result, graph, parameters != nullptr ? parameters->flags : 0);
 }
 
-// Programs try an update, and instantiate afresh if it fails.
+// A failed update is not an error: programs try one, and instantiate again if it fails.
 inline constexpr auto UpdateFromGraph = [](CUgraphExec executable, CUgraph graph, auto...) {
   return UpdateExecutable{{.is_probe = true}, executable, graph};
 };

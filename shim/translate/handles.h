@@ -1,4 +1,4 @@
-// Contexts, streams, events and arrays.
+// Translators for contexts, streams, events and arrays.
 #ifndef CUVET_SHIM_TRANSLATE_HANDLES_H_
 #define CUVET_SHIM_TRANSLATE_HANDLES_H_
 
@@ -23,7 +23,7 @@ inline ConvertGreenContext ConvertGreen(const CUcontext* result, CUgreenCtx gree
   return {Output<"pContext">(result), result, green};
 }
 
-// The green context always ends. Its primary one does only if nothing else uses it.
+// Always destroys the green context, and its primary context too if nothing else uses that.
 inline EndContext DestroyGreenContext(CUgreenCtx green) {
   return {.green = green, .only_if_unused = true};
 }
@@ -146,7 +146,7 @@ inline Wait QueryStream(CUstream stream) { return {{.stream = stream}, nullptr, 
 inline Wait WaitForContext(CUcontext context) { return {.context = context}; }
 inline Wait WaitForCurrentContext() { return {}; }
 
-// Each version but the first takes the mode last.
+// Every version of cuStreamBeginCapture but the first takes the capture mode as its last argument.
 inline constexpr auto BeginCapture = [](CUstream stream, auto... rest) {
   return Capture{{.stream = stream}, /*begins=*/true, Last(CU_STREAM_CAPTURE_MODE_GLOBAL, rest...)};
 };

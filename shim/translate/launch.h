@@ -76,7 +76,7 @@ inline Batch<Launch> LaunchOnDevices(const CUDA_LAUNCH_PARAMS* launches, unsigne
   return batch;
 }
 
-// The oldest launches take their block and arguments from earlier calls, which are not followed.
+// The legacy launches take their block size and arguments from earlier calls that cuvet ignores.
 inline Launch LaunchGrid(CUfunction function, int width, int height) {
   Launch launch = LaunchKernel(function, width, height, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr);
   launch.packed_arguments = "";
@@ -85,7 +85,7 @@ inline Launch LaunchGrid(CUfunction function, int width, int height) {
 
 inline Launch LaunchOneBlock(CUfunction function) { return LaunchGrid(function, 1, 1); }
 
-// The runtime knows kernels by their host-side stubs, so the driver's level reads the arguments.
+// The runtime names a kernel by its host stub, so arguments are read only at the driver level.
 inline Launch RuntimeLaunch(const void*, dim3 grid, dim3 block, void**, size_t shared) {
   return {.grid = {grid.x, grid.y, grid.z},
           .block = {block.x, block.y, block.z},

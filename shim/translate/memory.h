@@ -1,4 +1,4 @@
-// Allocation, release, and questions about pointers.
+// Translators for allocation, deallocation and pointer queries.
 #ifndef CUVET_SHIM_TRANSLATE_MEMORY_H_
 #define CUVET_SHIM_TRANSLATE_MEMORY_H_
 
@@ -119,13 +119,13 @@ inline MemoryQuery SetAttribute(const void* value, CUpointer_attribute attribute
                                 CUdeviceptr pointer) {
   MemoryQuery query = AskFor<MemoryQuery::Asks::kToSet>(value, pointer);
   if (value != nullptr && attribute == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS) {
-    // Programs pass a bool as often as the documented unsigned, and the first byte tells in both.
+    // Read only the first byte, since programs pass a bool as often as the documented unsigned.
     query.sets_sync_memops = *static_cast<const unsigned char*>(value) != 0;
   }
   return query;
 }
 
-// Both of its answers are optional.
+// `start` and `size` may both be null, so neither is checked as the result pointer.
 inline MemoryQuery QueryRange(CUdeviceptr* start, size_t* size, CUdeviceptr pointer) {
   MemoryQuery query = AskFor<MemoryQuery::Asks::kRange>(&pointer, pointer);
   query.range_start = start;

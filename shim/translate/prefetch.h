@@ -45,7 +45,7 @@ inline constexpr auto DiscardBatch = [](const auto* pointers, const size_t* size
   return batch;
 };
 
-// Each location applies from its index up to the next one's.
+// locations[i] applies to the ranges from firsts[i] up to firsts[i + 1].
 inline constexpr auto PrefetchBatch = [](const auto* pointers, const size_t* sizes, size_t count,
                                          const auto* locations, const size_t* firsts,
                                          size_t location_count, uint64_t flags) {

@@ -1,4 +1,4 @@
-// The copies and fills that only the runtime has.
+// Translators for the copies and fills that only the runtime has.
 #ifndef CUVET_SHIM_TRANSLATE_RUNTIME_COPY_H_
 #define CUVET_SHIM_TRANSLATE_RUNTIME_COPY_H_
 

@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kMostAllocationsShown = 6;
 
-// As its type reads it. Without a type it may be an integer or a float.
+// Formats an argument according to its type, or in hex if the type is unknown.
 std::string FormatValue(uint64_t bits, size_t bytes, std::string_view type) {
   if (type == "float") return absl::StrCat(std::bit_cast<float>(static_cast<uint32_t>(bits)));
   if (type == "double") return absl::StrCat(std::bit_cast<double>(bits));

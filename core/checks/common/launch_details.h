@@ -24,7 +24,7 @@ void NameKernel(Finding& finding, const Kernel& kernel);
 // The kernel's name, short enough for a headline.
 std::string ShortName(const Kernel& kernel);
 
-// The short name of what was launched, and the whole one, which is empty for a graph.
+// WorkOf is the kernel's short name, or "a graph". KernelOf is its full name, or empty for a graph.
 std::string WorkOf(const KernelLaunch& launch);
 std::string KernelOf(const KernelLaunch& launch);
 

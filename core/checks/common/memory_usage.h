@@ -10,19 +10,19 @@
 
 namespace cuvet {
 
-// Memory that is allocated.
+// The total of a group of live allocations.
 struct Holding {
   size_t bytes = 0;
   size_t count = 0;
-  std::vector<TraceId> traces;  // The one that holds most comes first.
+  std::vector<TraceId> traces;  // Where they were allocated, the stack with the most bytes first.
 };
 
 using HoldingsByTrace = std::map<TraceId, Holding>;
 
-// Leaves out what another process or a graph owns.
+// Sums the `wanted` live allocations by stack. Skips memory that another process or a graph owns.
 HoldingsByTrace OwnedMemory(absl::FunctionRef<bool(const Allocation&)> wanted, const State& state);
 
-// A finding for each site. `deadline` completes "never freed before".
+// Returns a leak finding for each call site. `deadline` completes "never freed before".
 Findings DescribeLeaks(const HoldingsByTrace& by_trace, std::string_view deadline,
                        const State& state);
 

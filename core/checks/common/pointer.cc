@@ -23,7 +23,7 @@ Finding UseAfterFree(const Pointer& pointer, std::string_view verb, const Call& 
     finding.hint = "a device reset or a context's destruction frees all of its memory";
   } else if (release.stream != StreamId::kNone) {
     finding.hint = "a stream-ordered free must be enqueued after the memory's last use";
-    // Another stream could be held back by something that cuvet cannot see.
+    // Only a warning across streams: something that cuvet cannot see may delay the free.
     if (call.stream != StreamId::kNone && release.stream != call.stream) {
       finding.severity = Severity::kWarning;
     }
@@ -60,7 +60,7 @@ Finding UnknownPointer(const Pointer& pointer, std::string_view verb, const Stat
 Pointer::Pointer(std::string role, Address address, const Call& call, const State& state)
     : Pointer(std::move(role), address, state) {
   if (region.is != Is::kReserved) return;
-  // A node runs after some replay has allocated it, unless its own stream has just freed it.
+  // A captured node runs after a replay has allocated the memory, unless its stream just freed it.
   const bool follows_its_free = call.stream != StreamId::kNone &&
                                 region.release.stream == call.stream &&
                                 region.release.time > state.captures().latest_start();
@@ -82,7 +82,7 @@ std::vector<Subject> Pointer::Subjects() const {
 MaybeFinding CheckExists(const Pointer& pointer, std::string_view verb, const Call& call,
                          const State& state) {
   if (pointer.region.is == Is::kFreed) return UseAfterFree(pointer, verb, call);
-  // What is captured need not exist until the graph runs.
+  // Memory that a captured call names need not exist until the graph runs.
   if (pointer.region.is != Is::kNothing || (call.capturing && !call.failed())) return std::nullopt;
   if (pointer.address < kLowestAddress) {
     return Finding{

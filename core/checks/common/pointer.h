@@ -1,4 +1,4 @@
-// What every family of rules asks of a pointer, a size or a device.
+// Checks of pointers, sizes and device ordinals that several groups of rules share.
 #ifndef CUVET_CORE_CHECKS_COMMON_POINTER_H_
 #define CUVET_CORE_CHECKS_COMMON_POINTER_H_
 
@@ -21,11 +21,11 @@ struct Pointer {
   Pointer(std::string role, Address address, const State& state)
       : role(std::move(role)), address(address), region(state.memory().FindOrAskDriver(address)) {}
 
-  // For a call that uses the memory, which decides whether that of a graph is there.
+  // As above, but also uses `call` to decide whether a graph's allocation counts as live or freed.
   Pointer(std::string role, Address address, const Call& call, const State& state);
 
   bool IsCuda() const { return region.is == Region::Is::kCuda; }
-  // Whether it is a graph's memory that has been neither allocated nor freed.
+  // Whether this points into a graph's allocation that no replay has allocated or freed yet.
   bool IsUnborn() const {
     return region.is == Region::Is::kFreed && region.allocation.kind == MemoryKind::kGraph &&
            region.release.at == TraceId::kNone;
@@ -36,7 +36,7 @@ struct Pointer {
   std::string Named() const;
   // "memory on device 0", "pageable host memory"
   std::string Describe() const;
-  // The allocation that it points into, if there is or was one.
+  // The allocation, live or freed, that this points into. Empty if there is none.
   std::vector<Subject> Subjects() const;
 
   std::string role;
@@ -45,14 +45,14 @@ struct Pointer {
   std::optional<Span> access;
 };
 
-// Reports a pointer to nothing: null, freed, cut to 32 bits or wild. `verb` is such as "reads".
+// Reports a null, freed, truncated or wild pointer. `verb` starts the message, as in "reads".
 MaybeFinding CheckExists(const Pointer& pointer, std::string_view verb, const Call& call,
                          const State& state);
 
-// Reports a pointer to nothing that is the low half of a live allocation's address.
+// Reports an unmapped pointer that equals the low 32 bits of an address in a live allocation.
 MaybeFinding CheckTruncation(const Pointer& pointer, const State& state);
 
-// For a kernel's argument in memory that `device` cannot reach. NameKernel completes the message.
+// Describes a kernel argument in memory that `device` cannot reach. Call NameKernel on the result.
 Finding UnreachableArgument(const Pointer& pointer, int device);
 
 // Reports a size that must have been negative in the program.
@@ -63,13 +63,13 @@ MaybeFinding CheckDeviceExists(std::string_view name, int device, const State& s
 // Why an access of `bytes` from `address` may have been too long. Often empty.
 std::string HintForOverrun(size_t bytes, Address address, const Allocation& allocation);
 
-// What the program may have meant by a host address where it needs device memory, or `otherwise`.
+// The hint for a host address given as device memory: `otherwise`, then any likely cause.
 std::string HintForHostAddress(Address address, std::string_view otherwise, const State& state);
 
 // Whether the device can use any host address, as with HMM. True where that is not known.
 bool CanUsePageableMemory(int device, const State& state);
 
-// Explains a call that the runtime refused because `symbol` is none.
+// Explains a call that the runtime refused because `symbol` is not a device symbol.
 MaybeFinding CheckSymbol(Address symbol, const Call& call, const State& state);
 
 }  // namespace cuvet

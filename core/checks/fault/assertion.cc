@@ -42,7 +42,7 @@ std::string_view WithoutReturnType(std::string_view function) {
   return function;
 }
 
-// "a.cu:5: void Fill(T *) [with T = int]", where the function may be missing.
+// Parses "a.cu:5: void Fill(T *) [with T = int]". The function may be missing.
 SourceFrame ParsePlace(std::string_view text) {
   SourceFrame place;
   for (size_t at = text.find(':'); at != std::string_view::npos; at = text.find(':', at + 1)) {

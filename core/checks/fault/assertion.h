@@ -1,5 +1,5 @@
-// What the driver prints when a device assertion fails. It has the line even where the kernel has
-// no line information.
+// Parses the message that the driver prints when a device assertion fails. The message gives the
+// source line even if the kernel was built without line information.
 #ifndef CUVET_CORE_CHECKS_FAULT_ASSERTION_H_
 #define CUVET_CORE_CHECKS_FAULT_ASSERTION_H_
 
@@ -12,7 +12,7 @@
 
 namespace cuvet {
 
-// "Fill" of "ns::Fill<int>". Empty for an operator.
+// The name without scope or template arguments: "Fill" for "ns::Fill<int>". Empty for an operator.
 std::string_view BareName(std::string_view function);
 
 // Whether the names are equal but for their scopes and template arguments.
@@ -28,10 +28,10 @@ struct FailedAssertion {
 // Collects the assertion of one fault from the lines that the driver prints, one for each thread.
 class AssertionReader {
  public:
-  // Takes a line without its end.
+  // Takes one line of the driver's output, without its newline.
   void Read(std::string_view line);
 
-  // The first thread's. Empty if different ones failed, which may be in different kernels.
+  // The first thread's assertion. Empty if different ones failed, perhaps in different kernels.
   const std::optional<FailedAssertion>& assertion() const { return assertion_; }
 
  private:

@@ -28,7 +28,7 @@ Weight WeightOf(Role role) {
   return kFaint;
 }
 
-// The context is dead and the driver may answer nothing, so this relies on the table and the host.
+// Judges one argument. After a fault the driver may not answer, so cuvet's own records come first.
 Evidence Weigh(const ArgumentWord& word, Address address, Ticks launched, const FaultScene& scene) {
   const State& state = scene.state;
   const Weight weight = WeightOf(word.role);
@@ -61,7 +61,7 @@ Evidence Weigh(const ArgumentWord& word, Address address, Ticks launched, const 
                 : absl::StrCat("is ", Bytes(address - fenced->end()), " past its allocation's end"),
             Subject{"", address, *fenced}};
   }
-  // A graph's own memory is live only while it runs.
+  // A graph's own memory is live only while the graph runs, so it is no evidence.
   if (state.memory().FindOrAskDriver(address).is == Region::Is::kReserved) return {};
   if (state.host().IsReadable(address)) {
     const std::optional<Allocation> known = state.driver().DescribePointer(address);
@@ -80,7 +80,7 @@ Evidence Weigh(const ArgumentWord& word, Address address, Ticks launched, const 
     return {kFaint, "is the start of a reserved range whose first page is not mapped"};
   }
   if (freed) {
-    // Every release but an unmap waits for, or is ordered after, the work before it.
+    // Every free except cuMemUnmap waits for earlier work, or is ordered after it.
     const bool was_freed = freed->release.time < launched;
     if (!was_freed && freed->allocation.kind != MemoryKind::kMapping) return {};
     return {weight,
@@ -124,7 +124,7 @@ std::vector<Evidence> WeighArguments(const KernelLaunch& launch, Ticks launched,
   return all;
 }
 
-// The faulting address is not known, so this goes by how much each argument has room for.
+// The faulting address is not known, so this picks the argument with the least room after it.
 std::string HintAtOverrun(const KernelLaunch& launch, const State& state) {
   const ArgumentWord* tightest = nullptr;
   Allocation allocation;
@@ -138,7 +138,7 @@ std::string HintAtOverrun(const KernelLaunch& launch, const State& state) {
     std::tie(tightest, allocation, least_room) = std::tuple(&word, *fenced, room);
   }
   if (tightest == nullptr) return "";
-  // Only a far underrun gets past the rest of the first page.
+  // Unless the allocation starts at a page boundary, only a long underrun reaches unmapped space.
   const bool is_fenced_at_start = allocation.base % kBlockBytes == 0;
   return absl::StrCat(
       "guarded memory ends at unmapped space: the likeliest overrun is past the end",

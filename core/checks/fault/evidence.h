@@ -18,15 +18,15 @@ struct FaultScene {
   const State& state;
   Context context;
   Status status = 0;
-  // A fault takes all of a process's contexts down, so any of them may have had it.
+  // The process's other contexts. A fault kills them all, so it may have come from any of them.
   std::vector<Context> other_contexts;
   std::optional<FailedAssertion> assertion;
-  bool are_core_dumps_on = false;  // The user's, with which work runs on after a fault.
+  bool are_core_dumps_on = false;  // With GPU core dumps, work runs on after a fault.
 };
 
-// Something wrong with one word of the arguments.
+// Something wrong with one word of a launch's arguments.
 struct Evidence {
-  // Correct programs are full of stale bytes and optional pointers.
+  // How strongly this points to the launch. Correct programs pass stale bytes and nulls too.
   enum Weight : int { kNone, kFaint, kWeak, kFair, kStrong };
 
   Weight weight = kNone;
@@ -35,14 +35,14 @@ struct Evidence {
   Address on_host = 0;
   const ArgumentWord* word = nullptr;
   Address value = 0;
-  bool may_be_optional = false;  // As a null pointer may, which so singles no launch out.
+  bool may_be_optional = false;  // Null: it may be an optional argument, so it blames no launch.
 };
 
-// `launched` is when the kernel was launched, or its graph replayed.
+// Finds the suspicious arguments. `launched` is when the kernel was launched or its graph replayed.
 std::vector<Evidence> WeighArguments(const KernelLaunch& launch, Ticks launched,
                                      const FaultScene& scene);
 
-// Under guard=1, names the argument whose allocation the launch most likely left, and the side.
+// Under guard=1, names the argument whose allocation the kernel most likely overran, and which end.
 std::string HintAtOverrun(const KernelLaunch& launch, const State& state);
 
 // Says why an index may have overflowed, if anything suggests it.

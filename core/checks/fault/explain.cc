@@ -33,7 +33,7 @@ std::string_view Describe(SuspectList::Doubt doubt) {
   return "";
 }
 
-// Writes a fault's finding, a clause at a time.
+// Builds the finding for a fault: whom to blame, the evidence and the hints.
 class FaultAccount {
  public:
   FaultAccount(const FaultScene& scene, const std::optional<Trace>& noticed)

@@ -12,7 +12,7 @@ Context FaultCheck::Current() const {
 }
 
 void FaultCheck::OnStickyError(Context context, Call& call) {
-  // A runtime call passes on its driver call's error, which has been counted.
+  // A runtime call passes on its driver call's error, which has already been counted.
   const uint64_t number = call.outermost().number;
   if (std::exchange(latest_failed_call_.Mine(), number) == number && call.level == Level::kRuntime)
     return;
@@ -21,7 +21,7 @@ void FaultCheck::OnStickyError(Context context, Call& call) {
     ++later_failures_;
     return;
   }
-  // A call may only pass on the error of another context, as when it fails to make one.
+  // If this context is healthy, the error is another context's, as when creating one fails.
   if (context.id == Current().id && driver_.CurrentError() == CUDA_SUCCESS) context = {};
   if (context.id != ContextId::kNone || IsHardwareError(call.status)) {
     Report(context, call.status, state_.traces().Capture(call.api, call.origin));
@@ -72,7 +72,7 @@ void FaultCheck::Report(Context context, Status status, const std::optional<Trac
   sink_.Report(ExplainFault(scene, noticed));
 }
 
-// A fault can take the process's other contexts down with it, whose launches are then innocent.
+// Whether the context only died of another's fault: it has launched nothing since the first fault.
 bool FaultCheck::SharesEarlierFault(Context context) const {
   if (first_fault_ == 0) return false;
   const std::vector<PastLaunch> launches = state_.launches().In(context.id);

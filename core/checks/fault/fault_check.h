@@ -10,14 +10,14 @@
 
 namespace cuvet {
 
-// Reports each fault once, before any thread receives its error.
+// Reports each GPU fault once, with the launch that caused it, before any thread gets its error.
 class FaultCheck {
  public:
   static bool IsOn(const Options&) { return true; }
   explicit FaultCheck(const CheckContext& context)
       : state_(context.state), sink_(context.sink), driver_(*context.drivers.fault) {}
 
-  // This is the last moment at which the context's progress can be read.
+  // Just before a context ends is the last moment at which its progress can be read.
   void Validate(const EndContext&, const Call& call, Findings&) {
     if (call.is_driver_running) LookForUnseenFault();
   }
@@ -31,8 +31,8 @@ class FaultCheck {
 
  private:
   void OnStickyError(Context context, Call& call);
-  // Reports a fault of the current context that the driver has learnt of, and that no call has
-  // returned. It does not wait for one.
+  // Reports a fault of the current context that the driver knows of but that no call has returned
+  // yet. Does not wait for the GPU.
   void LookForUnseenFault();
 
   Context Current() const;
@@ -43,9 +43,9 @@ class FaultCheck {
   State& state_;
   Sink& sink_;
   FaultDriver& driver_;
-  PerThread<uint64_t> latest_failed_call_;  // Its Call::number.
+  PerThread<uint64_t> latest_failed_call_;  // The Call::number of each thread's latest failure.
 
-  // Held while a finding is written, so that no thread can end the process over the error first.
+  // Held while a finding is written, so that no other thread sees the error and exits first.
   std::mutex mutex_;
   Ticks first_fault_ = 0;
   std::atomic<uint64_t> later_failures_ = 0;

@@ -9,7 +9,7 @@
 
 namespace cuvet {
 
-// What the real driver can tell of a fault, past every hook. None of it waits.
+// Asks the real driver about a fault, bypassing cuvet's hooks. No method waits for the GPU.
 class FaultDriver {
  public:
   virtual ~FaultDriver() = default;
@@ -17,11 +17,11 @@ class FaultDriver {
   // The error that has killed the current context, if the driver has learnt of one.
   virtual Status CurrentError() = 0;
 
-  // The assertion that the driver has printed since this was last asked, of any context.
+  // The failed assertion, in any context, that the driver has printed since the last call to this.
   virtual std::optional<FailedAssertion> TakeAssertion() = 0;
 
-  // Whether the user or the program has asked for GPU core dumps. If the process outlives one, work
-  // behind the fault has run and a wait for it may have succeeded.
+  // Whether the user or the program has enabled GPU core dumps. If the process survives a dump,
+  // work queued after the fault has run, and a wait for that work may have succeeded.
   virtual bool AreCoreDumpsOn() = 0;
 
   // "GPU-5c4e... at PCI address 0000:1b:00.0"

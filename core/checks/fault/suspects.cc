@@ -17,7 +17,7 @@ namespace {
 using Suspects = std::vector<Suspect>;
 using Doubt = SuspectList::Doubt;
 
-// Telling that two stacks are the same lines means reading symbols.
+// Comparing stacks by source line means reading symbols, which is slow.
 constexpr size_t kMostStacksCompared = 64;
 
 auto ArgumentsOf(const KernelLaunch& launch) {
@@ -51,7 +51,8 @@ bool IsInside(Dim index, Dim size) {
   return index.x < size.x && index.y < size.y && index.z < size.z;
 }
 
-// Neither test rules a launch out, since the assertion may be in a device function or a child grid.
+// Whether the assertion's function and thread fit the launch. A mismatch does not clear the launch,
+// since the assertion may be in a device function or a child grid.
 bool IsNamedBy(const FailedAssertion& assertion, const KernelLaunch& launch) {
   // A kernel with __block_size__ is launched with a block of 1, whatever its real size.
   const bool may_have_thread = launch.block == Dim{} || IsInside(assertion.thread, launch.block);
@@ -60,7 +61,7 @@ bool IsNamedBy(const FailedAssertion& assertion, const KernelLaunch& launch) {
 }
 
 void Weigh(const std::vector<PastLaunch>& finished, const FaultScene& scene, Suspects& suspects) {
-  // A launch that ended well with the same odd value there shows that the kernel can do without it.
+  // If a launch finished with the same odd value in the same argument, the kernel tolerates it.
   absl::flat_hash_set<std::pair<const ArgumentWord*, Address>> harmless;
   for (const PastLaunch& launch : finished) {
     for (size_t i = 0; i < launch.words.size(); ++i) {
@@ -105,7 +106,7 @@ void Merge(Suspects& suspects, absl::FunctionRef<Key(const PastLaunch&)> key_of)
   suspects = std::move(merged);
 }
 
-// A compiler makes several calls of one line when it unrolls a loop.
+// The launch's stack as source lines. Loop unrolling gives one line several return addresses.
 std::string LinesOf(const PastLaunch& launch, const State& state) {
   std::string lines;
   const Trace trace = state.traces().Find(launch.trace);
@@ -127,7 +128,7 @@ bool IsFirstSingledOut(const Suspects& suspects) {
   const std::span others = std::span(suspects).subspan(1);
   if (first.is_named) return others.empty() || !others.front().is_named;
   const auto is_rival = [&](const Suspect& other) {
-    // Of several in one stream that were all given a bad pointer, the earliest met it first.
+    // If several launches on one stream were given bad pointers, the earliest faulted first.
     const bool came_later = other.launch.stream == first.launch.stream &&
                             other.launch.time > first.launch.time &&
                             first.weight() == Evidence::kStrong;
@@ -141,7 +142,7 @@ Doubt FindDoubt(const InFlight& in_flight, const FaultScene& scene) {
   if (in_flight.has_forgotten_launch) return Doubt::kForgottenLaunch;
   Doubt doubt = Doubt::kNone;
   for (const InFlight::Launch& launch : in_flight.running) {
-    // A copy that meets unmapped memory faults too, and no counter shows that it has started.
+    // A copy faults on unmapped memory too, and no progress counter shows that a copy has started.
     const bool may_be_a_copy =
         scene.status == CUDA_ERROR_ILLEGAL_ADDRESS && scene.state.last_unmap() > launch.started;
     if (launch.is_overtaken || may_be_a_copy) return Doubt::kOtherWork;
@@ -178,7 +179,7 @@ void FindNeighbours(const InFlight& in_flight, SuspectList& list) {
   if (next != in_flight.waiting.end()) list.next = *next;
 }
 
-// With core dumps, neither a wait's success nor a counter clears a launch.
+// Treats every launch as running: with core dumps on, neither a wait nor a counter clears one.
 void SuspectAll(Context context, InFlight& in_flight) {
   for (std::vector<PastLaunch>* list : {&in_flight.finished, &in_flight.waiting}) {
     for (PastLaunch& launch : std::exchange(*list, {})) {
@@ -202,7 +203,7 @@ SuspectList FindSuspects(const FaultScene& scene, bool weighs_arguments) {
   SuspectList list{.doubt = FindDoubt(in_flight, scene)};
   if (list.doubt == Doubt::kUntriedCounters && in_flight.running.size() == 1) {
     FindNeighbours(in_flight, list);
-    // The assertion knows better than counters that were never tried.
+    // Trust the assertion over untested counters, and add a neighbour that it names.
     for (const std::optional<PastLaunch>& neighbour : {list.previous, list.next}) {
       if (scene.assertion && neighbour && IsNamedBy(*scene.assertion, *neighbour) &&
           !IsNamedBy(*scene.assertion, in_flight.running.front())) {

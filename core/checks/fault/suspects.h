@@ -9,51 +9,52 @@
 
 namespace cuvet {
 
-// The launches of one kernel from one stack, of which the most doubtful stands for all.
+// The launches of one kernel from one stack, represented by the most suspicious of them.
 struct Suspect {
   PastLaunch launch;  // For a graph's node, with the time and stream of the replay.
   Context context;
   TraceId replayed_at = TraceId::kNone;
-  std::vector<Evidence> evidence;  // The heaviest first.
+  std::vector<Evidence> evidence;  // The strongest first.
   size_t count = 1;
-  // The failed assertion is in a function with its kernel's name, and in a thread that it may have.
+  // Whether the failed assertion matches this launch: its function's name and its thread index.
   bool is_named = false;
-  bool are_alike = true;  // In their shape and arguments.
+  bool are_alike = true;  // Whether all `count` launches have the same shape and arguments.
 
   Evidence::Weight weight() const {
     return evidence.empty() ? Evidence::kNone : evidence[0].weight;
   }
 };
 
+// The launches that may have caused a fault, and how far that list can be trusted.
 struct SuspectList {
-  // What can be said of the first suspect.
+  // How sure it is that the first suspect caused the fault.
   enum class Certainty : uint8_t {
     kOpen,
     kLikely,   // There is no other, or only it fits the assertion or has a bad pointer.
     kCertain,  // Nothing else was running.
   };
 
-  // What keeps the work that was running from being the whole story. The milder ones come first.
+  // Why the cause may be other than the launches seen to be running. Ordered from mild to severe.
   enum class Doubt : uint8_t {
     kNone,
     kNoPosition,       // It is known only that all other launches had finished.
-    kUntriedCounters,  // They may be off by one on this GPU or driver.
-    kOtherWork,        // Something that is no launch may have been running.
+    kUntriedCounters,  // Progress counters may be off by one on this untested GPU or driver.
+    kOtherWork,        // A copy, a fill or other work may have been running instead.
     kForgottenLaunch,
     kCoreDumps,
   };
 
-  std::vector<Suspect> suspects;  // The most doubtful first.
+  std::vector<Suspect> suspects;  // The most suspicious first.
   Certainty certainty = Certainty::kOpen;
   Doubt doubt = Doubt::kNone;
   // If all the suspects are nodes of one graph, its replay.
   std::optional<PastLaunch> replay;
-  // With untried counters, the launches around the only one that was running.
+  // With kUntriedCounters, the launches before and after the only running one, on its stream.
   std::optional<PastLaunch> previous;
   std::optional<PastLaunch> next;
 };
 
-// Arguments are weighed only if a bad pointer can cause such a fault.
+// `weighs_arguments` should be true only for a kind of fault that a bad pointer can cause.
 SuspectList FindSuspects(const FaultScene& scene, bool weighs_arguments);
 
 }  // namespace cuvet

@@ -7,13 +7,14 @@
 
 namespace cuvet {
 
+// The finding for a damaged canary, and the kernels to watch more closely from now on.
 struct Blame {
   Finding finding;
   std::vector<KernelId> suspects;  // Empty unless several launches may have done it.
 };
 
-// Traces the bytes `changed`, which lie beside `allocation`, to the launches that were given it.
-// `noticed` is the call that found them, if any.
+// Finds the launches that may have overwritten the canary bytes `changed` beside `allocation`.
+// `noticed` is the call during which the damage was found, if any.
 Blame ExplainOverrun(const Allocation& allocation, AddressRange changed, const Exposure& exposure,
                      const std::optional<Trace>& noticed, const State& state);
 

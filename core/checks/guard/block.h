@@ -13,15 +13,15 @@
 
 namespace cuvet {
 
-// CUDA promises 256 bytes, and also that a texture can start at any allocation, which takes 512.
+// CUDA promises 256-byte alignment, but also that a texture can start at any allocation: 512.
 inline constexpr size_t kGuardAlignment = 512;
 inline constexpr size_t kLeastPadding = 256;
 inline constexpr size_t kLongestCanary = kPageBytes;
 
-// The driver gives such an allocation whole blocks of its own.
+// Whether the driver would give an allocation of this size whole blocks (kBlockBytes) of its own.
 constexpr bool IsLarge(size_t bytes) { return bytes > kBlockBytes / 2; }
 
-// Programs export large allocations, as to dma-buf, which takes only whole pages of the host.
+// Large allocations are page-aligned: programs export them, as to dma-buf, in whole host pages.
 constexpr size_t AlignmentOf(size_t bytes) { return IsLarge(bytes) ? kPageBytes : kGuardAlignment; }
 
 struct AddressRange {
@@ -32,18 +32,19 @@ struct AddressRange {
   bool Contains(Address address) const { return address - start < size; }
 };
 
+// One guarded allocation. `user` is the range that the program was given.
 struct Block {
   AddressRange user;
-  AddressRange backing;   // With the canaries: its own pages, or its part of shared memory.
-  AddressRange reserved;  // The backing, with the space around it that no other block has.
-  Pages pages = 0;        // Its own.
-  bool is_in_shared_page = false;  // One that cuvet has mapped, unlike memory from cuMemAlloc.
-  size_t extra_bytes = 0;          // What it takes from the budget.
+  AddressRange backing;   // `user` and its canaries: whole pages, or part of a shared page.
+  AddressRange reserved;  // `backing` and the space around it that no other block may use.
+  Pages pages = 0;        // The physical memory of a fenced block, or else zero.
+  bool is_in_shared_page = false;  // In a page that cuvet mapped, rather than from cuMemAlloc.
+  size_t extra_bytes = 0;          // The overhead that is charged to guard_budget.
 
   bool is_fenced() const { return pages != 0; }
   bool is_mapped() const { return is_fenced() || is_in_shared_page; }
 
-  // Before and after the program's bytes. Either may be empty.
+  // The canaries before and after the program's bytes. Either may be empty.
   std::array<AddressRange, 2> canaries() const {
     const size_t before = std::min(user.start - backing.start, kGuardAlignment);
     return {{{user.start - before, before}, {user.end(), backing.end() - user.end()}}};

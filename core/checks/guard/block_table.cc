@@ -138,7 +138,7 @@ std::vector<BlockTable::Entry> BlockTable::DueBefore(const Launch& launch, const
     if (!exposed->second.is_watched && WatchesLeft(call.kernel->id) == 0) return;
     const auto is_it = [&](const Entry& entry) { return entry.block.user.start == start; };
     if (std::ranges::none_of(due, is_it)) due.push_back(WithExposure(*Containing(start)));
-    // A stream that stays busy must not hold every later launch up.
+    // Cleared so that a stream that stays busy does not delay every later launch.
     exposed->second.is_watched = false;
   });
   return due;

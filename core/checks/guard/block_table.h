@@ -17,20 +17,21 @@
 
 namespace cuvet {
 
-// The launches that were given a block, and have not been seen to finish and leave it intact.
+// The launches that were given a block and so may have overrun it. They are forgotten once they
+// have finished and its canaries are found intact.
 struct Exposure {
   ContextId context = ContextId::kNone;
-  StreamId stream = StreamId::kNone;  // None if there were several.
+  StreamId stream = StreamId::kNone;  // kNone if they were on several streams.
   Ticks first = 0;                    // Zero if there are no such launches.
   Ticks last = 0;
   Ticks inspected = 0;
-  bool is_watched = false;  // Whether one of them is to be told apart from its neighbours.
+  bool is_watched = false;  // Whether any of the launches is watched. See BlockTable::WatchLonger.
 
   void Add(const Exposure& later);
 };
 
-// What a wait has proved: the stream's work, or with none the context's, from before `time` is
-// done.
+// What a wait has proved: the work enqueued before `time` has finished, on `stream` or, if that is
+// kNone, in the whole context.
 struct Completion {
   ContextId context = ContextId::kNone;
   StreamId stream = StreamId::kNone;
@@ -42,7 +43,8 @@ struct Completion {
   }
 };
 
-// The live blocks of all contexts. Its lock is never held across a call to the driver.
+// Maps addresses to the live blocks of all contexts, and tracks which launches were given each. Its
+// lock is never held across a call to the driver.
 class BlockTable : public OwnAllocations {
  public:
   struct Entry {
@@ -54,33 +56,33 @@ class BlockTable : public OwnAllocations {
   explicit BlockTable(const Quarantine& quarantine) : quarantine_(quarantine) {}
 
   void Add(const Block& block, std::shared_ptr<Heap> heap);
-  // The block's addresses stay here, as those of no memory, until it is removed.
+  // Returns the block's entry. Its addresses stay in the table, as invalid ones, until Remove.
   std::optional<Entry> MarkFreed(Address user_start);
   void Remove(const Block& block);
   void RemoveAllOf(const Heap& heap);
 
-  // The block whose reserved range has the address. Where cuvet holds the address for no block, as
-  // in the gaps of a shared page, the entry is empty and has no heap.
+  // The block whose reserved range contains the address. If cuvet reserved the address but no block
+  // has it, as in the gaps of a shared page, the entry is empty and has no heap.
   std::optional<Entry> Find(Address address) const;
 
   std::optional<Allocation> Describe(Address address) const override;
   std::optional<Address> FencedStartNear(Address address) const override;
 
-  // A watched launch is told apart from those that use its blocks before and after it. Each kernel
-  // is watched for its first few, since most overruns happen every time.
+  // Watches many more launches of `kernel`. Canaries are read before and after a watched launch, to
+  // tell it from its neighbours. Each kernel's first few are watched, as most overruns recur.
   void WatchLonger(KernelId kernel);
-  // The launch's blocks that should be read before it, once its stream is idle.
+  // The launch's blocks whose canaries should be read before it, once its stream is idle.
   std::vector<Entry> DueBefore(const Launch& launch, const Call& call);
 
   void Expose(const Launch& launch, const Call& call);
   void ExposeToGraph(const Call& call);
 
   bool has_exposure() const { return has_exposure_.load(std::memory_order_relaxed); }
-  // The exposed blocks of which a look after this wait may tell something new, stalest first.
+  // Up to `most` blocks whose canaries are worth reading after this wait, the longest unread first.
   std::vector<Entry> Due(const Completion& completion, size_t most);
-  // With null, of every heap.
+  // The blocks of `heap` that have canaries. A null `heap` means every heap.
   std::vector<Entry> WithCanaries(const Heap* heap);
-  // For a look that began at `time`.
+  // Records that a read of the block's canaries began at `time`.
   void MarkInspected(Address user_start, Ticks time, const Completion& completion);
 
  private:
@@ -90,20 +92,20 @@ class BlockTable : public OwnAllocations {
   Entry WithExposure(const Entry& entry) const;
   void SpreadReplays();
   void ForgetCanaries(const Block& block);
-  // Visits the program's address of each block with canaries that the launch is given.
+  // Calls `visit` with the user address of each block with canaries that an argument points into.
   template <typename Visit>
   void ForEachGiven(const Launch& launch, const Kernel& kernel, Visit visit) const;
   int& WatchesLeft(KernelId kernel);
 
   const Quarantine& quarantine_;
   mutable std::mutex mutex_;
-  Entries entries_;  // By the last reserved byte. Their exposures are kept apart.
+  Entries entries_;  // By last reserved byte. The exposures are in `exposed_` instead.
   absl::flat_hash_map<Address, Exposure> exposed_;  // By the program's address.
-  // A fault may surface in a free, after its block has gone from here but not from the state.
+  // Recently freed fenced blocks. A fault may surface in a free, while State still has the block.
   std::deque<Block> lately_removed_;
-  // A replay does not say what it touches, and so exposes every block, at the next wait.
+  // Graph launches. What they touch is not known, so the next wait applies them to every block.
   Exposure replays_;
-  // Apart from the entries, so that a launch searches little. By the last byte of the backing.
+  // The blocks with canaries, by the backing's last byte. Kept apart so that launches search less.
   absl::btree_map<Address, AddressRange> with_canaries_;
   absl::flat_hash_map<KernelId, int> watches_left_;
   std::atomic<bool> has_canaries_ = false;

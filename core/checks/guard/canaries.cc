@@ -6,7 +6,7 @@
 namespace cuvet {
 namespace {
 
-// No byte is zero, all ones or a small number, and no word repeats, so no fill can match it.
+// The canary pattern. No byte is 0, 0xff or small, and adjacent words differ, so no fill matches.
 std::byte CanaryByte(size_t offset) { return static_cast<std::byte>(0x85 + offset * 37 % 113); }
 
 AddressRange ChangedPart(AddressRange canary, const std::byte* found, const std::byte* pattern) {

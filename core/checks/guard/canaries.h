@@ -10,9 +10,9 @@
 
 namespace cuvet {
 
-// Writes and reads one context's canaries, on a stream of its own. Hardware can queue that stream
-// behind the program's, whose kernel may be waiting for this very thread, so every wait gives up.
-// Call it within the context, and from one thread at a time.
+// Writes and reads one context's canaries, on a private stream. The GPU can queue that stream
+// behind a kernel of the program's that is waiting for this very thread, so waits time out after
+// `patience`. Call it with the context current, and from one thread at a time.
 class Canaries {
  public:
   using Duration = std::chrono::steady_clock::duration;
@@ -22,20 +22,20 @@ class Canaries {
 
   Canaries(GuardDriver& driver, GuardDriver::Channel channel);
 
-  // False after a fault, and while the stream is held up: more copies would fill its queue.
+  // False after a fault, and while the private stream is stalled: more copies would fill its queue.
   bool IsReady() { return Await({}) == CUDA_SUCCESS; }
 
-  // False if the driver refuses. A write that is only late still precedes any read.
+  // Writes the block's canaries. False if the driver refuses; a late write still precedes any read.
   bool Write(const Block& block, Duration patience);
 
-  // Reads at most kBatchBlocks, and mends what is damaged. Empty if they could not be read.
+  // Reads up to kBatchBlocks blocks' canaries and rewrites damaged ones. Empty if the read fails.
   std::optional<std::vector<Damage>> Inspect(std::span<const Block> blocks, Duration patience);
 
-  // Of any stream. CUDA_ERROR_NOT_READY if it is still busy by then.
+  // Polls any stream until it is idle. Returns CUDA_ERROR_NOT_READY if `patience` runs out first.
   Status Poll(CUstream stream, Duration patience) const;
   CUstream stream() const { return channel_.stream; }
 
-  // Waits, however long, for copies that were given up on: none must meet unmapped memory.
+  // Waits without limit for copies that timed out, so that none of them runs after an unmap.
   void Drain();
 
  private:
@@ -45,7 +45,7 @@ class Canaries {
 
   GuardDriver& driver_;
   const GuardDriver::Channel channel_;
-  bool is_stalled_ = false;  // The last wait gave up.
+  bool is_stalled_ = false;  // The last wait timed out.
 };
 
 }  // namespace cuvet

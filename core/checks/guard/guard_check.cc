@@ -18,7 +18,7 @@ void StoreAnswer(const void* place, Value value) {
   if (place != nullptr) std::memcpy(const_cast<void*>(place), &value, sizeof(Value[1]));
 }
 
-// An importer would get the start of the padding, and the driver refuses mapped pages.
+// Whether CUDA IPC works: the driver refuses mapped pages, and an importer would get any padding.
 bool CanBeShared(const Block& block) {
   return !block.is_mapped() && block.user.start == block.backing.start;
 }
@@ -50,7 +50,7 @@ bool GuardCheck::AnswerAttribute(CUpointer_attribute attribute, void* place,
       StoreAnswer(place, unsigned{HasSyncMemops(entry.block.user.start)});
       return true;
     case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
-      // Over the driver's answer, whose width is not documented.
+      // Overwrites only the first byte of the driver's answer, whose width is not documented.
       if (!CanBeShared(entry.block)) StoreAnswer(place, false);
       return false;
     default:
@@ -78,7 +78,7 @@ Answer GuardCheck::Intercept(const Allocate& allocate, const Call& call) {
       allocate.bytes > kLargestGuarded || HasStoodDown(Rule::kGuardOverrun)) {
     return std::nullopt;
   }
-  // The driver is to refuse it, and to invalidate the capture.
+  // If a capture forbids the allocation, let the driver refuse it and invalidate the capture.
   if (state_.captures().any() && state_.captures().ForbidAllocation(driver_.ThreadCaptureMode())) {
     return std::nullopt;
   }
@@ -131,7 +131,7 @@ Answer GuardCheck::Intercept(const Free& free, const Call& call) {
   }
   const std::optional<BlockTable::Entry> found = blocks_.Find(free.address);
   if (!found) return std::nullopt;
-  // A graph can free only a graph's memory.
+  // Refuse what the driver would. A captured free can free only a graph's own memory.
   if (free.address != found->block.user.start || free.way == Way::kUnmap || call.capturing) {
     return CUDA_ERROR_INVALID_VALUE;
   }
@@ -224,7 +224,7 @@ bool GuardCheck::Strays(const Operand& operand, const Extent& extent) const {
 }
 
 bool GuardCheck::Strays(const Copy& copy) const {
-  // With an array, a width in elements is taken for bytes, which is never too much.
+  // An array copy's width in elements is treated as bytes, which can only understate the access.
   return Strays(copy.dst, copy.extent) || Strays(copy.src, copy.extent);
 }
 
@@ -276,10 +276,10 @@ void GuardCheck::Observe(const LaunchGraph&, const Call& call) {
 
 void GuardCheck::Observe(const Wait& wait, const Call& call) {
   pending_frees_.ReleaseFinished(&call);
-  // A query must not block, and an event says too little of which launches are done.
+  // A query must not block, and nothing is read during a capture.
   if (wait.is_query || state_.captures().any()) return;
   const Context context = state_.ContextOf(wait, call);
-  // A wait for a green context leaves the rest of its primary one running.
+  // A wait for an event or a green context does not prove that earlier launches are done: time 0.
   const bool is_for_green = !wait.stream && context.green != GreenId::kNone;
   const Ticks time = wait.events[0] == nullptr && !is_for_green ? call.started : 0;
   inspector_.AfterWait({context.id, call.stream, time}, call, /*is_rationed=*/true);
@@ -344,7 +344,7 @@ void GuardCheck::AfterLaunch(const Call& call) {
 void GuardCheck::Observe(const PeerAccess& access, const Call& call) {
   const std::shared_ptr<Heap> owner = HeapOf(state_.contexts().Find(access.peer), access.peer);
   const CUcontext current = state_.driver().CurrentContext().value_or(nullptr);
-  // The user's own heap is what finds its handle again when it ends.
+  // Give the accessing context a heap too, which remembers its handle for when the context ends.
   const std::shared_ptr<Heap> user = HeapOf(call.context, current);
   if (owner == nullptr) return;
   owner->SetPeer(user != nullptr ? user->context() : current, call.context.device, access.enable);

@@ -15,8 +15,8 @@
 
 namespace cuvet {
 
-// guard=1: serves the driver's plain device allocations from guarded memory, and answers for that
-// memory as the driver would for its own.
+// guard=1: serves plain device allocations from guarded memory, so that overruns are caught. It
+// answers frees, queries and copies on that memory as the driver would for its own.
 class GuardCheck {
  public:
   static bool IsOn(const Options& options) { return options.guard; }
@@ -53,16 +53,16 @@ class GuardCheck {
     return is_wrong ? Answer(CUDA_ERROR_INVALID_VALUE) : std::nullopt;
   }
 
-  // Whether it leaves the program's part of a block, which the driver would no longer notice.
+  // Whether the access leaves a block's user range. The driver cannot tell, so cuvet refuses it.
   bool Strays(const Copy& copy) const;
   bool Strays(const Fill& fill) const;
   bool Strays(const Operand& operand, const Extent& extent) const;
 
-  // The driver has no SYNC_MEMOPS for mapped pages, so these stand in for it.
+  // The driver does not support SYNC_MEMOPS on mapped pages, so these two emulate it.
   bool HasSyncMemops(Address address) const;
   void FinishSynchronousCall(const Operation& operation, std::initializer_list<Operand> operands,
                              const Call& call);
-  // False if the driver is to answer too.
+  // Stores a pointer attribute of a guarded block. Returns false if the driver must answer too.
   bool AnswerAttribute(CUpointer_attribute attribute, void* place,
                        const BlockTable::Entry& entry) const;
 
@@ -70,7 +70,7 @@ class GuardCheck {
   Status WaitBeforeFree(const Free& free, const Call& call, Heap& heap);
   Answer RefuseIpc(const Block& block, const Call& call);
 
-  // Made on first use, if `handle` is given.
+  // Returns the context's heap, or null. It is created on first use if `handle` is given.
   std::shared_ptr<Heap> HeapOf(Context context, CUcontext handle = nullptr);
 
   GuardDriver& driver_;

@@ -11,10 +11,10 @@ namespace cuvet {
 
 using Pages = CUmemGenericAllocationHandle;
 
-// What guard=1 asks of the real driver, past every hook.
+// The calls that guard=1 makes to the real driver, bypassing cuvet's hooks.
 class GuardDriver {
  public:
-  // A stream that waits for none of the program's, and pinned memory. Both end with their context.
+  // A non-blocking stream and a pinned buffer for canary copies. Both end with their context.
   struct Channel {
     CUstream stream = nullptr;
     std::byte* buffer = nullptr;
@@ -22,12 +22,12 @@ class GuardDriver {
 
   virtual ~GuardDriver() = default;
 
-  // Waits for the context's work, and is refused, as a free would be. `may_be_capturing` makes that
-  // slower, and safe for a capture that a free would leave alone.
+  // Waits for the context's work as cuMemFree would, and fails where it would. `may_be_capturing`
+  // selects a slower way that does not invalidate a capture which a free would leave intact.
   virtual Status WaitAsFree(CUcontext context, bool may_be_capturing) = 0;
   virtual Status WaitForStream(CUstream stream) = 0;
 
-  // An event after the stream's work so far, which the caller destroys. Null if that fails.
+  // Records a new event after the stream's work so far. The caller destroys it. Null on failure.
   virtual CUevent MarkEndOf(CUstream stream) = 0;
   virtual bool IsPending(CUevent event) = 0;
   virtual void DestroyEvent(CUevent event) = 0;
@@ -35,10 +35,10 @@ class GuardDriver {
   // What cuThreadExchangeStreamCaptureMode last set for this thread.
   virtual CUstreamCaptureMode ThreadCaptureMode() = 0;
 
-  // A green context shares its memory with others, whose work its waits do not cover.
+  // Whether it is a green context, which shares memory with contexts that its waits do not cover.
   virtual bool IsGreen(CUcontext context) = 0;
 
-  // These need no context. An address or handle of zero is a failure.
+  // Virtual memory management; no context is needed. An address or handle of zero is a failure.
   virtual size_t Granularity(int device) = 0;  // Zero if the device cannot map memory.
   virtual Address Reserve(size_t bytes, size_t alignment) = 0;
   virtual void Unreserve(Address start, size_t bytes) = 0;
@@ -51,10 +51,10 @@ class GuardDriver {
   // Runs `work`, if it can, with the context current and in a mode that disturbs no capture.
   virtual void Within(CUcontext context, absl::FunctionRef<void()> work) = 0;
 
-  // These are for such work.
+  // Call the following only from inside Within.
   virtual std::optional<Channel> OpenChannel(size_t buffer_bytes) = 0;
   virtual Address Allocate(size_t bytes) = 0;
-  // Without a stream, it waits for all work.
+  // Frees in stream order, or without a stream after waiting for all work.
   virtual void Free(Address start, std::optional<CUstream> stream) = 0;
   virtual bool Upload(Address to, const std::byte* from, size_t bytes, CUstream stream) = 0;
   virtual bool Download(std::byte* to, Address from, size_t bytes, CUstream stream) = 0;

@@ -8,16 +8,16 @@
 namespace cuvet {
 namespace {
 
-// The program's work may be holding the canaries' stream up.
+// Timeouts. This one is short, as the program's running work may be stalling the canary stream.
 constexpr std::chrono::milliseconds kPatienceBesideWork(20);
-// That work has finished, but other processes may share the GPU.
+// At a free the program's work has finished, but other processes may share the GPU.
 constexpr std::chrono::seconds kPatienceAtFree(1);
 constexpr std::chrono::milliseconds kPatienceAtLaunch(2);
 
-// A program that frees much memory may count on getting it back.
+// Larger pages are not kept as spares: a program that frees much memory may need it back.
 constexpr size_t kLargestSpare = 64 << 20;
 constexpr size_t kBudgetPerSpareByte = 4;
-// Fences leave this share of the budget to padding, which guards far more allocations with it.
+// Fenced blocks leave 1/8 of the budget to padded ones, which guard more allocations per byte.
 constexpr size_t kBudgetPerPaddingByte = 8;
 
 // What the driver takes for an allocation: large ones get whole blocks.
@@ -41,14 +41,14 @@ std::optional<Block> Heap::Allocate(size_t bytes) {
   std::optional<Block> block;
   is_out_of_memory_ = false;
   driver_.Within(context_, [&] {
-    // Undoing an allocation would wait for the program's work, so what is doomed is not begun.
+    // Undoing an allocation would wait for the program's work, so check first that canaries work.
     if (!Open() || !canaries_->IsReady()) return;
     if (granularity_ != 0) block = Fence(bytes);
     if (!block) block = Pad(bytes);
     if (!block) block = PlaceBare(bytes);
   });
   if (!block) {
-    DropSpares(0);  // The real call may need them.
+    DropSpares(0);  // The driver's own allocation, which comes next, may need the memory.
     return std::nullopt;
   }
   live_extra_bytes_ += block->extra_bytes;
@@ -127,7 +127,7 @@ void Heap::ReturnUnfenced(const Block& block, std::optional<CUstream> stream) {
 }
 
 std::optional<Block> Heap::Pad(size_t bytes) {
-  // An IPC handle opens at the start of the driver's allocation, so that must be the program's.
+  // IPC opens at the start of the driver's allocation, so guard_pages=0 puts no canary before it.
   const size_t before = settings_.uses_pages ? AlignmentOf(bytes) : 0;
   const size_t padded = before + RoundUpTo(kGuardAlignment, bytes + kLeastPadding);
   Block block{.extra_bytes = Footprint(padded) - Footprint(bytes)};
@@ -226,7 +226,7 @@ std::vector<Damage> Heap::Release(Address user_start) {
   std::optional<std::vector<Damage>> damages;
   driver_.Within(context_, [&] {
     if (block.has_canaries()) {
-      // A read that was held up gets through once the stream has drained.
+      // If the first read timed out, a second succeeds once the stream has drained.
       for (int attempt = 0; attempt < 2 && !damages; ++attempt) {
         damages = canaries_->Inspect({&block, 1}, kPatienceAtFree);
         canaries_->Drain();
@@ -253,7 +253,7 @@ void Heap::RetirePages(const Block& block, bool has_intact_canaries) {
 }
 
 std::optional<std::vector<Damage>> Heap::Inspect(std::span<const Address> user_starts) {
-  // Whoever has the lock may be inside a call that waits for the GPU.
+  // Do not wait for the lock: its holder may be inside a call that waits for the GPU.
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock || !canaries_) return std::nullopt;
   std::vector<Block> blocks;
@@ -271,7 +271,7 @@ void Heap::SetPeer(CUcontext peer, int device, bool is_allowed) {
   const std::lock_guard lock(mutex_);
   const std::lock_guard peers_lock(peers_mutex_);
   const bool was_peer = peers_.erase(peer) != 0;
-  // Mappings are opened to a device, on which several contexts may have asked.
+  // Access is granted per device, so it must stay while any context on that device is a peer.
   const bool is_shared =
       std::ranges::any_of(peers_, [&](const auto& other) { return other.second == device; });
   if (is_allowed) peers_[peer] = device;
@@ -303,7 +303,7 @@ void Heap::ReleaseAfterContext() {
     RetirePages(page, /*has_intact_canaries=*/false);
   }
   shared_pages_ = {};
-  TakeEvents();  // They have gone with the context.
+  TakeEvents();  // The events were destroyed with the context.
   DropSpares(0);
   live_extra_bytes_ = 0;
   canaries_.reset();

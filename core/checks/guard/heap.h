@@ -16,7 +16,7 @@
 
 namespace cuvet {
 
-// One context's guarded memory, and the budget for what that takes beyond the program's own.
+// Allocates one context's guarded memory, and keeps the overhead within guard_budget.
 class Heap {
  public:
   struct Settings {
@@ -32,32 +32,32 @@ class Heap {
         device_(device),
         settings_(settings) {}
 
-  // Fenced if the budget allows, or else padded, or else bare. All three are in mapped pages, since
-  // a graph's copy cannot be repointed between those and cuMemAlloc's memory. Empty if the driver
-  // is to be asked as usual.
+  // Returns a block that is fenced if the budget allows, or else padded, or else unguarded. Mapped
+  // pages are preferred for all three, since a graph's copy node cannot be repointed between those
+  // and cuMemAlloc's memory. Empty if the call should go to the driver as usual.
   std::optional<Block> Allocate(size_t bytes);
-  // For a block that no work uses any more. Returns what its canaries showed.
+  // Frees a block that no work uses any more. Returns any damage to its canaries.
   std::vector<Damage> Release(Address user_start);
-  // The same while other work may be running, once Inspect has read the canaries. It never waits.
+  // Frees a block without waiting, while other work may run. Call Inspect on the block first.
   void ReleaseBesideWork(Address user_start);
 
-  // Waits a moment for the program's stream to finish its work.
+  // Waits briefly for a stream of the program's, and returns whether it became idle.
   bool FallsIdle(CUstream stream);
 
-  // A synchronous copy or fill may still be under way when it returns. In the heap's context, the
-  // first notes such a call on `stream`, and the second waits for all that were noted.
+  // A synchronous copy or fill may still be running when it returns. NoteSynchronousCall records
+  // one, with the heap's context current, and AwaitSynchronousCalls waits for all recorded ones.
   void NoteSynchronousCall(CUstream stream);
   void AwaitSynchronousCalls();
 
-  // Of at most Canaries::kBatchBlocks. Empty if they cannot be read now.
+  // Reads the canaries of at most Canaries::kBatchBlocks blocks. Empty if they cannot be read now.
   std::optional<std::vector<Damage>> Inspect(std::span<const Address> user_starts);
 
-  // Lets `peer`, a context on `device`, reach this one's memory, or ends that.
+  // Grants or revokes access to this heap's memory for `peer`, a context on `device`.
   void SetPeer(CUcontext peer, int device, bool is_allowed);
   // This context and its peers: all whose work may use the memory.
   std::vector<CUcontext> Users();
 
-  // Mappings, unlike all else here, outlive their context.
+  // Releases the mappings after the context has ended: unlike other resources, they outlive it.
   void ReleaseAfterContext();
 
   // Whether the driver refused the memory for the latest allocation.
@@ -67,7 +67,7 @@ class Heap {
   size_t extra_bytes();
 
  private:
-  // The size of spare pages, and of the allocation whose canaries they still hold, or zero.
+  // Keys freed pages kept for reuse: their size, and the user size whose canaries they hold, or 0.
   using SpareKey = std::pair<size_t, size_t>;
 
   bool Open();
@@ -76,14 +76,14 @@ class Heap {
   std::optional<Block> Fence(size_t bytes);
   std::optional<Block> Pad(size_t bytes);
   std::optional<Block> PlaceBare(size_t bytes);
-  // These two take and return a block's `reserved` range, if it has no pages of its own.
+  // These two allocate and release the `reserved` range of a block that has no pages of its own.
   Address TakeFromSharedPage(size_t bytes);
   void ReturnUnfenced(const Block& block, std::optional<CUstream> stream);
-  // Zero if there are none.
+  // Takes spare pages of the wanted size, preferably with the wanted canaries. Zero if none.
   Pages TakeSpare(SpareKey wanted);
-  // At new addresses, between unmapped ones. It takes over `pages`, or with zero makes them.
+  // Maps `pages`, which it takes over, at new addresses between unmapped ones. Zero creates pages.
   std::optional<Block> MapBetweenFences(size_t bytes, Pages pages);
-  // Gives up spare pages, if that brings the extra memory within the budget.
+  // Drops spare pages until `bytes` more overhead fits the budget. False if it cannot fit.
   bool MakeRoom(size_t bytes);
   void DropSpares(size_t bytes_to_keep);
   bool MapPages(const Block& block);
@@ -109,7 +109,7 @@ class Heap {
   std::multimap<SpareKey, Pages> spares_;
   size_t spare_bytes_ = 0;
 
-  std::mutex peers_mutex_;  // Taken after the other.
+  std::mutex peers_mutex_;  // Lock order: `mutex_` first.
   absl::flat_hash_map<CUcontext, int> peers_;
 };
 

@@ -7,7 +7,7 @@
 namespace cuvet {
 namespace {
 
-// Looks after waits take at most this share of the time, and can save up for so long.
+// Reading canaries after waits takes at most 1/50 of run time; unused time accrues for up to 5 s.
 constexpr int kTimePerLookTime = 50;
 constexpr std::chrono::seconds kLongestSavingForLooks(5);
 

@@ -12,21 +12,21 @@
 
 namespace cuvet {
 
-// Decides when canaries are read, and reports those that are damaged. Each `call` is the one
-// during which that happens, if any.
+// Decides when canaries are read, and reports those that are damaged. In each method, `call` is the
+// program's call in progress, if any.
 class Inspector {
  public:
   Inspector(BlockTable& blocks, const State& state, Sink& sink)
       : blocks_(blocks), state_(state), sink_(sink) {}
 
-  // Reads the blocks that launches were given. If `is_rationed`, only within a share of the time.
+  // Reads the blocks that launches were given. `is_rationed` limits that to a share of run time.
   void AfterWait(const Completion& completion, const Call& call, bool is_rationed);
-  // Reads the launch's blocks, if that will tell it from a neighbour and its stream soon falls
-  // idle.
+  // Reads the launch's blocks if it or an earlier launch on them is watched, so that damage can be
+  // traced to one launch. Skipped unless the stream becomes idle soon.
   void BeforeLaunch(const Launch& launch, const Call& call);
-  // For a block that the table has marked as freed. False if it cannot be read now.
+  // Reads a block that the table has marked as freed. False if it cannot be read now.
   bool InspectFreed(const BlockTable::Entry& entry, const Call* call);
-  // Reads all blocks of the heap, or with null of every heap.
+  // Reads all blocks of `heap`. A null `heap` means every heap.
   void Sweep(const Heap* heap, const Call* call);
 
   void Report(const Damage& damage, Exposure exposure, const Call* call);

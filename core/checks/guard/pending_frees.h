@@ -11,22 +11,22 @@
 
 namespace cuvet {
 
-// Blocks that were freed in stream order. They stay mapped until the work before the free is done.
-// Each `call` is the one during which they are released, if any.
+// Holds blocks that were freed in stream order, which stay mapped until the work before the free is
+// done. In each method, `call` is the program's call in progress, if any.
 class PendingFrees {
  public:
   PendingFrees(GuardDriver& driver, BlockTable& blocks, Inspector& inspector)
       : driver_(driver), blocks_(blocks), inspector_(inspector) {}
 
-  // Takes over `done`, an event of the free's stream and context.
+  // Takes ownership of `done`, an event recorded on the free's stream and in its context.
   void Add(BlockTable::Entry entry, CUevent done, const Call& free);
 
   void ReleaseFinished(const Call* call);
-  // Waits for the heap's blocks, but not for ever: their work may be waiting for this thread.
+  // Waits for the heap's pending frees, with a timeout: their work may be waiting for this thread.
   // Returns whether the heap had any.
   bool AwaitAllOf(const Heap& heap, const Call& call);
 
-  // Between these the context's events are left alone. `ended` is its heap, if it has ended.
+  // Bracket a call that may end the context, so that its events are not used. `ended` is its heap.
   void BeforeEndOf(ContextId context);
   void AfterEndOf(ContextId context, bool has_ended, const Heap* ended);
 

@@ -9,20 +9,20 @@
 
 namespace cuvet {
 
-// Hands out address space, and keeps what comes back unmapped and unused for as long as it can.
+// Reserves address ranges, and keeps freed ones unmapped for a long time so that stale uses fault.
 class Quarantine {
  public:
   static constexpr size_t kMostRanges = 4096;
   static constexpr size_t kMostBytes = size_t{256} << 30;
-  // The driver takes 200 us for a reservation once it has thousands, so ranges are cut from these.
+  // Ranges are cut from large arenas: with thousands of reservations, each takes the driver 200 us.
   static constexpr size_t kArenaBytes = size_t{1} << 30;
 
   explicit Quarantine(GuardDriver& driver) : driver_(driver) {}
 
-  // Zero if there is none.
+  // Returns the start of a new range, or zero if there is no address space left.
   Address Reserve(size_t bytes, size_t alignment);
   void Add(AddressRange range);
-  // Whether the address is in space that is held here, handed out or not.
+  // Whether the address is in any arena, handed out or not.
   bool Has(Address address) const;
 
  private:
@@ -32,15 +32,15 @@ class Quarantine {
   };
 
   AddressRange ReserveArena(size_t bytes, size_t alignment);
-  // Gives back bytes of the arena that has `part`, and the arena itself with the last of them.
+  // Returns `part` to its arena, and the arena to the driver once all of it has come back.
   void Return(AddressRange part);
   void Trim(size_t most_bytes);
 
   GuardDriver& driver_;
   mutable std::mutex mutex_;
   std::map<Address, Arena> arenas_;
-  AddressRange uncut_;               // Of the newest arena.
-  std::deque<AddressRange> ranges_;  // Oldest first.
+  AddressRange uncut_;               // The unused rest of the newest arena.
+  std::deque<AddressRange> ranges_;  // The freed ranges in quarantine, oldest first.
   size_t bytes_ = 0;
 };
 

@@ -9,18 +9,18 @@
 
 namespace cuvet {
 
-// Shares mapped pages out among small blocks. It keeps accounts only. Not thread-safe.
+// Sub-allocates small blocks from mapped pages. It makes no driver calls. Not thread-safe.
 class SharedPages {
  public:
-  // `page` is the whole of a mapping, and touches no other.
+  // Adds a page to allocate from. It must be a whole mapping, adjacent to no other.
   void Add(const Block& page);
 
-  // From the smallest gap that fits. Zero if none does.
+  // Allocates from the smallest gap that fits. Returns zero if none does.
   Address Take(size_t bytes);
-  // Returns its page, and forgets it, if that is now unused.
+  // Frees `part`. If its page is now unused, forgets the page and returns it.
   std::optional<Block> Return(AddressRange part);
 
-  // By their start.
+  // Keyed by start address.
   const absl::btree_map<Address, Block>& pages() const { return pages_; }
 
  private:

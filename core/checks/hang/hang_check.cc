@@ -35,7 +35,7 @@ std::thread StartQuietThread(std::function<void()> run) {
   });
 }
 
-// Adds one call for each kernel and stack, for as long as there is room.
+// Adds to `places` one entry for each distinct kernel and stack, up to kMostPlacesShown in all.
 template <typename Launches>
 void ListPlaces(std::string_view label, const Launches& launches, const State& state,
                 std::vector<RelatedCall>& places) {
@@ -59,7 +59,7 @@ std::string DescribeWork(const InFlight& in_flight) {
   } else if (running.size() > 1) {
     text = absl::StrCat("any of ", Grouped(running.size()), " launches may be running");
   } else if (running[0].has_started) {
-    // No counter moves while a stream waits for the host.
+    // The counters look the same if the kernel has finished and its stream now waits for the host.
     text =
         absl::StrCat(WorkOf(running[0]),
                      " is running, unless a copy, a host function or a value after it is awaited");
@@ -111,7 +111,7 @@ void HangCheck::Run() {
   std::unique_lock lock(mutex_);
   while (!stopping_.wait_for(lock, interval, [&] { return is_stopping_; })) {
     slots_.ForEach([&](Slot& slot) {
-      // Held throughout, so that the process cannot exit under a half-written finding.
+      // Held throughout, so that the call cannot return and exit under a half-written finding.
       const std::lock_guard slot_lock(slot.mutex);
       if (!slot.entry || Clock::now() - slot.entry->since < timeout_) return;
       if (const std::optional<Finding> finding = Explain(*slot.entry)) sink_.Report(*finding);
@@ -129,7 +129,7 @@ std::optional<Finding> HangCheck::Explain(const Entry& entry) const {
   const Frontier awaited = entry.event != 0 ? waits.AwaitedByEvent(entry.event, entry.ticks)
                                             : waits.AwaitedByStream(entry.stream, entry.ticks);
   const auto is_awaited = [&](const PastLaunch& l) { return awaited.Covers(l.stream, l.time); };
-  // Default streams also wait for others without an event.
+  // Keep all launches unless an awaited one is running: default streams wait for others implicitly.
   if (std::ranges::any_of(in_flight.running, is_awaited)) {
     std::erase_if(in_flight.running, std::not_fn(is_awaited));
     std::erase_if(in_flight.waiting, std::not_fn(is_awaited));

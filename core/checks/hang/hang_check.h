@@ -32,13 +32,13 @@ class HangCheck {
  private:
   using Clock = std::chrono::steady_clock;
 
-  // A call in progress.
+  // A call in progress that may be blocked on the GPU.
   struct Entry {
     TraceId trace = TraceId::kNone;
     ContextId context = ContextId::kNone;
-    StreamId stream = StreamId::kNone;  // With no event either, it waits for the whole context.
+    StreamId stream = StreamId::kNone;  // With no stream or event, it awaits the whole context.
     uint64_t event = 0;
-    // Any other call may be slow for other reasons, such as compiling a kernel.
+    // Whether the call only synchronises. Other calls may just be slow, as when compiling a kernel.
     bool is_a_wait = false;
     Clock::time_point since = Clock::now();
     Ticks ticks = Now();

@@ -13,7 +13,7 @@ class LeakCheck {
   static bool IsOn(const Options& options) { return options.leak_check; }
   explicit LeakCheck(const CheckContext& context) : state_(context.state), sink_(context.sink) {}
 
-  // The state forgets a context's memory as it ends, so that is noted beforehand.
+  // The state forgets a context's memory when the context ends, so take a snapshot beforehand.
   void Intercept(const EndContext&, const Call& call) {
     const auto is_its = [&](const Allocation& memory) { return memory.context == call.context.id; };
     before_end_.Mine() = OwnedMemory(is_its, state_);

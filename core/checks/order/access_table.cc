@@ -9,8 +9,8 @@ constexpr size_t kMostRowsCompared = 1 << 16;
 
 size_t RowsOf(const Span& span) { return span.extent.rows * span.extent.slices; }
 
-// Of `count` items of `bytes` that start `pitch` apart from `begin`, the first to end past
-// `address`.
+// The index of the first item that ends after `address`, among `count` items of `bytes` each that
+// start `pitch` apart from `begin`.
 size_t FirstEndingAfter(Address address, Address begin, size_t bytes, size_t pitch, size_t count) {
   if (address < begin + bytes) return 0;
   return count == 1 ? 1 : (address - begin - bytes) / pitch + 1;
@@ -27,12 +27,12 @@ bool Touches(const Span& span, Address begin, Address end) {
 
 bool AreInConflict(const MemoryAccess& a, const MemoryAccess& b) {
   if (a.span && b.span) return (a.writes || b.writes) && Intersect(*a.span, *b.span);
-  // A pointer that is not const is often only read, so two of those prove nothing.
+  // Kernels often only read a non-const pointer, so two such arguments prove no conflict.
   if (!a.span && !b.span) return a.writes != b.writes;
   return (a.writes || b.writes) && (a.is_whole || b.is_whole);
 }
 
-// Whether the later makes the earlier of no more interest.
+// Whether `later` makes `earlier` redundant, so that only `later` need be kept.
 bool Supersedes(const MemoryAccess& later, const MemoryAccess& earlier) {
   if (later.point.queue != earlier.point.queue || later.writes != earlier.writes) return false;
   if (!later.span) return later.kernel == earlier.kernel;
@@ -77,8 +77,8 @@ const MemoryAccess* AccessTable::FindConflict(const Accesses& earlier,
 
 void AccessTable::Index(OfAllocation& known, const MemoryAccess& access) {
   if (access.span) return Keep(known.spans, access);
-  // One kernel on several streams with one base pointer and other arguments shares the memory out,
-  // and then so do the kernels before and after it.
+  // If one kernel runs on several streams with the same pointer but different other arguments,
+  // assume that the launches partition the memory, and that all kernels given that pointer do.
   Accesses& launches = known.arguments[access.address];
   const auto shares_out = [&](const MemoryAccess& other) {
     return other.kernel == access.kernel && other.point.queue != access.point.queue &&
@@ -102,7 +102,7 @@ void AccessTable::Keep(Accesses& accesses, const MemoryAccess& access) {
 }
 
 bool AccessTable::FollowsAll(HappensBefore::Point point) {
-  // One piece of work has several accesses.
+  // The same piece of work may already have added another access.
   if (!tips_.empty() && tips_.back().tick == point.tick) return tips_.size() == 1;
   std::erase_if(tips_, [&](const auto& tip) { return order_.Precedes(tip, point.queue); });
   tips_.push_back(point);
@@ -134,7 +134,7 @@ void AccessTable::IndexDeferred() {
 }
 
 std::optional<MemoryAccess> AccessTable::Add(Address end, const MemoryAccess& access) {
-  // A pointer that was shared out stays so, even if the proof has finished.
+  // Finished accesses are dropped only in bulk, since they can still show a pointer is partitioned.
   const bool is_same_queue = tips_.size() == 1 && tips_.front().queue == access.point.queue;
   if (is_same_queue && deferred_.size() >= kMostDeferred / 2 && order_.HasFinished(tips_.front())) {
     deferred_.clear();
@@ -159,7 +159,7 @@ std::optional<MemoryAccess> AccessTable::Add(Address end, const MemoryAccess& ac
   return conflict != nullptr ? std::optional(*conflict) : std::nullopt;
 }
 
-// Drops what has finished, and if that is not enough the older part of the rest.
+// Drops the finished accesses, and then the oldest of the rest if there are still too many.
 void AccessTable::Sweep() {
   std::vector<uint64_t> ticks;
   const auto for_each_list = [&](auto visit) {

@@ -15,20 +15,20 @@ struct MemoryAccess {
   HappensBefore::Point point;
   TraceId trace = TraceId::kNone;
   Address address = 0;
-  bool writes = false;  // Of a kernel, that it may.
+  bool writes = false;  // For a kernel, that it may write: the pointer is not const.
   bool is_replayed = false;
 
-  // A copy or fill has a span.
+  // The bytes that a copy or fill touches. Absent for a kernel.
   std::optional<Span> span;
   bool is_whole = false;  // The span is the whole allocation.
 
-  // A kernel's extent is unknown.
+  // For a kernel, only the pointer argument is known, not which bytes it touches.
   SharedKernel kernel;
   ArgumentWord word;
-  uint64_t variant = 0;  // A hash of the arguments that may choose its part of the memory.
+  uint64_t variant = 0;  // A hash of the arguments that may select which part it touches.
 };
 
-// The accesses that may not have finished, by allocation. Not thread-safe.
+// Holds the possibly unfinished accesses to each allocation, and finds races. Not thread-safe.
 class AccessTable {
  public:
   static constexpr size_t kMostAccesses = 1 << 15;
@@ -37,14 +37,14 @@ class AccessTable {
 
   explicit AccessTable(const HappensBefore& order) : order_(order) {}
 
-  // Adds the latest work's access to the allocation that ends at `end`. Returns an earlier one that
-  // conflicts with it and need not precede it.
+  // Adds an access, by the latest work, to the allocation that ends at `end`. Returns an earlier
+  // access that conflicts with it and is not ordered before it.
   std::optional<MemoryAccess> Add(Address end, const MemoryAccess& access);
 
-  // For new memory, which CUDA does not hand out while it is in use.
+  // Forgets the accesses to an address range that has just been allocated anew, and so is idle.
   void Clear(Address end);
 
-  // Never less than the number of accesses kept.
+  // An upper bound on the number of accesses kept.
   size_t size() const { return added_ + deferred_.size(); }
 
  private:
@@ -60,7 +60,7 @@ class AccessTable {
     std::optional<MemoryAccess> access;  // Absent where the allocation was cleared.
   };
 
-  // Makes `point` a tip, and returns whether it is the only one.
+  // Adds `point` to `tips_`, and returns whether it is ordered after every earlier access.
   bool FollowsAll(HappensBefore::Point point);
   void Defer(const Deferred& deferred);
   void IndexDeferred();
@@ -74,14 +74,14 @@ class AccessTable {
   const HappensBefore& order_;
   absl::flat_hash_map<Address, OfAllocation> allocations_;
   size_t added_ = 0;
-  // The accesses that no later one is known to follow.
+  // The frontier: the work that no later access is known to be ordered after.
   std::vector<HappensBefore::Point> tips_;
-  // An access that follows all others, as on a program's only busy stream, conflicts with none. It
-  // is only listed, until one comes that does not.
+  // Accesses that are not indexed yet. One that is ordered after all others, as on a program's only
+  // busy stream, cannot conflict, so indexing waits until an unordered access arrives.
   std::vector<Deferred> deferred_;
 };
 
-// Whether a byte is in both. Spans of very many rows each are taken to be apart.
+// Whether the spans share a byte. If both have very many rows, only their starts are compared.
 bool Intersect(const Span& a, const Span& b);
 
 }  // namespace cuvet

@@ -37,7 +37,7 @@ RelatedCall Enqueued(const MemoryAccess& access, const State& state) {
           KernelIn(access)};
 }
 
-// `what` is the work to wait for.
+// The common part of a finding that nothing orders `late` after `what`, which is work on `early`.
 Finding Unordered(Rule rule, Address address, HappensBefore::Queue late, HappensBefore::Queue early,
                   std::string_view what, const State& state) {
   const std::string first = DescribeStream(early.first, state);

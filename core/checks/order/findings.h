@@ -11,11 +11,11 @@ namespace cuvet {
 
 Finding DescribeRace(const MemoryAccess& access, const MemoryAccess& earlier, const State& state);
 
-// `access` is absent if it is the free that comes too early.
+// For a use before the allocation in stream order. `access` is absent if that use is the free.
 Finding DescribeEarlyUse(const std::optional<MemoryAccess>& access, HappensBefore::Queue user,
                          HappensBefore::Queue allocator, Address address, const State& state);
 
-// Without `freer`, the free is in no stream.
+// For a free that may precede `use`. `freer` is absent if the free has no stream, as with cudaFree.
 Finding DescribeEarlyFree(std::optional<HappensBefore::Queue> freer, const MemoryAccess& use,
                           const State& state);
 

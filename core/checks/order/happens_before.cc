@@ -15,7 +15,7 @@ HappensBefore::Lane& HappensBefore::LaneOf(Queue queue) {
 void HappensBefore::ForgetLooseLanes() {
   std::vector<std::pair<uint64_t, Queue>> loose;
   for (const auto& [queue, lane] : lanes_) {
-    // Those that have finished go first, as nothing is lost with them.
+    // Streams whose work has finished are forgotten first, as nothing is lost with them.
     if (lane.is_loose) loose.emplace_back(lane.latest > lane.seen ? lane.latest : 0, queue);
   }
   std::ranges::sort(loose);

@@ -11,33 +11,33 @@
 
 namespace cuvet {
 
-// Which work on streams is sure to finish before which other starts, by vector clocks.
+// Tracks, with vector clocks, which work on streams is sure to finish before other work starts.
 //
-// The host counts as one thread, since how its threads synchronise cannot be seen. So what any of
-// them has waited for precedes all later work, and needs no place in a clock. What is forgotten
-// counts as finished. Not thread-safe.
+// The host counts as one thread, since cuvet cannot see how host threads synchronise. So work that
+// any thread has waited for precedes all later work, and needs no place in a clock. Work that has
+// been forgotten counts as finished. Not thread-safe.
 class HappensBefore {
  public:
-  // Of streams that have been destroyed or were never created, how many are remembered.
+  // The most streams to remember that were destroyed, or whose creation was not seen ("loose").
   static constexpr size_t kLooseStreams = 512;
 
-  // Each context has default streams of its own.
+  // A stream with its context, since each context has default streams of its own.
   using Queue = std::pair<StreamId, ContextId>;
   struct Point {
     Queue queue;
     uint64_t tick = 0;
   };
-  // An event's id, or any other number for a place that one stream marks and another waits for.
+  // Identifies a point that one stream marks and another waits for, such as an event by its id.
   using Marker = uint64_t;
 
-  // A stream that is not added is a blocking one.
+  // A stream that was never added is taken to be a blocking stream.
   void AddStream(Queue queue, bool is_blocking);
   void RemoveStream(Queue queue);
   void RemoveContext(ContextId context);
 
   // Adds a piece of work.
   Point Enqueue(Queue queue);
-  // Adds a wait for something unknown, perhaps for work that is yet to be enqueued.
+  // Adds a gate: a wait for something unknown, perhaps for work that is yet to be enqueued.
   void EnqueueGate(Queue queue);
 
   void Mark(Marker marker, Queue queue);
@@ -45,18 +45,18 @@ class HappensBefore {
   void CopyMarker(Marker from, Marker to);
   void RemoveMarker(Marker marker) { markers_.erase(marker); }
 
-  // The host has seen these finish. Without a context, all has.
+  // Record that the host has waited for this work. With no context, FinishContext covers all work.
   void FinishMarker(Marker marker);
   void FinishStream(Queue queue);
   void FinishContext(std::optional<ContextId> context);
-  // The host may learn, in a way that cannot be seen, that the stream's work has finished, or
-  // without one that all has. That opens no gate.
+  // Assumes that the stream's work (with no stream, all work) has finished, since the host may
+  // learn so in a way that cuvet cannot see. Unlike a real wait, this does not clear gates.
   void PresumeFinished(std::optional<Queue> queue);
 
   bool HasFinished(Point point) const;
   // Whether `point` precedes the latest work of `queue`.
   bool Precedes(Point point, Queue queue) const;
-  // Whether that work may wait for a gate, so that nothing can be said of its order.
+  // Whether the latest work of `queue` may be behind a gate, so that its order is unknown.
   bool IsGated(Queue queue) const;
 
   // For a test that the state is bounded.
@@ -66,10 +66,10 @@ class HappensBefore {
   using Clock = absl::InlinedVector<Point, 2>;
 
   struct Lane {
-    Clock others;  // What its latest work follows.
+    Clock others;  // The points on other streams that this stream's latest work follows.
     uint64_t latest = 0;
     uint64_t finished = 0;
-    uint64_t seen = 0;  // Of that, what is more than presumed.
+    uint64_t seen = 0;  // Like `finished`, but counts only real waits, not PresumeFinished.
     uint64_t first_gate = 0;
     uint64_t last_gate = 0;
     uint64_t legacy_followed = 0;

@@ -12,15 +12,15 @@ namespace {
 
 constexpr size_t kMostFlags = 4096;
 
-// Events' ids count up from 1.
+// Events' ids count up from 1, so all other markers set a high bit to stay distinct from them.
 HappensBefore::Marker MarkerAt(Address address) { return address | uint64_t{1} << 63; }
 
 HappensBefore::Marker MarkerOf(CUgraphExec executable) {
   return MarkerAt(reinterpret_cast<Address>(executable));
 }
-// For a thread's latest synchronous copy or fill.
+// Marks a thread's latest synchronous copy or fill.
 HappensBefore::Marker SynchronousCallMarker(size_t thread) { return thread | uint64_t{1} << 61; }
-// For what this thread is waiting for.
+// Marks the work that this thread is waiting for.
 HappensBefore::Marker OwnMarker() { return ThreadIndex() | uint64_t{1} << 62; }
 
 template <typename Value>
@@ -30,7 +30,8 @@ Value ResultAt(const void* place) {
   return value;
 }
 
-// An output of its own does not suggest that a reader takes only a part of its input.
+// Hashes the arguments that may select which part of a buffer the kernel touches. For a read,
+// output pointers are left out: a different output does not suggest a different part of the input.
 uint64_t VariantOf(const Launch& launch, const Kernel& kernel, bool writes) {
   uint64_t hash = 0;
   for (const ArgumentWord& word : kernel.scalars)
@@ -46,7 +47,7 @@ uint64_t VariantOf(const Launch& launch, const Kernel& kernel, bool writes) {
 }  // namespace
 
 OrderCheck::Queue OrderCheck::QueueOf(const Operation& operation, const Call& call) const {
-  // Taking green contexts' default streams for one only adds order, so it raises no false alarm.
+  // Green contexts' default streams are merged. That only adds order, so it raises no false alarm.
   if (IsDefaultStream(call.stream)) {
     return {DefaultStreamIn(GreenId::kNone, call.stream), call.context.id};
   }
@@ -72,7 +73,7 @@ TraceId OrderCheck::TraceInHand() {
 
 void OrderCheck::AddToTable(MemoryAccess& access) {
   const CachedRegion memory = state_.memory().FindCached(access.address);
-  // Graphs share their addresses, in an order that the driver keeps.
+  // Graph memory is skipped: graphs share addresses, and the driver orders their uses.
   if (memory.is != Region::Is::kCuda || memory.kind == MemoryKind::kGraph) return;
   access.trace = TraceInHand();
   const std::optional<MemoryAccess> earlier = accesses_.Add(memory.end, access);
@@ -112,7 +113,7 @@ void OrderCheck::AddSpan(const Operand& operand, const Extent& extent, bool writ
 }
 
 void OrderCheck::AddAccesses(const Copy& copy, const MemoryAccess& work) {
-  // Such a read is over before any later work, and need not wait for its stream.
+  // A source that is read during the call is not read in stream order, so it is not tracked.
   if (!copy.reads_source_during_call || work.is_replayed) {
     AddSpan(copy.src, copy.extent, /*writes=*/false, work);
   }
@@ -155,7 +156,7 @@ void OrderCheck::AddAccesses(const Launch& launch, const Kernel& kernel, MemoryA
   }
 }
 
-// The end of one range is often the start of the next.
+// Whether the argument only ends the previous argument's range, though it may also start another.
 bool OrderCheck::IsEndPointer(const ArgumentWord& word, const Launch& launch,
                               const Kernel& kernel) const {
   if (word.parameter == 0 || kernel.types[word.parameter - 1] != kernel.types[word.parameter])
@@ -212,7 +213,7 @@ void OrderCheck::Follow(const Copy& copy, const Call& call) {
   if (const std::optional<MemoryAccess> work = Enqueue(copy, call)) AddAccesses(copy, *work);
   const Queue queue = QueueOf(copy, call);
   if (!copy.is_async) {
-    // An upload from pageable memory may still be under way, but few programs allow for that.
+    // An upload from pageable memory may still be running, but most programs assume it is done.
     EndSynchronousCall(queue, !is_on_devices || HasSyncMemops(copy.dst) || HasSyncMemops(copy.src));
   } else if (dst.is != Region::Is::kCuda || (is_on_host(src) && is_on_host(dst))) {
     order_.FinishStream(queue);
@@ -232,7 +233,7 @@ void OrderCheck::Follow(const Fill& fill, const Call& call) {
   EndSynchronousCall(QueueOf(fill, call), !is_on_device || HasSyncMemops(fill.dst));
 }
 
-// On a default stream it orders others.
+// A prefetch counts as work, because on a default stream it orders other streams.
 void OrderCheck::Follow(const Prefetch& prefetch, const Call& call) {
   if (prefetch.stream && !call.capturing) order_.Enqueue(QueueOf(prefetch, call));
 }
@@ -301,7 +302,7 @@ MaybeFinding OrderCheck::FollowFree(const Free& free, const Call& call) {
   pooled_.erase(entry);
   if (call.capturing) return std::nullopt;
   if (!free.stream) {
-    // cudaFree does not wait for the users of such memory.
+    // cudaFree does not wait for the users of stream-ordered memory.
     for (const MemoryAccess& use : memory.uses) {
       if (!order_.HasFinished(use.point)) return DescribeEarlyFree(std::nullopt, use, state_);
     }
@@ -323,14 +324,14 @@ void OrderCheck::FinishEvent(CUevent event) {
   IsOpaque(id) ? order_.PresumeFinished(std::nullopt) : order_.FinishMarker(id);
 }
 
-// The time between two events is known only once both have passed.
+// A call with two events is cudaEventElapsedTime, which succeeds only once both have completed.
 void OrderCheck::Observe(const Operation& operation, Call&) {
   if (operation.events[1] == nullptr) return;
   const std::lock_guard lock(mutex_);
   for (const CUevent event : operation.events) FinishEvent(event);
 }
 
-// What other threads enqueue or record meanwhile is not waited for.
+// Notes what the wait covers as it starts: work that other threads add meanwhile is not awaited.
 void OrderCheck::Intercept(const Wait& wait, const Call& call) {
   const std::lock_guard lock(mutex_);
   if (wait.events[0] != nullptr) {
@@ -356,7 +357,7 @@ void OrderCheck::Intercept(const RecordEvent& record, const Call& call) {
   if (call.capturing) {
     graphs_have_edges_ |= record.is_external;
   } else if (IsOpaque(event)) {
-    // Another process may pass the news on in any way.
+    // Another process may wait for the event, and tell this one in a way that cuvet cannot see.
     order_.PresumeFinished(QueueOf(record, call));
   } else {
     order_.Mark(event, QueueOf(record, call));
@@ -388,7 +389,7 @@ void OrderCheck::Intercept(const Signal& signal, const Call& call) {
   }
 }
 
-// A flag may be set again for each round, so a write and a wait answer each other only once.
+// Pairs cuStreamWriteValue with cuStreamWaitValue. A flag may be reused, so each pairs only once.
 void OrderCheck::FollowFlag(const Signal& signal, Queue queue) {
   if (flags_.size() >= kMostFlags) {
     for (const auto& [address, value] : flags_) order_.RemoveMarker(MarkerAt(address));
@@ -397,7 +398,7 @@ void OrderCheck::FollowFlag(const Signal& signal, Queue queue) {
   const HappensBefore::Marker marker = MarkerAt(signal.address);
   const auto unmet = flags_.extract(signal.address);
   if (signal.kind == Signal::Kind::kWritesValue) {
-    // The host may be polling it.
+    // The host may be polling the flag, and so learn that the stream's work has finished.
     if (!state_.memory().FindCached(signal.address).IsDeviceOnly()) order_.PresumeFinished(queue);
     if (unmet && !unmet.mapped()) return;
     flags_[signal.address] = signal.value;
@@ -417,7 +418,7 @@ void OrderCheck::Follow(const DestroyExecutable& destroy, const Call&) {
 }
 
 void OrderCheck::Follow(const SetNode& set, const Call&) {
-  // Such a node may be an event's or a host function's.
+  // A node of another kind may be an event or a host function, which orders work outside the graph.
   graphs_have_edges_ |= std::holds_alternative<std::monostate>(set.work);
 }
 

@@ -9,13 +9,13 @@
 
 namespace cuvet {
 
-// stream_order=1: follows the driver's calls, and finds work that nothing orders.
+// stream_order=1: finds accesses to the same memory from streams that nothing orders.
 class OrderCheck {
  public:
   static bool IsOn(const Options& options) { return options.stream_order; }
   explicit OrderCheck(const CheckContext& context) : state_(context.state), sink_(context.sink) {}
 
-  // These are followed before the call, as another thread may act on its outcome at once.
+  // These calls are recorded before they run, as another thread may act on their outcome at once.
   void Intercept(const Free& free, Call& call);
   void Intercept(const Signal& signal, const Call& call);
   void Intercept(const Wait& wait, const Call& call);
@@ -39,11 +39,11 @@ class OrderCheck {
  private:
   using Queue = HappensBefore::Queue;
 
-  // Stream-ordered memory.
+  // A live stream-ordered allocation, as from cudaMallocAsync.
   struct Pooled {
     Address base = 0;
     HappensBefore::Point allocated;
-    std::vector<MemoryAccess> uses;  // The latest on each stream.
+    std::vector<MemoryAccess> uses;  // The latest use on each stream.
   };
 
   void Follow(const Copy& copy, const Call& call);
@@ -63,7 +63,7 @@ class OrderCheck {
   void Follow(const EndContext& end, const Call& call);
 
   Queue QueueOf(const Operation& operation, const Call& call) const;
-  // What all accesses of the call's work have in common. Empty if they are not to be judged.
+  // Enqueues the call's work and returns a template for its accesses. Empty if captured or gated.
   std::optional<MemoryAccess> Enqueue(const Operation& operation, const Call& call);
   void AddAccesses(const Copy& copy, const MemoryAccess& work);
   void AddAccesses(const Fill& fill, const MemoryAccess& work);
@@ -90,11 +90,11 @@ class OrderCheck {
   absl::btree_map<Address, Pooled> pooled_;  // By last byte.
   absl::flat_hash_set<uint64_t> shared_events_;
   absl::flat_hash_set<size_t> threads_with_synchronous_calls_;
-  // Of each flag: the value of a write that no wait has met, or nothing for such a wait.
+  // By flag address: the value of a write that no wait has matched, or nullopt for a lone wait.
   absl::flat_hash_map<Address, std::optional<uint64_t>> flags_;
   // Whether any graph may wait for, or signal, something outside itself.
   bool graphs_have_edges_ = false;
-  // Of the call in hand. Most launches add no access, and so need no trace.
+  // The call being observed, and its trace. The trace is lazy, as most launches add no access.
   const Call* call_ = nullptr;
   TraceId trace_ = TraceId::kNone;
   Findings found_;  // At most one of each rule.

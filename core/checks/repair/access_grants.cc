@@ -3,7 +3,7 @@
 namespace cuvet {
 
 Attempt AccessGrants::Grant(Findings unreachable, const Launch& launch, const Call& call) {
-  // A mapping that is closed to its own device may be a guard.
+  // A mapping that even its own device cannot access may be a deliberate guard, so it stays closed.
   const auto is_closed = [&](const Finding& finding) {
     const Subject& memory = finding.subjects.front();
     return memory.allocation.kind == MemoryKind::kMapping &&
@@ -17,7 +17,7 @@ Attempt AccessGrants::Grant(Findings unreachable, const Launch& launch, const Ca
   const std::lock_guard lock(mutex_);
   for (const Finding& finding : unreachable) {
     absl::Status status = Open(finding.subjects.front(), StreamOf(launch, call), call);
-    // A word that may be stale counts only if it is the one being reported.
+    // A failure for a word that may not be a pointer matters only if that word is being reported.
     if (!status.ok() && (finding.is_fatal || &finding == &unreachable.front())) return status;
   }
   return Remedy::kCleared;
@@ -25,7 +25,7 @@ Attempt AccessGrants::Grant(Findings unreachable, const Launch& launch, const Ca
 
 absl::Status AccessGrants::Open(const Subject& memory, CUstream stream, const Call& call) {
   const Allocation& allocation = memory.allocation;
-  // An earlier argument, or another thread, may have seen to it.
+  // An earlier argument, or another thread, may already have been granted the access.
   if (state_.CanReach(call.context, allocation, memory.address)) return absl::OkStatus();
   const int device = call.context.device;
   if (allocation.kind == MemoryKind::kPool) return actions_.OpenPool(allocation.pool, device);
@@ -40,7 +40,7 @@ absl::Status AccessGrants::Open(const Subject& memory, CUstream stream, const Ca
   return absl::OkStatus();
 }
 
-// An array may run on through the mappings that touch this one.
+// Opens the mapping and all adjacent ones to `device`, since one buffer may span several.
 absl::Status AccessGrants::OpenMappings(const Allocation& mapping, int device) {
   const int owner = mapping.device;
   Allocation first = mapping;
@@ -54,7 +54,7 @@ absl::Status AccessGrants::OpenMappings(const Allocation& mapping, int device) {
   return absl::OkStatus();
 }
 
-// Only one that is `owner`'s, and open to it.
+// The mapping at `address`, if it is on device `owner` and that device can access it.
 std::optional<Allocation> AccessGrants::MappingAt(Address address, int owner) const {
   const std::optional<Allocation> found = state_.memory().table().Find(address);
   const bool is_open = found && found->kind == MemoryKind::kMapping && found->device == owner &&

@@ -13,15 +13,15 @@
 
 namespace cuvet {
 
-// Lets kernels reach other devices' memory, and hides from the program that this was done.
+// Grants kernels access to other devices' memory, and hides those grants from the program.
 class AccessGrants {
  public:
   AccessGrants(Actions& actions, State& state) : actions_(actions), state_(state) {}
 
-  // For every argument of the launch that needs it.
+  // Grants access to the memory in each `unreachable` finding about the launch's arguments.
   Attempt Grant(Findings unreachable, const Launch& launch, const Call& call);
 
-  // The answer that the program's call would have had, if a grant has changed the driver's.
+  // Answers the program's own peer access call as the driver would have without cuvet's grant.
   Answer HideOwnGrant(const PeerAccess& access, const Call& call);
 
  private:
@@ -32,7 +32,7 @@ class AccessGrants {
   Actions& actions_;
   State& state_;
   std::mutex mutex_;
-  // The peer access that the program has not yet asked for, from one context to another.
+  // Peer access that cuvet enabled and the program has not asked for, as (from, to) contexts.
   absl::flat_hash_set<std::pair<ContextId, ContextId>> unrequested_;
 };
 

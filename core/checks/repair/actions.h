@@ -9,18 +9,18 @@
 
 namespace cuvet {
 
-// What a repair has the real driver do, past every hook. A null stream is the legacy one. None of
-// these disturbs a capture that the program's own, correct call would have left alone.
+// The calls that repairs make to the real driver, bypassing cuvet's hooks. A null stream is the
+// legacy stream. No method disturbs a capture that the correct call would have left alone.
 class Actions {
  public:
   struct Peer {
     CUcontext context = nullptr;
-    bool was_enabled = false;  // By a call that cuvet did not see.
+    bool was_enabled = false;  // Access was already on, through a call that cuvet did not see.
   };
 
   virtual ~Actions() = default;
 
-  // Finds the driver's functions, so that the rest need not wait for the loader under a lock.
+  // Looks up the driver's functions, so later methods need not wait for the loader under a lock.
   virtual void Connect() = 0;
 
   virtual absl::Status LoadKernels(CUstream stream) = 0;
@@ -28,13 +28,13 @@ class Actions {
   virtual absl::Status Run(const kernels::ReduceRequest& request, CUstream stream) = 0;
   virtual absl::Status Synchronize(CUstream stream) = 0;
 
-  // Issues a copy of the driver's level, synchronous or not, and lets CUDA tell where each side is.
+  // Issues a driver copy, synchronous or not, letting CUDA infer the direction from the pointers.
   virtual absl::Status CopyUnified(const Copy& copy, CUstream stream) = 0;
 
   // Gives the stream's context access to the context that owns `memory`.
   virtual absl::StatusOr<Peer> EnablePeerAccess(Address memory, CUstream stream) = 0;
   virtual absl::Status OpenPool(CUmemoryPool pool, int device) = 0;
-  // Read-only if it is so for its own device.
+  // Gives `device` access to the mapping: read-only if its own device has only read access.
   virtual absl::Status OpenMapping(const Allocation& mapping, int device) = 0;
 };
 

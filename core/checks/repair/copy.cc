@@ -30,9 +30,9 @@ kernels::Sizes StridesOf(const Span& span) {
   return {stride(span.extent.slices, span.slice_pitch), stride(span.extent.rows, span.pitch), 1};
 }
 
-// Whether a host address that is labelled as the device's may stand for device memory: an array's
-// handle, a __device__ variable's symbol, or a device pointer's own address. Then the pointer is
-// the mistake, and to follow it would overwrite or send the wrong bytes.
+// Whether a host address that the copy calls device memory may stand for some: an array's handle, a
+// __device__ variable's symbol, or the address of a device pointer. Then the pointer is wrong, not
+// the direction, and a repair would copy the wrong bytes.
 bool MayStandForDeviceMemory(const Operand& side, const State& state) {
   if (side.form != Operand::Form::kPointer || side.label != Operand::Label::kDevice ||
       state.memory().FindOrAskDriver(side.address).is != Region::Is::kPageable) {
@@ -46,7 +46,7 @@ bool MayStandForDeviceMemory(const Operand& side, const State& state) {
   return state.memory().table().Find(held).has_value();
 }
 
-// If both labels are wrong, it is the kind that is turned round.
+// Whether the copy calls device memory host memory. If so, its kind is wrong, not its pointers.
 bool IsDeviceLabelledHost(const Operand& side, const State& state) {
   const Region region = state.memory().FindOrAskDriver(side.address);
   return side.label == Operand::Label::kHost &&
@@ -59,7 +59,7 @@ bool MayHaveWrongPointer(const Copy& copy, const State& state) {
          (MayStandForDeviceMemory(copy.dst, state) || MayStandForDeviceMemory(copy.src, state));
 }
 
-// CUDA's own copies within a device never wait, and those within the host always do.
+// Whether CUDA's own copy would block the host: never within a device, always within the host.
 bool HoldsTheHost(const Copy& copy, const Region& memory, const Call& call) {
   if (call.capturing) return false;
   if (memory.is == Region::Is::kPageable || memory.allocation.device == kOnHost) return true;
@@ -87,7 +87,7 @@ Attempt RepairCheck::Repair(const Copy& copy, Rule rule, const Call& call) {
            !(can_move && finding.rule == Rule::kCopyOverlap);
   };
   if (std::ranges::any_of(rest, is_left_wrong)) return Remedy::kNone;
-  // Only the driver's level is sure to have a context, and to know a symbol's address.
+  // Repair at the driver call, which is sure to have a context and to know a symbol's address.
   if (call.level == Level::kRuntime) {
     return is_mislabelled ? Remedy::kDefaultKind : Remedy::kLeftToDriver;
   }

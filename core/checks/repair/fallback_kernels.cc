@@ -6,7 +6,7 @@ namespace cuvet {
 
 bool FallbackKernels::LoadOnce(ContextId context, CUstream stream) {
   if (context == ContextId::kNone) return false;
-  // A context that is reset comes back under a new id.
+  // Caching by id is safe: a context that is reset comes back under a new id.
   return is_loaded_.Get(static_cast<Address>(context), [&] { return LoadOrWait(context, stream); });
 }
 
@@ -15,7 +15,7 @@ bool FallbackKernels::LoadOrWait(ContextId context, CUstream stream) {
   Loading& loading = LoadingOf(context);
   const std::lock_guard lock(loading.mutex);
   if (loading.has_succeeded) return *loading.has_succeeded;
-  // Should the load throw, it must not be tried again under running work.
+  // Set first, so that a load that throws is not retried while the program's work is running.
   loading.has_succeeded = false;
   const absl::Status status = actions_.LoadKernels(stream);
   loading.has_succeeded = status.ok();

@@ -13,14 +13,13 @@
 
 namespace cuvet {
 
-// Loading can wait for running kernels, which may be waiting for the program. So each context gets
-// one try, before its first work.
+// Loads and runs the kernels that repairs use. Loading can wait for running kernels, which may be
+// waiting for the program, so each context gets one try, before its first work.
 class FallbackKernels {
  public:
   FallbackKernels(Actions& actions, Reporter& reporter) : actions_(actions), reporter_(reporter) {}
 
-  // Returns whether the context has the kernels, once this or another thread has tried to load
-  // them.
+  // Loads the kernels unless a thread has already tried. Returns whether the context has them.
   bool LoadOnce(ContextId context, CUstream stream);
 
   template <typename Request>

@@ -1,4 +1,4 @@
-// Repairs launches that would miss another device's memory, or set off a known defect.
+// Repairs launches that are given another device's unreachable memory, or trigger a known defect.
 #include "core/checks/common/defects/known_defects.h"
 #include "core/checks/common/launch_details.h"
 #include "core/checks/common/pointer.h"
@@ -35,7 +35,7 @@ Findings RepairCheck::FindUnreachableArguments(const Launch& launch, const Call&
       const Pointer pointer(kernel.Describe(word), address, call, state_);
       if (!pointer.IsCuda() || state_.CanReach(call.context, pointer.region.allocation, address))
         continue;
-      // A correct program may have a stale address in such a word too.
+      // Only a note: the word may not be a pointer, and correct programs pass stale bytes too.
       Finding& note = findings.emplace_back(UnreachableArgument(pointer, call.context.device));
       note.severity = Severity::kNote;
       NameKernel(note, kernel);

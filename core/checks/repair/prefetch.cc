@@ -1,10 +1,10 @@
-// Finds the prefetches that are to be skipped.
+// Finds prefetches and advice that the device does not support, which the repair skips.
 #include "core/checks/repair/repair_check.h"
 
 namespace cuvet {
 namespace {
 
-// Other advice works on any device, so only CUDA's refusal could show it to be unsupported.
+// Whether the call needs concurrentManagedAccess. The other kinds of advice work on any device.
 bool NeedsConcurrentAccess(const Prefetch& prefetch) {
   if (!prefetch.location) return false;
   if (!prefetch.advice) return true;

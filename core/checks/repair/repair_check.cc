@@ -51,7 +51,7 @@ Answer RepairCheck::RepairOrReport(Findings& findings, Call& call,
         return CUDA_SUCCESS;
       case Remedy::kCleared:
         sink_.Publish(*picked, call, Fate::kRepaired);
-        // Whatever is still wrong is another mistake.
+        // Whatever is still wrong is another mistake, so let it be reported too.
         cleared = finding.rule;
         findings = find_again();
         call.outermost().reported = Call::Reported::kNothing;
@@ -79,14 +79,14 @@ Answer RepairCheck::Continue(Findings& findings, Call& call, const Attempt& atte
   if (!is_error) return std::nullopt;
   MentionFailure(attempt, ongoing.withheld->finding);
   Call& whole = call.outermost();
-  // A new kind must not let a harmful copy through. The wrapper starts over with the program's.
+  // The changed kind must not let a harmful copy through. Fail; the wrapper retries the original.
   if (whole.default_kind == Call::DefaultKind::kBeingTried) return CUDA_ERROR_INVALID_VALUE;
   ReportWithheld(whole, /*has_succeeded=*/false, /*can_block=*/true);
   return whole.blocked_with != 0 ? Answer(whole.blocked_with) : std::nullopt;
 }
 
 void RepairCheck::OnReturn(const Copy&, Call& call, Status status) {
-  // After a trial, the call is still to be made as it was given.
+  // If the trial with cudaMemcpyDefault failed, the original call is yet to run and can be blocked.
   const bool was_trial = call.default_kind == Call::DefaultKind::kBeingTried;
   if (call.level == Level::kRuntime) ReportWithheld(call, status == CUDA_SUCCESS, was_trial);
 }
@@ -96,7 +96,7 @@ void RepairCheck::ReportWithheld(Call& whole, bool has_succeeded, bool can_block
   const std::optional<Sink::Picked> picked = std::exchange(ongoing.withheld, std::nullopt);
   if (!picked) return;
   ongoing.is_being_repaired = false;
-  // Success shows that the direction came from the pointers, but nothing about an overlap.
+  // Success proves a repair of the direction, but of an overlap only if cuvet did the copy.
   const bool is_repaired = has_succeeded && (whole.default_kind != Call::DefaultKind::kNotAsked ||
                                              ongoing.was_carried_out);
   sink_.Publish(*picked, whole,

@@ -20,7 +20,7 @@ class RepairCheck {
   static bool IsOn(const Options& options) { return options.repair; }
   explicit RepairCheck(const CheckContext& context);
 
-  // Takes over the findings of the checks before it.
+  // Tries to repair what the earlier checks have found, and reports their findings itself.
   template <typename Op>
   [[gnu::noinline, gnu::cold]] Answer Validate(const Op& operation, Call& call,
                                                Findings& findings) {
@@ -43,15 +43,15 @@ class RepairCheck {
   void OnReturn(const Copy&, Call& call, Status status);
 
  private:
-  // A runtime call may make several driver calls, which are all repaired under its one finding.
+  // The repair in progress on a thread. A runtime call's driver calls all share its one finding.
   struct Ongoing {
     uint64_t call_number = 0;
     bool is_being_repaired = false;
-    bool was_carried_out = false;          // By cuvet, in place of a driver call.
-    std::optional<Sink::Picked> withheld;  // The finding, while it waits for the outcome.
+    bool was_carried_out = false;          // cuvet did the work in place of a driver call.
+    std::optional<Sink::Picked> withheld;  // The finding, held until the outcome is known.
   };
 
-  // A copy with a bad kind may be the call that starts the driver, which the rules leave alone.
+  // The rules skip the call that initialises the driver, which may be a copy with a bad kind.
   void CheckFirstCall(const Operation&, const Call&, Findings&) const {}
   void CheckFirstCall(const Copy& copy, const Call& call, Findings& findings) const;
 
@@ -62,12 +62,12 @@ class RepairCheck {
   }
   void LoadKernels(const Batch<Launch>& batch, const Call& call);
 
-  // For a mistake that has a repair, and that the rules put behind another or find too late.
+  // Puts a repairable mistake first, where the rules rank it lower or find it only after a failure.
   void PutRepairableFirst(const Operation&, const Call&, Findings&) const {}
   void PutRepairableFirst(const Launch& launch, const Call& call, Findings& findings) const;
   void PutRepairableFirst(const Prefetch& prefetch, const Call& call, Findings& findings) const;
 
-  // `rule` is that of the operation's finding.
+  // Tries to repair the operation, whose finding broke `rule`.
   Attempt Repair(const Operation&, Rule, const Call&) { return Remedy::kNone; }
   Attempt Repair(const Copy& copy, Rule rule, const Call& call);
   Attempt Repair(const Launch& launch, Rule rule, const Call& call);
@@ -81,12 +81,12 @@ class RepairCheck {
   Attempt Move(const Copy& copy, const Call& call);
   Attempt Substitute(const Launch& launch, const Call& call);
   // A finding for each argument in memory that the launch's device cannot reach, with that memory
-  // as its subject. Those for words that need not be pointers come last, as notes.
+  // as its subject. Findings for words that may not be pointers come last, as notes.
   Findings FindUnreachableArguments(const Launch& launch, const Call& call) const;
 
   Answer RepairOrReport(Findings& findings, Call& call, absl::FunctionRef<Attempt(Rule)> repair,
                         absl::FunctionRef<Findings()> find_again);
-  // For a driver call that is part of a runtime call under repair.
+  // Handles a driver call that is part of a runtime call under repair.
   Answer Continue(Findings& findings, Call& call, const Attempt& attempt);
   void ReportWithheld(Call& whole, bool has_succeeded, bool can_block);
   Ongoing& OngoingFor(Call& call);

@@ -8,7 +8,7 @@ namespace {
 
 using Form = Operand::Form;
 
-// Mappings that touch are one range to the driver.
+// Where the usable range ends. The driver treats adjacent cuMemMap mappings as one range.
 Address EndOfRange(const Allocation& allocation, Address wanted, const State& state) {
   Address end = allocation.end();
   while (allocation.kind == MemoryKind::kMapping && end < wanted) {
@@ -23,12 +23,12 @@ Address EndOfRange(const Allocation& allocation, Address wanted, const State& st
   return end;
 }
 
-// Whether going past this allocation's end is wrong whatever the driver makes of it.
+// Whether an access past this allocation's end is an error even if the driver accepts the call.
 bool HasFirmEnd(const Allocation& allocation, const Span& span, const Call& call) {
   switch (allocation.kind) {
     case MemoryKind::kGraph:  // A node may run while another allocation has the address.
       return allocation.id != 0 && !call.capturing;
-    case MemoryKind::kRegistered:  // The buffer may go on unregistered.
+    case MemoryKind::kRegistered:  // The host buffer may extend past the registered range.
     case MemoryKind::kIpc:
       return false;
     case MemoryKind::kMapping:  // Rows may step over a hole.
@@ -74,7 +74,7 @@ MaybeFinding Access::CheckShape() const {
   if (has_rows) {
     if (MaybeFinding found = CheckNotNegative(absl::StrCat(role(), " pitch"), pitch)) return found;
   }
-  // CUDA forgives a single row its pitch in some calls, and takes zero as packed in others.
+  // Some calls ignore the pitch of a single row, and others take a pitch of zero to mean packed.
   const bool is_too_wide = call_.failed() ? Excess(operand_.x, extent_.width, pitch) != 0 &&
                                                 (pitch != 0 || call_.level == Level::kRuntime)
                                           : has_rows && pitch != 0 && extent_.width > pitch;
@@ -172,7 +172,7 @@ MaybeFinding Access::CheckHeapBounds() const {
   const Host& host = state_.host();
   const HeapBlock block = host.HeapBlockAt(span_->begin, span_->end);
   if (call_.capturing || !block.EndsBefore(span_->end)) return std::nullopt;
-  // Two buffers can go in one call, with the distance between them as the pitch.
+  // A two-row copy can address two separate buffers, with the distance between them as the pitch.
   if (extent_.rows == 2 && extent_.slices == 1 && span_->begin + extent_.width <= block.end()) {
     const HeapBlock second = host.HeapBlockAt(span_->end - extent_.width, span_->end);
     if (span_->end <= second.end()) return std::nullopt;
@@ -199,7 +199,7 @@ MaybeFinding Access::CheckHeapBounds() const {
   return finding;
 }
 
-// Outside a known heap block, only an overrun that leaves the mapped pages shows.
+// Outside a known heap block, an overrun can be detected only if it reaches an unmapped page.
 MaybeFinding Access::CheckPageableBounds() const {
   Address unreadable = span_->end - 1;
   if (call_.capturing || state_.memory().FindOrAskDriver(unreadable).is == Region::Is::kUnknown ||
@@ -228,7 +228,7 @@ MaybeFinding Access::CheckArrayBounds() const {
   size_t excess = 0;
   std::string need;
   if (!has_pitch_) {
-    // The oldest array copies run on from one row into the next.
+    // The 1-D array copies, such as cudaMemcpyToArray, wrap from one row into the next.
     const size_t offset = std::min(operand_.y, shape.extent.rows) * row_bytes + operand_.x;
     excess = Excess(offset, extent_.width, shape.bytes());
     need = absl::StrCat(Bytes(extent_.width), " from byte ", Grouped(offset));
@@ -255,7 +255,7 @@ MaybeFinding Access::CheckArrayBounds() const {
   return finding;
 }
 
-// The runtime keeps symbols' sizes to itself, but the host-side stand-in has the same size.
+// A symbol's size is read from its host-side shadow variable, which is as large as the device's.
 MaybeFinding Access::CheckSymbolBounds() const {
   if (call_.status != CUDA_ERROR_INVALID_VALUE) return std::nullopt;
   const std::optional<Variable> variable = state_.host().VariableAt(operand_.address);
@@ -273,7 +273,8 @@ MaybeFinding Access::CheckSliceHeightMatches() const {
       (extent_.slices == 1 && operand_.z == 0)) {
     return std::nullopt;
   }
-  // A multiple takes every n-th slice, and all the rows in order are the same in any grouping.
+  // Two uses are valid: a multiple of the height takes every n-th slice, and a call that covers all
+  // rows in order may group them in any way.
   const bool has_all_rows =
       extent_.rows == height && height * extent_.slices == allocation.size / allocation.pitch;
   if (height % allocation.slice_rows == 0 || has_all_rows) return std::nullopt;

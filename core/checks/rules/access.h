@@ -11,8 +11,8 @@
 
 namespace cuvet {
 
-// Whether the bytes from the operand's address up to `end` lie in memory that suits it, by a test
-// cheap enough for every call. False only means that it takes an Access to tell.
+// Fast path: whether the bytes from the operand's address up to `end` lie in memory that suits the
+// operand. False does not mean invalid, only that the full checks in Access must decide.
 [[gnu::always_inline]] inline bool IsPlainlyValid(const Operand& operand, Address end,
                                                   const State& state) {
   const CachedRegion first = state.memory().FindCached(operand.address);
@@ -32,7 +32,7 @@ namespace cuvet {
          !state.host().HeapBlockAt(operand.address, end).EndsBefore(end);
 }
 
-// Where an access through a plain pointer ends, or zero if there is more to it than that.
+// The end address of an access through a plain pointer, or zero if it needs the full checks.
 [[gnu::always_inline]] inline Address PlainEnd(const Operand& operand, const Extent& extent,
                                                bool has_pitch) {
   if (operand.form != Operand::Form::kPointer || operand.device || operand.context != nullptr)
@@ -46,6 +46,7 @@ namespace cuvet {
 // Reports a negative width, height or depth.
 MaybeFinding CheckExtent(const Extent& extent, bool has_pitch);
 
+// One side of a copy, or the target of a fill, with the checks of its shape, memory and bounds.
 class Access {
  public:
   enum class Side : uint8_t { kCopyFrom, kCopyTo, kFill };
@@ -54,19 +55,19 @@ class Access {
   Access(Side side, const Operand& operand, const Extent& extent, bool has_pitch, const Call& call,
          const State& state);
 
-  // Errors, in the order in which they should be asked for.
+  // The checks for errors. Call them in this order.
   MaybeFinding CheckShape() const;
   MaybeFinding CheckTarget() const;
   MaybeFinding CheckBounds() const;
 
-  // The warning about a pitched allocation.
+  // Warns if the call's pitch or slice height differs from that of a pitched allocation.
   MaybeFinding CheckPitchMatches() const;
 
   std::string_view role() const { return side_ == Side::kCopyFrom ? "src" : "dst"; }
   const Operand& operand() const { return operand_; }
-  // Only for an operand that is a pointer.
+  // Empty if the operand is an array or a symbol.
   const std::optional<Pointer>& pointer() const { return pointer_; }
-  // False if its sizes overflow, which CheckShape reports.
+  // False if the access's sizes overflow, which CheckShape reports.
   bool has_span() const { return !pointer_ || span_; }
   const Span& span() const { return *span_; }
 

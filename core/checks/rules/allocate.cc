@@ -16,7 +16,7 @@ MaybeFinding CheckOverlap(const Allocate& range, const Call& call, const State& 
     other = table.FindOverlapping(first, last - first + 1);
   }
   if (!other) return std::nullopt;
-  // Some libraries register whatever they are given, and take this refusal as an answer.
+  // Only a warning if already pinned: some libraries register every buffer and expect this error.
   const bool is_redundant = other->Contains(range.address) &&
                             range.bytes <= other->end() - range.address && other->device == kOnHost;
   return Finding{
@@ -35,7 +35,7 @@ MaybeFinding CheckOverlap(const Allocate& range, const Call& call, const State& 
 }  // namespace
 
 MaybeFinding Check(const Allocate& allocate, const Call& call, const State& state) {
-  // Sizes near SIZE_MAX are also how tests ask for more than there is.
+  // Tests ask for SIZE_MAX or other huge sizes on purpose, so report only what fits a negative int.
   if (const auto size = static_cast<int64_t>(allocate.bytes); size < -1 && size >= INT32_MIN) {
     return CheckNotNegative("size", allocate.bytes);
   }

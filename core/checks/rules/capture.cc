@@ -42,7 +42,7 @@ Cause Unsupported(const Wait* wait, const Call& call, const OngoingCapture& capt
   return ForbiddenByMode(capture);
 }
 
-// `wait` is the call's operation, if it is one.
+// Why the call invalidated the capture. `wait` is null unless the call is a wait or a query.
 Cause CauseOf(const Wait* wait, const Call& call, const OngoingCapture& capture) {
   switch (call.status) {
     case CUDA_ERROR_STREAM_CAPTURE_MERGE:

@@ -16,7 +16,7 @@ size_t SaturatingProduct(size_t a, size_t b) {
   return __builtin_mul_overflow(a, b, &product) ? PTRDIFF_MAX : product;
 }
 
-// Empty if an array's element size is not known.
+// Converts a copy's sizes from elements to bytes. Empty if an array's element size is not known.
 std::optional<Copy> InBytes(Copy copy, const State& state) {
   if (!copy.in_elements) return copy;
   size_t element_bytes = 1;
@@ -54,7 +54,8 @@ std::string HintForKind(const Access& dst, const Access& src) {
                       *to_device ? "Device" : "Host", ", or cudaMemcpyDefault");
 }
 
-// How surely a side's label is wrong. Managed, mapped and HMM memory may have either.
+// The severity if the copy's direction contradicts this side's memory. Managed, mapped and HMM
+// memory may be called either host or device.
 std::optional<Severity> Mislabelled(const Access& side, const Access& other, const Call& call,
                                     const State& state) {
   const Label label = side.operand().label;
@@ -64,12 +65,12 @@ std::optional<Severity> Mislabelled(const Access& side, const Access& other, con
     if (call.failed() || !CanUsePageableMemory(call.context.device, state)) return Severity::kError;
   }
   if (!pointer->IsCuda()) return std::nullopt;
-  // CUDA lets the rest pass, though its documentation calls them undefined.
+  // CUDA accepts the mismatches below, though its documentation calls them undefined.
   const Allocation& allocation = pointer->region.allocation;
   if (label == Label::kHost && allocation.IsDeviceOnly()) return Severity::kWarning;
   const bool is_unmapped_pinned =
       IsHostMemory(allocation.kind) && allocation.id != 0 && !allocation.is_device_mapped;
-  // A CUdeviceptr to pinned memory is deliberate, as in JAX; a cudaMemcpyKind is a slip.
+  // Passing pinned memory as a CUdeviceptr is deliberate, as in JAX; a wrong cudaMemcpyKind is not.
   const bool has_kind = call.level == Level::kRuntime || call.outer != nullptr;
   if (has_kind && label == Label::kDevice && is_unmapped_pinned &&
       other.operand().label == Label::kHost) {

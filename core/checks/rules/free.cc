@@ -72,7 +72,7 @@ MaybeFinding CheckCudaMemory(const Free& free, const Pointer& pointer, const Cal
                    .subjects = {subject}};
   }
   const Way expected = DeallocatorOf(allocation.kind).way;
-  // CUDA takes several calls for some memory, so only a refusal proves this one wrong.
+  // Some memory can be released by several calls, so only CUDA's refusal proves this call wrong.
   const bool is_wrong_call = call.status == CUDA_ERROR_INVALID_VALUE ||
                              call.status == CUDA_ERROR_NOT_SUPPORTED ||
                              call.status == CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
@@ -91,7 +91,7 @@ MaybeFinding CheckCudaMemory(const Free& free, const Pointer& pointer, const Cal
 
 MaybeFinding CheckHostMemory(const Free& free, const Call& call, const State& state) {
   if (!call.failed()) return std::nullopt;
-  // The driver may keep freed pinned memory mapped, and unregistered memory always stays.
+  // Find a double free: freed pinned memory may stay mapped, and unregistered memory always does.
   const auto freed = state.memory().table().FindFreed(free.address);
   if (freed && freed->allocation.base == free.address &&
       DeallocatorOf(freed->allocation.kind).way == free.way) {

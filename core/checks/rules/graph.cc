@@ -1,4 +1,4 @@
-// Nodes that a program sets itself, and replays.
+// Rules for graph nodes that the program sets explicitly, and for graph launches (replays).
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
@@ -10,8 +10,8 @@
 namespace cuvet {
 namespace {
 
-// A kernel need not use its argument, and a condition's body need not run. A stream-ordered free on
-// another stream could be held back by something that cuvet cannot see.
+// Whether the replay is sure to use the freed memory. A kernel need not use its argument, a
+// conditional node need not run, and a free on another stream may be invisibly delayed.
 bool IsCertain(const StaleUse& stale, const Call& call) {
   const StreamId freed_on = stale.freed.release.stream;
   return stale.use.way != MemoryUse::Way::kArgument && !stale.item.is_conditional &&

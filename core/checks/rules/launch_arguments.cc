@@ -12,7 +12,8 @@ namespace {
 using Is = Region::Is;
 using Role = ArgumentWord::Role;
 
-// The allocator packs, so the end of a live allocation is often in a freed one, or at its start.
+// Whether a pointer into freed memory may belong to a live neighbour. Allocations are packed, so
+// the end pointer of a live allocation often lies in a freed one, or at its start.
 bool MayPointBesideLiveMemory(const Pointer& pointer, const ArgumentWord& word,
                               const Launch& launch, const Kernel& kernel, const Call& call,
                               const State& state) {
@@ -27,7 +28,7 @@ bool MayPointBesideLiveMemory(const Pointer& pointer, const ArgumentWord& word,
   }
   if (before.IsCuda() && MayBeEndPointer(word, before.region.allocation, launch, kernel))
     return true;
-  // A workspace that is newer than the freed memory, and whose other sections the kernel has too.
+  // It may end a workspace that is newer than the freed memory and that other arguments point into.
   const auto is_in_neighbour = [&](const ArgumentWord& other) {
     return neighbour->Contains(other.ReadFrom(launch));
   };
@@ -62,7 +63,7 @@ MaybeFinding Examine(const ArgumentWord& word, Address address, const Launch& la
                                           ", it faults or corrupts another allocation"),
                    .subjects = pointer.Subjects()};
   }
-  // An unused argument may hold anything, so only an allocation's very start is beyond chance.
+  // An unused argument may hold anything, so only a match with an allocation's start is reported.
   MaybeFinding truncated = CheckTruncation(pointer, state);
   if (!truncated || truncated->subjects[0].address != truncated->subjects[0].allocation.base) {
     return std::nullopt;
@@ -75,7 +76,7 @@ MaybeFinding Examine(const ArgumentWord& word, Address address, const Launch& la
                                                   int device, const State& state) {
   if (address < kLowestAddress) return true;
   if (word.role != Role::kPointer) {
-    // Most such words are no addresses, and are not worth a question to the driver.
+    // Most words of a struct are not addresses, so use the table and do not query the driver.
     const auto allocation =
         address > UINT32_MAX ? state.memory().table().FindBounds(address) : std::nullopt;
     return !allocation || !allocation->IsDeviceOnly() || allocation->device == device;
@@ -88,7 +89,7 @@ MaybeFinding Examine(const ArgumentWord& word, Address address, const Launch& la
   return cached.is == Is::kPageable || cached.is == Is::kUnknown;
 }
 
-// The first word from `word` on that takes more than a glance to pass, or else null.
+// Returns the first argument word from `word` on that fails the fast check, or null if none does.
 [[gnu::always_inline]] inline const ArgumentWord* NextSuspect(const ArgumentWord* word,
                                                               const Launch& launch,
                                                               const Call& call,
@@ -105,7 +106,7 @@ MaybeFinding Examine(const ArgumentWord& word, Address address, const Launch& la
   return nullptr;
 }
 
-// Of the words from `first` on.
+// Runs the full check on each word from `first` on that fails the fast check.
 [[gnu::noinline]] void ExamineSuspects(const ArgumentWord* first, const Launch& launch,
                                        const Call& call, const State& state, Findings& all) {
   for (const auto* word = first; (word = NextSuspect(word, launch, call, state)) != nullptr;

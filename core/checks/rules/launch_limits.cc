@@ -20,7 +20,8 @@ std::string NegativeHint(uint64_t value) {
   return absl::StrCat("as an int that is negative, ", static_cast<int32_t>(value));
 }
 
-// Asked for afresh, since the program can change a kernel's attributes at any time.
+// Compares a launch with the limits of its device and kernel. They are queried each time, since the
+// program can change a kernel's attributes.
 class Limits {
  public:
   Limits(const Launch& launch, const Call& call, const State& state)

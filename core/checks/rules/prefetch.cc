@@ -19,7 +19,8 @@ bool IsLowHalfOfStream(uint64_t flags, const State& state) {
   return found;
 }
 
-// Read as CUDA 13's arguments, CUDA 12's device is the location's type and its stream the flags.
+// Detects CUDA 12's arguments in CUDA 13's call: the device becomes the location's type, and the
+// stream becomes the flags.
 MaybeFinding CheckSignature(const Prefetch& prefetch, const State& state) {
   const bool is_cpu_device = prefetch.location && prefetch.location->type == CU_DEVICE_CPU;
   if (!is_cpu_device && (prefetch.flags == 0 || !IsLowHalfOfStream(prefetch.flags, state))) {
@@ -34,7 +35,7 @@ MaybeFinding CheckSignature(const Prefetch& prefetch, const State& state) {
 }
 
 MaybeFinding CheckFlags(const Prefetch& prefetch, const Call& call) {
-  // A later CUDA may define more of both, so they are wrong only if this one says so.
+  // A later CUDA may define more advice and flags, so report them only if CUDA refused the call.
   if (!call.failed()) return std::nullopt;
   if (prefetch.advice && (*prefetch.advice < CU_MEM_ADVISE_SET_READ_MOSTLY ||
                           *prefetch.advice > CU_MEM_ADVISE_UNSET_ACCESSED_BY)) {
@@ -103,7 +104,7 @@ MaybeFinding CheckRange(const Prefetch& prefetch, const Call& call, const State&
   const Allocation& allocation = pointer.region.allocation;
   const bool is_managed = pointer.IsCuda() && allocation.kind == MemoryKind::kManaged;
   if (!is_managed) {
-    // Where any host address will do, or a pool may be a managed one, CUDA has the last word.
+    // With HMM any host address works, and a pool may be managed, so rely on CUDA's own result.
     const bool is_host = pointer.IsPageable() || allocation.device == kOnHost;
     const bool may_work = is_host ? CanUsePageableMemory(call.context.device, state)
                                   : allocation.kind != MemoryKind::kDevice;
@@ -131,7 +132,7 @@ MaybeFinding CheckSupport(const Prefetch& prefetch, const Call& call, const Stat
   const bool to_device =
       prefetch.location && prefetch.location->type == CU_MEM_LOCATION_TYPE_DEVICE;
   const int device = to_device ? prefetch.location->id : call.context.device;
-  // A prefetch also needs it of its stream's device.
+  // A prefetch needs concurrent managed access on its stream's device as well as on its target.
   for (const int needed : {device, prefetch.advice ? device : call.context.device}) {
     if (needed < 0 || state.driver().DeviceAttribute(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS,
                                                      needed) != 0) {

@@ -1,11 +1,11 @@
-// Questions about a pointer.
+// Rules for calls that query a pointer or a symbol, such as cudaPointerGetAttributes.
 #include "core/checks/common/pointer.h"
 #include "core/checks/rules/rules.h"
 
 namespace cuvet {
 namespace {
 
-// With more memory than this, too many 32-bit numbers are the low half of some address.
+// With more live memory than this, too many 32-bit numbers match some address's low half by chance.
 constexpr size_t kSparseBytes = 256 << 20;
 
 size_t LiveBytes(const State& state) {
@@ -18,7 +18,7 @@ size_t LiveBytes(const State& state) {
 
 MaybeFinding Check(const PointerQuery& query, const Call& call, const State& state) {
   if (query.is_symbol) return CheckSymbol(query.address, call, state);
-  // Asking about any other pointer is how libraries find out what it is.
+  // Only truncation is reported: libraries query arbitrary pointers to find out what they are.
   const bool is_narrow = query.address <= UINT32_MAX || ~query.address <= INT32_MAX;
   if (!is_narrow || query.address < kLowestAddress) return std::nullopt;
   MaybeFinding found = CheckTruncation(Pointer("the pointer", query.address, state), state);

@@ -1,8 +1,8 @@
 // The rules: functions from an operation and the state to findings, with no I/O.
 //
-// Each runs before the call is forwarded, and again if CUDA refuses a call that nothing explained.
-// What CUDA is sure to refuse without harm, or may accept on other hardware, is judged only then:
-// that costs a correct call nothing and cannot raise a false alarm.
+// Each rule runs before the call is forwarded, and again if the call fails unexplained. Mistakes
+// that CUDA always refuses harmlessly, or may accept on other hardware, are checked only in that
+// second pass, so they cost a correct call nothing and cannot raise a false alarm.
 #ifndef CUVET_CORE_CHECKS_RULES_RULES_H_
 #define CUVET_CORE_CHECKS_RULES_RULES_H_
 
@@ -24,7 +24,7 @@ void Check(const Prefetch& prefetch, const Call& call, const State& state, Findi
 void Check(const Launch& launch, const Call& call, const State& state, Findings& all);
 void Check(const SetNode& set, const Call& call, const State& state, Findings& all);
 
-// These can hold only one.
+// These calls can have at most one mistake.
 inline MaybeFinding Check(const Operation&, const Call&, const State&) { return std::nullopt; }
 MaybeFinding Check(const LaunchGraph& replay, const Call& call, const State& state);
 MaybeFinding Check(const Capture& capture, const Call& call, const State& state);
@@ -41,7 +41,7 @@ template <typename Op>
   }
 }
 
-// Adds those of an item's findings whose rules no earlier item has broken.
+// Adds the findings of one item of a batch to `all`, except for rules that `all` already has.
 void AddItemFindings(Findings of_item, size_t index, size_t count, Findings& all);
 
 template <typename Item>
@@ -56,7 +56,7 @@ void Check(const Batch<Item>& batch, const Call& call, const State& state, Findi
   }
 }
 
-// For a status that is about stream capture.
+// Explains a call that failed with one of the stream capture errors.
 MaybeFinding ExplainCaptureFailure(const Operation& operation, const Call& call,
                                    const State& state);
 MaybeFinding ExplainCaptureFailure(const Allocate& allocate, const Call& call, const State& state);

@@ -35,7 +35,7 @@ class RulesCheck {
     } else if (MayBlameArguments(status)) {
       ApplyRules(operation, call, findings);
     }
-    // Under a runtime call, that one's rules come first, and the runtime may yet recover.
+    // Inside a runtime call, leave the note to that call: it has its own rules, and may recover.
     if (findings.empty() && call.outer == nullptr && !operation.is_probe) {
       findings.push_back(DescribeFailure(call, state_));
     }

@@ -10,16 +10,16 @@ namespace {
 
 using Gather = CopyArguments::Gather;
 
-// Holds 32 KiB with its padding.
+// The shared memory of one block: room for a 32 KiB tile and its padding.
 constexpr int64_t kCopyImageBytes = 36 << 10;
 // A shorter row of the destination has too few whole chunks to be worth gathering.
 constexpr int64_t kShortestGatheredRow = 2 * kChunkBytes;
 
 constexpr int64_t kLongestUncutRow = 1024;
-// Shorter rows that follow each other are gathered as one.
+// Adjacent destination rows shorter than this are gathered as one row.
 constexpr int64_t kLongestJoinedRow = 256;
 
-// Rewrites a layout of bytes as one of granules, and returns their size.
+// Rewrites a layout of bytes in granules (aligned units of up to 16 bytes). Returns their size.
 int64_t ToGranules(Layout& layout) {
   const auto run = std::ranges::find_if(
       layout.dims, [](const Dimension& dim) { return dim.src == 1 && dim.dst == 1; });
@@ -41,7 +41,7 @@ void Cover(const PerDimension<int>& order, int64_t count, Tiling& tiling) {
   }
 }
 
-// Whether some row of the destination, which ends with slot `last`, starts or ends within `unit`.
+// Whether any destination row (slots 0 to `last`) starts or ends off a multiple of `unit`.
 bool IsRagged(const Layout& layout, const PerDimension<int>& order, int last, int64_t row_bytes,
               int64_t unit) {
   const Dimension& dim = layout.dims[order[last]];
@@ -91,12 +91,12 @@ Plan<CopyArguments> PlanCopy(const Layout& bytes) {
   }
   std::ranges::sort(dst_order, {}, [&](int dim) { return std::abs(layout.dims[dim].dst); });
 
-  // Both sides get runs of about the same length.
+  // The tile grows so that source and destination get contiguous runs of about the same length.
   const auto parting = std::ranges::mismatch(dst_order, src_order).in1;
   Tiling tiling(layout, granule, kCopyImageBytes,
                 {parting != dst_order.end() ? *parting : kNoDimension});
   if (!dst_order.empty()) {
-    // Cutting a short, ragged row would only make more ragged ends.
+    // Keep a short, unaligned row whole: cutting it would only add partly written sectors.
     const Dimension& row = layout.dims[dst_order[0]];
     const int64_t row_bytes = row.size * granule;
     if (row_bytes <= kLongestUncutRow && row_bytes % kSectorBytes != 0)

@@ -21,7 +21,7 @@ bool Continues(const Dimension& inner, const Dimension& outer) {
   return outer.src == inner.src * inner.size && outer.dst == inner.dst * inner.size;
 }
 
-// Whether a walk with the innermost dimension fastest ascends in the source.
+// Whether source addresses always increase when the innermost dimension varies fastest.
 bool IsNested(const Layout& layout) {
   int64_t span = 1;
   for (const Dimension& dim : layout.dims) {

@@ -22,7 +22,7 @@ struct Dimension {
   int64_t dst = 0;
 };
 
-// From the first byte of a view to the end of its last.
+// The half-open range of addresses that a strided view spans.
 struct Range {
   bool Meets(const Range& other) const { return begin < other.end && other.begin < end; }
 
@@ -30,12 +30,13 @@ struct Range {
   uint64_t end = 0;
 };
 
-// It is never empty. A copy's is in bytes: an element is one more dimension, of stride 1.
+// The addresses and dimensions of a copy or reduction, which has at least one element. A copy's
+// layout counts bytes: the bytes of an element are one more dimension, of stride 1.
 struct Layout {
   int64_t count() const;
   Range SrcRange(int64_t element_bytes = 1) const;
   Range DstRange(int64_t element_bytes = 1) const;
-  // Of a simplified copy: whether both sides are one run of bytes, in the same order.
+  // For a simplified copy: whether both sides are contiguous and in the same order, as for memcpy.
   bool IsFlat() const;
 
   uint64_t src = 0;
@@ -43,17 +44,17 @@ struct Layout {
   PerDimension<Dimension> dims;
 };
 
-// The same pairs of places in the fewest dimensions, innermost first and ascending in the source.
+// An equivalent layout with the fewest dimensions, sorted by their non-negative source strides.
 Layout Simplified(Layout layout);
 
-// Exchanges the two sides, and simplifies.
+// Exchanges source and destination, and simplifies the result.
 Layout Swapped(Layout layout);
 
 // Whether two elements of the destination certainly share a byte. It is exact for up to two
 // dimensions whose strides are multiples of the element's size; the full question is NP-complete.
 bool WritesAByteTwice(const PerDimension<Dimension>& dims, int64_t element_bytes);
 
-// A copy through scratch memory, in which the bytes lie packed in the order of the source.
+// Splits a copy in two: `there` packs the source into scratch memory, and `back` unpacks it.
 struct Detour {
   static int64_t BytesFor(const Layout& simplified);
   Detour(const Layout& simplified, uint64_t scratch);
@@ -65,18 +66,17 @@ struct Detour {
 // A reduction whose results go to scratch memory first, packed in the order of the source.
 struct PackedResults {
   int64_t bytes = 0;
-  Layout there;  // The reduction.
-  Layout back;   // From each result to its place.
+  Layout there;  // The reduction into scratch memory.
+  Layout back;   // The copy from scratch memory to the destination.
 };
 PackedResults PackResults(const Layout& reduction, uint64_t scratch, int64_t result_bytes);
 
-// Cuts a simplified copy into pieces of at most `bytes`, in an order in which none overwrites what
-// a later one reads. Where no such order is evident there is one piece. Stops when `visit` is
-// false.
+// Cuts a simplified copy into pieces of at most `bytes`, ordered so that no piece overwrites what a
+// later one reads. If no safe order is found, the copy stays whole. Stops if `visit` returns false.
 void ForEachPiece(const Layout& layout, int64_t bytes,
                   absl::FunctionRef<bool(const Layout&)> visit);
 
-// Visits each place of the dimensions from `first` on. Stops when `visit` is false.
+// Visits the addresses of each index in the dimensions from `first` on, while `visit` returns true.
 bool ForEachPlace(const Layout& layout, size_t first,
                   absl::FunctionRef<bool(uint64_t dst, uint64_t src)> visit);
 

@@ -1,4 +1,5 @@
-// Turns a layout into launches. Nothing here touches memory or the driver.
+// Turns a layout into kernel launches, without touching memory or the driver. The words tile, slot,
+// chunk and image (a tile's copy in shared memory) are defined in core/kernels/device/arguments.h.
 #ifndef CUVET_CORE_KERNELS_PLAN_PLAN_H_
 #define CUVET_CORE_KERNELS_PLAN_PLAN_H_
 
@@ -9,8 +10,8 @@
 
 namespace cuvet::kernels {
 
-// How many dimensions a copy, and each of the kept and the reduced part of a reduction, may have
-// once it is simplified.
+// The most dimensions that a simplified copy may have. A reduction may have this many kept
+// dimensions and this many reduced ones.
 inline constexpr int kMaxDimensions = kMaxAxes;
 
 template <typename Arguments>
@@ -21,7 +22,7 @@ struct Plan {
   Arguments arguments;
 };
 
-// `layout` is simplified, and its sides do not overlap.
+// `layout` must be simplified, and its source and destination must not overlap.
 Plan<CopyArguments> PlanCopy(const Layout& layout);
 
 struct ReduceJob {
@@ -31,10 +32,10 @@ struct ReduceJob {
   Layout layout;  // Simplified.
 };
 
-// Each block reduces all that its results need.
+// Plans a single pass, in which one block reduces all the elements of each result.
 Plan<ReduceArguments> PlanReduce(const ReduceJob& job);
 
-// Fills in the lanes.
+// Plans a segmented reduction, choosing how many threads share each segment.
 Plan<SegmentArguments> PlanSegments(cuvet_op op, const SegmentArguments& arguments);
 
 }  // namespace cuvet::kernels

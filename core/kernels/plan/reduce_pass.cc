@@ -8,14 +8,14 @@
 namespace cuvet::kernels {
 namespace {
 
-// Weighs idle multiprocessors against the traffic of partial results. The unit of time is what a
-// full wave of blocks takes for one tile each.
+// Chooses how many blocks share each result, weighing idle multiprocessors against the traffic of
+// partial results. The unit of time is what a full wave of blocks takes for one tile each.
 int64_t ChooseParts(const Plan<ReduceArguments>& plan, int64_t partial_bytes, int multiprocessors) {
   constexpr int64_t kMostWaves = 64;
-  constexpr double kLeastWave = 0.75;  // A block alone is limited by latency.
-  constexpr double kRaggedEnd = 0.1;   // Of a block's time, as the last ones do not end together.
+  constexpr double kLeastWave = 0.75;  // Latency makes even a small wave cost this much.
+  constexpr double kRaggedEnd = 0.1;   // The tail effect, as a share of one block's time.
   constexpr double kBlockCost = 0.25;
-  constexpr double kPartialCost = 12;  // For each byte, measured against a byte of the source.
+  constexpr double kPartialCost = 12;  // Of a partial result's byte; a source byte costs 1.
   constexpr double kAnotherPass = 0.7;
   const ReduceArguments& args = plan.arguments;
   const int64_t wave = int64_t{multiprocessors} * kResidentBlocks;

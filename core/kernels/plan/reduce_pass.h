@@ -5,7 +5,8 @@
 
 namespace cuvet::kernels {
 
-// One pass of a reduction. With few results, many blocks share each, and another pass finishes.
+// Plans one pass of a reduction. If there are too few results to fill the GPU, several blocks write
+// partial results for each to scratch memory, and Rest() is the job that combines them.
 class ReducePass {
  public:
   ReducePass(ReduceJob job, int multiprocessors);

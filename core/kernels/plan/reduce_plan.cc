@@ -10,7 +10,7 @@ namespace cuvet::kernels {
 namespace {
 
 constexpr int64_t kFewestPackedElements = 6;
-// Of narrow elements.
+// The workers in one warp, for elements narrower than 8 bytes.
 constexpr int64_t kWarpWorkers = kWarpThreads * kMostWorkersPerThread;
 
 constexpr std::string_view kWayNames[] = {"short", "rows", "any"};
@@ -26,11 +26,11 @@ int64_t TotalBytes(cuvet_op op, cuvet_type type) {
   return std::max<int64_t>(BytesOf(PartialType(op, type)), 4);
 }
 
-// Shares the workers of one result between the two reduced slots, for the fewest rounds.
+// Divides one result's workers between the two reduced slots so as to minimise loop iterations.
 void ChooseLanes(int64_t units, int64_t rows, ReduceArguments& args) {
   constexpr int64_t kRoundsToStartARow = 3;
   const int64_t lanes = WorkersFor(args.fetch.element_bytes) / args.results;
-  // Lanes of slot 3 that a warp holds together must not all meet in one bank.
+  // Avoid bank conflicts between the lanes of slot 3 that share a warp.
   const bool rows_collide =
       args.neighbours.value == 1 && args.image_stride[3] % (kLineBytes / 2) == 0;
   int64_t fewest = INT64_MAX;
@@ -49,8 +49,8 @@ void ChooseLanes(int64_t units, int64_t rows, ReduceArguments& args) {
   if (rows_collide && args.lanes[0].value == 1) args.neighbours = Divisor::Of(args.results);
 }
 
-// The fewest lanes for a row with which a quarter of a warp, which reads its chunks together, meets
-// no bank too often.
+// The fewest lanes per row that keep bank conflicts low within a quarter of a warp, which is the
+// group of threads whose 16-byte reads of shared memory are served together.
 uint32_t LanesToSpread(uint32_t row_stride) {
   constexpr uint32_t kTogether = kLineBytes / kChunkBytes;
   for (uint32_t lanes = 1;; lanes *= 2) {
@@ -62,7 +62,7 @@ uint32_t LanesToSpread(uint32_t row_stride) {
   }
 }
 
-// Gives each result a power of two of threads, as many as leave none idle.
+// Gives each result a power-of-two group of threads, as large as can be kept busy.
 void ChooseGroups(const Tiling& tiling, std::span<const int> slots, int64_t row_bytes,
                   ReduceArguments& args) {
   const auto chunks = static_cast<uint32_t>(DivideUp(row_bytes, kChunkBytes));
@@ -70,7 +70,7 @@ void ChooseGroups(const Tiling& tiling, std::span<const int> slots, int64_t row_
   const uint32_t fewest = LanesToSpread(tiling.image_stride(rows > 1 ? slots[3] : slots[0]));
   uint32_t group = std::bit_floor(std::max(kThreads / args.results, 1u));
   if (args.reduced_tiles == 1) group = std::max(group, fewest);
-  // A lane that has whole rows to itself meets fewer ragged ends.
+  // Prefer giving a lane whole rows, so that it handles fewer partial chunks at row ends.
   const uint32_t outer =
       std::min(std::bit_floor(std::max(rows / 4, 1u)), std::max(group / fewest, 1u));
   const uint32_t inner = std::min(group / outer, std::bit_ceil(chunks));
@@ -124,7 +124,7 @@ Plan<ReduceArguments> PlanReduce(const ReduceJob& job) {
     ChooseGroups(tiling, slots, row_bytes, args);
     rows_of_totals = args.lanes[0].value * args.lanes[1].value / (2 * kWarpThreads) * 2;
   } else {
-    // The workers of a warp are contiguous if they stay in one row, or the rows are packed.
+    // A warp's workers read contiguous elements if they stay in one row, or the rows are packed.
     const int64_t padded = DivideUp(args.results, kWarpWorkers) * kWarpWorkers;
     if (element_bytes < 4 && slots[1] == kNoDimension && slots[3] == kNoDimension &&
         args.image_stride[0] == element_bytes && neighbours == args.results) {
@@ -145,7 +145,7 @@ Plan<ReduceArguments> PlanReduce(const ReduceJob& job) {
 
 Plan<SegmentArguments> PlanSegments(cuvet_op op, const SegmentArguments& arguments) {
   constexpr uint64_t kElementsPerLane = 8;
-  constexpr uint64_t kFewestLanes = 4;  // For the sake of a long segment among short ones.
+  constexpr uint64_t kFewestLanes = 4;  // In case one segment is far longer than average.
   const uint64_t segments = arguments.dst.count;
   const uint64_t lanes = std::bit_floor(std::clamp<uint64_t>(
       arguments.src.count / segments / kElementsPerLane, kFewestLanes, kThreads));

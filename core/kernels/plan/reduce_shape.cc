@@ -7,23 +7,23 @@
 namespace cuvet::kernels {
 namespace {
 
-// Memory is quick with runs of this length. Columns take shorter ones, which leave fewer partial
-// results, and a source that fits the cache shorter still, to share them among more blocks.
+// The contiguous bytes that a tile aims to read. Long runs are fastest. Column reductions use
+// shorter runs, for fewer partial results; a source that fits in L2 shorter still, for more blocks.
 constexpr int64_t kRunBytes = 4096;
 constexpr int64_t kColumnRunBytes = 1024;
 constexpr int64_t kShortestRunBytes = 256;
 constexpr int64_t kCachedRunBytes = 64;
 constexpr int64_t kCachedBytes = 16 << 20;
-// Above these a result has enough elements to share among workers.
+// Above these sizes, a result has enough elements to share among several workers.
 constexpr int64_t kMostShortElements = 24;
 constexpr int64_t kMostShortNarrowBytes = 64;
 constexpr int64_t kFewestTilesPerBlock = 4;
-// The lanes of a longer row cover all the banks by themselves.
+// The lanes of a row longer than this already cover all shared-memory banks.
 constexpr int64_t kLongestSpreadRow = 512;
 
 bool IsComplex(cuvet_type type) { return kTypes[type].accumulated == CUVET_COMPLEX128; }
 
-// The kept or the reduced dimensions, of which a tile can take two.
+// Grows the tile along either the kept or the reduced dimensions, of which it may span two.
 class Side {
  public:
   Side(const Layout& layout, bool is_reduced, Tiling& tiling) : tiling_(tiling) {
@@ -38,7 +38,7 @@ class Side {
   int64_t whole_count() const { return whole_count_; }
   PerDimension<int> Order() const { return tiling_.SlotsFirst(dims_, 2); }
 
-  // Of the tile's elements along this side.
+  // The product of the tile's extents in these dimensions.
   int64_t count() const {
     int64_t count = 1;
     for (const int dim : dims_) count *= tiling_.extent(dim);
@@ -61,7 +61,7 @@ class Side {
   int64_t whole_count_ = 1;
 };
 
-// Whether reading by the chunk repays the work at each row's ragged ends.
+// Whether rows are long enough that 16-byte reads outweigh handling their unaligned ends.
 bool HasLongRows(const ReduceJob& job) {
   const int64_t bytes = BytesOf(job.src_type);
   const auto& dims = job.layout.dims;
@@ -73,7 +73,7 @@ bool HasLongRows(const ReduceJob& job) {
   return row_bytes >= fewest_chunks * kChunkBytes || row_bytes % kSectorBytes == 0;
 }
 
-// Narrow columns come in whole warps of workers. Takes the width that leaves the fewest idle.
+// The tile width for columns of narrow elements: whole warps of workers, with few left idle.
 int64_t ColumnsFor(int64_t size, int64_t element_bytes) {
   const auto waste = [&](int64_t columns) { return DivideUp(size, columns) * columns; };
   int64_t best = kMostWorkers;
@@ -87,7 +87,7 @@ bool IsCached(const ReduceJob& job) {
   return job.layout.count() <= kCachedBytes / BytesOf(job.src_type);
 }
 
-// Grows the tile from the innermost dimension until its runs are long enough.
+// Grows the tile from the innermost dimension until its contiguous runs are long enough.
 void CoverARun(const ReduceJob& job, int64_t most_results, Side& kept, Side& reduced) {
   const Layout& layout = job.layout;
   for (int dim = 0; dim < std::ssize(layout.dims); ++dim) {
@@ -108,7 +108,7 @@ void CoverARun(const ReduceJob& job, int64_t most_results, Side& kept, Side& red
   }
 }
 
-// Workers step along the first kept dimension outside a reduced one, if its rows are short.
+// With short rows, adjacent workers step along the first kept dimension outside a reduced one.
 Walk WalkOf(const ReduceJob& job) {
   const auto& dims = job.layout.dims;
   const auto reduced = std::ranges::find_if(dims, &Dimension::is_reduced);
@@ -128,7 +128,7 @@ Way ShapeTile(const ReduceJob& job, const Tiling& tiling, Side& kept, Side& redu
       BytesOf(job.dst_type) == BytesOf(ResultType(job.op, job.src_type));
   if (is_short) reduced.Fill(kMostImageBytes);
   CoverARun(job, round, kept, reduced);
-  // A block's own costs are high beside one tile's, so it takes more results and several tiles.
+  // A block's fixed cost is high next to one tile's, so give it more results and several tiles.
   const int64_t bytes_for_results = kept.count() * reduced.whole_count() * element_bytes;
   if (!has_long_rows && !IsCached(job) &&
       bytes_for_results < kFewestTilesPerBlock * kMostImageBytes) {
@@ -138,7 +138,7 @@ Way ShapeTile(const ReduceJob& job, const Tiling& tiling, Side& kept, Side& redu
   kept.Fill(round);
   if (!has_long_rows && !is_short) return Way::kAny;
 
-  // Each round should be full, and a block should not write far more than it reads.
+  // Add results in whole rounds of workers, but keep a block from writing far more than it reads.
   if (reduced.count() == reduced.whole_count()) {
     const int64_t rounds = std::min(kMostImageBytes * kept.count() / tiling.image_bytes(),
                                     kMostImageBytes / BytesOf(job.dst_type)) /
@@ -157,7 +157,7 @@ ReduceShape::ReduceShape(const ReduceJob& job)
   way = ShapeTile(job, tiling, kept_side, reduced_side);
   kept = kept_side.Order();
   reduced = reduced_side.Order();
-  // That kernel's inner loop is over slot 2, and is slow to start.
+  // The kAny kernel's inner loop, over slot 2, is slow to start, so give it the longer extent.
   if (way == Way::kAny && tiling.extent(reduced[1]) > tiling.extent(reduced[0])) {
     std::swap(reduced[0], reduced[1]);
   }

@@ -7,7 +7,7 @@
 
 namespace cuvet::kernels {
 
-// Which kernel. Complex numbers have only the last.
+// The reduction kernels: for few elements per result, for long rows, and for any layout or type.
 enum class Way : uint8_t { kShort, kRows, kAny };
 
 constexpr int64_t WorkersFor(int64_t element_bytes) {
@@ -15,12 +15,12 @@ constexpr int64_t WorkersFor(int64_t element_bytes) {
 }
 
 struct ReduceShape {
-  // `job` outlives this.
+  // `job` must outlive this object.
   explicit ReduceShape(const ReduceJob& job);
 
   Tiling tiling;
   Way way = Way::kAny;
-  // The dimensions, each list beginning with its two slots.
+  // Indices of the kept and the reduced dimensions. The first two of each are the tile's slots.
   PerDimension<int> kept;
   PerDimension<int> reduced;
 };

@@ -10,13 +10,13 @@ constexpr int64_t kLine = kLineBytes;
 constexpr int64_t kChunk = kChunkBytes;
 // The cache reads memory two sectors at a time, so a smaller gap costs nothing to fetch.
 constexpr int64_t kFreeGap = 2 * kSectorBytes;
-// The image starts within a line, ends within a chunk, and is read up to two words too far.
+// Padding, as the image starts mid-line, ends mid-chunk, and may be read two words past its end.
 constexpr int64_t kImageSlack = kLine + 2 * kChunk;
 
 constexpr uint64_t kFewTiles = 16;
 
-// At an even number of chunks any walk meets few banks. Narrow elements take so many loads that
-// even chance collisions count.
+// Whether `walk` has bank conflicts at this stride. A stride of an even number of chunks always
+// has. Narrow elements need so many loads that their occasional conflicts count too.
 bool Collides(const Walk& walk, int64_t stride, int64_t element_bytes) {
   if (stride % (2 * kChunk) == 0) return true;
   if (walk.bytes == 0 || element_bytes >= 4 || stride < walk.bytes) return false;
@@ -30,7 +30,7 @@ bool Collides(const Walk& walk, int64_t stride, int64_t element_bytes) {
   return std::ranges::max(words_in_bank) > 2;
 }
 
-// As much as wastes little of the image.
+// The largest alignment of runs that wastes little shared memory.
 int64_t AlignmentFor(int64_t run_bytes) {
   if (run_bytes >= 8 * kLine) return kLine;
   return run_bytes >= 2 * kSectorBytes ? kSectorBytes : kChunk;
@@ -51,7 +51,7 @@ Tiling::Tiling(const Layout& layout, int64_t element_bytes, int64_t image_bytes,
 std::optional<Tiling::Image> Tiling::LayOut() const {
   Image image = {.strides = PerDimension<uint32_t>(extents_.size(), 0)};
   int64_t span = image.run_bytes = element_bytes_;
-  int64_t payload = element_bytes_;  // More than the span, where elements repeat.
+  int64_t payload = element_bytes_;  // Exceeds the span if elements are repeated.
   int slots = 0;
   for (int dim = 0; dim < std::ssize(extents_); ++dim) {
     if (extents_[dim] == 1) continue;
@@ -102,7 +102,7 @@ void Tiling::Grow(int dim, int64_t wanted) {
   wanted = std::min({wanted, layout_.dims[dim].size, most_bytes_});
   if (wanted <= before) return;
   extents_[dim] = std::max(before, Evened(dim, Largest(dim, wanted)));
-  // Rarely a smaller tile does not fit, as it has a gap that the larger one closes.
+  // Rarely, the evened-out tile does not fit: it has a gap between runs that the larger one closes.
   if (std::optional<Image> image = LayOut()) {
     image_ = *std::move(image);
   } else {
@@ -133,7 +133,7 @@ Fetch Tiling::FetchFor(std::span<const int, kSlots> slots) const {
     fetch.extent[slot] = extent(slots[slot]);
     fetch.stride_in_run[slot] = image_stride(slots[slot]);
   }
-  // The threads share out the first repeat, so that is the longer one.
+  // The threads divide the first repeat among themselves, so put the longer repeat first.
   auto repeats = image_.repeats;
   std::ranges::stable_sort(repeats, std::greater(), [&](int dim) { return extents_[dim]; });
   for (const int dim : repeats) {
@@ -142,7 +142,7 @@ Fetch Tiling::FetchFor(std::span<const int, kSlots> slots) const {
     fetch.repeat[fetch.repeats++] = {slot, image_stride(dim), layout_.dims[dim].src};
   }
 
-  int64_t run_alignment = image_.alignment;  // Every run starts a multiple of this from the first.
+  int64_t run_alignment = image_.alignment;  // Divides the distance between any two runs.
   int64_t tile_span = element_bytes_;
   for (int dim = 0; dim < std::ssize(extents_); ++dim) {
     const int64_t stride = layout_.dims[dim].src;

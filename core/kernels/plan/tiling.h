@@ -9,33 +9,33 @@
 
 namespace cuvet::kernels {
 
-// Keeps every Divisor exact and every 32-bit sum of a tile from wrapping. With it four blocks fit
-// on a multiprocessor of the larger GPUs.
+// The most shared memory for a tile. The limit keeps every Divisor exact and a tile's 32-bit sums
+// from wrapping, and lets four blocks fit on a multiprocessor of the larger GPUs.
 inline constexpr int64_t kMostImageBytes = 44 << 10;
 static_assert((kMostImageBytes + kMostWorkers) * kMostImageBytes < int64_t{1} << 31);
 
-// In place of a dimension's index, for a slot that is not used.
+// The dimension index of an unused slot.
 inline constexpr int kNoDimension = -1;
 
-// The threads of a warp will read `bytes` at each of several steps along `dim`.
+// How a warp will read shared memory: `bytes` at each of several consecutive indices of `dim`.
 struct Walk {
   int dim = kNoDimension;
-  int64_t bytes = 0;  // Zero if they take a step each.
+  int64_t bytes = 0;  // Zero if each thread reads a different index.
 };
 
-// Chooses the extents of a tile, and lays out its image. It starts as one element.
+// Chooses a tile's extents, starting from one element, and lays out its image in shared memory.
 class Tiling {
  public:
-  // `layout` is simplified and outlives this. The image is laid out so that `walk` seldom comes
-  // back to the same bank.
+  // `layout` must be simplified and outlive this object. The image is padded so that `walk` has few
+  // bank conflicts.
   Tiling(const Layout& layout, int64_t element_bytes, int64_t image_bytes, Walk walk);
 
-  // Extends the tile along a dimension, as near to `wanted` as fits the image and cuts the
-  // dimension evenly and at aligned addresses. It never shrinks.
+  // Grows the tile along `dim`, as near to `wanted` as shared memory allows while cutting the
+  // dimension evenly and at aligned addresses. The tile never shrinks.
   void Grow(int dim, int64_t wanted);
 
-  // Makes the tiles of a dimension overlap by `count`, at the cost of a larger image. False if that
-  // would be too large. The tile must not grow afterwards.
+  // Makes adjacent tiles along `dim` overlap by `count` elements. Returns false if the larger image
+  // does not fit. The tile must not grow afterwards.
   bool Overlap(int dim, int64_t count);
 
   int64_t extent(int dim) const { return dim == kNoDimension ? 1 : extents_[dim]; }
@@ -43,15 +43,15 @@ class Tiling {
   uint32_t image_stride(int dim) const { return dim == kNoDimension ? 0 : image_.strides[dim]; }
   uint32_t image_bytes() const { return image_.bytes; }
 
-  // Puts those of `dims` that have an extent first, and pads them to `slots`.
+  // Reorders `dims`: first those of extent above 1, padded to `slots` entries, then the rest.
   PerDimension<int> SlotsFirst(const PerDimension<int>& dims, size_t slots) const;
 
-  // `slots` holds the dimension of each slot, and so every one with an extent.
+  // `slots` gives each slot's dimension, and must include every dimension of extent above 1.
   Fetch FetchFor(std::span<const int, kSlots> slots) const;
 
-  // The axes of `dims`, which begin with the slots from `first_slot` on. Returns the number of
-  // tiles. A slot with few tiles is the fastest, so that tiles which share a sector run at about
-  // the same time.
+  // Fills `axes` with how `dims` are cut into tiles, and returns the number of tiles. `dims` begins
+  // with the slots from `first_slot` on. A slot with few tiles varies fastest, so that tiles which
+  // share a sector run at about the same time.
   uint64_t Describe(std::span<const int> dims, int first_slot, Axes& axes) const;
 
  private:
@@ -63,7 +63,7 @@ class Tiling {
     int64_t bytes = 0;
   };
 
-  // Empty if the kernels cannot take a tile of the present extents.
+  // Returns nullopt if the kernels cannot handle a tile of the current extents.
   std::optional<Image> LayOut() const;
   int64_t StepOf(int dim) const { return extents_[dim] - (dim == overlapping_ ? overlap_ : 0); }
   int64_t Largest(int dim, int64_t wanted);
@@ -73,7 +73,7 @@ class Tiling {
   int64_t element_bytes_;
   int64_t most_bytes_;
   Walk walk_;
-  bool collides_;  // Whether the walk would, at its stride in the source.
+  bool collides_;  // Whether `walk_` has bank conflicts at the source's stride.
   PerDimension<int64_t> extents_;
   int overlapping_ = kNoDimension;
   int64_t overlap_ = 0;

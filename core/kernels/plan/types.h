@@ -12,7 +12,7 @@ struct TypeFacts {
   std::string_view name;
   int64_t bytes;
   cuvet_type promoted;     // The type of its sums and products.
-  cuvet_type accumulated;  // The type in which the kernels make those.
+  cuvet_type accumulated;  // The type in which the kernels accumulate sums and products.
 };
 
 // In the order of cuvet_type.
@@ -44,7 +44,7 @@ constexpr cuvet_type ResultType(cuvet_op op, cuvet_type in) {
   return IsExtreme(op) ? in : kTypes[in].promoted;
 }
 
-// What one pass of a reduction leaves for the next.
+// The type of the partial results that one pass of a reduction leaves for the next.
 constexpr cuvet_type PartialType(cuvet_op op, cuvet_type in) {
   return IsExtreme(op) ? in : kTypes[in].accumulated;
 }

@@ -62,7 +62,7 @@ CaptureTable::Damage CaptureTable::Assess(StreamId ended, bool is_probe) const {
   };
   const auto own = std::ranges::find(captures_, ended, &OngoingCapture::stream);
   if (own != captures_.end()) {
-    // From the wrong thread, the call leaves it in place.
+    // A call to end the capture from the wrong thread leaves the capture active.
     own->is_ending = own->has_failed =
         driver_.CaptureStatus(own->handle) == CU_STREAM_CAPTURE_STATUS_NONE;
     Recount();

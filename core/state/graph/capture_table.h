@@ -12,7 +12,7 @@
 namespace cuvet {
 
 struct OngoingCapture {
-  CUstream handle = nullptr;  // Of the stream on which it began. Never null.
+  CUstream handle = nullptr;  // The stream on which the capture began. Never null.
   StreamId stream = StreamId::kNone;
   ContextId context = ContextId::kNone;
   CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
@@ -20,39 +20,40 @@ struct OngoingCapture {
   CUgraph graph = nullptr;
   TraceId began_at = TraceId::kNone;
   bool is_ending = false;
-  bool has_failed = false;  // It has ended with an error, and its graph is gone.
+  bool has_failed = false;  // The capture ended with an error, and its graph is gone.
   bool was_blamed = false;
 };
 
-// The stream captures in progress.
+// Tracks the stream captures in progress, and finds those that a failed call has invalidated.
 class CaptureTable {
  public:
   struct Damage {
     bool has_invalid_capture = false;
-    // One that no earlier call was blamed for.
+    // An invalidated capture for which no earlier call was blamed.
     std::optional<OngoingCapture> fresh;
   };
 
   explicit CaptureTable(Driver& driver) : driver_(driver) {}
 
-  // While there is none, no call need ask whether its stream is being captured.
+  // Whether any capture is active. If not, calls need not ask whether their stream is capturing.
   bool any() const { return active_.load(std::memory_order_relaxed) != 0; }
   Ticks latest_start() const { return latest_start_.load(std::memory_order_relaxed); }
 
-  // Work that is refused invalidates its capture, and its own rules say why.
+  // These bracket each captured call. Work left unfinished was refused by CUDA, which invalidates
+  // the capture; the rules for that work explain why.
   void BeginWork() { has_unfinished_work_ = true; }
   void FinishWork() { has_unfinished_work_ = false; }
   bool has_unfinished_work() const { return has_unfinished_work_; }
 
   void Add(const OngoingCapture& capture);
-  // Ending a capture that was invalidated fails, yet ends it.
+  // Call before cuStreamEndCapture, which ends an invalidated capture even though it fails.
   void MarkEnding(StreamId stream);
   // Returns the graphs of the captures that it removes.
   std::vector<CUgraph> RemoveIf(absl::FunctionRef<bool(const OngoingCapture&)> is_over);
 
   std::optional<OngoingCapture> Find(StreamId stream) const;
 
-  // Whether any of them may forbid this thread, which is in this mode, to call cudaMalloc.
+  // Whether any active capture may forbid cudaMalloc on this thread, given its capture mode.
   bool ForbidAllocation(CUstreamCaptureMode thread_mode) const;
 
   // After a call has failed, finds the captures that it or an earlier one invalidated. Each is

@@ -12,7 +12,7 @@ namespace cuvet {
 struct GraphLayout {
   struct Step {
     CUgraphNode origin = nullptr;
-    GraphContents::Item item;  // Its node is null if that does nothing that cuvet follows.
+    GraphContents::Item item;  // `item.node` is null for work that cuvet does not track.
     std::vector<GraphLayout> subgraphs;
     bool is_enabled = true;
   };
@@ -21,7 +21,8 @@ struct GraphLayout {
   size_t topology = 0;  // A hash of the edges, by the positions of their nodes.
 };
 
-// The nodes of an executable graph, which the handles of its first graph go on naming.
+// Mirrors the nodes of a CUgraphExec through updates. As in CUDA, nodes are named by their handles
+// in the graph that was instantiated.
 class ExecutableGraph {
  public:
   explicit ExecutableGraph(GraphLayout layout);
@@ -32,7 +33,7 @@ class ExecutableGraph {
   void Set(CUgraphNode node, SharedNode parameters);
   void Enable(CUgraphNode node, bool enable);
 
-  // The enabled nodes. Only the memory nodes while it is not known which node a call changed.
+  // The enabled nodes. After a change to a node that could not be identified, only memory nodes.
   std::vector<GraphContents::Item> Items() const;
 
  private:
@@ -43,8 +44,8 @@ class ExecutableGraph {
   GraphLayout layout_;
   absl::flat_hash_map<CUgraphNode, GraphLayout::Step*> steps_;
   bool has_disabled_ = false;
-  bool has_lost_parameters_ = false;  // Until the next whole update.
-  bool has_lost_enabling_ = false;    // For good, since an update leaves that as it is.
+  bool has_lost_parameters_ = false;  // Until the next whole-graph update.
+  bool has_lost_enabling_ = false;    // Permanent: updates do not re-enable nodes.
 };
 
 }  // namespace cuvet

@@ -7,7 +7,7 @@
 namespace cuvet {
 namespace {
 
-// For an address that the table no longer has. Empty if there may yet be memory.
+// Confirms that an address missing from the table is freed. Empty if it may still have memory.
 std::optional<FreedAllocation> ConfirmGone(Address address, const WatchedAllocation& watched,
                                            const AddressSpace& memory) {
   const Region region = memory.FindOrAskDriver(address);

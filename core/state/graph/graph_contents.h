@@ -9,12 +9,12 @@
 
 namespace cuvet {
 
-// What a replay does, as of one state of an executable graph.
+// An immutable snapshot of what a replay (a launch of an executable graph) does.
 struct GraphContents {
   struct Item {
     SharedNode node;
-    bool is_conditional = false;  // It may not run.
-    // A kernel may have changed or disabled it, so its parameters are not known.
+    bool is_conditional = false;  // The node is in a conditional body, so may not run.
+    // A kernel may have changed or disabled the node, so its parameters are not known.
     bool is_device_updatable = false;
   };
 
@@ -27,19 +27,19 @@ struct GraphContents {
   std::vector<SharedNode> outside_frees;
 };
 
-// A use of memory that is not there now.
+// A node's use of memory that is not allocated now.
 struct StaleUse {
   GraphContents::Item item;
   MemoryUse use;
-  FreedAllocation freed;  // The release is empty if it was not seen, or is yet to come.
+  FreedAllocation freed;  // `release` is empty if the free was not seen, or is yet to come.
 };
 
-// The uses of a graph's contents by allocation, so that a check visits each allocation once.
+// Groups a graph's memory uses by allocation, so that a check visits each allocation once.
 class UseIndex {
  public:
   explicit UseIndex(std::shared_ptr<const GraphContents> contents);
 
-  // In the order of the nodes. Goes on to watch memory that has taken the place of what was freed.
+  // Returns stale uses in node order. A use whose address was reallocated tracks the new memory.
   std::vector<StaleUse> FindStale(const AddressSpace& memory);
 
   uint64_t contents_id() const { return contents_->id; }

@@ -9,7 +9,7 @@
 namespace cuvet {
 namespace {
 
-// Passes over an address that is no memory of CUDA's: it may be the host's, or yet to be mapped.
+// Returns false, adding nothing, if the address is not CUDA's: it may be the host's, or unmapped.
 bool AddUse(MemoryUse use, const AddressSpace& memory, GraphNode& node) {
   use.watch = memory.WatchOrReservation(use.address);
   if (use.watch == nullptr) return false;
@@ -29,7 +29,7 @@ void AddRange(const Operand& operand, const Extent& extent, MemoryUse::Way way,
     next = node.uses.back().watch->allocation.end();
     if (next >= span->end) break;
   }
-  // What is allocated at the start later may be shorter.
+  // Watch the last byte too: a later allocation at the same start may be shorter.
   AddUse({.address = span->end - 1, .way = way}, memory, node);
 }
 

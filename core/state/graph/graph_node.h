@@ -23,7 +23,7 @@ struct MemoryUse {
 // The parameters of a node. They never change, so graphs and their executables share them.
 struct GraphNode {
   struct KernelCall {
-    // The launch, with its arguments packed. It lasts as long as this.
+    // The launch, with its arguments packed. It is valid as long as this KernelCall.
     Launch launch() const;
 
     SharedKernel kernel;
@@ -35,7 +35,7 @@ struct GraphNode {
   };
   struct Frees {
     Address address = 0;
-    GraphMemory::Reservation memory;  // Null if it has outlived its graph.
+    GraphMemory::Reservation memory;  // Null if the memory has outlived its graph.
   };
 
   static GraphNode Of(const Launch& launch, const Kernel& kernel, const AddressSpace& memory);

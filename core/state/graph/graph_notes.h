@@ -11,14 +11,14 @@
 
 namespace cuvet {
 
-// The graphs that are not yet executable. The driver knows their nodes and edges, and these notes
-// add what it does not: who set a node, and what memory its addresses then were.
+// Keeps notes on the nodes of each CUgraph. The driver knows nodes and edges; the notes add which
+// call set each node, and which allocations its addresses pointed to at the time.
 class GraphNotes {
  public:
   struct Note {
     CUgraph graph = nullptr;
-    GraphContents::Item item;        // A conditional node is marked as such, for its bodies.
-    std::vector<CUgraph> subgraphs;  // Which the node owns.
+    GraphContents::Item item;        // `is_conditional` marks the conditional node itself.
+    std::vector<CUgraph> subgraphs;  // The child graph or bodies that the node owns.
   };
 
   explicit GraphNotes(Driver& driver) : driver_(driver) {}
@@ -26,10 +26,10 @@ class GraphNotes {
   bool Has(CUgraph graph, CUgraphNode node) const;
   void Add(CUgraphNode node, Note note, ContextId context);
 
-  // These pass over a node that has no note.
+  // These ignore a node that has no note.
   void Change(CUgraphNode node, SharedNode parameters);
   void MarkDeviceUpdatable(CUgraphNode node);
-  // The driver has just given `node` a copy of `child`, or that graph itself.
+  // Call after the driver has given `node` a copy of `child`, or `child` itself.
   void Embed(CUgraphNode node, CUgraph child);
 
   void Clone(CUgraph clone, CUgraph original);
@@ -46,7 +46,7 @@ class GraphNotes {
     absl::flat_hash_set<CUgraphNode> nodes;
   };
 
-  // These need the lock.
+  // The caller must hold mutex_.
   const Note* FindNote(CUgraph graph, CUgraphNode node) const;
   void Insert(CUgraphNode node, Note note, ContextId context);
   void CopyNotes(CUgraph clone, CUgraph original);

@@ -16,24 +16,24 @@
 
 namespace cuvet {
 
-// The executable graphs. Replaying one that has not changed, and none of whose memory has been
-// freed, takes no lock and writes nothing.
+// Tracks the executable graphs and the memory that they use. Replaying a graph that has not
+// changed, and none of whose memory has been freed, takes no lock and writes nothing.
 class GraphTable {
  public:
-  // Contents that were replaced are remembered until there are this many, or this many nodes.
+  // Limits on how many replaced GraphContents, and kernel nodes in them, are remembered.
   static constexpr size_t kPastContents = 1024;
   static constexpr size_t kPastNodes = 1 << 16;
 
   explicit GraphTable(const AddressSpace& memory) : memory_(memory) {}
 
   void Add(CUgraphExec handle, GraphLayout layout, bool frees_on_launch, ContextId context);
-  // `may_be_stale` is false if all that the change brings in is memory that is live.
+  // Pass false for `may_be_stale` if the change refers only to live memory.
   void Change(CUgraphExec handle, bool may_be_stale,
               absl::FunctionRef<void(ExecutableGraph&)> change);
   void Remove(CUgraphExec handle);
   void RemoveContext(ContextId context);
 
-  // Of what a replay would do now. Zero for a graph that is not known.
+  // The id of the graph's current GraphContents. Zero for an unknown graph.
   uint64_t ContentsIdOf(CUgraphExec handle) const;
   // Null for a graph that is not known.
   std::shared_ptr<const GraphContents> ContentsOf(CUgraphExec handle) const;
@@ -48,7 +48,7 @@ class GraphTable {
   }
   std::vector<StaleUse> FindStaleUses(CUgraphExec handle) const;
 
-  // Memory from an earlier replay that must be freed before the next.
+  // An allocation from an earlier replay that must be freed before the next replay, if any.
   std::optional<Allocation> FindUnfreed(CUgraphExec handle) const;
 
   // Empty if those contents have been forgotten.
@@ -61,16 +61,16 @@ class GraphTable {
     Entry(GraphLayout layout, bool frees_on_launch, ContextId context)
         : graph(std::move(layout)), frees_on_launch(frees_on_launch), context(context) {}
 
-    // The watch generation at which no use was stale. Zero if that is to be found out.
+    // The watch_generation() at which no use was stale. Zero if the uses must be checked again.
     std::atomic<uint64_t> intact_at = 0;
-    // The id of `contents`, if those are up to date and change no memory.
+    // The id of `contents` if they are up to date and change no memory, otherwise zero.
     std::atomic<uint64_t> plain_id = 0;
 
     ExecutableGraph graph;
     const bool frees_on_launch;
     const ContextId context;
-    std::shared_ptr<const GraphContents> contents;  // Null from a change until they are needed.
-    // It outlives a change, for the sake of the allocations that only it is watching.
+    std::shared_ptr<const GraphContents> contents;  // Reset by a change; rebuilt on demand.
+    // Kept across a change, since it may hold the only Watch on some allocations.
     std::optional<UseIndex> index;
   };
   struct Past {
@@ -84,7 +84,7 @@ class GraphTable {
   }
   Entry* FindUncached(CUgraphExec handle) const;
 
-  // These need the lock.
+  // The caller must hold mutex_.
   const std::shared_ptr<const GraphContents>& ContentsOf(Entry& entry) const;
   void RetireContents(Entry& entry);
 

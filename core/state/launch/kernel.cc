@@ -49,7 +49,7 @@ size_t SizeOf(std::string_view name, std::span<const Scalar> scalars) {
   return scalar != scalars.end() ? scalar->bytes : 0;
 }
 
-// 1 where the name does not tell, as for the program's own structs.
+// The alignment of a type, or 1 where its name does not tell, as for the program's own structs.
 size_t AlignmentOf(std::string_view type) {
   type = Unqualified(type);
   if (IsPointer(type)) return sizeof(Address);
@@ -129,7 +129,7 @@ Kernel::Kernel(const KernelDescription& description, KernelId id)
                        static_cast<uint16_t>(offset + at), *role, static_cast<uint8_t>(alignment)});
     }
   }
-  // The start of every struct before the far end of any.
+  // Within a role, sort by offset, so that truncation keeps the start of every struct.
   std::ranges::stable_sort(words, {}, [](auto& word) { return std::pair(word.role, word.offset); });
   words.resize(std::min(words.size(), kMaxWords));
   words.shrink_to_fit();

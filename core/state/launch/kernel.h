@@ -14,20 +14,20 @@
 
 namespace cuvet {
 
-// Eight bytes of a kernel's arguments that may hold an address, or a scalar that cannot.
+// The location in a kernel's arguments of a word (8 bytes that may hold an address) or a scalar.
 struct ArgumentWord {
   enum class Role : uint8_t {
-    kPointer,        // The mangled name says so.
+    kPointer,        // The kernel's mangled name says it is a pointer.
     kUntyped,        // A whole argument of a kernel whose name has no types.
-    kInSmallStruct,  // Such as an array descriptor, which leaves no room for stale bytes.
+    kInSmallStruct,  // Part of a struct too small for stale bytes, such as a descriptor.
     kOther,          // An integer, or part of a larger struct.
   };
 
   uint16_t parameter = 0;
-  uint16_t offset = 0;         // In the parameter.
-  uint16_t packed_offset = 0;  // In all the arguments.
+  uint16_t offset = 0;         // Within the parameter.
+  uint16_t packed_offset = 0;  // Within the packed argument buffer.
   Role role = Role::kOther;
-  uint8_t alignment = 1;  // That a pointer's type needs. Of a scalar, its size.
+  uint8_t alignment = 1;  // For a pointer, its pointee's alignment. For a scalar, its size.
 
   // Zero if the launch does not supply this word.
   Address ReadFrom(const Launch& launch, size_t bytes = sizeof(Address)) const {
@@ -41,7 +41,7 @@ struct ArgumentWord {
     return value;
   }
 
-  // A copy of constant size needs no call.
+  // Branches on the size so that each memcpy has a constant size and is inlined.
   uint64_t ReadScalarFrom(const Launch& launch) const {
     return alignment == 4   ? ReadFrom(launch, 4)
            : alignment == 8 ? ReadFrom(launch, 8)
@@ -50,10 +50,11 @@ struct ArgumentWord {
   }
 };
 
-// Never reused. Zero is a kernel of which nothing is known.
+// Identifies a Kernel, and is never reused. kNone is a kernel of which nothing is known.
 enum class KernelId : uint32_t { kNone };
 
-// Whoever keeps one beyond the call that launched it must share in owning it.
+// A kernel's name and parameter layout, with the argument words that may hold addresses. To keep a
+// Kernel beyond the call that launched it, hold a SharedKernel.
 struct alignas(kCacheLineBytes) Kernel : std::enable_shared_from_this<Kernel> {
   static constexpr size_t kMaxWords = 32;
   static constexpr size_t kMaxScalars = 12;
@@ -75,11 +76,11 @@ struct alignas(kCacheLineBytes) Kernel : std::enable_shared_from_this<Kernel> {
   std::vector<uint64_t> IntegersOf(const Launch& launch) const;
 
   const KernelId id;
-  // Caches its place in the table of known defects.
+  // Caches the kernel's index in the table of known defects.
   mutable std::atomic<int> defect = kNotLookedUp;
-  // The first arguments that are too short, or of the wrong type, to be words.
+  // The first kMaxScalars arguments that cannot hold an address, by their size or type.
   absl::InlinedVector<ArgumentWord, 4> scalars;
-  // In the order of their roles. They lie in the kernel, to spare a launch a cache miss.
+  // The words that may hold addresses, sorted by role. Inline, to spare a launch a cache miss.
   absl::InlinedVector<ArgumentWord, kMaxWords> words;
   std::string symbol;
   std::string name;  // Demangled, without parameters. Empty if the driver cannot say.

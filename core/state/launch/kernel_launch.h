@@ -25,8 +25,8 @@ struct KernelLaunch {
   Dim block;
   uint32_t shared_bytes = 0;
   TraceId trace = TraceId::kNone;
-  std::vector<Address> words;     // The values of the kernel's words...
-  std::vector<uint64_t> scalars;  // ...and of its scalars.
+  std::vector<Address> words;     // The value of each of kernel->words.
+  std::vector<uint64_t> scalars;  // The value of each of kernel->scalars.
 };
 
 }  // namespace cuvet

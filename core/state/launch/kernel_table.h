@@ -10,12 +10,12 @@
 
 namespace cuvet {
 
-// The kernel behind each launched handle. There is one Kernel for each name and layout. One whose
-// module has gone is kept for a while, for the sake of its past launches.
+// Maps function handles to Kernels, with one Kernel for each name and parameter layout. A Kernel
+// outlives its module for a while, so that past launches can still be described.
 class KernelTable {
  public:
-  // A kernel is dropped once it has not been launched through so many rounds of unloading code and
-  // launching new kernels.
+  // A kernel is dropped after this many rounds without a launch. A round ends when code is
+  // unloaded, if a new kernel was launched during it.
   static constexpr uint64_t kRoundsKept = 64;
 
   explicit KernelTable(Driver& driver) : driver_(driver) {}
@@ -34,7 +34,7 @@ class KernelTable {
  private:
   struct Entry {
     SharedKernel kernel;
-    uint64_t round = 0;  // The latest in which it was launched.
+    uint64_t round = 0;  // The latest round in which the kernel was launched.
   };
 
   SharedKernel FindUncached(CUfunction handle) const;

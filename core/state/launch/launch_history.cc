@@ -7,7 +7,7 @@
 namespace cuvet {
 namespace {
 
-// CUDA accepts no launch that does not fit these.
+// Every launch that CUDA accepts fits these field widths.
 struct PackedGrid {
   uint32_t x;
   uint16_t y;

@@ -15,43 +15,43 @@
 
 namespace cuvet {
 
-// The launch of a graph has no kernel.
+// A launch read back from LaunchHistory. For a graph launch, `kernel` is null and `graph` is set.
 struct PastLaunch : KernelLaunch {
   uint64_t graph = 0;
   StreamId stream = StreamId::kNone;
-  // The launch joined its stream between these two times: those of the call's start and its end.
+  // The times of the call's start and end. The launch was enqueued between them.
   Ticks started = 0;
   Ticks time = 0;
   Position position;
   bool may_overlap_previous = false;
 };
 
-// Each thread's latest launches, with their stacks and arguments: the evidence for a fault that
-// surfaces later. Recording judges nothing, takes no lock and writes only the thread's memory.
+// Records each thread's latest launches, with stacks and arguments, to explain a fault that
+// surfaces later. Recording checks nothing, takes no lock and writes only the thread's memory.
 class LaunchHistory {
  public:
-  // Of each thread's ring, which holds at least 5,000 launches. Exited threads share one more.
+  // The size of each thread's ring: at least 5,000 launches. Exited threads share one more ring.
   static constexpr size_t kRingWords = 1 << 18;
 
   LaunchHistory(TraceDepot& traces, const KernelTable& kernels, bool with_python)
       : traces_(traces), kernels_(kernels), with_python_(with_python) {}
 
-  // Call before a launch, whose microseconds then hide the cache misses of adding it.
+  // Prefetches what Add needs. Call before the real launch, whose latency hides the cache misses.
   void Anticipate(const Call& call) const;
   void Add(const Call& call, const Launch& launch, Position position);
-  // The call's subject says which graph.
+  // `call.subject` is the id of the graph's contents.
   void AddGraph(const Call& call, Position position);
 
-  // Oldest first.
+  // The remembered launches in `context`, oldest first.
   std::vector<PastLaunch> In(ContextId context) const;
   // Visits streams with the time of a launch on each, which may no longer be in any ring.
   void ForEachStream(ContextId context, absl::FunctionRef<void(StreamId, Ticks)> visit) const;
-  // A time from which no launch has been forgotten. Zero if none has.
+  // The time since which every launch is still remembered. Zero if none has been forgotten.
   Ticks Horizon() const;
   bool empty() const;
 
  private:
-  // A launch is its words, its scalars, and then this.
+  // In the ring, a launch is stored as its argument words, its scalars, and then this trailer.
   struct Trailer {
     KernelId kernel;
     uint8_t words;
@@ -65,22 +65,22 @@ class LaunchHistory {
     uint64_t grid_or_graph;
     uint64_t block_and_shared;
     Position position;
-    uint32_t duration;  // Of the call, in ticks. UINT32_MAX stands for any longer one.
+    uint32_t duration;  // The call's, in ticks. Saturates at UINT32_MAX.
   };
   static constexpr size_t kTrailerWords = sizeof(Trailer) / sizeof(uint64_t);
   using Ring = WordRing<kRingWords, Kernel::kMaxWords + Kernel::kMaxScalars + kTrailerWords>;
 
   struct Record {
     Trailer trailer;
-    std::span<const uint64_t> words;  // All of them, the trailer's included.
+    std::span<const uint64_t> words;  // The whole record, including the trailer.
   };
 
   struct Thread {
-    // Fills in what the trailers of all launches have.
+    // Fills in the fields that kernel and graph launches have in common.
     Trailer NextTrailer(const Call& call, TraceId trace, Position position);
     void Absorb(Thread& exiting);
 
-    // Of the latest launch. It goes into `streams` when the thread turns to another stream.
+    // The latest launch's context, stream and time. Saved in `streams` when the stream changes.
     ContextId context = ContextId::kNone;
     StreamId stream = StreamId::kNone;
     Ticks time = 0;

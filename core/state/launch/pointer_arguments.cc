@@ -8,7 +8,7 @@
 namespace cuvet {
 namespace {
 
-// Smaller integers divide a size by chance.
+// The smallest integer taken for a buffer length. Smaller ones often divide a size by chance.
 constexpr size_t kShortestLength = 32;
 
 // PyTorch's structs that start with a pointer which is always set.
@@ -25,7 +25,7 @@ struct WordRange {
   size_t count = 0;
 };
 
-// "at::native::ReduceOp<" of "at::native::ReduceOp<float, ...>".
+// Returns "at::native::ReduceOp<" for "at::native::ReduceOp<float, ...>".
 std::string_view TemplateOf(std::string_view type) { return type.substr(0, type.find('<') + 1); }
 
 bool IsArrayOfPointers(std::string_view type) {
@@ -90,7 +90,7 @@ std::vector<ArgumentWord> CandidateWords(const Kernel& kernel) {
   return words;
 }
 
-// The allocator packs, so a pointer to one allocation's edge is often inside another.
+// Allocations are adjacent, so a pointer just outside one is often inside its neighbour.
 bool MayBelongToNeighbour(const ArgumentWord& word, const Allocation& allocation,
                           const Launch& launch, const Kernel& kernel, FindAllocation find) {
   const Address address = word.ReadFrom(launch);
@@ -131,7 +131,7 @@ std::vector<ArgumentWord> PointerArguments(const Launch& launch, const Kernel& k
   std::vector<ArgumentWord> words = CandidateWords(kernel);
   std::erase_if(words, [&](const ArgumentWord& word) {
     const Address address = word.ReadFrom(launch);
-    // A small integer or a flag, followed by padding that holds the rest of an old address.
+    // The word may be a small integer or flag, with padding that holds the rest of an old address.
     constexpr uint32_t kSmallIntegers = 1 << 20;
     const bool may_be_padded = static_cast<uint32_t>(address) < kSmallIntegers || address % 2 != 0;
     const std::optional<Allocation> allocation = find(address);

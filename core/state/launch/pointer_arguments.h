@@ -12,10 +12,10 @@
 
 namespace cuvet {
 
-// How far before its allocation a pointer may stand for the sake of indices that start at 1.
+// How far before its allocation a pointer may point, as it does for indices that start at 1.
 inline constexpr size_t kLargestBias = 256;
 
-// Whether `word`, which points just past `before`, may be the end of a range in it.
+// Whether `word`, which points just past the allocation `before`, may be its end pointer.
 bool MayBeEndPointer(const ArgumentWord& word, const Allocation& before, const Launch& launch,
                      const Kernel& kernel);
 

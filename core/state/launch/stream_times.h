@@ -8,8 +8,8 @@
 
 namespace cuvet {
 
-// The latest time for each of the streams that were set most recently. One thread writes it, and
-// any may read it without holding that one up.
+// A fixed-size map from a stream to its latest time, which evicts the oldest entries. One thread
+// writes it, and any thread may read it without blocking the writer.
 class StreamTimes {
  public:
   void Advance(ContextId context, StreamId stream, Ticks time);
@@ -23,7 +23,7 @@ class StreamTimes {
   struct Slot {
     std::atomic<ContextId> context;
     std::atomic<StreamId> stream;
-    std::atomic<Ticks> time;  // Zero while the others change.
+    std::atomic<Ticks> time;  // Zero while the other fields are being changed.
   };
 
   Slot slots_[kSlots];

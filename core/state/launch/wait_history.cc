@@ -75,7 +75,7 @@ Frontier WaitHistory::Finished(ContextId context) const {
   return finished;
 }
 
-// A wait leads only to earlier ones, so one pass from the newest finds all.
+// A wait depends only on earlier waits, so one pass from the newest finds them all.
 void WaitHistory::FollowWaits(const std::vector<Link>& links, Frontier& frontier) {
   for (auto link = links.rbegin(); link != links.rend(); ++link) {
     const auto& [use, record] = *link;
@@ -93,7 +93,7 @@ Frontier WaitHistory::AwaitedByStream(StreamId stream, Ticks time) const {
 }
 
 Frontier WaitHistory::AwaitedByEvent(uint64_t event, Ticks time) const {
-  // The host waits as a stream of its own would.
+  // Model the host's wait as that of an extra stream.
   constexpr StreamId kHost{UINT64_MAX};
   std::vector<EventUse> uses = Uses();
   uses.push_back({event, time, kHost, ContextId::kNone, EventUse::Kind::kWait});

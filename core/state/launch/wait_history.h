@@ -11,33 +11,34 @@
 
 namespace cuvet {
 
-// For each stream, a time up to which its work is meant. StreamId::kNone stands for all streams.
+// A set of GPU work: on each stream, all that was enqueued up to some time. A time given for
+// StreamId::kNone applies to every stream.
 class Frontier {
  public:
   void Advance(StreamId stream, Ticks time);
   bool Covers(StreamId stream, Ticks time) const { return time <= TimeOf(stream); }
-  // Zero if none of the stream's work is meant.
+  // Zero if the set has none of the stream's work.
   Ticks TimeOf(StreamId stream) const;
 
  private:
   absl::flat_hash_map<StreamId, Ticks> times_;
 };
 
-// What waits have proved of how far streams have come, and what streams wait for. Recording takes
-// no lock and writes only the thread's memory; what is old is forgotten.
+// Records synchronisation: which work host waits have proved finished, and which events streams
+// wait for. Recording takes no lock and writes only the thread's memory. Old entries are dropped.
 class WaitHistory {
  public:
-  // Everything launched before `time` on the stream, or with none in the context, has finished.
+  // Work launched before `time` on `stream` (if kNone, anywhere in `context`) has finished.
   void AddCompletion(ContextId context, StreamId stream, Ticks time);
 
-  // An event is known by its handle's id. Each `time` is from before the call.
+  // `event` is the id of the event's Handle. Each `time` is taken before the real call.
   void AddEventRecord(uint64_t event, ContextId context, StreamId stream, Ticks time);
   void AddEventWait(uint64_t event, StreamId stream, Ticks time);
   void AddEventCompletion(uint64_t event, Ticks time);
 
   Frontier Finished(ContextId context) const;
 
-  // Adds to work that has finished the work that it had to wait for, as far as events tell.
+  // Extends `finished` with the work that it waited for through events.
   void AddAwaited(Frontier& finished) const { FollowWaits(LinksOf(Uses()), finished); }
 
   // The work that must finish before a wait that began at `time` can, as far as events tell.
@@ -56,7 +57,7 @@ class WaitHistory {
   };
   static constexpr size_t kUseWords = sizeof(EventUse) / sizeof(uint64_t);
   using EventRing = WordRing<4096 * kUseWords, kUseWords>;
-  // A wait for an event, or its completion, with the record that the event held then.
+  // Pairs a wait for an event, or its completion, with the event's latest record at that time.
   struct Link {
     EventUse use;
     EventUse record;

@@ -12,12 +12,12 @@
 
 namespace cuvet {
 
-// The latest records that one thread wrote, each of up to kLargestRecord words. Any thread may read
-// them without holding the writer up.
+// A ring buffer of one thread's latest records, each of up to kLargestRecord 64-bit words. Any
+// thread may read it without blocking the writer.
 template <size_t kWords, size_t kLargestRecord>
 class WordRing {
  public:
-  // Adds one record, which readers see once this is destroyed.
+  // Appends one record, which readers see once the Writer is destroyed.
   class Writer {
    public:
     explicit Writer(WordRing& ring)
@@ -39,7 +39,7 @@ class WordRing {
     uint64_t at_;
   };
 
-  // Starts loading the place of the next record.
+  // Prefetches the memory that the next record will occupy.
   void Anticipate(size_t words) const {
     const uint64_t next = written_.load(std::memory_order_relaxed);
     for (size_t i = 0; i <= words; i += kCacheLineBytes / sizeof(uint64_t)) {
@@ -75,7 +75,7 @@ class WordRing {
   }
 
  private:
-  std::atomic<uint64_t> written_ = 0;  // In all, not in this lap.
+  std::atomic<uint64_t> written_ = 0;  // The total words ever written; does not wrap.
   uint64_t words_[kWords];             // Left untouched, and so unpaged, until needed.
 };
 

@@ -5,10 +5,10 @@ namespace {
 
 using Is = Region::Is;
 
-// Whether the driver knows other memory here than the table does, as after a free that went round
-// the hooks, or under another interposer that makes all memory managed.
+// Whether the driver disagrees with the table about this memory, as after a free that bypassed the
+// hooks, or under another interposer that makes all memory managed.
 bool Contradicts(const Allocation& driver, const Allocation& table) {
-  // Only memory that belongs to a context is sure to be the driver's for as long as it lives.
+  // The driver is sure to know live memory only if that memory belongs to a context.
   if (driver.size == 0) return table.context != ContextId::kNone;
   return table.kind == MemoryKind::kDevice &&
          (driver.kind != table.kind || driver.base != table.base || driver.size > table.size);
@@ -63,7 +63,7 @@ Region AddressSpace::FindOrAskDriver(Address address) const {
   }
   const std::optional<FreedAllocation> freed = table_.FindFreed(address);
   if (is_known) {
-    // A pool keeps freed memory mapped, so there the driver's word proves nothing.
+    // A pool keeps freed memory mapped, so the driver knowing the address does not prove it live.
     const bool is_back_in_pool =
         freed && known->pool != nullptr && freed->allocation.pool == known->pool;
     if (!is_back_in_pool) return {Is::kCuda, *known};
@@ -101,8 +101,8 @@ std::optional<Allocation> AddressSpace::FindFenced(Address address) const {
 bool AddressSpace::IsStillFreed(Address address, const Allocation& freed) const {
   if (freed.kind == MemoryKind::kRegistered) return false;
   if (!host_.IsReadable(address)) return true;
-  // Readable memory has usually gone to the host's allocator since, but not while the driver
-  // still uses the rest of the block.
+  // Freed memory that is readable has usually been reused by the host's allocator, but not while
+  // the driver still uses the rest of the block.
   if (freed.kind != MemoryKind::kPinned && freed.kind != MemoryKind::kManaged) return false;
   const Address block = address & ~(kBlockBytes - 1);
   const auto neighbour = table_.FindOverlapping(block, kBlockBytes);

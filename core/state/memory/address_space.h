@@ -18,8 +18,8 @@ struct Region {
   enum class Is : uint8_t {
     kUnknown,   // The driver cannot say.
     kCuda,      // `allocation` is live.
-    kFreed,     // `allocation` was, until `release`.
-    kReserved,  // For a graph's `allocation`, which no replay has left live. See GraphMemory.
+    kFreed,     // `allocation` was live until `release`.
+    kReserved,  // `allocation` belongs to a graph and is not live now. See GraphMemory.
     kPageable,
     kNothing,
   };
@@ -27,57 +27,57 @@ struct Region {
   Is is = Is::kUnknown;
   Allocation allocation;
   Release release;
-  bool has_lost_its_graph = false;  // Of a graph's allocation that is kFreed.
+  bool has_lost_its_graph = false;  // With kFreed: the graph that reserved it is destroyed.
 };
 
-// A Region in brief.
+// The part of a Region that each thread caches for the fast path.
 struct CachedRegion : AllocationBounds {
   Region::Is is = Region::Is::kUnknown;
 };
 
-// Memory that cuvet itself has handed out, which the driver describes otherwise.
+// Describes memory that cuvet allocated for the program (guard mode), as the driver cannot.
 class OwnAllocations {
  public:
   virtual ~OwnAllocations() = default;
 
-  // As Driver::DescribePointer would for the driver's own. Empty for any other memory.
+  // Like Driver::DescribePointer. Empty for memory that cuvet did not allocate.
   virtual std::optional<Allocation> Describe(Address address) const = 0;
-  // The start of the allocation that has the address, or has it in the unmapped space around it.
+  // The start of the allocation that contains `address`, or whose unmapped guard pages do.
   virtual std::optional<Address> FencedStartNear(Address address) const = 0;
 };
 
-// Tells what an address is, from the table, then the driver, then the host's own mappings.
+// Classifies an address, using the allocation table, then the driver, then the host's mappings.
 class AddressSpace {
  public:
   AddressSpace(Driver& driver, Host& host) : driver_(driver), host_(host) {}
 
-  // Quick, but possibly stale: enough to pass a call, never to report one.
+  // Fast but possibly stale: good enough to accept a call, never to report one.
   [[gnu::always_inline]] CachedRegion FindCached(Address address) const {
     return cache_.Get(address, [this, address] { return FindForCache(address); });
   }
 
-  // Fresh, and confirmed with the driver.
+  // Slow but up to date: the answer is confirmed with the driver.
   Region FindOrAskDriver(Address address) const;
 
-  // What a graph had there, whatever has the address now.
+  // The allocation that a destroyed graph had at `address`, even if the address has been reused.
   std::optional<Region> FindOfDestroyedGraph(Address address) const;
 
-  // Before any other use.
+  // Call before any other method.
   void SetOwnAllocations(const OwnAllocations& own_allocations) {
     own_allocations_ = &own_allocations;
   }
-  // A live allocation between unmapped pages that has the address, or has it in those pages.
+  // The live guarded allocation that contains `address`, or whose unmapped guard pages do.
   std::optional<Allocation> FindFenced(Address address) const;
 
-  // A live allocation that has an address whose low 32 bits are `address`, if that is all there is
-  // of it, perhaps sign-extended. One that starts there is preferred.
+  // Treats `address` as a pointer truncated to 32 bits, perhaps sign-extended, and finds a live
+  // allocation that it could have pointed into. Prefers one that starts there.
   std::optional<Allocation> FindTruncated(Address address) const;
 
-  // The live allocation whose end, rounded up to the driver's alignment, reaches this address
-  // that lies past it. The start of a workspace's last section is there if that section is empty.
+  // The live allocation that ends just before `address`, within the driver's alignment padding. A
+  // pointer to a workspace's last section lands there if that section is empty.
   std::optional<Allocation> FindJustBefore(Address address) const;
-  // For the start of a reserved range, the range's first mapping. A paged cache gives
-  // kernels such a base, and has them use only the pages that are there.
+  // If `address` starts a cuMemAddressReserve range, the first mapping in that range. A paged cache
+  // passes kernels such an unmapped base, and has them touch only the mapped pages.
   std::optional<Allocation> FindMappingPastSparseBase(Address address) const;
 
   // Whether any device but this one has ever held memory.
@@ -91,7 +91,8 @@ class AddressSpace {
 
   std::optional<Allocation> FindLiveOrReserved(Address address) const;
 
-  // A reservation that is not live gives a watch that is gone from the start. Null for neither.
+  // Watches the allocation at `address`, or returns null. For a graph's reservation that is not
+  // live, the watch has `is_gone` set from the start.
   Watch WatchOrReservation(Address address) const;
 
   void Add(const Allocation& allocation);
@@ -105,7 +106,7 @@ class AddressSpace {
     table_.Amend(address, change);
   }
 
-  // All other changes go through here, so that no cached answer survives them.
+  // Every other change to the table must go through Update, which invalidates the threads' caches.
   template <typename Change>
   void Update(Change change) {
     change(table_);

@@ -12,18 +12,19 @@
 
 namespace cuvet {
 
-// Whether the host cannot touch such memory.
+// Whether memory of this kind and device is inaccessible to the host.
 inline bool IsDeviceOnly(MemoryKind kind, int device) {
   return device >= 0 && kind != MemoryKind::kManaged;
 }
 
 // The driver carves small allocations from blocks of this size and alignment.
 inline constexpr size_t kBlockBytes = 2 << 20;
-// Each allocation starts at a multiple of this, so no other has the bytes from its end to the next.
+// Allocations start at multiples of this, so the padding after one belongs to no other.
 inline constexpr size_t kAllocationAlignment = 512;
 
 constexpr size_t RoundUpTo(size_t unit, size_t bytes) { return (bytes + unit - 1) / unit * unit; }
 
+// A range of memory that CUDA has allocated, registered or mapped.
 struct Allocation {
   uint64_t id = 0;  // Zero if only the driver knows of this memory.
   Address base = 0;
@@ -32,9 +33,9 @@ struct Allocation {
   size_t row_bytes = 0;   // As asked for, if pitched.
   size_t slice_rows = 0;  // Zero unless cudaMalloc3D made it, with several slices.
   CUmemoryPool pool = nullptr;
-  ContextId context = ContextId::kNone;  // None if it outlives contexts.
+  ContextId context = ContextId::kNone;  // kNone if the memory outlives contexts.
   TraceId allocated_at = TraceId::kNone;
-  uint32_t opens = 1;  // IPC handles are counted.
+  uint32_t opens = 1;  // The reference count of IPC memory, which can be opened again.
   int16_t device = kUnknownDevice;
   MemoryKind kind = MemoryKind::kDevice;
   bool is_device_mapped = false;
@@ -47,7 +48,7 @@ struct Allocation {
   bool IsDeviceOnly() const { return cuvet::IsDeviceOnly(kind, device); }
 };
 
-// The little that a correct call needs to know of an allocation.
+// The few fields of an Allocation that the fast path needs to accept a correct call.
 struct AllocationBounds {
   static AllocationBounds Of(const Allocation& allocation) {
     return {allocation.end(), static_cast<uint32_t>(allocation.pitch), allocation.device,
@@ -62,10 +63,10 @@ struct AllocationBounds {
   MemoryKind kind = MemoryKind::kDevice;
 };
 
-// How an allocation or handle ended.
+// When and by which call an allocation was freed or a handle destroyed.
 struct Release {
   Ticks time = 0;
-  StreamId stream = StreamId::kNone;  // Of a stream-ordered free.
+  StreamId stream = StreamId::kNone;  // Set for a stream-ordered free.
   TraceId at = TraceId::kNone;
   bool with_context = false;
 };

@@ -123,7 +123,7 @@ std::optional<Allocation> AllocationTable::FindBelow(Address address) const {
 
 std::optional<FreedAllocation> AllocationTable::FindFreed(Address address) const {
   const ReadLock lock(mutex_);
-  // A record may lie inside an older one, whose addresses a smaller allocation had since.
+  // A freed range may lie inside an older one, if a smaller allocation reused part of it.
   constexpr int kMostNested = 8;
   auto entry = freed_.lower_bound(address);
   for (int i = 0; i < kMostNested && entry != freed_.end(); ++i, ++entry) {

@@ -17,7 +17,7 @@
 
 namespace cuvet {
 
-// An allocation whose end is recorded for as long as anyone holds this.
+// An allocation that the table marks when it is freed, so that a holder of a Watch can tell.
 struct WatchedAllocation {
   Allocation allocation;
   Release release;  // Set before `is_gone`. Empty if the free was not seen.
@@ -25,13 +25,13 @@ struct WatchedAllocation {
 };
 using Watch = std::shared_ptr<const WatchedAllocation>;
 
-// The live allocations that cuvet saw being made, and the most recently freed ones.
+// Tracks the live allocations that cuvet saw being made, and the most recently freed ones.
 class AllocationTable {
  public:
   static constexpr size_t kFreedHistory = 4096;
 
-  // Gives `allocation` an id. Whatever it overlaps is gone: another thread's free has not been
-  // recorded yet, or went round the hooks.
+  // Gives `allocation` an id, and drops any entry that it overlaps. Such an entry was freed by a
+  // call that bypassed the hooks, or that another thread has not recorded yet.
   void Add(Allocation allocation);
 
   // Does nothing if the allocation at `base` is no longer the one with this id.
@@ -43,7 +43,7 @@ class AllocationTable {
   void Amend(Address address, absl::FunctionRef<void(Allocation&)> change);
 
   std::optional<Allocation> Find(Address address) const;
-  // Quicker than Find.
+  // Like Find, but faster.
   std::optional<AllocationBounds> FindBounds(Address address) const;
   // The lowest allocation that has a byte in [address, address + size).
   std::optional<Allocation> FindOverlapping(Address address, size_t size) const;
@@ -56,7 +56,7 @@ class AllocationTable {
 
   // Null if no live allocation has the address.
   Watch WatchAt(Address address) const;
-  // Never zero, and grows when an allocation that is being watched ends.
+  // A counter that grows whenever a watched allocation is freed. Never zero.
   uint64_t watch_generation() const { return watch_generation_.load(std::memory_order_acquire); }
 
   // `visit` runs under the table's lock.
@@ -73,11 +73,11 @@ class AllocationTable {
 
   ReadMostlyMutex mutex_;
   Live live_;
-  BlockIndex small_;  // Holds some of live_ again.
+  BlockIndex small_;  // A faster index of the small allocations in live_.
   Freed freed_;
   std::deque<std::pair<Address, uint64_t>> freed_order_;  // Key and id, oldest first.
   uint64_t last_id_ = 0;
-  mutable std::mutex watching_;  // Orders the readers of mutex_ that add to watches_.
+  mutable std::mutex watching_;  // Guards watches_ among holders of mutex_'s read lock.
   mutable absl::flat_hash_map<uint64_t, std::weak_ptr<WatchedAllocation>> watches_;  // By id.
   std::atomic<uint64_t> watch_generation_ = 1;
 };

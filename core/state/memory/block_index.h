@@ -11,11 +11,11 @@
 
 namespace cuvet {
 
-// Finds small allocations in eight bytes each. Only they come by the hundred thousand, and a tree
-// of that many misses the processor's cache at every level.
+// A compact index of small allocations, at eight bytes each, grouped by 2 MiB block. Programs make
+// them by the hundred thousand, and a tree that large misses the CPU cache at every level.
 class BlockIndex {
  public:
-  // Both pass over an allocation that is pitched or does not lie in one block.
+  // Both ignore an allocation that is pitched or does not lie within one block.
   void Add(const Allocation& allocation);
   void Remove(const Allocation& allocation);
 
@@ -24,7 +24,7 @@ class BlockIndex {
     if (block == blocks_.end()) return std::nullopt;
     const std::vector<Entry>& entries = block->second;
     const size_t offset = address % kBlockBytes;
-    // In a full block of equal allocations, this is the one.
+    // Guess by interpolation, which is exact in a full block of equal allocations.
     auto entry = entries.begin() + static_cast<ptrdiff_t>(offset * entries.size() / kBlockBytes);
     if (!entry->Contains(offset)) entry = FirstEndingAfter(offset, entries);
     if (entry == entries.end() || !entry->Contains(offset)) return std::nullopt;

@@ -12,7 +12,7 @@ GraphMemory::Reservation GraphMemory::Reserve(const Allocation& allocation) {
     });
     sweep_at_ = 2 * pieces_.size() + kFewestToSweep;
   }
-  // Older pieces keep what lies to either side.
+  // Trim the older pieces that overlap the new one, keeping what lies to either side.
   for (auto old = pieces_.lower_bound(allocation.base);
        old != pieces_.end() && old->second.first <= last;
        old = pieces_.lower_bound(allocation.base)) {

@@ -10,21 +10,21 @@
 
 namespace cuvet {
 
-// The addresses that graphs' allocation nodes have set aside. Memory is there only from a replay
-// until a free, and the allocation table holds it only if it outlives that replay.
+// Tracks the addresses reserved by graphs' allocation nodes. Memory exists there only from a replay
+// until a free, and AllocationTable holds it only if it outlives the replay.
 class GraphMemory {
  public:
   using Reservation = std::shared_ptr<const Allocation>;
 
-  // It lasts as long as the result. A graph reuses addresses, and there the newest one counts.
+  // The reservation lasts as long as the result. Where graphs reuse addresses, the newest wins.
   Reservation Reserve(const Allocation& allocation);
 
-  // Notes the call or node that frees the reservation at `address`, and returns that, or null.
+  // Records the call or node that frees the reservation at `address`. Returns it, or null if none.
   Reservation MarkFreed(Address address, const Release& release);
 
-  // The release is empty if nothing frees it yet.
+  // The reservation that contains `address`. Its release is empty if nothing frees it yet.
   std::optional<FreedAllocation> Find(Address address) const { return Find(address, true); }
-  // The same for one of the latest reservations that have ended.
+  // Like Find, but among the latest reservations that have ended.
   std::optional<FreedAllocation> FindOfDestroyedGraph(Address address) const {
     return Find(address, false);
   }
@@ -36,7 +36,7 @@ class GraphMemory {
   struct Piece {
     Address first = 0;
     std::weak_ptr<const Allocation> owner;
-    Allocation allocation;  // What `owner` is or was.
+    Allocation allocation;  // A copy of *owner, which outlives it.
     uint64_t number = 0;
     Release release;
   };

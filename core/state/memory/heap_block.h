@@ -1,4 +1,4 @@
-// What libcuvet_heap.so tells libcuvet.so.
+// The interface through which libcuvet_heap.so tells libcuvet.so about malloc blocks.
 #ifndef CUVET_CORE_STATE_MEMORY_HEAP_BLOCK_H_
 #define CUVET_CORE_STATE_MEMORY_HEAP_BLOCK_H_
 

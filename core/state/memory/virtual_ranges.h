@@ -10,14 +10,14 @@
 
 namespace cuvet {
 
-// The address ranges that cuMemAddressReserve has set aside, whether or not they are mapped.
+// Tracks the address ranges that cuMemAddressReserve has set aside, mapped or not.
 class VirtualRanges {
  public:
   // `is_extension` says that the program chose the start, which is how it grows a range.
   void Add(Address start, size_t bytes, bool is_extension);
   // Zero if no range starts there.
   uint64_t IdOf(Address start) const;
-  // Does nothing if another thread has reserved the address anew since it had this id.
+  // Does nothing if another thread has since reserved `start` again, under a new id.
   void Remove(Address start, uint64_t id);
 
   bool Has(Address address) const;

@@ -137,7 +137,7 @@ void ChannelCounters::AddChannel(Address address, CUstream stream, Context conte
     const SharedMappings mappings;
     std::vector<Address> candidates = layout_.ReadTable(stream, driver_);
     candidates.push_back(address);
-    // Finding a counter reads it, which a context's end must not come between.
+    // FindCounter reads the counter, so hold the lock to keep its context from ending meanwhile.
     const ReadLock lock(mutex_);
     if (pauses_ != 0 || generation != generation_) return;
     for (const Address candidate : candidates) {
@@ -148,7 +148,7 @@ void ChannelCounters::AddChannel(Address address, CUstream stream, Context conte
   }
   const WriteLock lock(mutex_);
   if (pauses_ != 0 || generation != generation_) return;
-  // These were of a context that ended unseen.
+  // Drop the channels of a context that had this handle and ended without cuvet seeing it.
   std::erase_if(channels_, [&](const Channel& channel) {
     return channel.owner.handle == owner.handle && channel.owner.id != owner.id;
   });
@@ -185,7 +185,7 @@ Reading ChannelCounters::Read(Position position) const {
   const ReadLock lock(mutex_);
   const auto channel = std::ranges::find(channels_, position.counter_id, &Channel::counter_id);
   if (channel == channels_.end() || pauses_ != 0 || is_disproved_) return {};
-  // Nothing shows here that the channel's context has not ended unseen.
+  // The channel's context may have ended without cuvet seeing it, which unmaps the counter.
   if (!IsReadable(channel->counter)) return {};
   const uint32_t started = ReadMapped<uint32_t>(channel->counter);
   const std::optional<uint64_t> number = TryReadWord(channel->address + layout_.number_in_channel);

@@ -11,8 +11,8 @@
 
 namespace cuvet {
 
-// Gives each launch the number that the driver gave it, by reading its channel before and after the
-// call. That costs the GPU nothing, and the host a few loads from lines that the driver uses too.
+// Finds each launch's Position by reading its channel's work number before and after the call (see
+// driver_layout.h). That costs the GPU nothing, and the host a few loads of warm cache lines.
 class ChannelCounters {
  public:
   explicit ChannelCounters(ProgressDriver& driver) : driver_(driver) {}
@@ -48,7 +48,7 @@ class ChannelCounters {
     return FindPosition(thread, stream, call);
   }
 
-  // For a wait for the call's stream, or with none for all of `context`, that has succeeded.
+  // Checks the counter after a successful wait for the call's stream, or for all of `context`.
   void CheckAfterWait(const Call& call, Context context);
 
   // Whether launches and waits have shown that the layout is wrong after all.
@@ -56,8 +56,8 @@ class ChannelCounters {
 
   Reading Read(Position position) const;
 
-  // A context's channels are freed with it, so none is read between these two calls. `green` is a
-  // green context that has ended meanwhile, if any has.
+  // A context's channels are freed with it, so no channel is read between Pause and Resume. `green`
+  // is the green context that ended in between, if any.
   void Pause();
   void Resume(absl::FunctionRef<bool(const Owner&)> has_ended, GreenId green);
 
@@ -66,38 +66,38 @@ class ChannelCounters {
     Address address = 0;
     Address counter = 0;
     uint32_t counter_id = 0;    // Never reused.
-    Owner owner;                // With the green context of its first launch, once it has had one.
+    Owner owner;                // Its green context is that of the channel's first launch.
     bool has_launches = false;  // Some channels carry only copies.
   };
 
-  // Where a thread last found one stream.
+  // A thread's cached record of the channel that one stream last used.
   struct Cursor {
     StreamId stream = StreamId::kNone;
     ContextId context = ContextId::kNone;
-    uint32_t generation = 0;  // The channel may be read only while this is the current one.
-    Address structure = 0;    // The driver's. It is only compared, since it may have been freed.
+    uint32_t generation = 0;  // `channel` may be read only while this equals generation_.
+    Address structure = 0;    // The driver's stream object. Only compared, as it may be freed.
     Address channel = 0;
     Address counter = 0;
     uint32_t counter_id = 0;
     uint32_t before = 0;      // The channel's latest number before the thread's latest launch.
-    uint32_t current_id = 0;  // The driver's, of the context that was current.
-    uint32_t unplaced_launches = 0;  // How many in a row have got no position.
+    uint32_t current_id = 0;  // The driver's id of the context that was current.
+    uint32_t unplaced_launches = 0;  // Consecutive launches that got no position.
   };
 
   struct Thread {
     std::atomic<bool> is_reading = false;
-    Cursor cursor;  // Of the stream that it used last.
+    Cursor cursor;  // For the stream that the thread used last.
     Cursor other_cursors[32];
-    // From before a launch whose channel is not known: the driver's id of the stream's context, and
-    // the counter_id and latest number of its channels.
+    // Saved before a launch whose channel is not known: the driver's id of the stream's context,
+    // and the counter_id and latest number of each of that context's channels.
     std::optional<uint64_t> owner_id;
     std::vector<std::pair<uint32_t, uint32_t>> numbers;
-    uint32_t unplaced_replays = 0;  // How many graphs in a row have got no position.
-    int contradicted_waits = 0;     // How many in a row have found the counter behind.
+    uint32_t unplaced_replays = 0;  // Consecutive graph launches that got no position.
+    int contradicted_waits = 0;     // Consecutive waits that found the counter behind.
   };
 
-  // True if the channel of the thread's cursor may be read, which then holds for as long as this
-  // lives.
+  // A scoped guard that converts to true if the channel of the thread's cursor may be read. Pause
+  // waits until the guard is destroyed.
   class ChannelAccess {
    public:
     ChannelAccess(const ChannelCounters& counters, Thread& thread) : thread_(thread) {
@@ -117,12 +117,12 @@ class ChannelCounters {
   uint32_t NumberOf(Address channel) const {
     return ReadMapped<uint32_t>(channel + layout_.number_in_channel);
   }
-  // A stream whose channel another has used since moves to a different one.
+  // A stream moves to a different channel once another stream has used its channel.
   bool OwnsItsChannel(const Cursor& cursor) const {
     return ReadMapped<Address>(cursor.channel + layout_.stream_in_channel) == cursor.structure;
   }
 
-  // A library that bypasses cuvet may have reset the context. Only a default stream outlives that.
+  // Detects a context reset by a library that bypasses cuvet. Only default streams outlive a reset.
   uint32_t CurrentId() const {
     return static_cast<uint32_t>(driver_.IdOf(CUcontext{}).value_or(0));
   }
@@ -131,13 +131,13 @@ class ChannelCounters {
   static void SwitchCursor(Thread& thread, const Call& call);
   void NoteAllNumbers(Thread& thread, CUstream stream, const Call& call);
   Position FindPosition(Thread& thread, CUstream stream, const Call& call);
-  // Asks the driver and reads its memory through the kernel, which takes microseconds.
+  // The slow path: asks the driver and reads its memory by system call, which takes microseconds.
   Position Search(Thread& thread, CUstream stream, Context context);
   // Moves the thread's cursor to the first known channel that `is_it` accepts and that has
   // advanced.
   Position PlaceOn(Thread& thread, absl::FunctionRef<bool(const Channel&)> is_it) const;
-  // For a channel that a launch has just used. With a context's first, it adds the others too, so
-  // that their numbers can be noted before their first launches.
+  // Registers a channel that a launch has just used. A context's other channels are added along
+  // with its first, so that their numbers can be saved before their first launches.
   void AddChannel(Address address, CUstream stream, Context context, uint32_t generation);
 
   DriverLayout layout_;

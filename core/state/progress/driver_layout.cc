@@ -30,7 +30,8 @@ std::vector<uint32_t> OffsetsOf(uint64_t value, const Words& words) {
   return offsets;
 }
 
-// Proposes layouts from what one stream does, and takes the first that holds for both.
+// Finds the DriverLayout by experiment: proposes offsets from what work on one stream changes, and
+// takes the first set that holds for both streams.
 class Calibration {
  public:
   Calibration(CUcontext context, std::array<CUstream, 2> streams, ProgressDriver& driver)
@@ -93,7 +94,7 @@ class Calibration {
     constexpr int kCount = 3;
     const Words before = TryReadWords(channel, kChannelBytes);
     if (before.empty() || !RunEmptyWork(streams_[0], kCount)) return false;
-    // Before the wait, so that a word in which the driver notes finished work has not caught up.
+    // Read before the wait, so that a field that counts finished work has not caught up yet.
     const Words after = TryReadWords(channel, kChannelBytes);
     if (!Wait(streams_[0])) return false;
     const std::vector<uint32_t> back_pointers = OffsetsOf(StructureOf(streams_[0]), after);

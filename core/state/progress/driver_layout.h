@@ -22,23 +22,23 @@ struct DriverLayout {
   // for the fields that follow it. Empty if none do.
   static std::optional<DriverLayout> Calibrate(CUcontext context, ProgressDriver& driver);
 
-  // None of these can crash, whatever it is given. Each is empty if what it finds does not fit.
+  // The methods below are safe on any input, and return empty if memory does not fit the layout.
 
-  // The structure behind the handle of a stream that the program has created, without any check.
+  // The driver's structure for a stream that the program created. The result is not validated.
   std::optional<Address> StructureOf(CUstream handle) const;
-  // The structure behind any stream's handle. A default stream is found through its channel, so it
-  // must be the last to have used one.
+  // The driver's structure for any stream. A default stream is found through its channel, so it
+  // must be the last stream to have used that channel.
   std::optional<Address> FindStream(CUstream handle, ProgressDriver& driver) const;
   // The pointers in the table of the stream's context, among which are its channels.
   std::vector<Address> ReadTable(CUstream handle, ProgressDriver& driver) const;
   std::optional<Address> FindCounter(Address channel, const SharedMappings& mappings) const;
 
-  bool is_handle_indirect = false;  // Whether a stream's handle points to a pointer to it.
+  bool is_handle_indirect = false;  // Whether a handle points to a pointer to the stream.
   uint32_t id_in_stream = 0;        // What cuStreamGetId returns.
   uint32_t channel_in_stream = 0;
   uint32_t table_in_context = 0;
-  uint32_t stream_in_channel = 0;  // The last to have enqueued work there.
-  uint32_t number_in_channel = 0;  // Of the latest work that was enqueued.
+  uint32_t stream_in_channel = 0;  // The last stream to have enqueued work there.
+  uint32_t number_in_channel = 0;  // The number of the latest work that was enqueued.
   uint32_t semaphore_in_channel = 0;
   uint32_t counter_in_semaphore = 0;
 };

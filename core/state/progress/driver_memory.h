@@ -1,4 +1,4 @@
-// Reading the driver's own memory without trusting any guess about it.
+// Safe reads of the driver's private memory, at addresses that are only guesses.
 #ifndef CUVET_CORE_STATE_PROGRESS_DRIVER_MEMORY_H_
 #define CUVET_CORE_STATE_PROGRESS_DRIVER_MEMORY_H_
 
@@ -10,16 +10,16 @@
 
 namespace cuvet {
 
-// Up to `bytes` from `address`, ending where the memory stops being readable. The kernel does the
-// reading, so a wrong guess cannot crash the process or touch a device's registers.
+// Reads up to `bytes` from `address`, stopping where memory is unreadable. Linux does the reading
+// (process_vm_readv), so a wrong guess cannot crash the process or touch a device's registers.
 std::vector<uint64_t> TryReadWords(Address address, size_t bytes);
 std::optional<uint64_t> TryReadWord(Address address);
 
-// The host memory that the driver shares with the GPU. The kernel will not read it on a process's
-// behalf, so an address in it is checked against the process's mappings instead.
+// The ranges of host memory that the driver shares with the GPU. process_vm_readv cannot read them,
+// so an address is checked against /proc/self/maps instead.
 class SharedMappings {
  public:
-  // As they are now.
+  // Takes a snapshot of the current mappings.
   SharedMappings();
 
   bool HasCounterAt(Address address) const;
@@ -28,7 +28,7 @@ class SharedMappings {
   std::vector<std::pair<Address, Address>> ranges_;
 };
 
-// For an address that is known to be mapped, and that the driver or the GPU may be writing.
+// Reads an address that is known to be mapped, and that the driver or the GPU may be writing.
 template <typename T>
 T ReadMapped(Address address) {
   return __atomic_load_n(reinterpret_cast<const T*>(address), __ATOMIC_ACQUIRE);

@@ -9,10 +9,11 @@
 namespace cuvet {
 namespace {
 
-// A launch's time is from its call's end, so this covers only the launches that certainly precede
-// it.
+// A time just before the launch's call began. PastLaunch::time is when a call ended, so this covers
+// only the launches that certainly precede this one.
 Ticks JustBefore(const PastLaunch& launch) { return std::max<Ticks>(launch.started, 1) - 1; }
 
+// Classifies one context's launches as finished, running or waiting, for InFlight::Find.
 class Analysis {
  public:
   Analysis(const State& state, Context context)
@@ -140,7 +141,7 @@ class Analysis {
   Frontier finished_;
   // For each stream, a time from which none of its launches has started.
   absl::flat_hash_map<StreamId, Ticks> blocked_from_;
-  // For each blocking stream, the legacy default stream with which it takes turns.
+  // For each blocking stream, the legacy default stream with which it synchronises implicitly.
   absl::flat_hash_map<StreamId, StreamId> legacy_of_;
   // For each legacy default stream, the time of its latest wait that has ended or launch that has
   // started.

@@ -9,12 +9,12 @@
 
 namespace cuvet {
 
-// A context's launches, sorted by what waits and their positions prove. Each list is oldest first.
+// A context's launches, classified by what waits and positions prove. Each list is oldest first.
 struct InFlight {
   struct Launch : PastLaunch {
     Context context;
-    bool has_started = false;  // Otherwise it only may have.
-    // Whether work that is no launch has started after it, on what may be the same stream.
+    bool has_started = false;  // If false, the launch may or may not have started.
+    // Whether later work other than a launch has started, possibly on the same stream.
     bool is_overtaken = false;
   };
 
@@ -24,7 +24,7 @@ struct InFlight {
   void Append(InFlight other);
 
   std::vector<PastLaunch> finished;
-  std::vector<Launch> running;  // Those that may be: with counters, at most one for each stream.
+  std::vector<Launch> running;  // Possibly running. With counters, at most one per stream.
   std::vector<PastLaunch> waiting;
   // Whether a launch that is no longer in the history may be running too.
   bool has_forgotten_launch = false;

@@ -5,8 +5,8 @@
 namespace cuvet {
 namespace {
 
-// Without a backlog, marks take at most one part in so many of the time, and can save up for so
-// long.
+// Without a backlog, marks take at most 1/kTimePerMarkTime of a thread's time. Unused budget
+// accumulates for up to kLongestSaving.
 constexpr int kTimePerMarkTime = 50;
 constexpr std::chrono::milliseconds kLongestSaving(50);
 // An idle stream passes a mark within about 10 µs.

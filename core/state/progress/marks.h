@@ -14,10 +14,10 @@
 
 namespace cuvet {
 
-// The documented way to follow a stream: a mark, which is a write to pinned memory, enqueued after
-// a launch. Each costs the host about as much as a launch. So every launch gets one only while its
-// stream has a backlog, which hides that cost; otherwise marks keep to a share of the thread's
-// time.
+// Tracks streams' progress using only documented API, by enqueuing a mark (a write to pinned
+// memory) after a launch. A mark costs the host about as much as a launch. So every launch gets one
+// only while its stream has a backlog, which hides that cost; otherwise marks are limited to a
+// share of the thread's time.
 class Marks {
  public:
   explicit Marks(ProgressDriver& driver) : driver_(driver) {}
@@ -29,7 +29,7 @@ class Marks {
 
   Reading Read(Position position) const;
 
-  // A context's end unpins its marks' memory, so none is enqueued between these two calls.
+  // Ending a context unpins its marks' memory, so no mark is enqueued between Pause and Resume.
   void Pause() { ++pauses_; }
   void Resume(absl::FunctionRef<bool(const Owner&)> has_ended);
 
@@ -38,7 +38,7 @@ class Marks {
 
   static constexpr uint32_t kFirstCounterId = uint32_t{1} << 31;
 
-  // One context's marks. Mark N writes N to place N % kPlaces, which is not used again before that.
+  // One context's marks. Mark N writes N to slot N % kPlaces, which is not reused until it has.
   struct alignas(kPageBytes) Board {
     static constexpr uint32_t kPlaces = 8192;
 
@@ -49,9 +49,9 @@ class Marks {
     std::atomic<uint32_t> written[kPlaces] = {};  // By the GPU.
     std::atomic<uint32_t> enqueued[kPlaces] = {};
     std::atomic<uint32_t> last_mark = 0;
-    std::atomic<Address> device_address = 0;  // Of `written`.
+    std::atomic<Address> device_address = 0;  // The device's address for `written`.
     std::atomic<uint32_t> counter_id = 0;
-    Owner owner;  // Without a context while the board is free.
+    Owner owner;  // Has no context while the board is unused.
   };
 
   struct PendingMark {
@@ -61,7 +61,7 @@ class Marks {
   struct StreamMarks {
     StreamId stream = StreamId::kNone;
     uint32_t counter_id = 0;
-    std::vector<PendingMark> pending;  // A few of the oldest.
+    std::vector<PendingMark> pending;  // The oldest few marks not yet seen written.
   };
   struct Thread {
     StreamMarks streams[32];
@@ -79,7 +79,7 @@ class Marks {
   ThreadCache<Board*, 8> cache_;
 
   mutable std::mutex mutex_;
-  // Never freed, since a thread may read one as its context ends. A later context reuses it.
+  // Never freed, since a thread may read a board as its context ends. Later contexts reuse them.
   std::vector<std::unique_ptr<Board>> boards_;
   uint32_t next_counter_id_ = kFirstCounterId;
 };

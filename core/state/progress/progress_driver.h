@@ -13,12 +13,12 @@ namespace cuvet {
 
 // The context whose end frees a channel, or unpins the memory for marks.
 struct Owner {
-  Context context;  // As cuvet knows it. One that it did not see being made passes for the primary.
+  Context context;  // cuvet's view. A context that it did not see created counts as primary.
   CUcontext handle = nullptr;
-  std::optional<uint64_t> id;  // The driver's.
+  std::optional<uint64_t> id;  // The driver's id of the context.
 };
 
-// The driver calls by which cuvet follows the progress of streams, past every hook.
+// The real driver's calls that progress tracking needs. They bypass cuvet's hooks.
 class ProgressDriver {
  public:
   virtual ~ProgressDriver() = default;
@@ -33,8 +33,8 @@ class ProgressDriver {
   // For a green context's stream, the primary context. Null if the driver cannot say.
   virtual CUcontext ContextOf(CUstream stream) = 0;
 
-  // Differs each time that a primary context is started. Empty while it is not active. Null is
-  // the current context.
+  // The driver's id of `context`, or of the current context if null. A primary context gets a new
+  // id each time it starts, and has none while it is inactive.
   virtual std::optional<uint64_t> IdOf(CUcontext context) = 0;
 
   // A non-blocking stream of the current context, or null.
@@ -56,7 +56,7 @@ class ProgressDriver {
     return {context, handle, handle != nullptr ? IdOf(handle) : std::nullopt};
   }
 
-  // Whether the counters' meaning was checked against real faults with this driver and kind of GPU.
+  // Whether the counters were validated against real faults on this driver and kind of GPU.
   virtual bool WereCountersTriedOn(int device) = 0;
 };
 

@@ -8,17 +8,17 @@ namespace cuvet {
 // How far the GPU has got with a launch.
 enum class Stage : uint8_t {
   kUnknown,
-  // From a channel's counter.
+  // Read from a channel's counter:
   kWaiting,  // It has not started.
   kStarted,  // It may have finished too.
-  // From the mark that follows it.
+  // Read from the mark that follows the launch:
   kUnfinished,  // It may not have started either.
   kFinished,
 };
 
 struct Reading {
   Stage stage = Stage::kUnknown;
-  // Of a launch that has started: how many later pieces of work on its channel have started too.
+  // For a launch that has started: how many later pieces of work on its channel have started too.
   uint32_t started_since = 0;
 };
 

@@ -9,9 +9,9 @@
 
 namespace cuvet {
 
-// Gives each launch a position, by which it can later be told how far the GPU has got with it. It
-// uses the driver's counters where they can be found and keep proving right, and otherwise marks.
-// All that a launch reads of it lies in its first cache line.
+// Gives each launch a Position, which later tells how far the GPU has got with it. Uses the
+// driver's counters while they can be found and prove right, and marks otherwise. The fields that a
+// launch reads all lie in the first cache line.
 class alignas(kCacheLineBytes) ProgressTracker {
  public:
   enum class Method : uint8_t { kNone, kCalibrating, kCounters, kMarks };
@@ -22,7 +22,7 @@ class alignas(kCacheLineBytes) ProgressTracker {
         driver_(driver),
         marks_(driver) {}
 
-  // Call when the program has been given a context. The first is used to look for the counters.
+  // Call when the program gets a context. The first context is used to search for the counters.
   void OnContext(CUcontext context);
 
   void BeforeLaunch(CUstream stream, const Call& call) {
@@ -30,7 +30,7 @@ class alignas(kCacheLineBytes) ProgressTracker {
       counters_.BeforeLaunch(stream, call);
   }
 
-  // For a launch that was not captured.
+  // Call only for a launch that was not captured.
   Position AfterLaunch(CUstream stream, const Call& call) {
     if (method() == Method::kCounters) [[likely]] {
       return counters_.AfterLaunch(stream, call);
@@ -38,7 +38,7 @@ class alignas(kCacheLineBytes) ProgressTracker {
     return MarkLaunch(stream, call);
   }
 
-  // For a wait for the call's stream, or with none for all of `context`, that has succeeded.
+  // Call after a successful wait for the call's stream, or for all of `context` if it has none.
   void AfterWait(const Call& call, Context context) {
     if (method() == Method::kCounters) counters_.CheckAfterWait(call, context);
   }
@@ -48,13 +48,13 @@ class alignas(kCacheLineBytes) ProgressTracker {
     counters_.Pause();
     marks_.Pause();
   }
-  // `context` is the one that the call was about, if cuvet knows it. `may_have_run` is false if the
-  // call was refused, and `has_ended` is what the state makes of it.
+  // `context` is the one that the call named, if cuvet knows it. `may_have_run` is false if CUDA
+  // refused the call. `has_ended` is the result of State::HasEnded.
   void Resume(const EndContext& end, Context context, bool may_have_run, bool has_ended);
 
   Reading Read(Position position) const;
 
-  // Whether the position's reading is known to mean the same on this GPU as where it was tried.
+  // Whether readings of this position are known to be trustworthy on this device.
   bool IsProven(Position position, int device) const {
     return Marks::Owns(position) || driver_.WereCountersTriedOn(device);
   }
@@ -64,7 +64,7 @@ class alignas(kCacheLineBytes) ProgressTracker {
     return method == Method::kCounters && counters_.is_disproved() ? Method::kMarks : method;
   }
 
-  // Why marks stand in for the counters. Empty if they do not, or were asked for.
+  // Why marks are used instead of the counters. Empty if they are not, or if the user chose marks.
   std::string_view WhyMarks() const;
 
  private:

@@ -23,7 +23,7 @@ std::vector<std::string> CuptiCandidates(const std::string& neighbour) {
       }
     }
   }
-  folders.emplace_back();  // The loader's own path.
+  folders.emplace_back();  // The loader's default search path.
   for (const char* toolkit : {std::getenv("CUDA_HOME"), std::getenv("CUDA_PATH"),
                               std::getenv("CONDA_PREFIX"), const_cast<char*>("/usr/local/cuda")}) {
     if (toolkit == nullptr) continue;

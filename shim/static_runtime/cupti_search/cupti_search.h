@@ -6,9 +6,9 @@
 
 namespace cuvet {
 
-// Names to give to dlopen, in order. The program may ask for CUPTI by name later, and would then
-// get the copy loaded here, so the copies that it is likeliest to mean come first. NVIDIA's wheels
-// are sought beside the loaded objects, and beside `neighbour`.
+// The CUPTI paths to try with dlopen, in order. A program that later loads CUPTI by name gets the
+// copy that cuvet loaded, so the copies it most likely wants come first. NVIDIA's Python wheels are
+// searched for beside the loaded objects, and beside `neighbour`.
 std::vector<std::string> CuptiCandidates(const std::string& neighbour = "");
 
 }  // namespace cuvet

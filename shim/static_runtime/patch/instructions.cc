@@ -1,4 +1,4 @@
-// This is x86-64.
+// The x86-64 implementation.
 #include "shim/static_runtime/patch/instructions.h"
 
 #include <utility>
@@ -13,7 +13,7 @@ using namespace std::string_view_literals;
 constexpr char kJumpOpcode = '\xe9';
 constexpr size_t kJumpBytes = 5;
 
-// The instructions whose first bytes are `bits` wherever `mask` is set.
+// An instruction pattern: matches code whose first bytes equal `bits` wherever `mask` is set.
 struct Form {
   std::string_view bits;
   std::string_view mask;
@@ -28,7 +28,7 @@ struct Form {
   }
 };
 
-// None of these branches, or reads the instruction pointer.
+// Instructions that can be moved, since they neither branch nor read the instruction pointer.
 constexpr Form kMovable[] = {
     {"\xf3\x0f\x1e\xfa", "\xff\xff\xff\xff", 4},    // endbr64
     {"\x50", "\xf0", 1},                            // push or pop, of rax to rdi
@@ -83,7 +83,7 @@ std::optional<Address> JumpTarget(std::string_view code) {
   return reinterpret_cast<Address>(code.data()) + kJumpBytes + ReadAs<int32_t>(code.substr(1));
 }
 
-// r11 holds no argument, and a caller does not expect it back.
+// The stub uses r11, which is caller-saved and carries no argument.
 std::string EncodeStub(const void* variable, const void* value, Address target) {
   const auto offset = static_cast<int32_t>(reinterpret_cast<Address>(variable) - ThreadPointer());
   return "\x49\xbb" + BytesOf(reinterpret_cast<Address>(value)) +  // mov $value, %r11

@@ -1,5 +1,5 @@
-// Reads and writes the few instructions that a redirection needs. Only instructions.cc knows the
-// processor.
+// Decodes and encodes the few instructions needed to patch a function. Only instructions.cc depends
+// on the CPU architecture.
 #ifndef CUVET_SHIM_STATIC_RUNTIME_PATCH_INSTRUCTIONS_H_
 #define CUVET_SHIM_STATIC_RUNTIME_PATCH_INSTRUCTIONS_H_
 
@@ -11,17 +11,17 @@
 
 namespace cuvet {
 
-// The length of the instructions at the start of `function` that a jump would overwrite. Empty
-// unless each is known to do the same at any other address.
+// The length of the instructions at the start of `function` that a jump would overwrite. Returns
+// nullopt unless all of them are known to be position-independent.
 std::optional<size_t> DisplacedBytes(std::string_view function);
 
 bool JumpReaches(Address from, Address to);
 std::string EncodeJump(Address from, Address to);
-// Empty if `code`, where it lies, does not start with a jump such as EncodeJump's.
+// The target of the EncodeJump-style jump that starts `code`, if any. `code` must not be a copy.
 std::optional<Address> JumpTarget(std::string_view code);
 
-// Code that sets the calling thread's copy of `variable`, an initial-exec thread_local, and goes
-// on to `target` with the arguments and the return address as they were.
+// Code that stores `value` in the calling thread's `variable`, an initial-exec thread_local, and
+// jumps to `target` with the arguments and the return address unchanged.
 std::string EncodeStub(const void* variable, const void* value, Address target);
 
 }  // namespace cuvet

@@ -11,7 +11,7 @@
 namespace cuvet {
 namespace {
 
-// Empty if it cannot be mapped.
+// Returns an empty view if the file cannot be mapped.
 std::string_view MapFile(const char* path) {
   const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (file < 0) return {};
@@ -94,7 +94,7 @@ ImportSlot ObjectFile::SlotOf(std::string_view function) const {
   return {};
 }
 
-// The loader seals all but the last, partial page of this segment.
+// Whether RELRO made the address read-only. The segment's last, partial page stays writable.
 bool ObjectFile::IsSealed(Address address) const {
   return std::ranges::any_of(segments_, [&](const Elf64_Phdr& segment) {
     const Address begin = bias_ + segment.p_vaddr;

@@ -10,10 +10,10 @@
 
 namespace cuvet {
 
-// Reads no file. The result lives as long as the object stays loaded.
+// The object's program headers, read from memory. They are valid while the object stays loaded.
 std::span<const Elf64_Phdr> SegmentsOf(const LoadedObject& object);
 
-// Where an object's linkage table holds the address of another library's function.
+// The GOT slot through which an object calls a function of another library.
 struct ImportSlot {
   Address address = 0;  // Zero if there is none.
   bool is_sealed = false;
@@ -22,7 +22,7 @@ struct ImportSlot {
   bool Redirect(void* hook) const;
 };
 
-// The file of a loaded object, for the parts that the loader leaves out.
+// Maps a loaded object's file, to read the parts that are not loaded, such as the symbol table.
 class ObjectFile {
  public:
   struct Code {
@@ -38,10 +38,10 @@ class ObjectFile {
   // Empty if the file cannot be read, or is evidently not the one that was loaded.
   const std::optional<ElfFile>& elf() const { return elf_; }
 
-  // Empty unless all of the function lies in a read-only segment of code.
+  // The function's code, or nullopt unless all of it lies in a read-only executable segment.
   std::optional<Code> CodeOf(const Elf64_Sym& function) const;
 
-  // Whether the object is linked to a library whose name starts so.
+  // Whether the object depends on (DT_NEEDED) a library whose name starts with `library`.
   bool Needs(std::string_view library) const;
 
   ImportSlot SlotOf(std::string_view function) const;

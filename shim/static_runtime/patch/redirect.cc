@@ -17,14 +17,14 @@
 namespace cuvet {
 namespace {
 
-// What one function is sent to.
+// The generated code and data for one patched function.
 struct Detour {
   char stub[48];        // Goes to the hook.
   char trampoline[32];  // The displaced instructions, and a jump to the rest of the function.
   RedirectedCall call;
 };
 
-// The detours of one call of Redirect. They are never freed: nothing tells when their code is gone.
+// The memory that holds one Redirect call's detours. It is never freed, even after a dlclose.
 struct Area {
   Address begin;
   Address end;
@@ -49,7 +49,7 @@ void* MapAt(Address address, size_t bytes) {
   return nullptr;
 }
 
-// Both ends of each gap between mappings, except where the heap or the stack would grow into one.
+// Free addresses at both ends of each gap between mappings, except where the heap or stack grows.
 std::vector<Address> FreePlaces(size_t bytes) {
   FILE* maps = fopen("/proc/self/maps", "re");
   if (maps == nullptr) return {};
@@ -114,7 +114,7 @@ bool Redirect(std::span<const Redirection> redirections) {
   for (size_t i = 0; i < redirections.size(); ++i) Build(redirections[i], detours[i]);
   auto area = std::make_unique<Area>(AddressOf(detours), AddressOf(detours) + bytes, areas.load());
 
-  // The code stays executable, since a system may forbid making it so again.
+  // Keep the code executable while writing to it: a system may forbid making it executable again.
   constexpr int kCode = PROT_READ | PROT_EXEC;
   if (!Protect(area->begin, area->end, kCode) || !Protect(begin, end, kCode | PROT_WRITE)) {
     munmap(detours, bytes);

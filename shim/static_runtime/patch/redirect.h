@@ -1,5 +1,5 @@
-// Sends the calls of functions that have no symbol to interpose to hooks, by writing a jump over
-// the start of each.
+// Hooks functions that have no dynamic symbol to interpose, by writing a jump over the start of
+// each.
 #ifndef CUVET_SHIM_STATIC_RUNTIME_PATCH_REDIRECT_H_
 #define CUVET_SHIM_STATIC_RUNTIME_PATCH_REDIRECT_H_
 
@@ -9,14 +9,14 @@
 namespace cuvet {
 
 struct Redirection {
-  std::string_view function;  // Its code, in place.
+  std::string_view function;  // The function's loaded code.
   void* hook;                 // Has the function's signature.
-  const void* context;        // For the hook.
+  const void* context;        // Passed to the hook in `redirected_call`.
 };
 
 struct RedirectedCall {
   const void* context;
-  void* original;  // Does what the function did.
+  void* original;  // Call this to run the unpatched function.
 };
 
 // The call that has just reached a hook. The thread's next redirected call replaces it.

@@ -14,11 +14,11 @@ namespace {
 
 enum Parameter : size_t { kIn, kOut, kBegin, kEnd, kRows, kFunctor, kInit, kParameterCount };
 
-// Two ints: the row length, and the index of the first row.
+// The type of the row offsets. It holds two ints: the row length, and the index of the first row.
 constexpr std::string_view kOffsetIterator =
     "TransformInputIterator<int,_arange,CountingInputIterator<int,long>,long>";
 
-// The bits of the value from which each cuvet_op starts, in the order of that enum.
+// The bit pattern of each cuvet_op's identity value, in the order of that enum.
 using Identities = std::array<uint64_t, 4>;
 
 template <typename Scalar, typename Bits>
@@ -36,7 +36,7 @@ struct Element {
   std::string_view name;
   cuvet_type type;
   size_t bytes;
-  Identities identities;  // Of one part, if it is complex.
+  Identities identities;  // For a complex type, those of its real part.
 
   bool is_complex() const { return type == CUVET_COMPLEX64 || type == CUVET_COMPLEX128; }
 };
@@ -118,7 +118,7 @@ struct Rows {
   int64_t length;
 };
 
-// Empty unless the launch reduces back-to-back rows from the first on, with a block for each.
+// The rows' shape. Empty unless the launch reduces adjacent rows from row 0, one block per row.
 std::optional<Rows> RowsOf(const Launch& launch, const Kernel& kernel) {
   const auto read = [&](Parameter parameter, size_t field) {
     return static_cast<int32_t>(kernel.Read(launch, parameter, field * sizeof(int), sizeof(int)));

@@ -10,18 +10,19 @@
 
 namespace cuvet {
 
+// Describes one such defect: how to recognise it, report it and compute the right result instead.
 struct KnownDefect {
-  // Judges the name and the parameters, never a launch. Asked once for each kernel.
+  // Whether the kernel has the defect, by its name and parameter types. Called once per kernel.
   bool (*is_in)(const Kernel& kernel);
   // The finding, if this launch sets the defect off. Its message follows "launches KERNEL with".
   std::optional<Finding> (*check)(const Launch& launch, const Kernel& kernel);
-  // What such a launch was meant to compute, if that is certain. Its arrays are packed in C order.
+  // What the launch was meant to compute, if that is certain. The arrays are packed in C order.
   std::optional<kernels::ReduceRequest> (*intent)(const Launch& launch, const Kernel& kernel);
 };
 
 const KnownDefect* LookUpDefect(const Kernel& kernel);
 
-// Null for nearly every kernel, at the cost of one comparison.
+// Returns the kernel's known defect. Nearly all have none, and finding that costs one comparison.
 inline const KnownDefect* DefectIn(const Kernel& kernel) {
   const bool is_sound = kernel.defect.load(std::memory_order_relaxed) == Kernel::kNoDefect;
   return is_sound ? nullptr : LookUpDefect(kernel);
