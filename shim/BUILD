@@ -27,7 +27,10 @@ cc_binary(
     srcs = ["//shim/intercept:exports"] + glob(["translate/*.h"]),
     additional_linker_inputs = ["//shim/intercept:exports.lds"],
     copts = ["-fvisibility=hidden"],
-    data = [":libcuvet_heap.so"],
+    data = [
+        ":cuvet_kernels.fatbin",
+        ":libcuvet_heap.so",
+    ],
     linkopts = [
         "-ldl",
         "-static-libstdc++",
@@ -41,6 +44,15 @@ cc_binary(
     linkshared = True,
     visibility = ["//visibility:public"],
     deps = ["//shim/intercept"],
+)
+
+# Repair reads the kernels from this file, which must lie beside libcuvet.so.
+genrule(
+    name = "kernel_image",
+    srcs = ["//core/kernels:fatbin"],
+    outs = ["cuvet_kernels.fatbin"],
+    cmd = "cp $< $@",
+    visibility = ["//visibility:public"],
 )
 
 cc_binary(

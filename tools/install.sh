@@ -13,6 +13,7 @@ prefix=$1
 install -D -m 755 tools/cli/cuvet "$prefix/bin/cuvet"
 install -D -m 755 shim/libcuvet.so "$prefix/lib/libcuvet.so"
 install -D -m 755 shim/libcuvet_heap.so "$prefix/lib/libcuvet_heap.so"
+install -D -m 644 shim/cuvet_kernels.fatbin "$prefix/lib/cuvet_kernels.fatbin"
 install -D -m 755 core/kernels/libcuvet_kernels.so "$prefix/lib/libcuvet_kernels.so"
 install -D -m 644 core/kernels/include/cuvet/kernels.h "$prefix/include/cuvet/kernels.h"
 install -D -m 644 -t "$prefix/python/cuvet" tools/python/cuvet/{*.py,py.typed}

@@ -40,6 +40,16 @@ cc_library(
     copts = ["-Wa,-I$(BINDIR)"],
 )
 
+cc_library(
+    name = "image_file",
+    srcs = ["image_file.cc"],
+    hdrs = ["image_file.h"],
+    deps = [
+        "//core/base:loaded_objects",
+        "@conda//:absl",
+    ],
+)
+
 unity_library(
     name = "plan",
     srcs = glob(

@@ -17,7 +17,8 @@ class Gpus;
 // argument is found before anything is enqueued.
 class Engine {
  public:
-  // `find` gives the driver's function of an exported name, or null. `image` is KernelImage().
+  // `find` gives the driver's function of an exported name, or null. `image` is the kernels'
+  // fat binary, and must outlive the engine.
   Engine(absl::FunctionRef<void*(const char*)> find, const void* image);
   ~Engine();
 

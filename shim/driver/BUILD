@@ -14,7 +14,7 @@ unity_library(
         "//core/checks/guard",
         "//core/checks/repair",
         "//core/kernels:engine",
-        "//core/kernels:image",
+        "//core/kernels:image_file",
         "//shim:thread_scope",
         "//shim/loader",
         "//shim/static_runtime/patch",

@@ -1,10 +1,11 @@
 #include "shim/driver/real_actions.h"
 
+#include <string>
 #include <tuple>
 #include <utility>
 
 #include "core/kernels/engine.h"
-#include "core/kernels/image.h"
+#include "core/kernels/image_file.h"
 #include "shim/driver/driver_functions.h"
 
 namespace cuvet {
@@ -35,7 +36,9 @@ struct Tools {
   CUVET_DRIVER_FUNCTION_AS(cuMemcpy2DUnaligned_v2_ptds, cuMemcpy2DUnaligned_v2);
   CUVET_DRIVER_FUNCTION_AS(cuMemcpy3D_v2_ptds, cuMemcpy3D_v2);
 
-  kernels::Engine engine{FindForEngine, kernels::KernelImage()};
+  // Only repair makes this table, so no other run reads the file.
+  absl::StatusOr<std::string> image = kernels::ReadImageFile();
+  kernels::Engine engine{FindForEngine, image.ok() ? image->data() : nullptr};
 };
 
 // The three spellings of one copy: synchronous on either default stream, and asynchronous.
@@ -99,14 +102,16 @@ class RealActions : public Actions {
 
   void Connect() override { tools_.Get(); }
 
-  absl::Status LoadKernels(CUstream stream) override { return engine().Load(stream); }
+  absl::Status LoadKernels(CUstream stream) override {
+    return WithEngine([&](kernels::Engine& engine) { return engine.Load(stream); });
+  }
 
   absl::Status Run(const kernels::CopyRequest& request, CUstream stream) override {
-    return engine().Run(request, stream);
+    return WithEngine([&](kernels::Engine& engine) { return engine.Run(request, stream); });
   }
 
   absl::Status Run(const kernels::ReduceRequest& request, CUstream stream) override {
-    return engine().Run(request, stream);
+    return WithEngine([&](kernels::Engine& engine) { return engine.Run(request, stream); });
   }
 
   absl::Status Synchronize(CUstream stream) override {
@@ -163,7 +168,10 @@ class RealActions : public Actions {
 
  private:
   // Only a call that has a context gets here, so the driver is loaded.
-  kernels::Engine& engine() { return tools_.Get()->engine; }
+  absl::Status WithEngine(absl::FunctionRef<absl::Status(kernels::Engine&)> use) {
+    Tools& tools = *tools_.Get();
+    return tools.image.ok() ? use(tools.engine) : tools.image.status();
+  }
 
   // For a call that would otherwise invalidate a capture in progress, on whichever stream.
   template <typename Function, typename... Args>

@@ -23,7 +23,7 @@ PROGRAMS = UNDER_TEST + [
 ) for name, data in {
     "cli_test": PROGRAMS + ["@conda//:lib/libasan.so.8"],
     "clients_test": PROGRAMS,
-    "options_test": PROGRAMS,
+    "options_test": PROGRAMS + ["//tests/fake_cuda:libhost_kernels.so"],
     "scenario_test": UNDER_TEST + [
         "//tests/e2e/scenarios:per_thread",
         "//tests/e2e/scenarios:shared",

@@ -168,6 +168,39 @@ TEST(Repair, WithoutItsKernelsSaysSoOnceAndForwards) {
   }
 }
 
+TEST(Repair, NamesAKernelFileThatIsMissingOrDamaged) {
+  const std::string image = ReadFile(Absolute("shim/cuvet_kernels.fatbin"));
+  const TemporaryFolder folder;
+  Command command = Steps({"overlap"});
+  command.environment = {{"FAKE_CUDA_HOST_KERNELS", HostKernelsPath()},
+                         {"LD_PRELOAD", folder.Copy(LibraryPath(), "libcuvet.so")}};
+  const auto expect_notice = [&](const std::string& text) {
+    const Vetted run = Vet(command, "repair=1");
+    EXPECT_EQ(run.out, "overlap=0\n");
+    EXPECT_THAT(run.log.notices, ElementsAre(HasSubstr("/cuvet_kernels.fatbin" + text)));
+    EXPECT_EQ(run.log.OnlySummary().repaired, 0);
+  };
+
+  EXPECT_THAT(Vet(command).log.notices, IsEmpty());
+  expect_notice(": No such file");
+  for (const std::string& damaged :
+       {std::string(), image.substr(0, image.size() / 2), image.substr(1)}) {
+    folder.Write("cuvet_kernels.fatbin", damaged);
+    expect_notice(" is damaged");
+  }
+  folder.Write("cuvet_kernels.fatbin", image);
+  EXPECT_EQ(Vet(command, "repair=1").log.OnlySummary().repaired, 1);
+}
+
+TEST(Repair, FindsItsKernelsThroughALinkToTheLibrary) {
+  const TemporaryFolder folder;
+  const std::string link = folder / "libcuvet.so";
+  ASSERT_EQ(symlink(LibraryPath().c_str(), link.c_str()), 0);
+  Command command = Steps({"overlap"});
+  command.environment = {{"FAKE_CUDA_HOST_KERNELS", HostKernelsPath()}, {"LD_PRELOAD", link}};
+  EXPECT_EQ(Vet(command, "repair=1").log.OnlySummary().repaired, 1);
+}
+
 TEST(ErrorExitcode, ReplacesOnlySuccessAfterAnError) {
   const auto status = [](std::vector<std::string> steps) {
     return Vet(Steps(std::move(steps)), "error_exitcode=42").status;

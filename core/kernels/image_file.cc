@@ -1,0 +1,69 @@
+#include "core/kernels/image_file.h"
+
+#include <cerrno>
+#include <cinttypes>
+#include <cstdio>
+#include <cstring>
+#include <fstream>
+#include <sstream>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "core/base/loaded_objects.h"
+
+namespace cuvet::kernels {
+namespace {
+
+constexpr char kImageFile[] = "cuvet_kernels.fatbin";
+constexpr uint32_t kFatbinMagic = 0xba55ed50;
+
+struct FatbinHeader {
+  uint32_t magic;
+  uint16_t version;
+  uint16_t header_bytes;
+  uint64_t body_bytes;
+};
+
+// The loader's name for the library is the last resort: it may be a symbolic link, or relative to a
+// working directory that the program has left.
+std::string PathOfThisLibrary() {
+  const auto self = reinterpret_cast<Address>(&PathOfThisLibrary);
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    Address begin = 0;
+    Address end = 0;
+    const size_t path = line.find('/');
+    if (std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64, &begin, &end) == 2 && self >= begin &&
+        self < end && path != std::string::npos) {
+      return line.substr(path);
+    }
+  }
+  return ObjectAt(self).value_or(LoadedObject()).path;
+}
+
+// cuModuleLoadData takes no size, so the driver would read past the end of a truncated image.
+bool IsWholeFatbin(const std::string& image) {
+  FatbinHeader header;
+  if (image.size() < sizeof(header)) return false;
+  std::memcpy(&header, image.data(), sizeof(header));
+  return header.magic == kFatbinMagic && header.header_bytes == sizeof(header) &&
+         header.body_bytes <= image.size() - sizeof(header);
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> ReadImageFile() {
+  const std::string library = PathOfThisLibrary();
+  const std::string path = library.substr(0, library.rfind('/') + 1) + kImageFile;
+  const std::ifstream file(path, std::ios::binary);
+  if (!file) {
+    return absl::UnavailableError(absl::StrCat("cannot read ", path, ": ", std::strerror(errno)));
+  }
+  std::ostringstream contents;
+  contents << file.rdbuf();
+  std::string image = std::move(contents).str();
+  if (!IsWholeFatbin(image)) return absl::DataLossError(absl::StrCat(path, " is damaged"));
+  return image;
+}
+
+}  // namespace cuvet::kernels
