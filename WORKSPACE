@@ -1,12 +1,17 @@
 workspace(name = "cuvet")
 
-load("//tools/toolchain:repositories.bzl", "conda_repository", "cuda_repository", "neighbours_repository", "pythons_repository")
+load("//tools/toolchain:licenses.bzl", "licenses_repository")
+load("//tools/toolchain:repositories.bzl", "conda_repository", "cuda_repository", "neighbours_repository", "packaging_repository", "pythons_repository")
 
 conda_repository(name = "conda")
 
 cuda_repository(name = "cuda")
 
+licenses_repository(name = "licenses")
+
 neighbours_repository(name = "neighbours")
+
+packaging_repository(name = "packaging")
 
 pythons_repository(name = "pythons")
 

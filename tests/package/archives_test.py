@@ -3,6 +3,7 @@
 import re
 import sys
 import tarfile
+import zipfile
 from pathlib import Path
 
 STEPS = Path("tests/e2e/programs/steps").absolute()
@@ -34,6 +35,17 @@ def test_the_wheel_gives_the_package(scripts, run):
     version, library = run(scripts / "python", "-c", script).stdout.strip().split(" ", 1)
     assert run(scripts / "cuvet", "--version").stdout == f"cuvet {version}\n"
     assert Path(library).is_relative_to(scripts.parent) and Path(library).is_file()
+
+
+def test_both_archives_hold_the_same_prefix_with_its_notices(pack, wheel):
+    with tarfile.open(pack("tarball")) as tarball:
+        names = [member.name.partition("/")[2] for member in tarball if member.isfile()]
+    in_tarball = {name.removeprefix("python/cuvet/") for name in names}
+    with zipfile.ZipFile(wheel) as archive:
+        names = [member.filename for member in archive.infolist() if not member.is_dir()]
+        assert b"Apache License" in archive.read("cuvet/share/cuvet/licenses/abseil.txt")
+    assert in_tarball == {name[len("cuvet/") :] for name in names if name.startswith("cuvet/")}
+    assert {"lib/cuvet_kernels.fatbin", "share/cuvet/licenses/gcc-runtime.txt"} <= in_tarball
 
 
 def test_auditwheel_agrees_with_the_tag(wheel, run):

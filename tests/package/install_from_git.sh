@@ -12,7 +12,7 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
 "${CUVET_TOOLCHAIN:-${XDG_CACHE_HOME:-$HOME/.cache}/cuvet-toolchain}/python/bin/python3" -m venv env
-env/bin/pip install --no-index "git+file://$source"
+env/bin/pip install "git+file://$source"
 env/bin/python -c 'import cuvet; print(cuvet.library_path())'
 LD_LIBRARY_PATH=$built/tests/fake_cuda \
   env/bin/cuvet run --log-file log "$built/tests/e2e/programs/steps" overrun

@@ -1,4 +1,4 @@
-# The tarball, the wheel, and the backend through which pip builds the wheel.
+# The tarball, the wheel, and the hook through which pip builds the wheel.
 
 package(default_visibility = ["//:__subpackages__"])
 
@@ -14,16 +14,26 @@ cc_binary(
 )
 
 sh_binary(
+    name = "stage",
+    srcs = ["stage.sh"],
+    data = [
+        ":launcher",
+        "//:installed",
+        "//tools:install.sh",
+        "@licenses",
+    ],
+)
+
+sh_binary(
     name = "pack",
     srcs = ["pack.sh"],
-    data = glob(["*.py"]) + [
-        ":launcher",
+    data = [
+        "hatch_build.py",
+        ":stage",
         "//:README.md",
-        "//:installed",
+        "//:pyproject.toml",
         "//core/base:version.h",
-        "//tools:install.sh",
-        "@conda//:objdump",
-        "@conda//:python",
+        "@packaging//:bin_folder",
     ],
 )
 

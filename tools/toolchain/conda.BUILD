@@ -4,7 +4,6 @@ package(default_visibility = ["//visibility:public"])
 
 exports_files([
     "clang-tidy",
-    "objdump",
     "python",
 ] + glob(["lib/*.so*"]))
 

@@ -37,6 +37,7 @@ packages_of() {
     python3.13 | python3.14 | python3.14t)
       echo --no-deps {,lib}"python=${1:6:4}.*=*_cp3${1#*.}"
       ;;
+    packaging) echo python=3.12 hatchling=1.32 auditwheel=6 patchelf=0.19 tar=1.35 ;;
     lint) echo clang-format=19.1.7 python=3.11 ruff=0.16.9 mypy=2.3.0 pytest=9 ;;
     # This release no longer runs its checks over system headers, and takes a third of the time.
     tidy) echo clang-tools=22.1.0 clang=22.1.0 ;;

@@ -25,7 +25,6 @@ def _conda_impl(ctx):
         if library.basename.startswith(("libabsl_", "libgtest", "libgmock", "libstdc++.so.6", "libgcc_s.so.1", "libasan.so")):
             ctx.symlink(library, "lib/" + library.basename)
     ctx.file("clang-tidy", '#!/bin/sh\nexec "%s/tidy/bin/clang-tidy" "$@"\n' % root)
-    ctx.file("objdump", '#!/bin/sh\nexec "%s/bin/%s-objdump" "$@"\n' % (prefix, _TRIPLE))
     ctx.file("python", '#!/bin/sh\nexec "%s/python/bin/python3" "$@"\n' % root)
     ctx.template("BUILD", Label("//tools/toolchain:conda.BUILD"), {
         "%{gcc_dir}": str(ctx.path(prefix + "/lib/gcc/" + _TRIPLE).readdir()[0]),
@@ -60,7 +59,7 @@ export LD_LIBRARY_PATH="${{LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}}{root}/python/lib
 exec "{root}/{part}/bin/python3" "$@"
 """
 
-# For parts that only tests need.
+# For parts that only some targets need.
 def _install(ctx, parts):
     root = _toolchain_root(ctx)
     result = ctx.execute([ctx.path(Label("//tools/toolchain:install.sh")), root] + parts)
@@ -85,3 +84,9 @@ def _neighbours_impl(ctx):
     ctx.file("BUILD", 'exports_files(["libjemalloc.so.2", "mpirun", "python"])\n')
 
 neighbours_repository = repository_rule(_neighbours_impl)
+
+def _packaging_impl(ctx):
+    ctx.file("bin_folder", _install(ctx, ["packaging"]) + "/packaging/bin")
+    ctx.file("BUILD", 'exports_files(["bin_folder"])\n')
+
+packaging_repository = repository_rule(_packaging_impl)

@@ -1,0 +1,39 @@
+"""Copies the licence notices of the libraries that are linked into cuvet."""
+
+# Notice: (part of the toolchain, conda package, file in that package).
+_NOTICES = {
+    "abseil": ("cc", "libabseil-static", "info/licenses/LICENSE"),
+    "cli11": ("cc", "cli11", "info/licenses/LICENSE"),
+    # CUDA's headers, and the device library in the kernels.
+    "cuda": ("nvcc12", "cuda-nvvm-impl", "info/licenses/LICENSE"),
+    # libgcc and libstdc++.
+    "gcc-runtime": ("cc", "libstdcxx", "share/licenses/libstdc++/RUNTIME.LIBRARY.EXCEPTION"),
+    "nlohmann-json": ("cc", "nlohmann_json", "info/licenses/LICENSE.MIT"),
+    "rapidjson": ("formats", "rapidjson", "info/licenses/license.txt"),
+    # The package has no licence file. The notice opens this short header.
+    "utfcpp": ("formats", "utfcpp", "include/utf8.h"),
+    "zlib": ("formats", "zlib", "info/licenses/LICENSE"),
+}
+
+# A package's info/ is not installed. It stays where the installer unpacked the package.
+def _find(ctx, prefix, package, file):
+    for record in ctx.path(prefix + "/conda-meta").readdir():
+        if record.basename.rsplit("-", 2)[0] == package:
+            path = ctx.path(json.decode(ctx.read(record))["extracted_package_dir"] + "/" + file)
+            if path.exists:
+                return path
+    fail("Cannot find %s of %s. If the package cache was cleaned, remove %s and build again." %
+         (file, package, prefix))
+
+def _licenses_impl(ctx):
+    # Makes Bazel fetch again when the pinned packages change.
+    ctx.read(Label("//tools/toolchain:install.sh"))
+    root = ctx.getenv("CUVET_TOOLCHAIN")
+    for name, (part, package, file) in _NOTICES.items():
+        notice = ctx.read(_find(ctx, root + "/" + part, package, file))
+        ctx.file(name + ".txt", notice, executable = False, legacy_utf8 = False)
+    ctx.file("BUILD", """
+filegroup(name = "licenses", srcs = glob(["*.txt"]), visibility = ["//visibility:public"])
+""")
+
+licenses_repository = repository_rule(_licenses_impl)
