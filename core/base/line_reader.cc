@@ -11,27 +11,37 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "utf8/unchecked.h"
-#include "zlib.h"
 
 namespace cuvet {
 namespace {
 
 constexpr size_t kBlockBytes = 1 << 16;
-// A line this many times too long may never end.
-constexpr size_t kHopelessExcess = 64;
+// Reading stops in a line that is this many times too long, since /dev/zero would never end.
+constexpr size_t kGiveUpFactor = 64;
 constexpr int kGzipWindowBits = MAX_WBITS + 16;
+constexpr size_t kGzipSignatureBytes = 2;
 
-constexpr std::string_view kGzipMagic = "\x1f\x8b";
-constexpr size_t kLongestMagic = 6;
-constexpr std::pair<std::string_view, std::string_view> kOtherPackers[] = {
-    {"\x28\xb5\x2f\xfd", "zstd"},
-    {"\xfd\x37zXZ", "xz"},
-    {"BZh91A", "bzip2"},
-    {"PK\x03\x04", "zip"},
-    {"\x04\x22M\x18", "lz4"}};
-
-bool IsLeadSurrogate(char32_t unit) { return (unit & 0xfc00) == 0xd800; }
-bool IsTrailSurrogate(char32_t unit) { return (unit & 0xfc00) == 0xdc00; }
+// Moves the whole characters of `bytes` to `text`. Half a surrogate pair becomes U+FFFD.
+void MoveUtf16(std::string& bytes, std::endian order, std::string& text) {
+  const size_t high = order == std::endian::little ? 1 : 0;
+  const auto unit_at = [&](size_t at) -> char16_t {
+    return static_cast<uint8_t>(bytes[at + high]) << 8 | static_cast<uint8_t>(bytes[at + 1 - high]);
+  };
+  size_t at = 0;
+  while (at + 2 <= bytes.size()) {
+    const bool is_lead = (unit_at(at) & 0xfc00) == 0xd800;
+    if (is_lead && at + 4 > bytes.size()) break;
+    std::u16string units = {unit_at(at)};
+    if (is_lead && (unit_at(at + 2) & 0xfc00) == 0xdc00) {
+      units += unit_at(at + 2);
+    } else if ((units[0] & 0xf800) == 0xd800) {
+      units = u"\ufffd";
+    }
+    utf8::unchecked::utf16to8(units.begin(), units.end(), std::back_inserter(text));
+    at += 2 * units.size();
+  }
+  bytes.erase(0, at);
+}
 
 }  // namespace
 
@@ -49,15 +59,15 @@ ByteSource BytesOf(std::string_view bytes) {
   };
 }
 
-void LineReader::InflaterDeleter::operator()(z_stream* stream) const {
-  inflateEnd(stream);
-  delete stream;
+LineReader::LineReader(ByteSource source, size_t longest_line)
+    : source_(std::move(source)), longest_line_(longest_line) {
+  if (inflateInit2(&gzip_, kGzipWindowBits) != Z_OK) failure_ = "zlib cannot start";
+  while (unpacked_.size() < 2 && Unpack()) continue;
+  if (unpacked_.starts_with("\xff\xfe")) utf16_order_ = std::endian::little;
+  if (unpacked_.starts_with("\xfe\xff")) utf16_order_ = std::endian::big;
 }
 
-LineReader::LineReader(ByteSource source, size_t longest_line)
-    : source_(std::move(source)), longest_line_(longest_line) {}
-
-bool LineReader::ReadRaw() {
+bool LineReader::Read() {
   if (is_exhausted_) return false;
   const size_t held = raw_.size();
   raw_.resize(held + kBlockBytes);
@@ -68,101 +78,51 @@ bool LineReader::ReadRaw() {
   return !is_exhausted_;
 }
 
-// What follows a gzip member is another, or plain text that was appended.
-void LineReader::StartMember() {
-  while (raw_.size() < kLongestMagic && ReadRaw()) continue;
-  packing_ = raw_.starts_with(kGzipMagic) ? Packing::kGzip : Packing::kPlain;
-  for (const auto& [magic, packer] : kOtherPackers) {
-    if (!raw_.starts_with(magic)) continue;
-    failure_ = absl::StrCat("it is packed with ", packer, "; unpack it, or use gzip");
-  }
-  if (packing_ != Packing::kGzip) return;
-  inflater_.reset(new z_stream{});
-  if (inflateInit2(inflater_.get(), kGzipWindowBits) != Z_OK) failure_ = "zlib cannot start";
-}
-
-bool LineReader::Inflate() {
-  if (raw_.empty()) ReadRaw();
-  const size_t held = unpacked_.size();
-  unpacked_.resize(held + kBlockBytes);
-  z_stream& stream = *inflater_;
-  stream.next_in = reinterpret_cast<Bytef*>(raw_.data());
-  stream.avail_in = raw_.size();
-  stream.next_out = reinterpret_cast<Bytef*>(unpacked_.data() + held);
-  stream.avail_out = kBlockBytes;
-  const int result = inflate(&stream, Z_NO_FLUSH);
-  raw_.erase(0, raw_.size() - stream.avail_in);
-  unpacked_.resize(unpacked_.size() - stream.avail_out);
-  if (result == Z_STREAM_END) {
-    packing_ = Packing::kUndecided;
-  } else if (result != Z_OK && failure_.empty()) {
-    failure_ = result == Z_BUF_ERROR
-                   ? "the gzip data is cut short"
-                   : absl::StrCat("the gzip data is damaged: ",
-                                  stream.msg != nullptr ? stream.msg : zError(result));
-  }
-  return failure_.empty() || unpacked_.size() != held;
-}
-
+// gzread would be shorter, but it silently drops plain text that was appended to a gzip file.
 bool LineReader::Unpack() {
-  if (failure_.empty() && packing_ == Packing::kUndecided) StartMember();
-  if (!failure_.empty()) return false;
-  if (packing_ == Packing::kGzip) return Inflate();
-  if (raw_.empty() && !ReadRaw()) return false;
-  unpacked_ += raw_;
-  raw_.clear();
+  while (raw_.size() < kGzipSignatureBytes && Read()) continue;
+  const bool is_inside_gzip = gzip_.total_in != 0;
+  if (!failure_.empty() || (raw_.empty() && !is_inside_gzip)) return false;
+  if (is_rest_plain_) {
+    unpacked_ += raw_;
+    raw_.clear();
+    return true;
+  }
+  std::string block(kBlockBytes, '\0');
+  gzip_.next_in = reinterpret_cast<Bytef*>(raw_.data());
+  gzip_.avail_in = raw_.size();
+  gzip_.next_out = reinterpret_cast<Bytef*>(block.data());
+  gzip_.avail_out = block.size();
+  const int result = inflate(&gzip_, Z_NO_FLUSH);
+  // zlib has not accepted a signature.
+  is_rest_plain_ = gzip_.total_in < kGzipSignatureBytes ||
+                   (gzip_.total_in == kGzipSignatureBytes && result == Z_DATA_ERROR);
+  if (is_rest_plain_ || result == Z_STREAM_END) inflateReset(&gzip_);
+  if (is_rest_plain_) return true;
+  is_gzipped_ = true;
+  raw_.erase(0, raw_.size() - gzip_.avail_in);
+  unpacked_.append(block, 0, block.size() - gzip_.avail_out);
+  if (result == Z_BUF_ERROR) {
+    failure_ = "the gzip data is cut short";
+  } else if (result != Z_OK && result != Z_STREAM_END) {
+    failure_ = absl::StrCat("the gzip data is damaged: ",
+                            gzip_.msg != nullptr ? gzip_.msg : zError(result));
+  }
   return true;
-}
-
-void LineReader::DecodeUtf16() {
-  const size_t high = encoding_ == Encoding::kUtf16Little ? 1 : 0;
-  const auto unit_at = [&](size_t at) -> char32_t {
-    return static_cast<uint8_t>(unpacked_[at + high]) << 8 |
-           static_cast<uint8_t>(unpacked_[at + 1 - high]);
-  };
-  // A record in UTF-8 would decode as Chinese, and pass for a program's output.
-  const std::string searched = last_decoded_ + unpacked_;
-  if (const size_t found = searched.find(kRecordOpening); found != std::string::npos) {
-    failure_ = "UTF-8 records were appended to UTF-16; convert each part by itself";
-    has_unread_records_ = true;
-    const size_t appended = found - std::min(found, last_decoded_.size());
-    unpacked_.resize(appended - appended % 2);
-  }
-  size_t at = 0;
-  for (; at + 2 <= unpacked_.size(); at += 2) {
-    char32_t c = unit_at(at);
-    if (IsLeadSurrogate(c) && at + 4 > unpacked_.size()) break;
-    if (IsLeadSurrogate(c) && IsTrailSurrogate(unit_at(at + 2))) {
-      at += 2;
-      c = 0x10000 + ((c & 0x3ff) << 10) + (unit_at(at) & 0x3ff);
-    } else if (IsLeadSurrogate(c) || IsTrailSurrogate(c)) {
-      c = 0xfffd;
-    }
-    utf8::unchecked::append(c, std::back_inserter(text_));
-  }
-  const size_t decoded = last_decoded_.size() + at;
-  const size_t kept = std::min(decoded, kRecordOpening.size());
-  last_decoded_ = searched.substr(decoded - kept, kept);
-  unpacked_.erase(0, at);
 }
 
 bool LineReader::Decode() {
-  if (!encoding_) {
-    while (unpacked_.size() < 2 && Unpack()) continue;
-    encoding_ = unpacked_.starts_with("\xff\xfe")   ? Encoding::kUtf16Little
-                : unpacked_.starts_with("\xfe\xff") ? Encoding::kUtf16Big
-                                                    : Encoding::kUtf8;
-  } else if (!Unpack()) {
-    if (!unpacked_.empty() && failure_.empty()) failure_ = "it ends inside a UTF-16 character";
-    return false;
-  }
-  if (encoding_ == Encoding::kUtf8) {
+  const bool has_more = Unpack();
+  const size_t held = text_.size();
+  if (utf16_order_) {
+    MoveUtf16(unpacked_, *utf16_order_, text_);
+  } else {
     text_ += unpacked_;
     unpacked_.clear();
-  } else {
-    DecodeUtf16();
   }
-  return true;
+  if (has_more || text_.size() != held) return true;
+  if (!unpacked_.empty() && failure_.empty()) failure_ = "it ends inside a UTF-16 character";
+  return false;
 }
 
 size_t LineReader::FindEnd(bool& is_too_long) {
@@ -180,7 +140,7 @@ size_t LineReader::FindEnd(bool& is_too_long) {
       text_.resize(longest_line_);
     }
     end = text_.size();
-    if (dropped > kHopelessExcess * longest_line_) {
+    if (dropped > kGiveUpFactor * longest_line_) {
       failure_ = "the line has no end in sight, so the rest is not read";
     }
     if (!Decode()) return end;
@@ -199,7 +159,7 @@ std::optional<LineReader::Line> LineReader::Next() {
   if (!line.is_ended && end == start_) return std::nullopt;
   line.number = line_number();
   line.text = std::string_view(text_).substr(start_, std::min(end - start_, longest_line_));
-  // On any line, as files are joined.
+  // A byte order mark may start any line of concatenated files.
   absl::ConsumePrefix(&line.text, "\xEF\xBB\xBF");
   follows_return_ = text_[end] == '\r';
   if (line.is_ended) ++(follows_return_ ? returns_ : line_feeds_);

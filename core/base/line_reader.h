@@ -1,22 +1,19 @@
-// Text files as people save them, a line at a time and in bounded memory.
+// Reads a text file line by line, in bounded memory.
 #ifndef CUVET_CORE_BASE_LINE_READER_H_
 #define CUVET_CORE_BASE_LINE_READER_H_
 
 #include <sys/types.h>
 
+#include <bit>
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
-struct z_stream_s;
+#include "zlib.h"
 
 namespace cuvet {
-
-// How each record of a JSON log begins.
-inline constexpr std::string_view kRecordOpening = R"({"version":)";
 
 // Behaves as read(2) does.
 using ByteSource = std::function<ssize_t(char* bytes, size_t size)>;
@@ -28,41 +25,32 @@ ByteSource BytesOf(std::string_view bytes);
 // Reads UTF-8, or UTF-16 with a byte order mark; plain or gzipped; with LF, CRLF or CR.
 class LineReader {
  public:
-  enum class Encoding : uint8_t { kUtf8, kUtf16Little, kUtf16Big };
-
   struct Line {
-    std::string_view text;  // Without its end. Lasts until the next line is read.
+    std::string_view text;  // UTF-8, without the line end. Valid until the next call of Next.
     uint64_t number = 0;
-    bool is_ended = true;      // Only the last line may not be.
+    bool is_ended = true;      // False for a last line that has no line end.
     bool is_too_long = false;  // Then `text` is only its start.
   };
 
   LineReader(ByteSource source, size_t longest_line);
+  LineReader(const LineReader&) = delete;
+  ~LineReader() { inflateEnd(&gzip_); }
 
   std::optional<Line> Next();
 
-  // Why the lines ran out before the file did, such as "the gzip data is cut short". Else empty.
+  // Why reading stopped before the end of the file, such as "the gzip data is cut short", or empty.
   const std::string& failure() const { return failure_; }
-  // Whether that failure is at a log's record, which shows that the file is a log.
-  bool has_unread_records() const { return has_unread_records_; }
-  // Of the line after the last that ended.
+  // The number of the next line. CRs count only in a file without LF: progress bars print them too.
   uint64_t line_number() const { return 1 + (line_feeds_ != 0 ? line_feeds_ : returns_); }
-  Encoding encoding() const { return encoding_.value_or(Encoding::kUtf8); }
-  bool is_gzipped() const { return inflater_ != nullptr; }
+  // Empty for UTF-8.
+  std::optional<std::endian> utf16_order() const { return utf16_order_; }
+  bool is_gzipped() const { return is_gzipped_; }
 
  private:
-  struct InflaterDeleter {
-    void operator()(z_stream_s* stream) const;
-  };
-
-  // Each stage appends to its buffer, and returns false once it has nothing more to give.
-  bool ReadRaw();
+  // The stages, which append to `raw_`, `unpacked_` and `text_`. Each returns false at the end.
+  bool Read();
   bool Unpack();
   bool Decode();
-
-  void StartMember();
-  bool Inflate();
-  void DecodeUtf16();
   // Where the line at `start_` ends in `text_`, after reading as much as that takes.
   size_t FindEnd(bool& is_too_long);
 
@@ -74,17 +62,14 @@ class LineReader {
   bool is_exhausted_ = false;
 
   std::string unpacked_;
-  std::unique_ptr<z_stream_s, InflaterDeleter> inflater_;
-  enum class Packing : uint8_t { kUndecided, kPlain, kGzip } packing_ = Packing::kUndecided;
+  z_stream gzip_ = {};
+  bool is_gzipped_ = false;
+  bool is_rest_plain_ = false;
 
   std::string text_;
-  std::optional<Encoding> encoding_;
-  std::string last_decoded_;  // Bytes of UTF-16, as a record's opening may lie across two reads.
-  bool has_unread_records_ = false;
-
+  std::optional<std::endian> utf16_order_;
   size_t start_ = 0;
   bool follows_return_ = false;
-  // A CR counts only in a file without LF, as elsewhere it is a progress bar's.
   uint64_t line_feeds_ = 0;
   uint64_t returns_ = 0;
 };

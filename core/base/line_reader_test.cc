@@ -46,9 +46,10 @@ TEST_P(LineReaderTest, DecodesUtf16) {
   EXPECT_THAT(Read("\xfe\xff\0z\0\n\0"sv), ElementsAre("1:z", "it ends inside a UTF-16 character"));
 }
 
-TEST_P(LineReaderTest, NoticesARecordAppendedToUtf16) {
-  EXPECT_THAT(Read("\xff\xfez\0\n\0{\"version\":1}\n"sv).back(),
-              testing::HasSubstr("UTF-8 records were appended"));
+TEST_P(LineReaderTest, ReadsTheShortestFiles) {
+  EXPECT_THAT(Read(""), ElementsAre());
+  EXPECT_THAT(Read("a"), ElementsAre("1:a~"));
+  EXPECT_THAT(Read("a\n"), ElementsAre("1:a"));
 }
 
 TEST_P(LineReaderTest, UnpacksGzip) {

@@ -18,7 +18,7 @@
 namespace cuvet {
 namespace {
 
-// In the order of Suppressions::Key, and then the one that is no condition.
+// In the order of Suppressions::Key, followed by "sites", which is not a condition.
 constexpr std::string_view kKeys[] = {"rule",    "kernel", "function", "file",
                                       "library", "api",    "at",       "sites"};
 constexpr std::string_view kFileVersion = "1";
@@ -100,7 +100,7 @@ std::string AddCondition(const Setting& setting, Suppressions::Entry& entry) {
   return "";
 }
 
-// Why nothing of a file with this line can be trusted. Empty for a line of text.
+// Returns why this line makes the whole file unusable, or empty.
 std::string ProblemWithFile(const LineReader::Line& line, size_t bytes_so_far, size_t entries) {
   if (line.text.find('\0') != std::string_view::npos) {
     return "it is not UTF-8 text, nor UTF-16 with a byte order mark";
@@ -119,7 +119,7 @@ std::string ProblemWithFile(const LineReader::Line& line, size_t bytes_so_far, s
 
 }  // namespace
 
-Suppressions Suppressions::Read(LineReader lines, std::string_view file_name,
+Suppressions Suppressions::Read(LineReader&& lines, std::string_view file_name,
                                 std::vector<std::string>& problems, UnknownRules unknown_rules) {
   const auto complain = [&](uint64_t line, std::string_view cause, std::string_view effect) {
     problems.push_back(absl::StrCat(file_name, ":", line, ": ", cause.substr(0, kLongestComplaint),
@@ -202,22 +202,22 @@ bool Suppressions::Apply(std::string_view rule, std::string_view kernel, const C
   };
   const std::string place = site.Place();
   bool is_suppressed = false;
-  std::vector<Entry*> needing_room;
+  std::vector<Entry*> limited_entries;
   for (Entry& entry : entries_) {
     if (!std::ranges::all_of(entry.conditions, holds)) continue;
     if (entry.most_sites == 0 || entry.sites.contains(place)) {
       is_suppressed = entry.is_used = true;
     } else {
-      needing_room.push_back(&entry);
+      limited_entries.push_back(&entry);
     }
   }
   if (is_suppressed) return true;
-  for (Entry* entry : needing_room) {
+  for (Entry* entry : limited_entries) {
     if (entry->sites.size() == entry->most_sites) continue;
     entry->sites.insert(place);
     return entry->is_used = true;
   }
-  for (Entry* entry : needing_room) entry->is_outgrown = true;
+  for (Entry* entry : limited_entries) entry->is_outgrown = true;
   return false;
 }
 

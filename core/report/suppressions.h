@@ -37,10 +37,10 @@ class Suppressions {
     uint64_t most_sites = 0;   // Zero for any number.
     std::set<std::string> sites;
     bool is_used = false;
-    bool is_used_by_process = false;  // As MarkUsed was told.
+    bool is_used_by_process = false;  // According to a log's summary; see MarkUsed.
     bool is_outgrown = false;         // A finding was reported because of `most_sites`.
 
-    // Whether it can tell apart two findings from one call site.
+    // Whether a condition looks at the whole stack, which may differ for one call site.
     bool MatchesAnyFrame() const;
   };
 
@@ -60,13 +60,13 @@ class Suppressions {
 
   // Returns whether such a finding is suppressed, and notes that in the entries.
   bool Apply(std::string_view rule, std::string_view kernel, const CallSite& site);
-  // For an entry that a process has applied.
+  // Records that a log's summary lists the entry with this text as used.
   void MarkUsed(std::string_view text);
 
   const std::vector<Entry>& entries() const { return entries_; }
 
  private:
-  static Suppressions Read(LineReader lines, std::string_view file_name,
+  static Suppressions Read(LineReader&& lines, std::string_view file_name,
                            std::vector<std::string>& problems, UnknownRules unknown_rules);
 
   std::vector<Entry> entries_;

@@ -1,5 +1,6 @@
 """A log as people save it gives the same report, and a damaged one never passes."""
 
+import bz2
 import gzip
 import lzma
 from pathlib import Path
@@ -54,7 +55,7 @@ DAMAGE = {
     ":1: the line holds NUL bytes": lambda log: log.encode("utf-16-le"),
     "UTF-8 records were appended to UTF-16": lambda log: log.encode("utf-16") + log.encode(),
     "the gzip data is cut short": lambda log: gzip.compress(log.encode())[:-4],
-    "packed with xz": lambda log: lzma.compress(log.encode()),
+    "the line holds NUL bytes: it is damaged, binary": lambda log: lzma.compress(log.encode()),
 }
 
 
@@ -125,12 +126,33 @@ def test_records_after_utf16_output_are_not_passed_over(clean_log, overrun_log):
     assert "UTF-8 records were appended" in merged["problems"][0]
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("padding", [b"", b"x"])
+def test_records_amid_utf16_are_not_passed_over(encoding, padding, clean_log, overrun_log):
+    middle = padding + overrun_log.encode()
+    middle += b"x" * (len(middle) % 2)
+    around = ("\ufeff" + clean_log).encode(encoding)
+    assert report(saved(around + middle + around))[0] == 2
+
+
+def test_records_appended_to_a_gzip_are_read(clean_log, overrun_log):
+    status, merged = report(saved(gzip.compress(clean_log.encode()) + overrun_log.encode()))
+    assert (status, merged["errors"]) == (1, 1)
+
+
+@pytest.mark.parametrize("pack", [lzma.compress, bz2.compress])
+def test_a_log_in_another_packing_fails_its_folder(pack, clean_log):
+    saved(clean_log, "logs/a.jsonl")
+    saved(pack(clean_log.encode()), "logs/b.jsonl.packed")
+    assert report("logs")[0] == 2
+
+
 def test_a_file_that_cannot_be_unpacked_is_passed_over_with_the_cause(clean_log):
     saved(clean_log, "logs/a.jsonl")
     saved(lzma.compress(b"weights"), "logs/data.xz")
     status, merged = report("logs")
     assert status == 0
-    assert "data.xz was passed over, as it is packed with xz" in merged["remarks"][0]
+    assert "data.xz was passed over, as it holds no record" in merged["remarks"][0]
 
 
 def test_a_large_log_shows_progress_on_a_terminal_only(clean_log):

@@ -21,7 +21,7 @@ namespace {
 constexpr size_t kLongestName = 2000;
 constexpr size_t kLongestComment = 200;
 
-// A glob for `name`, on one line. A log has lost the bytes of a name that were not UTF-8.
+// A one-line glob that matches `name`. Bytes that the log could not hold become a wildcard.
 std::string GlobOf(std::string_view name) {
   const bool is_cut = name.size() > kLongestName;
   const bool is_exact = !is_cut && Printable(name) == name && !absl::StrContains(name, "\ufffd");
@@ -64,9 +64,8 @@ absl::StatusOr<size_t> AppendBaseline(std::span<const FindingGroup> groups,
 
   std::ifstream existing(path);
   const std::string old(std::istreambuf_iterator<char>(existing), {});
-  LineReader lines(BytesOf(old), Suppressions::kLongestLine);
-  lines.Next();
-  if (lines.is_gzipped() || lines.encoding() != LineReader::Encoding::kUtf8) {
+  const LineReader lines(BytesOf(old), Suppressions::kLongestLine);
+  if (lines.is_gzipped() || lines.utf16_order()) {
     return absl::FailedPreconditionError(absl::StrCat(
         "cannot add to ", path, ", which is gzipped or UTF-16; save it as plain UTF-8"));
   }

@@ -7,7 +7,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "core/base/line_reader.h"
 #include "rapidjson/document.h"
 #include "rapidjson/error/en.h"
 #include "rapidjson/memorystream.h"
@@ -15,7 +14,7 @@
 namespace cuvet {
 namespace {
 
-// Each may read the rest of the line again.
+// Limits the time spent on one line: each failed attempt may scan the rest of it again.
 constexpr int kMostFailedAttempts = 8;
 
 using Pool = rapidjson::MemoryPoolAllocator<>;
@@ -54,11 +53,13 @@ bool OpensRecord(std::string_view text) {
 bool HoldsPartOfRecord(std::string_view text) {
   if (!absl::StrContains(text, '"')) return false;
   const std::string bare = absl::StrReplaceAll(text, {{" ", ""}, {"\"", ""}, {"\\", ""}});
-  constexpr std::string_view kTelltales[] = {"type:finding", "failed_after_fault:", ",offset:0x"};
-  return std::ranges::any_of(kTelltales, [&](auto sign) { return absl::StrContains(bare, sign); });
+  constexpr std::string_view kRecordFragments[] = {"type:finding",
+                                                   "failed_after_fault:", ",offset:0x"};
+  return std::ranges::any_of(kRecordFragments,
+                             [&](auto sign) { return absl::StrContains(bare, sign); });
 }
 
-// What is wrong with passing over `text`, which holds no whole record.
+// `text` holds no whole record. Returns why it cannot be skipped as the program's output, or empty.
 std::string ProblemWithOutput(std::string_view text) {
   if (absl::StrContains(text, '\0')) {
     return "the line holds NUL bytes: it is damaged, binary, or UTF-16 without a byte order mark";

@@ -12,13 +12,14 @@
 
 namespace cuvet {
 
+// How each record of a JSON log begins.
+inline constexpr std::string_view kRecordOpening = R"({"version":)";
 inline constexpr size_t kLongestLogLine = 4 << 20;
 inline constexpr int kDeepestNesting = 64;
 
 class LineParser {
  public:
-  // Hands over each whole record. Returns why something of cuvet's in the line could not be read,
-  // or nothing.
+  // Calls `take` with each whole record. Returns why a record could not be read, or empty.
   std::string Parse(std::string_view line, absl::FunctionRef<void(LogRecord&)> take);
 
  private:
@@ -30,7 +31,7 @@ class LineParser {
 
   Attempt ParseObject(std::string_view text, absl::FunctionRef<void(LogRecord&)> take);
 
-  // Spares all but the largest records any allocation.
+  // The parser's memory pool. Only the largest records need to allocate beyond it.
   std::vector<char> values_ = std::vector<char>(256 << 10);
 };
 

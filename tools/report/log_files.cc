@@ -26,7 +26,7 @@ namespace fs = std::filesystem;
 
 struct LogFile {
   std::string path;
-  bool may_be_foreign = false;
+  bool may_be_other_file = false;
 };
 
 // Whether a file in a folder must be a log, so that it fails the gate if it was wiped.
@@ -120,7 +120,7 @@ void ReadLogs(std::span<const std::string> paths, std::span<const std::string> i
   FileList list(ignored, merger);
   for (const std::string& path : paths) list.Add(path, /*is_named=*/true);
   ProgressLine progress(list.bytes());
-  for (const auto& [path, may_be_foreign] : list.files()) {
+  for (const auto& [path, may_be_other_file] : list.files()) {
     const int file = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY);
     if (file < 0) {
       merger.AddDamage(absl::StrCat(path, ": cannot read it: ", std::strerror(errno)));
@@ -131,7 +131,7 @@ void ReadLogs(std::span<const std::string> paths, std::span<const std::string> i
       if (count > 0) progress.Advance(count);
       return count;
     };
-    merger.Read(path == "-" ? "standard input" : path, read, may_be_foreign);
+    merger.Read(path == "-" ? "standard input" : path, read, may_be_other_file);
     close(file);
   }
 }

@@ -6,6 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/text.h"
+#include "utf8.h"
 
 namespace cuvet {
 namespace {
@@ -15,15 +16,27 @@ constexpr uint64_t kMostNamedLines = 5;  // Of one file.
 constexpr uint64_t kMostBinaryBytes = 64 << 20;
 constexpr size_t kMostRemarks = 100;
 constexpr size_t kLongestRemark = 1000;
-constexpr size_t kMostRememberedVerdicts = 1 << 18;
+constexpr size_t kMostCachedMatches = 1 << 18;
 
-size_t HashOfMatchable(const LoggedFinding& finding) {
+size_t HashOfSuppressibleFields(const LoggedFinding& finding) {
   size_t hash = absl::HashOf(finding.rule, finding.kernel, finding.site.api);
   for (const SourceFrame& frame : finding.site.stack) {
     hash = absl::HashOf(hash, frame.function, frame.file, frame.line, frame.library, frame.offset,
                         frame.is_python, frame.framework);
   }
   return hash;
+}
+
+// Any bytes decode as UTF-16. So records appended to such a file in UTF-8 come out as CJK text,
+// which would be skipped as the program's output.
+bool WasUtf8Record(std::string_view decoded, std::endian order) {
+  std::string bytes;
+  for (const char16_t unit : utf8::utf8to16(utf8::replace_invalid(decoded))) {
+    const auto high = static_cast<char>(unit >> 8);
+    const auto low = static_cast<char>(unit);
+    bytes += order == std::endian::big ? std::string{high, low} : std::string{low, high};
+  }
+  return absl::StrContains(bytes, kRecordOpening);
 }
 
 }  // namespace
@@ -33,15 +46,20 @@ void Merger::AddDamage(std::string sentence) {
   logs_.problems.push_back(std::move(sentence));
 }
 
-void Merger::Read(std::string_view name, ByteSource source, bool may_be_foreign) {
+void Merger::Read(std::string_view name, ByteSource source, bool may_be_other_file) {
   LineReader lines(std::move(source), kLongestLogLine);
   bool has_text = false;
   bool has_records = false;
   uint64_t bad_lines = 0;
-  uint64_t binary_bytes = 0;  // Since a foreign file stopped looking like text.
+  uint64_t binary_bytes = 0;  // Read since the first line that was not text.
   while (const std::optional<LineReader::Line> line = lines.Next()) {
     has_text |= !line->text.empty();
-    if (may_be_foreign && !has_records &&
+    if (lines.utf16_order() && WasUtf8Record(line->text, *lines.utf16_order())) {
+      return AddDamage(
+          absl::StrCat(name, ":", line->number,
+                       ": UTF-8 records were appended to UTF-16; convert each part by itself"));
+    }
+    if (may_be_other_file && !has_records &&
         (binary_bytes != 0 ||
          (bad_lines == 0 && (line->is_too_long || absl::StrContains(line->text, '\0'))))) {
       binary_bytes += line->text.size() + 1;
@@ -68,8 +86,8 @@ void Merger::Read(std::string_view name, ByteSource source, bool may_be_foreign)
     AddDamage(absl::StrCat(name, ": ", Counted(bad_lines - kMostNamedLines, "more line"),
                            " could not be read"));
   }
-  const bool is_a_log = has_records || bad_lines != 0 || lines.has_unread_records();
-  if (may_be_foreign && !is_a_log) {
+  const bool is_a_log = has_records || bad_lines != 0;
+  if (may_be_other_file && !is_a_log) {
     Remark(absl::StrCat(name, " was passed over, as ",
                         lines.failure().empty() ? "it holds no record" : lines.failure()));
   } else if (!lines.failure().empty()) {
@@ -112,13 +130,14 @@ void Merger::TakeSummary(LoggedSummary& summary) {
 
 bool Merger::IsSuppressed(const LoggedFinding& finding) {
   if (options_.suppression_files.empty()) return false;
-  if (is_suppressed_.size() >= kMostRememberedVerdicts) is_suppressed_.clear();
-  const auto [verdict, is_new] = is_suppressed_.try_emplace(HashOfMatchable(finding), false);
-  if (!is_new) return verdict->second;
+  if (is_suppressed_.size() >= kMostCachedMatches) is_suppressed_.clear();
+  const auto [cached, is_new] =
+      is_suppressed_.try_emplace(HashOfSuppressibleFields(finding), false);
+  if (!is_new) return cached->second;
   for (SuppressionFile& file : options_.suppression_files) {
-    verdict->second |= file.suppressions.Apply(finding.rule, finding.kernel, finding.site);
+    cached->second |= file.suppressions.Apply(finding.rule, finding.kernel, finding.site);
   }
-  return verdict->second;
+  return cached->second;
 }
 
 void Merger::Remark(std::string sentence) {

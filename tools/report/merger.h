@@ -36,8 +36,8 @@ class Merger {
  public:
   explicit Merger(MergeOptions options) : options_(std::move(options)) {}
 
-  // A file that `may_be_foreign` is passed over if it shows no sign of being a log.
-  void Read(std::string_view name, ByteSource source, bool may_be_foreign = false);
+  // With `may_be_other_file`, a file that shows no sign of being a log is skipped with a remark.
+  void Read(std::string_view name, ByteSource source, bool may_be_other_file = false);
   // Records that part of the input could not be read.
   void AddDamage(std::string sentence);
 
@@ -56,7 +56,7 @@ class Merger {
   GroupTable groups_;
   MergedLogs logs_;
   std::set<std::string> remarks_;
-  absl::flat_hash_map<size_t, bool> is_suppressed_;  // By a hash of all that entries can match.
+  absl::flat_hash_map<size_t, bool> is_suppressed_;  // By a hash of the fields that can match.
   uint64_t filtered_ = 0;
   uint64_t not_logged_ = 0;
 };
