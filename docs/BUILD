@@ -1,4 +1,4 @@
-# The command holds these pages.
+# //tools/rules generates the command's text from these pages.
 exports_files(
     [
         "compute-sanitizer.md",

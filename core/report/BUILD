@@ -26,6 +26,7 @@ unity_library(
     srcs = [
         "failure_notes.cc",
         "json_format.cc",
+        "json_writer.cc",
         "log.cc",
         "origin.cc",
         "output.cc",
@@ -38,6 +39,7 @@ unity_library(
     ],
     hdrs = [
         "failure_notes.h",
+        "json_writer.h",
         "log.h",
         "origin.h",
         "output.h",
@@ -59,7 +61,8 @@ unity_library(
         "//core/stack:call_site",
         "//core/state",
         "@conda//:absl",
-        "@conda//:json",
+        "@conda//:rapidjson",
+        "@conda//:utf8",
     ],
 )
 

@@ -60,6 +60,13 @@ TEST(Format, NamesFromTheProgramStayText) {
   EXPECT_THAT(ToJson(notice, {}), HasSubstr("a\\n\\u001b[2J\xef\xbf\xbd\xc2\x9b\"}"));
 }
 
+TEST(Format, JsonLowersOnlyTheDigitsOfEscapes) {
+  EXPECT_THAT(ToJson(Notice{"\\uABCD\x1f"
+                            "F"},
+                     {}),
+              HasSubstr(R"("\\uABCD\u001fF")"));
+}
+
 std::string TextOf(const CallSite& site, size_t limit) {
   std::string text;
   AppendStack(text, site, limit);

@@ -9,7 +9,6 @@
 #include "absl/strings/str_join.h"
 #include "core/base/terminal.h"
 #include "core/base/text.h"
-#include "nlohmann/json.hpp"
 
 namespace cuvet {
 namespace {
@@ -32,7 +31,7 @@ struct Row {
 };
 
 std::vector<Row> Fold(const CallSite& site) {
-  // Where all is framework, as in an installed program, its Python is the best there is to show.
+  // If even the program is an installed package, show the frameworks' Python frames.
   const SourceFrame* line = site.PythonLine();
   const bool shows_all_python = line != nullptr && !line->framework.empty();
   const bool shows_all =
@@ -108,23 +107,26 @@ void AppendStack(std::string& out, const CallSite& site, size_t limit) {
   }
 }
 
-void AddSite(nlohmann::ordered_json& object, const CallSite& site) {
-  object["api"] = site.api;
-  auto& stack = object["stack"] = nlohmann::ordered_json::array();
-  for (const SourceFrame& frame : site.stack) {
-    auto& entry = stack.emplace_back();
-    entry["function"] = frame.function.empty() ? "??" : frame.function;
-    if (!frame.file.empty()) entry["file"] = frame.file;
-    if (frame.line != 0) entry["line"] = frame.line;
-    if (!frame.library.empty()) entry["library"] = frame.library;
-    entry["offset"] = Hex(frame.offset);
-    if (frame.is_python) entry["language"] = "python";
-    if (!frame.framework.empty()) entry["framework"] = frame.framework;
-  }
-  if (NamesThread(site)) {
-    object["thread"] = {{"name", site.thread_name}, {"has_python_frames", false}};
-    if (site.thread_id != 0) object["thread"]["id"] = site.thread_id;
-  }
+void AddFrames(JsonWriter& json, std::string_view key, std::span<const SourceFrame> stack) {
+  json.AddObjects(key, stack, [&](const SourceFrame& frame) {
+    json.Add("function", frame.function.empty() ? "??" : frame.function);
+    json.AddUnlessEmpty("file", frame.file);
+    if (frame.line != 0) json.Add("line", frame.line);
+    json.AddUnlessEmpty("library", frame.library);
+    json.Add("offset", Hex(frame.offset));
+    if (frame.is_python) json.Add("language", "python");
+    json.AddUnlessEmpty("framework", frame.framework);
+  });
+}
+
+void AddSite(JsonWriter& json, const CallSite& site) {
+  json.Add("api", site.api);
+  AddFrames(json, "stack", site.stack);
+  if (!NamesThread(site)) return;
+  json.AddObject("thread", [&] {
+    json.Add({{"name", site.thread_name}, {"has_python_frames", false}});
+    if (site.thread_id != 0) json.Add("id", site.thread_id);
+  });
 }
 
 }  // namespace cuvet

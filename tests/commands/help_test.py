@@ -31,6 +31,13 @@ def test_every_rule_is_explained_with_two_examples():
     [
         (["rules", "copy-overlp"], "'copy-overlap'"),
         (["reprot"], "'report'"),
+        (["report", "--fromat=json"], "the nearest is --format"),
+        (["report", "--format"], "--format needs a value"),
+        (["report", "--fail-on=never", "--fail-on=note"], "only once"),
+        (["report", "--allow-unfinished=maybe"], "is not 0 or 1"),
+        (["rules", "double-free", "extra"], "unexpected argument 'extra'"),
+        (["run", "--guard", "0", STEPS], "--guard=0"),
+        (["run", "--log-file", "--guard", STEPS], "--log-file needs a value"),
         (["run", "--tool", "racecheck", STEPS], "no equivalent"),
         (["run", "--padding=32", STEPS], "--guard"),
     ],
@@ -50,6 +57,12 @@ def test_compute_sanitizers_spelling(joint):
         2,
         True,
     )
+
+
+@pytest.mark.parametrize("flag", ["-o out", "-oout", "--output out", "--output=out"])
+def test_a_flag_may_follow_the_logs_in_any_spelling(flag, clean_log):
+    assert cuvet("report", saved(clean_log), *flag.split()).returncode == 0
+    assert "passed" in Path("out").read_text()
 
 
 def test_a_path_in_the_options_holds_for_children_elsewhere():

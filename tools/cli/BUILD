@@ -3,11 +3,10 @@ load("//tools/toolchain:unity_library.bzl", "unity_library")
 unity_library(
     name = "commands",
     srcs = glob([
-        "*.cc",
-        "*.h",
+        "**/*.cc",
+        "**/*.h",
     ]),
-    additional_compiler_inputs = ["//docs:compute-sanitizer.md"],
-    # CLI11 is slow to optimise, and nothing here is hot.
+    # Nothing here is hot.
     copts = ["-O0"],
     deps = [
         "//core/base:terminal",
@@ -22,7 +21,6 @@ unity_library(
         "//tools/report/writers",
         "//tools/rules:catalogue",
         "@conda//:absl",
-        "@conda//:cli11",
     ],
 )
 

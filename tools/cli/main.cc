@@ -1,16 +1,12 @@
 // The cuvet command.
+#include <algorithm>
 #include <iostream>
-#include <string>
 
-#include "CLI/CLI.hpp"
+#include "absl/strings/str_cat.h"
+#include "core/base/text.h"
 #include "core/base/version.h"
-#include "tools/cli/doctor_command.h"
-#include "tools/cli/help.h"
-#include "tools/cli/help_command.h"
-#include "tools/cli/report_command.h"
-#include "tools/cli/rules_command.h"
-#include "tools/cli/run_command.h"
-#include "tools/cli/usage.h"
+#include "tools/cli/command_line/help.h"
+#include "tools/cli/commands/commands.h"
 
 namespace cuvet {
 namespace {
@@ -23,39 +19,86 @@ constexpr char kMainExamples[] = R"(Examples:
   cuvet help run                     # a command's options
 
 Output is coloured only on a terminal, and not if NO_COLOR is set.)";
+constexpr char kHowToRun[] = "to check a program: cuvet run [OPTIONS] PROGRAM [ARGUMENTS...]";
 
-int Main(int argc, char** argv) {
-  CLI::App app("cuvet explains the CUDA mistakes of unmodified programs.", "cuvet");
-  app.usage("Usage: cuvet COMMAND [ARGUMENTS...]");
-  app.set_help_flag("-h,--help", "Show this help");
-  app.set_version_flag("--version", std::string("cuvet ") + kVersion, "Show the version");
-  app.formatter_fn([](const CLI::App* command, const auto&...) { return HelpPage(*command); });
-  app.require_subcommand(0, 1);
-  int status = 0;
-  AddRunCommand(app, status);
-  AddReportCommand(app, status);
-  AddRulesCommand(app, status);
-  AddDoctorCommand(app, status);
-  AddHelpCommand(app, status);
-  // Only now, or the subcommands would inherit it.
-  app.footer(kMainExamples);
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
-  } catch (const CLI::ParseError& error) {
-    return Refuse(ProblemsOf(app, error));
+int ShowHelp(const Arguments& arguments);
+
+const Command kCuvet = {.summary = "cuvet explains the CUDA mistakes of unmodified programs.",
+                        .usage = "cuvet COMMAND [ARGUMENTS...]",
+                        .operands = Command::Operands::kCommandLine,
+                        .flags = {HelpFlag(), {"--version", "", "Show the version"}},
+                        .notes = kMainExamples};
+
+std::span<const Command> Subcommands() {
+  static const Command commands[] = {RunCommand(),
+                                     ReportCommand(),
+                                     RulesCommand(),
+                                     DoctorCommand(),
+                                     {.name = "help",
+                                      .summary = "Show a command's options, with examples",
+                                      .usage = "cuvet help [COMMAND]",
+                                      .operands = Command::Operands::kAtMostOne,
+                                      .operand_name = "COMMAND",
+                                      .operand_help = "The command; without one, list them",
+                                      .flags = {HelpFlag()},
+                                      .notes = "Examples:\n  cuvet help run",
+                                      .run = ShowHelp}};
+  return commands;
+}
+
+// Refuses an unknown name, and returns null for it.
+const Command* FindSubcommand(std::string_view name) {
+  std::vector<std::string_view> names = {"--help", "--version"};
+  for (const Command& command : Subcommands()) {
+    if (command.name == name) return &command;
+    names.push_back(command.name);
   }
-  if (!app.get_subcommands().empty()) return status;
-  std::cout << HelpPage(app);
-  return kUsageError;
+  Refuse({absl::StrCat("unknown command '", name, "'; the nearest is '", Nearest(name, names), "'"),
+          kHowToRun});
+  return nullptr;
+}
+
+int Print(std::string_view text) {
+  std::cout << text;
+  return 0;
+}
+
+int ShowVersion() { return Print(absl::StrCat("cuvet ", kVersion, "\n")); }
+
+int ShowHelp(const Arguments& arguments) {
+  if (arguments.operands.empty()) return Print(HelpPage(kCuvet, Subcommands()));
+  const Command* command = FindSubcommand(arguments.operands[0]);
+  return command != nullptr ? Print(HelpPage(*command)) : kUsageError;
+}
+
+int RunSubcommand(const Command& command, std::span<const std::string> words) {
+  Arguments arguments = ParseArguments(command, words);
+  if (arguments.IsOn("--help")) return Print(HelpPage(command));
+  if (arguments.IsOn("--version")) return ShowVersion();
+  if (arguments.problems.empty()) return command.run(arguments);
+  arguments.problems.push_back(absl::StrCat("see 'cuvet help ", command.name, "'"));
+  return Refuse(arguments.problems);
+}
+
+int Main(const std::vector<std::string>& words) {
+  const Arguments arguments = ParseArguments(kCuvet, words);
+  if (arguments.IsOn("--version")) return ShowVersion();
+  if (arguments.IsOn("--help")) return ShowHelp(arguments);
+  if (!arguments.problems.empty()) return Refuse({arguments.problems[0], kHowToRun});
+  if (arguments.operands.empty()) {
+    ShowHelp(arguments);
+    return kUsageError;
+  }
+  const Command* command = FindSubcommand(arguments.operands[0]);
+  if (command == nullptr) return kUsageError;
+  return RunSubcommand(*command, std::span(arguments.operands).subspan(1));
 }
 
 }  // namespace
 }  // namespace cuvet
 
 int main(int argc, char** argv) {
-  const int status = cuvet::Main(argc, argv);
+  const int status = cuvet::Main({argv + std::min(argc, 1), argv + argc});
   return status != 0 || std::cout.flush() ? status
                                           : cuvet::Refuse({"cannot write to standard output"});
 }

@@ -107,7 +107,7 @@ void LaunchOnFreed(TrialDriver& cuda) {
 
 void LaunchOnNull(TrialDriver& cuda) { LaunchForTrial(cuda, "_Z5StorePi", 0); }
 
-// It lands in the canary, so nothing faults.
+// The write lands in the canary, so nothing faults.
 void WritePastEnd(TrialDriver& cuda) {
   const CUdeviceptr data = AllocateForTrial(cuda);
   CUVET_MUST(cuda, cuStreamWriteValue32, nullptr, data + kTrialBytes, 1, 0);

@@ -33,7 +33,7 @@ std::string KeyOf(const LoggedFinding& finding) {
   if (const SourceFrame* own = site.OwnFrame()) {
     key += own->file;  // Two files may have one name.
   } else {
-    // Only the words can tell such findings apart.
+    // Without a frame of the user's, group by the message, minus its numbers and addresses.
     std::ranges::remove_copy_if(finding.message, std::back_inserter(key), absl::ascii_isxdigit);
   }
   if (!finding.device_stack.empty() && !finding.device_stack[0].file.empty()) {

@@ -13,9 +13,9 @@ namespace {
 constexpr size_t kMostProcesses = 100'000;
 constexpr size_t kMostNamedProcesses = 1000;
 
-// The first few sentences stand alone, and the rest are counted.
-void AppendFew(std::vector<std::string> sentences, std::string_view rest,
-               std::vector<std::string>& to) {
+// Appends the first sentences, and then one that counts the rest.
+void AppendCapped(std::vector<std::string> sentences, std::string_view rest,
+                  std::vector<std::string>& to) {
   const size_t named = std::min(sentences.size(), kMostNamedProcesses);
   for (size_t i = 0; i < named; ++i) to.push_back(std::move(sentences[i]));
   if (named < sentences.size()) to.push_back(absl::StrCat(Grouped(sentences.size() - named), rest));
@@ -28,7 +28,8 @@ const std::string* ProcessTable::Intern(std::string_view name) {
   return known != names_.end() ? &*known : &*names_.emplace(name).first;
 }
 
-// Those that need no more attention are only counted.
+// Forgets the processes whose logs are complete; they stay counted. If that frees too little, it
+// forgets all, and the report fails.
 void ProcessTable::MakeRoom() {
   absl::erase_if(tallies_, [](const auto& entry) {
     return entry.second.IsFinished() && !entry.second.HasLostFindings();
@@ -39,7 +40,7 @@ void ProcessTable::MakeRoom() {
   rank_of_running_.clear();
 }
 
-// A process may learn its rank, or a truer one, after it has started.
+// A process's rank may appear or change after its start record. Its tally then moves to that rank.
 void ProcessTable::FollowRank(const LogRecord& record) {
   const std::pair process(Intern(record.host), record.pid);
   if (std::holds_alternative<Start>(record.content)) rank_of_running_[process] = record.rank;
@@ -84,16 +85,16 @@ uint32_t ProcessTable::Add(const LogRecord& record, std::string_view log, uint64
     tally.calls += summary->calls;
     calls_ += summary->calls;
     // The print limit never holds back the first error.
-    tally.errors_due += summary->errors != 0 ? 1 : 0;
+    tally.errors_expected += summary->errors != 0 ? 1 : 0;
     const uint64_t found = summary->errors + summary->warnings + summary->notes;
-    tally.findings_due += summary->not_printed ? found - std::min(found, *summary->not_printed)
-                                               : std::min<uint64_t>(found, 1);
+    tally.findings_expected += summary->not_printed ? found - std::min(found, *summary->not_printed)
+                                                    : std::min<uint64_t>(found, 1);
   }
   process_count_ += std::max({1U, tally.starts, tally.summaries}) - known;
   return tally.number;
 }
 
-// Only the logs together show how many processes a node has.
+// Ranks given as node and local rank are numbered here: only all logs show the processes per node.
 std::vector<int64_t> ProcessTable::SeenRanks() const {
   int64_t per_node = 0;
   for (const auto& [node, local] : node_and_local_ranks_) per_node = std::max(per_node, local + 1);
@@ -149,9 +150,9 @@ void ProcessTable::Finish(const Expectations& expected, MergedLogs& logs) {
     }
   }
   logs.is_damaged |= !incomplete.empty();
-  AppendFew(std::move(incomplete), " more processes have findings missing", logs.problems);
+  AppendCapped(std::move(incomplete), " more processes have findings missing", logs.problems);
   std::vector<std::string>& ending = expected.allows_unfinished ? logs.remarks : logs.problems;
-  AppendFew(std::move(unfinished), " more processes ended without a summary", ending);
+  AppendCapped(std::move(unfinished), " more processes ended without a summary", ending);
   if (has_lost_track_) {
     logs.problems.push_back(absl::StrCat("about ", Grouped(kMostProcesses),
                                          " processes or more "

@@ -34,7 +34,9 @@ class ProcessTable {
   // records of all processes with one host, id and rank.
   struct Tally {
     bool IsFinished() const { return summaries != 0 && summaries >= starts; }
-    bool HasLostFindings() const { return findings < findings_due || errors < errors_due; }
+    bool HasLostFindings() const {
+      return findings < findings_expected || errors < errors_expected;
+    }
 
     uint32_t number = 0;
     uint32_t starts = 0;
@@ -43,9 +45,9 @@ class ProcessTable {
     uint64_t line = 0;
     uint64_t calls = 0;
     uint64_t findings = 0;
-    uint64_t findings_due = 0;  // As the summaries have it.
+    uint64_t findings_expected = 0;  // According to the summaries.
     uint64_t errors = 0;
-    uint64_t errors_due = 0;
+    uint64_t errors_expected = 0;
   };
   using Key = std::tuple<const std::string*, int64_t, std::optional<int64_t>>;
 

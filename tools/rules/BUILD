@@ -1,19 +1,28 @@
-load("//tools/toolchain:unity_library.bzl", "unity_library")
+genrule(
+    name = "generate_catalogue",
+    srcs = [
+        "//docs:compute-sanitizer.md",
+        "//docs:rules.md",
+    ],
+    outs = ["catalogue.cc"],
+    cmd = "$(location @conda//:python) $(location generate_catalogue.py) " +
+          "$(location //docs:rules.md) $(location //docs:compute-sanitizer.md) >$@",
+    tools = [
+        "generate_catalogue.py",
+        "@conda//:python",
+    ],
+)
 
-unity_library(
+cc_library(
     name = "catalogue",
     srcs = [
         "catalogue.cc",
-        "explanation.cc",
-        "markdown.cc",
+        "layout.cc",
     ],
     hdrs = [
         "catalogue.h",
-        "embedded_page.h",
-        "explanation.h",
-        "markdown.h",
+        "layout.h",
     ],
-    additional_compiler_inputs = ["//docs:rules.md"],
     # Nothing here is hot.
     copts = ["-O0"],
     visibility = ["//:product"],

@@ -1,37 +1,37 @@
-// What docs/rules.md says of each rule. The page is built into the program.
+// Text from the manual. generate_catalogue.py writes the definitions at build time.
 #ifndef CUVET_TOOLS_RULES_CATALOGUE_H_
 #define CUVET_TOOLS_RULES_CATALOGUE_H_
 
-#include <span>
-#include <string>
+#include <algorithm>
+#include <map>
 #include <string_view>
+#include <vector>
+
+#include "tools/rules/layout.h"
 
 namespace cuvet {
 
-// Source code. `given` comes before either case, and may be empty.
-struct RuleExample {
-  std::string language;  // "cuda" or "python".
-  std::string given;
-  std::string wrong;
-  std::string right;
-};
-
-// explanation.h puts these parts together, as text or as Markdown.
 struct RuleDescription {
-  std::string name;
-  std::string severity;  // Plain text, such as "error or warning" and "error, with guard".
-  std::string summary;   // One short sentence of plain text.
-  std::string details;   // Markdown, whose links are relative to docs/.
-  RuleExample example;
-  std::string family;        // Such as "Launches".
-  std::string family_notes;  // Markdown that holds for the whole family; may be empty.
+  std::string_view name;
+  std::string_view severity;  // Such as "error or warning" and "error, with guard".
+  std::string_view summary;   // One short sentence.
+  std::string_view family;    // Such as "Launches".
+  // The rule's section with its examples, for a terminal and as Markdown.
+  std::vector<TextBlock> explanation;
+  std::string_view markdown;
 };
 
-// In the order of the page.
-std::span<const RuleDescription> RuleCatalogue();
+// In the order of docs/rules.md.
+const std::vector<RuleDescription>& RuleCatalogue();
 
 // Null for an unknown name, as in the log of a later release.
-const RuleDescription* FindRuleDescription(std::string_view name);
+inline const RuleDescription* FindRuleDescription(std::string_view name) {
+  const auto rule = std::ranges::find(RuleCatalogue(), name, &RuleDescription::name);
+  return rule != RuleCatalogue().end() ? &*rule : nullptr;
+}
+
+// What docs/compute-sanitizer.md says to use in place of each flag that only that tool has.
+const std::map<std::string_view, std::string_view>& SanitizerFlagAdvice();
 
 }  // namespace cuvet
 

@@ -4,7 +4,7 @@ unity_library(
     name = "writers",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
-    # The JSON library is slow to optimise further.
+    # Compiles faster, and writing is a small part of a report's time.
     copts = ["-O1"],
     visibility = ["//:product"],
     deps = [
@@ -15,6 +15,5 @@ unity_library(
         "//tools/report:model",
         "//tools/rules:catalogue",
         "@conda//:absl",
-        "@conda//:json",
     ],
 )

@@ -29,7 +29,7 @@ struct Interval {
   Interval From(Offset origin) const { return {begin - origin, end - origin}; }
 };
 
-// Short enough for the narrowest stretch. The caption has the exact figures.
+// Short enough for the narrowest segment. The caption has the exact figures.
 std::string ShortSize(Offset bytes) {
   if (bytes < 100'000) return absl::StrCat(Grouped(static_cast<uint64_t>(bytes)), " B");
   int power = 1;
@@ -41,7 +41,7 @@ std::string ShortSize(Offset bytes) {
                          "KMGTPEZ"[power - 1]);
 }
 
-// Cuts the width at the given offsets, and gives no stretch less than a label needs.
+// Cuts the width at the given offsets, and gives no segment less than a label needs.
 class Scale {
  public:
   explicit Scale(const std::set<Offset>& cuts) : cuts_(cuts.begin(), cuts.end()), places_{0} {
@@ -57,23 +57,23 @@ class Scale {
       const double extra = share > kNarrowest ? (share - kNarrowest) * (1 - lacking / spare) : 0;
       places_.push_back(places_.back() + kNarrowest + extra);
     }
-    is_true_ = lacking == 0;
+    is_to_scale_ = lacking == 0;
   }
 
-  // Of a cut.
+  // The position of a cut, as a percentage of the width.
   double Place(Offset offset) const {
     return places_[std::ranges::lower_bound(cuts_, offset) - cuts_.begin()];
   }
   const std::vector<Offset>& cuts() const { return cuts_; }
-  bool is_true() const { return is_true_; }
+  bool is_to_scale() const { return is_to_scale_; }
 
  private:
-  // There are at most four stretches.
+  // There are at most four segments.
   static constexpr double kNarrowest = 22;
 
   std::vector<Offset> cuts_;
   std::vector<double> places_;
-  bool is_true_ = true;
+  bool is_to_scale_ = true;
 };
 
 // Draws from the top down.
@@ -114,7 +114,7 @@ class Canvas {
     Advance(kLabelHeight);
   }
 
-  // Ends the picture with the size of each stretch.
+  // Ends the picture with the size of each segment.
   std::string Finish(std::string_view description) {
     const std::vector<Offset>& cuts = scale_.cuts();
     AppendMarkup(shapes_, R"(<line x1="0" x2="100%" y1="$0" y2="$0"/>)", y_ + 8);
@@ -132,7 +132,7 @@ class Canvas {
     return absl::StrCat(svg, shapes_, "</svg>");
   }
 
-  bool is_to_scale() const { return scale_.is_true(); }
+  bool is_to_scale() const { return scale_.is_to_scale(); }
 
   static constexpr int kBarHeight = 20;
 
@@ -210,7 +210,7 @@ class MemoryFigure {
     return canvas.Finish(description);
   }
 
-  // Not so for slices with gaps between them, which a log does not describe.
+  // False for slices with gaps between them, which a log does not describe.
   bool HasEvenRows() const {
     if (access_.rows < 2 || access_.width == 0 || access_.pitch == 0) return false;
     return access_.bytes >= access_.width &&

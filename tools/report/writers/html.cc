@@ -7,7 +7,7 @@
 #include "tools/report/writers/html_finding.h"
 #include "tools/report/writers/markup.h"
 #include "tools/report/writers/page_style.h"
-#include "tools/report/writers/verdict.h"
+#include "tools/report/writers/totals.h"
 #include "tools/report/writers/wording.h"
 #include "tools/report/writers/writers.h"
 
@@ -16,7 +16,7 @@ namespace {
 
 constexpr size_t kLongestUnfoldedList = 10;
 
-std::string PageHead(const Verdict& verdict) {
+std::string PageHead(const ReportTotals& totals) {
   std::string out;
   AppendMarkup(out, R"(<!DOCTYPE html>
 <html lang="en">
@@ -26,14 +26,14 @@ std::string PageHead(const Verdict& verdict) {
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>cuvet report: $0</title>
 )",
-               verdict.Word());
+               totals.Word());
   absl::StrAppend(&out, "<style>", kPageStyle, "</style>\n</head>\n");
   // The hatching tells a wrong access from a right one without colour.
   AppendMarkup(out, R"html(<body>
 <svg class="definitions" width="0" height="0" aria-hidden="true"><pattern id="hatch" width="7" height="7" patternUnits="userSpaceOnUse" patternTransform="rotate(45)"><rect width="7" height="7"/><line y2="7"/></pattern></svg>
 <header class="$0"><h1>cuvet report: <span class="tone">$0</span></h1><p>$1</p></header>
 )html",
-               verdict.Word(), verdict.Counts());
+               totals.Word(), totals.Counts());
   return out;
 }
 
@@ -97,7 +97,7 @@ std::string ProcessTable(const std::vector<LoggedProcess>& processes) {
 }  // namespace
 
 void WriteHtml(const MergedLogs& logs, const WriterOptions& options, std::ostream& out) {
-  out << PageHead(Verdict::Of(logs)) << "<main>\n"
+  out << PageHead(ReportTotals::Of(logs)) << "<main>\n"
       << SentenceList("Problems with the logs", "error", logs.problems)
       << SentenceList("Remarks", "", logs.remarks) << ProcessTable(logs.processes);
   if (!logs.groups.empty()) out << RuleTable(logs.groups) << "<h2>Findings</h2>\n";

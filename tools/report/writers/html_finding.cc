@@ -66,11 +66,11 @@ void AppendIllustrated(std::string& out, const LoggedFinding& finding, SourceTre
   paragraph("<p>$0</p>\n", DescribeFate(finding));
   paragraph("<p class=\"faint\">first seen at $0</p>\n", finding.time);
   AppendSite(out, finding.site, tree);
-  for (const Episode& episode : EpisodesOf(finding)) {
-    AppendMarkup(out, "<h3>$0</h3>\n", episode.title);
-    for (const std::string& line : episode.details) paragraph("<p><code>$0</code></p>\n", line);
-    if (episode.memory != nullptr) out += DrawMemory(*episode.memory);
-    AppendSite(out, episode.site, tree);
+  for (const Section& section : SectionsOf(finding)) {
+    AppendMarkup(out, "<h3>$0</h3>\n", section.title);
+    for (const std::string& line : section.details) paragraph("<p><code>$0</code></p>\n", line);
+    if (section.memory != nullptr) out += DrawMemory(*section.memory);
+    AppendSite(out, section.site, tree);
   }
 }
 

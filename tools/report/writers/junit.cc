@@ -3,14 +3,14 @@
 
 #include "tools/report/writers/markup.h"
 #include "tools/report/writers/text.h"
-#include "tools/report/writers/verdict.h"
+#include "tools/report/writers/totals.h"
 #include "tools/report/writers/wording.h"
 #include "tools/report/writers/writers.h"
 
 namespace cuvet {
 namespace {
 
-// Consumers follow a case from run to run by its name, and drop a second one of that name.
+// CI systems track a test case by its name and drop duplicates, so the name holds the fingerprint.
 std::string FindingCase(const FindingGroup& group) {
   const LoggedFinding& finding = group.first;
   const std::string text = EscapeMarkupLines(GroupAsText(group));
@@ -27,7 +27,7 @@ std::string FindingCase(const FindingGroup& group) {
   return out + "\n    </testcase>\n";
 }
 
-// A run without problems has one that passes, as consumers take a file without cases for a fault.
+// Without problems, writes one passing case: CI systems treat a file with no cases as an error.
 std::string LogCases(const std::vector<std::string>& problems) {
   if (problems.empty()) {
     return "    <testcase classname=\"cuvet.logs\" name=\"the logs are whole\" time=\"0\"/>\n";
@@ -56,8 +56,8 @@ void WriteJunit(const MergedLogs& logs, const WriterOptions& /*options*/, std::o
   for (const FindingGroup& group : logs.groups) out << FindingCase(group);
   out << LogCases(logs.problems) << "    <system-out>";
   for (const std::string& remark : logs.remarks) out << EscapeMarkup(remark) << '\n';
-  const Verdict verdict = Verdict::Of(logs);
-  out << verdict.Word() << ": " << verdict.Counts() << "</system-out>\n"
+  const ReportTotals totals = ReportTotals::Of(logs);
+  out << totals.Word() << ": " << totals.Counts() << "</system-out>\n"
       << "  </testsuite>\n</testsuites>\n";
 }
 

@@ -1,6 +1,9 @@
 #include <algorithm>
+#include <array>
 #include <filesystem>
+#include <ostream>
 #include <ranges>
+#include <set>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
@@ -9,12 +12,11 @@
 #include "absl/strings/str_replace.h"
 #include "core/base/text.h"
 #include "core/base/version.h"
-#include "nlohmann/json.hpp"
-#include "tools/report/writers/json_document.h"
+#include "core/report/json_writer.h"
 #include "tools/report/writers/source_tree.h"
 #include "tools/report/writers/wording.h"
 #include "tools/report/writers/writers.h"
-#include "tools/rules/explanation.h"
+#include "tools/rules/catalogue.h"
 
 namespace cuvet {
 namespace {
@@ -45,172 +47,221 @@ std::string Literal(std::string_view text) {
   return literal;
 }
 
-ReportJson SarifMessage(std::string_view text) { return {{"text", Literal(text)}}; }
-
-ReportJson ArtifactOf(const SourceFrame& frame, SourceTree& tree) {
-  if (const auto path = tree.RelativePath(frame)) {
-    return {{"uri", PercentEncode(*path)}, {"uriBaseId", kRootId}};
-  }
-  // Code scanning refuses the whole file if one result has no artifact.
-  const std::string& path = HasSourceFile(frame) ? frame.file : frame.library;
-  return {{"uri", path.empty() ? "unknown-location" : FileUri(path)}};
+void AddMessage(JsonWriter& json, std::string_view text, std::string_view key = "message") {
+  json.AddObject(key, {{"text", Literal(text)}});
 }
 
-ReportJson SarifLocation(const SourceFrame& frame, SourceTree& tree) {
-  ReportJson physical = {{"artifactLocation", ArtifactOf(frame, tree)}};
-  if (HasSourceFile(frame)) {
-    if (frame.line > 0) physical["region"]["startLine"] = frame.line;
-  } else if (!frame.library.empty()) {
-    physical["address"]["relativeAddress"] = frame.offset;
-  }
-  ReportJson location = {{"physicalLocation", std::move(physical)}};
-  if (!frame.function.empty()) {
-    location["logicalLocations"].push_back(
-        {{"fullyQualifiedName", Printable(frame.function)}, {"kind", "function"}});
-  }
-  return location;
+// An array that holds one object.
+void AddSingle(JsonWriter& json, std::string_view key, JsonWriter::Contents members) {
+  json.AddArray(key, [&] { json.Object(members); });
 }
 
-void AddStack(ReportJson& result, std::string_view title, std::span<const SourceFrame> stack,
-              SourceTree& tree) {
-  if (stack.empty()) return;
-  ReportJson entry = {{"message", SarifMessage(title)}};
-  for (const SourceFrame& frame : stack) {
-    ReportJson& added = entry["frames"].emplace_back();
-    added["location"] = SarifLocation(frame, tree);
-    if (!frame.library.empty()) added["module"] = Printable(BaseName(frame.library));
-  }
-  // The schema forbids two that are equal.
-  ReportJson& stacks = result["stacks"];
-  if (std::find(stacks.begin(), stacks.end(), entry) == stacks.end()) {
-    stacks.push_back(std::move(entry));
-  }
+void AddLocation(JsonWriter& json, const SourceFrame& frame, SourceTree& tree) {
+  json.AddObject("physicalLocation", [&] {
+    const bool has_source = HasSourceFile(frame);
+    if (const auto relative = tree.RelativePath(frame)) {
+      json.AddObject("artifactLocation",
+                     {{"uri", PercentEncode(*relative)}, {"uriBaseId", kRootId}});
+    } else {
+      // Code scanning refuses the whole file if one result has no artifact.
+      const std::string& path = has_source ? frame.file : frame.library;
+      json.AddObject("artifactLocation",
+                     {{"uri", path.empty() ? "unknown-location" : FileUri(path)}});
+    }
+    if (has_source && frame.line > 0) json.AddObject("region", {{"startLine", frame.line}});
+    if (!has_source && !frame.library.empty()) {
+      json.AddObject("address", {{"relativeAddress", frame.offset}});
+    }
+  });
+  if (frame.function.empty()) return;
+  AddSingle(json, "logicalLocations", [&] {
+    json.Add({{"fullyQualifiedName", Printable(frame.function)}, {"kind", "function"}});
+  });
+}
+
+void AddStack(JsonWriter& json, const Section& section, SourceTree& tree) {
+  AddMessage(json, section.title);
+  json.AddObjects("frames", section.site.stack, [&](const SourceFrame& frame) {
+    json.AddObject("location", [&] { AddLocation(json, frame, tree); });
+    if (!frame.library.empty()) json.Add("module", Printable(BaseName(frame.library)));
+  });
+}
+
+// The schema forbids two equal stacks, so sections that share a title are compared as JSON.
+void AddStacks(JsonWriter& json, std::vector<Section> sections, SourceTree& tree) {
+  absl::flat_hash_map<std::string, int> uses_of_title;
+  for (const Section& section : sections) ++uses_of_title[Literal(section.title)];
+  std::set<std::string> seen;
+  std::erase_if(sections, [&](const Section& section) {
+    if (section.site.stack.empty()) return true;
+    if (uses_of_title[Literal(section.title)] == 1) return false;
+    JsonWriter scratch(JsonWriter::Style::kOneLine);
+    scratch.Object([&] { AddStack(scratch, section, tree); });
+    return !seen.insert(scratch.TakeText()).second;
+  });
+  if (sections.empty()) return;
+  json.AddObjects("stacks", sections,
+                  [&](const Section& section) { AddStack(json, section, tree); });
 }
 
 // Code scanning ignores stacks, but shows a code flow.
-void AddCodeFlow(ReportJson& result, std::span<const SourceFrame> stack, SourceTree& tree) {
-  ReportJson steps;
+void AddCodeFlow(JsonWriter& json, std::span<const SourceFrame> stack, SourceTree& tree) {
+  std::vector<const SourceFrame*> steps;
   for (const SourceFrame& frame : stack | std::views::reverse) {
-    if (!frame.framework.empty() || !tree.RelativePath(frame)) continue;
-    ReportJson& location = steps.emplace_back()["location"] = SarifLocation(frame, tree);
-    location["message"] = SarifMessage(PlaceOf(frame));
+    if (frame.framework.empty() && tree.RelativePath(frame)) steps.push_back(&frame);
   }
-  if (steps.size() > 1) result["codeFlows"][0]["threadFlows"][0]["locations"] = std::move(steps);
+  if (steps.size() < 2) return;
+  const auto add_step = [&](const SourceFrame* frame) {
+    json.AddObject("location", [&] {
+      AddLocation(json, *frame, tree);
+      AddMessage(json, PlaceOf(*frame));
+    });
+  };
+  AddSingle(json, "codeFlows", [&] {
+    AddSingle(json, "threadFlows", [&] { json.AddObjects("locations", steps, add_step); });
+  });
 }
 
-// Returns a line for the message, since viewers show only the related locations that it links.
-std::string AddRelated(ReportJson& result, std::string_view title,
-                       std::span<const SourceFrame> stack, SourceTree& tree) {
-  const SourceFrame* frame = tree.OwnFrame(stack);
-  if (frame == nullptr) return Literal(title);
-  AddStack(result, title, stack, tree);
-  ReportJson& related = result["relatedLocations"];
-  ReportJson& location = related.emplace_back(SarifLocation(*frame, tree));
-  location["id"] = related.size();
-  location["message"] = SarifMessage(title);
-  return absl::StrCat(Literal(title), " ([here](", related.size(), "))");
-}
-
-ReportJson SarifResult(const FindingGroup& group, size_t rule_index, SourceTree& tree) {
+// Fills `related` with the sections that have a location. The message links to each by its number,
+// since viewers show no related location without a link.
+std::string ResultMessage(const FindingGroup& group, SourceTree& tree,
+                          std::vector<Section>& related) {
   const LoggedFinding& finding = group.first;
-  const SourceFrame* frame = tree.OwnFrame(finding.site.stack);
-  ReportJson result = {{"ruleId", Printable(finding.rule)},
-                       {"ruleIndex", rule_index},
-                       {"level", NameOf(finding.severity)},
-                       {"message", nullptr},
-                       {"occurrenceCount", std::max<uint64_t>(group.count, 1)}};
-  result["locations"].push_back(SarifLocation(frame != nullptr ? *frame : SourceFrame(), tree));
-  result["partialFingerprints"]["cuvetFinding/v1"] = group.fingerprint;
-  AddStack(result, absl::StrCat("the call ", finding.site.api), finding.site.stack, tree);
-  AddCodeFlow(result, finding.site.stack, tree);
-
   std::string text = Literal(finding.message.empty() ? finding.rule : finding.message);
   const auto add_line = [&](std::string_view line) {
     if (!line.empty()) absl::StrAppend(&text, "\n", line);
   };
   if (!finding.hint.empty()) add_line(Literal("hint: " + finding.hint));
   add_line(DescribeFate(finding));
-  for (const Episode& episode : EpisodesOf(finding)) {
-    add_line(AddRelated(result, episode.title, episode.site.stack, tree));
+  for (Section& section : SectionsOf(finding)) {
+    std::string line = Literal(section.title);
+    if (tree.OwnFrame(section.site.stack) != nullptr) {
+      related.push_back(std::move(section));
+      absl::StrAppend(&line, " ([here](", related.size(), "))");
+    }
+    add_line(line);
   }
   add_line(Literal("seen " + DescribeOccurrences(group)));
-  result["message"]["text"] = std::move(text);
-  result["properties"] = {{"fails", group.fails}, {"ranks", group.ranks}};
-  if (!finding.time.empty()) result["properties"]["time"] = Printable(finding.time);
-  if (!finding.kernel.empty()) result["properties"]["kernel"] = Printable(finding.kernel);
-  return result;
+  return text;
+}
+
+void AddResult(JsonWriter& json, const FindingGroup& group, SourceTree& tree) {
+  const LoggedFinding& finding = group.first;
+  std::vector<Section> related;
+  json.Add("level", NameOf(finding.severity));
+  json.AddObject("message", {{"text", ResultMessage(group, tree, related)}});
+  json.Add("occurrenceCount", std::max<uint64_t>(group.count, 1));
+  const SourceFrame* frame = tree.OwnFrame(finding.site.stack);
+  AddSingle(json, "locations",
+            [&] { AddLocation(json, frame != nullptr ? *frame : SourceFrame(), tree); });
+  json.AddObject("partialFingerprints", {{"cuvetFinding/v1", group.fingerprint}});
+  std::vector<Section> stacks = {{absl::StrCat("the call ", finding.site.api), finding.site}};
+  stacks.insert(stacks.end(), related.begin(), related.end());
+  AddStacks(json, std::move(stacks), tree);
+  AddCodeFlow(json, finding.site.stack, tree);
+  if (int id = 0; !related.empty()) {
+    json.AddObjects("relatedLocations", related, [&](const Section& section) {
+      AddLocation(json, *tree.OwnFrame(section.site.stack), tree);
+      json.Add("id", ++id);
+      AddMessage(json, section.title);
+    });
+  }
+  json.AddObject("properties", [&] {
+    json.Add("fails", group.fails);
+    json.AddValues("ranks", group.ranks);
+    json.AddUnlessEmpty("time", Printable(finding.time));
+    json.AddUnlessEmpty("kernel", Printable(finding.kernel));
+  });
 }
 
 // Viewers call a run without results clean, whatever its notifications say.
-ReportJson ProblemResult(std::string_view problem, size_t rule_index, SourceTree& tree) {
-  ReportJson result = {{"ruleId", kProblemRule},
-                       {"ruleIndex", rule_index},
-                       {"level", "error"},
-                       {"message", SarifMessage(problem)}};
-  result["locations"].push_back(SarifLocation({}, tree));
-  result["properties"]["fails"] = true;
-  return result;
+void AddProblemResult(JsonWriter& json, std::string_view problem, SourceTree& tree) {
+  json.Add("level", "error");
+  AddMessage(json, problem);
+  AddSingle(json, "locations", [&] { AddLocation(json, {}, tree); });
+  json.AddObject("properties", {{"fails", true}});
 }
 
-ReportJson SarifRule(std::string_view rule, Severity severity) {
-  const ReportJson summary = SarifMessage(DescribeRule(rule));
-  ReportJson help = summary;
-  if (const RuleDescription* description = FindRuleDescription(rule)) {
-    help = {{"text", ExplanationAsText(*description)},
-            {"markdown", ExplanationAsMarkdown(*description)}};
+void AddRule(JsonWriter& json, std::string_view rule, Severity severity) {
+  json.Add("id", Printable(rule));
+  AddMessage(json, DescribeRule(rule), "shortDescription");
+  AddMessage(json, DescribeRule(rule), "fullDescription");
+  if (const RuleDescription* known = FindRuleDescription(rule)) {
+    json.AddObject("help",
+                   {{"text", LayOut(known->explanation, {})}, {"markdown", known->markdown}});
+  } else {
+    AddMessage(json, DescribeRule(rule), "help");
   }
-  return {{"id", Printable(rule)},
-          {"shortDescription", summary},
-          {"fullDescription", summary},
-          {"help", std::move(help)},
-          {"defaultConfiguration", {{"level", NameOf(severity)}}},
-          {"properties", {{"tags", ReportJson::array({"correctness", "cuda"})}}}};
+  json.AddObject("defaultConfiguration", {{"level", NameOf(severity)}});
+  json.AddObject("properties", [&] { json.AddValues("tags", std::array{"correctness", "cuda"}); });
 }
 
-ReportJson SarifInvocation(const MergedLogs& logs) {
-  ReportJson notifications = ReportJson::array();
-  for (const std::string& problem : logs.problems) {
-    notifications.push_back({{"level", "error"}, {"message", SarifMessage(problem)}});
-  }
-  for (const std::string& remark : logs.remarks) {
-    notifications.push_back({{"level", "note"}, {"message", SarifMessage(remark)}});
-  }
-  return {{"executionSuccessful", logs.problems.empty()},
-          {"toolExecutionNotifications", std::move(notifications)}};
+// Returns the index of each rule in the list that it writes.
+absl::flat_hash_map<std::string, size_t> AddTool(JsonWriter& json, const MergedLogs& logs) {
+  absl::flat_hash_map<std::string, size_t> indices;
+  const auto add_rule = [&](std::string_view rule, Severity severity) {
+    const size_t index = indices.size();
+    if (!indices.try_emplace(Printable(rule), index).second) return;
+    json.Object([&] { AddRule(json, rule, severity); });
+  };
+  const auto add_driver = [&] {
+    json.Add({{"name", "cuvet"}, {"version", kVersion}, {"semanticVersion", kVersion}});
+    json.AddArray("rules", [&] {
+      for (const FindingGroup& group : logs.groups)
+        add_rule(group.first.rule, group.first.severity);
+      if (!logs.problems.empty()) add_rule(kProblemRule, Severity::kError);
+    });
+  };
+  json.AddObject("tool", [&] { json.AddObject("driver", add_driver); });
+  return indices;
+}
+
+void AddInvocation(JsonWriter& json, const MergedLogs& logs) {
+  const auto notify = [&](std::string_view level, std::string_view text) {
+    json.Object([&] {
+      json.Add("level", level);
+      AddMessage(json, text);
+    });
+  };
+  json.Add("executionSuccessful", logs.problems.empty());
+  json.AddArray("toolExecutionNotifications", [&] {
+    for (const std::string& problem : logs.problems) notify("error", problem);
+    for (const std::string& remark : logs.remarks) notify("note", remark);
+  });
+}
+
+void AddRun(JsonWriter& json, const MergedLogs& logs, SourceTree& tree, std::ostream& out) {
+  const auto rule_indices = AddTool(json, logs);
+  AddSingle(json, "invocations", [&] { AddInvocation(json, logs); });
+  json.AddObject("originalUriBaseIds",
+                 [&] { json.AddObject(kRootId, {{"uri", FileUri(tree.root() / "")}}); });
+  const auto add_result = [&](const std::string& rule, JsonWriter::Contents other_members) {
+    json.Object([&] {
+      json.Add({{"ruleId", rule}, {"ruleIndex", rule_indices.at(rule)}});
+      other_members();
+    });
+    out << json.TakeText();
+  };
+  json.AddArray("results", [&] {
+    for (const FindingGroup& group : logs.groups) {
+      add_result(Printable(group.first.rule), [&] { AddResult(json, group, tree); });
+    }
+    for (const std::string& problem : logs.problems) {
+      add_result(kProblemRule, [&] { AddProblemResult(json, problem, tree); });
+    }
+  });
 }
 
 }  // namespace
 
 void WriteSarif(const MergedLogs& logs, const WriterOptions& options, std::ostream& out) {
   SourceTree tree(options.source_root);
-  ReportJson rules = ReportJson::array();
-  absl::flat_hash_map<std::string, size_t> rule_indices;
-  const auto add_rule = [&](std::string_view rule, Severity severity) {
-    if (rule_indices.try_emplace(Printable(rule), rules.size()).second) {
-      rules.push_back(SarifRule(rule, severity));
-    }
-  };
-  for (const FindingGroup& group : logs.groups) add_rule(group.first.rule, group.first.severity);
-  if (!logs.problems.empty()) add_rule(kProblemRule, Severity::kError);
-  ReportJson run;
-  run["tool"]["driver"] = {{"name", "cuvet"},
-                           {"version", kVersion},
-                           {"semanticVersion", kVersion},
-                           {"rules", std::move(rules)}};
-  run["invocations"].push_back(SarifInvocation(logs));
-  run["originalUriBaseIds"][kRootId]["uri"] = FileUri(tree.root() / "");
-  run["results"] = ReportJson::array();
-  ReportJson document = {{"$schema", kSarifSchema}, {"version", "2.1.0"}};
-  document["runs"].push_back(std::move(run));
-  const size_t groups = logs.groups.size();
-  const auto result = [&](size_t i) {
-    if (i >= groups) {
-      return ProblemResult(logs.problems[i - groups], rule_indices[kProblemRule], tree);
-    }
-    const FindingGroup& group = logs.groups[i];
-    return SarifResult(group, rule_indices[Printable(group.first.rule)], tree);
-  };
-  WriteJsonDocument(document, groups + logs.problems.size(), result, out);
+  JsonWriter json(JsonWriter::Style::kIndentedAscii);
+  json.Object([&] {
+    json.Add({{"$schema", kSarifSchema}, {"version", "2.1.0"}});
+    AddSingle(json, "runs", [&] { AddRun(json, logs, tree, out); });
+  });
+  out << json.TakeText() << '\n';
 }
 
 }  // namespace cuvet

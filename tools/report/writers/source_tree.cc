@@ -14,7 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Native frames name no framework, so headers that were inlined are known by their folder.
-bool IsForeign(const SourceFrame& frame) {
+bool IsThirdParty(const SourceFrame& frame) {
   constexpr std::string_view kFolders[] = {"/usr/include/",   "/include/c++/",   "/include/thrust/",
                                            "/include/cub/",   "/include/cuda/",  "/include/cccl/",
                                            "/usr/local/cuda", "/site-packages/", "/dist-packages/"};
@@ -48,23 +48,23 @@ std::optional<std::string> SourceTree::RelativePath(const SourceFrame& frame) {
   if (!HasSourceFile(frame)) return std::nullopt;
   const auto [entry, is_new] = searched_.try_emplace(frame.file);
   if (is_new) {
-    // Bazel compiles with that as the name of its folder.
+    // Bazel's debug information gives this as the compilation folder.
     const fs::path file = absl::StripPrefix(frame.file, "/proc/self/cwd/");
-    entry->second = Search(file.lexically_normal(), IsForeign(frame));
+    entry->second = Search(file.lexically_normal(), IsThirdParty(frame));
   }
   return entry->second;
 }
 
-std::optional<std::string> SourceTree::Search(const fs::path& file, bool is_foreign) const {
+std::optional<std::string> SourceTree::Search(const fs::path& file, bool is_third_party) const {
   std::error_code error;
   if (file.is_absolute()) {
     if (IsWithin(file, root_)) return file.lexically_relative(root_);
     const fs::path real = fs::canonical(file, error);
     if (!error && IsWithin(real, root_)) return real.lexically_relative(root_);
-    // It is another project's, unless the user says that the root is a copy of that one.
+    // The file exists outside the root. Look for a copy only if the user gave --source-root.
     if (!error && !is_named_) return std::nullopt;
   }
-  if (is_foreign) return std::nullopt;
+  if (is_third_party) return std::nullopt;
   // Built elsewhere: the longest tail of the path that names a file here.
   for (std::string_view tail = file.native();;) {
     if (!tail.starts_with('/') && !tail.starts_with("../") &&
@@ -80,7 +80,7 @@ std::optional<std::string> SourceTree::Search(const fs::path& file, bool is_fore
 const SourceFrame* SourceTree::OwnFrame(std::span<const SourceFrame> stack) {
   const auto remoteness = [&](const SourceFrame& frame) {
     if (!HasSourceFile(frame)) return frame.framework.empty() ? 3 : 4;
-    if (IsForeign(frame)) return 2;
+    if (IsThirdParty(frame)) return 2;
     return RelativePath(frame) ? 0 : 1;
   };
   return stack.empty() ? nullptr : &*std::ranges::min_element(stack, {}, remoteness);

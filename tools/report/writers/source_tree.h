@@ -19,7 +19,7 @@ class SourceTree {
 
   const std::filesystem::path& root() const { return root_; }
 
-  // From the root. Nothing for a file that is not the project's.
+  // The frame's file relative to the root, or nothing if it is not in the project.
   std::optional<std::string> RelativePath(const SourceFrame& frame);
 
   // The frame to show the user: the innermost in the project, or else the innermost that is not
@@ -27,17 +27,17 @@ class SourceTree {
   const SourceFrame* OwnFrame(std::span<const SourceFrame> stack);
 
  private:
-  std::optional<std::string> Search(const std::filesystem::path& file, bool is_foreign) const;
+  std::optional<std::string> Search(const std::filesystem::path& file, bool is_third_party) const;
 
   std::filesystem::path root_;
-  bool is_named_;  // By the user.
+  bool is_named_;  // Whether the user gave the root.
   absl::flat_hash_map<std::string, std::optional<std::string>> searched_;
 };
 
 // False without debug information, and for Python's "<string>" and the like.
 bool HasSourceFile(const SourceFrame& frame);
 
-// Judges by the names alone, which must be absolute and normal.
+// Compares the paths as text, so both must be absolute and normalised.
 bool IsWithin(const std::filesystem::path& file, const std::filesystem::path& folder);
 
 }  // namespace cuvet

@@ -5,7 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "core/report/record.h"
 #include "core/report/stack_format.h"
-#include "tools/report/writers/verdict.h"
+#include "tools/report/writers/totals.h"
 #include "tools/report/writers/wording.h"
 #include "tools/report/writers/writers.h"
 
@@ -29,10 +29,10 @@ std::string GroupAsText(const FindingGroup& group, const Painter& paint) {
   if (!finding.hint.empty()) AppendIndented(out, absl::StrCat("hint: ", finding.hint));
   AppendIndented(out, DescribeFate(finding));
   AppendStack(out, finding.site, kFramesOfTheMistake);
-  for (const Episode& episode : EpisodesOf(finding)) {
-    AppendIndented(out, episode.title);
-    for (const std::string& line : episode.details) AppendIndented(out, "  " + line);
-    AppendStack(out, episode.site, kFramesOfHistory);
+  for (const Section& section : SectionsOf(finding)) {
+    AppendIndented(out, section.title);
+    for (const std::string& line : section.details) AppendIndented(out, "  " + line);
+    AppendStack(out, section.site, kFramesOfHistory);
   }
   std::string seen = absl::StrCat("seen ", DescribeOccurrences(group));
   if (!finding.time.empty()) {
@@ -52,9 +52,9 @@ void WriteOutcome(const MergedLogs& logs, const Painter& paint, std::ostream& ou
   for (const std::string& problem : logs.problems) {
     out << "cuvet: " << paint(Colour::kRed, "problem") << ": " << Printable(problem) << '\n';
   }
-  const Verdict verdict = Verdict::Of(logs);
-  out << "cuvet: " << paint(verdict.passed ? Colour::kGreen : Colour::kRed, verdict.Word()) << ": "
-      << verdict.Counts() << '\n';
+  const ReportTotals totals = ReportTotals::Of(logs);
+  out << "cuvet: " << paint(totals.passed ? Colour::kGreen : Colour::kRed, totals.Word()) << ": "
+      << totals.Counts() << '\n';
 }
 
 }  // namespace cuvet

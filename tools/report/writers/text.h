@@ -12,7 +12,7 @@ namespace cuvet {
 // Whole lines, each of them Printable.
 std::string GroupAsText(const FindingGroup& group, const Painter& paint = {});
 
-// The remarks, the problems and the verdict, with which a report in text ends.
+// The remarks, the problems and the totals, with which a report in text ends.
 void WriteOutcome(const MergedLogs& logs, const Painter& paint, std::ostream& out);
 
 }  // namespace cuvet

@@ -82,31 +82,32 @@ std::string_view DescribeFate(const LoggedFinding& finding) {
   return finding.blocked ? "the call was blocked and returned an error" : "";
 }
 
-std::string DescribeRule(std::string_view rule) {
+std::string_view DescribeRule(std::string_view rule) {
   if (rule == kProblemRule) return "A log is damaged or missing, so findings may have been lost.";
   const RuleDescription* description = FindRuleDescription(rule);
-  return description != nullptr ? description->summary : "A rule of another release of cuvet.";
+  if (description == nullptr) return "A rule of another release of cuvet.";
+  return description->summary;
 }
 
-std::vector<Episode> EpisodesOf(const LoggedFinding& finding) {
-  std::vector<Episode> episodes;
+std::vector<Section> SectionsOf(const LoggedFinding& finding) {
+  std::vector<Section> sections;
   if (!finding.device_stack.empty()) {
-    episodes.push_back({"the fault was on the device", {.stack = finding.device_stack}});
+    sections.push_back({"the fault was on the device", {.stack = finding.device_stack}});
   }
   if (finding.launch) {
-    episodes.push_back({DescribeLaunch(*finding.launch)});
+    sections.push_back({DescribeLaunch(*finding.launch)});
     for (const LoggedLaunch::Argument& argument : finding.launch->arguments) {
-      episodes.back().details.push_back(DescribeArgument(argument));
+      sections.back().details.push_back(DescribeArgument(argument));
     }
   }
   for (const LoggedMemory& memory : finding.memory) {
-    episodes.push_back({.title = DescribeSubject(memory),
+    sections.push_back({.title = DescribeSubject(memory),
                         .site = memory.allocated.value_or(CallSite()),
                         .memory = &memory});
-    if (memory.freed) episodes.push_back({"and was freed by " + memory.freed->api, *memory.freed});
+    if (memory.freed) sections.push_back({"and was freed by " + memory.freed->api, *memory.freed});
   }
-  for (const auto& [message, site] : finding.related) episodes.push_back({message, site});
-  return episodes;
+  for (const auto& [message, site] : finding.related) sections.push_back({message, site});
+  return sections;
 }
 
 }  // namespace cuvet

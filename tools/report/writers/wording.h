@@ -27,10 +27,10 @@ std::string DescribeOccurrences(const FindingGroup& group);
 std::string_view DescribeFate(const LoggedFinding& finding);
 
 // One sentence on what a rule finds.
-std::string DescribeRule(std::string_view rule);
+std::string_view DescribeRule(std::string_view rule);
 
-// A part of what a finding says beyond its own call.
-struct Episode {
+// A titled part of a finding that follows the stack of its call.
+struct Section {
   std::string title;  // "dst is the start of 30,720 bytes on device 0, from cudaMalloc"
   CallSite site;      // May have no frames.
   std::vector<std::string> details;
@@ -38,7 +38,7 @@ struct Episode {
 };
 
 // The fault, the launch, each allocation with its free, and the related calls.
-std::vector<Episode> EpisodesOf(const LoggedFinding& finding);
+std::vector<Section> SectionsOf(const LoggedFinding& finding);
 
 }  // namespace cuvet
 
