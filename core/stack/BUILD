@@ -58,10 +58,7 @@ unity_library(
         "python_merge.h",
         "symbolizer.h",
     ],
-    linkopts = [
-        "-lstdc++exp",
-        "-Wl,--wrap=dl_iterate_phdr",
-    ],
+    linkopts = ["-Wl,--wrap=dl_iterate_phdr"],
     deps = [
         ":trace",
         "//core/base:loaded_objects",
@@ -69,6 +66,7 @@ unity_library(
         "//core/base:text",
         "//core/base:threads",
         "@conda//:absl",
+        "@conda//:backtrace",
     ],
 )
 

@@ -9,21 +9,11 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "backtrace.h"
 #include "core/base/text.h"
 #include "core/base/thread_stack.h"
 
-// libbacktrace, under the names that the pinned GCC gives it in libstdc++exp.a. It is the one
-// DWARF reader that conda-forge has as a static library.
 extern "C" {
-using BacktraceError = void (*)(void* data, const char* message, int error);
-void* __glibcxx_backtrace_create_state(const char* program, int threaded, BacktraceError, void*);
-int __glibcxx_backtrace_pcinfo(void* state, uintptr_t pc,
-                               int (*)(void*, uintptr_t, const char* file, int line, const char*),
-                               BacktraceError, void* data);
-int __glibcxx_backtrace_syminfo(void* state, uintptr_t address,
-                                void (*)(void*, uintptr_t, const char*, uintptr_t, uintptr_t size),
-                                BacktraceError, void* data);
-
 using VisitObject = int (*)(dl_phdr_info*, size_t, void*);
 int __real_dl_iterate_phdr(VisitObject visit, void* data);
 }
@@ -55,16 +45,16 @@ std::string PathOf(const LoadedObject& object) {
                              : object.path;
 }
 
-std::optional<Variable> SymbolAt(void* tables, Address offset) {
+std::optional<Variable> SymbolAt(backtrace_state* tables, Address offset) {
   std::optional<Variable> symbol;
-  __glibcxx_backtrace_syminfo(tables, offset, StoreSymbol, IgnoreError, &symbol);
+  backtrace_syminfo(tables, offset, StoreSymbol, IgnoreError, &symbol);
   return symbol;
 }
 
-void AppendFramesAt(void* tables, Address offset, std::vector<SourceFrame>& frames) {
+void AppendFramesAt(backtrace_state* tables, Address offset, std::vector<SourceFrame>& frames) {
   const size_t first = frames.size();
   if (tables != nullptr) {
-    __glibcxx_backtrace_pcinfo(tables, offset, AppendFrame, IgnoreError, &frames);
+    backtrace_pcinfo(tables, offset, AppendFrame, IgnoreError, &frames);
   }
   if (frames.size() == first) frames.emplace_back();
   if (tables == nullptr || !frames.back().function.empty()) return;
@@ -75,24 +65,25 @@ void AppendFramesAt(void* tables, Address offset, std::vector<SourceFrame>& fram
 
 }  // namespace
 
-// libbacktrace reads the file that it is given as the program, and then every loaded library. The
-// linker sends its walk over those here, where it finds that program alone, at address zero.
+// libbacktrace treats the file that it is given as the program, and then reads every loaded library
+// too. The linker redirects its call of dl_iterate_phdr here, which lists only that file, at
+// address zero. So each file is read only when a stack needs it, even after it has been unloaded.
 extern "C" [[gnu::visibility("hidden")]] int __wrap_dl_iterate_phdr(VisitObject visit, void* data) {
   if (!std::exchange(is_reading_one_file, false)) return __real_dl_iterate_phdr(visit, data);
   dl_phdr_info program = {.dlpi_addr = 0, .dlpi_name = ""};
   return visit(&program, sizeof(program), data);
 }
 
-void* Symbolizer::TablesOf(const LoadedObject& object) {
+backtrace_state* Symbolizer::TablesOf(const LoadedObject& object) {
   const char* path = object.path.empty() ? "/proc/self/exe" : object.path.c_str();
   struct stat file = {};
   if (stat(path, &file) != 0) return nullptr;
   const auto [entry, is_new] = tables_.try_emplace(
       absl::StrCat(path, " ", file.st_ino, " ", file.st_mtim.tv_sec, " ", file.st_mtim.tv_nsec));
   if (is_new) {
-    entry->second = __glibcxx_backtrace_create_state(path, 0, IgnoreError, nullptr);
+    entry->second = backtrace_create_state(path, 0, IgnoreError, nullptr);
     is_reading_one_file = true;
-    if (entry->second != nullptr) SymbolAt(entry->second, 0);  // The first question reads the file.
+    if (entry->second != nullptr) SymbolAt(entry->second, 0);  // The first lookup reads the file.
     is_reading_one_file = false;
   }
   return entry->second;
@@ -129,7 +120,8 @@ std::optional<Variable> Symbolizer::VariableAt(Address address) {
   const std::lock_guard lock(mutex_);
   std::optional<Variable> variable;
   WithLargeStack([&] {
-    if (void* tables = TablesOf(*object)) variable = SymbolAt(tables, address - object->bias);
+    if (backtrace_state* tables = TablesOf(*object))
+      variable = SymbolAt(tables, address - object->bias);
   });
   if (variable) variable->address += object->bias;
   return variable;

@@ -11,6 +11,8 @@
 #include "core/base/loaded_objects.h"
 #include "core/base/processor.h"
 
+struct backtrace_state;
+
 namespace cuvet {
 
 struct SourceFrame {
@@ -40,12 +42,12 @@ class Symbolizer {
   std::optional<Variable> VariableAt(Address address);
 
  private:
-  // libbacktrace's tables for the object's file, by addresses without the bias. May be null.
-  void* TablesOf(const LoadedObject& object);
+  // libbacktrace's tables for the object's file, indexed by address minus load bias. May be null.
+  backtrace_state* TablesOf(const LoadedObject& object);
 
   std::mutex mutex_;
-  // By the file's path and version. They cannot be freed, but serve again if the file is reloaded.
-  std::map<std::string, void*> tables_;
+  // By path, inode and modification time. libbacktrace cannot free them, so a reload reuses them.
+  std::map<std::string, backtrace_state*> tables_;
 };
 
 }  // namespace cuvet

@@ -51,8 +51,9 @@ cc_library(
 )
 
 cc_library(
-    name = "cli11",
-    hdrs = glob(["include/CLI/**"]),
+    name = "backtrace",
+    srcs = ["lib/libbacktrace.a"],
+    hdrs = ["include/backtrace.h"],
     includes = ["include"],
 )
 

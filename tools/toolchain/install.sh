@@ -22,6 +22,7 @@ packages_of() {
         cuda-cudart-dev_linux-64
       ;;
     formats) echo --no-deps rapidjson=1.1.0.post20250205 utfcpp=4.09 zlib=1.3.2 ;;
+    backtrace) echo --no-deps backtrace=20260706 ;;
     # What users run beside cuvet, and what checks its output.
     neighbours)
       echo python=3.12 pip pytest=9 pytest-xdist=3 jsonschema=4 auditwheel=6 openmpi=5 jemalloc=5

@@ -14,13 +14,22 @@ def _toolchain_root(ctx):
     ctx.read(Label("//tools/toolchain:install.sh"))
     return root
 
-def _conda_impl(ctx):
+def _install(ctx, parts):
     root = _toolchain_root(ctx)
+    result = ctx.execute([ctx.path(Label("//tools/toolchain:install.sh")), root] + parts)
+    if result.return_code != 0:
+        fail(result.stderr)
+    return root
+
+def _conda_impl(ctx):
+    root = _install(ctx, ["backtrace"])
     prefix = root + "/cc"
-    for name in ["absl", "gtest", "gmock", "nlohmann", "CLI"]:
+    for name in ["absl", "gtest", "gmock", "nlohmann"]:
         ctx.symlink(prefix + "/include/" + name, "include/" + name)
     for name in ["include/rapidjson", "include/utf8", "include/utf8.h", "include/zconf.h", "include/zlib.h", "lib/libz.a"]:
         ctx.symlink(root + "/formats/" + name, name)
+    for name in ["include/backtrace.h", "lib/libbacktrace.a"]:
+        ctx.symlink(root + "/backtrace/" + name, name)
     for library in ctx.path(prefix + "/lib").readdir():
         if library.basename.startswith(("libabsl_", "libgtest", "libgmock", "libstdc++.so.6", "libgcc_s.so.1", "libasan.so")):
             ctx.symlink(library, "lib/" + library.basename)
@@ -58,14 +67,6 @@ _PYTHON_SCRIPT = """#!/bin/sh
 export LD_LIBRARY_PATH="${{LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}}{root}/python/lib"
 exec "{root}/{part}/bin/python3" "$@"
 """
-
-# For parts that only some targets need.
-def _install(ctx, parts):
-    root = _toolchain_root(ctx)
-    result = ctx.execute([ctx.path(Label("//tools/toolchain:install.sh")), root] + parts)
-    if result.return_code != 0:
-        fail(result.stderr)
-    return root
 
 def _pythons_impl(ctx):
     parts = ["python" + build for build in PYTHON_BUILDS]
