@@ -43,7 +43,7 @@ class StubDriver : public SilentDriver {
 };
 
 // Notes what a repair asks for.
-class StubActions : public Actions {
+class StubRepairDriver : public RepairDriver {
  public:
   void Connect() override {}
   absl::Status LoadKernels(CUstream) override {
@@ -99,8 +99,8 @@ class LayerTest : public testing::Test, public Log {
  protected:
   explicit LayerTest(bool repair = false)
       : layer_({.error_exitcode = 9, .print_limit = 0, .repair = repair},
-               {.queries = &driver_, .fault = &fault_driver_, .repair = &actions_}, host_, *this,
-               [] {}) {}
+               {.queries = &driver_, .fault = &fault_driver_, .repair = &repair_driver_}, host_,
+               *this, [] {}) {}
 
   void Write(const Record& record) override {
     if (const auto* finding = std::get_if<FindingRecord>(&record)) findings_.push_back(*finding);
@@ -153,7 +153,7 @@ class LayerTest : public testing::Test, public Log {
   std::vector<FindingRecord> findings_;
   Summary summary_;
   StubDriver driver_;
-  StubActions actions_;
+  StubRepairDriver repair_driver_;
   StubFaultDriver fault_driver_;
   ThisProcess host_;
   bool per_thread_ = false;
@@ -302,8 +302,8 @@ TEST_F(LayerTest, NeverLoadsKernelsUnasked) {
   Launched(kDevice, kDevice);
   Run(Copy{{.stream = CUstream{}}, {.address = kDevice + 1}, {.address = kDevice}, {50}});
   EXPECT_EQ(Rules(), Names{"copy-overlap"});
-  EXPECT_EQ(actions_.loads, 0);
-  EXPECT_EQ(actions_.work, Names{});
+  EXPECT_EQ(repair_driver_.loads, 0);
+  EXPECT_EQ(repair_driver_.work, Names{});
 }
 
 class RepairTest : public LayerTest {
@@ -355,13 +355,13 @@ class RepairTest : public LayerTest {
 
 TEST_F(RepairTest, LoadsOnceForEachContextBeforeAnyThreadsWork) {
   Allocated(kDevice, 100);
-  EXPECT_EQ(actions_.loads, 0);
+  EXPECT_EQ(repair_driver_.loads, 0);
   for (const int contexts : {1, 2}) {
     std::vector<std::jthread> threads(4);
     for (std::jthread& thread : threads) {
       thread = std::jthread([&] {
         Run(LaunchGraph{{.stream = CUstream{}}}, [&] {
-          EXPECT_EQ(actions_.loads, contexts);
+          EXPECT_EQ(repair_driver_.loads, contexts);
           return 0;
         });
       });
@@ -372,12 +372,12 @@ TEST_F(RepairTest, LoadsOnceForEachContextBeforeAnyThreadsWork) {
 }
 
 TEST_F(RepairTest, NeverLoadsAgainAfterAFailure) {
-  actions_.load_status = absl::UnknownError("no image");
+  repair_driver_.load_status = absl::UnknownError("no image");
   Allocated(kDevice, 100);
   Launched(kDevice, kDevice);
   EXPECT_TRUE(IsForwarded(Shift(kDevice, 50)));
-  EXPECT_EQ(actions_.loads, 1);
-  EXPECT_EQ(actions_.work, Names{});
+  EXPECT_EQ(repair_driver_.loads, 1);
+  EXPECT_EQ(repair_driver_.work, Names{});
 }
 
 TEST_F(RepairTest, MovesRowsOnTheCallsOwnStream) {
@@ -388,9 +388,9 @@ TEST_F(RepairTest, MovesRowsOnTheCallsOwnStream) {
                                 {.address = kDevice, .pitch = 90},
                                 {50, 4},
                                 /*has_pitch=*/true}));
-  ASSERT_EQ(actions_.work, Names{"move"});
-  EXPECT_EQ(actions_.last_stream, CU_STREAM_PER_THREAD);
-  const kernels::CopyRequest& move = actions_.moves[0];
+  ASSERT_EQ(repair_driver_.work, Names{"move"});
+  EXPECT_EQ(repair_driver_.last_stream, CU_STREAM_PER_THREAD);
+  const kernels::CopyRequest& move = repair_driver_.moves[0];
   EXPECT_EQ(move.dst, kDevice + 103);
   EXPECT_EQ(move.shape, (kernels::Sizes{1, 4, 50}));
   EXPECT_EQ(move.dst_strides, (kernels::Sizes{0, 100, 1}));
@@ -401,25 +401,25 @@ TEST_F(RepairTest, WaitsOnlyWhereTheCopyWould) {
   DriverHas(kDevice, 100, MemoryKind::kManaged);
   Copy shift = Shift(kDevice, 50);
   Run(shift);
-  EXPECT_EQ(std::exchange(actions_.work, {}), (Names{"move", "wait"}));
+  EXPECT_EQ(std::exchange(repair_driver_.work, {}), (Names{"move", "wait"}));
   shift.is_async = true;
   Run(shift);
-  EXPECT_EQ(actions_.work, Names{"move"});
+  EXPECT_EQ(repair_driver_.work, Names{"move"});
 }
 
 TEST_F(RepairTest, MovesNothingPastAnEndThatOnlyTheDriverKnows) {
   DriverHas(kDevice, 100);
   EXPECT_TRUE(IsForwarded(Shift(kDevice, 100)));
-  EXPECT_EQ(actions_.work, Names{});
+  EXPECT_EQ(repair_driver_.work, Names{});
   EXPECT_FALSE(IsForwarded(Shift(kDevice, 99)));
 }
 
 TEST_F(RepairTest, AFailedRepairIsReportedAndForwarded) {
   Allocated(kDevice, 100);
-  actions_.work_status = absl::ResourceExhaustedError("no scratch memory");
+  repair_driver_.work_status = absl::ResourceExhaustedError("no scratch memory");
   EXPECT_TRUE(IsForwarded(Shift(kDevice, 50)));
   ASSERT_EQ(Rules(), Names{"copy-overlap"});
-  EXPECT_EQ(findings_[0].fate, Fate::kForwarded);
+  EXPECT_EQ(findings_[0].outcome, CallOutcome::kForwarded);
   EXPECT_TRUE(findings_[0].finding.hint.ends_with("the repair failed: no scratch memory"));
 }
 
@@ -429,10 +429,10 @@ TEST_F(RepairTest, SubstitutesAReductionOnlyIfBothArraysAreAllThere) {
   EXPECT_TRUE(IsSumForwarded(kDevice + 4, kSums));
   EXPECT_TRUE(IsSumForwarded(kDevice, kSums + 4));
   EXPECT_TRUE(IsSumForwarded(reinterpret_cast<Address>(host_bytes_), kSums));
-  EXPECT_EQ(actions_.work, Names{});
+  EXPECT_EQ(repair_driver_.work, Names{});
   EXPECT_FALSE(IsSumForwarded(kDevice, kSums));
-  ASSERT_EQ(actions_.work, Names{"reduce"});
-  EXPECT_EQ(actions_.reductions[0].out.address, kSums);
+  ASSERT_EQ(repair_driver_.work, Names{"reduce"});
+  EXPECT_EQ(repair_driver_.reductions[0].out.address, kSums);
   EXPECT_EQ(Rules(), Names(4, "known-defect"));
   layer_.Finish(0);
   EXPECT_EQ(summary_.repaired, 1U);

@@ -10,10 +10,10 @@
 #include "core/base/thread_stack.h"
 #include "core/options/run_status.h"
 #include "core/report/output.h"
-#include "shim/driver/real_actions.h"
 #include "shim/driver/real_driver.h"
 #include "shim/driver/real_fault_driver.h"
 #include "shim/driver/real_guard_driver.h"
+#include "shim/driver/real_repair_driver.h"
 #include "shim/heap/connect.h"
 #include "shim/loader/unknown_versions.h"
 
@@ -69,7 +69,7 @@ void Finish(int status, void*) {
 
   const int seen_by_parent = status & 0xff;
   int wanted = seen_by_parent;
-  Guarded([&] {
+  RunInternal([&] {
     if (std::string gap = DescribeUnknownVersions(); !gap.empty()) {
       layer->reporter().MarkUnavailable(std::move(gap));
     }
@@ -81,7 +81,7 @@ void Finish(int status, void*) {
 
 void BeforeExit(void*) {
   if (Layer* layer = internal::layer.load())
-    Guarded([&] { layer->OnExit(ExitStage::kMainThreadEnds); });
+    RunInternal([&] { layer->OnExit(ExitStage::kMainThreadEnds); });
 }
 
 // Finish is registered before the program starts, so it runs after every destructor, including
@@ -122,7 +122,7 @@ Layer* NewLayer() {
                            .progress = fault_driver,
                            .fault = fault_driver,
                            .guard = MakeRealGuardDriver().release(),
-                           .repair = MakeRealActions(driver).release()};
+                           .repair = MakeRealRepairDriver(driver).release()};
   Host& host = *new ThisProcess;
   const HeapConnection heap = options.guard ? ConnectToHeap() : HeapConnection();
   host.WatchHeap(heap.find);
@@ -145,7 +145,7 @@ void OnContextStarted() {
   if (has_handler.exchange(true)) return;
   std::atexit([] {
     if (Layer* layer = internal::layer.load())
-      Guarded([&] { layer->OnExit(ExitStage::kDriverEnds); });
+      RunInternal([&] { layer->OnExit(ExitStage::kDriverEnds); });
   });
 }
 

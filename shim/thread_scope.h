@@ -24,7 +24,7 @@ inline constinit std::atomic<void (*)(const char* what)> on_own_failure = nullpt
 
 // Runs cuvet's own work unseen: preserves errno, catches exceptions, and skips nested CUDA hooks.
 template <typename Work>
-[[gnu::always_inline]] inline void Guarded(Work work) {
+[[gnu::always_inline]] inline void RunInternal(Work work) {
   int& error = errno;
   const int saved_error = error;
   const bool was_busy = std::exchange(thread_scope.is_busy, true);

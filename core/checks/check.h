@@ -39,7 +39,7 @@ enum class ExitStage : uint8_t {
   kProcessEnds,     // Every destructor has run. The summary comes next.
 };
 
-class Actions;
+class RepairDriver;
 class FaultDriver;
 class GuardDriver;
 
@@ -49,7 +49,7 @@ struct Drivers {
   ProgressDriver* progress = nullptr;
   FaultDriver* fault = nullptr;
   GuardDriver* guard = nullptr;
-  Actions* repair = nullptr;
+  RepairDriver* repair = nullptr;
 };
 
 // What the checks would find in a call that is not being made. It runs each Validate that is const.

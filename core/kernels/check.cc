@@ -94,7 +94,7 @@ absl::StatusOr<std::vector<bool>> ReducedAxes(const ReduceRequest& request) {
     }
     const int axis = given < 0 ? given + rank : given;
     if (is_reduced[axis]) return Invalid("axis ", axis, " is given twice");
-    if (request.in.shape[axis] == 0 && IsExtreme(request.op)) {
+    if (request.in.shape[axis] == 0 && IsMinOrMax(request.op)) {
       return Invalid("axis ", axis, " is empty, and so has no ", kOpNames[request.op]);
     }
     is_reduced[axis] = true;
@@ -163,12 +163,12 @@ absl::StatusOr<std::optional<CheckedReduce>> Check(const ReduceRequest& request)
   CheckedReduce checked = {{op, in.type, out.type, {in.address, out.address}}, IsEmpty(in.shape)};
   Layout& layout = checked.job.layout;
   for (size_t axis = 0, out_axis = 0; axis < in.shape.size(); ++axis) {
-    const int64_t stride = checked.is_of_nothing ? 0 : in.strides[axis];
+    const int64_t stride = checked.has_empty_input ? 0 : in.strides[axis];
     if (!(*is_reduced)[axis]) {
       layout.dims.push_back({in.shape[axis], stride, out.strides[out_axis++]});
       continue;
     }
-    if (!checked.is_of_nothing) layout.dims.push_back({in.shape[axis], stride, 0});
+    if (!checked.has_empty_input) layout.dims.push_back({in.shape[axis], stride, 0});
     if (keeps_dimensions) ++out_axis;
   }
   layout = Simplified(layout);

@@ -24,7 +24,7 @@ absl::StatusOr<std::optional<SegmentArguments>> Check(const SegmentsRequest& req
 struct CheckedReduce {
   ReduceJob job;
   // Whether a reduced axis is empty. The layout then has only the kept dimensions.
-  bool is_of_nothing = false;
+  bool has_empty_input = false;
 };
 absl::StatusOr<std::optional<CheckedReduce>> Check(const ReduceRequest& request);
 

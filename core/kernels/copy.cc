@@ -9,7 +9,7 @@
 namespace cuvet::kernels {
 namespace {
 
-using Is = Whereabouts::Is;
+using Is = MemoryLocation::Is;
 
 // A staged copy is cut into pieces this large, which bounds scratch memory and fits a large L2.
 constexpr int64_t kPieceBytes = 32 << 20;
@@ -49,10 +49,11 @@ absl::Status CopyByRows(const Queue& queue, const Layout& layout) {
 }
 
 // Copies a strided view that the queue's kernels cannot reach to or from packed scratch memory.
-class Ferry {
+class StagedTransfer {
  public:
   // `inward` is the layout from the view to the scratch memory, whatever `direction` is.
-  Ferry(const Queue& queue, const Layout& inward, const Whereabouts& view, Direction direction)
+  StagedTransfer(const Queue& queue, const Layout& inward, const MemoryLocation& view,
+                 Direction direction)
       : queue_(queue), inward_(inward), view_(view), direction_(direction) {}
 
   absl::Status Run() const {
@@ -99,29 +100,29 @@ class Ferry {
 
   const Queue& queue_;
   const Layout& inward_;
-  const Whereabouts& view_;
+  const MemoryLocation& view_;
   Direction direction_;
 };
 
 // Copies from a source that kernels can reach and that does not overlap the destination.
-absl::Status Deliver(const Queue& queue, const Layout& layout, const Whereabouts& dst) {
+absl::Status Deliver(const Queue& queue, const Layout& layout, const MemoryLocation& dst) {
   if (dst.is_reachable()) return queue.Launch(PlanCopy(layout));
   const Layout backwards = Swapped(layout);
   return queue.WithScratch(Detour::BytesFor(backwards), [&](uint64_t scratch) {
     const Detour detour(backwards, scratch);
     CUVET_RETURN_IF_ERROR(queue.Launch(PlanCopy(Swapped(detour.back))));
-    return Ferry(queue, detour.there, dst, Direction::kOut).Run();
+    return StagedTransfer(queue, detour.there, dst, Direction::kOut).Run();
   });
 }
 
 // Copies through scratch memory, so all of the source is read before anything is written.
-absl::Status FetchAndDeliver(const Queue& queue, const Layout& layout, const Whereabouts& dst,
-                             const Whereabouts& src) {
+absl::Status FetchAndDeliver(const Queue& queue, const Layout& layout, const MemoryLocation& dst,
+                             const MemoryLocation& src) {
   return queue.WithScratch(Detour::BytesFor(layout), [&](uint64_t scratch) {
     const Detour detour(layout, scratch);
     CUVET_RETURN_IF_ERROR(src.is_reachable()
                               ? queue.Launch(PlanCopy(detour.there))
-                              : Ferry(queue, detour.there, src, Direction::kIn).Run());
+                              : StagedTransfer(queue, detour.there, src, Direction::kIn).Run());
     return Deliver(queue, detour.back, dst);
   });
 }
@@ -131,15 +132,15 @@ bool IsOntoItself(const Layout& layout) {
          std::ranges::all_of(layout.dims, [](const Dimension& dim) { return dim.src == dim.dst; });
 }
 
-absl::Status Route(const Queue& queue, const Layout& layout, const Whereabouts& dst,
-                   const Whereabouts& src) {
+absl::Status Route(const Queue& queue, const Layout& layout, const MemoryLocation& dst,
+                   const MemoryLocation& src) {
   const bool overlaps = layout.SrcRange().Meets(layout.DstRange());
   if (!overlaps && layout.IsFlat()) {
     return queue.CopyFlat(layout.dst, dst.owner, layout.src, src.owner, layout.count());
   }
   if (!overlaps && dst.is_reachable() && src.is_reachable()) return Deliver(queue, layout, dst);
   if (dst.is == Is::kOnAnotherDevice && dst.owner == src.owner) {
-    const Whereabouts there = {Is::kReachable, dst.owner};
+    const MemoryLocation there = {Is::kReachable, dst.owner};
     return queue.Across(dst.owner,
                         [&](const Queue& remote) { return Route(remote, layout, there, there); });
   }
@@ -162,9 +163,9 @@ absl::Status Route(const Queue& queue, const Layout& layout, const Whereabouts& 
 }  // namespace
 
 absl::Status EnqueueCopy(const Queue& queue, const Layout& layout) {
-  const absl::StatusOr<Whereabouts> dst = queue.Find("dst", layout.DstRange(), Use::kWrite);
+  const absl::StatusOr<MemoryLocation> dst = queue.Find("dst", layout.DstRange(), Use::kWrite);
   CUVET_RETURN_IF_ERROR(dst.status());
-  const absl::StatusOr<Whereabouts> src = queue.Find("src", layout.SrcRange(), Use::kRead);
+  const absl::StatusOr<MemoryLocation> src = queue.Find("src", layout.SrcRange(), Use::kRead);
   CUVET_RETURN_IF_ERROR(src.status());
   return IsOntoItself(layout) ? absl::OkStatus() : Route(queue, layout, *dst, *src);
 }

@@ -108,7 +108,7 @@ absl::Status Queue::Across(CUcontext context, Work work) const {
   return outcome;
 }
 
-absl::StatusOr<Whereabouts> Queue::Find(std::string_view name, Range range, Use use) const {
+absl::StatusOr<MemoryLocation> Queue::Find(std::string_view name, Range range, Use use) const {
   PointerFacts first;
   PointerFacts last;
   CUVET_RETURN_IF_ERROR(Describe(driver_, range.begin, first));
@@ -120,7 +120,7 @@ absl::StatusOr<Whereabouts> Queue::Find(std::string_view name, Range range, Use 
   };
   if (!first.IsCuda() && !IsReadable(range.begin)) {
     // A graph's allocations are not mapped until the graph runs.
-    if (IsCapturing()) return Whereabouts{Whereabouts::Is::kReachable, context_};
+    if (IsCapturing()) return MemoryLocation{MemoryLocation::Is::kReachable, context_};
     return refuse(", where there is no memory");
   }
   if (use == Use::kWrite && (first.IsCuda() ? first.access == CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ
@@ -132,7 +132,8 @@ absl::StatusOr<Whereabouts> Queue::Find(std::string_view name, Range range, Use 
                                      : !last.IsCuda() && IsReadable(range.end - 1);
     if (!fits) return refuse(", which goes past the end of its memory, or is pinned only in part");
     const bool is_reachable = first.IsCuda() && first.device_pointer == range.begin;
-    return Whereabouts{is_reachable ? Whereabouts::Is::kReachable : Whereabouts::Is::kPageable};
+    return MemoryLocation{is_reachable ? MemoryLocation::Is::kReachable
+                                       : MemoryLocation::Is::kPageable};
   }
   // A view may span adjacent cuMemMap mappings, even across address reservations.
   const bool are_mappings =
@@ -143,9 +144,9 @@ absl::StatusOr<Whereabouts> Queue::Find(std::string_view name, Range range, Use 
   CUdevice device = 0;
   CUVET_RETURN_IF_ERROR(CUVET_CALL(driver_, cuCtxGetDevice, &device));
   if (first.device_pointer == range.begin && (first.device == device || first.access != 0)) {
-    return Whereabouts{Whereabouts::Is::kReachable, context_};
+    return MemoryLocation{MemoryLocation::Is::kReachable, context_};
   }
-  Whereabouts remote = {Whereabouts::Is::kOnAnotherDevice};
+  MemoryLocation remote = {MemoryLocation::Is::kOnAnotherDevice};
   CUVET_RETURN_IF_ERROR(FindOwner(driver_, first, remote.owner));
   if (remote.owner == context_) return refuse(", to which its own device has no access");
   return remote;

@@ -11,7 +11,7 @@ namespace cuvet::kernels {
 enum class Use : uint8_t { kRead, kWrite };
 
 // Where a view's memory is, and whether a queue's kernels can reach it.
-struct Whereabouts {
+struct MemoryLocation {
   enum class Is : uint8_t { kReachable, kOnAnotherDevice, kPageable };
 
   bool is_reachable() const { return is == Is::kReachable; }
@@ -34,7 +34,7 @@ class Queue {
   absl::Status Across(CUcontext context, Work work) const;
 
   // Locates `range`. Fails if it is not all valid memory, or is read-only and `use` is kWrite.
-  absl::StatusOr<Whereabouts> Find(std::string_view name, Range range, Use use) const;
+  absl::StatusOr<MemoryLocation> Find(std::string_view name, Range range, Use use) const;
 
   absl::StatusOr<const Gpu*> gpu() const { return gpus_.Of(context_); }
 

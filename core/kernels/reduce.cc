@@ -14,12 +14,12 @@ constexpr uint64_t kFewestStretches = 4;
 
 absl::Status RequireReachable(const Queue& queue, std::string_view name, Range range,
                               Use use = Use::kRead) {
-  const absl::StatusOr<Whereabouts> found = queue.Find(name, range, use);
+  const absl::StatusOr<MemoryLocation> found = queue.Find(name, range, use);
   if (!found.ok() || found->is_reachable()) return found.status();
-  return absl::InvalidArgumentError(
-      absl::StrCat(name, " is in ",
-                   found->is == Whereabouts::Is::kPageable ? "pageable host" : "another device's",
-                   " memory, which the stream's device cannot reach; copy it there first"));
+  return absl::InvalidArgumentError(absl::StrCat(
+      name, " is in ",
+      found->is == MemoryLocation::Is::kPageable ? "pageable host" : "another device's",
+      " memory, which the stream's device cannot reach; copy it there first"));
 }
 
 Range RangeOfVector(const Vector& vector) {
@@ -85,7 +85,7 @@ absl::Status EnqueueReduce(const Queue& queue, const CheckedReduce& reduce) {
   const ReduceJob& job = reduce.job;
   const Range out = job.layout.DstRange(BytesOf(job.dst_type));
   CUVET_RETURN_IF_ERROR(RequireReachable(queue, "out", out, Use::kWrite));
-  if (reduce.is_of_nothing) return FillWithIdentity(queue, job);
+  if (reduce.has_empty_input) return FillWithIdentity(queue, job);
   const Range in = job.layout.SrcRange(BytesOf(job.src_type));
   CUVET_RETURN_IF_ERROR(RequireReachable(queue, "in", in));
   return out.Meets(in) ? RunPassesAside(queue, job) : RunPasses(queue, job);

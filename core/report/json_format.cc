@@ -52,8 +52,8 @@ void AddRecord(JsonWriter& json, const FindingRecord& record) {
            absl::StrCat(Headline(record), finding.detail.empty() ? "" : ": ", finding.detail));
   json.AddUnlessEmpty("hint", finding.hint);
   json.AddUnlessEmpty("kernel", finding.kernel);
-  if (record.fate == Fate::kBlocked) json.Add("blocked", true);
-  if (record.fate == Fate::kRepaired) json.Add("repaired", true);
+  if (record.outcome == CallOutcome::kBlocked) json.Add("blocked", true);
+  if (record.outcome == CallOutcome::kRepaired) json.Add("repaired", true);
   AddSite(json, record.site);
   if (!finding.device_stack.empty()) AddFrames(json, "device_stack", finding.device_stack);
   if (finding.launch) json.AddObject("launch", [&] { AddLaunch(json, *finding.launch); });

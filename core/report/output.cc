@@ -57,9 +57,9 @@ class QuietWrites {
 
 // A file lock that serialises writers, since pipes split long writes and NFS appends are not
 // atomic. It covers one byte at a huge offset, so that it seldom collides with the program's locks.
-class WritersTurn {
+class FileWriteLock {
  public:
-  explicit WritersTurn(int descriptor) : descriptor_(descriptor) {
+  explicit FileWriteLock(int descriptor) : descriptor_(descriptor) {
     // The lock's holder may be stopped in a debugger. After one timeout, later records do not wait.
     static constinit std::atomic<bool> has_lost_patience = false;
     const auto deadline = std::chrono::steady_clock::now() + kPatienceForLock;
@@ -70,8 +70,8 @@ class WritersTurn {
     }
     if (is_held_) has_lost_patience = false;
   }
-  WritersTurn(const WritersTurn&) = delete;
-  ~WritersTurn() {
+  FileWriteLock(const FileWriteLock&) = delete;
+  ~FileWriteLock() {
     if (is_held_) Set(F_UNLCK);
   }
 
@@ -162,7 +162,7 @@ int AppendToFile(const std::string& path, std::string_view text, bool create) {
   if (descriptor < 0) return errno;
   int error = 0;
   {
-    const WritersTurn turn(descriptor);
+    const FileWriteLock turn(descriptor);
     std::string_view rest = text;
     error = WriteAll(descriptor, rest);
     const auto written = static_cast<off_t>(text.size() - rest.size());
@@ -187,7 +187,7 @@ bool WriteToStderr(absl::FunctionRef<std::string(const Painter&)> compose) {
   {
     const std::string text = compose(Painter::For(descriptor));
     std::string_view rest = text;
-    const WritersTurn turn(descriptor);
+    const FileWriteLock turn(descriptor);
     error = WriteAll(descriptor, rest);
   }
   if (!is_in_place) close(descriptor);

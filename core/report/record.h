@@ -18,7 +18,7 @@
 namespace cuvet {
 
 // What became of the call that a finding is about.
-enum class Fate : uint8_t { kForwarded, kBlocked, kRepaired };
+enum class CallOutcome : uint8_t { kForwarded, kBlocked, kRepaired };
 
 // A finding with every trace turned into source lines.
 struct FindingRecord {
@@ -36,7 +36,7 @@ struct FindingRecord {
   CallSite site;
   std::vector<Memory> memory;
   std::vector<Related> related;
-  Fate fate = Fate::kForwarded;
+  CallOutcome outcome = CallOutcome::kForwarded;
 };
 
 // Logged when a process first uses a GPU, so that it shows even if it is killed. JSON only.

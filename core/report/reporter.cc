@@ -41,12 +41,12 @@ bool Reporter::Wants(const Finding& finding, const Trace& trace) {
   return !suppressed;
 }
 
-void Reporter::Report(const Finding& finding, const Trace& trace, Fate fate) {
+void Reporter::Report(const Finding& finding, const Trace& trace, CallOutcome outcome) {
   const std::lock_guard lock(mutex_);
   ++(finding.severity == Severity::kError     ? summary_.errors
      : finding.severity == Severity::kWarning ? summary_.warnings
                                               : summary_.notes);
-  summary_.repaired += fate == Fate::kRepaired ? 1 : 0;
+  summary_.repaired += outcome == CallOutcome::kRepaired ? 1 : 0;
   ++summary_.by_rule[NameOf(finding.rule)];
   Printed& printed = *StatusOf(finding, trace).printed;
   const uint64_t period = print_period.load();
@@ -58,7 +58,7 @@ void Reporter::Report(const Finding& finding, const Trace& trace, Fate fate) {
   printed = {printed.count + 1, period};
   WithLargeStack([&] {
     FindingRecord record = Symbolize(finding, trace);
-    record.fate = fate;
+    record.outcome = outcome;
     log_.Write(record);
   });
 }

@@ -21,9 +21,9 @@ inline constinit std::atomic<uint64_t> print_period = 0;
 
 // A bit for each rule that is turned off because the program uses a version of an API that cuvet
 // cannot follow. It is global because that can be discovered before the Reporter exists.
-inline constinit std::atomic<uint64_t> rules_stood_down = 0;
+inline constinit std::atomic<uint64_t> unsupported_rules = 0;
 
-inline bool HasStoodDown(Rule rule) { return (rules_stood_down.load() & BitOf(rule)) != 0; }
+inline bool IsRuleUnsupported(Rule rule) { return (unsupported_rules.load() & BitOf(rule)) != 0; }
 
 // Filters out disabled and suppressed findings, counts the rest, and logs the first few per site.
 class Reporter {
@@ -31,12 +31,12 @@ class Reporter {
   Reporter(const Options& options, const TraceDepot& traces, Host& host, Log& log);
 
   bool IsEnabled(Rule rule) const {
-    return !options_.disable[static_cast<size_t>(rule)] && !HasStoodDown(rule);
+    return !options_.disable[static_cast<size_t>(rule)] && !IsRuleUnsupported(rule);
   }
   // Whether the user wants this finding: it is neither disabled nor suppressed.
   bool Wants(const Finding& finding, const Trace& trace);
   // Counts a finding that passed Wants, and logs it unless its site has reached the print limit.
-  void Report(const Finding& finding, const Trace& trace, Fate fate);
+  void Report(const Finding& finding, const Trace& trace, CallOutcome outcome);
 
   // Hands a note, whose `trace` is set, to `cuvet run`, which shows it only if the run fails.
   void Deposit(const Finding& note);

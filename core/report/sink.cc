@@ -51,21 +51,21 @@ std::optional<Sink::Picked> Sink::Pick(Findings& findings, Call& call) {
   return std::nullopt;
 }
 
-Fate Sink::FateOf(const Finding& finding, bool can_block) const {
+CallOutcome Sink::OutcomeOf(const Finding& finding, bool can_block) const {
   const bool is_harmful = finding.severity == Severity::kError || finding.is_fatal;
-  return can_block && is_harmful && options_.on_error == OnError::kBlock ? Fate::kBlocked
-                                                                         : Fate::kForwarded;
+  return can_block && is_harmful && options_.on_error == OnError::kBlock ? CallOutcome::kBlocked
+                                                                         : CallOutcome::kForwarded;
 }
 
-Answer Sink::Publish(const Picked& picked, Call& call, Fate fate) {
+Answer Sink::Publish(const Picked& picked, Call& call, CallOutcome outcome) {
   const bool is_error = picked.finding.severity == Severity::kError;
-  const bool stops = is_error && fate != Fate::kRepaired;
+  const bool stops = is_error && outcome != CallOutcome::kRepaired;
   if (stops && options_.on_error == OnError::kAbort) ReportHeldNotes();
-  reporter_.Report(picked.finding, picked.trace, fate);
+  reporter_.Report(picked.finding, picked.trace, outcome);
   if (is_error && !has_error_.exchange(true)) on_first_error_();
   if (stops && options_.on_error == OnError::kAbort) std::abort();
   if (stops && options_.on_error == OnError::kTrap) std::raise(SIGTRAP);
-  if (fate != Fate::kBlocked) return std::nullopt;
+  if (outcome != CallOutcome::kBlocked) return std::nullopt;
   Call& whole = call.outermost();
   whole.blocked_with =
       call.has_destroyed_handle ? CUDA_ERROR_INVALID_HANDLE : CUDA_ERROR_INVALID_VALUE;
@@ -75,7 +75,7 @@ Answer Sink::Publish(const Picked& picked, Call& call, Fate fate) {
 
 Answer Sink::Report(Findings findings, Call& call, bool can_block) {
   const std::optional<Picked> picked = Pick(findings, call);
-  return picked ? Publish(*picked, call, FateOf(picked->finding, can_block)) : std::nullopt;
+  return picked ? Publish(*picked, call, OutcomeOf(picked->finding, can_block)) : std::nullopt;
 }
 
 void Sink::Report(const Finding& finding) {

@@ -37,9 +37,9 @@ class Sink {
   // The two halves of Report, for a check that acts in between. Pick removes from `findings` the
   // one that it returns and all before it. Publish logs that finding and applies on_error.
   std::optional<Picked> Pick(Findings& findings, Call& call);
-  Answer Publish(const Picked& picked, Call& call, Fate fate);
+  Answer Publish(const Picked& picked, Call& call, CallOutcome outcome);
   // Whether on_error blocks or forwards a call that has this finding and is not repaired.
-  Fate FateOf(const Finding& finding, bool can_block) const;
+  CallOutcome OutcomeOf(const Finding& finding, bool can_block) const;
 
   // Logs the summary. Returns the status with which the process should exit.
   int Finish(int exit_status);

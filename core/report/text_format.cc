@@ -72,8 +72,9 @@ std::string Format(const FindingRecord& record, const Origin& origin, const Pain
   std::string out = TitleLine(finding.severity, Headline(record), NameOf(finding.rule), paint);
   if (!finding.detail.empty()) AppendLine(out, absl::StrCat("  ", finding.detail));
   if (!finding.hint.empty()) AppendLine(out, absl::StrCat("  hint: ", finding.hint));
-  if (record.fate == Fate::kBlocked) AppendLine(out, "  the call was blocked and returns an error");
-  if (record.fate == Fate::kRepaired) AppendLine(out, "  the call was repaired");
+  if (record.outcome == CallOutcome::kBlocked)
+    AppendLine(out, "  the call was blocked and returns an error");
+  if (record.outcome == CallOutcome::kRepaired) AppendLine(out, "  the call was repaired");
   AppendStack(out, record.site, kFramesOfTheMistake);
   if (!finding.device_stack.empty()) {
     AppendLine(out, "  the fault was on the device");

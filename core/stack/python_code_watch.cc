@@ -28,7 +28,7 @@ void PythonCodeWatch::Install(Address slot) {
   SlotAt(slot).compare_exchange_strong(found, &Destroy);
 }
 
-bool PythonCodeWatch::MayHaveDiedSince(Address code, uint64_t time) {
+bool PythonCodeWatch::MayHaveBeenFreedSince(Address code, uint64_t time) {
   return last_deaths[SlotOf<kDeathSlots>(code)].load() > time;
 }
 

@@ -25,7 +25,7 @@ class PythonCodeWatch {
   // A logical clock that ticks each time a code object is destroyed.
   static uint64_t Now() { return clock_.load(std::memory_order_acquire); }
 
-  static bool MayHaveDiedSince(Address code, uint64_t time);
+  static bool MayHaveBeenFreedSince(Address code, uint64_t time);
 
  private:
   using Destructor = void (*)(void* code);

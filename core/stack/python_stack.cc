@@ -49,8 +49,9 @@ Address PythonStack::CodeOf(Address frame) const {
 
 bool PythonStack::MayHaveNewCodeSince(uint32_t time) const {
   bool is_new = false;
-  ForEachFrame(
-      [&](Address frame) { is_new |= PythonCodeWatch::MayHaveDiedSince(CodeOf(frame), time); });
+  ForEachFrame([&](Address frame) {
+    is_new |= PythonCodeWatch::MayHaveBeenFreedSince(CodeOf(frame), time);
+  });
   return is_new;
 }
 

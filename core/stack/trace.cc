@@ -69,7 +69,7 @@ TraceId TraceDepot::Remember(std::string_view api, Frame origin) {
   return Identify(api, origin, found, hash, /*with_python=*/true);
 }
 
-[[gnu::hot]] void TraceDepot::Anticipate(Frame origin, Address hint) const {
+[[gnu::hot]] void TraceDepot::WarmCache(Frame origin, Address hint) const {
   shapes_.Mine().Prefetch(ShapeKeyOf(origin, hint));
 }
 

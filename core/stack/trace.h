@@ -75,7 +75,7 @@ class TraceDepot {
   // start alike.
   TraceId Recognise(std::string_view api, Frame origin, Address hint, bool with_python);
   // Prefetches what Recognise will read.
-  void Anticipate(Frame origin, Address hint) const;
+  void WarmCache(Frame origin, Address hint) const;
 
   Trace Find(TraceId id) const;
 

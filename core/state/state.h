@@ -68,7 +68,7 @@ class State {
     PrepareWork(call);
   }
   void Prepare(const Launch& launch, Call& call) {
-    launches_.Anticipate(call);
+    launches_.WarmCache(call);
     PrepareLaunch(launch, call);
     PrepareWork(call);
   }

@@ -57,7 +57,7 @@ Listener& TheListener() {
 }
 
 int DriversVfprintf(FILE* stream, const char* format, va_list arguments) {
-  if (stream == stderr) Guarded([&] { TheListener().Hear(format, arguments); });
+  if (stream == stderr) RunInternal([&] { TheListener().Hear(format, arguments); });
   return vfprintf(stream, format, arguments);
 }
 

@@ -15,7 +15,7 @@ Status Dispatch(const EntryPoint&, const ProcAddressRequest& request, const Fram
   const Status status = forward(Arguments::kAsGiven);
   if (status == CUDA_SUCCESS && request.name != nullptr && request.result != nullptr &&
       *request.result != nullptr) {
-    Guarded([&] {
+    RunInternal([&] {
       *request.result = WrapperFor(request.name, *request.result);
       if (!IsInCuvet(*request.result)) NoteUnwrappedLookup(request.name, request.cuda_version);
     });
@@ -26,7 +26,7 @@ Status Dispatch(const EntryPoint&, const ProcAddressRequest& request, const Fram
 Status Dispatch(const EntryPoint& entry, const InitRequest&, const Frame& origin, Forward forward) {
   const Status status = Dispatch(entry, Operation{.is_probe = true}, origin, forward);
   if (status != CUDA_SUCCESS || thread_scope.is_busy) return status;
-  Guarded([&] {
+  RunInternal([&] {
     const NoCancellation no_cancellation;
     if (entry.looked_up.load() != nullptr) StartTapFor(origin.pc);
     BindDriver();
@@ -36,7 +36,7 @@ Status Dispatch(const EntryPoint& entry, const InitRequest&, const Frame& origin
 }
 
 Status Dispatch(const EntryPoint&, const ProfilerRequest&, const Frame&, Forward forward) {
-  Guarded(YieldTap);
+  RunInternal(YieldTap);
   return forward(Arguments::kAsGiven);
 }
 

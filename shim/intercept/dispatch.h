@@ -33,13 +33,13 @@ inline bool IsInternal(Level level, ThreadScope& scope) {
 template <typename Op>
 [[gnu::noinline]] Answer BeforeRuntimeCall(const Op& operation, Call& call) {
   Answer answer;
-  Guarded([&] { answer = TheLayer().Before(operation, call); });
+  RunInternal([&] { answer = TheLayer().Before(operation, call); });
   return answer;
 }
 
 template <typename Op>
 [[gnu::noinline]] void AfterRuntimeCall(const Op& operation, Call& call, Status status) {
-  Guarded([&] { TheLayer().After(operation, call, status); });
+  RunInternal([&] { TheLayer().After(operation, call, status); });
 }
 
 // Dispatches a runtime call. Most only give their name to the driver calls that they make; inlining
@@ -87,12 +87,12 @@ template <typename Op, typename Real>
     if (!scope.is_tapped) call.origin = call.outer->origin;
   }
   Answer answer;
-  Guarded([&] __attribute__((always_inline)) { answer = TheLayer().Before(operation, call); });
+  RunInternal([&] __attribute__((always_inline)) { answer = TheLayer().Before(operation, call); });
   if (answer) return *answer;
   scope.is_busy = true;
   const Status status = forward(Arguments::kAsGiven);
   scope.is_busy = false;
-  Guarded([&] __attribute__((always_inline)) {
+  RunInternal([&] __attribute__((always_inline)) {
     TheLayer().After(operation, call, status);
     if (status != CUDA_SUCCESS) return;
     InformTap(operation);

@@ -44,17 +44,17 @@ EntryPoint* NewestEntryOf(std::string_view function) {
   return newest;
 }
 
-void StandDown(std::string_view function) {
+void DisableDependentRules(std::string_view function) {
   EntryPoint* entry = NewestEntryOf(function);
   if (entry == nullptr) return;
   entry->has_unknown_successor = true;
-  rules_stood_down |= entry->dependent_rules;
+  unsupported_rules |= entry->dependent_rules;
 }
 
 }  // namespace
 
 void NoteUnwrappedLookup(std::string_view name, int cuda_version) {
-  if (cuda_version > CUDA_VERSION) StandDown(name);
+  if (cuda_version > CUDA_VERSION) DisableDependentRules(name);
 }
 
 bool IsUnknownVersion(std::string_view symbol) {
@@ -64,7 +64,9 @@ bool IsUnknownVersion(std::string_view symbol) {
   return newest != nullptr && version > SplitVersion(newest->name).version;
 }
 
-void NoteUnknownVersion(std::string_view symbol) { StandDown(SplitVersion(symbol).function); }
+void NoteUnknownVersion(std::string_view symbol) {
+  DisableDependentRules(SplitVersion(symbol).function);
+}
 
 void LookForUnknownImports(Address object) {
   ForEachImport(object, [](std::string_view symbol) {
@@ -80,7 +82,7 @@ std::string DescribeUnknownVersions() {
   if (functions.empty()) return {};
   std::vector<std::string_view> rules;
   for (size_t rule = 0; rule < kRuleCount; ++rule) {
-    if (HasStoodDown(static_cast<Rule>(rule))) rules.push_back(kRuleNames[rule]);
+    if (IsRuleUnsupported(static_cast<Rule>(rule))) rules.push_back(kRuleNames[rule]);
   }
   return absl::StrCat("calls of ", absl::StrJoin(functions, ", "),
                       " in a version that is newer than this cuvet",

@@ -70,7 +70,7 @@ void OnRuntimeCall(void*, CUpti_CallbackDomain, CUpti_CallbackId id, const void*
   const bool enters = callback.callbackSite == CUPTI_API_ENTER;
   if (entry == nullptr || (!enters && scope.runtime_call == nullptr)) return;
   const Frame origin = CallerFrame();
-  Guarded([&] {
+  RunInternal([&] {
     Call& call = tap->calls.Mine();
     if (enters) call = CallOf(*entry, origin);
     call.origin = origin;

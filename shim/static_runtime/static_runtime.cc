@@ -137,7 +137,7 @@ constinit std::atomic<bool> has_started = false;
 // Patches the objects loaded at start-up. The libraries' constructors have run by now, and may have
 // started threads; the main executable's code has not run.
 [[gnu::constructor]] void RedirectAtStart() {
-  Guarded([] {
+  RunInternal([] {
     for (const LoadedObject& object : LoadedObjects()) {
       RedirectRuntimeIn(object, /*may_be_running=*/!object.path.empty());
     }
@@ -150,7 +150,7 @@ constinit std::atomic<bool> has_started = false;
 void RedirectNewLibrary(Address address) {
   if (!has_started) return;
   const NoCancellation no_cancellation;
-  Guarded([&] {
+  RunInternal([&] {
     const std::optional<LoadedObject> object = ObjectAt(address);
     if (object && !object->path.empty()) RedirectRuntimeIn(*object, /*may_be_running=*/false);
   });

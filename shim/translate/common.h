@@ -26,7 +26,7 @@ auto Last(Args... args) {
 }
 
 // Treats an implausibly large batch as empty, which leaves the call for the driver to reject.
-inline size_t Believable(size_t count) { return count <= (1 << 20) ? count : 0; }
+inline size_t PlausibleCount(size_t count) { return count <= (1 << 20) ? count : 0; }
 
 template <typename Op>
 inline constexpr auto As = [](auto...) { return Op{}; };

@@ -125,7 +125,7 @@ inline constexpr auto CopyBatch = [](const auto* dsts, const auto* srcs, const s
   Batch<Copy> batch;
   if (dsts == nullptr || srcs == nullptr || sizes == nullptr) return batch;
   const bool has_attributes = attributes != nullptr && attribute_count != 0;
-  for (size_t i = 0, at = 0; i < Believable(count); ++i) {
+  for (size_t i = 0, at = 0; i < PlausibleCount(count); ++i) {
     if (firsts != nullptr && at + 1 < attribute_count && firsts[at + 1] <= i) ++at;
     batch.items.push_back(
         CopyWithAttributes(dsts[i], srcs[i], sizes[i], has_attributes ? &attributes[at] : nullptr));
@@ -166,7 +166,7 @@ inline constexpr auto CopyWithAttributes3D = [](const auto* p, auto...) {
 
 inline constexpr auto CopyBatch3D = [](size_t count, const auto* copies, auto...) {
   Batch<Copy> batch;
-  for (const auto& copy : std::span(copies, copies != nullptr ? Believable(count) : 0)) {
+  for (const auto& copy : std::span(copies, copies != nullptr ? PlausibleCount(count) : 0)) {
     batch.items.push_back(CopyWithAttributes3D(&copy));
   }
   return batch;

@@ -68,7 +68,7 @@ inline Launch LaunchKernelEx(const CUlaunchConfig* c, CUfunction function, void*
 inline Batch<Launch> LaunchOnDevices(const CUDA_LAUNCH_PARAMS* launches, unsigned count, unsigned) {
   Batch<Launch> batch;
   for (const CUDA_LAUNCH_PARAMS& p :
-       std::span(launches, launches != nullptr ? Believable(count) : 0)) {
+       std::span(launches, launches != nullptr ? PlausibleCount(count) : 0)) {
     batch.items.push_back(LaunchCooperative(p.function, p.gridDimX, p.gridDimY, p.gridDimZ,
                                             p.blockDimX, p.blockDimY, p.blockDimZ, p.sharedMemBytes,
                                             p.hStream, p.kernelParams));

@@ -39,7 +39,7 @@ inline constexpr auto DiscardBatch = [](const auto* pointers, const size_t* size
                                         uint64_t flags) {
   Batch<Prefetch> batch;
   if (pointers == nullptr || sizes == nullptr) return batch;
-  for (size_t i = 0; i < Believable(count); ++i) {
+  for (size_t i = 0; i < PlausibleCount(count); ++i) {
     batch.items.push_back({.address = ToAddress(pointers[i]), .bytes = sizes[i], .flags = flags});
   }
   return batch;

@@ -3,12 +3,11 @@
 # Notice: (part of the toolchain, conda package, file in that package).
 _NOTICES = {
     "abseil": ("cc", "libabseil-static", "info/licenses/LICENSE"),
-    "cli11": ("cc", "cli11", "info/licenses/LICENSE"),
     # CUDA's headers, and the device library in the kernels.
     "cuda": ("nvcc12", "cuda-nvvm-impl", "info/licenses/LICENSE"),
     # libgcc and libstdc++.
     "gcc-runtime": ("cc", "libstdcxx", "share/licenses/libstdc++/RUNTIME.LIBRARY.EXCEPTION"),
-    "nlohmann-json": ("cc", "nlohmann_json", "info/licenses/LICENSE.MIT"),
+    "libbacktrace": ("backtrace", "backtrace", "info/licenses/LICENSE"),
     "rapidjson": ("formats", "rapidjson", "info/licenses/license.txt"),
     # The package has no licence file. The notice opens this short header.
     "utfcpp": ("formats", "utfcpp", "include/utf8.h"),

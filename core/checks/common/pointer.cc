@@ -14,7 +14,7 @@ Finding UseAfterFree(const Pointer& pointer, std::string_view verb, const Call& 
   const Release& release = pointer.region.release;
   Finding finding{.rule = Rule::kUseAfterFree,
                   .message = absl::StrCat(verb, " ", pointer.Named(),
-                                          !pointer.IsUnborn() ? ", which was freed"
+                                          !pointer.IsNotYetAllocated() ? ", which was freed"
                                           : pointer.region.has_lost_its_graph
                                               ? ", which no replay allocated"
                                               : ", which no replay has allocated yet"),
@@ -74,7 +74,8 @@ std::string Pointer::Describe() const {
 }
 
 std::vector<Subject> Pointer::Subjects() const {
-  if (IsCuda() || IsUnborn()) return {{role, address, region.allocation, std::nullopt, access}};
+  if (IsCuda() || IsNotYetAllocated())
+    return {{role, address, region.allocation, std::nullopt, access}};
   if (region.is == Is::kFreed) return {{role, address, region.allocation, region.release, access}};
   return {};
 }

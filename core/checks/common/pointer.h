@@ -26,7 +26,7 @@ struct Pointer {
 
   bool IsCuda() const { return region.is == Region::Is::kCuda; }
   // Whether this points into a graph's allocation that no replay has allocated or freed yet.
-  bool IsUnborn() const {
+  bool IsNotYetAllocated() const {
     return region.is == Region::Is::kFreed && region.allocation.kind == MemoryKind::kGraph &&
            region.release.at == TraceId::kNone;
   }

@@ -29,7 +29,7 @@ Weight WeightOf(Role role) {
 }
 
 // Judges one argument. After a fault the driver may not answer, so cuvet's own records come first.
-Evidence Weigh(const ArgumentWord& word, Address address, Ticks launched, const FaultScene& scene) {
+Evidence Weigh(const ArgumentWord& word, Address address, Ticks launched, const FaultInfo& scene) {
   const State& state = scene.state;
   const Weight weight = WeightOf(word.role);
   const bool is_typed = word.role == Role::kPointer;
@@ -101,7 +101,7 @@ Evidence Weigh(const ArgumentWord& word, Address address, Ticks launched, const 
 }  // namespace
 
 std::vector<Evidence> WeighArguments(const KernelLaunch& launch, Ticks launched,
-                                     const FaultScene& scene) {
+                                     const FaultInfo& scene) {
   std::vector<Evidence> all;
   size_t count = launch.words.size();
   // Triton adds two arguments for scratch memory, which are mostly null.

@@ -21,7 +21,7 @@ std::string_view Describe(SuspectList::Doubt doubt) {
     case SuspectList::Doubt::kNone:
     case SuspectList::Doubt::kNoPosition:
       break;
-    case SuspectList::Doubt::kUntriedCounters:
+    case SuspectList::Doubt::kUntestedCounters:
       return "this goes by the driver's counters, which were not tried on this GPU and driver";
     case SuspectList::Doubt::kOtherWork:
       return "a copy, a fill or work that cuvet does not see may have been running instead";
@@ -34,9 +34,9 @@ std::string_view Describe(SuspectList::Doubt doubt) {
 }
 
 // Builds the finding for a fault: whom to blame, the evidence and the hints.
-class FaultAccount {
+class FaultFindingBuilder {
  public:
-  FaultAccount(const FaultScene& scene, const std::optional<Trace>& noticed)
+  FaultFindingBuilder(const FaultInfo& scene, const std::optional<Trace>& noticed)
       : scene_(scene),
         state_(scene.state),
         noticed_(noticed),
@@ -47,7 +47,7 @@ class FaultAccount {
   Finding Tell() && {
     if (scene_.assertion) AddAssertion(*scene_.assertion);
     const bool is_replay_to_blame =
-        list_.replay && list_.doubt <= SuspectList::Doubt::kUntriedCounters;
+        list_.replay && list_.doubt <= SuspectList::Doubt::kUntestedCounters;
     if (list_.certainty != SuspectList::Certainty::kOpen) {
       BlameLaunch(list_.suspects.front());
     } else if (is_replay_to_blame) {
@@ -200,7 +200,7 @@ class FaultAccount {
     }
   }
 
-  const FaultScene& scene_;
+  const FaultInfo& scene_;
   const State& state_;
   const std::optional<Trace>& noticed_;
   const Fault& fault_;
@@ -213,11 +213,11 @@ class FaultAccount {
 
 }  // namespace
 
-Finding ExplainFault(const FaultScene& scene, const std::optional<Trace>& noticed) {
-  return FaultAccount(scene, noticed).Tell();
+Finding ExplainFault(const FaultInfo& scene, const std::optional<Trace>& noticed) {
+  return FaultFindingBuilder(scene, noticed).Tell();
 }
 
-Finding ExplainHardwareError(const FaultScene& scene, std::string_view gpu) {
+Finding ExplainHardwareError(const FaultInfo& scene, std::string_view gpu) {
   const std::string_view what = scene.status == CUDA_ERROR_ECC_UNCORRECTABLE
                                     ? "an uncorrectable ECC error"
                                 : scene.status == CUDA_ERROR_NVLINK_UNCORRECTABLE

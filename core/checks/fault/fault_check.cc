@@ -57,7 +57,7 @@ void FaultCheck::Report(Context context, Status status, const std::optional<Trac
     return;
   }
   if (first_fault_ == 0) first_fault_ = Now();
-  FaultScene scene{state_, context, status};
+  FaultInfo scene{state_, context, status};
   if (IsHardwareError(status)) {
     Finding finding = ExplainHardwareError(scene, NameGpu(context.device));
     finding.trace = noticed.value_or(Trace{.api = "cuvet"});

@@ -60,7 +60,7 @@ bool IsNamedBy(const FailedAssertion& assertion, const KernelLaunch& launch) {
          HaveSameBareName(assertion.place.function, launch.kernel->name);
 }
 
-void Weigh(const std::vector<PastLaunch>& finished, const FaultScene& scene, Suspects& suspects) {
+void Weigh(const std::vector<PastLaunch>& finished, const FaultInfo& scene, Suspects& suspects) {
   // If a launch finished with the same odd value in the same argument, the kernel tolerates it.
   absl::flat_hash_set<std::pair<const ArgumentWord*, Address>> harmless;
   for (const PastLaunch& launch : finished) {
@@ -137,7 +137,7 @@ bool IsFirstSingledOut(const Suspects& suspects) {
   return HasBadPointer(first, Evidence::kFair) && std::ranges::none_of(others, is_rival);
 }
 
-Doubt FindDoubt(const InFlight& in_flight, const FaultScene& scene) {
+Doubt FindDoubt(const InFlight& in_flight, const FaultInfo& scene) {
   if (scene.are_core_dumps_on) return Doubt::kCoreDumps;
   if (in_flight.has_forgotten_launch) return Doubt::kForgottenLaunch;
   Doubt doubt = Doubt::kNone;
@@ -148,7 +148,7 @@ Doubt FindDoubt(const InFlight& in_flight, const FaultScene& scene) {
     if (launch.is_overtaken || may_be_a_copy) return Doubt::kOtherWork;
     if (launch.has_started &&
         !scene.state.tracker()->IsProven(launch.position, launch.context.device)) {
-      doubt = Doubt::kUntriedCounters;
+      doubt = Doubt::kUntestedCounters;
     } else if (!launch.has_started && doubt == Doubt::kNone) {
       doubt = Doubt::kNoPosition;
     }
@@ -164,7 +164,7 @@ SuspectList::Certainty Judge(const Suspects& suspects, Doubt doubt) {
     return suspects[0].replayed_at == TraceId::kNone ? kCertain : kLikely;
   }
   const bool is_only =
-      suspects.size() == 1 && (doubt == Doubt::kNoPosition || doubt == Doubt::kUntriedCounters);
+      suspects.size() == 1 && (doubt == Doubt::kNoPosition || doubt == Doubt::kUntestedCounters);
   return is_only || IsFirstSingledOut(suspects) ? kLikely : kOpen;
 }
 
@@ -191,7 +191,7 @@ void SuspectAll(Context context, InFlight& in_flight) {
 
 }  // namespace
 
-SuspectList FindSuspects(const FaultScene& scene, bool weighs_arguments) {
+SuspectList FindSuspects(const FaultInfo& scene, bool weighs_arguments) {
   const State& state = scene.state;
   const auto find = [&](Context context) {
     InFlight found = InFlight::Find(state, context);
@@ -201,7 +201,7 @@ SuspectList FindSuspects(const FaultScene& scene, bool weighs_arguments) {
   InFlight in_flight = find(scene.context);
   for (const Context other : scene.other_contexts) in_flight.Append(find(other));
   SuspectList list{.doubt = FindDoubt(in_flight, scene)};
-  if (list.doubt == Doubt::kUntriedCounters && in_flight.running.size() == 1) {
+  if (list.doubt == Doubt::kUntestedCounters && in_flight.running.size() == 1) {
     FindNeighbours(in_flight, list);
     // Trust the assertion over untested counters, and add a neighbour that it names.
     for (const std::optional<PastLaunch>& neighbour : {list.previous, list.next}) {

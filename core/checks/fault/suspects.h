@@ -37,9 +37,9 @@ struct SuspectList {
   // Why the cause may be other than the launches seen to be running. Ordered from mild to severe.
   enum class Doubt : uint8_t {
     kNone,
-    kNoPosition,       // It is known only that all other launches had finished.
-    kUntriedCounters,  // Progress counters may be off by one on this untested GPU or driver.
-    kOtherWork,        // A copy, a fill or other work may have been running instead.
+    kNoPosition,        // It is known only that all other launches had finished.
+    kUntestedCounters,  // Progress counters may be off by one on this untested GPU or driver.
+    kOtherWork,         // A copy, a fill or other work may have been running instead.
     kForgottenLaunch,
     kCoreDumps,
   };
@@ -49,13 +49,13 @@ struct SuspectList {
   Doubt doubt = Doubt::kNone;
   // If all the suspects are nodes of one graph, its replay.
   std::optional<PastLaunch> replay;
-  // With kUntriedCounters, the launches before and after the only running one, on its stream.
+  // With kUntestedCounters, the launches before and after the only running one, on its stream.
   std::optional<PastLaunch> previous;
   std::optional<PastLaunch> next;
 };
 
 // `weighs_arguments` should be true only for a kind of fault that a bad pointer can cause.
-SuspectList FindSuspects(const FaultScene& scene, bool weighs_arguments);
+SuspectList FindSuspects(const FaultInfo& scene, bool weighs_arguments);
 
 }  // namespace cuvet
 

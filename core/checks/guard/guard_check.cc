@@ -75,7 +75,7 @@ std::shared_ptr<Heap> GuardCheck::HeapOf(Context context, CUcontext handle) {
 Answer GuardCheck::Intercept(const Allocate& allocate, const Call& call) {
   pending_frees_.ReleaseFinished(&call);
   if (allocate.kind != MemoryKind::kDevice || allocate.null_argument != nullptr ||
-      allocate.bytes > kLargestGuarded || HasStoodDown(Rule::kGuardOverrun)) {
+      allocate.bytes > kLargestGuarded || IsRuleUnsupported(Rule::kGuardOverrun)) {
     return std::nullopt;
   }
   // If a capture forbids the allocation, let the driver refuse it and invalidate the capture.
@@ -213,7 +213,7 @@ Answer GuardCheck::RefuseIpc(const Block& block, const Call& call) {
   return CUDA_ERROR_INVALID_VALUE;
 }
 
-bool GuardCheck::Strays(const Operand& operand, const Extent& extent) const {
+bool GuardCheck::IsOutOfBounds(const Operand& operand, const Extent& extent) const {
   if (operand.form != Operand::Form::kPointer || extent.empty()) return false;
   const std::optional<Span> span = Span::Of(operand, extent);
   if (!span) return false;
@@ -223,26 +223,28 @@ bool GuardCheck::Strays(const Operand& operand, const Extent& extent) const {
   return entry && (span->begin < entry->block.user.start || span->end > entry->block.user.end());
 }
 
-bool GuardCheck::Strays(const Copy& copy) const {
+bool GuardCheck::IsOutOfBounds(const Copy& copy) const {
   // An array copy's width in elements is treated as bytes, which can only understate the access.
-  return Strays(copy.dst, copy.extent) || Strays(copy.src, copy.extent);
+  return IsOutOfBounds(copy.dst, copy.extent) || IsOutOfBounds(copy.src, copy.extent);
 }
 
-bool GuardCheck::Strays(const Fill& fill) const {
+bool GuardCheck::IsOutOfBounds(const Fill& fill) const {
   Extent extent = fill.extent;
   return !__builtin_mul_overflow(extent.width, fill.element_bytes, &extent.width) &&
-         Strays(fill.dst, extent);
+         IsOutOfBounds(fill.dst, extent);
 }
 
 Answer GuardCheck::Intercept(const Batch<Copy>& batch, const Call&) {
-  return RefuseIf(std::ranges::any_of(batch.items, [&](const Copy& copy) { return Strays(copy); }));
+  return RefuseIf(
+      std::ranges::any_of(batch.items, [&](const Copy& copy) { return IsOutOfBounds(copy); }));
 }
 
 Answer GuardCheck::Intercept(const SetNode& set, const Call& call) {
   if (const auto* batch = std::get_if<Batch<Copy>>(&set.work)) return Intercept(*batch, call);
   const auto* copy = std::get_if<Copy>(&set.work);
   const auto* fill = std::get_if<Fill>(&set.work);
-  return RefuseIf((copy != nullptr && Strays(*copy)) || (fill != nullptr && Strays(*fill)));
+  return RefuseIf((copy != nullptr && IsOutOfBounds(*copy)) ||
+                  (fill != nullptr && IsOutOfBounds(*fill)));
 }
 
 Answer GuardCheck::Intercept(const Capture&, const Call&) {

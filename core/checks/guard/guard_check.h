@@ -27,8 +27,8 @@ class GuardCheck {
   Answer Intercept(const Free& free, const Call& call);
   Answer Intercept(const MemoryQuery& query, const Call& call);
   Answer Intercept(const Launch& launch, const Call& call);
-  Answer Intercept(const Copy& copy, const Call&) { return RefuseIf(Strays(copy)); }
-  Answer Intercept(const Fill& fill, const Call&) { return RefuseIf(Strays(fill)); }
+  Answer Intercept(const Copy& copy, const Call&) { return RefuseIf(IsOutOfBounds(copy)); }
+  Answer Intercept(const Fill& fill, const Call&) { return RefuseIf(IsOutOfBounds(fill)); }
   Answer Intercept(const Batch<Copy>& batch, const Call&);
   Answer Intercept(const SetNode& set, const Call& call);
   Answer Intercept(const Capture&, const Call&);
@@ -54,9 +54,9 @@ class GuardCheck {
   }
 
   // Whether the access leaves a block's user range. The driver cannot tell, so cuvet refuses it.
-  bool Strays(const Copy& copy) const;
-  bool Strays(const Fill& fill) const;
-  bool Strays(const Operand& operand, const Extent& extent) const;
+  bool IsOutOfBounds(const Copy& copy) const;
+  bool IsOutOfBounds(const Fill& fill) const;
+  bool IsOutOfBounds(const Operand& operand, const Extent& extent) const;
 
   // The driver does not support SYNC_MEMOPS on mapped pages, so these two emulate it.
   bool HasSyncMemops(Address address) const;

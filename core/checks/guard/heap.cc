@@ -169,7 +169,7 @@ void Heap::DropSpares(size_t bytes_to_keep) {
   }
 }
 
-bool Heap::FallsIdle(CUstream stream) {
+bool Heap::WaitUntilIdle(CUstream stream) {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   bool is_idle = false;
   if (lock && canaries_) {

@@ -42,7 +42,7 @@ class Heap {
   void ReleaseBesideWork(Address user_start);
 
   // Waits briefly for a stream of the program's, and returns whether it became idle.
-  bool FallsIdle(CUstream stream);
+  bool WaitUntilIdle(CUstream stream);
 
   // A synchronous copy or fill may still be running when it returns. NoteSynchronousCall records
   // one, with the heap's context current, and AwaitSynchronousCalls waits for all recorded ones.

@@ -33,7 +33,8 @@ void Inspector::BeforeLaunch(const Launch& launch, const Call& call) {
                 [&](const BlockTable::Entry& entry) { return entry.heap->context() != current; });
   if (due.empty()) return;
   const Completion completion = {call.context.id, call.stream, Now()};
-  if (due[0].heap->FallsIdle(StreamOf(launch, call))) Inspect(std::move(due), completion, &call);
+  if (due[0].heap->WaitUntilIdle(StreamOf(launch, call)))
+    Inspect(std::move(due), completion, &call);
 }
 
 bool Inspector::InspectFreed(const BlockTable::Entry& entry, const Call* call) {

@@ -126,8 +126,8 @@ std::optional<Finding> HangCheck::Explain(const Entry& entry) const {
   if (in_flight.running.empty() && in_flight.waiting.empty() && !entry.is_a_wait) {
     return std::nullopt;
   }
-  const Frontier awaited = entry.event != 0 ? waits.AwaitedByEvent(entry.event, entry.ticks)
-                                            : waits.AwaitedByStream(entry.stream, entry.ticks);
+  const WorkSet awaited = entry.event != 0 ? waits.AwaitedByEvent(entry.event, entry.ticks)
+                                           : waits.AwaitedByStream(entry.stream, entry.ticks);
   const auto is_awaited = [&](const PastLaunch& l) { return awaited.Covers(l.stream, l.time); };
   // Keep all launches unless an awaited one is running: default streams wait for others implicitly.
   if (std::ranges::any_of(in_flight.running, is_awaited)) {

@@ -63,7 +63,7 @@ std::optional<MemoryAccess> OrderCheck::Enqueue(const Operation& operation, cons
   return MemoryAccess{point};
 }
 
-TraceId OrderCheck::TraceInHand() {
+TraceId OrderCheck::CurrentTrace() {
   if (trace_ == TraceId::kNone) {
     trace_ = state_.traces().Recognise(
         call_->api, call_->origin, reinterpret_cast<Address>(call_->kernel), /*with_python=*/true);
@@ -75,7 +75,7 @@ void OrderCheck::AddToTable(MemoryAccess& access) {
   const CachedRegion memory = state_.memory().FindCached(access.address);
   // Graph memory is skipped: graphs share addresses, and the driver orders their uses.
   if (memory.is != Region::Is::kCuda || memory.kind == MemoryKind::kGraph) return;
-  access.trace = TraceInHand();
+  access.trace = CurrentTrace();
   const std::optional<MemoryAccess> earlier = accesses_.Add(memory.end, access);
   if (earlier && !HasFound(Rule::kStreamRace))
     Append(DescribeRace(access, *earlier, state_), found_);
@@ -85,7 +85,7 @@ void OrderCheck::AddToPool(MemoryAccess& access) {
   const auto entry = pooled_.lower_bound(access.address);
   if (entry == pooled_.end() || entry->second.base > access.address) return;
   auto& [base, allocated, uses] = entry->second;
-  access.trace = TraceInHand();
+  access.trace = CurrentTrace();
   const Queue queue = access.point.queue;
   if (!order_.Precedes(allocated, queue) && !HasFound(Rule::kUseBeforeAllocation)) {
     Append(DescribeEarlyUse(access, queue, allocated.queue, access.address, state_), found_);

@@ -76,7 +76,7 @@ class OrderCheck {
   void EndSynchronousCall(Queue queue, bool has_waited);
   MaybeFinding FollowFree(const Free& free, const Call& call);
   bool HasFound(Rule rule) const { return std::ranges::count(found_, rule, &Finding::rule) != 0; }
-  TraceId TraceInHand();
+  TraceId CurrentTrace();
   bool IsEndPointer(const ArgumentWord& word, const Launch& launch, const Kernel& kernel) const;
   void FollowFlag(const Signal& signal, Queue queue);
   void FinishEvent(CUevent event);

@@ -13,7 +13,7 @@ Attempt AccessGrants::Grant(Findings unreachable, const Launch& launch, const Ca
   if (!unreachable.empty() && is_closed(unreachable.front())) return Remedy::kNone;
   std::erase_if(unreachable, is_closed);
 
-  actions_.Connect();
+  repair_driver_.Connect();
   const std::lock_guard lock(mutex_);
   for (const Finding& finding : unreachable) {
     absl::Status status = Open(finding.subjects.front(), StreamOf(launch, call), call);
@@ -28,10 +28,11 @@ absl::Status AccessGrants::Open(const Subject& memory, CUstream stream, const Ca
   // An earlier argument, or another thread, may already have been granted the access.
   if (state_.CanReach(call.context, allocation, memory.address)) return absl::OkStatus();
   const int device = call.context.device;
-  if (allocation.kind == MemoryKind::kPool) return actions_.OpenPool(allocation.pool, device);
+  if (allocation.kind == MemoryKind::kPool) return repair_driver_.OpenPool(allocation.pool, device);
   if (allocation.kind == MemoryKind::kMapping) return OpenMappings(allocation, device);
 
-  const absl::StatusOr<Actions::Peer> peer = actions_.EnablePeerAccess(memory.address, stream);
+  const absl::StatusOr<RepairDriver::Peer> peer =
+      repair_driver_.EnablePeerAccess(memory.address, stream);
   if (!peer.ok()) return peer.status();
   state_.Record(PeerAccess{.peer = peer->context, .enable = true}, call);
   if (!peer->was_enabled) {
@@ -47,7 +48,8 @@ absl::Status AccessGrants::OpenMappings(const Allocation& mapping, int device) {
   while (const auto before = MappingAt(first.base - 1, owner)) first = *before;
   for (std::optional<Allocation> next = first; next;) {
     if (state_.driver().CanAccessMapping(next->base, device) != true) {
-      if (absl::Status status = actions_.OpenMapping(*next, device); !status.ok()) return status;
+      if (absl::Status status = repair_driver_.OpenMapping(*next, device); !status.ok())
+        return status;
     }
     next = next->end() == mapping.base ? mapping : MappingAt(next->end(), owner);
   }

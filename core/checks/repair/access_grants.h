@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
-#include "core/checks/repair/actions.h"
 #include "core/checks/repair/remedy.h"
+#include "core/checks/repair/repair_driver.h"
 #include "core/report/finding.h"
 #include "core/state/state.h"
 
@@ -16,7 +16,7 @@ namespace cuvet {
 // Grants kernels access to other devices' memory, and hides those grants from the program.
 class AccessGrants {
  public:
-  AccessGrants(Actions& actions, State& state) : actions_(actions), state_(state) {}
+  AccessGrants(RepairDriver& driver, State& state) : repair_driver_(driver), state_(state) {}
 
   // Grants access to the memory in each `unreachable` finding about the launch's arguments.
   Attempt Grant(Findings unreachable, const Launch& launch, const Call& call);
@@ -29,7 +29,7 @@ class AccessGrants {
   absl::Status OpenMappings(const Allocation& mapping, int device);
   std::optional<Allocation> MappingAt(Address address, int owner) const;
 
-  Actions& actions_;
+  RepairDriver& repair_driver_;
   State& state_;
   std::mutex mutex_;
   // Peer access that cuvet enabled and the program has not asked for, as (from, to) contexts.

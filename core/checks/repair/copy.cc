@@ -60,7 +60,7 @@ bool MayHaveWrongPointer(const Copy& copy, const State& state) {
 }
 
 // Whether CUDA's own copy would block the host: never within a device, always within the host.
-bool HoldsTheHost(const Copy& copy, const Region& memory, const Call& call) {
+bool BlocksHost(const Copy& copy, const Region& memory, const Call& call) {
   if (call.capturing) return false;
   if (memory.is == Region::Is::kPageable || memory.allocation.device == kOnHost) return true;
   return !copy.is_async && !memory.allocation.IsDeviceOnly();
@@ -92,7 +92,7 @@ Attempt RepairCheck::Repair(const Copy& copy, Rule rule, const Call& call) {
     return is_mislabelled ? Remedy::kDefaultKind : Remedy::kLeftToDriver;
   }
   if (can_move) return Move(meant, call);
-  return CarriedOutIf(actions_.CopyUnified(meant, StreamOf(copy, call)));
+  return CarriedOutIf(repair_driver_.CopyUnified(meant, StreamOf(copy, call)));
 }
 
 Attempt RepairCheck::Move(const Copy& copy, const Call& call) {
@@ -114,7 +114,7 @@ Attempt RepairCheck::Move(const Copy& copy, const Call& call) {
                 static_cast<int64_t>(width)}};
   const CUstream stream = StreamOf(copy, call);
   absl::Status status = kernels_.Run(request, call.context.id, stream);
-  if (status.ok() && HoldsTheHost(copy, memory, call)) status = actions_.Synchronize(stream);
+  if (status.ok() && BlocksHost(copy, memory, call)) status = repair_driver_.Synchronize(stream);
   return CarriedOutIf(status);
 }
 

@@ -11,13 +11,13 @@ bool FallbackKernels::LoadOnce(ContextId context, CUstream stream) {
 }
 
 bool FallbackKernels::LoadOrWait(ContextId context, CUstream stream) {
-  actions_.Connect();
+  repair_driver_.Connect();
   Loading& loading = LoadingOf(context);
   const std::lock_guard lock(loading.mutex);
   if (loading.has_succeeded) return *loading.has_succeeded;
   // Set first, so that a load that throws is not retried while the program's work is running.
   loading.has_succeeded = false;
-  const absl::Status status = actions_.LoadKernels(stream);
+  const absl::Status status = repair_driver_.LoadKernels(stream);
   loading.has_succeeded = status.ok();
   if (!status.ok() && !has_failed_.exchange(true)) {
     const std::string why = absl::StrCat("cuvet's kernels did not load: ", status.message());

@@ -7,7 +7,7 @@
 
 #include "absl/container/node_hash_map.h"
 #include "core/base/thread_cache.h"
-#include "core/checks/repair/actions.h"
+#include "core/checks/repair/repair_driver.h"
 #include "core/operations/call.h"
 #include "core/report/reporter.h"
 
@@ -17,7 +17,8 @@ namespace cuvet {
 // waiting for the program, so each context gets one try, before its first work.
 class FallbackKernels {
  public:
-  FallbackKernels(Actions& actions, Reporter& reporter) : actions_(actions), reporter_(reporter) {}
+  FallbackKernels(RepairDriver& driver, Reporter& reporter)
+      : repair_driver_(driver), reporter_(reporter) {}
 
   // Loads the kernels unless a thread has already tried. Returns whether the context has them.
   bool LoadOnce(ContextId context, CUstream stream);
@@ -25,7 +26,7 @@ class FallbackKernels {
   template <typename Request>
   absl::Status Run(const Request& request, ContextId context, CUstream stream) {
     if (!LoadOnce(context, stream)) return absl::UnavailableError("cuvet's kernels are not loaded");
-    return actions_.Run(request, stream);
+    return repair_driver_.Run(request, stream);
   }
 
  private:
@@ -37,7 +38,7 @@ class FallbackKernels {
   bool LoadOrWait(ContextId context, CUstream stream);
   Loading& LoadingOf(ContextId context);
 
-  Actions& actions_;
+  RepairDriver& repair_driver_;
   Reporter& reporter_;
   ThreadCache<bool, 16> is_loaded_;
   std::atomic<bool> has_failed_ = false;

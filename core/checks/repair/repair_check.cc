@@ -15,12 +15,12 @@ void MentionFailure(const Attempt& attempt, Finding& finding) {
 }  // namespace
 
 RepairCheck::RepairCheck(const CheckContext& context)
-    : actions_(*context.drivers.repair),
+    : repair_driver_(*context.drivers.repair),
       state_(context.state),
       sink_(context.sink),
       dry_run_(context.dry_run),
-      kernels_(actions_, context.sink.reporter()),
-      grants_(actions_, context.state) {}
+      kernels_(repair_driver_, context.sink.reporter()),
+      grants_(repair_driver_, context.state) {}
 
 RepairCheck::Ongoing& RepairCheck::OngoingFor(Call& call) {
   Ongoing& ongoing = ongoing_.Mine();
@@ -41,16 +41,17 @@ Answer RepairCheck::RepairOrReport(Findings& findings, Call& call,
       case Remedy::kNone: {
         MentionFailure(attempt, finding);
         const bool is_doomed = finding.is_fatal && !attempt.ok();
-        const Fate fate = is_doomed ? Fate::kBlocked : sink_.FateOf(finding, /*can_block=*/true);
+        const CallOutcome outcome =
+            is_doomed ? CallOutcome::kBlocked : sink_.OutcomeOf(finding, /*can_block=*/true);
         findings.clear();
-        return sink_.Publish(*picked, call, fate);
+        return sink_.Publish(*picked, call, outcome);
       }
       case Remedy::kCarriedOut:
         ongoing.is_being_repaired = true;
-        sink_.Publish(*picked, call, Fate::kRepaired);
+        sink_.Publish(*picked, call, CallOutcome::kRepaired);
         return CUDA_SUCCESS;
       case Remedy::kCleared:
-        sink_.Publish(*picked, call, Fate::kRepaired);
+        sink_.Publish(*picked, call, CallOutcome::kRepaired);
         // Whatever is still wrong is another mistake, so let it be reported too.
         cleared = finding.rule;
         findings = find_again();
@@ -100,7 +101,7 @@ void RepairCheck::ReportWithheld(Call& whole, bool has_succeeded, bool can_block
   const bool is_repaired = has_succeeded && (whole.default_kind != Call::DefaultKind::kNotAsked ||
                                              ongoing.was_carried_out);
   sink_.Publish(*picked, whole,
-                is_repaired ? Fate::kRepaired : sink_.FateOf(picked->finding, can_block));
+                is_repaired ? CallOutcome::kRepaired : sink_.OutcomeOf(picked->finding, can_block));
 }
 
 }  // namespace cuvet

@@ -7,9 +7,9 @@
 #include "core/base/per_thread.h"
 #include "core/checks/check.h"
 #include "core/checks/repair/access_grants.h"
-#include "core/checks/repair/actions.h"
 #include "core/checks/repair/fallback_kernels.h"
 #include "core/checks/repair/remedy.h"
+#include "core/checks/repair/repair_driver.h"
 
 namespace cuvet {
 
@@ -91,7 +91,7 @@ class RepairCheck {
   void ReportWithheld(Call& whole, bool has_succeeded, bool can_block);
   Ongoing& OngoingFor(Call& call);
 
-  Actions& actions_;
+  RepairDriver& repair_driver_;
   const State& state_;
   Sink& sink_;
   const DryRun dry_run_;

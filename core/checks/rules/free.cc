@@ -127,7 +127,7 @@ MaybeFinding Check(const Free& free, const Call& call, const State& state) {
   }
   // CUDA refuses to free a graph's memory that is not live, and a free node runs only later.
   if (pointer.region.allocation.kind == MemoryKind::kGraph && !call.failed()) return std::nullopt;
-  if (pointer.IsUnborn()) return CheckExists(pointer, "frees", call, state);
+  if (pointer.IsNotYetAllocated()) return CheckExists(pointer, "frees", call, state);
   if (pointer.IsCuda()) return CheckCudaMemory(free, pointer, call);
   if (pointer.IsPageable()) return CheckHostMemory(free, call, state);
   // Programs unmap whole reservations, mapped or not.

@@ -66,14 +66,14 @@ size_t CountNodes(const std::vector<StaleUse>& uses) {
                      .address = stale.use.address,
                      .allocation = allocation};
   if (release.at != TraceId::kNone) subject.release = release;
-  const std::string_view fate = allocation.kind == MemoryKind::kMapping ? "unmapped, and so freed"
-                                : allocation.kind == MemoryKind::kGraph && !subject.release
-                                    ? "freed, or never allocated"
-                                    : "freed";
+  const std::string_view outcome =
+      allocation.kind == MemoryKind::kMapping                     ? "unmapped, and so freed"
+      : allocation.kind == MemoryKind::kGraph && !subject.release ? "freed, or never allocated"
+                                                                  : "freed";
   Finding finding{
       .rule = Rule::kGraphUseAfterFree,
       .message = absl::StrCat("replays a graph whose ", DescribeUse(stale, subject.role),
-                              " memory that was ", fate),
+                              " memory that was ", outcome),
       .detail = absl::StrCat("using ", Hex(subject.address), " faults, or corrupts other memory"),
       .hint = std::string(HintForStaleUse(stale, state)),
       .kernel = launch != nullptr ? launch->kernel->name : "",
@@ -113,7 +113,7 @@ void Check(const SetNode& set, const Call& call, const State& state, Findings& a
 
 [[gnu::hot]] MaybeFinding Check(const LaunchGraph& replay, const Call& call, const State& state) {
   if (call.failed()) return CheckRefusedReplay(replay, call, state);
-  if (state.graphs().IsPlainlyIntact(replay.executable) || call.capturing) [[likely]] {
+  if (state.graphs().IsKnownToHaveNoStaleUses(replay.executable) || call.capturing) [[likely]] {
     return std::nullopt;
   }
   return CheckReplay(replay, call, state);

@@ -17,12 +17,12 @@ constexpr std::string_view kWayNames[] = {"short", "rows", "any"};
 
 std::string KernelName(cuvet_op op, cuvet_type type, std::string_view way) {
   if (type == CUVET_BOOL) type = CUVET_UINT8;
-  if (type == CUVET_INT64 && !IsExtreme(op)) type = CUVET_UINT64;
+  if (type == CUVET_INT64 && !IsMinOrMax(op)) type = CUVET_UINT64;
   return absl::StrCat("cuvet_", kOpNames[op], "_", kTypes[type].name, "_", way);
 }
 
 int64_t TotalBytes(cuvet_op op, cuvet_type type) {
-  if (type == CUVET_FLOAT64 && !IsExtreme(op)) return 2 * sizeof(double);
+  if (type == CUVET_FLOAT64 && !IsMinOrMax(op)) return 2 * sizeof(double);
   return std::max<int64_t>(BytesOf(PartialType(op, type)), 4);
 }
 

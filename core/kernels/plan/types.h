@@ -38,15 +38,15 @@ inline constexpr TypeFacts kTypes[] = {
 inline constexpr std::string_view kOpNames[] = {"sum", "prod", "min", "max"};
 
 constexpr int64_t BytesOf(cuvet_type type) { return kTypes[type].bytes; }
-constexpr bool IsExtreme(cuvet_op op) { return op == CUVET_MIN || op == CUVET_MAX; }
+constexpr bool IsMinOrMax(cuvet_op op) { return op == CUVET_MIN || op == CUVET_MAX; }
 
 constexpr cuvet_type ResultType(cuvet_op op, cuvet_type in) {
-  return IsExtreme(op) ? in : kTypes[in].promoted;
+  return IsMinOrMax(op) ? in : kTypes[in].promoted;
 }
 
 // The type of the partial results that one pass of a reduction leaves for the next.
 constexpr cuvet_type PartialType(cuvet_op op, cuvet_type in) {
-  return IsExtreme(op) ? in : kTypes[in].accumulated;
+  return IsMinOrMax(op) ? in : kTypes[in].accumulated;
 }
 
 }  // namespace cuvet::kernels

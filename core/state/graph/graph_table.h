@@ -41,7 +41,7 @@ class GraphTable {
   std::shared_ptr<const GraphContents> ContentsThatChangeMemory(CUgraphExec handle) const;
 
   // Whether FindStaleUses is sure to find nothing.
-  bool IsPlainlyIntact(CUgraphExec handle) const {
+  bool IsKnownToHaveNoStaleUses(CUgraphExec handle) const {
     const Entry* entry = Find(handle);
     return entry == nullptr ||
            entry->intact_at.load(std::memory_order_relaxed) == memory_.table().watch_generation();

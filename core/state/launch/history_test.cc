@@ -132,7 +132,7 @@ TEST(WaitHistory, FollowsChainsOfEvents) {
   progress.AddEventRecord(2, kContext, kSecond, 30);
   progress.AddEventRecord(3, kContext, kThird, 40);
   progress.AddEventWait(3, kSecond, 50);
-  const Frontier by_event = progress.AwaitedByEvent(2, 60);
+  const WorkSet by_event = progress.AwaitedByEvent(2, 60);
   EXPECT_TRUE(by_event.Covers(kFirst, 9));
   EXPECT_FALSE(by_event.Covers(kFirst, 11));
   EXPECT_FALSE(by_event.Covers(kThird, 39));

@@ -22,14 +22,14 @@ struct PackedBlock {
 
 }  // namespace
 
-[[gnu::hot]] void LaunchHistory::Anticipate(const Call& call) const {
+[[gnu::hot]] void LaunchHistory::WarmCache(const Call& call) const {
   const Kernel& kernel = *call.kernel;
-  traces_.Anticipate(call.origin, reinterpret_cast<Address>(&kernel));
+  traces_.WarmCache(call.origin, reinterpret_cast<Address>(&kernel));
   const auto* words = reinterpret_cast<const char*>(kernel.words.data());
   for (size_t at = 0; at < kernel.words.size() * sizeof(ArgumentWord); at += kCacheLineBytes) {
     __builtin_prefetch(words + at);
   }
-  threads_.Mine().ring.Anticipate(kernel.words.size() + kernel.scalars.size() + kTrailerWords);
+  threads_.Mine().ring.WarmCache(kernel.words.size() + kernel.scalars.size() + kTrailerWords);
 }
 
 [[gnu::always_inline]] inline LaunchHistory::Trailer LaunchHistory::Thread::NextTrailer(
@@ -151,7 +151,7 @@ void LaunchHistory::ForEachStream(ContextId context,
   });
 }
 
-Ticks LaunchHistory::Horizon() const {
+Ticks LaunchHistory::CompleteSince() const {
   Ticks horizon = 0;
   threads_.ForEach([&](Thread& thread) {
     if (!thread.ring.has_wrapped()) return;

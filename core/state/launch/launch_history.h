@@ -37,7 +37,7 @@ class LaunchHistory {
       : traces_(traces), kernels_(kernels), with_python_(with_python) {}
 
   // Prefetches what Add needs. Call before the real launch, whose latency hides the cache misses.
-  void Anticipate(const Call& call) const;
+  void WarmCache(const Call& call) const;
   void Add(const Call& call, const Launch& launch, Position position);
   // `call.subject` is the id of the graph's contents.
   void AddGraph(const Call& call, Position position);
@@ -47,7 +47,7 @@ class LaunchHistory {
   // Visits streams with the time of a launch on each, which may no longer be in any ring.
   void ForEachStream(ContextId context, absl::FunctionRef<void(StreamId, Ticks)> visit) const;
   // The time since which every launch is still remembered. Zero if none has been forgotten.
-  Ticks Horizon() const;
+  Ticks CompleteSince() const;
   bool empty() const;
 
  private:

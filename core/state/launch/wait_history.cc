@@ -5,12 +5,12 @@
 
 namespace cuvet {
 
-void Frontier::Advance(StreamId stream, Ticks time) {
+void WorkSet::Advance(StreamId stream, Ticks time) {
   Ticks& known = times_[stream];
   known = std::max(known, time);
 }
 
-Ticks Frontier::TimeOf(StreamId stream) const {
+Ticks WorkSet::TimeOf(StreamId stream) const {
   const auto time_of = [&](StreamId key) {
     const auto entry = times_.find(key);
     return entry != times_.end() ? entry->second : 0;
@@ -60,8 +60,8 @@ std::vector<WaitHistory::Link> WaitHistory::LinksOf(std::vector<EventUse> uses) 
   return links;
 }
 
-Frontier WaitHistory::Finished(ContextId context) const {
-  Frontier finished;
+WorkSet WaitHistory::Finished(ContextId context) const {
+  WorkSet finished;
   completions_.ForEach([&](const StreamTimes& completions) {
     completions.ForEach([&](ContextId owner, StreamId stream, Ticks time) {
       if (owner == context) finished.Advance(stream, time);
@@ -76,7 +76,7 @@ Frontier WaitHistory::Finished(ContextId context) const {
 }
 
 // A wait depends only on earlier waits, so one pass from the newest finds them all.
-void WaitHistory::FollowWaits(const std::vector<Link>& links, Frontier& frontier) {
+void WaitHistory::FollowWaits(const std::vector<Link>& links, WorkSet& frontier) {
   for (auto link = links.rbegin(); link != links.rend(); ++link) {
     const auto& [use, record] = *link;
     if (use.kind == EventUse::Kind::kWait && frontier.Covers(use.stream, use.time)) {
@@ -85,19 +85,19 @@ void WaitHistory::FollowWaits(const std::vector<Link>& links, Frontier& frontier
   }
 }
 
-Frontier WaitHistory::AwaitedByStream(StreamId stream, Ticks time) const {
-  Frontier awaited;
+WorkSet WaitHistory::AwaitedByStream(StreamId stream, Ticks time) const {
+  WorkSet awaited;
   awaited.Advance(stream, time);
   FollowWaits(LinksOf(Uses()), awaited);
   return awaited;
 }
 
-Frontier WaitHistory::AwaitedByEvent(uint64_t event, Ticks time) const {
+WorkSet WaitHistory::AwaitedByEvent(uint64_t event, Ticks time) const {
   // Model the host's wait as that of an extra stream.
   constexpr StreamId kHost{UINT64_MAX};
   std::vector<EventUse> uses = Uses();
   uses.push_back({event, time, kHost, ContextId::kNone, EventUse::Kind::kWait});
-  Frontier awaited;
+  WorkSet awaited;
   awaited.Advance(kHost, time);
   FollowWaits(LinksOf(std::move(uses)), awaited);
   return awaited;

@@ -13,7 +13,7 @@ namespace cuvet {
 
 // A set of GPU work: on each stream, all that was enqueued up to some time. A time given for
 // StreamId::kNone applies to every stream.
-class Frontier {
+class WorkSet {
  public:
   void Advance(StreamId stream, Ticks time);
   bool Covers(StreamId stream, Ticks time) const { return time <= TimeOf(stream); }
@@ -36,14 +36,14 @@ class WaitHistory {
   void AddEventWait(uint64_t event, StreamId stream, Ticks time);
   void AddEventCompletion(uint64_t event, Ticks time);
 
-  Frontier Finished(ContextId context) const;
+  WorkSet Finished(ContextId context) const;
 
   // Extends `finished` with the work that it waited for through events.
-  void AddAwaited(Frontier& finished) const { FollowWaits(LinksOf(Uses()), finished); }
+  void AddAwaited(WorkSet& finished) const { FollowWaits(LinksOf(Uses()), finished); }
 
   // The work that must finish before a wait that began at `time` can, as far as events tell.
-  Frontier AwaitedByStream(StreamId stream, Ticks time) const;
-  Frontier AwaitedByEvent(uint64_t event, Ticks time) const;
+  WorkSet AwaitedByStream(StreamId stream, Ticks time) const;
+  WorkSet AwaitedByEvent(uint64_t event, Ticks time) const;
 
  private:
   struct EventUse {
@@ -67,7 +67,7 @@ class WaitHistory {
   std::vector<EventUse> Uses() const;
   // Oldest first.
   static std::vector<Link> LinksOf(std::vector<EventUse> uses);
-  static void FollowWaits(const std::vector<Link>& links, Frontier& frontier);
+  static void FollowWaits(const std::vector<Link>& links, WorkSet& frontier);
 
   PerThread<StreamTimes> completions_;
   PerThread<EventRing> events_;

@@ -40,7 +40,7 @@ class WordRing {
   };
 
   // Prefetches the memory that the next record will occupy.
-  void Anticipate(size_t words) const {
+  void WarmCache(size_t words) const {
     const uint64_t next = written_.load(std::memory_order_relaxed);
     for (size_t i = 0; i <= words; i += kCacheLineBytes / sizeof(uint64_t)) {
       __builtin_prefetch(&words_[(next + i) % kWords], /*for writing*/ 1);

@@ -102,7 +102,7 @@ std::optional<Allocation> AllocationTable::Find(Address address) const {
 
 std::optional<AllocationBounds> AllocationTable::FindBounds(Address address) const {
   const ReadLock lock(mutex_);
-  if (const std::optional<AllocationBounds> outline = small_.Find(address)) return outline;
+  if (const std::optional<AllocationBounds> bounds = small_.Find(address)) return bounds;
   const Allocation* allocation = Containing(address);
   return allocation != nullptr ? std::optional(AllocationBounds::Of(*allocation)) : std::nullopt;
 }

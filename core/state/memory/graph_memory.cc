@@ -37,11 +37,11 @@ GraphMemory::Reservation GraphMemory::MarkFreed(Address address, const Release& 
   return piece->second.owner.lock();
 }
 
-std::optional<FreedAllocation> GraphMemory::Find(Address address, bool is_lasting) const {
+std::optional<FreedAllocation> GraphMemory::Find(Address address, bool is_still_reserved) const {
   const ReadLock lock(mutex_);
   const auto piece = pieces_.lower_bound(address);
   if (piece == pieces_.end() || piece->second.first > address) return std::nullopt;
-  if (piece->second.owner.expired() == is_lasting) return std::nullopt;
+  if (piece->second.owner.expired() == is_still_reserved) return std::nullopt;
   return FreedAllocation{piece->second.allocation, piece->second.release};
 }
 

@@ -41,7 +41,7 @@ class GraphMemory {
     Release release;
   };
 
-  std::optional<FreedAllocation> Find(Address address, bool is_lasting) const;
+  std::optional<FreedAllocation> Find(Address address, bool is_still_reserved) const;
 
   ReadMostlyMutex mutex_;
   absl::btree_map<Address, Piece> pieces_;  // Keyed by last byte.

@@ -117,7 +117,7 @@ class Analysis {
     absl::flat_hash_map<StreamId, Ticks> latest;
     for (const PastLaunch& launch : launches_) latest[launch.stream] = launch.time;
     // Either a stream has not got as far as the launches that are remembered of it...
-    const Ticks horizon = state_.launches().Horizon();
+    const Ticks horizon = state_.launches().CompleteSince();
     absl::flat_hash_set<StreamId> reached;
     for (size_t i = 0; i < launches_.size(); ++i) {
       const Stage stage = readings_[i].stage;
@@ -138,7 +138,7 @@ class Analysis {
   const Context context_;
   const std::vector<PastLaunch> launches_;
   std::vector<Reading> readings_;  // One for each launch.
-  Frontier finished_;
+  WorkSet finished_;
   // For each stream, a time from which none of its launches has started.
   absl::flat_hash_map<StreamId, Ticks> blocked_from_;
   // For each blocking stream, the legacy default stream with which it synchronises implicitly.

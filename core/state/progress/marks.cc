@@ -17,8 +17,8 @@ constexpr size_t kMostPendingNoted = 8;
 
 Position Marks::AfterLaunch(CUstream stream, const Call& call) {
   if (pauses_ != 0) return {};
-  Board* board = cache_.Get(static_cast<Address>(call.context.id),
-                            [&] { return FindOrPinBoard(stream, call.context); });
+  MarkBuffer* board = cache_.Get(static_cast<Address>(call.context.id),
+                                 [&] { return FindOrPinBoard(stream, call.context); });
   if (board == nullptr || board->device_address == 0) return {};
   Thread& thread = threads_.Mine();
   StreamMarks& marks = thread.streams[SlotOf<std::extent_v<decltype(thread.streams)>>(
@@ -42,9 +42,9 @@ Position Marks::AfterLaunch(CUstream stream, const Call& call) {
   return {marks.counter_id, mark - 1, mark};
 }
 
-uint32_t Marks::Enqueue(CUstream stream, Board& board) {
+uint32_t Marks::Enqueue(CUstream stream, MarkBuffer& board) {
   const uint32_t mark = ++board.last_mark;
-  const uint32_t place = mark % Board::kPlaces;
+  const uint32_t place = mark % MarkBuffer::kPlaces;
   uint32_t previous = board.written[place];
   if (mark == 0 || !board.enqueued[place].compare_exchange_strong(previous, mark)) return 0;
   if (driver_.EnqueueWrite(stream, board.device_address + place * sizeof(uint32_t), mark)) {
@@ -54,10 +54,10 @@ uint32_t Marks::Enqueue(CUstream stream, Board& board) {
   return 0;
 }
 
-Marks::Board* Marks::FindOrPinBoard(CUstream stream, Context context) {
+Marks::MarkBuffer* Marks::FindOrPinBoard(CUstream stream, Context context) {
   if (context.id == ContextId::kNone) return nullptr;
   const Owner owner = driver_.OwnerOf(stream, context);
-  Board* board = nullptr;
+  MarkBuffer* board = nullptr;
   {
     const std::lock_guard lock(mutex_);
     const auto of = [&](ContextId id) {
@@ -66,9 +66,10 @@ Marks::Board* Marks::FindOrPinBoard(CUstream stream, Context context) {
     };
     if (const auto known = of(context.id); known != boards_.end()) return known->get();
     const auto free = of(ContextId::kNone);
-    board = (free != boards_.end() ? *free : boards_.emplace_back(std::make_unique<Board>())).get();
+    board = (free != boards_.end() ? *free : boards_.emplace_back(std::make_unique<MarkBuffer>()))
+                .get();
     // The marks of a context that faulted were never written.
-    for (uint32_t place = 0; place < Board::kPlaces; ++place) {
+    for (uint32_t place = 0; place < MarkBuffer::kPlaces; ++place) {
       board->enqueued[place] = board->written[place].load();
     }
     board->owner = owner;
@@ -83,7 +84,7 @@ Marks::Board* Marks::FindOrPinBoard(CUstream stream, Context context) {
 
 Reading Marks::Read(Position position) const {
   const std::lock_guard lock(mutex_);
-  for (const std::unique_ptr<Board>& board : boards_) {
+  for (const std::unique_ptr<MarkBuffer>& board : boards_) {
     if (board->counter_id != position.counter_id) continue;
     return {board->IsDone(position.after) ? Stage::kFinished : Stage::kUnfinished};
   }
@@ -92,7 +93,7 @@ Reading Marks::Read(Position position) const {
 
 void Marks::Resume(absl::FunctionRef<bool(const Owner&)> has_ended) {
   const std::lock_guard lock(mutex_);
-  for (const std::unique_ptr<Board>& board : boards_) {
+  for (const std::unique_ptr<MarkBuffer>& board : boards_) {
     if (board->owner.context.id == ContextId::kNone || !has_ended(board->owner)) continue;
     board->owner = {};
     board->device_address = 0;

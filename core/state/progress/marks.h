@@ -39,7 +39,7 @@ class Marks {
   static constexpr uint32_t kFirstCounterId = uint32_t{1} << 31;
 
   // One context's marks. Mark N writes N to slot N % kPlaces, which is not reused until it has.
-  struct alignas(kPageBytes) Board {
+  struct alignas(kPageBytes) MarkBuffer {
     static constexpr uint32_t kPlaces = 8192;
 
     bool IsDone(uint32_t mark) const {
@@ -69,18 +69,18 @@ class Marks {
   };
 
   // The board has no device address if it could not be pinned.
-  Board* FindOrPinBoard(CUstream stream, Context context);
+  MarkBuffer* FindOrPinBoard(CUstream stream, Context context);
   // Returns the mark, or zero.
-  uint32_t Enqueue(CUstream stream, Board& board);
+  uint32_t Enqueue(CUstream stream, MarkBuffer& board);
 
   ProgressDriver& driver_;
   std::atomic<int> pauses_ = 0;
   PerThread<Thread> threads_;
-  ThreadCache<Board*, 8> cache_;
+  ThreadCache<MarkBuffer*, 8> cache_;
 
   mutable std::mutex mutex_;
   // Never freed, since a thread may read a board as its context ends. Later contexts reuse them.
-  std::vector<std::unique_ptr<Board>> boards_;
+  std::vector<std::unique_ptr<MarkBuffer>> boards_;
   uint32_t next_counter_id_ = kFirstCounterId;
 };
 

@@ -6,6 +6,7 @@
 namespace cuvet::scenarios {
 
 __global__ void Receive(char*) {}
+__global__ void ReceiveDoubles(double*) {}
 __global__ void Touch(char* data) { *data = 1; }
 __global__ void TouchAll(char* a, char* b, char* c) { *a = *b = *c = 1; }
 
@@ -135,6 +136,14 @@ MISTAKE(EveryArgumentIsGranted, .warning = "launch-unreachable-argument",
   SwitchToDevice1(fixed);
   BUG_LAUNCH(TouchAll<<<1, 1>>>(plain, pooled, mapped));
   OK_LAUNCH(Touch<<<1, 1>>>(next_mapping));
+}
+
+MISTAKE(MisalignmentIsReportedAfterAGrant, .warning = "launch-misaligned-argument",
+        .foretold_by = "launch-unreachable-argument", .machine = kPeers,
+        .repair = Repair::kDeclines) {
+  auto* memory = reinterpret_cast<double*>(Device(64) + (fixed ? 8 : 4));
+  SwitchToDevice1(fixed);
+  BUG_LAUNCH(ReceiveDoubles<<<1, 1>>>(memory));
 }
 
 MISTAKE(GrantDuringCapture, .warning = "launch-unreachable-argument", .machine = kPeers,

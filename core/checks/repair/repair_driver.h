@@ -1,24 +1,24 @@
-#ifndef CUVET_CORE_CHECKS_REPAIR_ACTIONS_H_
-#define CUVET_CORE_CHECKS_REPAIR_ACTIONS_H_
+#ifndef CUVET_CORE_CHECKS_REPAIR_REPAIR_DRIVER_H_
+#define CUVET_CORE_CHECKS_REPAIR_REPAIR_DRIVER_H_
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "core/state/memory/allocation.h"
 #include "core/kernels/request.h"
 #include "core/operations/operations.h"
+#include "core/state/memory/allocation.h"
 
 namespace cuvet {
 
 // The calls that repairs make to the real driver, bypassing cuvet's hooks. A null stream is the
 // legacy stream. No method disturbs a capture that the correct call would have left alone.
-class Actions {
+class RepairDriver {
  public:
   struct Peer {
     CUcontext context = nullptr;
     bool was_enabled = false;  // Access was already on, through a call that cuvet did not see.
   };
 
-  virtual ~Actions() = default;
+  virtual ~RepairDriver() = default;
 
   // Looks up the driver's functions, so later methods need not wait for the loader under a lock.
   virtual void Connect() = 0;
@@ -40,4 +40,4 @@ class Actions {
 
 }  // namespace cuvet
 
-#endif  // CUVET_CORE_CHECKS_REPAIR_ACTIONS_H_
+#endif  // CUVET_CORE_CHECKS_REPAIR_REPAIR_DRIVER_H_

@@ -1,4 +1,4 @@
-#include "shim/driver/real_actions.h"
+#include "shim/driver/real_repair_driver.h"
 
 #include <string>
 #include <tuple>
@@ -96,9 +96,9 @@ CUmemAccessDesc AccessFor(int device, CUmemAccess_flags flags) {
   return {{CU_MEM_LOCATION_TYPE_DEVICE, device}, flags};
 }
 
-class RealActions : public Actions {
+class RealRepairDriver : public RepairDriver {
  public:
-  explicit RealActions(Driver& driver) : driver_(driver) {}
+  explicit RealRepairDriver(Driver& driver) : driver_(driver) {}
 
   void Connect() override { tools_.Get(); }
 
@@ -196,8 +196,8 @@ class RealActions : public Actions {
 
 }  // namespace
 
-std::unique_ptr<Actions> MakeRealActions(Driver& driver) {
-  return std::make_unique<RealActions>(driver);
+std::unique_ptr<RepairDriver> MakeRealRepairDriver(Driver& driver) {
+  return std::make_unique<RealRepairDriver>(driver);
 }
 
 }  // namespace cuvet
