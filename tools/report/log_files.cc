@@ -6,10 +6,12 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdio>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <set>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -17,12 +19,40 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "tools/report/progress.h"
+#include "core/base/text.h"
 
 namespace cuvet {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr uint64_t kMegabyte = 1'000'000;
+constexpr uint64_t kBytesBetweenUpdates = 16 * kMegabyte;
+
+// Shows how much has been read, if stderr is a terminal. The line is erased afterwards.
+class ProgressLine {
+ public:
+  // `total` is zero if it is not known.
+  explicit ProgressLine(uint64_t total) : total_(total) {}
+  ProgressLine(const ProgressLine&) = delete;
+  ~ProgressLine() {
+    if (width_ != 0) std::fprintf(stderr, "\r%*s\r", width_, "");
+  }
+
+  void Advance(uint64_t bytes) {
+    const uint64_t updates = done_ / kBytesBetweenUpdates;
+    done_ += bytes;
+    if (done_ / kBytesBetweenUpdates == updates || isatty(STDERR_FILENO) == 0) return;
+    std::string line = absl::StrCat("cuvet: read ", Grouped(done_ / kMegabyte), " MB");
+    if (done_ <= total_) absl::StrAppend(&line, " (", done_ * 100 / total_, "%)");
+    width_ = std::fprintf(stderr, "\r%-*s", width_, line.c_str()) - 1;
+  }
+
+ private:
+  const uint64_t total_;
+  uint64_t done_ = 0;
+  int width_ = 0;  // Of the line that is shown.
+};
 
 struct LogFile {
   std::string path;

@@ -76,8 +76,8 @@ def explanation(details: str, example: str, family: str, notes: str) -> list[str
         sys.exit(f"rules.md: this example needs one Wrong and one Right case:\n{listing}")
     blocks = list(text_blocks(details))
     markdown = without_links(details) + "\n"
-    for (title, colour), code in zip(EXAMPLE_COLOURS.items(), map(str.strip, cases)):
-        if code:
+    for title, colour in EXAMPLE_COLOURS.items():
+        if code := cases.pop(0).strip():
             blocks += [verbatim(""), verbatim(title, colour), verbatim(textwrap.indent(code, "  "))]
             markdown += f"\n**{title}**\n\n```{language}\n{code}\n```\n"
     if notes:

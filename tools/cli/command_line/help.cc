@@ -42,6 +42,7 @@ TextStyle OutputStyle() {
 
 std::string HelpPage(const Command& command, std::span<const Command> subcommands) {
   std::vector<HelpRow> commands;
+  commands.reserve(subcommands.size());
   for (const Command& subcommand : subcommands) {
     commands.push_back({std::string(subcommand.name), subcommand.summary});
   }

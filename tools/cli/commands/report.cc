@@ -16,7 +16,6 @@
 #include "tools/report/baseline.h"
 #include "tools/report/log_files.h"
 #include "tools/report/merger.h"
-#include "tools/report/writers/text.h"
 #include "tools/report/writers/totals.h"
 #include "tools/report/writers/writers.h"
 
@@ -51,7 +50,7 @@ std::string NotOneOf(std::string_view flag, std::string_view value, std::string_
 const ReportFormat& ChooseFormat(std::string_view name, std::string_view output,
                                  Problems& problems) {
   std::vector<std::string_view> names;
-  for (const ReportFormat& format : ReportFormats()) {
+  for (const ReportFormat& format : kReportFormats) {
     if (name.empty() ? output.ends_with(format.ending) : name == format.name) {
       return format;
     }
@@ -60,7 +59,7 @@ const ReportFormat& ChooseFormat(std::string_view name, std::string_view output,
   if (!name.empty()) {
     problems.push_back(NotOneOf("--format", name, absl::StrJoin(names, ", ")));
   }
-  return ReportFormats().front();
+  return kReportFormats[0];
 }
 
 std::vector<SuppressionFile> LoadSuppressions(const ReportPaths& paths, Problems& problems) {

@@ -9,6 +9,7 @@
 #include <fstream>
 #include <iostream>
 #include <span>
+#include <string>
 
 #include "absl/status/status.h"
 #include "absl/strings/escaping.h"
@@ -20,7 +21,6 @@
 #include "core/report/output.h"
 #include "tools/cli/launch/preload.h"
 #include "tools/cli/launch/supervise.h"
-#include "tools/cli/launch/uncached.h"
 
 namespace cuvet {
 namespace {
@@ -28,6 +28,46 @@ namespace {
 // The status with which env and timeout report a failure of their own.
 constexpr int kCuvetFailed = 125;
 constexpr size_t kMostHeldNotes = 4;
+
+void OverrideVariable(const char* variable, const char* value) {
+  if (const std::string old = Environment(variable); !old.empty() && old != value) {
+    std::cerr << "cuvet: --uncached replaces " << variable << "=" << old << " with " << value
+              << "\n";
+  }
+  setenv(variable, value, 1);
+}
+
+void UncachePyTorch() {
+  OverrideVariable("PYTORCH_NO_CUDA_MEMORY_CACHING", "1");
+  for (const char* variable : {"PYTORCH_ALLOC_CONF", "PYTORCH_CUDA_ALLOC_CONF"}) {
+    if (Environment(variable).find("cudaMallocAsync") == std::string::npos) continue;
+    std::cerr << "cuvet: " << variable << " chooses cudaMallocAsync, so PyTorch may keep its pool "
+              << "in spite of --uncached\n";
+  }
+}
+
+// CuPy has no such environment variable, so a start-up script switches its pool off.
+void UncacheCupy() {
+  const std::string folder = InstallPrefix() / "share/cuvet/uncached";
+  const std::string script = folder + "/sitecustomize.py";
+  if (access(script.c_str(), R_OK) != 0 || folder.find(':') != std::string::npos) {
+    std::cerr << "cuvet: CuPy keeps its pool, since Python cannot load " << script << "\n";
+    return;
+  }
+  PrependToVariable("PYTHONPATH", folder);
+}
+
+// Sets the variables that switch the frameworks' caching allocators off, and says so on stderr.
+void SwitchCachesOff() {
+  std::cerr << "cuvet: --uncached switches the caching allocators of PyTorch, CuPy and JAX off. "
+               "Allocating is slower and each free waits for the GPU, which can hide races. Graph "
+               "capture that allocates fails, PyTorch cannot share CUDA tensors between processes, "
+               "and the pools' statistics and limits no longer apply.\n";
+  setenv(kUncachedVariable, "1", 1);
+  UncachePyTorch();
+  UncacheCupy();
+  OverrideVariable("XLA_PYTHON_CLIENT_ALLOCATOR", "platform");
+}
 
 // The file through which the watched processes report to cuvet run. Empty if none can be made.
 std::string CreateStatusFile() {
@@ -86,7 +126,7 @@ int LaunchProgram(const std::vector<std::string>& command, const std::string& se
     std::cerr << "cuvet: " << status.message() << "\n";
     return kCuvetFailed;
   }
-  if (uncached) SwitchCachesOff(InstallPrefix());
+  if (uncached) SwitchCachesOff();
   const std::string status_file = CreateStatusFile();
   if (status_file.empty()) {
     std::cerr << "cuvet: no temporary file could be made, so a run without CUDA calls, or an error "

@@ -17,16 +17,13 @@
 #include "shim/heap/library.h"
 
 namespace cuvet {
-namespace {
 
 namespace fs = std::filesystem;
 
-void Prepend(const char* variable, std::string_view item) {
+void PrependToVariable(const char* variable, std::string_view item) {
   const std::string rest = Environment(variable);
   setenv(variable, absl::StrCat(item, rest.empty() ? "" : ":", rest).c_str(), 1);
 }
-
-}  // namespace
 
 fs::path InstallPrefix() {
   std::error_code error;
@@ -52,7 +49,7 @@ absl::Status SetUpPreload(fs::path library, bool guard) {
   }
   // LD_PRELOAD is split at spaces too, and the search path is not.
   if (absl::StrContains(entry, ' ')) {
-    Prepend("LD_LIBRARY_PATH", library.parent_path().string());
+    PrependToVariable("LD_LIBRARY_PATH", library.parent_path().string());
     entry = library.filename().string();
   }
 
@@ -72,7 +69,7 @@ absl::Status SetUpPreload(fs::path library, bool guard) {
     preloads.push_back(heap_entry);
   }
   setenv("LD_PRELOAD", absl::StrJoin(preloads, ":").c_str(), 1);
-  Prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
+  PrependToVariable("ASAN_OPTIONS", "verify_asan_link_order=0");
   return absl::OkStatus();
 }
 

@@ -43,7 +43,7 @@ std::string BrokenProperty(std::string_view input) {
   const MergedLogs logs = std::move(merger).Finish();
   if (logs.process_count == 0 && ReportTotals::Of(logs).passed)
     return "a log without records passes";
-  for (const ReportFormat& format : ReportFormats()) {
+  for (const ReportFormat& format : kReportFormats) {
     std::ostringstream out;
     format.write(logs, {}, out);
     if (!IsPlainText(out.view())) return std::string(format.name) + " is not plain UTF-8";

@@ -2,7 +2,6 @@
 #include <ostream>
 
 #include "tools/report/writers/markup.h"
-#include "tools/report/writers/text.h"
 #include "tools/report/writers/totals.h"
 #include "tools/report/writers/wording.h"
 #include "tools/report/writers/writers.h"

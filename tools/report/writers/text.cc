@@ -1,4 +1,3 @@
-#include "tools/report/writers/text.h"
 
 #include <ostream>
 

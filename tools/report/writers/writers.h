@@ -3,7 +3,6 @@
 #define CUVET_TOOLS_REPORT_WRITERS_WRITERS_H_
 
 #include <iosfwd>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -27,14 +26,24 @@ struct ReportFormat {
   Writer* write;
 };
 
-// The first is the default.
-std::span<const ReportFormat> ReportFormats();
-
 Writer WriteText;
 Writer WriteJson;
 Writer WriteSarif;
 Writer WriteJunit;
 Writer WriteHtml;
+
+// The first is the default.
+inline constexpr ReportFormat kReportFormats[] = {{"text", ".txt", WriteText},
+                                                  {"json", ".json", WriteJson},
+                                                  {"sarif", ".sarif", WriteSarif},
+                                                  {"junit", ".xml", WriteJunit},
+                                                  {"html", ".html", WriteHtml}};
+
+// One group as in the text format. Each line is Printable.
+std::string GroupAsText(const FindingGroup& group, const Painter& paint = {});
+
+// The remarks, the problems and the totals, with which a report in text ends.
+void WriteOutcome(const MergedLogs& logs, const Painter& paint, std::ostream& out);
 
 }  // namespace cuvet
 
