@@ -69,14 +69,13 @@ unity_library(
     srcs = [
         "check.cc",
         "copy.cc",
-        "copy.h",
         "engine.cc",
+        "enqueue.h",
         "gpus.cc",
         "gpus.h",
         "queue.cc",
         "queue.h",
         "reduce.cc",
-        "reduce.h",
     ],
     hdrs = [
         "check.h",

@@ -47,15 +47,12 @@ cuvet_status Answer(const char* function, absl::FunctionRef<absl::Status()> work
   }
 }
 
-absl::Status IsNull(std::string_view name) {
-  return absl::InvalidArgumentError(absl::StrCat(name, " is a null pointer"));
-}
+absl::Status IsNull(std::string_view name) { return Invalid(name, " is a null pointer"); }
 
 template <typename T>
 absl::Status ReadList(std::string_view name, const T* items, int count, std::vector<T>& list) {
   if (count < 0 || count > kMostDimensions) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(name, " has ", count, " entries, but may have 0 to ", kMostDimensions));
+    return Invalid(name, " has ", count, " entries, but may have 0 to ", kMostDimensions);
   }
   if (items == nullptr && count != 0) return IsNull(name);
   list.assign(items, items + count);

@@ -12,10 +12,6 @@ namespace {
 // The largest x86-64 address space. Sums of a few sizes this large cannot overflow.
 constexpr int64_t kMostBytes = int64_t{1} << 57;
 
-absl::Status Invalid(const auto&... parts) {
-  return absl::InvalidArgumentError(absl::StrCat(parts...));
-}
-
 std::string Tuple(const Sizes& sizes) { return absl::StrCat("(", absl::StrJoin(sizes, ", "), ")"); }
 
 bool IsEmpty(const Sizes& shape) { return std::ranges::count(shape, 0) != 0; }

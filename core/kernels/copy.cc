@@ -1,10 +1,8 @@
-#include "core/kernels/copy.h"
-
 #include <algorithm>
 #include <cstring>
 #include <memory>
 
-#include "core/kernels/status.h"
+#include "core/kernels/enqueue.h"
 
 namespace cuvet::kernels {
 namespace {
@@ -144,19 +142,14 @@ absl::Status Route(const Queue& queue, const Layout& layout, const MemoryLocatio
     return queue.Across(dst.owner,
                         [&](const Queue& remote) { return Route(remote, layout, there, there); });
   }
+  const bool is_direct = !overlaps && src.is_reachable();
   absl::Status outcome;
-  if (!overlaps && src.is_reachable()) {
-    // Cutting in the destination's order keeps each piece contiguous in the unreachable memory.
-    ForEachPiece(Swapped(layout), kPieceBytes, [&](const Layout& piece) {
-      outcome = Deliver(queue, Swapped(piece), dst);
-      return outcome.ok();
-    });
-  } else {
-    ForEachPiece(layout, kPieceBytes, [&](const Layout& piece) {
-      outcome = FetchAndDeliver(queue, piece, dst, src);
-      return outcome.ok();
-    });
-  }
+  // Cutting in the destination's order keeps each piece contiguous in the unreachable memory.
+  ForEachPiece(is_direct ? Swapped(layout) : layout, kPieceBytes, [&](const Layout& piece) {
+    outcome =
+        is_direct ? Deliver(queue, Swapped(piece), dst) : FetchAndDeliver(queue, piece, dst, src);
+    return outcome.ok();
+  });
   return outcome;
 }
 

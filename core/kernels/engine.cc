@@ -1,7 +1,6 @@
 #include "core/kernels/engine.h"
 
-#include "core/kernels/copy.h"
-#include "core/kernels/reduce.h"
+#include "core/kernels/enqueue.h"
 
 namespace cuvet::kernels {
 

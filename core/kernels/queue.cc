@@ -3,12 +3,9 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/host_memory.h"
-#include "core/kernels/status.h"
 
 namespace cuvet::kernels {
 namespace {
-
-constexpr uint64_t kMostBlocks = INT32_MAX;
 
 struct PointerFacts {
   bool IsCuda() const { return type != 0 && is_mapped != 0; }
@@ -114,9 +111,8 @@ absl::StatusOr<MemoryLocation> Queue::Find(std::string_view name, Range range, U
   CUVET_RETURN_IF_ERROR(Describe(driver_, range.begin, first));
   CUVET_RETURN_IF_ERROR(Describe(driver_, range.end - 1, last));
   const auto refuse = [&](const auto&... why) {
-    return absl::InvalidArgumentError(absl::StrCat(name, " spans ", range.end - range.begin,
-                                                   " bytes from 0x", absl::Hex(range.begin),
-                                                   why...));
+    return Invalid(name, " spans ", range.end - range.begin, " bytes from 0x",
+                   absl::Hex(range.begin), why...);
   };
   if (!first.IsCuda() && !IsReadable(range.begin)) {
     // A graph's allocations are not mapped until the graph runs.
@@ -150,18 +146,6 @@ absl::StatusOr<MemoryLocation> Queue::Find(std::string_view name, Range range, U
   CUVET_RETURN_IF_ERROR(FindOwner(driver_, first, remote.owner));
   if (remote.owner == context_) return refuse(", to which its own device has no access");
   return remote;
-}
-
-absl::Status Queue::Launch(const std::string& kernel, uint64_t blocks, uint32_t image_bytes,
-                           void* arguments, uint64_t& first_block) const {
-  const absl::StatusOr<const Gpu*> loaded = gpu();
-  CUVET_RETURN_IF_ERROR(loaded.status());
-  for (first_block = 0; first_block < blocks; first_block += kMostBlocks) {
-    CUVET_RETURN_IF_ERROR(CUVET_CALL(driver_, cuLaunchKernel, (*loaded)->kernels.at(kernel),
-                                     std::min(blocks - first_block, kMostBlocks), 1, 1, kThreads, 1,
-                                     1, image_bytes, stream_, &arguments, nullptr));
-  }
-  return absl::OkStatus();
 }
 
 absl::Status Queue::WithScratch(int64_t bytes,

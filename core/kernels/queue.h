@@ -1,10 +1,12 @@
 #ifndef CUVET_CORE_KERNELS_QUEUE_H_
 #define CUVET_CORE_KERNELS_QUEUE_H_
 
+#include <algorithm>
 #include <string_view>
 
 #include "core/kernels/gpus.h"
 #include "core/kernels/plan/plan.h"
+#include "core/kernels/status.h"
 
 namespace cuvet::kernels {
 
@@ -40,8 +42,17 @@ class Queue {
 
   template <typename Arguments>
   absl::Status Launch(Plan<Arguments> plan) const {
-    return Launch(plan.kernel, plan.blocks, plan.image_bytes, &plan.arguments,
-                  plan.arguments.first_block);
+    constexpr uint64_t kMostBlocks = INT32_MAX;
+    const absl::StatusOr<const Gpu*> loaded = gpu();
+    CUVET_RETURN_IF_ERROR(loaded.status());
+    void* arguments = &plan.arguments;
+    for (uint64_t first = 0; first < plan.blocks; first += kMostBlocks) {
+      plan.arguments.first_block = first;
+      CUVET_RETURN_IF_ERROR(CUVET_CALL(driver_, cuLaunchKernel, (*loaded)->kernels.at(plan.kernel),
+                                       std::min(plan.blocks - first, kMostBlocks), 1, 1, kThreads,
+                                       1, 1, plan.image_bytes, stream_, &arguments, nullptr));
+    }
+    return absl::OkStatus();
   }
 
   // Allocates device memory in stream order, passes its address to `use`, and then frees it.
@@ -60,8 +71,6 @@ class Queue {
   Queue(Gpus& gpus, CUcontext context, CUstream stream)
       : gpus_(gpus), driver_(gpus.driver()), context_(context), stream_(stream) {}
 
-  absl::Status Launch(const std::string& kernel, uint64_t blocks, uint32_t image_bytes,
-                      void* arguments, uint64_t& first_block) const;
   absl::Status Follow(const Queue& other) const;
 
   Gpus& gpus_;

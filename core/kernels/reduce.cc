@@ -1,6 +1,4 @@
-#include "core/kernels/reduce.h"
-
-#include "absl/strings/str_cat.h"
+#include "core/kernels/enqueue.h"
 #include "core/kernels/plan/reduce_pass.h"
 #include "core/kernels/plan/types.h"
 
@@ -16,10 +14,9 @@ absl::Status RequireReachable(const Queue& queue, std::string_view name, Range r
                               Use use = Use::kRead) {
   const absl::StatusOr<MemoryLocation> found = queue.Find(name, range, use);
   if (!found.ok() || found->is_reachable()) return found.status();
-  return absl::InvalidArgumentError(absl::StrCat(
-      name, " is in ",
-      found->is == MemoryLocation::Is::kPageable ? "pageable host" : "another device's",
-      " memory, which the stream's device cannot reach; copy it there first"));
+  return Invalid(name, " is in ",
+                 found->is == MemoryLocation::Is::kPageable ? "pageable host" : "another device's",
+                 " memory, which the stream's device cannot reach; copy it there first");
 }
 
 Range RangeOfVector(const Vector& vector) {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -44,11 +45,8 @@ def reduced_shape(shape: Sequence[int], axes: Sequence[int], keepdims: bool) -> 
 
 
 def _packed_strides(view: View) -> list[int]:
-    strides, stride = [], TYPE_BYTES[view.type]
-    for length in reversed(view.shape):
-        strides.append(stride)
-        stride *= length
-    return strides[::-1]
+    size = TYPE_BYTES[view.type]
+    return [size * math.prod(view.shape[axis + 1 :]) for axis in range(len(view.shape))]
 
 
 def broadcast_strides(src: View, shape: Sequence[int]) -> Sequence[int] | None:

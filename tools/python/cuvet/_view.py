@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 # In the order of cuvet_type, with NumPy's names.
 TYPE_NAMES = (
@@ -29,21 +30,13 @@ def unsupported_type(dtype: object) -> TypeError:
     return TypeError(f"its type is {dtype}, which is none of {', '.join(TYPE_NAMES)}")
 
 
+@dataclass(eq=False, repr=False)
 class View:
     __slots__ = ("address", "device", "owner", "shape", "strides", "type")
 
-    def __init__(
-        self,
-        owner: object,
-        address: int,
-        type: int,
-        shape: Sequence[int],
-        strides: Sequence[int] | None,
-        device: int | None,
-    ) -> None:
-        self.owner = owner  # Keeps the memory alive.
-        self.address = address
-        self.type = type  # A cuvet_type.
-        self.shape = shape
-        self.strides = strides  # In bytes. None means packed in C order.
-        self.device = device  # None means the host.
+    owner: object  # Keeps the memory alive.
+    address: int
+    type: int  # A cuvet_type.
+    shape: Sequence[int]
+    strides: Sequence[int] | None  # In bytes. None means packed in C order.
+    device: int | None  # None means the host.
