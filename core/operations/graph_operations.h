@@ -21,6 +21,14 @@ struct Conditional {
 using NodeWork = std::variant<std::monostate, Launch, Copy, Batch<Copy>, Fill, Allocate, Free,
                               ChildGraph, Conditional>;
 
+// The type of the node that a capture makes of an operation.
+inline CUgraphNodeType NodeTypeOf(const Launch&) { return CU_GRAPH_NODE_TYPE_KERNEL; }
+inline CUgraphNodeType NodeTypeOf(const Copy&) { return CU_GRAPH_NODE_TYPE_MEMCPY; }
+inline CUgraphNodeType NodeTypeOf(const Batch<Copy>&) { return CU_GRAPH_NODE_TYPE_MEMCPY_BATCH; }
+inline CUgraphNodeType NodeTypeOf(const Fill&) { return CU_GRAPH_NODE_TYPE_MEMSET; }
+inline CUgraphNodeType NodeTypeOf(const Allocate&) { return CU_GRAPH_NODE_TYPE_MEM_ALLOC; }
+inline CUgraphNodeType NodeTypeOf(const Free&) { return CU_GRAPH_NODE_TYPE_MEM_FREE; }
+
 // Adds a node to `graph`, or changes `node`: in `executable` if given, otherwise in its own graph.
 struct SetNode : Operation {
   CUgraph graph = nullptr;

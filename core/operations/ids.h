@@ -39,6 +39,11 @@ inline bool IsLegacyStream(StreamId stream) {
   return DefaultStreamIn(GreenId::kNone, stream) == kLegacyStream;
 }
 
+// A hash key for a stream in a context. A default stream has the same id in every context.
+inline uint64_t KeyOf(ContextId context, StreamId stream) {
+  return static_cast<uint64_t>(stream) ^ (static_cast<uint64_t>(context) << 32);
+}
+
 // Special values for a device ordinal.
 inline constexpr int kOnHost = -1;
 inline constexpr int kUnknownDevice = -2;

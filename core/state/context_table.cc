@@ -7,8 +7,7 @@ namespace cuvet {
 Context ContextTable::FindUncached(CUcontext handle) const {
   if (handle == nullptr) return {};
   if (const Context created = FindCreated(handle); created.id != ContextId::kNone) return created;
-  if (const Context green = FindGreenByAnyHandle(handle); green.id != ContextId::kNone)
-    return green;
+  if (const Context green = FindGreen(handle); green.id != ContextId::kNone) return green;
   const std::optional<int> device = driver_.DeviceOf(handle);
   return device ? Primary(*device) : Context{};
 }
@@ -57,10 +56,10 @@ void ContextTable::Remove(Context context) {
   const WriteLock lock(mutex_);
   absl::erase_if(created_, [&](const auto& entry) { return entry.second.id == context.id; });
   attachments_.erase(context.id);
-  const size_t primaries = primary_.size();
-  absl::erase_if(primary_, [&](const auto& entry) { return entry.second == context.id; });
+  const bool was_primary =
+      absl::erase_if(primary_, [&](const auto& entry) { return entry.second == context.id; }) != 0;
   // Access to a device is nearly always access to its primary context, and ends with that.
-  const int lost_device = primary_.size() < primaries ? context.device : kUnknownDevice;
+  const int lost_device = was_primary ? context.device : kUnknownDevice;
   absl::erase_if(peers_, [&](const auto& peer) {
     return peer.first == context.id || peer.second == lost_device;
   });
@@ -101,9 +100,7 @@ void ContextTable::AddHandleOfGreen(CUcontext handle, CUgreenCtx green) {
   cache_.Invalidate();
 }
 
-Context ContextTable::FindGreen(CUgreenCtx handle) const { return FindGreenByAnyHandle(handle); }
-
-Context ContextTable::FindGreenByAnyHandle(const void* handle) const {
+Context ContextTable::FindGreen(const void* handle) const {
   Context context;
   {
     const ReadLock lock(mutex_);

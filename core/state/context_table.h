@@ -39,8 +39,9 @@ class ContextTable {
 
   void AddGreen(CUgreenCtx handle, int device);
   void AddHandleOfGreen(CUcontext handle, CUgreenCtx green);
-  // The result's id is kNone if cuvet did not see the green context being created.
-  Context FindGreen(CUgreenCtx handle) const;
+  // Takes a CUgreenCtx or a CUcontext. The result's id is kNone if cuvet did not see the green
+  // context being created.
+  Context FindGreen(const void* handle) const;
   void RemoveGreen(GreenId green);
 
   // Records that a fault has killed the context. Returns false if that was already known.
@@ -53,7 +54,6 @@ class ContextTable {
 
  private:
   Context FindUncached(CUcontext handle) const;
-  Context FindGreenByAnyHandle(const void* handle) const;
   // Retries a failed lookup: a reset primary context keeps its handle and can restart unseen.
   Context FindRevived(CUcontext handle) const;
 

@@ -121,7 +121,7 @@ void State::Record(const Allocate& allocate, const Call& call) {
   Allocation allocation{
       .base = allocate.result != nullptr ? ReadResult(allocate.result) : allocate.address,
       .size = allocate.bytes,
-      .allocated_at = traces_.Remember(call.api, call.origin),
+      .allocated_at = TraceOf(call),
       .kind = allocate.kind,
       .is_device_mapped = allocate.is_device_mapped};
   if (allocation.base == 0) return;
@@ -179,10 +179,6 @@ void State::Place(const Allocate& allocate, const Call& call, Allocation& alloca
   allocation.device = static_cast<int16_t>(device);
 }
 
-Release State::ReleaseBy(const Call& call) {
-  return {Now(), call.stream, traces_.Remember(call.api, call.origin)};
-}
-
 void State::Record(const Free& free, const Call& call) {
   if (call.capturing) return RecordCaptured(free, call);
   if (call.subject == 0 && free.way != Free::Way::kUnmap) return;
@@ -200,7 +196,7 @@ void State::Record(const Free& free, const Call& call) {
 
 void State::Record(const CreatePhysical& create, const Call& call) {
   const Allocation memory{.size = create.bytes,
-                          .allocated_at = traces_.Remember(call.api, call.origin),
+                          .allocated_at = TraceOf(call),
                           .device = static_cast<int16_t>(create.device),
                           .kind = MemoryKind::kMapping};
   const std::lock_guard lock(physical_mutex_);
@@ -236,7 +232,7 @@ void State::Record(const CreateHandle& create, const Call& call) {
   handles_[static_cast<int>(create.kind)].Add(
       {.value = ReadResult(create.result),
        .context = create.green != nullptr ? contexts_.FindGreen(create.green) : call.context,
-       .created_at = traces_.Remember(call.api, call.origin),
+       .created_at = TraceOf(call),
        .shape = create.shape,
        .is_non_blocking = create.is_non_blocking});
 }

@@ -214,7 +214,8 @@ class State {
  private:
   void ResolveStream(CUstream stream, Call& call) const;
   void Place(const Allocate& allocate, const Call& call, Allocation& allocation);
-  Release ReleaseBy(const Call& call);
+  TraceId TraceOf(const Call& call) { return traces_.Remember(call.api, call.origin); }
+  Release ReleaseBy(const Call& call) { return {Now(), call.stream, TraceOf(call)}; }
   void RecordWaitForGreen(Context green, const Call& call);
 
   void PrepareLaunch(const Operation& launch, Call& call) {
@@ -245,12 +246,11 @@ class State {
   GraphNode NodeOf(const Allocate& allocate, const Call& call);
   GraphNode NodeOf(const Free& free, const Call& call);
   SharedNode Share(GraphNode node, const Call& call);
-  void RecordCaptured(const Launch& launch, const Call& call);
-  void RecordCaptured(const Copy& copy, const Call& call);
-  void RecordCaptured(const Batch<Copy>& batch, const Call& call);
-  void RecordCaptured(const Fill& fill, const Call& call);
-  void RecordCaptured(const Allocate& allocate, const Call& call);
-  void RecordCaptured(const Free& free, const Call& call);
+  // Not inlined, to keep it out of the path of work that is not captured.
+  template <typename Op>
+  [[gnu::noinline]] void RecordCaptured(const Op& operation, const Call& call) {
+    RecordCaptured(operation, NodeTypeOf(operation), NodeOf(operation, call), call);
+  }
   void RecordCaptured(const Operation& operation, CUgraphNodeType type, GraphNode node,
                       const Call& call);
   // Forgets the captures that `is_over` selects, which have ended without producing a graph.

@@ -40,7 +40,7 @@ GraphNode State::NodeOf(const Launch& launch, const Call& call) {
 GraphNode State::NodeOf(const Allocate& allocate, const Call& call) {
   const Allocation allocation{.base = *static_cast<const Address*>(allocate.result),
                               .size = allocate.bytes,
-                              .allocated_at = traces_.Remember(call.api, call.origin),
+                              .allocated_at = TraceOf(call),
                               .kind = MemoryKind::kGraph};
   if (allocation.base == 0 || allocation.size == 0) return {};
   return {GraphNode::Allocates{memory_.Reserve(allocation)}};
@@ -52,7 +52,7 @@ GraphNode State::NodeOf(const Free& free, const Call& call) {
 }
 
 SharedNode State::Share(GraphNode node, const Call& call) {
-  node.set_at = traces_.Remember(call.api, call.origin);
+  node.set_at = TraceOf(call);
   return std::make_shared<const GraphNode>(std::move(node));
 }
 
@@ -72,30 +72,6 @@ void State::RecordCaptured(const Operation& operation, CUgraphNodeType type, Gra
              {point.graph,
               {.node = Share(std::move(node), call), .is_device_updatable = is_device_updatable}},
              call.context.id);
-}
-
-void State::RecordCaptured(const Launch& launch, const Call& call) {
-  RecordCaptured(launch, CU_GRAPH_NODE_TYPE_KERNEL, NodeOf(launch, call), call);
-}
-
-void State::RecordCaptured(const Copy& copy, const Call& call) {
-  RecordCaptured(copy, CU_GRAPH_NODE_TYPE_MEMCPY, NodeOf(copy, call), call);
-}
-
-void State::RecordCaptured(const Batch<Copy>& batch, const Call& call) {
-  RecordCaptured(batch, CU_GRAPH_NODE_TYPE_MEMCPY_BATCH, NodeOf(batch, call), call);
-}
-
-void State::RecordCaptured(const Fill& fill, const Call& call) {
-  RecordCaptured(fill, CU_GRAPH_NODE_TYPE_MEMSET, NodeOf(fill, call), call);
-}
-
-void State::RecordCaptured(const Allocate& allocate, const Call& call) {
-  RecordCaptured(allocate, CU_GRAPH_NODE_TYPE_MEM_ALLOC, NodeOf(allocate, call), call);
-}
-
-void State::RecordCaptured(const Free& free, const Call& call) {
-  RecordCaptured(free, CU_GRAPH_NODE_TYPE_MEM_FREE, NodeOf(free, call), call);
 }
 
 void State::AbandonCaptures(absl::FunctionRef<bool(const OngoingCapture&)> is_over) {
@@ -123,7 +99,7 @@ void State::Record(const Capture& capture, const Call& call) {
                  .mode = capture.mode,
                  .thread = ThreadSerial(),
                  .graph = driver_.DescribeCapture(handle).graph,
-                 .began_at = traces_.Remember(call.api, call.origin)});
+                 .began_at = TraceOf(call)});
 }
 
 void State::Record(const CreateGraph& create, const Call&) {

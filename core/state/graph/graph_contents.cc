@@ -36,16 +36,21 @@ std::optional<FreedAllocation> ConfirmGone(Address address, const WatchedAllocat
   return std::nullopt;
 }
 
+absl::flat_hash_set<GraphMemory::Reservation> AllocatedBy(const GraphContents& contents) {
+  absl::flat_hash_set<GraphMemory::Reservation> reservations;
+  for (const GraphContents::Item& item : contents.items) {
+    if (const auto* allocates = std::get_if<GraphNode::Allocates>(&item.node->work)) {
+      reservations.insert(allocates->memory);
+    }
+  }
+  return reservations;
+}
+
 }  // namespace
 
 GraphContents::GraphContents(uint64_t id, std::vector<Item> items)
     : id(id), items(std::move(items)) {
-  absl::flat_hash_set<GraphMemory::Reservation> lasting;
-  for (const Item& item : this->items) {
-    if (const auto* allocates = std::get_if<GraphNode::Allocates>(&item.node->work)) {
-      lasting.insert(allocates->memory);
-    }
-  }
+  absl::flat_hash_set<GraphMemory::Reservation> lasting = AllocatedBy(*this);
   for (const Item& item : this->items) {
     const auto* frees = std::get_if<GraphNode::Frees>(&item.node->work);
     if (frees != nullptr && lasting.erase(frees->memory) == 0) outside_frees.push_back(item.node);
@@ -55,11 +60,7 @@ GraphContents::GraphContents(uint64_t id, std::vector<Item> items)
 
 UseIndex::UseIndex(std::shared_ptr<const GraphContents> contents) : contents_(std::move(contents)) {
   absl::flat_hash_set<Address> own;
-  for (const GraphContents::Item& item : contents_->items) {
-    if (const auto* allocates = std::get_if<GraphNode::Allocates>(&item.node->work)) {
-      own.insert(allocates->memory->base);
-    }
-  }
+  for (const GraphMemory::Reservation& memory : AllocatedBy(*contents_)) own.insert(memory->base);
   for (const GraphContents::Item& item : contents_->items) {
     if (item.is_device_updatable) continue;
     for (const MemoryUse& use : item.node->uses) {

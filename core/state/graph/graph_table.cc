@@ -29,7 +29,6 @@ GraphTable::Entry* GraphTable::FindUncached(CUgraphExec handle) const {
 
 void GraphTable::Add(CUgraphExec handle, GraphLayout layout, bool frees_on_launch,
                      ContextId context) {
-  has_seen_any_ = true;
   auto entry = std::make_unique<Entry>(std::move(layout), frees_on_launch, context);
   const std::lock_guard lock(mutex_);
   entries_[handle] = std::move(entry);

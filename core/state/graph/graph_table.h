@@ -54,8 +54,6 @@ class GraphTable {
   // Empty if those contents have been forgotten.
   std::vector<KernelLaunch> KernelsOf(uint64_t contents_id) const;
 
-  bool HasSeenAny() const { return has_seen_any_; }
-
  private:
   struct Entry {
     Entry(GraphLayout layout, bool frees_on_launch, ContextId context)
@@ -93,7 +91,6 @@ class GraphTable {
   mutable std::mutex mutex_;
   absl::flat_hash_map<CUgraphExec, std::unique_ptr<Entry>> entries_;
   mutable uint64_t last_id_ = 0;
-  std::atomic<bool> has_seen_any_ = false;
   std::deque<Past> past_;  // Oldest first.
   size_t past_nodes_ = 0;
 };

@@ -147,18 +147,6 @@ uint64_t Kernel::Read(const Launch& launch, size_t parameter, size_t offset, siz
   return word.ReadFrom(launch, bytes);
 }
 
-std::vector<uint64_t> Kernel::IntegersOf(const Launch& launch) const {
-  std::vector<uint64_t> values;
-  for (size_t index = 0; index < types.size(); ++index) {
-    const size_t size = parameters[index].size;
-    if (size > sizeof(Address) ||
-        !(types[index].ends_with("int") || types[index].ends_with("long")))
-      continue;
-    values.push_back(Read(launch, index, 0, size));
-  }
-  return values;
-}
-
 std::string Kernel::Describe(const ArgumentWord& word) const {
   constexpr size_t kLongestType = 60;
   std::string text = absl::StrCat("argument ", word.parameter + 1);

@@ -72,9 +72,6 @@ struct alignas(kCacheLineBytes) Kernel : std::enable_shared_from_this<Kernel> {
   // Up to eight bytes of an argument, or zero if the launch does not supply them.
   uint64_t Read(const Launch& launch, size_t parameter, size_t offset, size_t bytes) const;
 
-  // The values of the launch's integer arguments.
-  std::vector<uint64_t> IntegersOf(const Launch& launch) const;
-
   const KernelId id;
   // Caches the kernel's index in the table of known defects.
   mutable std::atomic<int> defect = kNotLookedUp;

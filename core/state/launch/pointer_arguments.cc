@@ -113,17 +113,17 @@ bool MayBeEndPointer(const ArgumentWord& word, const Allocation& before, const L
                               : kernel.types[other.parameter] == kernel.types[word.parameter];
     return is_alike && before.Contains(other.ReadFrom(launch));
   };
-  // A kernel that is told how long its buffers are needs no end pointer.
-  const auto is_its_length = [&](uint64_t value) {
-    return value >= kShortestLength && before.size % value == 0;
-  };
   if (std::ranges::none_of(kernel.words, is_its_begin)) return false;
-  std::vector<uint64_t> integers = kernel.IntegersOf(launch);
-  for (size_t index = 0; kernel.types.empty() && index < kernel.parameters.size(); ++index) {
+  // A kernel that is told how long its buffers are needs no end pointer.
+  for (size_t index = 0; index < kernel.parameters.size(); ++index) {
     const size_t size = kernel.parameters[index].size;
-    if (size <= sizeof(uint64_t)) integers.push_back(kernel.Read(launch, index, 0, size));
+    const bool may_be_integer = kernel.types.empty() || kernel.types[index].ends_with("int") ||
+                                kernel.types[index].ends_with("long");
+    if (!may_be_integer || size > sizeof(uint64_t)) continue;
+    const uint64_t value = kernel.Read(launch, index, 0, size);
+    if (value >= kShortestLength && before.size % value == 0) return false;
   }
-  return std::ranges::none_of(integers, is_its_length);
+  return true;
 }
 
 std::vector<ArgumentWord> PointerArguments(const Launch& launch, const Kernel& kernel,

@@ -5,10 +5,9 @@
 namespace cuvet {
 
 void StreamTimes::Advance(ContextId context, StreamId stream, Ticks time) {
-  const Address key = static_cast<Address>(stream) ^ (static_cast<Address>(context) << 32);
   Slot* oldest = nullptr;
   for (size_t tried = 0; tried < kSlotsTried; ++tried) {
-    Slot& slot = slots_[(SlotOf<kSlots>(key) + tried) % kSlots];
+    Slot& slot = slots_[(SlotOf<kSlots>(KeyOf(context, stream)) + tried) % kSlots];
     if (slot.stream == stream && slot.context == context) {
       if (slot.time < time) slot.time.store(time, std::memory_order_release);
       return;

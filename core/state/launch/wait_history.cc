@@ -88,7 +88,7 @@ void WaitHistory::FollowWaits(const std::vector<Link>& links, WorkSet& frontier)
 WorkSet WaitHistory::AwaitedByStream(StreamId stream, Ticks time) const {
   WorkSet awaited;
   awaited.Advance(stream, time);
-  FollowWaits(LinksOf(Uses()), awaited);
+  AddAwaited(awaited);
   return awaited;
 }
 

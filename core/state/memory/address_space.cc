@@ -62,14 +62,11 @@ Region AddressSpace::FindOrAskDriver(Address address) const {
     return {Is::kReserved, reserved->allocation, reserved->release};
   }
   const std::optional<FreedAllocation> freed = table_.FindFreed(address);
-  if (is_known) {
-    // A pool keeps freed memory mapped, so the driver knowing the address does not prove it live.
-    const bool is_back_in_pool =
-        freed && known->pool != nullptr && freed->allocation.pool == known->pool;
-    if (!is_back_in_pool) return {Is::kCuda, *known};
-    return {Is::kFreed, freed->allocation, freed->release};
-  }
-  if (freed && IsStillFreed(address, freed->allocation)) {
+  // A pool keeps freed memory mapped, so the driver knowing the address does not prove it live.
+  const bool is_back_in_pool =
+      freed && known->pool != nullptr && freed->allocation.pool == known->pool;
+  if (is_known && !is_back_in_pool) return {Is::kCuda, *known};
+  if (freed && (is_known || IsStillFreed(address, freed->allocation))) {
     return {Is::kFreed, freed->allocation, freed->release};
   }
   if (host_.IsReadable(address)) return {Is::kPageable};

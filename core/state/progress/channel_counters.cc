@@ -21,7 +21,7 @@ constexpr uint32_t kReplaysPerSearch = 64;
 
 void ChannelCounters::SwitchCursor(Thread& thread, const Call& call) {
   const auto place_of = [&](StreamId stream, ContextId context) -> Cursor& {
-    const Address key = static_cast<Address>(stream) ^ (static_cast<Address>(context) << 32);
+    const Address key = KeyOf(context, stream);
     return thread.other_cursors[SlotOf<std::extent_v<decltype(thread.other_cursors)>>(key)];
   };
   const Cursor wanted = place_of(call.stream, call.context.id);
