@@ -27,11 +27,6 @@ absl::Status ParseText(std::string_view value, std::string& text) {
   return absl::OkStatus();
 }
 
-absl::Status ParseSwitch(std::string_view value, bool& is_on) {
-  if (value == "on" || value == "off") value = value == "on" ? "1" : "0";
-  return absl::SimpleAtob(value, &is_on) ? absl::OkStatus() : NotA("0 or 1", value);
-}
-
 absl::Status ParseAttribution(std::string_view value, Attribution& attribution) {
   bool is_on = false;
   if (value != "marks" && !ParseSwitch(value, is_on).ok()) return NotA("0, 1 or marks", value);
@@ -121,6 +116,11 @@ std::string Apply(const Setting& setting, Options& options) {
 }  // namespace
 
 std::span<const OptionSpec> OptionSpecs() { return kSpecs; }
+
+absl::Status ParseSwitch(std::string_view value, bool& is_on) {
+  if (value == "on" || value == "off") value = value == "on" ? "1" : "0";
+  return absl::SimpleAtob(value, &is_on) ? absl::OkStatus() : NotA("0 or 1", value);
+}
 
 Options ParseOptions(std::string_view text, std::vector<std::string>& problems) {
   Options options;

@@ -40,6 +40,9 @@ struct OptionSpec {
 
 std::span<const OptionSpec> OptionSpecs();
 
+// Reads 0, 1 or one of their synonyms. Leaves `is_on` alone if it fails.
+absl::Status ParseSwitch(std::string_view value, bool& is_on);
+
 // Reads `key=value:key=value`. A bad setting adds to `problems`; the others still apply.
 Options ParseOptions(std::string_view text, std::vector<std::string>& problems);
 

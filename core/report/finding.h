@@ -9,6 +9,7 @@
 
 #include "core/operations/span.h"
 #include "core/options/rule.h"
+#include "core/stack/call_site.h"
 #include "core/stack/symbolizer.h"
 #include "core/stack/trace.h"
 #include "core/state/memory/allocation.h"
@@ -37,6 +38,12 @@ struct RelatedCall {
   std::string what;
   Trace trace;
   std::string kernel;
+};
+
+// A related call as a log holds it, with its trace turned into source lines.
+struct RelatedSite {
+  std::string message;  // "<what> by <API name>"
+  CallSite site;
 };
 
 struct LaunchDetails {

@@ -34,15 +34,10 @@ void AddMemory(JsonWriter& json, const FindingRecord::Memory& memory) {
   if (memory.freed) json.AddObject("freed", [&] { AddSite(json, *memory.freed); });
 }
 
-void AddLaunch(JsonWriter& json, const LaunchDetails& launch) {
-  json.AddValues("grid", launch.grid);
-  json.AddValues("block", launch.block);
-  json.Add({{"shared_bytes", launch.shared_bytes}, {"stream", launch.stream}});
-  json.AddObjects("arguments", launch.arguments, [&](const LaunchDetails::Argument& argument) {
-    json.Add({{"number", argument.number}, {"offset", argument.offset}});
-    json.Add({{"name", argument.name}, {"value", argument.value}});
-    if (argument.memory) json.AddObject("allocation", [&] { AddMemory(json, {*argument.memory}); });
-  });
+void AddArgument(JsonWriter& json, const LaunchDetails::Argument& argument) {
+  json.Add({{"number", argument.number}, {"offset", argument.offset}});
+  json.Add({{"name", argument.name}, {"value", argument.value}});
+  if (argument.memory) json.AddObject("allocation", [&] { AddMemory(json, {*argument.memory}); });
 }
 
 void AddRecord(JsonWriter& json, const FindingRecord& record) {
@@ -56,13 +51,9 @@ void AddRecord(JsonWriter& json, const FindingRecord& record) {
   if (record.outcome == CallOutcome::kRepaired) json.Add("repaired", true);
   AddSite(json, record.site);
   if (!finding.device_stack.empty()) AddFrames(json, "device_stack", finding.device_stack);
-  if (finding.launch) json.AddObject("launch", [&] { AddLaunch(json, *finding.launch); });
+  if (finding.launch) AddLaunch(json, *finding.launch, AddArgument);
   AddAllocations(json, record.memory, AddMemory);
-  if (record.related.empty()) return;
-  json.AddObjects("related", record.related, [&](const FindingRecord::Related& related) {
-    json.Add("message", absl::StrCat(related.what, " by ", related.site.api));
-    AddSite(json, related.site);
-  });
+  AddRelated(json, record.related);
 }
 
 void AddRecord(JsonWriter&, const Start&) {}

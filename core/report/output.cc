@@ -15,6 +15,7 @@
 #include <optional>
 #include <thread>
 #include <tuple>
+#include <utility>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -104,25 +105,21 @@ int WriteAll(int descriptor, std::string_view& text) {
   return 0;
 }
 
-struct FileId {
-  static std::optional<FileId> Of(int descriptor) {
-    struct stat file = {};
-    if (fstat(descriptor, &file) != 0) return std::nullopt;
-    return FileId{file.st_dev, file.st_ino};
-  }
-  bool operator==(const FileId&) const = default;
+using FileId = std::pair<dev_t, ino_t>;
 
-  dev_t device = 0;
-  ino_t inode = 0;
-};
+std::optional<FileId> FileIdOf(int descriptor) {
+  struct stat file = {};
+  if (fstat(descriptor, &file) != 0) return std::nullopt;
+  return FileId{file.st_dev, file.st_ino};
+}
 
 const std::optional<FileId>& FirstStderr() {
-  static const std::optional<FileId> file = FileId::Of(STDERR_FILENO);
+  static const std::optional<FileId> file = FileIdOf(STDERR_FILENO);
   return file;
 }
 
 bool IsFirstStderr(int descriptor) {
-  return FirstStderr() && FileId::Of(descriptor) == FirstStderr() &&
+  return FirstStderr() && FileIdOf(descriptor) == FirstStderr() &&
          (fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY;
 }
 

@@ -27,15 +27,11 @@ struct FindingRecord {
     std::optional<CallSite> allocated;  // Absent if only the driver knows of it.
     std::optional<CallSite> freed;
   };
-  struct Related {
-    std::string what;
-    CallSite site;
-  };
 
   Finding finding;
   CallSite site;
   std::vector<Memory> memory;
-  std::vector<Related> related;
+  std::vector<RelatedSite> related;
   CallOutcome outcome = CallOutcome::kForwarded;
 };
 

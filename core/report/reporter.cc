@@ -69,6 +69,9 @@ FindingRecord Reporter::Symbolize(const Finding& finding, const Trace& trace) {
     return host_.SiteOf(traces_.Find(id), {});
   };
   FindingRecord record{.finding = finding, .site = host_.SiteOf(trace, finding.kernel)};
+  const auto relate = [&](std::string_view what, const CallSite& site) {
+    record.related.push_back({absl::StrCat(what, " by ", site.api), site});
+  };
   for (const Subject& subject : finding.subjects) {
     const std::optional<CallSite> allocated = site_of(subject.allocation.allocated_at);
     const std::optional<CallSite> freed =
@@ -77,11 +80,11 @@ FindingRecord Reporter::Symbolize(const Finding& finding, const Trace& trace) {
       record.memory.push_back({subject, allocated, freed});
       continue;
     }
-    if (allocated) record.related.push_back({"the memory was imported", *allocated});
-    if (freed) record.related.push_back({"and freed", *freed});
+    if (allocated) relate("the memory was imported", *allocated);
+    if (freed) relate("and freed", *freed);
   }
   for (const RelatedCall& related : finding.related) {
-    record.related.push_back({related.what, host_.SiteOf(related.trace, related.kernel)});
+    relate(related.what, host_.SiteOf(related.trace, related.kernel));
   }
   return record;
 }

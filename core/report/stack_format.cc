@@ -66,6 +66,14 @@ std::string Summarise(std::span<const SourceFrame> frames) {
 
 }  // namespace
 
+std::string DescribePosition(uint64_t pointer, uint64_t base, uint64_t size) {
+  if (pointer == base) return absl::StrCat("the start of ", Bytes(size));
+  if (pointer < base) return absl::StrCat(Bytes(base - pointer), " before ", Bytes(size));
+  const uint64_t offset = pointer - base;
+  if (offset < size) return absl::StrCat(Bytes(offset), " into ", Bytes(size));
+  return absl::StrCat(Bytes(offset - size), " past the end of ", Bytes(size));
+}
+
 void AppendLine(std::string& out, std::string_view line) {
   absl::StrAppend(&out, Printable(line), "\n");
 }
@@ -126,6 +134,14 @@ void AddSite(JsonWriter& json, const CallSite& site) {
   json.AddObject("thread", [&] {
     json.Add({{"name", site.thread_name}, {"has_python_frames", false}});
     if (site.thread_id != 0) json.Add("id", site.thread_id);
+  });
+}
+
+void AddRelated(JsonWriter& json, std::span<const RelatedSite> related) {
+  if (related.empty()) return;
+  json.AddObjects("related", related, [&](const RelatedSite& call) {
+    json.Add("message", call.message);
+    AddSite(json, call.site);
   });
 }
 

@@ -52,13 +52,13 @@ std::string ConditionsFor(const LoggedFinding& finding) {
 absl::StatusOr<size_t> AppendBaseline(std::span<const FindingGroup> groups,
                                       const std::string& path) {
   struct Entry {
-    std::string_view example;
+    const LoggedFinding* example = nullptr;
     std::set<std::string> places;
   };
   std::map<std::string, Entry> entries;
   for (const FindingGroup& group : groups) {
     Entry& entry = entries[ConditionsFor(group.first)];
-    if (entry.example.empty()) entry.example = group.first.message;
+    if (entry.example == nullptr || entry.example->message.empty()) entry.example = &group.first;
     entry.places.insert(group.first.site.Place());
   }
 
@@ -71,7 +71,7 @@ absl::StatusOr<size_t> AppendBaseline(std::span<const FindingGroup> groups,
   }
   std::string added = old.empty() ? "version=1\n" : old.ends_with('\n') ? "" : "\n";
   for (const auto& [conditions, entry] : entries) {
-    const std::string_view headline = entry.example.substr(0, entry.example.find(": "));
+    const std::string_view headline = entry.example->Headline();
     absl::StrAppend(&added, "\n# ", Printable(headline.substr(0, kLongestComment)), "\n",
                     conditions, " sites=", entry.places.size(), "\n");
   }

@@ -208,7 +208,7 @@ class Decoder {
       finding.memory.insert(finding.memory.begin(), *std::move(first));
     }
     finding.related = ListIn(object, "related", [&](const Value& item) {
-      return LoggedFinding::Related{TextIn(item, "message"), SiteOf(item)};
+      return RelatedSite{TextIn(item, "message"), SiteOf(item)};
     });
     if (const Value& launch = FieldOf(object, "launch"); launch.IsObject()) {
       finding.launch = LaunchOf(launch);
@@ -220,16 +220,16 @@ class Decoder {
     for (const char* count : {"calls", "errors", "warnings"}) {
       if (!NumberOf(FieldOf(object, count))) return Lacks("summary", count, "a count");
     }
+    const auto text = [&](const Value& item) { return TextOf(item); };
     summary = {NumberIn(object, "calls"),
                NumberIn(object, "errors"),
                NumberIn(object, "warnings"),
                NumberIn(object, "notes"),
                NumberOf(FieldOf(object, "not_printed")),
                NumberIn(object, "suppressed"),
-               ListIn(object, "unavailable", [&](const Value& item) { return TextOf(item); })};
-    summary.attribution = TextOf(FieldOf(FieldOf(object, "attribution"), "description"));
-    summary.suppressions_used = ListIn(
-        object, "suppressions_used", [&](const Value& item) { return TextOf(item); }, kMostItems);
+               ListIn(object, "unavailable", text)};
+    summary.attribution = TextIn(FieldOf(object, "attribution"), "description");
+    summary.suppressions_used = ListIn(object, "suppressions_used", text, kMostItems);
     return absl::OkStatus();
   }
 

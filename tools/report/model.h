@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/report/finding.h"
@@ -49,10 +50,14 @@ struct LoggedLaunch {
 };
 
 struct LoggedFinding {
-  struct Related {
-    std::string message;
-    CallSite site;
-  };
+  // The two parts of `message`, which a log joins with ": ".
+  std::string_view Headline() const {
+    return std::string_view(message).substr(0, message.find(": "));
+  }
+  std::string_view Detail() const {
+    const size_t colon = message.find(": ");
+    return colon == std::string::npos ? "" : std::string_view(message).substr(colon + 2);
+  }
 
   std::string rule;  // A later release's is kept as it is.
   Severity severity = Severity::kError;
@@ -64,7 +69,7 @@ struct LoggedFinding {
   std::vector<SourceFrame> device_stack;
   std::optional<LoggedLaunch> launch;
   std::vector<LoggedMemory> memory;
-  std::vector<Related> related;
+  std::vector<RelatedSite> related;
   bool blocked = false;
   bool repaired = false;
 };

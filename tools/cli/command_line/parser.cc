@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <iostream>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/terminal.h"
 #include "core/base/text.h"
+#include "core/options/options.h"
 
 namespace cuvet {
 namespace {
@@ -21,16 +21,10 @@ const std::string& TakeFirst(Words& words) {
   return first;
 }
 
-std::optional<bool> SwitchValue(std::string_view value) {
-  bool is_on = value == "on";
-  if (is_on || value == "off" || absl::SimpleAtob(value, &is_on)) return is_on;
-  return std::nullopt;
-}
-
 absl::Status CheckValue(const Flag& flag, std::string_view value) {
   if (flag.check) return flag.check(value);
-  if (!flag.value_name.empty() || SwitchValue(value).has_value()) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrCat("'", value, "' is not 0 or 1"));
+  bool is_on = false;
+  return flag.value_name.empty() ? ParseSwitch(value, is_on) : absl::OkStatus();
 }
 
 std::string ExplainUnknownFlag(const Command& command, std::string_view name) {
@@ -107,7 +101,8 @@ std::optional<std::string> Arguments::Last(std::string_view flag) const {
 }
 
 bool Arguments::IsOn(std::string_view flag) const {
-  return SwitchValue(Last(flag).value_or("0")).value_or(false);
+  bool is_on = false;
+  return ParseSwitch(Last(flag).value_or("0"), is_on).ok() && is_on;
 }
 
 Arguments ParseArguments(const Command& command, Words words) {

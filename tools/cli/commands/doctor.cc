@@ -8,7 +8,6 @@
 #include <optional>
 #include <string>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -146,10 +145,9 @@ Diagnosis Try(const Trial& trial) {
   });
   diagnosis.works = found != logs.groups.end();
   if (diagnosis.works) {
-    const std::string& message = found->first.message;
-    diagnosis.text = absl::StrCat(
-        trial.must_be_repaired ? "repaired: " : "caught: ", message.substr(0, message.find(": ")),
-        " [", found->first.rule, "]");
+    diagnosis.text =
+        absl::StrCat(trial.must_be_repaired ? "repaired: " : "caught: ", found->first.Headline(),
+                     " [", found->first.rule, "]");
   } else if (!output.failure.empty()) {
     diagnosis.text = output.failure;
   } else if (logs.calls == 0) {

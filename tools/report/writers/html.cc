@@ -66,7 +66,7 @@ void AppendIllustrated(std::string& out, const LoggedFinding& finding, SourceTre
   const auto paragraph = [&](std::string_view markup, std::string_view text) {
     if (!text.empty()) AppendMarkup(out, markup, text);
   };
-  paragraph("<p>$0</p>\n", SplitMessage(finding.message).detail);
+  paragraph("<p>$0</p>\n", finding.Detail());
   paragraph("<p><b>hint:</b> $0</p>\n", finding.hint);
   paragraph("<p><b>kernel:</b> <code>$0</code></p>\n", finding.kernel);
   paragraph("<p>$0</p>\n", DescribeFate(finding));
@@ -89,8 +89,7 @@ std::string GroupAsHtml(const FindingGroup& group, size_t number, SourceTree& tr
       R"(<details class="card $0" id="finding-$1"$2><summary><span class="tone">$0</span> )"
       R"(<b>$3</b> <span class="faint">$4 · <bdi>$5</bdi> · $6</span></summary>)",
       NameOf(finding.severity), number, number <= kUnfoldedFindings ? " open" : "",
-      SplitMessage(finding.message).headline, finding.rule, finding.site.Place(),
-      DescribeOccurrences(group));
+      finding.Headline(), finding.rule, finding.site.Place(), DescribeOccurrences(group));
   if (number <= kIllustratedFindings) {
     AppendIllustrated(out, finding, tree);
   } else {

@@ -30,15 +30,10 @@ void AddLoggedMemory(JsonWriter& json, const LoggedMemory& memory) {
   if (memory.freed) json.AddObject("freed", [&] { AddSite(json, *memory.freed); });
 }
 
-void AddLoggedLaunch(JsonWriter& json, const LoggedLaunch& launch) {
-  json.AddValues("grid", launch.grid);
-  json.AddValues("block", launch.block);
-  json.Add({{"shared_bytes", launch.shared_bytes}, {"stream", launch.stream}});
-  json.AddObjects("arguments", launch.arguments, [&](const LoggedLaunch::Argument& argument) {
-    json.Add({{"name", argument.name}, {"value", argument.value}});
-    if (!argument.memory) return;
-    json.AddObject("allocation", [&] { AddLoggedMemory(json, *argument.memory); });
-  });
+void AddLoggedArgument(JsonWriter& json, const LoggedLaunch::Argument& argument) {
+  json.Add({{"name", argument.name}, {"value", argument.value}});
+  if (!argument.memory) return;
+  json.AddObject("allocation", [&] { AddLoggedMemory(json, *argument.memory); });
 }
 
 void AddGroup(JsonWriter& json, const FindingGroup& group) {
@@ -55,12 +50,8 @@ void AddGroup(JsonWriter& json, const FindingGroup& group) {
   AddSite(json, finding.site);
   AddAllocations(json, finding.memory, AddLoggedMemory);
   if (!finding.device_stack.empty()) AddFrames(json, "device_stack", finding.device_stack);
-  if (finding.launch) json.AddObject("launch", [&] { AddLoggedLaunch(json, *finding.launch); });
-  if (finding.related.empty()) return;
-  json.AddObjects("related", finding.related, [&](const LoggedFinding::Related& related) {
-    json.Add("message", related.message);
-    AddSite(json, related.site);
-  });
+  if (finding.launch) AddLaunch(json, *finding.launch, AddLoggedArgument);
+  AddRelated(json, finding.related);
 }
 
 }  // namespace

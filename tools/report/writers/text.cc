@@ -9,28 +9,17 @@
 #include "tools/report/writers/writers.h"
 
 namespace cuvet {
-namespace {
-
-constexpr size_t kFramesOfTheMistake = 16;
-constexpr size_t kFramesOfHistory = 8;
-
-void AppendIndented(std::string& out, std::string_view line) {
-  if (!line.empty()) AppendLine(out, absl::StrCat("  ", line));
-}
-
-}  // namespace
 
 std::string GroupAsText(const FindingGroup& group, const Painter& paint) {
   const LoggedFinding& finding = group.first;
-  const auto [headline, detail] = SplitMessage(finding.message);
-  std::string out = TitleLine(finding.severity, headline, finding.rule, paint);
-  AppendIndented(out, detail);
-  if (!finding.hint.empty()) AppendIndented(out, absl::StrCat("hint: ", finding.hint));
+  std::string out = TitleLine(finding.severity, finding.Headline(), finding.rule, paint);
+  AppendIndented(out, finding.Detail());
+  if (!finding.hint.empty()) AppendIndented(out, "hint: ", finding.hint);
   AppendIndented(out, DescribeFate(finding));
   AppendStack(out, finding.site, kFramesOfTheMistake);
   for (const Section& section : SectionsOf(finding)) {
     AppendIndented(out, section.title);
-    for (const std::string& line : section.details) AppendIndented(out, "  " + line);
+    for (const std::string& line : section.details) AppendIndented(out, "  ", line);
     AppendStack(out, section.site, kFramesOfHistory);
   }
   std::string seen = absl::StrCat("seen ", DescribeOccurrences(group));

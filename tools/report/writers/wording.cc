@@ -1,22 +1,12 @@
 #include "tools/report/writers/wording.h"
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "core/base/text.h"
+#include "core/report/stack_format.h"
 #include "tools/rules/catalogue.h"
 
 namespace cuvet {
 namespace {
-
-std::string PointerPosition(const LoggedMemory& memory) {
-  if (memory.pointer == memory.address) return "the start of";
-  if (memory.pointer < memory.address) {
-    return absl::StrCat(Bytes(memory.address - memory.pointer), " before");
-  }
-  const uint64_t offset = memory.pointer - memory.address;
-  return offset < memory.size ? absl::StrCat(Bytes(offset), " into")
-                              : absl::StrCat(Bytes(offset - memory.size), " past the end of");
-}
 
 std::string DescribeKind(const LoggedMemory& memory) {
   for (int kind = 0; kind <= static_cast<int>(MemoryKind::kArray); ++kind) {
@@ -31,7 +21,7 @@ std::string DescribeKind(const LoggedMemory& memory) {
 
 std::string DescribeSubject(const LoggedMemory& memory) {
   std::string text = absl::StrCat(memory.role.empty() ? "the pointer" : memory.role, " is ",
-                                  PointerPosition(memory), " ", Bytes(memory.size));
+                                  DescribePosition(memory.pointer, memory.address, memory.size));
   const bool is_plain = memory.kind == NameOf(MemoryKind::kDevice) && memory.device;
   absl::StrAppend(&text, is_plain ? absl::StrCat(" on device ", *memory.device)
                                   : absl::StrCat(" of ", DescribeKind(memory)));
@@ -45,32 +35,16 @@ std::string DescribeSubject(const LoggedMemory& memory) {
   return text;
 }
 
-std::string DescribeLaunch(const LoggedLaunch& launch) {
-  std::string text = absl::StrCat("the launch had grid (", absl::StrJoin(launch.grid, ", "),
-                                  "), block (", absl::StrJoin(launch.block, ", "), ")");
-  if (launch.shared_bytes != 0) {
-    absl::StrAppend(&text, ", ", Bytes(launch.shared_bytes), " of shared memory");
-  }
-  if (!launch.stream.empty()) absl::StrAppend(&text, ", on ", launch.stream);
-  return text;
-}
-
 std::string DescribeArgument(const LoggedLaunch::Argument& argument) {
   std::string text = absl::StrCat(argument.name, " = ", argument.value);
   if (const auto& memory = argument.memory) {
-    absl::StrAppend(&text, ", ", PointerPosition(*memory), " ", Bytes(memory->size), " of ",
-                    DescribeKind(*memory));
+    absl::StrAppend(&text, ", ", DescribePosition(memory->pointer, memory->address, memory->size),
+                    " of ", DescribeKind(*memory));
   }
   return text;
 }
 
 }  // namespace
-
-MessageParts SplitMessage(std::string_view message) {
-  const size_t colon = message.find(": ");
-  if (colon == std::string_view::npos) return {message};
-  return {message.substr(0, colon), message.substr(colon + 2)};
-}
 
 std::string DescribeOccurrences(const FindingGroup& group) {
   return absl::StrCat(group.count == 1 ? "once" : Counted(group.count, "time"),
@@ -95,7 +69,7 @@ std::vector<Section> SectionsOf(const LoggedFinding& finding) {
     sections.push_back({"the fault was on the device", {.stack = finding.device_stack}});
   }
   if (finding.launch) {
-    sections.push_back({DescribeLaunch(*finding.launch)});
+    sections.push_back({DescribeShape(*finding.launch)});
     for (const LoggedLaunch::Argument& argument : finding.launch->arguments) {
       sections.back().details.push_back(DescribeArgument(argument));
     }

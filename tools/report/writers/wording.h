@@ -13,13 +13,6 @@ namespace cuvet {
 // Stands for a rule in the formats that list a problem with the logs among the findings.
 inline constexpr char kProblemRule[] = "log-problem";
 
-// A log joins the two with ": ".
-struct MessageParts {
-  std::string_view headline;
-  std::string_view detail;
-};
-MessageParts SplitMessage(std::string_view message);
-
 // "8 times in ranks 0–7"
 std::string DescribeOccurrences(const FindingGroup& group);
 
