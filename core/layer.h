@@ -26,14 +26,14 @@ class Layer {
   Layer(Options options, const Drivers& drivers, Host& host, Log& log,
         std::function<void()> on_first_error);
 
-  // Whether a runtime call is checked before it runs. For the rest it is enough to check the driver
-  // calls that they make, and to explain their failures.
+  // Whether a call of the CUDA runtime is itself checked before it runs. For most, it is enough to
+  // check the driver calls that they make, and to explain their failures.
   template <typename Op>
   static bool ChecksAtRuntime(const Op& operation) {
     return MayBeHiddenFromDriver(operation) || operation.null_argument != nullptr;
   }
 
-  // For a driver call, or a runtime call of which ChecksAtRuntime. The latter is never answered.
+  // For each driver call, and for a runtime call if ChecksAtRuntime says so.
   template <typename Op>
   [[gnu::always_inline]] Answer Before(const Op& operation, Call& call) {
     Count(call);
@@ -111,7 +111,7 @@ class Layer {
   }
 
   // Whether the runtime may keep something about this operation from the driver: by turning it into
-  // other calls, or by refusing its kind.
+  // other calls, or by refusing its cudaMemcpyKind.
   static bool MayBeHiddenFromDriver(const Operation&) { return false; }
   static bool MayBeHiddenFromDriver(const Allocate& allocate) { return allocate.slice_rows != 0; }
   static bool MayBeHiddenFromDriver(const Fill& fill) { return fill.has_pitch; }

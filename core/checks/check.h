@@ -19,19 +19,18 @@ namespace cuvet {
 // and is called from any thread. In the order of a call:
 //
 //   Validate(op, Call&, Findings&)    Adds what is wrong with the call. The sink reports the first
-//                                     wanted finding of all the checks', and may block the call.
+//                                     finding that is not silenced, and may block the call.
 //   Intercept(op, Call&)              The call is about to reach the driver.
 //   OnReturn(op, Call&, Status)       It has returned, whatever its status.
 //   Observe(op, Call&)                It has succeeded, and the state has recorded it.
 //   OnFailure(op, Call&)              It has failed, and no error has explained that yet.
-//   OnExit(ExitStage)
+//   OnExit(ExitStage)                 The process has reached that stage.
 //
-// Validate and Intercept may return an Answer, which stands in for the real call. That of Intercept
-// is then recorded and observed like the driver's own. Any hook may hand findings to the sink
-// itself.
+// Validate and Intercept may return an Answer: a status that the program gets in place of the real
+// call's. After an answer from Intercept, the later hooks run as if the driver had given it.
 //
-// Every hook sees the driver's calls. A runtime's call reaches OnReturn and OnFailure if it fails,
-// and Validate if Layer::ChecksAtRuntime says so. One that has a finding always reaches OnReturn.
+// Every hook sees every driver call. A call of the CUDA runtime reaches Validate only if
+// Layer::ChecksAtRuntime says so, and OnReturn only if it failed or had a finding.
 
 enum class ExitStage : uint8_t {
   kMainThreadEnds,  // All contexts still work.
@@ -43,7 +42,7 @@ class RepairDriver;
 class FaultDriver;
 class GuardDriver;
 
-// The real driver, as each part of the core needs it. Only the first is never null.
+// The real driver, as each part of the core needs it. All but `queries` may be null.
 struct Drivers {
   Driver* queries = nullptr;
   ProgressDriver* progress = nullptr;
@@ -52,7 +51,7 @@ struct Drivers {
   RepairDriver* repair = nullptr;
 };
 
-// What the checks would find in a call that is not being made. It runs each Validate that is const.
+// Runs each const Validate on a call that is not being made, so that a repair can be tested first.
 using DryRun =
     std::function<Findings(const std::variant<Copy, Fill, Prefetch, Launch>&, const Call&)>;
 
