@@ -10,10 +10,7 @@
 #include "core/base/thread_stack.h"
 #include "core/options/run_status.h"
 #include "core/report/output.h"
-#include "shim/driver/real_driver.h"
-#include "shim/driver/real_fault_driver.h"
-#include "shim/driver/real_guard_driver.h"
-#include "shim/driver/real_repair_driver.h"
+#include "shim/driver/real_drivers.h"
 #include "shim/heap/connect.h"
 #include "shim/loader/unknown_versions.h"
 
@@ -79,10 +76,11 @@ void Finish(int status, void*) {
   if (wanted != seen_by_parent) std::exit(wanted);
 }
 
-void BeforeExit(void*) {
-  if (Layer* layer = internal::layer.load())
-    RunInternal([&] { layer->OnExit(ExitStage::kMainThreadEnds); });
+void ReachExitStage(ExitStage stage) {
+  if (Layer* layer = internal::layer.load()) RunInternal([&] { layer->OnExit(stage); });
 }
+
+void BeforeExit(void*) { ReachExitStage(ExitStage::kMainThreadEnds); }
 
 // Finish is registered before the program starts, so it runs after every destructor, including
 // those of libraries. Any destructor may still free memory.
@@ -143,10 +141,7 @@ void OnContextStarted() {
   // Exit handlers run in reverse order, and by now the driver has registered its own.
   static constinit std::atomic<bool> has_handler = false;
   if (has_handler.exchange(true)) return;
-  std::atexit([] {
-    if (Layer* layer = internal::layer.load())
-      RunInternal([&] { layer->OnExit(ExitStage::kDriverEnds); });
-  });
+  std::atexit([] { ReachExitStage(ExitStage::kDriverEnds); });
 }
 
 Layer& internal::CreateLayer() {

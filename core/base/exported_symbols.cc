@@ -10,14 +10,6 @@
 namespace cuvet {
 namespace {
 
-// Calls `visit` on each loaded object, in the order of loading, until it returns true.
-template <typename Visit>
-void VisitObjects(Visit visit) {
-  dl_iterate_phdr([](dl_phdr_info* info, size_t,
-                     void* data) { return (*static_cast<Visit*>(data))(*info) ? 1 : 0; },
-                  &visit);
-}
-
 size_t CountObjects() {
   size_t count = 0;
   VisitObjects([&](const dl_phdr_info&) {

@@ -6,19 +6,22 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <utility>
 
 #include "core/base/processor.h"
 
 namespace cuvet {
 
-// Whether the host can read this address, found without touching it.
+// Whether the host can read this address, found without touching it. Preserves errno.
 inline bool IsReadable(Address address) {
   // Linux reads the signal mask before it rejects the invalid first argument. Unlike mincore this
   // detects PROT_NONE, and unlike process_vm_readv no sandbox forbids it.
   constexpr size_t kMaskBytes = 8;
   const Address word = address & ~(kMaskBytes - 1);
   if (word == 0) return false;
-  return syscall(SYS_rt_sigprocmask, ~0, word, nullptr, kMaskBytes) == 0 || errno != EFAULT;
+  const int saved_errno = errno;
+  if (syscall(SYS_rt_sigprocmask, ~0, word, nullptr, kMaskBytes) == 0) return true;
+  return std::exchange(errno, saved_errno) != EFAULT;
 }
 
 // Whether the host can write to this address. Linux tests it by atomically adding zero to the word.

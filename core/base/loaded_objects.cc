@@ -1,33 +1,25 @@
 #include "core/base/loaded_objects.h"
 
-#include <link.h>
-
 #include <algorithm>
 #include <span>
 
 namespace cuvet {
-namespace {
-
-int AppendObject(dl_phdr_info* info, size_t, void* data) {
-  auto& objects = *static_cast<std::vector<LoadedObject>*>(data);
-  LoadedObject object{.path = info->dlpi_name != nullptr ? info->dlpi_name : "",
-                      .bias = info->dlpi_addr,
-                      .begin = UINTPTR_MAX,
-                      .order = objects.size()};
-  for (const ElfW(Phdr) & segment : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
-    if (segment.p_type != PT_LOAD) continue;
-    object.begin = std::min(object.begin, object.bias + segment.p_vaddr);
-    object.end = std::max(object.end, object.bias + segment.p_vaddr + segment.p_memsz);
-  }
-  objects.push_back(std::move(object));
-  return 0;
-}
-
-}  // namespace
 
 std::vector<LoadedObject> LoadedObjects() {
   std::vector<LoadedObject> objects;
-  dl_iterate_phdr(AppendObject, &objects);
+  VisitObjects([&](const dl_phdr_info& info) {
+    LoadedObject object{.path = info.dlpi_name != nullptr ? info.dlpi_name : "",
+                        .bias = info.dlpi_addr,
+                        .begin = UINTPTR_MAX,
+                        .order = objects.size()};
+    for (const ElfW(Phdr) & segment : std::span(info.dlpi_phdr, info.dlpi_phnum)) {
+      if (segment.p_type != PT_LOAD) continue;
+      object.begin = std::min(object.begin, object.bias + segment.p_vaddr);
+      object.end = std::max(object.end, object.bias + segment.p_vaddr + segment.p_memsz);
+    }
+    objects.push_back(std::move(object));
+    return false;
+  });
   return objects;
 }
 
@@ -41,12 +33,10 @@ std::optional<LoadedObject> ObjectAt(Address address) {
 void internal::CountUnloads() {
   // The loader's own count does not always grow if there are several namespaces.
   static constinit std::atomic<uint64_t> last_seen = 0;
-  dl_iterate_phdr(
-      [](dl_phdr_info* info, size_t, void*) {
-        if (last_seen.exchange(info->dlpi_subs) != info->dlpi_subs) ++unloads.count;
-        return 1;
-      },
-      nullptr);
+  VisitObjects([](const dl_phdr_info& info) {
+    if (last_seen.exchange(info.dlpi_subs) != info.dlpi_subs) ++unloads.count;
+    return true;
+  });
 }
 
 int CloseLibrary(int (*real_dlclose)(void*), void* handle) {

@@ -1,6 +1,8 @@
 #ifndef CUVET_CORE_BASE_LOADED_OBJECTS_H_
 #define CUVET_CORE_BASE_LOADED_OBJECTS_H_
 
+#include <link.h>
+
 #include <atomic>
 #include <cstdint>
 #include <optional>
@@ -21,7 +23,17 @@ struct LoadedObject {
   size_t order = 0;  // The object's position in the load order.
 
   bool Contains(Address address) const { return address >= begin && address < end; }
+  // A path by which the file can be opened.
+  const char* File() const { return path.empty() ? "/proc/self/exe" : path.c_str(); }
 };
+
+// Calls `visit` on each loaded object, in the order of loading, until it returns true.
+template <typename Visit>
+void VisitObjects(Visit visit) {
+  dl_iterate_phdr([](dl_phdr_info* info, size_t,
+                     void* data) { return (*static_cast<Visit*>(data))(*info) ? 1 : 0; },
+                  &visit);
+}
 
 // Unlike dladdr, these never wait for a dlopen that is running constructors.
 std::vector<LoadedObject> LoadedObjects();

@@ -28,14 +28,6 @@ inline const StackBounds& ThisThreadsStack() {
 // cancelled meanwhile.
 void WithLargeStack(absl::FunctionRef<void()> work);
 
-// The same for work with a result.
-template <typename Work>
-auto ResultWithLargeStack(Work work) {
-  decltype(work()) result;
-  WithLargeStack([&] { result = work(); });
-  return result;
-}
-
 bool IsOnTemporaryStack();
 
 }  // namespace cuvet

@@ -43,6 +43,7 @@ unity_library(
         "//core/base:processor",
         "//core/base:threads",
         "@conda//:absl",
+        "@conda//:utf8",
     ],
 )
 

@@ -1,10 +1,12 @@
 #include "core/stack/python_code.h"
 
 #include <algorithm>
+#include <iterator>
 #include <span>
 #include <utility>
 
 #include "core/stack/raw_memory.h"
+#include "utf8/unchecked.h"
 
 namespace cuvet {
 namespace {
@@ -15,14 +17,10 @@ using LineTable = std::span<const uint8_t>;
 
 void AppendUtf8(std::string& out, uint32_t point) {
   const bool is_escaped_byte = point >= 0xdc80 && point <= 0xdcff;
-  if (point < 0x80 || is_escaped_byte) {
+  if (is_escaped_byte) {
     out += static_cast<char>(point);
-    return;
-  }
-  const int continuations = point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-  out += static_cast<char>((0xff80 >> continuations) | (point >> (6 * continuations)));
-  for (int i = continuations - 1; i >= 0; --i) {
-    out += static_cast<char>(0x80 | ((point >> (6 * i)) & 0x3f));
+  } else {
+    utf8::unchecked::append(point, std::back_inserter(out));
   }
 }
 

@@ -1,7 +1,6 @@
 #include "core/stack/python_interpreter.h"
 
 #include <algorithm>
-#include <cerrno>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -98,10 +97,7 @@ Search SearchLibraries() {
 }  // namespace
 
 bool PythonInterpreter::IsStillLoaded() const {
-  const int error = errno;
-  const bool is_mapped = IsReadable(code_destructor);
-  errno = error;
-  return is_mapped && Peek(code_destructor) == seen_destructor;
+  return IsReadable(code_destructor) && Peek(code_destructor) == seen_destructor;
 }
 
 const PythonInterpreter* PythonInterpreter::Find() {

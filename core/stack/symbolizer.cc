@@ -75,7 +75,7 @@ extern "C" [[gnu::visibility("hidden")]] int __wrap_dl_iterate_phdr(VisitObject 
 }
 
 backtrace_state* Symbolizer::TablesOf(const LoadedObject& object) {
-  const char* path = object.path.empty() ? "/proc/self/exe" : object.path.c_str();
+  const char* path = object.File();
   struct stat file = {};
   if (stat(path, &file) != 0) return nullptr;
   const auto [entry, is_new] = tables_.try_emplace(

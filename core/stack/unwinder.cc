@@ -2,8 +2,6 @@
 
 #include <unwind.h>
 
-#include <algorithm>
-#include <cerrno>
 #include <utility>
 
 #include "core/base/host_memory.h"
@@ -81,9 +79,7 @@ class ReadablePages {
  public:
   bool Contains(Address address) {
     if (address / kPageBytes == last_) return true;
-    const int error = errno;
     const bool is_readable = IsReadable(address);
-    errno = error;
     if (is_readable) last_ = address / kPageBytes;
     return is_readable;
   }

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 
 #include <atomic>
+#include <optional>
 
 #include "shim/loader/cuda_api.h"
 #include "shim/loader/loader.h"
@@ -32,6 +33,15 @@ class DriverFunctions {
     const Table* table = Get();
     return table != nullptr && table->*member != nullptr ? (table->*member)(args...)
                                                          : CUDA_ERROR_NOT_SUPPORTED;
+  }
+
+  bool Succeeds(auto member, auto... args) { return Call(member, args...) == CUDA_SUCCESS; }
+
+  // Calls a driver function that returns its result through its first argument.
+  template <typename Answer>
+  std::optional<Answer> Ask(auto member, auto... args) {
+    Answer answer = {};
+    return Succeeds(member, &answer, args...) ? std::optional(answer) : std::nullopt;
   }
 
  private:

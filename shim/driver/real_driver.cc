@@ -1,13 +1,10 @@
-#include "shim/driver/real_driver.h"
-
-#include <algorithm>
-
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "shim/driver/driver_functions.h"
+#include "shim/driver/real_drivers.h"
 
 namespace cuvet {
 namespace {
@@ -75,7 +72,7 @@ std::string LastFailureIn(std::string_view log) {
 }
 
 // Answers the core's queries by calling libcuda.
-class RealDriver : public Driver {
+class RealDriver : public Driver, private DriverFunctions<Functions> {
  public:
   explicit RealDriver(std::function<void(std::string)> on_unavailable)
       : on_unavailable_(std::move(on_unavailable)) {}
@@ -218,7 +215,7 @@ class RealDriver : public Driver {
   }
 
   KernelDescription DescribeKernel(CUfunction function) override {
-    const Functions* all = functions_.Get();
+    const Functions* all = Get();
     if (all == nullptr) return {};
     if (all->cuFuncGetParamInfo == nullptr) {
       on_unavailable_("kernel arguments, which need a driver for CUDA 12.4 or later");
@@ -258,18 +255,6 @@ class RealDriver : public Driver {
   }
 
  private:
-  template <typename Function, typename... Args>
-  bool Succeeds(Function Functions::* member, Args... args) {
-    return functions_.Call(member, args...) == CUDA_SUCCESS;
-  }
-
-  // Calls a driver function that returns its result through its first argument.
-  template <typename Answer, typename Function, typename... Args>
-  std::optional<Answer> Ask(Function Functions::* member, Args... args) {
-    Answer answer = {};
-    return Succeeds(member, &answer, args...) ? std::optional(answer) : std::nullopt;
-  }
-
   template <typename Flags>
   static std::optional<bool> Grants(std::optional<Flags> flags) {
     return flags ? std::optional(*flags != CU_MEM_ACCESS_FLAGS_PROT_NONE) : std::nullopt;
@@ -294,7 +279,6 @@ class RealDriver : public Driver {
   }
 
   std::function<void(std::string)> on_unavailable_;
-  DriverFunctions<Functions> functions_;
 };
 
 }  // namespace

@@ -1,5 +1,3 @@
-#include "shim/driver/real_fault_driver.h"
-
 #include <chrono>
 #include <string>
 
@@ -9,6 +7,7 @@
 #include "core/base/settings.h"
 #include "shim/driver/driver_functions.h"
 #include "shim/driver/driver_output.h"
+#include "shim/driver/real_drivers.h"
 
 namespace cuvet {
 namespace {
@@ -47,13 +46,13 @@ struct FaultFunctions {
   CUVET_DRIVER_FUNCTION(cuThreadExchangeStreamCaptureMode);
 };
 
-class RealFaultDriver : public FaultAndProgressDriver {
+class RealFaultDriver : public FaultAndProgressDriver, private DriverFunctions<FaultFunctions> {
   using F = FaultFunctions;
 
  public:
   Status CurrentError() override {
     size_t limit = 0;
-    return functions_.Call(&F::cuCtxGetLimit, &limit, CU_LIMIT_STACK_SIZE);
+    return Call(&F::cuCtxGetLimit, &limit, CU_LIMIT_STACK_SIZE);
   }
 
   std::optional<FailedAssertion> TakeAssertion() override { return TakePrintedAssertion(); }
@@ -111,8 +110,7 @@ class RealFaultDriver : public FaultAndProgressDriver {
   }
 
   CUstream CreateStream() override {
-    CUstream stream = nullptr;
-    return Succeeds(&F::cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING) ? stream : nullptr;
+    return Ask<CUstream>(&F::cuStreamCreate, CU_STREAM_NON_BLOCKING).value_or(nullptr);
   }
 
   void DestroyStream(CUstream stream) override { Succeeds(&F::cuStreamDestroy_v2, stream); }
@@ -130,17 +128,15 @@ class RealFaultDriver : public FaultAndProgressDriver {
     const auto deadline = std::chrono::steady_clock::now() + kLongestBriefWait;
     while (true) {
       const bool is_last_try = std::chrono::steady_clock::now() > deadline;
-      const CUresult result = functions_.Call(&F::cuStreamQuery, stream);
+      const CUresult result = Call(&F::cuStreamQuery, stream);
       if (result != CUDA_ERROR_NOT_READY || is_last_try) return result == CUDA_SUCCESS;
     }
   }
 
   std::optional<Address> Pin(void* memory, size_t bytes) override {
-    CUdeviceptr address = 0;
-    const bool is_pinned = Succeeds(&F::cuMemHostRegister_v2, memory, bytes,
-                                    CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_PORTABLE) &&
-                           Succeeds(&F::cuMemHostGetDevicePointer_v2, &address, memory, 0);
-    return is_pinned ? std::optional<Address>(address) : std::nullopt;
+    constexpr unsigned kFlags = CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_PORTABLE;
+    if (!Succeeds(&F::cuMemHostRegister_v2, memory, bytes, kFlags)) return std::nullopt;
+    return Ask<CUdeviceptr>(&F::cuMemHostGetDevicePointer_v2, memory, 0);
   }
 
   // Keep the memory barrier: without it, a later fault would lose the values already written.
@@ -158,15 +154,7 @@ class RealFaultDriver : public FaultAndProgressDriver {
     return version == kTriedDriverVersion && major == kTriedComputeMajor;
   }
 
-  void Connect() override { functions_.Get(); }
-
- private:
-  template <typename Function, typename... Args>
-  bool Succeeds(Function F::* member, Args... args) {
-    return functions_.Call(member, args...) == CUDA_SUCCESS;
-  }
-
-  DriverFunctions<F> functions_;
+  void Connect() override { Get(); }
 };
 
 }  // namespace

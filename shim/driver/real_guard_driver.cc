@@ -1,7 +1,6 @@
-#include "shim/driver/real_guard_driver.h"
-
 #include "absl/cleanup/cleanup.h"
 #include "shim/driver/driver_functions.h"
+#include "shim/driver/real_drivers.h"
 
 namespace cuvet {
 namespace {
@@ -40,32 +39,29 @@ struct GuardFunctions {
 };
 
 // Makes guard mode's driver calls on libcuda, bypassing the hooks.
-class RealGuardDriver : public GuardDriver {
+class RealGuardDriver : public GuardDriver, private DriverFunctions<GuardFunctions> {
   using F = GuardFunctions;
 
  public:
   Status WaitAsFree(CUcontext context, bool may_be_capturing) override {
     return InContext(context, [&]() -> Status {
-      if (!may_be_capturing) return functions_.Call(&F::cuCtxSynchronize);
+      if (!may_be_capturing) return Call(&F::cuCtxSynchronize);
       // cuCtxSynchronize would invalidate any capture, but cuMemFree spares capturing streams. So
       // free a dummy allocation: releasing a whole block makes the driver wait.
       CUdeviceptr decoy = 0;
-      Status status =
-          Relaxed([&] { return functions_.Call(&F::cuMemAlloc_v2, &decoy, kBlockBytes); });
-      if (status == CUDA_ERROR_OUT_OF_MEMORY) {
-        status = Relaxed([&] { return functions_.Call(&F::cuMemAlloc_v2, &decoy, 1); });
-      }
+      Status status = CallRelaxed(&F::cuMemAlloc_v2, &decoy, kBlockBytes);
+      if (status == CUDA_ERROR_OUT_OF_MEMORY) status = CallRelaxed(&F::cuMemAlloc_v2, &decoy, 1);
       // With no memory at all, synchronize: the free must succeed even if a capture breaks.
-      if (status == CUDA_ERROR_OUT_OF_MEMORY) return functions_.Call(&F::cuCtxSynchronize);
+      if (status == CUDA_ERROR_OUT_OF_MEMORY) return Call(&F::cuCtxSynchronize);
       if (status != CUDA_SUCCESS) return status;
-      status = functions_.Call(&F::cuMemFree_v2, decoy);
-      if (status != CUDA_SUCCESS) Relaxed([&] { return functions_.Call(&F::cuMemFree_v2, decoy); });
+      status = Call(&F::cuMemFree_v2, decoy);
+      if (status != CUDA_SUCCESS) CallRelaxed(&F::cuMemFree_v2, decoy);
       return status;
     });
   }
 
   Status WaitForStream(CUstream stream) override {
-    return Relaxed([&] { return functions_.Call(&F::cuStreamSynchronize, stream); });
+    return CallRelaxed(&F::cuStreamSynchronize, stream);
   }
 
   CUevent MarkEndOf(CUstream stream) override {
@@ -77,8 +73,7 @@ class RealGuardDriver : public GuardDriver {
   }
 
   bool IsPending(CUevent event) override {
-    return Relaxed([&] { return functions_.Call(&F::cuEventQuery, event); }) ==
-           CUDA_ERROR_NOT_READY;
+    return CallRelaxed(&F::cuEventQuery, event) == CUDA_ERROR_NOT_READY;
   }
 
   void DestroyEvent(CUevent event) override { Succeeds(&F::cuEventDestroy_v2, event); }
@@ -114,8 +109,7 @@ class RealGuardDriver : public GuardDriver {
   }
 
   Address Reserve(size_t bytes, size_t alignment) override {
-    CUdeviceptr start = 0;
-    return Succeeds(&F::cuMemAddressReserve, &start, bytes, alignment, 0, 0) ? start : 0;
+    return Ask<CUdeviceptr>(&F::cuMemAddressReserve, bytes, alignment, 0, 0).value_or(0);
   }
 
   void Unreserve(Address start, size_t bytes) override {
@@ -124,20 +118,17 @@ class RealGuardDriver : public GuardDriver {
 
   Pages CreatePages(size_t bytes, int device) override {
     const CUmemAllocationProp properties = PropertiesOn(device);
-    Pages pages = 0;
-    return Succeeds(&F::cuMemCreate, &pages, bytes, &properties, 0) ? pages : 0;
+    return Ask<Pages>(&F::cuMemCreate, bytes, &properties, 0).value_or(0);
   }
 
-  void DestroyPages(Pages pages) override {
-    Relaxed([&] { return functions_.Call(&F::cuMemRelease, pages); });
-  }
+  void DestroyPages(Pages pages) override { CallRelaxed(&F::cuMemRelease, pages); }
 
   bool Map(Address start, size_t bytes, Pages pages) override {
     return Succeeds(&F::cuMemMap, start, bytes, 0, pages, 0);
   }
 
   bool Unmap(Address start, size_t bytes) override {
-    return Relaxed([&] { return functions_.Call(&F::cuMemUnmap, start, bytes); }) == CUDA_SUCCESS;
+    return CallRelaxed(&F::cuMemUnmap, start, bytes) == CUDA_SUCCESS;
   }
 
   bool SetAccess(Address start, size_t bytes, int device, bool is_allowed) override {
@@ -168,8 +159,7 @@ class RealGuardDriver : public GuardDriver {
   }
 
   Address Allocate(size_t bytes) override {
-    CUdeviceptr start = 0;
-    return Succeeds(&F::cuMemAlloc_v2, &start, bytes) ? start : 0;
+    return Ask<CUdeviceptr>(&F::cuMemAlloc_v2, bytes).value_or(0);
   }
 
   void Free(Address start, std::optional<CUstream> stream) override {
@@ -184,16 +174,11 @@ class RealGuardDriver : public GuardDriver {
     return Succeeds(&F::cuMemcpyDtoHAsync_v2, to, from, bytes, stream);
   }
 
-  Status Query(CUstream stream) override { return functions_.Call(&F::cuStreamQuery, stream); }
+  Status Query(CUstream stream) override { return Call(&F::cuStreamQuery, stream); }
 
  private:
-  template <typename Function, typename... Args>
-  bool Succeeds(Function F::* member, Args... args) {
-    return functions_.Call(member, args...) == CUDA_SUCCESS;
-  }
-
   Status InContext(CUcontext context, absl::FunctionRef<Status()> work) {
-    if (const Status error = functions_.Call(&F::cuCtxPushCurrent_v2, context)) return error;
+    if (const Status error = Call(&F::cuCtxPushCurrent_v2, context)) return error;
     const absl::Cleanup restore = [&] { Succeeds(&F::cuCtxPopCurrent_v2, &context); };
     return work();
   }
@@ -207,9 +192,12 @@ class RealGuardDriver : public GuardDriver {
     return work();
   }
 
+  Status CallRelaxed(auto member, auto... args) {
+    return Relaxed([&] { return Call(member, args...); });
+  }
+
   bool Has(CUdevice_attribute attribute, int device) {
-    int value = 0;
-    return Succeeds(&F::cuDeviceGetAttribute, &value, attribute, device) && value != 0;
+    return Ask<int>(&F::cuDeviceGetAttribute, attribute, device).value_or(0) != 0;
   }
 
   CUmemAllocationProp PropertiesOn(int device) {
@@ -223,8 +211,6 @@ class RealGuardDriver : public GuardDriver {
     }
     return properties;
   }
-
-  DriverFunctions<GuardFunctions> functions_;
 };
 
 }  // namespace

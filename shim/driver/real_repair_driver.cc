@@ -1,5 +1,3 @@
-#include "shim/driver/real_repair_driver.h"
-
 #include <string>
 #include <tuple>
 #include <utility>
@@ -7,6 +5,7 @@
 #include "core/kernels/engine.h"
 #include "core/kernels/image_file.h"
 #include "shim/driver/driver_functions.h"
+#include "shim/driver/real_drivers.h"
 
 namespace cuvet {
 namespace {
@@ -96,11 +95,11 @@ CUmemAccessDesc AccessFor(int device, CUmemAccess_flags flags) {
   return {{CU_MEM_LOCATION_TYPE_DEVICE, device}, flags};
 }
 
-class RealRepairDriver : public RepairDriver {
+class RealRepairDriver : public RepairDriver, private DriverFunctions<Tools> {
  public:
   explicit RealRepairDriver(Driver& driver) : driver_(driver) {}
 
-  void Connect() override { tools_.Get(); }
+  void Connect() override { Get(); }
 
   absl::Status LoadKernels(CUstream stream) override {
     return WithEngine([&](kernels::Engine& engine) { return engine.Load(stream); });
@@ -120,10 +119,9 @@ class RealRepairDriver : public RepairDriver {
 
   absl::Status CopyUnified(const Copy& copy, CUstream stream) override {
     const auto issue = [&](const auto& functions, auto... args) {
-      if (copy.is_async) return ToStatus(tools_.Call(functions.async, args..., stream));
+      if (copy.is_async) return ToStatus(Call(functions.async, args..., stream));
       const bool is_per_thread = stream == CU_STREAM_PER_THREAD;
-      return ToStatus(
-          tools_.Call(is_per_thread ? functions.per_thread : functions.legacy, args...));
+      return ToStatus(Call(is_per_thread ? functions.per_thread : functions.legacy, args...));
     };
     if (IsVolume(copy)) {
       const auto volume = UnifiedDescription<CUDA_MEMCPY3D>(copy);
@@ -140,12 +138,12 @@ class RealRepairDriver : public RepairDriver {
     CUcontext owner = nullptr;
     CUcontext user = nullptr;
     CUresult result =
-        tools_.Call(&Tools::cuPointerGetAttribute, &owner, CU_POINTER_ATTRIBUTE_CONTEXT, memory);
+        Call(&Tools::cuPointerGetAttribute, &owner, CU_POINTER_ATTRIBUTE_CONTEXT, memory);
     if (result == CUDA_SUCCESS) result = CallRelaxed(&Tools::cuStreamGetCtx, stream, &user);
-    if (result == CUDA_SUCCESS) result = tools_.Call(&Tools::cuCtxPushCurrent_v2, user);
+    if (result == CUDA_SUCCESS) result = Call(&Tools::cuCtxPushCurrent_v2, user);
     if (result != CUDA_SUCCESS) return ToStatus(result);
     result = CallRelaxed(&Tools::cuCtxEnablePeerAccess, owner, 0);
-    tools_.Call(&Tools::cuCtxPopCurrent_v2, &user);
+    Call(&Tools::cuCtxPopCurrent_v2, &user);
     const bool was_enabled = result == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED;
     if (result != CUDA_SUCCESS && !was_enabled) return ToStatus(result);
     return Peer{owner, was_enabled};
@@ -159,7 +157,7 @@ class RealRepairDriver : public RepairDriver {
   absl::Status OpenMapping(const Allocation& mapping, int device) override {
     const CUmemLocation owner = {CU_MEM_LOCATION_TYPE_DEVICE, mapping.device};
     unsigned long long owners_flags = 0;
-    tools_.Call(&Tools::cuMemGetAccess, &owners_flags, &owner, mapping.base);
+    Call(&Tools::cuMemGetAccess, &owners_flags, &owner, mapping.base);
     const CUmemAccessDesc access = AccessFor(device, owners_flags == CU_MEM_ACCESS_FLAGS_PROT_READ
                                                          ? CU_MEM_ACCESS_FLAGS_PROT_READ
                                                          : CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
@@ -169,7 +167,7 @@ class RealRepairDriver : public RepairDriver {
  private:
   // Only a call that has a context gets here, so the driver is loaded.
   absl::Status WithEngine(absl::FunctionRef<absl::Status(kernels::Engine&)> use) {
-    Tools& tools = *tools_.Get();
+    Tools& tools = *Get();
     return tools.image.ok() ? use(tools.engine) : tools.image.status();
   }
 
@@ -177,11 +175,11 @@ class RealRepairDriver : public RepairDriver {
   template <typename Function, typename... Args>
   CUresult CallRelaxed(Function Tools::* member, Args... args) {
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    if (const CUresult refusal = tools_.Call(&Tools::cuThreadExchangeStreamCaptureMode, &mode)) {
+    if (const CUresult refusal = Call(&Tools::cuThreadExchangeStreamCaptureMode, &mode)) {
       return refusal;
     }
-    const CUresult result = tools_.Call(member, args...);
-    tools_.Call(&Tools::cuThreadExchangeStreamCaptureMode, &mode);
+    const CUresult result = Call(member, args...);
+    Call(&Tools::cuThreadExchangeStreamCaptureMode, &mode);
     return result;
   }
 
@@ -191,7 +189,6 @@ class RealRepairDriver : public RepairDriver {
   }
 
   Driver& driver_;
-  DriverFunctions<Tools> tools_;
 };
 
 }  // namespace

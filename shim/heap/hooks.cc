@@ -113,10 +113,7 @@ bool MatchesHeader(HeapBlock block) {
   constexpr size_t kIsMapped = 2;
   // A chunk exceeds its block by rounding plus an unsplit remainder, doubled for an aligned block.
   constexpr size_t kMostSlack = 96;
-  const int saved_errno = errno;
-  const bool is_readable = IsReadable(block.begin - sizeof(size_t));
-  errno = saved_errno;
-  if (!is_readable) return false;
+  if (!IsReadable(block.begin - sizeof(size_t))) return false;
   const size_t header = reinterpret_cast<const size_t*>(block.begin)[-1];
   const size_t chunk = header & ~kFlags;
   // An aligned block from mmap keeps the rest of its mapping, up to the size of its alignment.

@@ -2,7 +2,6 @@
 #ifndef CUVET_SHIM_INTERCEPT_HOOK_H_
 #define CUVET_SHIM_INTERCEPT_HOOK_H_
 
-#include <cstring>
 #include <tuple>
 #include <type_traits>
 

@@ -25,25 +25,17 @@ std::string_view MapFile(const char* path) {
 }  // namespace
 
 std::span<const Elf64_Phdr> SegmentsOf(const LoadedObject& object) {
-  struct Search {
-    const LoadedObject& object;
-    std::span<const Elf64_Phdr> segments;
-  } search = {object, {}};
-  dl_iterate_phdr(
-      [](dl_phdr_info* info, size_t, void* data) {
-        auto& [wanted, segments] = *static_cast<Search*>(data);
-        if (info->dlpi_addr != wanted.bias || wanted.path != info->dlpi_name) return 0;
-        segments = {info->dlpi_phdr, info->dlpi_phnum};
-        return 1;
-      },
-      &search);
-  return search.segments;
+  std::span<const Elf64_Phdr> segments;
+  VisitObjects([&](const dl_phdr_info& info) {
+    if (info.dlpi_addr != object.bias || object.path != info.dlpi_name) return false;
+    segments = {info.dlpi_phdr, info.dlpi_phnum};
+    return true;
+  });
+  return segments;
 }
 
 ObjectFile::ObjectFile(const LoadedObject& object)
-    : bias_(object.bias),
-      segments_(SegmentsOf(object)),
-      bytes_(MapFile(object.path.empty() ? "/proc/self/exe" : object.path.c_str())) {
+    : bias_(object.bias), segments_(SegmentsOf(object)), bytes_(MapFile(object.File())) {
   const std::string_view loaded(reinterpret_cast<const char*>(segments_.data()),
                                 segments_.size_bytes());
   if (!loaded.empty() && Slice(bytes_, ReadAs<Elf64_Ehdr>(bytes_).e_phoff).starts_with(loaded)) {
