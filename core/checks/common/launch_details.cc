@@ -84,6 +84,13 @@ std::string KernelOf(const KernelLaunch& launch) {
   return launch.kernel != nullptr ? launch.kernel->name : "";
 }
 
+RelatedCall AsCandidate(const KernelLaunch& launch, std::string_view evidence, bool is_in_graph,
+                        const State& state) {
+  return {absl::StrCat("candidate: ", WorkOf(launch), evidence,
+                       is_in_graph ? ", put in a graph" : ", launched"),
+          state.traces().Find(launch.trace), KernelOf(launch)};
+}
+
 std::string ShortName(const Kernel& kernel) {
   constexpr size_t kLongestName = 80;
   if (kernel.name.empty()) return "a kernel";

@@ -28,6 +28,10 @@ std::string ShortName(const Kernel& kernel);
 std::string WorkOf(const KernelLaunch& launch);
 std::string KernelOf(const KernelLaunch& launch);
 
+// Lists the launch as a possible cause. `evidence` follows the kernel's name.
+RelatedCall AsCandidate(const KernelLaunch& launch, std::string_view evidence, bool is_in_graph,
+                        const State& state);
+
 }  // namespace cuvet
 
 #endif  // CUVET_CORE_CHECKS_COMMON_LAUNCH_DETAILS_H_

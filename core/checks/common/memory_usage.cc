@@ -1,8 +1,8 @@
 #include "core/checks/common/memory_usage.h"
 
 #include <algorithm>
+#include <ranges>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "core/base/text.h"
@@ -38,14 +38,9 @@ std::string Amount(const Holding& holding) {
   return absl::StrCat(Bytes(holding.bytes), " in ", Counted(holding.count, "allocation"));
 }
 
-template <typename T>
-std::span<const T> FirstFew(const std::vector<T>& all) {
-  return std::span(all).first(std::min(all.size(), kMostGroupsShown));
-}
-
 std::string List(const Holdings& holdings) {
   std::vector<std::string> parts;
-  for (const auto& [name, holding] : FirstFew(holdings)) {
+  for (const auto& [name, holding] : holdings | std::views::take(kMostGroupsShown)) {
     parts.push_back(absl::StrCat(name, " ", Grouped(holding.bytes)));
   }
   return absl::StrJoin(parts, ", ");
@@ -82,7 +77,8 @@ Findings DescribeLeaks(const HoldingsByTrace& by_trace, std::string_view deadlin
                                    .message = absl::StrCat("leaks ", Amount(holding)),
                                    .detail = absl::StrCat("never freed before ", deadline),
                                    .trace = state.traces().Find(holding.traces.front())});
-    for (const TraceId trace : FirstFew(holding.traces).subspan(1)) {
+    for (const TraceId trace :
+         holding.traces | std::views::take(kMostGroupsShown) | std::views::drop(1)) {
       leak.related.push_back({absl::StrCat("of those, ", Amount(by_trace.at(trace)), " allocated"),
                               state.traces().Find(trace)});
     }

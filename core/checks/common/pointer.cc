@@ -20,7 +20,7 @@ Finding UseAfterFree(const Pointer& pointer, std::string_view verb, const Call& 
                                               : ", which no replay has allocated yet"),
                   .subjects = pointer.Subjects()};
   if (release.with_context) {
-    finding.hint = "a device reset or a context's destruction frees all of its memory";
+    finding.hint = kContextEndHint;
   } else if (release.stream != StreamId::kNone) {
     finding.hint = "a stream-ordered free must be enqueued after the memory's last use";
     // Only a warning across streams: something that cuvet cannot see may delay the free.
@@ -96,18 +96,24 @@ MaybeFinding CheckExists(const Pointer& pointer, std::string_view verb, const Ca
   return UnknownPointer(pointer, verb, state);
 }
 
+std::optional<Subject> FindWholePointer(Address address, const State& state) {
+  const std::optional<Allocation> origin = state.memory().FindTruncated(address);
+  if (!origin) return std::nullopt;
+  const Address whole = origin->base + static_cast<uint32_t>(address - origin->base);
+  return Subject{"the whole pointer", whole, *origin};
+}
+
 MaybeFinding CheckTruncation(const Pointer& pointer, const State& state) {
   if (pointer.region.is != Is::kNothing) return std::nullopt;
-  const std::optional<Allocation> origin = state.memory().FindTruncated(pointer.address);
-  if (!origin) return std::nullopt;
-  const Address whole = origin->base + static_cast<uint32_t>(pointer.address - origin->base);
+  const std::optional<Subject> whole = FindWholePointer(pointer.address, state);
+  if (!whole) return std::nullopt;
   return Finding{
       .rule = Rule::kTruncatedPointer,
       .message = absl::StrCat("was given ", pointer.Named(), ", a pointer truncated to 32 bits",
                               pointer.address > UINT32_MAX ? " and sign-extended" : ""),
-      .detail = absl::StrCat("it is the low half of ", Hex(whole)),
+      .detail = absl::StrCat("it is the low half of ", Hex(whole->address)),
       .hint = "an address passed through an int; in a binding, declare it as a 64-bit type",
-      .subjects = {{"the whole pointer", whole, *origin}}};
+      .subjects = {*whole}};
 }
 
 Finding UnreachableArgument(const Pointer& pointer, int device) {

@@ -16,6 +16,9 @@ inline constexpr Address kLowestAddress = 1 << 16;
 inline constexpr std::string_view kGraphMemoryHint =
     "a graph's allocation exists only from a replay of that graph until it is freed";
 
+inline constexpr std::string_view kContextEndHint =
+    "a device reset or a context's destruction frees all of its memory";
+
 // A pointer that a call was given, and what it points to.
 struct Pointer {
   Pointer(std::string role, Address address, const State& state)
@@ -49,6 +52,8 @@ struct Pointer {
 MaybeFinding CheckExists(const Pointer& pointer, std::string_view verb, const Call& call,
                          const State& state);
 
+// The address in a live allocation whose low 32 bits are `address`, if there is one.
+std::optional<Subject> FindWholePointer(Address address, const State& state);
 // Reports an unmapped pointer that equals the low 32 bits of an address in a live allocation.
 MaybeFinding CheckTruncation(const Pointer& pointer, const State& state);
 

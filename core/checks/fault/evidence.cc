@@ -1,6 +1,5 @@
 #include "core/checks/fault/evidence.h"
 
-#include <algorithm>
 #include <tuple>
 
 #include "absl/strings/str_cat.h"
@@ -87,11 +86,9 @@ Evidence Weigh(const ArgumentWord& word, Address address, Ticks launched, const 
             was_freed ? "had been freed" : "was unmapped while the kernel may have been running",
             Subject{"", address, freed->allocation, freed->release}};
   }
-  if (const auto origin = state.memory().FindTruncated(address)) {
-    const Address whole = origin->base + static_cast<uint32_t>(address - origin->base);
-    if (!is_typed && whole != origin->base) return {};
-    return {weight, "is a pointer truncated to 32 bits",
-            Subject{"the whole pointer", whole, *origin}};
+  if (const std::optional<Subject> whole = FindWholePointer(address, state)) {
+    if (!is_typed && whole->address != whole->allocation.base) return {};
+    return {weight, "is a pointer truncated to 32 bits", whole};
   }
   const std::optional<Allocation> known = state.driver().DescribePointer(address);
   if (!is_typed || (known && known->size != 0)) return {};

@@ -97,7 +97,11 @@ class FaultFindingBuilder {
     } else if (launch.kernel != nullptr) {
       DescribeLaunch(launch, launch.stream, state_, finding_);
     }
-    if (launch.kernel != nullptr) AddHints(culprit);
+    if (launch.kernel != nullptr && scene_.status == CUDA_ERROR_ILLEGAL_ADDRESS &&
+        culprit.weight() < Evidence::kFair) {
+      hints_.push_back(HintAtOverrun(launch, state_));
+      hints_.push_back(HintAtOverflow(launch, state_));
+    }
     if (is_node) {
       finding_.related.push_back(
           {"the graph was replayed", state_.traces().Find(culprit.replayed_at)});
@@ -181,22 +185,13 @@ class FaultFindingBuilder {
     }
   }
 
-  void AddHints(const Suspect& suspect) {
-    if (scene_.status == CUDA_ERROR_ILLEGAL_ADDRESS && suspect.weight() < Evidence::kFair) {
-      hints_.push_back(HintAtOverrun(suspect.launch, state_));
-      hints_.push_back(HintAtOverflow(suspect.launch, state_));
-    }
-  }
-
   void AddCandidates(std::span<const Suspect> suspects) {
     for (const Suspect& suspect : suspects.first(std::min(suspects.size(), kMostSuspectsShown))) {
       const std::string evidence = suspect.weight() >= Evidence::kWeak
                                        ? absl::StrCat(", whose ", suspect.evidence[0].what)
                                        : "";
       finding_.related.push_back(
-          {absl::StrCat("candidate: ", WorkOf(suspect.launch), evidence,
-                        suspect.replayed_at != TraceId::kNone ? ", put in a graph" : ", launched"),
-           state_.traces().Find(suspect.launch.trace), KernelOf(suspect.launch)});
+          AsCandidate(suspect.launch, evidence, suspect.replayed_at != TraceId::kNone, state_));
     }
   }
 

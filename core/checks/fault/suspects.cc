@@ -20,12 +20,9 @@ using Doubt = SuspectList::Doubt;
 // Comparing stacks by source line means reading symbols, which is slow.
 constexpr size_t kMostStacksCompared = 64;
 
-auto ArgumentsOf(const KernelLaunch& launch) {
-  return std::tie(launch.kernel, launch.words, launch.scalars);
-}
-
 bool AreAlike(const KernelLaunch& a, const KernelLaunch& b) {
-  return ArgumentsOf(a) == ArgumentsOf(b) && a.grid == b.grid && a.block == b.block;
+  return a.kernel == b.kernel && a.words == b.words && a.scalars == b.scalars && a.grid == b.grid &&
+         a.block == b.block;
 }
 
 // A suspect for each launch, and for each node of each graph's last replay.

@@ -1,7 +1,5 @@
 #include "core/checks/guard/blame.h"
 
-#include <algorithm>
-
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/text.h"
@@ -12,38 +10,28 @@ namespace {
 
 constexpr size_t kMostCandidatesShown = 8;
 
-// The latest launch of one kernel from one stack that was given the allocation.
+// The latest launch of one kernel from one stack that was given the allocation to write.
 struct Candidate {
   KernelLaunch launch;
   StreamId stream = StreamId::kNone;
   bool is_in_graph = false;
   size_t word = 0;
-  bool may_write = false;
 };
-
-std::optional<Candidate> Consider(const KernelLaunch& launch, const PastLaunch& work,
-                                  const Allocation& allocation) {
-  std::optional<Candidate> found;
-  for (size_t i = 0; i < launch.words.size(); ++i) {
-    if (!allocation.Contains(launch.words[i])) continue;
-    const bool may_write = !launch.kernel->PointsToConst(launch.kernel->words[i]);
-    if (found && (found->may_write || !may_write)) continue;
-    found = Candidate{launch, work.stream, work.kernel == nullptr, i, may_write};
-  }
-  return found;
-}
 
 // Newest first.
 std::vector<Candidate> FindCandidates(const Allocation& allocation, const Exposure& exposure,
                                       const State& state) {
   if (exposure.first == 0) return {};
   std::vector<Candidate> candidates;
-  absl::flat_hash_set<std::tuple<KernelId, TraceId, bool>> places;
+  absl::flat_hash_set<std::pair<KernelId, TraceId>> places;
   absl::flat_hash_set<uint64_t> graphs;
   const auto add = [&](const KernelLaunch& launch, const PastLaunch& work) {
-    std::optional<Candidate> found = Consider(launch, work, allocation);
-    if (found && places.emplace(launch.kernel->id, launch.trace, found->may_write).second) {
-      candidates.push_back(*std::move(found));
+    const Kernel* kernel = launch.kernel.get();
+    for (size_t i = 0; i < launch.words.size(); ++i) {
+      if (allocation.Contains(launch.words[i]) && !kernel->PointsToConst(kernel->words[i]) &&
+          places.emplace(kernel->id, launch.trace).second) {
+        candidates.push_back({launch, work.stream, work.kernel == nullptr, i});
+      }
     }
   };
   const std::vector<PastLaunch> history = state.launches().In(exposure.context);
@@ -55,7 +43,6 @@ std::vector<Candidate> FindCandidates(const Allocation& allocation, const Exposu
       for (const KernelLaunch& node : state.graphs().KernelsOf(work->graph)) add(node, *work);
     }
   }
-  std::erase_if(candidates, [](const Candidate& candidate) { return !candidate.may_write; });
   return candidates;
 }
 
@@ -119,10 +106,7 @@ Blame ExplainOverrun(const Allocation& allocation, AddressRange changed, const E
   for (const Candidate& candidate : candidates) {
     suspects.push_back(candidate.launch.kernel->id);
     if (finding.related.size() == kMostCandidatesShown) continue;
-    finding.related.push_back(
-        {absl::StrCat("candidate: ", WorkOf(candidate.launch),
-                      candidate.is_in_graph ? ", put in a graph" : ", launched"),
-         state.traces().Find(candidate.launch.trace), KernelOf(candidate.launch)});
+    finding.related.push_back(AsCandidate(candidate.launch, "", candidate.is_in_graph, state));
   }
   return {finding, suspects};
 }

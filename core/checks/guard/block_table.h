@@ -10,9 +10,9 @@
 
 #include "absl/container/btree_map.h"
 #include "absl/container/flat_hash_map.h"
-#include "core/state/launch/kernel.h"
 #include "core/checks/guard/heap.h"
 #include "core/operations/call.h"
+#include "core/state/launch/kernel.h"
 #include "core/state/memory/address_space.h"
 
 namespace cuvet {
@@ -86,8 +86,6 @@ class BlockTable : public OwnAllocations {
   void MarkInspected(Address user_start, Ticks time, const Completion& completion);
 
  private:
-  using Entries = absl::btree_map<Address, Entry>;
-
   const Entry* Containing(Address address) const;
   Entry WithExposure(const Entry& entry) const;
   void SpreadReplays();
@@ -99,7 +97,8 @@ class BlockTable : public OwnAllocations {
 
   const Quarantine& quarantine_;
   mutable std::mutex mutex_;
-  Entries entries_;  // By last reserved byte. The exposures are in `exposed_` instead.
+  // By last reserved byte. The exposures are in `exposed_` instead.
+  absl::btree_map<Address, Entry> entries_;
   absl::flat_hash_map<Address, Exposure> exposed_;  // By the program's address.
   // Recently freed fenced blocks. A fault may surface in a free, while State still has the block.
   std::deque<Block> lately_removed_;

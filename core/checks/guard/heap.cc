@@ -94,9 +94,13 @@ std::optional<Block> Heap::Fence(size_t bytes) {
   block->extra_bytes = extra_bytes;
   block->user = {block->backing.end() - RoundUpTo(AlignmentOf(bytes), bytes), bytes};
   const bool needs_canaries = block->has_canaries() && !has_canaries_in_place;
-  if (!needs_canaries || canaries_->Write(*block, kPatienceBesideWork)) return block;
+  return needs_canaries ? WithCanaries(*block) : block;
+}
+
+std::optional<Block> Heap::WithCanaries(const Block& block) {
+  if (canaries_->Write(block, kPatienceBesideWork)) return block;
   canaries_->Drain();
-  RetirePages(*block, /*has_intact_canaries=*/false);
+  Discard(block, std::nullopt);
   return std::nullopt;
 }
 
@@ -119,11 +123,10 @@ Address Heap::TakeFromSharedPage(size_t bytes) {
   return shared_pages_.Take(bytes);
 }
 
-void Heap::ReturnUnfenced(const Block& block, std::optional<CUstream> stream) {
+void Heap::Discard(const Block& block, std::optional<CUstream> stream, bool has_intact_canaries) {
+  if (block.is_fenced()) return RetirePages(block, has_intact_canaries);
   if (!block.is_in_shared_page) return driver_.Free(block.reserved.start, stream);
-  if (const std::optional<Block> page = shared_pages_.Return(block.reserved)) {
-    RetirePages(*page, /*has_intact_canaries=*/false);
-  }
+  if (const std::optional<Block> page = shared_pages_.Return(block.reserved)) RetirePages(*page);
 }
 
 std::optional<Block> Heap::Pad(size_t bytes) {
@@ -139,10 +142,7 @@ std::optional<Block> Heap::Pad(size_t bytes) {
   if (start == 0) return std::nullopt;
   block.reserved = block.backing = {start, padded};
   block.user = {start + before, bytes};
-  if (canaries_->Write(block, kPatienceBesideWork)) return block;
-  canaries_->Drain();
-  ReturnUnfenced(block, std::nullopt);
-  return std::nullopt;
+  return WithCanaries(block);
 }
 
 std::optional<Block> Heap::PlaceBare(size_t bytes) {
@@ -212,10 +212,7 @@ void Heap::ReleaseBesideWork(Address user_start) {
   const std::lock_guard lock(mutex_);
   const std::optional<Block> block = Take(user_start);
   if (!block) return;
-  driver_.Within(context_, [&] {
-    if (!block->is_fenced()) return ReturnUnfenced(*block, canaries_->stream());
-    RetirePages(*block, /*has_intact_canaries=*/false);
-  });
+  driver_.Within(context_, [&] { Discard(*block, canaries_->stream()); });
 }
 
 std::vector<Damage> Heap::Release(Address user_start) {
@@ -232,8 +229,7 @@ std::vector<Damage> Heap::Release(Address user_start) {
         canaries_->Drain();
       }
     }
-    if (!block.is_fenced()) return ReturnUnfenced(block, std::nullopt);
-    RetirePages(block, damages && damages->empty());
+    Discard(block, std::nullopt, damages && damages->empty());
   });
   return damages.value_or(std::vector<Damage>());
 }
@@ -297,11 +293,9 @@ std::vector<CUcontext> Heap::Users() {
 void Heap::ReleaseAfterContext() {
   const std::lock_guard lock(mutex_);
   for (const auto& [start, block] : std::exchange(blocks_, {})) {
-    if (block.is_fenced()) RetirePages(block, /*has_intact_canaries=*/false);
+    if (block.is_fenced()) RetirePages(block);
   }
-  for (const auto& [start, page] : shared_pages_.pages()) {
-    RetirePages(page, /*has_intact_canaries=*/false);
-  }
+  for (const auto& [start, page] : shared_pages_.pages()) RetirePages(page);
   shared_pages_ = {};
   TakeEvents();  // The events were destroyed with the context.
   DropSpares(0);

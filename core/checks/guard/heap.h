@@ -76,9 +76,12 @@ class Heap {
   std::optional<Block> Fence(size_t bytes);
   std::optional<Block> Pad(size_t bytes);
   std::optional<Block> PlaceBare(size_t bytes);
-  // These two allocate and release the `reserved` range of a block that has no pages of its own.
+  // Writes the canaries and returns the block, or else discards it.
+  std::optional<Block> WithCanaries(const Block& block);
+  // Allocates the `reserved` range of a block that has no pages of its own.
   Address TakeFromSharedPage(size_t bytes);
-  void ReturnUnfenced(const Block& block, std::optional<CUstream> stream);
+  void Discard(const Block& block, std::optional<CUstream> stream,
+               bool has_intact_canaries = false);
   // Takes spare pages of the wanted size, preferably with the wanted canaries. Zero if none.
   Pages TakeSpare(SpareKey wanted);
   // Maps `pages`, which it takes over, at new addresses between unmapped ones. Zero creates pages.
@@ -87,7 +90,7 @@ class Heap {
   bool MakeRoom(size_t bytes);
   void DropSpares(size_t bytes_to_keep);
   bool MapPages(const Block& block);
-  void RetirePages(const Block& block, bool has_intact_canaries);
+  void RetirePages(const Block& block, bool has_intact_canaries = false);
 
   GuardDriver& driver_;
   Quarantine& quarantine_;

@@ -2,7 +2,6 @@
 #define CUVET_CORE_CHECKS_GUARD_INSPECTOR_H_
 
 #include <chrono>
-#include <functional>
 #include <mutex>
 #include <span>
 

@@ -111,8 +111,7 @@ bool AccessTable::FollowsAll(HappensBefore::Point point) {
 
 void AccessTable::Defer(const Deferred& deferred) {
   if (deferred_.size() >= kMostDeferred) {
-    const auto half = deferred_.begin() + kMostDeferred / 2;
-    deferred_.erase(deferred_.begin(), half);
+    deferred_.erase(deferred_.begin(), deferred_.begin() + kMostDeferred / 2);
   }
   deferred_.push_back(deferred);
 }

@@ -12,7 +12,9 @@ bool FallbackKernels::LoadOnce(ContextId context, CUstream stream) {
 
 bool FallbackKernels::LoadOrWait(ContextId context, CUstream stream) {
   repair_driver_.Connect();
-  Loading& loading = LoadingOf(context);
+  std::unique_lock table_lock(mutex_);
+  Loading& loading = loadings_[context];
+  table_lock.unlock();
   const std::lock_guard lock(loading.mutex);
   if (loading.has_succeeded) return *loading.has_succeeded;
   // Set first, so that a load that throws is not retried while the program's work is running.
@@ -26,11 +28,6 @@ bool FallbackKernels::LoadOrWait(ContextId context, CUstream stream) {
         absl::StrCat("repair of overlapping copies and known defects, since ", why));
   }
   return status.ok();
-}
-
-FallbackKernels::Loading& FallbackKernels::LoadingOf(ContextId context) {
-  const std::lock_guard lock(mutex_);
-  return loadings_[context];
 }
 
 }  // namespace cuvet

@@ -36,7 +36,6 @@ class FallbackKernels {
   };
 
   bool LoadOrWait(ContextId context, CUstream stream);
-  Loading& LoadingOf(ContextId context);
 
   RepairDriver& repair_driver_;
   Reporter& reporter_;

@@ -136,6 +136,11 @@ Finding Access::Overrun(size_t excess, std::string detail) const {
           .detail = std::move(detail)};
 }
 
+Finding Access::OverrunOfRange(Address from, Address end) const {
+  return Overrun(span_->end - end, absl::StrCat(DescribeNeed(), " ", Bytes(span_->end - from), "; ",
+                                                Grouped(end - from), " remain from ", Hex(from)));
+}
+
 // "64 rows of 400 bytes at pitch 512 need"
 std::string Access::DescribeNeed() const {
   if (extent_.rows == 1 && extent_.slices == 1) return "the call needs";
@@ -151,9 +156,7 @@ MaybeFinding Access::CheckAllocationBounds() const {
   if (span_->end <= end || !(HasFirmEnd(allocation, *span_, call_) || call_.failed()))
     return std::nullopt;
   const Address from = span_->begin < end ? span_->begin : operand_.address;
-  Finding finding =
-      Overrun(span_->end - end, absl::StrCat(DescribeNeed(), " ", Bytes(span_->end - from), "; ",
-                                             Grouped(end - from), " remain from ", Hex(from)));
+  Finding finding = OverrunOfRange(from, end);
   finding.subjects = pointer_->Subjects();
   if (allocation.pitch != 0 && span_->has_rows()) {
     finding.hint =
@@ -178,9 +181,7 @@ MaybeFinding Access::CheckHeapBounds() const {
     if (span_->end <= second.end()) return std::nullopt;
   }
   const size_t remaining = block.end() - span_->begin;
-  Finding finding = Overrun(span_->end - block.end(),
-                            absl::StrCat(DescribeNeed(), " ", Bytes(span_->bytes()), "; ",
-                                         Grouped(remaining), " remain from ", Hex(span_->begin)));
+  Finding finding = OverrunOfRange(span_->begin, block.end());
   absl::StrAppend(&finding.message, ", which is in a host heap block of ", Bytes(block.size));
   if (span_->has_rows()) {
     if (extent_.slices == 1 && remaining >= extent_.width) {
@@ -191,10 +192,8 @@ MaybeFinding Access::CheckHeapBounds() const {
                     Counted((remaining - extent_.width) / span_->pitch + 1, "row");
     }
   } else if (remaining != 0) {
-    Allocation allocation;
-    allocation.base = block.begin;
-    allocation.size = block.size;
-    finding.hint = HintForOverrun(span_->bytes(), span_->begin, allocation);
+    finding.hint =
+        HintForOverrun(span_->bytes(), span_->begin, {.base = block.begin, .size = block.size});
   }
   return finding;
 }

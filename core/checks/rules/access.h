@@ -76,6 +76,7 @@ class Access {
   const Handle& array() const { return state_.handles(HandleKind::kArray).Find(operand_.address); }
 
   Finding Overrun(size_t excess, std::string detail) const;
+  Finding OverrunOfRange(Address from, Address end) const;
   std::string DescribeNeed() const;
   MaybeFinding CheckAllocationBounds() const;
   MaybeFinding CheckHeapBounds() const;

@@ -19,9 +19,7 @@ bool IsCertain(const StaleUse& stale, const Call& call) {
 }
 
 std::string_view HintForStaleUse(const StaleUse& stale, const State& state) {
-  if (stale.freed.release.with_context) {
-    return "a device reset or a context's destruction frees all of its memory";
-  }
+  if (stale.freed.release.with_context) return kContextEndHint;
   if (stale.freed.allocation.kind == MemoryKind::kGraph) return kGraphMemoryHint;
   if (state.host().is_uncached && stale.freed.allocation.kind == MemoryKind::kDevice) {
     return "a graph keeps addresses, not memory, and --uncached frees what a framework's cache "

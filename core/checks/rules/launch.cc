@@ -1,7 +1,6 @@
-#include "core/checks/rules/launch.h"
-
 #include "core/checks/common/defects/known_defects.h"
 #include "core/checks/common/launch_details.h"
+#include "core/checks/rules/rules.h"
 
 namespace cuvet {
 

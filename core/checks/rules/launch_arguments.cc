@@ -3,7 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "core/base/text.h"
 #include "core/checks/common/pointer.h"
-#include "core/checks/rules/launch.h"
+#include "core/checks/rules/rules.h"
 #include "core/state/launch/pointer_arguments.h"
 
 namespace cuvet {

@@ -3,7 +3,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/base/text.h"
-#include "core/checks/rules/launch.h"
+#include "core/checks/common/launch_details.h"
+#include "core/checks/rules/rules.h"
 
 namespace cuvet {
 namespace {
@@ -13,7 +14,6 @@ constexpr uint64_t kLargestClusterBlocks = 16;
 
 std::array<unsigned, 3> Axes(const Dim& dim) { return {dim.x, dim.y, dim.z}; }
 uint64_t Volume(const Dim& dim) { return uint64_t{dim.x} * dim.y * dim.z; }
-std::string Show(const Dim& dim) { return absl::StrCat("(", dim.x, ", ", dim.y, ", ", dim.z, ")"); }
 
 std::string NegativeHint(uint64_t value) {
   if (static_cast<int32_t>(value) >= 0) return "";
@@ -41,11 +41,12 @@ class Limits {
   MaybeFinding CheckBlock() const {
     const uint64_t threads = Volume(launch_.block);
     const auto too_many = [&](std::string_view whose, int limit, std::string hint) {
-      return Finding{.rule = Rule::kLaunchInvalidBlock,
-                     .message = absl::StrCat("a block of ", Show(launch_.block), ", too large"),
-                     .detail = absl::StrCat("that is ", Counted(threads, "thread"), "; ", whose,
-                                            " limit is ", Grouped(limit), " threads a block"),
-                     .hint = std::move(hint)};
+      return Finding{
+          .rule = Rule::kLaunchInvalidBlock,
+          .message = absl::StrCat("a block of ", DescribeDim(launch_.block), ", too large"),
+          .detail = absl::StrCat("that is ", Counted(threads, "thread"), "; ", whose, " limit is ",
+                                 Grouped(limit), " threads a block"),
+          .hint = std::move(hint)};
     };
     if (const auto limit = OfDevice(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
         Exceeds(threads, limit)) {
@@ -102,7 +103,7 @@ class Limits {
     std::string problem = ClusterProblem(*cluster, required);
     if (problem.empty()) return std::nullopt;
     return Finding{.rule = Rule::kLaunchInvalidCluster,
-                   .message = absl::StrCat("an invalid cluster of ", Show(*cluster)),
+                   .message = absl::StrCat("an invalid cluster of ", DescribeDim(*cluster)),
                    .detail = std::move(problem)};
   }
 
@@ -145,14 +146,14 @@ class Limits {
       const std::optional<int> limit = OfDevice(limit_of_x + axis);
       if (size != 0 && !Exceeds(size, limit)) continue;
       const std::string label = absl::StrCat(name, ".", std::string_view("xyz").substr(axis, 1));
-      return Finding{
-          .rule = rule,
-          .message =
-              absl::StrCat("a ", name, " of ", Show(dim), size == 0 ? ", empty" : ", too large"),
-          .detail = size == 0 ? absl::StrCat(label, " is zero, and must be at least 1")
-                              : absl::StrCat(label, " is ", Grouped(size),
-                                             "; the device's limit is ", Grouped(*limit)),
-          .hint = NegativeHint(size)};
+      return Finding{.rule = rule,
+                     .message = absl::StrCat("a ", name, " of ", DescribeDim(dim),
+                                             size == 0 ? ", empty" : ", too large"),
+                     .detail = size == 0
+                                   ? absl::StrCat(label, " is zero, and must be at least 1")
+                                   : absl::StrCat(label, " is ", Grouped(size),
+                                                  "; the device's limit is ", Grouped(*limit)),
+                     .hint = NegativeHint(size)};
     }
     return std::nullopt;
   }
@@ -169,11 +170,11 @@ class Limits {
   std::string ClusterProblem(const Dim& cluster, const std::optional<Dim>& required) const {
     if (OfDevice(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) == 0) return "the device has no clusters";
     if (required && cluster != *required) {
-      return absl::StrCat("the kernel was compiled for ", Show(*required));
+      return absl::StrCat("the kernel was compiled for ", DescribeDim(*required));
     }
     for (int axis = 0; axis < 3; ++axis) {
       if (Axes(cluster)[axis] == 0 || Axes(launch_.grid)[axis] % Axes(cluster)[axis] != 0) {
-        return absl::StrCat("the grid, ", Show(launch_.grid), ", is not a multiple of it");
+        return absl::StrCat("the grid, ", DescribeDim(launch_.grid), ", is not a multiple of it");
       }
     }
     const bool opted_in =

@@ -11,10 +11,9 @@ constexpr char kSignatureHint[] =
     "flags, then the stream";
 
 bool IsLowHalfOfStream(uint64_t flags, const State& state) {
-  const auto is_low_half = [&](Address handle) { return static_cast<uint32_t>(handle) == flags; };
   bool found = false;
   state.handles(HandleKind::kStream).ForEach([&](const Handle& stream) {
-    found |= !stream.destroyed && is_low_half(stream.value);
+    found |= !stream.destroyed && static_cast<uint32_t>(stream.value) == flags;
   });
   return found;
 }
@@ -50,13 +49,14 @@ MaybeFinding CheckFlags(const Prefetch& prefetch, const Call& call) {
       .hint = kSignatureHint};
 }
 
-bool IsAbout(const Prefetch& prefetch, CUmem_advise first, CUmem_advise second) {
-  return prefetch.advice == first || prefetch.advice == second;
+bool IsAboutAccess(const Prefetch& prefetch) {
+  return prefetch.advice == CU_MEM_ADVISE_SET_ACCESSED_BY ||
+         prefetch.advice == CU_MEM_ADVISE_UNSET_ACCESSED_BY;
 }
 
 bool UsesLocation(const Prefetch& prefetch) {
   return !prefetch.advice || prefetch.advice == CU_MEM_ADVISE_SET_PREFERRED_LOCATION ||
-         IsAbout(prefetch, CU_MEM_ADVISE_SET_ACCESSED_BY, CU_MEM_ADVISE_UNSET_ACCESSED_BY);
+         IsAboutAccess(prefetch);
 }
 
 MaybeFinding CheckLocation(const Prefetch& prefetch, const Call& call, const State& state) {
@@ -77,8 +77,7 @@ MaybeFinding CheckLocation(const Prefetch& prefetch, const Call& call, const Sta
     finding.detail = "the types are 1 (device), 2 (host), 3 (NUMA node) and 4 (current NUMA node)";
     finding.hint =
         absl::StrCat("is the type unset, or the call made as for CUDA 12? ", kSignatureHint);
-  } else if (is_numa && call.failed() &&
-             IsAbout(prefetch, CU_MEM_ADVISE_SET_ACCESSED_BY, CU_MEM_ADVISE_UNSET_ACCESSED_BY)) {
+  } else if (is_numa && call.failed() && IsAboutAccess(prefetch)) {
     finding.message = "was given a NUMA node as the location, which this advice does not take";
   } else if (type == CU_MEM_LOCATION_TYPE_HOST_NUMA && id < 0) {
     finding.message = absl::StrCat("was given NUMA node ", id, " as the location");
@@ -129,8 +128,7 @@ MaybeFinding CheckRange(const Prefetch& prefetch, const Call& call, const State&
 
 MaybeFinding CheckSupport(const Prefetch& prefetch, const Call& call, const State& state) {
   if (!call.failed() || !prefetch.location) return std::nullopt;
-  const bool to_device =
-      prefetch.location && prefetch.location->type == CU_MEM_LOCATION_TYPE_DEVICE;
+  const bool to_device = prefetch.location->type == CU_MEM_LOCATION_TYPE_DEVICE;
   const int device = to_device ? prefetch.location->id : call.context.device;
   // A prefetch needs concurrent managed access on its stream's device as well as on its target.
   for (const int needed : {device, prefetch.advice ? device : call.context.device}) {

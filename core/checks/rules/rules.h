@@ -24,6 +24,12 @@ void Check(const Prefetch& prefetch, const Call& call, const State& state, Findi
 void Check(const Launch& launch, const Call& call, const State& state, Findings& all);
 void Check(const SetNode& set, const Call& call, const State& state, Findings& all);
 
+// Explains a launch that CUDA refused for its grid, block, cluster or shared memory.
+void CheckLimits(const Launch& launch, const Call& call, const State& state, Findings& all);
+
+// Warns of each argument that will probably make the kernel fault.
+void CheckArguments(const Launch& launch, const Call& call, const State& state, Findings& all);
+
 // These calls can have at most one mistake.
 inline MaybeFinding Check(const Operation&, const Call&, const State&) { return std::nullopt; }
 MaybeFinding Check(const LaunchGraph& replay, const Call& call, const State& state);
