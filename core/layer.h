@@ -29,11 +29,11 @@ class Layer {
   // Whether a call of the CUDA runtime is itself checked before it runs. For most, it is enough to
   // check the driver calls that they make, and to explain their failures.
   template <typename Op>
-  static bool ChecksAtRuntime(const Op& operation) {
+  static bool ChecksRuntimeCall(const Op& operation) {
     return MayBeHiddenFromDriver(operation) || operation.null_argument != nullptr;
   }
 
-  // For each driver call, and for a runtime call if ChecksAtRuntime says so.
+  // For each driver call, and for a runtime call if ChecksRuntimeCall says so.
   template <typename Op>
   [[gnu::always_inline]] Answer Before(const Op& operation, Call& call) {
     Count(call);

@@ -105,3 +105,9 @@ cc_library(
     hdrs = ["host_memory.h"],
     deps = [":processor"],
 )
+
+cc_library(
+    name = "mappings",
+    hdrs = ["mappings.h"],
+    deps = ["@conda//:absl"],
+)

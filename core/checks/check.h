@@ -30,7 +30,7 @@ namespace cuvet {
 // call's. After an answer from Intercept, the later hooks run as if the driver had given it.
 //
 // Every hook sees every driver call. A call of the CUDA runtime reaches Validate only if
-// Layer::ChecksAtRuntime says so, and OnReturn only if it failed or had a finding.
+// Layer::ChecksRuntimeCall says so, and OnReturn only if it failed or had a finding.
 
 enum class ExitStage : uint8_t {
   kMainThreadEnds,  // All contexts still work.

@@ -46,6 +46,7 @@ cc_library(
     hdrs = ["image_file.h"],
     deps = [
         "//core/base:loaded_objects",
+        "//core/base:mappings",
         "@conda//:absl",
     ],
 )

@@ -1,8 +1,6 @@
 #include "core/kernels/image_file.h"
 
 #include <cerrno>
-#include <cinttypes>
-#include <cstdio>
 #include <cstring>
 #include <fstream>
 #include <sstream>
@@ -10,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/base/loaded_objects.h"
+#include "core/base/mappings.h"
 
 namespace cuvet::kernels {
 namespace {
@@ -28,17 +27,12 @@ struct FatbinHeader {
 // working directory that the program has left.
 std::string PathOfThisLibrary() {
   const auto self = reinterpret_cast<Address>(&PathOfThisLibrary);
-  std::ifstream maps("/proc/self/maps");
-  for (std::string line; std::getline(maps, line);) {
-    Address begin = 0;
-    Address end = 0;
-    const size_t path = line.find('/');
-    if (std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64, &begin, &end) == 2 && self >= begin &&
-        self < end && path != std::string::npos) {
-      return line.substr(path);
-    }
-  }
-  return ObjectAt(self).value_or(LoadedObject()).path;
+  std::string path;
+  ForEachMapping([&](Address begin, Address end, std::string_view line) {
+    const size_t slash = line.find('/');
+    if (self >= begin && self < end && slash != std::string_view::npos) path = line.substr(slash);
+  });
+  return !path.empty() ? path : ObjectAt(self).value_or(LoadedObject()).path;
 }
 
 // cuModuleLoadData takes no size, so the driver would read past the end of a truncated image.

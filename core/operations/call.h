@@ -44,15 +44,15 @@ struct Call {
   DefaultKind default_kind = DefaultKind::kNotAsked;
 
   // Set by State.
-  bool is_driver_running = false;
-  bool has_destroyed_handle = false;
+  bool is_driver_running = false;  // cuInit has succeeded, and the driver has not shut down.
+  bool uses_destroyed_handle = false;
   bool capturing = false;
   bool is_capture_invalid = false;
   bool follows_refused_work = false;  // CUDA refused earlier work in the capture.
   Context context;                    // The stream's, or else the current one.
   StreamId stream = StreamId::kNone;
   const Kernel* kernel = nullptr;  // Set for launches only.
-  uint64_t subject = 0;            // The id of what is to be freed or destroyed.
+  uint64_t subject = 0;            // The id of what is to be freed, destroyed or replayed.
   Ticks started = 0;
   uint32_t slice_rows = 0;  // From cudaMalloc3D, whose driver call has only the total rows.
   ContextEnd context_end = ContextEnd::kNone;

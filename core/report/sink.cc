@@ -68,7 +68,7 @@ Answer Sink::Publish(const Picked& picked, Call& call, CallOutcome outcome) {
   if (outcome != CallOutcome::kBlocked) return std::nullopt;
   Call& whole = call.outermost();
   whole.blocked_with =
-      call.has_destroyed_handle ? CUDA_ERROR_INVALID_HANDLE : CUDA_ERROR_INVALID_VALUE;
+      call.uses_destroyed_handle ? CUDA_ERROR_INVALID_HANDLE : CUDA_ERROR_INVALID_VALUE;
   // A runtime call goes on to be blocked at the driver, so that the runtime's last error is set.
   return call.level == Level::kDriver ? Answer(whole.blocked_with) : std::nullopt;
 }

@@ -31,6 +31,7 @@ class Sink {
 
   // Logs the note about a failed call, or holds it if a library made the call. See FailureNotes.
   void ReportFailure(Finding note, Call& call);
+  // Likewise. `allocations_so_far` tells a retry of one request from a new request.
   void ReportOutOfMemory(Call& call, size_t bytes, uint64_t allocations_so_far,
                          absl::FunctionRef<Finding()> describe);
 

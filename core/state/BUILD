@@ -26,6 +26,7 @@ unity_library(
     deps = [
         ":heap_block",
         "//core/base:host_memory",
+        "//core/base:mappings",
         "//core/base:processor",
         "//core/base:text",
         "//core/base:threads",

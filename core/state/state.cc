@@ -49,7 +49,7 @@ Context State::ContextOf(const Wait& wait, const Call& call) const {
   call.is_driver_running = true;
   for (const CUevent event : operation.events) {
     if (event == nullptr) continue;
-    call.has_destroyed_handle |=
+    call.uses_destroyed_handle |=
         handles(HandleKind::kEvent).Find(reinterpret_cast<Address>(event)).destroyed.has_value();
   }
 }
@@ -67,7 +67,7 @@ inline void State::ResolveStream(CUstream stream, Call& call) const {
   } else {
     const Handle& handle = handles(HandleKind::kStream).Find(reinterpret_cast<Address>(stream));
     call.stream = StreamId{handle.id != 0 ? handle.id : kUnseenStreams | handle.value};
-    call.has_destroyed_handle = handle.destroyed.has_value();
+    call.uses_destroyed_handle = handle.destroyed.has_value();
     if (handle.destroyed || handle.id == 0) return;  // The driver may crash if asked about it.
     call.context = handle.context;
   }
@@ -182,7 +182,7 @@ void State::Place(const Allocate& allocate, const Call& call, Allocation& alloca
 void State::Record(const Free& free, const Call& call) {
   if (call.capturing) return RecordCaptured(free, call);
   if (call.subject == 0 && free.way != Free::Way::kUnmap) return;
-  const Release release = ReleaseBy(call);
+  const Release release = ReleaseOf(call);
   if (free.way == Free::Way::kUnmap) last_unmap_ = release.time;
   memory_.MarkReservationFreed(free.address, release);
   memory_.Update([&](AllocationTable& table) {
@@ -238,7 +238,7 @@ void State::Record(const CreateHandle& create, const Call& call) {
 }
 
 void State::Record(const DestroyHandle& destroy, const Call& call) {
-  handles_[static_cast<int>(destroy.kind)].Destroy(destroy.handle, call.subject, ReleaseBy(call));
+  handles_[static_cast<int>(destroy.kind)].Destroy(destroy.handle, call.subject, ReleaseOf(call));
 }
 
 void State::Record(const Wait& wait, const Call& call) {
@@ -294,7 +294,7 @@ bool State::HasEnded(const EndContext& end, const Call& call) const {
 void State::Record(const EndContext& end, const Call& call) {
   if (end.green != nullptr) contexts_.RemoveGreen(call.context.green);
   if (!HasEnded(end, call)) return;
-  Release release = ReleaseBy(call);
+  Release release = ReleaseOf(call);
   release.with_context = true;
   memory_.Update([&](AllocationTable& table) { table.RemoveContext(call.context.id, release); });
   for (HandleTable& table : handles_) table.DestroyContext(call.context.id, release);

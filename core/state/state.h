@@ -24,15 +24,16 @@
 
 namespace cuvet {
 
-// All that cuvet knows of a process's use of CUDA. Checks read it. Only the layer changes it, and
-// only for the driver's calls, which every client makes.
+// All that cuvet knows of a process's use of CUDA. Only the layer records calls in it, and only the
+// driver's, which every client makes. Checks read it, and may store stacks and mark a context
+// faulted.
 class State {
  public:
   struct Settings {
     bool launches_have_python_frames = true;
     bool launches_block = false;                // True under CUDA_LAUNCH_BLOCKING.
     ProgressDriver* progress_driver = nullptr;  // Null if the GPU's progress is not to be tracked.
-    bool may_use_counters = true;
+    bool may_use_counters = true;  // The driver's progress counters, rather than marks alone.
   };
 
   State(Driver& driver, Host& host, const Settings& settings);
@@ -215,21 +216,21 @@ class State {
   void ResolveStream(CUstream stream, Call& call) const;
   void Place(const Allocate& allocate, const Call& call, Allocation& allocation);
   TraceId TraceOf(const Call& call) { return traces_.Remember(call.api, call.origin); }
-  Release ReleaseBy(const Call& call) { return {Now(), call.stream, TraceOf(call)}; }
+  Release ReleaseOf(const Call& call) { return {Now(), call.stream, TraceOf(call)}; }
   void RecordWaitForGreen(Context green, const Call& call);
 
   void PrepareLaunch(const Operation& launch, Call& call) {
     call.started = Now();
     if (tracker_ && !call.capturing) tracker_->BeforeLaunch(StreamOf(launch, call), call);
   }
-  Position PositionOf(const Operation& launch, const Call& call) {
+  Position TrackLaunch(const Operation& launch, const Call& call) {
     return tracker_ ? tracker_->AfterLaunch(StreamOf(launch, call), call) : Position{};
   }
   void Add(const Launch& launch, const Call& call) {
     if (call.capturing) [[unlikely]] {
       return RecordCaptured(launch, call);
     }
-    launches_.Add(call, launch, PositionOf(launch, call));
+    launches_.Add(call, launch, TrackLaunch(launch, call));
   }
   void Add(const LaunchGraph& launch, const Call& call);
 

@@ -47,7 +47,7 @@ GraphNode State::NodeOf(const Allocate& allocate, const Call& call) {
 }
 
 GraphNode State::NodeOf(const Free& free, const Call& call) {
-  return GraphNode::Of({free.address, memory_.MarkReservationFreed(free.address, ReleaseBy(call))},
+  return GraphNode::Of({free.address, memory_.MarkReservationFreed(free.address, ReleaseOf(call))},
                        memory_);
 }
 
@@ -169,7 +169,7 @@ void State::Record(const EnableNode& enable, const Call&) {
 
 [[gnu::hot]] void State::Add(const LaunchGraph& launch, const Call& call) {
   if (call.capturing) return;
-  const Position position = PositionOf(launch, call);
+  const Position position = TrackLaunch(launch, call);
   if (const auto contents = graphs_.ContentsThatChangeMemory(launch.executable)) [[unlikely]] {
     ReplayMemoryNodes(*contents, call);
   }

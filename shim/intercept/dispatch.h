@@ -50,7 +50,7 @@ template <typename Translate, typename Real>
   ThreadScope& scope = thread_scope;
   if (IsInternal(Level::kRuntime, scope)) return forward(Arguments::kAsGiven);
   Call call = CallOf(entry, origin);
-  const bool is_checked = Layer::ChecksAtRuntime(translate());
+  const bool is_checked = Layer::ChecksRuntimeCall(translate());
   const auto run = [&](Arguments arguments) __attribute__((always_inline)) {
     scope.runtime_call = &call;
     const Status status = forward(arguments);

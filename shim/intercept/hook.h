@@ -127,7 +127,7 @@ struct Hook<Result(Args...), kTranslate> {
         std::apply(kTranslate, std::tuple<Args...>{NextMember<Args>(parameters, offset)...});
     if (status) {
       AfterRuntimeCall(operation, call, *status);
-    } else if (Layer::ChecksAtRuntime(operation)) {
+    } else if (Layer::ChecksRuntimeCall(operation)) {
       BeforeRuntimeCall(operation, call);
     }
   }

@@ -13,7 +13,7 @@ packages_of() {
     bazel) echo bazel=7.7.1 buildifier=8.5.1 ;;
     cc)
       echo gxx_linux-64=14.3 sysroot_linux-64=2.17 libabseil-static=20220623.0 \
-        gtest=1.17 gmock=1.17 nlohmann_json=3.12 cli11=2.6 cuda-version=13.0 \
+        gtest=1.17 gmock=1.17 nlohmann_json=3.12 cuda-version=13.0 \
         cuda-nvcc-tools cuda-nvcc-dev_linux-64 cuda-nvvm-impl cuda-cudart-dev \
         cuda-cudart-static cuda-driver-dev
       ;;

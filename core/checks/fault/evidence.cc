@@ -28,8 +28,8 @@ Weight WeightOf(Role role) {
 }
 
 // Judges one argument. After a fault the driver may not answer, so cuvet's own records come first.
-Evidence Weigh(const ArgumentWord& word, Address address, Ticks launched, const FaultInfo& scene) {
-  const State& state = scene.state;
+Evidence Weigh(const ArgumentWord& word, Address address, Ticks launched, const FaultInfo& info) {
+  const State& state = info.state;
   const Weight weight = WeightOf(word.role);
   const bool is_typed = word.role == Role::kPointer;
   if (address < kLowestAddress) {
@@ -40,18 +40,18 @@ Evidence Weigh(const ArgumentWord& word, Address address, Ticks launched, const 
   }
   const AllocationTable& table = state.memory().table();
   if (const auto live = table.Find(address)) {
-    if (scene.status == CUDA_ERROR_MISALIGNED_ADDRESS && address % word.alignment != 0) {
+    if (info.status == CUDA_ERROR_MISALIGNED_ADDRESS && address % word.alignment != 0) {
       return {weight, "is misaligned for its type", Subject{"", address, *live}};
     }
-    if (state.CanReach(scene.context, *live, address)) return {};
+    if (state.CanReach(info.context, *live, address)) return {};
     return {
         weight,
-        live->device >= 0 && live->device != scene.context.device
+        live->device >= 0 && live->device != info.context.device
             ? absl::StrCat("is device ", live->device, "'s memory, to which this one has no access")
             : "is memory that the device has no access to",
         Subject{"", address, *live}};
   }
-  if (scene.status == CUDA_ERROR_MISALIGNED_ADDRESS) return {};
+  if (info.status == CUDA_ERROR_MISALIGNED_ADDRESS) return {};
   if (const auto fenced = state.memory().FindFenced(address)) {
     if (address == fenced->end()) return {};
     return {weight,
@@ -66,7 +66,7 @@ Evidence Weigh(const ArgumentWord& word, Address address, Ticks launched, const 
     const std::optional<Allocation> known = state.driver().DescribePointer(address);
     if ((known && known->size != 0) ||
         state.driver().DeviceAttribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS,
-                                       scene.context.device) == 1) {
+                                       info.context.device) == 1) {
       return {};
     }
     return {weight, "is pageable host memory, which the device cannot reach", {}, address};
@@ -98,7 +98,7 @@ Evidence Weigh(const ArgumentWord& word, Address address, Ticks launched, const 
 }  // namespace
 
 std::vector<Evidence> WeighArguments(const KernelLaunch& launch, Ticks launched,
-                                     const FaultInfo& scene) {
+                                     const FaultInfo& info) {
   std::vector<Evidence> all;
   size_t count = launch.words.size();
   // Triton adds two arguments for scratch memory, which are mostly null.
@@ -108,7 +108,7 @@ std::vector<Evidence> WeighArguments(const KernelLaunch& launch, Ticks launched,
   }
   for (size_t i = 0; i < count; ++i) {
     const ArgumentWord& word = launch.kernel->words[i];
-    Evidence evidence = Weigh(word, launch.words[i], launched, scene);
+    Evidence evidence = Weigh(word, launch.words[i], launched, info);
     if (evidence.weight == kNone) continue;
     evidence.word = &word;
     evidence.value = launch.words[i];

@@ -40,7 +40,7 @@ struct Evidence {
 
 // Finds the suspicious arguments. `launched` is when the kernel was launched or its graph replayed.
 std::vector<Evidence> WeighArguments(const KernelLaunch& launch, Ticks launched,
-                                     const FaultInfo& scene);
+                                     const FaultInfo& info);
 
 // Under guard=1, names the argument whose allocation the kernel most likely overran, and which end.
 std::string HintAtOverrun(const KernelLaunch& launch, const State& state);

@@ -36,19 +36,19 @@ std::string_view Describe(SuspectList::Doubt doubt) {
 // Builds the finding for a fault: whom to blame, the evidence and the hints.
 class FaultFindingBuilder {
  public:
-  FaultFindingBuilder(const FaultInfo& scene, const std::optional<Trace>& noticed)
-      : scene_(scene),
-        state_(scene.state),
+  FaultFindingBuilder(const FaultInfo& info, const std::optional<Trace>& noticed)
+      : info_(info),
+        state_(info.state),
         noticed_(noticed),
-        fault_(*FaultOf(scene.status)),
-        status_(state_.driver().StatusName(scene.status)),
-        list_(FindSuspects(scene, fault_.from_an_address)) {}
+        fault_(*FaultOf(info.status)),
+        status_(state_.driver().StatusName(info.status)),
+        list_(FindSuspects(info, fault_.from_an_address)) {}
 
   Finding Tell() && {
-    if (scene_.assertion) AddAssertion(*scene_.assertion);
+    if (info_.assertion) AddAssertion(*info_.assertion);
     const bool is_replay_to_blame =
         list_.replay && list_.doubt <= SuspectList::Doubt::kUntestedCounters;
-    if (list_.certainty != SuspectList::Certainty::kOpen) {
+    if (list_.certainty != SuspectList::Certainty::kUnknown) {
       BlameLaunch(list_.suspects.front());
     } else if (is_replay_to_blame) {
       BlameReplay(*list_.replay);
@@ -56,7 +56,7 @@ class FaultFindingBuilder {
       BlameNone();
     }
     details_.emplace_back(Describe(list_.doubt));
-    if (!scene_.assertion) AddWayToKernelsLine();
+    if (!info_.assertion) AddWayToKernelsLine();
     std::erase(details_, "");
     finding_.detail = absl::StrJoin(details_, "; ");
     std::erase(hints_, "");
@@ -97,7 +97,7 @@ class FaultFindingBuilder {
     } else if (launch.kernel != nullptr) {
       DescribeLaunch(launch, launch.stream, state_, finding_);
     }
-    if (launch.kernel != nullptr && scene_.status == CUDA_ERROR_ILLEGAL_ADDRESS &&
+    if (launch.kernel != nullptr && info_.status == CUDA_ERROR_ILLEGAL_ADDRESS &&
         culprit.weight() < Evidence::kFair) {
       hints_.push_back(HintAtOverrun(launch, state_));
       hints_.push_back(HintAtOverflow(launch, state_));
@@ -195,7 +195,7 @@ class FaultFindingBuilder {
     }
   }
 
-  const FaultInfo& scene_;
+  const FaultInfo& info_;
   const State& state_;
   const std::optional<Trace>& noticed_;
   const Fault& fault_;
@@ -208,18 +208,18 @@ class FaultFindingBuilder {
 
 }  // namespace
 
-Finding ExplainFault(const FaultInfo& scene, const std::optional<Trace>& noticed) {
-  return FaultFindingBuilder(scene, noticed).Tell();
+Finding ExplainFault(const FaultInfo& info, const std::optional<Trace>& noticed) {
+  return FaultFindingBuilder(info, noticed).Tell();
 }
 
-Finding ExplainHardwareError(const FaultInfo& scene, std::string_view gpu) {
-  const std::string_view what = scene.status == CUDA_ERROR_ECC_UNCORRECTABLE
+Finding ExplainHardwareError(const FaultInfo& info, std::string_view gpu) {
+  const std::string_view what = info.status == CUDA_ERROR_ECC_UNCORRECTABLE
                                     ? "an uncorrectable ECC error"
-                                : scene.status == CUDA_ERROR_NVLINK_UNCORRECTABLE
+                                : info.status == CUDA_ERROR_NVLINK_UNCORRECTABLE
                                     ? "an uncorrectable NVLink error"
                                     : "a contained error of its memory or NVLink";
   return {.rule = Rule::kHardwareError,
-          .message = absl::StrCat("returned ", scene.state.driver().StatusName(scene.status),
+          .message = absl::StrCat("returned ", info.state.driver().StatusName(info.status),
                                   ": the GPU had ", what),
           .detail = absl::StrCat(
               "the hardware is the likely cause, not this call or a kernel; it is ", gpu),

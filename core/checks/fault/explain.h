@@ -10,9 +10,9 @@ namespace cuvet {
 
 // Names the kernel and the launch behind a fault, as far as they can be told. `noticed` is the call
 // that first returned the error, if any did.
-Finding ExplainFault(const FaultInfo& scene, const std::optional<Trace>& noticed);
+Finding ExplainFault(const FaultInfo& info, const std::optional<Trace>& noticed);
 
-Finding ExplainHardwareError(const FaultInfo& scene, std::string_view gpu);
+Finding ExplainHardwareError(const FaultInfo& info, std::string_view gpu);
 
 }  // namespace cuvet
 

@@ -57,19 +57,19 @@ void FaultCheck::Report(Context context, Status status, const std::optional<Trac
     return;
   }
   if (first_fault_ == 0) first_fault_ = Now();
-  FaultInfo scene{state_, context, status};
+  FaultInfo info{state_, context, status};
   if (IsHardwareError(status)) {
-    Finding finding = ExplainHardwareError(scene, NameGpu(context.device));
+    Finding finding = ExplainHardwareError(info, NameGpu(context.device));
     finding.trace = noticed.value_or(Trace{.api = "cuvet"});
     return sink_.Report(finding);
   }
-  scene.other_contexts = state_.contexts().All();
-  std::erase_if(scene.other_contexts,
+  info.other_contexts = state_.contexts().All();
+  std::erase_if(info.other_contexts,
                 [&](Context other) { return state_.contexts().HasFaulted(other.id); });
   std::optional<FailedAssertion> assertion = driver_.TakeAssertion();
-  if (status == CUDA_ERROR_ASSERT) scene.assertion = std::move(assertion);
-  scene.are_core_dumps_on = driver_.AreCoreDumpsOn();
-  sink_.Report(ExplainFault(scene, noticed));
+  if (status == CUDA_ERROR_ASSERT) info.assertion = std::move(assertion);
+  info.are_core_dumps_on = driver_.AreCoreDumpsOn();
+  sink_.Report(ExplainFault(info, noticed));
 }
 
 // Whether the context only died of another's fault: it has launched nothing since the first fault.

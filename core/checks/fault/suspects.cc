@@ -57,7 +57,7 @@ bool IsNamedBy(const FailedAssertion& assertion, const KernelLaunch& launch) {
          HaveSameBareName(assertion.place.function, launch.kernel->name);
 }
 
-void Weigh(const std::vector<PastLaunch>& finished, const FaultInfo& scene, Suspects& suspects) {
+void Weigh(const std::vector<PastLaunch>& finished, const FaultInfo& info, Suspects& suspects) {
   // If a launch finished with the same odd value in the same argument, the kernel tolerates it.
   absl::flat_hash_set<std::pair<const ArgumentWord*, Address>> harmless;
   for (const PastLaunch& launch : finished) {
@@ -69,7 +69,7 @@ void Weigh(const std::vector<PastLaunch>& finished, const FaultInfo& scene, Susp
     const PastLaunch& launch = suspect.launch;
     if (launch.kernel == nullptr) continue;
     suspect.evidence =
-        WeighArguments(launch, launch.time, {scene.state, suspect.context, scene.status});
+        WeighArguments(launch, launch.time, {info.state, suspect.context, info.status});
     for (Evidence& evidence : suspect.evidence) {
       if (!evidence.subject && harmless.contains({evidence.word, evidence.value})) {
         evidence.weight = Evidence::kFaint;
@@ -94,7 +94,8 @@ void Merge(Suspects& suspects, absl::FunctionRef<Key(const PastLaunch&)> key_of)
     const size_t count = first.count + suspect.count;
     const bool are_alike =
         first.are_alike && suspect.are_alike && AreAlike(first.launch, suspect.launch);
-    if (std::pair(suspect.is_named, suspect.weight()) > std::pair(first.is_named, first.weight())) {
+    if (std::pair(suspect.matches_assertion, suspect.weight()) >
+        std::pair(first.matches_assertion, first.weight())) {
       first = std::move(suspect);
     }
     first.count = count;
@@ -123,7 +124,7 @@ bool HasBadPointer(const Suspect& suspect, Evidence::Weight at_least) {
 bool IsFirstSingledOut(const Suspects& suspects) {
   const Suspect& first = suspects.front();
   const std::span others = std::span(suspects).subspan(1);
-  if (first.is_named) return others.empty() || !others.front().is_named;
+  if (first.matches_assertion) return others.empty() || !others.front().matches_assertion;
   const auto is_rival = [&](const Suspect& other) {
     // If several launches on one stream were given bad pointers, the earliest faulted first.
     const bool came_later = other.launch.stream == first.launch.stream &&
@@ -134,17 +135,17 @@ bool IsFirstSingledOut(const Suspects& suspects) {
   return HasBadPointer(first, Evidence::kFair) && std::ranges::none_of(others, is_rival);
 }
 
-Doubt FindDoubt(const InFlight& in_flight, const FaultInfo& scene) {
-  if (scene.are_core_dumps_on) return Doubt::kCoreDumps;
+Doubt FindDoubt(const InFlight& in_flight, const FaultInfo& info) {
+  if (info.are_core_dumps_on) return Doubt::kCoreDumps;
   if (in_flight.has_forgotten_launch) return Doubt::kForgottenLaunch;
   Doubt doubt = Doubt::kNone;
   for (const InFlight::Launch& launch : in_flight.running) {
     // A copy faults on unmapped memory too, and no progress counter shows that a copy has started.
     const bool may_be_a_copy =
-        scene.status == CUDA_ERROR_ILLEGAL_ADDRESS && scene.state.last_unmap() > launch.started;
+        info.status == CUDA_ERROR_ILLEGAL_ADDRESS && info.state.last_unmap() > launch.started;
     if (launch.is_overtaken || may_be_a_copy) return Doubt::kOtherWork;
     if (launch.has_started &&
-        !scene.state.tracker()->IsProven(launch.position, launch.context.device)) {
+        !info.state.tracker()->IsProven(launch.position, launch.context.device)) {
       doubt = Doubt::kUntestedCounters;
     } else if (!launch.has_started && doubt == Doubt::kNone) {
       doubt = Doubt::kNoPosition;
@@ -155,14 +156,14 @@ Doubt FindDoubt(const InFlight& in_flight, const FaultInfo& scene) {
 
 SuspectList::Certainty Judge(const Suspects& suspects, Doubt doubt) {
   using enum SuspectList::Certainty;
-  if (suspects.empty()) return kOpen;
+  if (suspects.empty()) return kUnknown;
   if (suspects.size() == 1 && doubt == Doubt::kNone) {
     // A graph may hold copies and kernels that cuvet has not seen.
     return suspects[0].replayed_at == TraceId::kNone ? kCertain : kLikely;
   }
   const bool is_only =
       suspects.size() == 1 && (doubt == Doubt::kNoPosition || doubt == Doubt::kUntestedCounters);
-  return is_only || IsFirstSingledOut(suspects) ? kLikely : kOpen;
+  return is_only || IsFirstSingledOut(suspects) ? kLikely : kUnknown;
 }
 
 void FindNeighbours(const InFlight& in_flight, SuspectList& list) {
@@ -188,22 +189,22 @@ void SuspectAll(Context context, InFlight& in_flight) {
 
 }  // namespace
 
-SuspectList FindSuspects(const FaultInfo& scene, bool weighs_arguments) {
-  const State& state = scene.state;
+SuspectList FindSuspects(const FaultInfo& info, bool weighs_arguments) {
+  const State& state = info.state;
   const auto find = [&](Context context) {
     InFlight found = InFlight::Find(state, context);
-    if (scene.are_core_dumps_on) SuspectAll(context, found);
+    if (info.are_core_dumps_on) SuspectAll(context, found);
     return found;
   };
-  InFlight in_flight = find(scene.context);
-  for (const Context other : scene.other_contexts) in_flight.Append(find(other));
-  SuspectList list{.doubt = FindDoubt(in_flight, scene)};
+  InFlight in_flight = find(info.context);
+  for (const Context other : info.other_contexts) in_flight.Append(find(other));
+  SuspectList list{.doubt = FindDoubt(in_flight, info)};
   if (list.doubt == Doubt::kUntestedCounters && in_flight.running.size() == 1) {
     FindNeighbours(in_flight, list);
     // Trust the assertion over untested counters, and add a neighbour that it names.
     for (const std::optional<PastLaunch>& neighbour : {list.previous, list.next}) {
-      if (scene.assertion && neighbour && IsNamedBy(*scene.assertion, *neighbour) &&
-          !IsNamedBy(*scene.assertion, in_flight.running.front())) {
+      if (info.assertion && neighbour && IsNamedBy(*info.assertion, *neighbour) &&
+          !IsNamedBy(*info.assertion, in_flight.running.front())) {
         in_flight.running.push_back({*neighbour, in_flight.running.front().context});
       }
     }
@@ -215,15 +216,16 @@ SuspectList FindSuspects(const FaultInfo& scene, bool weighs_arguments) {
 
   Suspects& suspects = list.suspects = SuspectsAmong(in_flight.running, state);
   for (Suspect& suspect : suspects) {
-    suspect.is_named = scene.assertion && IsNamedBy(*scene.assertion, suspect.launch);
+    suspect.matches_assertion = info.assertion && IsNamedBy(*info.assertion, suspect.launch);
   }
-  if (weighs_arguments) Weigh(in_flight.finished, scene, suspects);
+  if (weighs_arguments) Weigh(in_flight.finished, info, suspects);
   Merge<TraceId>(suspects, [](const PastLaunch& launch) { return launch.trace; });
   if (suspects.size() > 1 && suspects.size() <= kMostStacksCompared) {
     Merge<std::string>(suspects, [&](const PastLaunch& launch) { return LinesOf(launch, state); });
   }
   std::ranges::stable_sort(suspects, std::greater(), [](const Suspect& suspect) {
-    return std::tuple(suspect.is_named, HasBadPointer(suspect, Evidence::kWeak), suspect.weight());
+    return std::tuple(suspect.matches_assertion, HasBadPointer(suspect, Evidence::kWeak),
+                      suspect.weight());
   });
   list.certainty = Judge(suspects, list.doubt);
   return list;

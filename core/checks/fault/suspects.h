@@ -17,7 +17,7 @@ struct Suspect {
   std::vector<Evidence> evidence;  // The strongest first.
   size_t count = 1;
   // Whether the failed assertion matches this launch: its function's name and its thread index.
-  bool is_named = false;
+  bool matches_assertion = false;
   bool are_alike = true;  // Whether all `count` launches have the same shape and arguments.
 
   Evidence::Weight weight() const {
@@ -29,7 +29,7 @@ struct Suspect {
 struct SuspectList {
   // How sure it is that the first suspect caused the fault.
   enum class Certainty : uint8_t {
-    kOpen,
+    kUnknown,
     kLikely,   // There is no other, or only it fits the assertion or has a bad pointer.
     kCertain,  // Nothing else was running.
   };
@@ -41,11 +41,11 @@ struct SuspectList {
     kUntestedCounters,  // Progress counters may be off by one on this untested GPU or driver.
     kOtherWork,         // A copy, a fill or other work may have been running instead.
     kForgottenLaunch,
-    kCoreDumps,
+    kCoreDumps,  // With dumps on, the driver runs work behind a fault, and waits can succeed.
   };
 
   std::vector<Suspect> suspects;  // The most suspicious first.
-  Certainty certainty = Certainty::kOpen;
+  Certainty certainty = Certainty::kUnknown;
   Doubt doubt = Doubt::kNone;
   // If all the suspects are nodes of one graph, its replay.
   std::optional<PastLaunch> replay;
@@ -55,7 +55,7 @@ struct SuspectList {
 };
 
 // `weighs_arguments` should be true only for a kind of fault that a bad pointer can cause.
-SuspectList FindSuspects(const FaultInfo& scene, bool weighs_arguments);
+SuspectList FindSuspects(const FaultInfo& info, bool weighs_arguments);
 
 }  // namespace cuvet
 

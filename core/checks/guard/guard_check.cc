@@ -253,7 +253,7 @@ Answer GuardCheck::Intercept(const Capture&, const Call&) {
 }
 
 Answer GuardCheck::Intercept(const Launch& launch, const Call& call) {
-  if (blocks_.has_exposure() && !call.has_destroyed_handle && call.kernel != nullptr &&
+  if (blocks_.has_exposure() && !call.uses_destroyed_handle && call.kernel != nullptr &&
       !state_.captures().any()) {
     inspector_.BeforeLaunch(launch, call);
   }

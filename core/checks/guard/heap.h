@@ -16,7 +16,8 @@
 
 namespace cuvet {
 
-// Allocates one context's guarded memory, and keeps the overhead within guard_budget.
+// Allocates one context's guarded memory, and keeps the overhead within guard_budget. A block is
+// "fenced" if it has unmapped pages around it, and "padded" if it has only canaries.
 class Heap {
  public:
   struct Settings {

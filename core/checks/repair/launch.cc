@@ -9,7 +9,7 @@ namespace cuvet {
 void RepairCheck::LoadKernels(const Batch<Launch>& batch, const Call& call) {
   for (const Launch& launch : batch.items) {
     const Call own = state_.ResolveItem(launch, call);
-    if (!own.has_destroyed_handle) LoadKernels(launch, own);
+    if (!own.uses_destroyed_handle) LoadKernels(launch, own);
   }
 }
 

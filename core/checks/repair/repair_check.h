@@ -27,14 +27,14 @@ class RepairCheck {
     if (!call.is_driver_running) {
       CheckFirstCall(operation, call, findings);
     } else if (call.level == Level::kDriver && operation.null_argument == nullptr &&
-               !call.has_destroyed_handle) {
+               !call.uses_destroyed_handle) {
       LoadKernels(operation, call);
       if constexpr (std::is_same_v<Op, PeerAccess>) {
         if (const Answer answer = grants_.HideOwnGrant(operation, call)) return answer;
       }
       PutRepairableFirst(operation, call, findings);
     }
-    if (findings.empty() || call.has_destroyed_handle) return std::nullopt;
+    if (findings.empty() || call.uses_destroyed_handle) return std::nullopt;
     return RepairOrReport(
         findings, call, [&](Rule rule) { return Repair(operation, rule, call); },
         [&] { return FindAgain(operation, call); });

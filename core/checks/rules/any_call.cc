@@ -30,7 +30,7 @@ void CheckHandles(const Operation& operation, const Call& call, const State& sta
                    .message = absl::StrCat("was given a null pointer as ", operation.null_argument),
                    .hint = "it takes the address of a variable; is an & missing?"});
   }
-  if (!call.has_destroyed_handle) return;
+  if (!call.uses_destroyed_handle) return;
   Append(CheckNotDestroyed(HandleKind::kStream, operation.stream.value_or(nullptr), state), all);
   for (const CUevent event : operation.events) {
     Append(CheckNotDestroyed(HandleKind::kEvent, event, state), all);

@@ -54,7 +54,7 @@ class RulesCheck {
   template <typename Op>
   [[gnu::always_inline]] void ApplyRules(const Op& operation, const Call& call,
                                          Findings& findings) const {
-    if (operation.null_argument != nullptr || call.has_destroyed_handle) [[unlikely]] {
+    if (operation.null_argument != nullptr || call.uses_destroyed_handle) [[unlikely]] {
       CheckHandles(operation, call, state_, findings);
       if (operation.null_argument != nullptr) return;
     }

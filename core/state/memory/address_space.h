@@ -21,7 +21,7 @@ struct Region {
     kFreed,     // `allocation` was live until `release`.
     kReserved,  // `allocation` belongs to a graph and is not live now. See GraphMemory.
     kPageable,
-    kNothing,
+    kNothing,  // Neither CUDA nor the host has memory there.
   };
 
   Is is = Is::kUnknown;
@@ -91,8 +91,8 @@ class AddressSpace {
 
   std::optional<Allocation> FindLiveOrReserved(Address address) const;
 
-  // Watches the allocation at `address`, or returns null. For a graph's reservation that is not
-  // live, the watch has `is_gone` set from the start.
+  // Returns a record whose `is_gone` is set when the allocation at `address` is freed, or null if
+  // there is none. For a graph's reservation that is not live, it is set from the start.
   Watch WatchOrReservation(Address address) const;
 
   void Add(const Allocation& allocation);
@@ -102,6 +102,7 @@ class AddressSpace {
     return reservations_.MarkFreed(address, release);
   }
 
+  // For details that the threads do not cache.
   void Amend(Address address, absl::FunctionRef<void(Allocation&)> change) {
     table_.Amend(address, change);
   }

@@ -36,7 +36,7 @@ void ChannelCounters::NoteAllNumbers(Thread& thread, CUstream stream, const Call
   thread.numbers.clear();
   // The driver crashes on a destroyed stream, and should do so in the program's own call.
   thread.owner_id =
-      call.has_destroyed_handle ? std::nullopt : driver_.OwnerOf(stream, call.context).id;
+      call.uses_destroyed_handle ? std::nullopt : driver_.OwnerOf(stream, call.context).id;
   const ReadLock lock(mutex_);
   if (pauses_ != 0) return;
   for (const Channel& channel : channels_) {

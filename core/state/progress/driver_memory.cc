@@ -4,11 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <fstream>
-#include <string>
 
 #include "absl/strings/match.h"
+#include "core/base/mappings.h"
 
 namespace cuvet {
 
@@ -34,13 +32,11 @@ std::optional<uint64_t> TryReadWord(Address address) {
 }
 
 SharedMappings::SharedMappings() {
-  std::ifstream maps("/proc/self/maps");
-  for (std::string line; std::getline(maps, line);) {
-    if (!absl::StrContains(line, " rw-s ") || !absl::StrContains(line, "nvidiactl")) continue;
-    char* dash = nullptr;
-    const Address begin = std::strtoull(line.c_str(), &dash, 16);
-    ranges_.emplace_back(begin, std::strtoull(dash + 1, nullptr, 16));
-  }
+  ForEachMapping([&](Address begin, Address end, std::string_view line) {
+    if (absl::StrContains(line, " rw-s ") && absl::StrContains(line, "nvidiactl")) {
+      ranges_.emplace_back(begin, end);
+    }
+  });
 }
 
 bool SharedMappings::HasCounterAt(Address address) const {

@@ -5,13 +5,12 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
 #include <vector>
 
-#include "absl/cleanup/cleanup.h"
+#include "core/base/mappings.h"
 #include "shim/static_runtime/patch/instructions.h"
 
 namespace cuvet {
@@ -51,24 +50,15 @@ void* MapAt(Address address, size_t bytes) {
 
 // Free addresses at both ends of each gap between mappings, except where the heap or stack grows.
 std::vector<Address> FreePlaces(size_t bytes) {
-  FILE* maps = fopen("/proc/self/maps", "re");
-  if (maps == nullptr) return {};
-  char* line = nullptr;
-  const absl::Cleanup release = [&] {
-    free(line);
-    fclose(maps);
-  };
   std::vector<Address> places;
   Address gap_begin = kPageBytes;
-  for (size_t capacity = 0; getline(&line, &capacity, maps) > 0;) {
-    char* dash = nullptr;
-    const Address gap_end = strtoull(line, &dash, 16);
+  ForEachMapping([&](Address gap_end, Address mapping_end, std::string_view line) {
     if (gap_end >= gap_begin + bytes) {
       if (gap_begin > PageCeiling(AddressOf(sbrk(0)))) places.push_back(gap_begin);
-      if (strstr(line, "[stack]") == nullptr) places.push_back(gap_end - bytes);
+      if (!line.ends_with("[stack]")) places.push_back(gap_end - bytes);
     }
-    gap_begin = strtoull(dash + 1, nullptr, 16);
-  }
+    gap_begin = mapping_end;
+  });
   return places;
 }
 
