@@ -24,7 +24,21 @@ struct Position {
 enum class Level : uint8_t { kDriver, kRuntime };
 
 // A status to return instead of calling CUDA. Empty if the real call is to be made.
-using Answer = std::optional<Status>;
+// It is one word because a copy of std::optional<Status> stalls the processor on each launch.
+class Answer {
+ public:
+  Answer(std::nullopt_t = std::nullopt) {}
+  Answer(Status status) : status_(status) {}
+
+  explicit operator bool() const { return status_ != kNone; }
+  Status operator*() const { return status_; }
+  bool operator==(const Answer&) const = default;
+
+ private:
+  static constexpr Status kNone = -1;
+
+  Status status_ = kNone;
+};
 
 // What is known about one API call besides its operation, from its entry to its return.
 struct Call {

@@ -68,7 +68,7 @@ class State {
     if (copy.WaitsForItsStream()) call.started = Now();
     PrepareWork(call);
   }
-  void Prepare(const Launch& launch, Call& call) {
+  [[gnu::always_inline]] void Prepare(const Launch& launch, Call& call) {
     launches_.WarmCache(call);
     PrepareLaunch(launch, call);
     PrepareWork(call);
@@ -123,7 +123,7 @@ class State {
   }
   template <typename Op>
     requires kIsLaunch<Op>
-  void Record(const Op& launch, const Call& call) {
+  [[gnu::always_inline]] void Record(const Op& launch, const Call& call) {
     Add(launch, call);
     if (launches_block_ && !call.capturing) [[unlikely]] {
       waits_.AddCompletion(call.context.id, call.stream, Now());
@@ -219,14 +219,14 @@ class State {
   Release ReleaseOf(const Call& call) { return {Now(), call.stream, TraceOf(call)}; }
   void RecordWaitForGreen(Context green, const Call& call);
 
-  void PrepareLaunch(const Operation& launch, Call& call) {
+  [[gnu::always_inline]] void PrepareLaunch(const Operation& launch, Call& call) {
     call.started = Now();
     if (tracker_ && !call.capturing) tracker_->BeforeLaunch(StreamOf(launch, call), call);
   }
-  Position TrackLaunch(const Operation& launch, const Call& call) {
+  [[gnu::always_inline]] Position TrackLaunch(const Operation& launch, const Call& call) {
     return tracker_ ? tracker_->AfterLaunch(StreamOf(launch, call), call) : Position{};
   }
-  void Add(const Launch& launch, const Call& call) {
+  [[gnu::always_inline]] void Add(const Launch& launch, const Call& call) {
     if (call.capturing) [[unlikely]] {
       return RecordCaptured(launch, call);
     }
