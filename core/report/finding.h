@@ -88,8 +88,9 @@ using Findings = std::vector<Finding>;
 
 // Returns whether there was a finding to add.
 inline bool Append(MaybeFinding finding, Findings& findings) {
-  if (finding) findings.push_back(*std::move(finding));
-  return finding.has_value();
+  if (!finding) return false;
+  findings.push_back(*std::move(finding));
+  return true;
 }
 
 // "device", "pinned"
