@@ -101,6 +101,14 @@ struct Prefetch : Operation {
   std::optional<Location> location;
   std::optional<int> advice;
   uint64_t flags = 0;
+
+  bool IsAboutAccess() const {
+    return advice == CU_MEM_ADVISE_SET_ACCESSED_BY || advice == CU_MEM_ADVISE_UNSET_ACCESSED_BY;
+  }
+  // The other kinds of advice ignore the location.
+  bool UsesLocation() const {
+    return !advice || advice == CU_MEM_ADVISE_SET_PREFERRED_LOCATION || IsAboutAccess();
+  }
 };
 
 struct Dim {

@@ -8,10 +8,7 @@ namespace {
 bool NeedsConcurrentAccess(const Prefetch& prefetch) {
   if (!prefetch.location) return false;
   if (!prefetch.advice) return true;
-  return prefetch.location->type == CU_MEM_LOCATION_TYPE_DEVICE &&
-         (prefetch.advice == CU_MEM_ADVISE_SET_PREFERRED_LOCATION ||
-          prefetch.advice == CU_MEM_ADVISE_SET_ACCESSED_BY ||
-          prefetch.advice == CU_MEM_ADVISE_UNSET_ACCESSED_BY);
+  return prefetch.location->type == CU_MEM_LOCATION_TYPE_DEVICE && prefetch.UsesLocation();
 }
 
 }  // namespace

@@ -49,18 +49,8 @@ MaybeFinding CheckFlags(const Prefetch& prefetch, const Call& call) {
       .hint = kSignatureHint};
 }
 
-bool IsAboutAccess(const Prefetch& prefetch) {
-  return prefetch.advice == CU_MEM_ADVISE_SET_ACCESSED_BY ||
-         prefetch.advice == CU_MEM_ADVISE_UNSET_ACCESSED_BY;
-}
-
-bool UsesLocation(const Prefetch& prefetch) {
-  return !prefetch.advice || prefetch.advice == CU_MEM_ADVISE_SET_PREFERRED_LOCATION ||
-         IsAboutAccess(prefetch);
-}
-
 MaybeFinding CheckLocation(const Prefetch& prefetch, const Call& call, const State& state) {
-  if (!prefetch.location || !(UsesLocation(prefetch) || call.failed())) return std::nullopt;
+  if (!prefetch.location || !(prefetch.UsesLocation() || call.failed())) return std::nullopt;
   const auto [type, id] = *prefetch.location;
   if (type == CU_MEM_LOCATION_TYPE_DEVICE) {
     MaybeFinding found = CheckDeviceExists("the location", id, state);
@@ -77,7 +67,7 @@ MaybeFinding CheckLocation(const Prefetch& prefetch, const Call& call, const Sta
     finding.detail = "the types are 1 (device), 2 (host), 3 (NUMA node) and 4 (current NUMA node)";
     finding.hint =
         absl::StrCat("is the type unset, or the call made as for CUDA 12? ", kSignatureHint);
-  } else if (is_numa && call.failed() && IsAboutAccess(prefetch)) {
+  } else if (is_numa && call.failed() && prefetch.IsAboutAccess()) {
     finding.message = "was given a NUMA node as the location, which this advice does not take";
   } else if (type == CU_MEM_LOCATION_TYPE_HOST_NUMA && id < 0) {
     finding.message = absl::StrCat("was given NUMA node ", id, " as the location");
