@@ -17,22 +17,22 @@ constexpr size_t kMostPendingNoted = 8;
 
 Position Marks::AfterLaunch(CUstream stream, const Call& call) {
   if (pauses_ != 0) return {};
-  MarkBuffer* board = cache_.Get(static_cast<Address>(call.context.id),
-                                 [&] { return FindOrPinBoard(stream, call.context); });
-  if (board == nullptr || board->device_address == 0) return {};
+  MarkBuffer* buffer = cache_.Get(static_cast<Address>(call.context.id),
+                                  [&] { return FindOrPinBuffer(stream, call.context); });
+  if (buffer == nullptr || buffer->device_address == 0) return {};
   Thread& thread = threads_.Mine();
   StreamMarks& marks = thread.streams[SlotOf<std::extent_v<decltype(thread.streams)>>(
       static_cast<Address>(call.stream))];
-  if (marks.stream != call.stream || marks.counter_id != board->counter_id) {
-    marks = {call.stream, board->counter_id};
+  if (marks.stream != call.stream || marks.counter_id != buffer->counter_id) {
+    marks = {call.stream, buffer->counter_id};
   }
-  std::erase_if(marks.pending, [&](const PendingMark& each) { return board->IsDone(each.mark); });
+  std::erase_if(marks.pending, [&](const PendingMark& each) { return buffer->IsDone(each.mark); });
   const Clock::time_point start = Clock::now();
   const bool has_backlog =
       !marks.pending.empty() && start - marks.pending.front().enqueued > kShortestBacklog;
   if (!has_backlog && start < thread.paid_until) return {};
 
-  const uint32_t mark = Enqueue(stream, *board);
+  const uint32_t mark = Enqueue(stream, *buffer);
   if (!has_backlog) {
     thread.paid_until = std::max(thread.paid_until, start - kLongestSaving) +
                         (Clock::now() - start) * kTimePerMarkTime;
@@ -42,61 +42,62 @@ Position Marks::AfterLaunch(CUstream stream, const Call& call) {
   return {marks.counter_id, mark - 1, mark};
 }
 
-uint32_t Marks::Enqueue(CUstream stream, MarkBuffer& board) {
-  const uint32_t mark = ++board.last_mark;
+uint32_t Marks::Enqueue(CUstream stream, MarkBuffer& buffer) {
+  const uint32_t mark = ++buffer.last_mark;
   const uint32_t place = mark % MarkBuffer::kPlaces;
-  uint32_t previous = board.written[place];
-  if (mark == 0 || !board.enqueued[place].compare_exchange_strong(previous, mark)) return 0;
-  if (driver_.EnqueueWrite(stream, board.device_address + place * sizeof(uint32_t), mark)) {
+  uint32_t previous = buffer.written[place];
+  if (mark == 0 || !buffer.enqueued[place].compare_exchange_strong(previous, mark)) return 0;
+  if (driver_.EnqueueWrite(stream, buffer.device_address + place * sizeof(uint32_t), mark)) {
     return mark;
   }
-  board.enqueued[place] = previous;
+  buffer.enqueued[place] = previous;
   return 0;
 }
 
-Marks::MarkBuffer* Marks::FindOrPinBoard(CUstream stream, Context context) {
+Marks::MarkBuffer* Marks::FindOrPinBuffer(CUstream stream, Context context) {
   if (context.id == ContextId::kNone) return nullptr;
   const Owner owner = driver_.OwnerOf(stream, context);
-  MarkBuffer* board = nullptr;
+  MarkBuffer* buffer = nullptr;
   {
     const std::lock_guard lock(mutex_);
     const auto of = [&](ContextId id) {
-      return std::ranges::find_if(boards_,
+      return std::ranges::find_if(buffers_,
                                   [&](const auto& each) { return each->owner.context.id == id; });
     };
-    if (const auto known = of(context.id); known != boards_.end()) return known->get();
+    if (const auto known = of(context.id); known != buffers_.end()) return known->get();
     const auto free = of(ContextId::kNone);
-    board = (free != boards_.end() ? *free : boards_.emplace_back(std::make_unique<MarkBuffer>()))
-                .get();
+    buffer =
+        (free != buffers_.end() ? *free : buffers_.emplace_back(std::make_unique<MarkBuffer>()))
+            .get();
     // The marks of a context that faulted were never written.
     for (uint32_t place = 0; place < MarkBuffer::kPlaces; ++place) {
-      board->enqueued[place] = board->written[place].load();
+      buffer->enqueued[place] = buffer->written[place].load();
     }
-    board->owner = owner;
-    board->counter_id = next_counter_id_++;
+    buffer->owner = owner;
+    buffer->counter_id = next_counter_id_++;
   }
   // Other threads' launches go unmarked meanwhile, and for good if this fails.
   driver_.RunIn(owner.handle, [&] {
-    board->device_address = driver_.Pin(board->written, sizeof(board->written)).value_or(0);
+    buffer->device_address = driver_.Pin(buffer->written, sizeof(buffer->written)).value_or(0);
   });
-  return board;
+  return buffer;
 }
 
 Reading Marks::Read(Position position) const {
   const std::lock_guard lock(mutex_);
-  for (const std::unique_ptr<MarkBuffer>& board : boards_) {
-    if (board->counter_id != position.counter_id) continue;
-    return {board->IsDone(position.after) ? Stage::kFinished : Stage::kUnfinished};
+  for (const std::unique_ptr<MarkBuffer>& buffer : buffers_) {
+    if (buffer->counter_id != position.counter_id) continue;
+    return {buffer->IsDone(position.after) ? Stage::kFinished : Stage::kUnfinished};
   }
   return {};
 }
 
 void Marks::Resume(absl::FunctionRef<bool(const Owner&)> has_ended) {
   const std::lock_guard lock(mutex_);
-  for (const std::unique_ptr<MarkBuffer>& board : boards_) {
-    if (board->owner.context.id == ContextId::kNone || !has_ended(board->owner)) continue;
-    board->owner = {};
-    board->device_address = 0;
+  for (const std::unique_ptr<MarkBuffer>& buffer : buffers_) {
+    if (buffer->owner.context.id == ContextId::kNone || !has_ended(buffer->owner)) continue;
+    buffer->owner = {};
+    buffer->device_address = 0;
     cache_.Invalidate();
   }
   --pauses_;

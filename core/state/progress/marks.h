@@ -51,7 +51,7 @@ class Marks {
     std::atomic<uint32_t> last_mark = 0;
     std::atomic<Address> device_address = 0;  // The device's address for `written`.
     std::atomic<uint32_t> counter_id = 0;
-    Owner owner;  // Has no context while the board is unused.
+    Owner owner;  // Has no context while the buffer is unused.
   };
 
   struct PendingMark {
@@ -68,10 +68,10 @@ class Marks {
     Clock::time_point paid_until;
   };
 
-  // The board has no device address if it could not be pinned.
-  MarkBuffer* FindOrPinBoard(CUstream stream, Context context);
+  // The buffer has no device address if it could not be pinned.
+  MarkBuffer* FindOrPinBuffer(CUstream stream, Context context);
   // Returns the mark, or zero.
-  uint32_t Enqueue(CUstream stream, MarkBuffer& board);
+  uint32_t Enqueue(CUstream stream, MarkBuffer& buffer);
 
   ProgressDriver& driver_;
   std::atomic<int> pauses_ = 0;
@@ -79,8 +79,8 @@ class Marks {
   ThreadCache<MarkBuffer*, 8> cache_;
 
   mutable std::mutex mutex_;
-  // Never freed, since a thread may read a board as its context ends. Later contexts reuse them.
-  std::vector<std::unique_ptr<MarkBuffer>> boards_;
+  // Never freed, since a thread may read a buffer as its context ends. Later contexts reuse them.
+  std::vector<std::unique_ptr<MarkBuffer>> buffers_;
   uint32_t next_counter_id_ = kFirstCounterId;
 };
 
