@@ -16,7 +16,7 @@ cc_test(
     srcs = ["layer_test.cc"],
     deps = [
         ":layer",
-        "//core/state:silent_driver",
+        "//tests:silent_driver",
         "@conda//:gtest_main",
     ],
 )

@@ -4,8 +4,8 @@
 #include <map>
 #include <thread>
 
-#include "core/state/silent_driver.h"
 #include "gtest/gtest.h"
+#include "tests/silent_driver.h"
 
 namespace cuvet {
 namespace {
@@ -103,7 +103,7 @@ class LayerTest : public testing::Test, public Log {
                *this, [] {}) {}
 
   void Write(const Record& record) override {
-    if (const auto* finding = std::get_if<FindingRecord>(&record)) findings_.push_back(*finding);
+    if (const auto* finding = std::get_if<LoggedFinding>(&record)) findings_.push_back(*finding);
     if (const auto* summary = std::get_if<Summary>(&record)) summary_ = *summary;
   }
 
@@ -145,12 +145,12 @@ class LayerTest : public testing::Test, public Log {
 
   Names Rules() const {
     Names names;
-    for (const FindingRecord& record : findings_) names.push_back(NameOf(record.finding.rule));
+    for (const LoggedFinding& record : findings_) names.push_back(record.rule);
     return names;
   }
 
   char host_bytes_[4096] = {};
-  std::vector<FindingRecord> findings_;
+  std::vector<LoggedFinding> findings_;
   Summary summary_;
   StubDriver driver_;
   StubRepairDriver repair_driver_;
@@ -203,7 +203,7 @@ TEST_F(LayerTest, AccusesNothingWhileTheDriverCannotSay) {
   driver_.is_answering = false;
   Upload(kDevice, 100, CUDA_ERROR_INVALID_VALUE);
   ASSERT_EQ(Rules(), Names{"api-error"});
-  EXPECT_EQ(findings_[0].finding.detail, "the driver says: the reason");
+  EXPECT_EQ(findings_[0].detail, "the driver says: the reason");
 }
 
 TEST_F(LayerTest, TheDriverMayTakePinnedMemoryAsADevicePointer) {
@@ -235,8 +235,8 @@ TEST_F(LayerTest, AFaultIsBlamedOnlyWhereTheEvidenceSinglesOneLaunchOut) {
   Run(Wait{}, fault);
   Run(Wait{}, fault);
   ASSERT_EQ(Rules(), Names{"kernel-fault"});
-  EXPECT_EQ(findings_[0].finding.kernel, "Copy");
-  EXPECT_TRUE(findings_[0].finding.detail.starts_with("argument 2 (int*)"));
+  EXPECT_EQ(findings_[0].kernel, "Copy");
+  EXPECT_TRUE(findings_[0].detail.starts_with("argument 2 (int*)"));
 
   // A host address that an earlier launch survived says little.
   Run(EndContext{.primary_of = 0});
@@ -247,7 +247,7 @@ TEST_F(LayerTest, AFaultIsBlamedOnlyWhereTheEvidenceSinglesOneLaunchOut) {
   Launched(host, host);
   Run(Wait{}, fault);
   ASSERT_EQ(findings_.size(), 2U);
-  EXPECT_EQ(findings_[1].finding.kernel, "");
+  EXPECT_EQ(findings_[1].kernel, "");
   EXPECT_EQ(findings_[1].related.size(), 2U);
 }
 
@@ -264,7 +264,7 @@ TEST_F(LayerTest, AnAssertionMayBeInAnyThreadOfAKernelWithABlockSize) {
   fault_driver_.assertion = {
       .place = {.function = "Check"}, .block = {5, 0, 0}, .thread = {63, 0, 0}};
   Run(Wait{}, [&] { return fault_driver_.error = CUDA_ERROR_ASSERT; });
-  EXPECT_EQ(findings_.at(0).finding.kernel, "fixed::Check");
+  EXPECT_EQ(findings_.at(0).kernel, "fixed::Check");
 }
 
 TEST_F(LayerTest, ALaunchIsNotBlamedWhereACopyMayHaveMetUnmappedMemory) {
@@ -272,8 +272,8 @@ TEST_F(LayerTest, ALaunchIsNotBlamedWhereACopyMayHaveMetUnmappedMemory) {
   Launched(kDevice, kDevice);
   Run(Free{.way = Free::Way::kUnmap, .address = kDevice + kBlockBytes, .bytes = kBlockBytes});
   Run(Wait{}, [&] { return fault_driver_.error = CUDA_ERROR_ILLEGAL_ADDRESS; });
-  EXPECT_EQ(findings_.back().finding.rule, Rule::kKernelFault);
-  EXPECT_EQ(findings_.back().finding.kernel, "");
+  EXPECT_EQ(findings_.back().rule, "kernel-fault");
+  EXPECT_EQ(findings_.back().kernel, "");
 }
 
 TEST_F(LayerTest, ManyThreadsGiveExactCounts) {
@@ -420,7 +420,7 @@ TEST_F(RepairTest, AFailedRepairIsReportedAndForwarded) {
   EXPECT_TRUE(IsForwarded(Shift(kDevice, 50)));
   ASSERT_EQ(Rules(), Names{"copy-overlap"});
   EXPECT_EQ(findings_[0].outcome, CallOutcome::kForwarded);
-  EXPECT_TRUE(findings_[0].finding.hint.ends_with("the repair failed: no scratch memory"));
+  EXPECT_TRUE(findings_[0].hint.ends_with("the repair failed: no scratch memory"));
 }
 
 TEST_F(RepairTest, SubstitutesAReductionOnlyIfBothArraysAreAllThere) {

@@ -37,8 +37,8 @@ TEST(Text, GroupsAndCounts) {
 
 TEST(Text, FindsTheNearestWord) {
   constexpr std::string_view kWords[] = {"log_file", "log_format", "leak_check"};
-  EXPECT_EQ(Nearest("logformat", kWords), "log_format");
-  EXPECT_EQ(Nearest("leakcheck", kWords), "leak_check");
+  EXPECT_EQ(SuggestNearest("logformat", kWords), "; the nearest is 'log_format'");
+  EXPECT_EQ(SuggestNearest("leakcheck", kWords), "; the nearest is 'leak_check'");
 }
 
 TEST(Text, TakesDemangledNamesApart) {

@@ -56,14 +56,14 @@ std::string Counted(uint64_t count, std::string_view noun) {
 
 std::string Hex(uint64_t number) { return absl::StrCat("0x", absl::Hex(number)); }
 
-std::string_view Nearest(std::string_view word, std::span<const std::string_view> candidates) {
+std::string SuggestNearest(std::string_view word, std::span<const std::string_view> candidates) {
   constexpr size_t kLongestCompared = 40;
   std::pair<size_t, std::string_view> nearest = {SIZE_MAX, ""};
   for (const std::string_view candidate : candidates) {
     const size_t distance = EditDistance(word.substr(0, kLongestCompared), candidate);
     if (distance < nearest.first) nearest = {distance, candidate};
   }
-  return nearest.second;
+  return absl::StrCat("; the nearest is '", nearest.second, "'");
 }
 
 std::string Demangle(const char* symbol) {

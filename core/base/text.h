@@ -19,8 +19,8 @@ inline std::string Bytes(uint64_t count) { return Counted(count, "byte"); }
 // "0x7f2ea2800000"
 std::string Hex(uint64_t number);
 
-// The candidate that the fewest edits separate from `word`.
-std::string_view Nearest(std::string_view word, std::span<const std::string_view> candidates);
+// "; the nearest is 'leak_check'": the candidate that the fewest edits separate from `word`.
+std::string SuggestNearest(std::string_view word, std::span<const std::string_view> candidates);
 
 // The C++ name behind a symbol, or the symbol itself if it is not mangled.
 std::string Demangle(const char* symbol);

@@ -2,7 +2,6 @@
 #include <dlfcn.h>
 
 #include <new>
-#include <string>
 
 #include "absl/strings/str_cat.h"
 #include "core/kernels/check.h"

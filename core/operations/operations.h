@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <type_traits>
 #include <vector>
@@ -14,6 +15,13 @@
 #include "core/operations/ids.h"
 
 namespace cuvet {
+
+// Reads a pointer or handle of any type that CUDA has stored for the program.
+inline Address ReadResult(const void* result) {
+  Address value = 0;
+  if (result != nullptr) std::memcpy(&value, result, sizeof(value));
+  return value;
+}
 
 // The base of all operations. Used by itself for a call of which only the status is checked.
 struct Operation {
@@ -86,6 +94,13 @@ struct Fill : Operation {
   size_t element_bytes = 1;
   bool has_pitch = false;
   bool is_async = false;
+
+  // The extent with its width in bytes, or SIZE_MAX if that overflows.
+  Extent InBytes() const {
+    size_t width = 0;
+    const bool overflows = __builtin_mul_overflow(extent.width, element_bytes, &width);
+    return {overflows ? SIZE_MAX : width, extent.rows, extent.slices};
+  }
 };
 
 // A prefetch, or any other call on a range of managed memory.
@@ -150,6 +165,9 @@ struct Allocate : Operation {
   size_t element_bytes = 0;  // The ElementSizeBytes argument of cuMemAllocPitch.
   bool is_device_mapped = false;
   CUmemGenericAllocationHandle physical = 0;
+
+  // Valid once the call has succeeded.
+  Address Start() const { return result != nullptr ? ReadResult(result) : address; }
 };
 
 struct Free : Operation {

@@ -70,8 +70,7 @@ template <const auto& kNames, typename Enum>
 absl::Status ParseChoice(std::string_view value, Enum& choice) {
   const auto name = std::ranges::find(kNames, value);
   if (name == std::end(kNames)) {
-    return NotA(absl::StrCat("one of ", absl::StrJoin(kNames, ", "), "; the nearest is '",
-                             Nearest(value, kNames), "'"),
+    return NotA(absl::StrCat("one of ", absl::StrJoin(kNames, ", "), SuggestNearest(value, kNames)),
                 value);
   }
   choice = static_cast<Enum>(name - std::begin(kNames));
@@ -85,8 +84,7 @@ absl::Status ParseRules(std::string_view value, RuleSet& rules) {
     if (const auto* rule = std::ranges::find(kRuleNames, name); rule != std::end(kRuleNames)) {
       rules.set(rule - kRuleNames);
     } else {
-      status.Update(
-          NotA(absl::StrCat("a rule; the nearest is '", Nearest(name, kRuleNames), "'"), name));
+      status.Update(NotA(absl::StrCat("a rule", SuggestNearest(name, kRuleNames)), name));
     }
   }
   return status;
@@ -105,8 +103,7 @@ std::string Apply(const Setting& setting, Options& options) {
   if (spec == std::end(kSpecs)) {
     std::vector<std::string_view> names;
     for (const OptionSpec& known : kSpecs) names.push_back(known.name);
-    return absl::StrCat("unknown option '", setting.key, "'; the nearest is '",
-                        Nearest(setting.key, names), "'");
+    return absl::StrCat("unknown option '", setting.key, "'", SuggestNearest(setting.key, names));
   }
   if (!setting.problem.empty()) return setting.problem;
   const absl::Status status = spec->set(setting.value, options);

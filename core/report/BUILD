@@ -11,7 +11,10 @@ package(default_visibility = [
 cc_library(
     name = "finding",
     srcs = ["finding.cc"],
-    hdrs = ["finding.h"],
+    hdrs = [
+        "finding.h",
+        "logged_finding.h",
+    ],
     deps = [
         "//core/options:rule",
         "//core/stack:call_site",
@@ -23,33 +26,20 @@ cc_library(
 
 unity_library(
     name = "report",
-    srcs = [
-        "failure_notes.cc",
-        "json_format.cc",
-        "json_writer.cc",
-        "log.cc",
-        "origin.cc",
-        "output.cc",
-        "rank.cc",
-        "reporter.cc",
-        "sink.cc",
-        "stack_format.cc",
-        "suppressions.cc",
-        "text_format.cc",
-    ],
-    hdrs = [
-        "failure_notes.h",
-        "json_writer.h",
-        "log.h",
-        "origin.h",
-        "output.h",
-        "rank.h",
-        "record.h",
-        "reporter.h",
-        "sink.h",
-        "stack_format.h",
-        "suppressions.h",
-    ],
+    srcs = glob(
+        ["*.cc"],
+        exclude = [
+            "finding.cc",
+            "*_test.cc",
+        ],
+    ),
+    hdrs = glob(
+        ["*.h"],
+        exclude = [
+            "finding.h",
+            "logged_finding.h",
+        ],
+    ),
     deps = [
         ":finding",
         "//core/base:line_reader",

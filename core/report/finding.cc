@@ -9,6 +9,24 @@ std::string_view NameOf(Severity severity) {
   return kNames[static_cast<size_t>(severity)];
 }
 
+LoggedMemory ToLogged(const Subject& subject) {
+  const Allocation& allocation = subject.allocation;
+  LoggedMemory memory{.role = subject.role,
+                      .kind = std::string(NameOf(allocation.kind)),
+                      .pointer = subject.address,
+                      .address = allocation.base,
+                      .size = allocation.size,
+                      .pitch = allocation.pitch,
+                      .row_bytes = allocation.row_bytes,
+                      .was_freed_with_context = subject.release && subject.release->with_context};
+  if (allocation.device >= 0) memory.device = allocation.device;
+  if (const std::optional<Span>& span = subject.access) {
+    const uint64_t rows = span->has_rows() ? span->extent.rows * span->extent.slices : 0;
+    memory.access = {span->end - subject.address, span->extent.width, span->pitch, rows};
+  }
+  return memory;
+}
+
 std::string_view NameOf(MemoryKind kind) {
   constexpr std::string_view kNames[] = {"device", "managed", "pinned", "registered", "pool",
                                          "vmm",    "ipc",     "graph",  "array"};

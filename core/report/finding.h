@@ -1,7 +1,6 @@
 #ifndef CUVET_CORE_REPORT_FINDING_H_
 #define CUVET_CORE_REPORT_FINDING_H_
 
-#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,20 +8,12 @@
 
 #include "core/operations/span.h"
 #include "core/options/rule.h"
-#include "core/stack/call_site.h"
+#include "core/report/logged_finding.h"
 #include "core/stack/symbolizer.h"
 #include "core/stack/trace.h"
 #include "core/state/memory/allocation.h"
 
 namespace cuvet {
-
-enum class Severity : uint8_t {
-  kError,    // Certainly wrong.
-  kWarning,  // Very likely wrong.
-  kNote,
-};
-
-std::string_view NameOf(Severity severity);
 
 // Memory that a finding is about.
 struct Subject {
@@ -33,34 +24,14 @@ struct Subject {
   std::optional<Span> access;  // What the call would touch, if that is known.
 };
 
+// The subject as a log holds it, but without the calls that allocated and freed it.
+LoggedMemory ToLogged(const Subject& subject);
+
 // Another call that matters to a finding, shown as "<what> by <API name>" above its stack.
 struct RelatedCall {
   std::string what;
   Trace trace;
   std::string kernel;
-};
-
-// A related call as a log holds it, with its trace turned into source lines.
-struct RelatedSite {
-  std::string message;  // "<what> by <API name>"
-  CallSite site;
-};
-
-struct LaunchDetails {
-  // A whole argument, or eight bytes of a struct.
-  struct Argument {
-    unsigned number = 0;  // From 1.
-    unsigned offset = 0;
-    std::string name;  // "argument 2 (float4*)"
-    std::string value;
-    std::optional<Subject> memory;
-  };
-
-  std::array<unsigned, 3> grid = {};
-  std::array<unsigned, 3> block = {};
-  size_t shared_bytes = 0;
-  std::string stream;  // "the default stream"
-  std::vector<Argument> arguments;
 };
 
 // One problem that a check has found, with everything needed to report it.
@@ -79,7 +50,7 @@ struct Finding {
   std::optional<Trace> trace;
   // For a kernel fault: where in device code it happened, and the launch's shape and arguments.
   std::vector<SourceFrame> device_stack;
-  std::optional<LaunchDetails> launch;
+  std::optional<LoggedLaunch> launch;
 };
 
 using MaybeFinding = std::optional<Finding>;

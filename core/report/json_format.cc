@@ -1,9 +1,7 @@
-#include "absl/strings/str_cat.h"
 #include "core/base/text.h"
 #include "core/base/version.h"
 #include "core/report/json_writer.h"
 #include "core/report/record.h"
-#include "core/report/stack_format.h"
 
 namespace cuvet {
 namespace {
@@ -12,49 +10,64 @@ namespace {
 constexpr std::string_view kRecordTypes[] = {"finding", "start", "notice", "summary"};
 static_assert(std::size(kRecordTypes) == std::variant_size_v<Record>);
 
+void AddFrames(JsonWriter& json, std::string_view key, std::span<const SourceFrame> stack) {
+  json.AddObjects(key, stack, [&](const SourceFrame& frame) {
+    json.Add("function", frame.function.empty() ? "??" : frame.function);
+    json.AddUnlessEmpty("file", frame.file);
+    if (frame.line != 0) json.Add("line", frame.line);
+    json.AddUnlessEmpty("library", frame.library);
+    json.Add("offset", Hex(frame.offset));
+    if (frame.is_python) json.Add("language", "python");
+    json.AddUnlessEmpty("framework", frame.framework);
+  });
+}
+
+void AddSite(JsonWriter& json, const CallSite& site) {
+  json.Add("api", site.api);
+  AddFrames(json, "stack", site.stack);
+  if (!site.NamesThread()) return;
+  json.AddObject("thread", [&] {
+    json.Add({{"name", site.thread_name}, {"has_python_frames", false}});
+    if (site.thread_id != 0) json.Add("id", site.thread_id);
+  });
+}
+
 // Addresses are strings, since many readers hold JSON's numbers in doubles.
-void AddMemory(JsonWriter& json, const FindingRecord::Memory& memory) {
-  const Allocation& allocation = memory.subject.allocation;
-  json.Add("role", memory.subject.role);
-  json.Add("pointer", Hex(memory.subject.address));
-  json.Add("address", Hex(allocation.base));
-  json.Add("size", allocation.size);
-  json.Add("kind", NameOf(allocation.kind));
-  if (allocation.device >= 0) json.Add("device", allocation.device);
-  if (allocation.pitch != 0) json.Add("pitch", allocation.pitch);
-  if (const std::optional<Span>& span = memory.subject.access) {
+void AddMemory(JsonWriter& json, const LoggedMemory& memory) {
+  json.AddUnlessEmpty("role", memory.role);
+  json.Add({{"pointer", Hex(memory.pointer)}, {"address", Hex(memory.address)}});
+  json.Add("size", memory.size);
+  json.AddUnlessEmpty("kind", memory.kind);
+  if (memory.device) json.Add("device", *memory.device);
+  if (memory.pitch != 0) json.Add("pitch", memory.pitch);
+  if (memory.row_bytes != 0) json.Add("row_bytes", memory.row_bytes);
+  if (const auto& access = memory.access) {
     json.AddObject("access", [&] {
-      json.Add("bytes", span->end - memory.subject.address);
-      if (!span->has_rows()) return;
-      const uint64_t rows = span->extent.rows * span->extent.slices;
-      json.Add({{"width", span->extent.width}, {"pitch", span->pitch}, {"rows", rows}});
+      json.Add("bytes", access->bytes);
+      if (access->rows == 0) return;
+      json.Add({{"width", access->width}, {"pitch", access->pitch}, {"rows", access->rows}});
     });
   }
   if (memory.allocated) AddSite(json, *memory.allocated);
-  if (memory.freed) json.AddObject("freed", [&] { AddSite(json, *memory.freed); });
+  if (!memory.freed) return;
+  json.AddObject("freed", [&] {
+    AddSite(json, *memory.freed);
+    if (memory.was_freed_with_context) json.Add("with_context", true);
+  });
 }
 
-void AddArgument(JsonWriter& json, const LaunchDetails::Argument& argument) {
-  json.Add({{"number", argument.number}, {"offset", argument.offset}});
-  json.Add({{"name", argument.name}, {"value", argument.value}});
-  if (argument.memory) json.AddObject("allocation", [&] { AddMemory(json, {*argument.memory}); });
+void AddLaunch(JsonWriter& json, const LoggedLaunch& launch) {
+  json.AddValues("grid", launch.grid);
+  json.AddValues("block", launch.block);
+  json.Add({{"shared_bytes", launch.shared_bytes}, {"stream", launch.stream}});
+  json.AddObjects("arguments", launch.arguments, [&](const LoggedLaunch::Argument& argument) {
+    json.Add({{"number", argument.number}, {"offset", argument.offset}});
+    json.Add({{"name", argument.name}, {"value", argument.value}});
+    if (argument.memory) json.AddObject("allocation", [&] { AddMemory(json, *argument.memory); });
+  });
 }
 
-void AddRecord(JsonWriter& json, const FindingRecord& record) {
-  const Finding& finding = record.finding;
-  json.Add({{"rule", NameOf(finding.rule)}, {"severity", NameOf(finding.severity)}});
-  json.Add("message",
-           absl::StrCat(Headline(record), finding.detail.empty() ? "" : ": ", finding.detail));
-  json.AddUnlessEmpty("hint", finding.hint);
-  json.AddUnlessEmpty("kernel", finding.kernel);
-  if (record.outcome == CallOutcome::kBlocked) json.Add("blocked", true);
-  if (record.outcome == CallOutcome::kRepaired) json.Add("repaired", true);
-  AddSite(json, record.site);
-  if (!finding.device_stack.empty()) AddFrames(json, "device_stack", finding.device_stack);
-  if (finding.launch) AddLaunch(json, *finding.launch, AddArgument);
-  AddAllocations(json, record.memory, AddMemory);
-  AddRelated(json, record.related);
-}
+void AddRecord(JsonWriter& json, const LoggedFinding& finding) { AddFinding(json, finding); }
 
 void AddRecord(JsonWriter&, const Start&) {}
 
@@ -66,7 +79,7 @@ void AddRecord(JsonWriter& json, const Summary& summary) {
   json.Add("warnings", summary.warnings);
   json.Add("notes", summary.notes);
   json.Add("repaired", summary.repaired);
-  json.Add("not_printed", summary.not_printed);
+  json.Add("not_printed", summary.not_printed.value_or(0));
   json.Add("suppressed", summary.suppressed);
   json.Add("failed_after_fault", summary.failed_after_fault);
   json.AddObject("rules", [&] {
@@ -76,9 +89,9 @@ void AddRecord(JsonWriter& json, const Summary& summary) {
   if (!summary.suppressions_used.empty()) {
     json.AddValues("suppressions_used", summary.suppressions_used);
   }
-  if (const auto& method = summary.attribution) {
-    json.AddObject("attribution", {{"method", method->uses_marks ? "marks" : "counters"},
-                                   {"description", method->Describe()}});
+  if (!summary.attribution.empty()) {
+    json.AddObject("attribution", {{"method", summary.uses_marks ? "marks" : "counters"},
+                                   {"description", summary.attribution}});
   }
   if (const auto& guard = summary.guard) {
     json.AddObject(
@@ -88,6 +101,27 @@ void AddRecord(JsonWriter& json, const Summary& summary) {
 }
 
 }  // namespace
+
+void AddFinding(JsonWriter& json, const LoggedFinding& finding) {
+  json.Add({{"rule", finding.rule}, {"severity", NameOf(finding.severity)}});
+  json.Add("message", finding.Message());
+  json.AddUnlessEmpty("hint", finding.hint);
+  json.AddUnlessEmpty("kernel", finding.kernel);
+  if (finding.outcome == CallOutcome::kBlocked) json.Add("blocked", true);
+  if (finding.outcome == CallOutcome::kRepaired) json.Add("repaired", true);
+  AddSite(json, finding.site);
+  if (!finding.device_stack.empty()) AddFrames(json, "device_stack", finding.device_stack);
+  if (finding.launch) json.AddObject("launch", [&] { AddLaunch(json, *finding.launch); });
+  const std::span memory = finding.memory;
+  const auto add_memory = [&](const LoggedMemory& item) { AddMemory(json, item); };
+  if (!memory.empty()) json.AddObject("allocation", [&] { add_memory(memory[0]); });
+  if (memory.size() > 1) json.AddObjects("other_allocations", memory.subspan(1), add_memory);
+  if (finding.related.empty()) return;
+  json.AddObjects("related", finding.related, [&](const RelatedSite& call) {
+    json.Add("message", call.message);
+    AddSite(json, call.site);
+  });
+}
 
 std::string ToJson(const Record& record, const Origin& origin) {
   JsonWriter json(JsonWriter::Style::kOneLine);

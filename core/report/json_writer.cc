@@ -1,23 +1,8 @@
 #include "core/report/json_writer.h"
 
-#include "absl/strings/ascii.h"
 #include "utf8.h"
 
 namespace cuvet {
-
-void JsonWriter::Output::Put(char c) {
-  if (hex_digits_left > 0) {
-    --hex_digits_left;
-    c = absl::ascii_tolower(c);
-  }
-  if (follows_backslash && c == 'u') hex_digits_left = 4;
-  follows_backslash = !follows_backslash && c == '\\';
-  if (c == '\x7f' && escapes_delete) {
-    text += "\\u007f";
-  } else {
-    text += c;
-  }
-}
 
 JsonWriter::JsonWriter(Style style)
     : output_{.escapes_delete = style == Style::kIndentedAscii},

@@ -54,16 +54,14 @@ class JsonWriter {
   std::string TakeText() { return std::exchange(output_.text, {}); }
 
  private:
-  // A RapidJSON stream. It puts \u escapes in lower case, as in released logs, and can escape DEL.
+  // A RapidJSON stream that can escape DEL, which RapidJSON leaves as it is.
   struct Output {
     using Ch = char;
-    void Put(char c);
+    void Put(char c) { c == '\x7f' && escapes_delete ? text += "\\u007F" : text += c; }
     void Flush() {}
     friend void PutUnsafe(Output& output, char c) { output.Put(c); }
 
     bool escapes_delete = false;
-    bool follows_backslash = false;
-    int hex_digits_left = 0;
     std::string text;
   };
   using OneLineWriter = rapidjson::Writer<Output>;

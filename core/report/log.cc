@@ -68,7 +68,7 @@ void FileLog::Write(const Record& record) {
     WriteToStderr([&](const Painter& paint) { return format(complaint, paint); });
   }
   if (!WriteToStderr([&](const Painter& paint) { return format(record, paint); })) {
-    WriteElsewhere(format(record, {}), std::holds_alternative<FindingRecord>(record));
+    WriteElsewhere(format(record, {}), std::holds_alternative<LoggedFinding>(record));
   }
 }
 

@@ -52,36 +52,44 @@ void Reporter::Report(const Finding& finding, const Trace& trace, CallOutcome ou
   const uint64_t period = print_period.load();
   if (period != 0 ? printed.period == period
                   : options_.print_limit != 0 && printed.count >= options_.print_limit) {
-    ++summary_.not_printed;
+    ++*summary_.not_printed;
     return;
   }
   printed = {printed.count + 1, period};
   WithLargeStack([&] {
-    FindingRecord record = Symbolize(finding, trace);
+    LoggedFinding record = Symbolize(finding, trace);
     record.outcome = outcome;
     log_.Write(record);
   });
 }
 
-FindingRecord Reporter::Symbolize(const Finding& finding, const Trace& trace) {
+LoggedFinding Reporter::Symbolize(const Finding& finding, const Trace& trace) {
   const auto site_of = [&](TraceId id) -> std::optional<CallSite> {
     if (id == TraceId::kNone) return std::nullopt;
     return host_.SiteOf(traces_.Find(id), {});
   };
-  FindingRecord record{.finding = finding, .site = host_.SiteOf(trace, finding.kernel)};
+  LoggedFinding record{.rule = std::string(NameOf(finding.rule)),
+                       .severity = finding.severity,
+                       .detail = finding.detail,
+                       .hint = finding.hint,
+                       .kernel = finding.kernel,
+                       .site = host_.SiteOf(trace, finding.kernel),
+                       .device_stack = finding.device_stack,
+                       .launch = finding.launch};
+  record.headline = absl::StrCat(record.site.api, " ", finding.message);
   const auto relate = [&](std::string_view what, const CallSite& site) {
     record.related.push_back({absl::StrCat(what, " by ", site.api), site});
   };
   for (const Subject& subject : finding.subjects) {
-    const std::optional<CallSite> allocated = site_of(subject.allocation.allocated_at);
-    const std::optional<CallSite> freed =
-        site_of(subject.release ? subject.release->at : TraceId::kNone);
+    LoggedMemory memory = ToLogged(subject);
+    memory.allocated = site_of(subject.allocation.allocated_at);
+    if (subject.release) memory.freed = site_of(subject.release->at);
     if (!subject.allocation.has_unknown_extent) {
-      record.memory.push_back({subject, allocated, freed});
+      record.memory.push_back(std::move(memory));
       continue;
     }
-    if (allocated) relate("the memory was imported", *allocated);
-    if (freed) relate("and freed", *freed);
+    if (memory.allocated) relate("the memory was imported", *memory.allocated);
+    if (memory.freed) relate("and freed", *memory.freed);
   }
   for (const RelatedCall& related : finding.related) {
     relate(related.what, host_.SiteOf(related.trace, related.kernel));

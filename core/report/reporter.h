@@ -9,6 +9,7 @@
 #include "absl/container/node_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "core/options/options.h"
+#include "core/report/finding.h"
 #include "core/report/log.h"
 #include "core/report/suppressions.h"
 #include "core/state/host.h"
@@ -66,7 +67,7 @@ class Reporter {
   };
 
   SiteStatus StatusOf(const Finding& finding, const Trace& trace);
-  FindingRecord Symbolize(const Finding& finding, const Trace& trace);
+  LoggedFinding Symbolize(const Finding& finding, const Trace& trace);
 
   const Options& options_;
   const TraceDepot& traces_;

@@ -22,8 +22,6 @@ std::string ShortName(const SourceFrame& frame) {
   return absl::StrCat(frame.function.substr(0, kLongestName), "...");
 }
 
-bool NamesThread(const CallSite& site) { return site.thread_id != 0 || !site.thread_name.empty(); }
-
 // What one line of text stands for: a frame, or a run of them that is folded.
 struct Row {
   std::span<const SourceFrame> frames;
@@ -66,14 +64,6 @@ std::string Summarise(std::span<const SourceFrame> frames) {
 
 }  // namespace
 
-std::string DescribePosition(uint64_t pointer, uint64_t base, uint64_t size) {
-  if (pointer == base) return absl::StrCat("the start of ", Bytes(size));
-  if (pointer < base) return absl::StrCat(Bytes(base - pointer), " before ", Bytes(size));
-  const uint64_t offset = pointer - base;
-  if (offset < size) return absl::StrCat(Bytes(offset), " into ", Bytes(size));
-  return absl::StrCat(Bytes(offset - size), " past the end of ", Bytes(size));
-}
-
 void AppendLine(std::string& out, std::string_view line) {
   absl::StrAppend(&out, Printable(line), "\n");
 }
@@ -108,41 +98,11 @@ void AppendStack(std::string& out, const CallSite& site, size_t limit) {
   if (const size_t rest = site.stack.data() + site.stack.size() - next; rest != 0) {
     AppendLine(out, absl::StrCat("       and ", Counted(rest, "more frame")));
   }
-  if (NamesThread(site)) {
+  if (site.NamesThread()) {
     const std::string id = site.thread_id != 0 ? absl::StrCat(" (", site.thread_id, ")") : "";
     AppendLine(
         out, absl::StrCat("    on thread ", site.thread_name, id, ", which has no Python frames"));
   }
-}
-
-void AddFrames(JsonWriter& json, std::string_view key, std::span<const SourceFrame> stack) {
-  json.AddObjects(key, stack, [&](const SourceFrame& frame) {
-    json.Add("function", frame.function.empty() ? "??" : frame.function);
-    json.AddUnlessEmpty("file", frame.file);
-    if (frame.line != 0) json.Add("line", frame.line);
-    json.AddUnlessEmpty("library", frame.library);
-    json.Add("offset", Hex(frame.offset));
-    if (frame.is_python) json.Add("language", "python");
-    json.AddUnlessEmpty("framework", frame.framework);
-  });
-}
-
-void AddSite(JsonWriter& json, const CallSite& site) {
-  json.Add("api", site.api);
-  AddFrames(json, "stack", site.stack);
-  if (!NamesThread(site)) return;
-  json.AddObject("thread", [&] {
-    json.Add({{"name", site.thread_name}, {"has_python_frames", false}});
-    if (site.thread_id != 0) json.Add("id", site.thread_id);
-  });
-}
-
-void AddRelated(JsonWriter& json, std::span<const RelatedSite> related) {
-  if (related.empty()) return;
-  json.AddObjects("related", related, [&](const RelatedSite& call) {
-    json.Add("message", call.message);
-    AddSite(json, call.site);
-  });
 }
 
 }  // namespace cuvet

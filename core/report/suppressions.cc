@@ -80,7 +80,7 @@ std::string AddCondition(const Setting& setting, Suppressions::Entry& entry) {
   if (!problem.empty()) return problem;
   const auto* known = std::ranges::find(kKeys, name);
   if (known == std::end(kKeys)) {
-    return absl::StrCat("unknown key '", name, "'; the nearest is '", Nearest(name, kKeys), "'");
+    return absl::StrCat("unknown key '", name, "'", SuggestNearest(name, kKeys));
   }
   if (glob.empty()) return absl::StrCat("'", name, "' has no value");
   if (glob.starts_with("“") || glob.starts_with("‘")) {
@@ -93,8 +93,8 @@ std::string AddCondition(const Setting& setting, Suppressions::Entry& entry) {
   const auto key = static_cast<Suppressions::Key>(known - kKeys);
   const auto names_it = [&](std::string_view rule) { return Matches(glob, rule); };
   if (key == Suppressions::Key::kRule && std::ranges::none_of(kRuleNames, names_it)) {
-    entry.unknown_rule = absl::StrCat("no rule matches '", glob, "'; the nearest is '",
-                                      Nearest(glob, kRuleNames), "'");
+    entry.unknown_rule =
+        absl::StrCat("no rule matches '", glob, "'", SuggestNearest(glob, kRuleNames));
   }
   entry.conditions.push_back({key, glob});
   return "";

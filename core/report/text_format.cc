@@ -1,6 +1,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "core/base/text.h"
+#include "core/report/finding_text.h"
 #include "core/report/record.h"
 #include "core/report/stack_format.h"
 
@@ -12,61 +13,8 @@ std::string Describe(const Rank& rank) {
   return absl::StrCat("local rank ", rank.on_node->local, " of node ", rank.on_node->node);
 }
 
-std::string Position(const Subject& subject) {
-  return DescribePosition(subject.address, subject.allocation.base, subject.allocation.size);
-}
-
-void AppendMemory(std::string& out, const FindingRecord::Memory& memory) {
-  const Allocation& allocation = memory.subject.allocation;
-  std::string line = absl::StrCat(memory.subject.role, " is ", Position(memory.subject), " ");
-  const bool is_plain = allocation.kind == MemoryKind::kDevice && allocation.device >= 0;
-  absl::StrAppend(&line, is_plain ? absl::StrCat("on device ", allocation.device)
-                                  : absl::StrCat("of ", DescribeMemory(allocation)));
-  if (memory.allocated) absl::StrAppend(&line, ", from ", memory.allocated->api);
-  if (allocation.pitch != 0) {
-    absl::StrAppend(&line, "(", allocation.row_bytes, " x ", allocation.size / allocation.pitch,
-                    ")");
-  }
-  AppendIndented(out, line);
-  if (memory.allocated) AppendStack(out, *memory.allocated, kFramesOfHistory);
-  if (memory.freed) {
-    const bool with_context = memory.subject.release->with_context;
-    AppendIndented(out, "and was freed ", with_context ? "with its context " : "", "by ",
-                   memory.freed->api);
-    AppendStack(out, *memory.freed, kFramesOfHistory);
-  }
-}
-
-void AppendLaunch(std::string& out, const LaunchDetails& launch) {
-  AppendIndented(out, DescribeShape(launch));
-  for (const LaunchDetails::Argument& argument : launch.arguments) {
-    std::string line = absl::StrCat("    ", argument.name, " = ", argument.value);
-    if (const auto& memory = argument.memory) {
-      absl::StrAppend(&line, ", ", Position(*memory), " of ", DescribeMemory(memory->allocation));
-    }
-    AppendLine(out, line);
-  }
-}
-
-std::string Format(const FindingRecord& record, const Origin& origin, const Painter& paint) {
-  const Finding& finding = record.finding;
-  std::string out = TitleLine(finding.severity, Headline(record), NameOf(finding.rule), paint);
-  AppendIndented(out, finding.detail);
-  if (!finding.hint.empty()) AppendIndented(out, "hint: ", finding.hint);
-  if (record.outcome == CallOutcome::kBlocked)
-    AppendIndented(out, "the call was blocked and returns an error");
-  if (record.outcome == CallOutcome::kRepaired) AppendIndented(out, "the call was repaired");
-  AppendStack(out, record.site, kFramesOfTheMistake);
-  if (!finding.device_stack.empty()) {
-    AppendIndented(out, "the fault was on the device");
-    AppendStack(out, {.stack = finding.device_stack}, kFramesOfHistory);
-  }
-  if (finding.launch) AppendLaunch(out, *finding.launch);
-  for (const FindingRecord::Memory& memory : record.memory) AppendMemory(out, memory);
-  for (const auto& [message, site] : record.related) {
-    AppendIndented(out, message);
-    AppendStack(out, site, kFramesOfHistory);
-  }
+std::string Format(const LoggedFinding& finding, const Origin& origin, const Painter& paint) {
+  std::string out = FindingAsText(finding, paint);
   if (origin.rank) {
     AppendIndented(out, "in ", Describe(*origin.rank), ", process ", origin.pid, " on ",
                    origin.host);
@@ -92,19 +40,19 @@ std::string Format(const Summary& summary, const Origin& origin, const Painter&)
   if (origin.rank) absl::StrAppend(&line, ", in ", Describe(*origin.rank));
   std::string out;
   AppendLine(out, line);
-  if (summary.not_printed != 0) {
+  if (summary.not_printed > 0) {
     const auto count = [](std::string* text, const auto& entry) {
       absl::StrAppend(text, entry.first, " ", Grouped(entry.second));
     };
-    AppendIndented(out, Counted(summary.not_printed, "repeat"),
+    AppendIndented(out, Counted(*summary.not_printed, "repeat"),
                    " not printed; in all: ", absl::StrJoin(summary.by_rule, ", ", count));
   }
   if (summary.failed_after_fault != 0) {
     AppendIndented(out, Counted(summary.failed_after_fault, "later call"),
                    " failed with the error of a fault");
   }
-  if (summary.attribution) {
-    AppendIndented(out, "launches were followed by ", summary.attribution->Describe());
+  if (!summary.attribution.empty()) {
+    AppendIndented(out, "launches were followed by ", summary.attribution);
   }
   if (const auto& guard = summary.guard) {
     AppendIndented(out, "guard: ", Counted(guard->fenced, "allocation"),
@@ -117,24 +65,6 @@ std::string Format(const Summary& summary, const Origin& origin, const Painter&)
 }
 
 }  // namespace
-
-std::string AttributionMethod::Describe() const {
-  if (!uses_marks) return "the driver's progress counters";
-  return absl::StrCat("marks in their streams", why_marks.empty() ? "" : ", since ", why_marks);
-}
-
-std::string Headline(const FindingRecord& record) {
-  return absl::StrCat(record.site.api, " ", record.finding.message);
-}
-
-std::string TitleLine(Severity severity, std::string_view headline, std::string_view rule,
-                      const Painter& paint) {
-  const Colour colour = severity == Severity::kError     ? Colour::kRed
-                        : severity == Severity::kWarning ? Colour::kYellow
-                                                         : Colour::kCyan;
-  return absl::StrCat("cuvet: ", paint(colour, NameOf(severity)), ": ",
-                      paint(Colour::kBold, Printable(headline)), " [", Printable(rule), "]\n");
-}
 
 std::string ToText(const Record& record, const Origin& origin, const Painter& paint) {
   return std::visit([&](const auto& alternative) { return Format(alternative, origin, paint); },

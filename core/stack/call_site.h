@@ -20,6 +20,7 @@ struct CallSite {
   int thread_id = 0;
   std::string thread_name;
 
+  bool NamesThread() const { return thread_id != 0 || !thread_name.empty(); }
   // The innermost frame of the user's own, such as "upload image.cu:41", and if that is native the
   // line of Python that led to it.
   std::string Place() const;

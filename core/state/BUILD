@@ -20,7 +20,6 @@ unity_library(
         ["**/*.h"],
         exclude = [
             "memory/heap_block.h",
-            "silent_driver.h",
         ],
     ),
     deps = [
@@ -38,20 +37,13 @@ unity_library(
     ],
 )
 
-cc_library(
-    name = "silent_driver",
-    testonly = True,
-    hdrs = ["silent_driver.h"],
-    deps = [":state"],
-)
-
 cc_test(
     name = "state_test",
     size = "small",
     srcs = glob(["**/*_test.cc"]),
     deps = [
-        ":silent_driver",
         ":state",
+        "//tests:silent_driver",
         "@conda//:gtest_main",
     ],
 )

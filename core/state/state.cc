@@ -1,18 +1,6 @@
 #include "core/state/state.h"
 
-#include <cstring>
-
 namespace cuvet {
-namespace {
-
-// Reads a pointer or handle of any type that CUDA stored for the program.
-Address ReadResult(const void* result) {
-  Address value = 0;
-  if (result != nullptr) std::memcpy(&value, result, sizeof(value));
-  return value;
-}
-
-}  // namespace
 
 State::State(Driver& driver, Host& host, const Settings& settings)
     : driver_(driver),
@@ -118,12 +106,11 @@ void State::Record(const Batch<Launch>& batch, const Call& call) {
 
 void State::Record(const Allocate& allocate, const Call& call) {
   if (call.capturing) return RecordCaptured(allocate, call);
-  Allocation allocation{
-      .base = allocate.result != nullptr ? ReadResult(allocate.result) : allocate.address,
-      .size = allocate.bytes,
-      .allocated_at = TraceOf(call),
-      .kind = allocate.kind,
-      .is_device_mapped = allocate.is_device_mapped};
+  Allocation allocation{.base = allocate.Start(),
+                        .size = allocate.bytes,
+                        .allocated_at = TraceOf(call),
+                        .kind = allocate.kind,
+                        .is_device_mapped = allocate.is_device_mapped};
   if (allocation.base == 0) return;
   if (allocate.pitch != nullptr) {
     allocation.pitch = *allocate.pitch;

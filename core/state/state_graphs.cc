@@ -38,7 +38,7 @@ GraphNode State::NodeOf(const Launch& launch, const Call& call) {
 }
 
 GraphNode State::NodeOf(const Allocate& allocate, const Call& call) {
-  const Allocation allocation{.base = *static_cast<const Address*>(allocate.result),
+  const Allocation allocation{.base = allocate.Start(),
                               .size = allocate.bytes,
                               .allocated_at = TraceOf(call),
                               .kind = MemoryKind::kGraph};

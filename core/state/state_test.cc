@@ -98,7 +98,7 @@ TEST(AllocationTable, CountsIpcOpens) {
 TEST(AllocationTable, OnlyAWatchedAllocationsEndStartsAGeneration) {
   AllocationTable table;
   for (const Address base : {kBase, kBase + 8, kBase + 16}) table.Add({.base = base, .size = 8});
-  const Watch watch = table.WatchAt(kBase + 1);
+  const AllocationWatch watch = table.WatchAt(kBase + 1);
   table.WatchAt(kBase + 8);
   const uint64_t generation = table.watch_generation();
   table.RemoveOverlapping(kBase + 8, 16, {});

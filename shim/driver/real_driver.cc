@@ -9,40 +9,6 @@
 namespace cuvet {
 namespace {
 
-struct Functions {
-  void* driver;
-
-  CUVET_DRIVER_FUNCTION(cuCtxGetCurrent);
-  CUVET_DRIVER_FUNCTION(cuCtxGetDevice);
-  CUVET_DRIVER_FUNCTION(cuCtxGetFlags);
-  CUVET_DRIVER_FUNCTION(cuCtxPopCurrent_v2);
-  CUVET_DRIVER_FUNCTION(cuCtxPushCurrent_v2);
-  CUVET_DRIVER_FUNCTION(cuDeviceGetAttribute);
-  CUVET_DRIVER_FUNCTION(cuDeviceGetCount);
-  CUVET_DRIVER_FUNCTION(cuDevicePrimaryCtxGetState);
-  CUVET_DRIVER_FUNCTION(cuFuncGetAttribute);
-  CUVET_DRIVER_FUNCTION(cuFuncGetName);
-  CUVET_DRIVER_FUNCTION(cuFuncGetParamInfo);
-  CUVET_DRIVER_FUNCTION(cuGetErrorName);
-  CUVET_DRIVER_FUNCTION(cuGraphChildGraphNodeGetGraph);
-  CUVET_DRIVER_FUNCTION(cuGraphGetEdges);
-  CUVET_DRIVER_FUNCTION(cuGraphGetEdges_v2);
-  CUVET_DRIVER_FUNCTION(cuGraphGetNodes);
-  CUVET_DRIVER_FUNCTION(cuGraphNodeGetType);
-  CUVET_DRIVER_FUNCTION(cuKernelGetFunction);
-  CUVET_DRIVER_FUNCTION(cuKernelGetName);
-  CUVET_DRIVER_FUNCTION(cuKernelGetParamInfo);
-  CUVET_DRIVER_FUNCTION(cuLogsDumpToMemory);
-  CUVET_DRIVER_FUNCTION(cuMemGetAccess);
-  CUVET_DRIVER_FUNCTION(cuMemGetInfo_v2);
-  CUVET_DRIVER_FUNCTION(cuMemPoolGetAccess);
-  CUVET_DRIVER_FUNCTION(cuOccupancyMaxActiveBlocksPerMultiprocessor);
-  CUVET_DRIVER_FUNCTION(cuPointerGetAttributes);
-  CUVET_DRIVER_FUNCTION(cuStreamGetCaptureInfo_v2);
-  CUVET_DRIVER_FUNCTION(cuStreamGetCaptureInfo_v3);
-  CUVET_DRIVER_FUNCTION(cuStreamIsCapturing);
-};
-
 // The runtime's own codes, for which the driver has no name.
 constexpr std::pair<Status, std::string_view> kRuntimeStatuses[] = {
     {cudaErrorInvalidConfiguration, "cudaErrorInvalidConfiguration"},
@@ -72,44 +38,42 @@ std::string LastFailureIn(std::string_view log) {
 }
 
 // Answers the core's queries by calling libcuda.
-class RealDriver : public Driver, private DriverFunctions<Functions> {
+class RealDriver : public Driver, private DriverCaller {
  public:
   explicit RealDriver(std::function<void(std::string)> on_unavailable)
       : on_unavailable_(std::move(on_unavailable)) {}
 
   [[gnu::hot]] std::optional<CUcontext> CurrentContext() override {
-    return Ask<CUcontext>(&Functions::cuCtxGetCurrent);
+    return Ask<CUcontext>(&F::cuCtxGetCurrent);
   }
 
   std::optional<int> DeviceOf(CUcontext context) override {
-    if (CurrentContext() == context) return Ask<CUdevice>(&Functions::cuCtxGetDevice);
-    if (!Succeeds(&Functions::cuCtxPushCurrent_v2, context)) return std::nullopt;
-    const std::optional<int> device = Ask<CUdevice>(&Functions::cuCtxGetDevice);
-    Succeeds(&Functions::cuCtxPopCurrent_v2, &context);
-    return device;
+    if (CurrentContext() == context) return Ask<CUdevice>(&F::cuCtxGetDevice);
+    int device = 0;
+    const CUresult result = InContext(context, [&] { return Call(&F::cuCtxGetDevice, &device); });
+    return result == CUDA_SUCCESS ? std::optional(device) : std::nullopt;
   }
 
   std::optional<unsigned> CurrentContextFlags() override {
-    return Ask<unsigned>(&Functions::cuCtxGetFlags);
+    return Ask<unsigned>(&F::cuCtxGetFlags);
   }
 
   std::optional<bool> IsPrimaryContextActive(int device) override {
     unsigned flags = 0;
     int active = 0;
-    if (!Succeeds(&Functions::cuDevicePrimaryCtxGetState, device, &flags, &active))
-      return std::nullopt;
+    if (!Succeeds(&F::cuDevicePrimaryCtxGetState, device, &flags, &active)) return std::nullopt;
     return active != 0;
   }
 
-  std::optional<int> DeviceCount() override { return Ask<int>(&Functions::cuDeviceGetCount); }
+  std::optional<int> DeviceCount() override { return Ask<int>(&F::cuDeviceGetCount); }
 
   std::optional<int> DeviceAttribute(CUdevice_attribute attribute, int device) override {
-    return Ask<int>(&Functions::cuDeviceGetAttribute, attribute, device);
+    return Ask<int>(&F::cuDeviceGetAttribute, attribute, device);
   }
 
   std::optional<MemoryInfo> CurrentMemoryInfo() override {
     MemoryInfo info;
-    if (!Succeeds(&Functions::cuMemGetInfo_v2, &info.free, &info.total)) return std::nullopt;
+    if (!Succeeds(&F::cuMemGetInfo_v2, &info.free, &info.total)) return std::nullopt;
     return info;
   }
 
@@ -128,7 +92,7 @@ class RealDriver : public Driver, private DriverFunctions<Functions> {
                        &device,         &allocation.base, &allocation.size,
                        &allocation.pool};
     // Unlike cuPointerGetAttribute, this call succeeds for an address that CUDA does not know.
-    if (!Succeeds(&Functions::cuPointerGetAttributes, std::size(attributes), attributes, results,
+    if (!Succeeds(&F::cuPointerGetAttributes, std::size(attributes), attributes, results,
                   address)) {
       return std::nullopt;
     }
@@ -150,23 +114,22 @@ class RealDriver : public Driver, private DriverFunctions<Functions> {
     CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_SYNC_MEMOPS;
     unsigned is_set = 0;
     void* result = &is_set;
-    return Succeeds(&Functions::cuPointerGetAttributes, 1, &attribute, &result, address) &&
-           is_set != 0;
+    return Succeeds(&F::cuPointerGetAttributes, 1, &attribute, &result, address) && is_set != 0;
   }
 
   std::optional<bool> CanAccessPool(CUmemoryPool pool, int device) override {
     CUmemLocation location = {CU_MEM_LOCATION_TYPE_DEVICE, device};
-    return Grants(Ask<CUmemAccess_flags>(&Functions::cuMemPoolGetAccess, pool, &location));
+    return Grants(Ask<CUmemAccess_flags>(&F::cuMemPoolGetAccess, pool, &location));
   }
 
   std::optional<bool> CanAccessMapping(Address address, int device) override {
     const CUmemLocation location = {CU_MEM_LOCATION_TYPE_DEVICE, device};
-    return Grants(Ask<unsigned long long>(&Functions::cuMemGetAccess, &location, address));
+    return Grants(Ask<unsigned long long>(&F::cuMemGetAccess, &location, address));
   }
 
   CUstreamCaptureStatus CaptureStatus(CUstream stream) override {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-    Succeeds(&Functions::cuStreamIsCapturing, stream, &status);
+    Succeeds(&F::cuStreamIsCapturing, stream, &status);
     return status;
   }
 
@@ -178,13 +141,13 @@ class RealDriver : public Driver, private DriverFunctions<Functions> {
     const CUgraphNode* nodes = nullptr;
     const CUgraphEdgeData* edges = nullptr;
     size_t count = 0;
-    if (!Succeeds(&Functions::cuStreamGetCaptureInfo_v3, stream, &status, nullptr, &point.graph,
-                  &nodes, &edges, &count)) {
-      Succeeds(&Functions::cuStreamGetCaptureInfo_v2, stream, &status, nullptr, &point.graph,
-               &nodes, &count);
+    if (!Succeeds(&F::cuStreamGetCaptureInfo_v3, stream, &status, nullptr, &point.graph, &nodes,
+                  &edges, &count)) {
+      Succeeds(&F::cuStreamGetCaptureInfo_v2, stream, &status, nullptr, &point.graph, &nodes,
+               &count);
     }
     if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE) return {};
-    if (count == 1 && Succeeds(&Functions::cuGraphNodeGetType, nodes[0], &point.last_type)) {
+    if (count == 1 && Succeeds(&F::cuGraphNodeGetType, nodes[0], &point.last_type)) {
       point.last = nodes[0];
     }
     return point;
@@ -193,12 +156,12 @@ class RealDriver : public Driver, private DriverFunctions<Functions> {
   GraphShape DescribeGraph(CUgraph graph) override {
     GraphShape shape;
     size_t count = 0;
-    if (!Succeeds(&Functions::cuGraphGetNodes, graph, nullptr, &count) || count == 0) return {};
+    if (!Succeeds(&F::cuGraphGetNodes, graph, nullptr, &count) || count == 0) return {};
     shape.nodes.resize(count);
-    if (!Succeeds(&Functions::cuGraphGetNodes, graph, shape.nodes.data(), &count)) return {};
+    if (!Succeeds(&F::cuGraphGetNodes, graph, shape.nodes.data(), &count)) return {};
     const auto get_edges = [&](CUgraphNode* from, CUgraphNode* to, CUgraphEdgeData* data) {
-      return Succeeds(&Functions::cuGraphGetEdges_v2, graph, from, to, data, &count) ||
-             Succeeds(&Functions::cuGraphGetEdges, graph, from, to, &count);
+      return Succeeds(&F::cuGraphGetEdges_v2, graph, from, to, data, &count) ||
+             Succeeds(&F::cuGraphGetEdges, graph, from, to, &count);
     };
     if (!get_edges(nullptr, nullptr, nullptr) || count == 0) return shape;
     shape.from.resize(count);
@@ -210,31 +173,29 @@ class RealDriver : public Driver, private DriverFunctions<Functions> {
 
   std::optional<CUgraph> ChildOf(CUgraphNode node) override {
     CUgraph child = nullptr;
-    if (!Succeeds(&Functions::cuGraphChildGraphNodeGetGraph, node, &child)) return std::nullopt;
+    if (!Succeeds(&F::cuGraphChildGraphNodeGetGraph, node, &child)) return std::nullopt;
     return child;
   }
 
   KernelDescription DescribeKernel(CUfunction function) override {
-    const Functions* all = Get();
+    const F* all = Get();
     if (all == nullptr) return {};
     if (all->cuFuncGetParamInfo == nullptr) {
       on_unavailable_("kernel arguments, which need a driver for CUDA 12.4 or later");
     }
     const auto kernel = reinterpret_cast<CUkernel>(function);
-    auto described =
-        Describe(kernel, &Functions::cuKernelGetName, &Functions::cuKernelGetParamInfo);
-    if (!described)
-      described = Describe(function, &Functions::cuFuncGetName, &Functions::cuFuncGetParamInfo);
+    auto described = Describe(kernel, &F::cuKernelGetName, &F::cuKernelGetParamInfo);
+    if (!described) described = Describe(function, &F::cuFuncGetName, &F::cuFuncGetParamInfo);
     return described.value_or(KernelDescription{});
   }
 
   std::optional<int> KernelAttribute(CUfunction_attribute attribute, CUfunction function) override {
-    return Ask<int>(&Functions::cuFuncGetAttribute, attribute, InCurrentContext(function));
+    return Ask<int>(&F::cuFuncGetAttribute, attribute, InCurrentContext(function));
   }
 
   std::optional<int> ResidentBlocks(CUfunction function, int threads, size_t shared) override {
-    return Ask<int>(&Functions::cuOccupancyMaxActiveBlocksPerMultiprocessor,
-                    InCurrentContext(function), threads, shared);
+    return Ask<int>(&F::cuOccupancyMaxActiveBlocksPerMultiprocessor, InCurrentContext(function),
+                    threads, shared);
   }
 
   std::string StatusName(Status status) override {
@@ -242,7 +203,7 @@ class RealDriver : public Driver, private DriverFunctions<Functions> {
       if (code == status) return std::string(name);
     }
     const char* name = nullptr;
-    Succeeds(&Functions::cuGetErrorName, static_cast<CUresult>(status), &name);
+    Succeeds(&F::cuGetErrorName, static_cast<CUresult>(status), &name);
     return name != nullptr ? name : absl::StrCat("error ", status);
   }
 
@@ -250,7 +211,7 @@ class RealDriver : public Driver, private DriverFunctions<Functions> {
     constexpr size_t kDriverLogBytes = 25600;
     std::string log(kDriverLogBytes, '\0');
     size_t size = log.size();
-    if (!Succeeds(&Functions::cuLogsDumpToMemory, nullptr, log.data(), &size, 0)) return "";
+    if (!Succeeds(&F::cuLogsDumpToMemory, nullptr, log.data(), &size, 0)) return "";
     return LastFailureIn(log.c_str());
   }
 
@@ -274,7 +235,7 @@ class RealDriver : public Driver, private DriverFunctions<Functions> {
 
   // Resolves a CUkernel to the current context's CUfunction, whose attributes may differ from it.
   CUfunction InCurrentContext(CUfunction handle) {
-    return Ask<CUfunction>(&Functions::cuKernelGetFunction, reinterpret_cast<CUkernel>(handle))
+    return Ask<CUfunction>(&F::cuKernelGetFunction, reinterpret_cast<CUkernel>(handle))
         .value_or(handle);
   }
 

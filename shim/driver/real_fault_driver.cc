@@ -1,7 +1,6 @@
 #include <chrono>
 #include <string>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/settings.h"
@@ -19,36 +18,7 @@ constexpr std::chrono::milliseconds kLongestBriefWait(200);
 constexpr int kTriedDriverVersion = 13000;
 constexpr int kTriedComputeMajor = 9;
 
-struct FaultFunctions {
-  void* driver;
-
-  CUVET_DRIVER_FUNCTION(cuCtxGetFlags);
-  CUVET_DRIVER_FUNCTION(cuCtxGetId);
-  CUVET_DRIVER_FUNCTION(cuCtxGetLimit);
-  CUVET_DRIVER_FUNCTION(cuCtxPopCurrent_v2);
-  CUVET_DRIVER_FUNCTION(cuCtxPushCurrent_v2);
-  CUVET_DRIVER_FUNCTION(cuDeviceGetAttribute);
-  CUVET_DRIVER_FUNCTION(cuDeviceGetPCIBusId);
-  CUVET_DRIVER_FUNCTION(cuDeviceGetUuid_v2);
-  CUVET_DRIVER_FUNCTION(cuDriverGetVersion);
-  CUVET_DRIVER_FUNCTION(cuEventCreate);
-  CUVET_DRIVER_FUNCTION(cuEventDestroy_v2);
-  CUVET_DRIVER_FUNCTION(cuEventRecord);
-  CUVET_DRIVER_FUNCTION(cuMemHostGetDevicePointer_v2);
-  CUVET_DRIVER_FUNCTION(cuMemHostRegister_v2);
-  CUVET_DRIVER_FUNCTION(cuStreamCreate);
-  CUVET_DRIVER_FUNCTION(cuStreamDestroy_v2);
-  CUVET_DRIVER_FUNCTION(cuStreamGetCtx);
-  CUVET_DRIVER_FUNCTION(cuStreamGetCtx_v2);
-  CUVET_DRIVER_FUNCTION(cuStreamGetId);
-  CUVET_DRIVER_FUNCTION(cuStreamQuery);
-  CUVET_DRIVER_FUNCTION(cuStreamWriteValue32_v2);
-  CUVET_DRIVER_FUNCTION(cuThreadExchangeStreamCaptureMode);
-};
-
-class RealFaultDriver : public FaultAndProgressDriver, private DriverFunctions<FaultFunctions> {
-  using F = FaultFunctions;
-
+class RealFaultDriver : public FaultAndProgressDriver, private DriverCaller {
  public:
   Status CurrentError() override {
     size_t limit = 0;
@@ -79,14 +49,7 @@ class RealFaultDriver : public FaultAndProgressDriver, private DriverFunctions<F
   }
 
   void RunIn(CUcontext context, absl::FunctionRef<void()> work) override {
-    if (context == nullptr || !Succeeds(&F::cuCtxPushCurrent_v2, context)) return;
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    const bool is_relaxed = Succeeds(&F::cuThreadExchangeStreamCaptureMode, &mode);
-    const absl::Cleanup restore = [&] {
-      if (is_relaxed) Succeeds(&F::cuThreadExchangeStreamCaptureMode, &mode);
-      Succeeds(&F::cuCtxPopCurrent_v2, &context);
-    };
-    if (is_relaxed) work();
+    if (context != nullptr) RelaxedIn(context, work);
   }
 
   std::optional<uint64_t> IdOf(CUstream stream) override {

@@ -1,55 +1,19 @@
-#include "absl/cleanup/cleanup.h"
 #include "shim/driver/driver_functions.h"
 #include "shim/driver/real_drivers.h"
 
 namespace cuvet {
 namespace {
 
-struct GuardFunctions {
-  void* driver;
-
-  CUVET_DRIVER_FUNCTION(cuCtxPopCurrent_v2);
-  CUVET_DRIVER_FUNCTION(cuCtxPushCurrent_v2);
-  CUVET_DRIVER_FUNCTION(cuCtxSynchronize);
-  CUVET_DRIVER_FUNCTION(cuDeviceGetAttribute);
-  CUVET_DRIVER_FUNCTION(cuEventCreate);
-  CUVET_DRIVER_FUNCTION(cuEventDestroy_v2);
-  CUVET_DRIVER_FUNCTION(cuEventQuery);
-  CUVET_DRIVER_FUNCTION(cuEventRecord);
-  CUVET_DRIVER_FUNCTION(cuMemAddressFree);
-  CUVET_DRIVER_FUNCTION(cuMemAddressReserve);
-  CUVET_DRIVER_FUNCTION(cuMemAlloc_v2);
-  CUVET_DRIVER_FUNCTION(cuMemCreate);
-  CUVET_DRIVER_FUNCTION(cuMemFreeAsync);
-  CUVET_DRIVER_FUNCTION(cuMemFree_v2);
-  CUVET_DRIVER_FUNCTION(cuMemGetAllocationGranularity);
-  CUVET_DRIVER_FUNCTION(cuMemHostAlloc);
-  CUVET_DRIVER_FUNCTION(cuMemMap);
-  CUVET_DRIVER_FUNCTION(cuMemRelease);
-  CUVET_DRIVER_FUNCTION(cuMemSetAccess);
-  CUVET_DRIVER_FUNCTION(cuMemUnmap);
-  CUVET_DRIVER_FUNCTION(cuMemcpyDtoHAsync_v2);
-  CUVET_DRIVER_FUNCTION(cuMemcpyHtoDAsync_v2);
-  CUVET_DRIVER_FUNCTION(cuStreamCreate);
-  CUVET_DRIVER_FUNCTION(cuStreamDestroy_v2);
-  CUVET_DRIVER_FUNCTION(cuStreamGetGreenCtx);
-  CUVET_DRIVER_FUNCTION(cuStreamQuery);
-  CUVET_DRIVER_FUNCTION(cuStreamSynchronize);
-  CUVET_DRIVER_FUNCTION(cuThreadExchangeStreamCaptureMode);
-};
-
 // Makes guard mode's driver calls on libcuda, bypassing the hooks.
-class RealGuardDriver : public GuardDriver, private DriverFunctions<GuardFunctions> {
-  using F = GuardFunctions;
-
+class RealGuardDriver : public GuardDriver, private DriverCaller {
  public:
   Status WaitAsFree(CUcontext context, bool may_be_capturing) override {
-    return InContext(context, [&]() -> Status {
+    return InContext(context, [&] {
       if (!may_be_capturing) return Call(&F::cuCtxSynchronize);
       // cuCtxSynchronize would invalidate any capture, but cuMemFree spares capturing streams. So
       // free a dummy allocation: releasing a whole block makes the driver wait.
       CUdeviceptr decoy = 0;
-      Status status = CallRelaxed(&F::cuMemAlloc_v2, &decoy, kBlockBytes);
+      CUresult status = CallRelaxed(&F::cuMemAlloc_v2, &decoy, kBlockBytes);
       if (status == CUDA_ERROR_OUT_OF_MEMORY) status = CallRelaxed(&F::cuMemAlloc_v2, &decoy, 1);
       // With no memory at all, synchronize: the free must succeed even if a capture breaks.
       if (status == CUDA_ERROR_OUT_OF_MEMORY) return Call(&F::cuCtxSynchronize);
@@ -139,12 +103,7 @@ class RealGuardDriver : public GuardDriver, private DriverFunctions<GuardFunctio
   }
 
   void Within(CUcontext context, absl::FunctionRef<void()> work) override {
-    InContext(context, [&] {
-      return Relaxed([&] {
-        work();
-        return CUDA_SUCCESS;
-      });
-    });
+    RelaxedIn(context, work);
   }
 
   std::optional<Channel> OpenChannel(size_t buffer_bytes) override {
@@ -177,25 +136,6 @@ class RealGuardDriver : public GuardDriver, private DriverFunctions<GuardFunctio
   Status Query(CUstream stream) override { return Call(&F::cuStreamQuery, stream); }
 
  private:
-  Status InContext(CUcontext context, absl::FunctionRef<Status()> work) {
-    if (const Status error = Call(&F::cuCtxPushCurrent_v2, context)) return error;
-    const absl::Cleanup restore = [&] { Succeeds(&F::cuCtxPopCurrent_v2, &context); };
-    return work();
-  }
-
-  Status Relaxed(absl::FunctionRef<Status()> work) {
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    const bool has_changed = Succeeds(&F::cuThreadExchangeStreamCaptureMode, &mode);
-    const absl::Cleanup restore = [&] {
-      if (has_changed) Succeeds(&F::cuThreadExchangeStreamCaptureMode, &mode);
-    };
-    return work();
-  }
-
-  Status CallRelaxed(auto member, auto... args) {
-    return Relaxed([&] { return Call(member, args...); });
-  }
-
   bool Has(CUdevice_attribute attribute, int device) {
     return Ask<int>(&F::cuDeviceGetAttribute, attribute, device).value_or(0) != 0;
   }

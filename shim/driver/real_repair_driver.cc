@@ -12,30 +12,7 @@ namespace {
 
 void* FindForEngine(const char* name) { return RealDlsym(DriverHandle(), name); }
 
-struct Tools {
-  void* driver;
-
-  CUVET_DRIVER_FUNCTION(cuCtxEnablePeerAccess);
-  CUVET_DRIVER_FUNCTION(cuCtxPopCurrent_v2);
-  CUVET_DRIVER_FUNCTION(cuCtxPushCurrent_v2);
-  CUVET_DRIVER_FUNCTION(cuMemGetAccess);
-  CUVET_DRIVER_FUNCTION(cuMemPoolSetAccess);
-  CUVET_DRIVER_FUNCTION(cuMemSetAccess);
-  CUVET_DRIVER_FUNCTION(cuMemcpy);
-  CUVET_DRIVER_FUNCTION(cuMemcpy2DAsync_v2);
-  CUVET_DRIVER_FUNCTION(cuMemcpy2DUnaligned_v2);
-  CUVET_DRIVER_FUNCTION(cuMemcpy3DAsync_v2);
-  CUVET_DRIVER_FUNCTION(cuMemcpy3D_v2);
-  CUVET_DRIVER_FUNCTION(cuMemcpyAsync);
-  CUVET_DRIVER_FUNCTION(cuPointerGetAttribute);
-  CUVET_DRIVER_FUNCTION(cuStreamGetCtx);
-  CUVET_DRIVER_FUNCTION(cuStreamSynchronize);
-  CUVET_DRIVER_FUNCTION(cuThreadExchangeStreamCaptureMode);
-  CUVET_DRIVER_FUNCTION_AS(cuMemcpy_ptds, cuMemcpy);
-  CUVET_DRIVER_FUNCTION_AS(cuMemcpy2DUnaligned_v2_ptds, cuMemcpy2DUnaligned_v2);
-  CUVET_DRIVER_FUNCTION_AS(cuMemcpy3D_v2_ptds, cuMemcpy3D_v2);
-
-  // Only repair makes this table, so no other run reads the file.
+struct FallbackEngine {
   absl::StatusOr<std::string> image = kernels::ReadImageFile();
   kernels::Engine engine{FindForEngine, image.ok() ? image->data() : nullptr};
 };
@@ -43,18 +20,16 @@ struct Tools {
 // The three spellings of one copy: synchronous on either default stream, and asynchronous.
 template <typename Synchronous, typename Asynchronous>
 struct CopyFunctions {
-  Synchronous Tools::* legacy;
-  Synchronous Tools::* per_thread;
-  Asynchronous Tools::* async;
+  Synchronous F::* legacy;
+  Synchronous F::* per_thread;
+  Asynchronous F::* async;
 };
 
-constexpr CopyFunctions kLinearCopy = {&Tools::cuMemcpy, &Tools::cuMemcpy_ptds,
-                                       &Tools::cuMemcpyAsync};
-constexpr CopyFunctions kPlaneCopy = {&Tools::cuMemcpy2DUnaligned_v2,
-                                      &Tools::cuMemcpy2DUnaligned_v2_ptds,
-                                      &Tools::cuMemcpy2DAsync_v2};
-constexpr CopyFunctions kVolumeCopy = {&Tools::cuMemcpy3D_v2, &Tools::cuMemcpy3D_v2_ptds,
-                                       &Tools::cuMemcpy3DAsync_v2};
+constexpr CopyFunctions kLinearCopy = {&F::cuMemcpy, &F::cuMemcpy_ptds, &F::cuMemcpyAsync};
+constexpr CopyFunctions kPlaneCopy = {&F::cuMemcpy2DUnaligned_v2, &F::cuMemcpy2DUnaligned_v2_ptds,
+                                      &F::cuMemcpy2DAsync_v2};
+constexpr CopyFunctions kVolumeCopy = {&F::cuMemcpy3D_v2, &F::cuMemcpy3D_v2_ptds,
+                                       &F::cuMemcpy3DAsync_v2};
 
 // Makes a CUDA_MEMCPY2D or a CUDA_MEMCPY3D.
 template <typename Description>
@@ -95,11 +70,13 @@ CUmemAccessDesc AccessFor(int device, CUmemAccess_flags flags) {
   return {{CU_MEM_LOCATION_TYPE_DEVICE, device}, flags};
 }
 
-class RealRepairDriver : public RepairDriver, private DriverFunctions<Tools> {
+class RealRepairDriver : public RepairDriver, private DriverCaller {
  public:
   explicit RealRepairDriver(Driver& driver) : driver_(driver) {}
 
-  void Connect() override { Get(); }
+  void Connect() override {
+    if (Get() != nullptr) Fallback();
+  }
 
   absl::Status LoadKernels(CUstream stream) override {
     return WithEngine([&](kernels::Engine& engine) { return engine.Load(stream); });
@@ -114,7 +91,7 @@ class RealRepairDriver : public RepairDriver, private DriverFunctions<Tools> {
   }
 
   absl::Status Synchronize(CUstream stream) override {
-    return ToStatus(CallRelaxed(&Tools::cuStreamSynchronize, stream));
+    return ToStatus(CallRelaxed(&F::cuStreamSynchronize, stream));
   }
 
   absl::Status CopyUnified(const Copy& copy, CUstream stream) override {
@@ -137,13 +114,10 @@ class RealRepairDriver : public RepairDriver, private DriverFunctions<Tools> {
   absl::StatusOr<Peer> EnablePeerAccess(Address memory, CUstream stream) override {
     CUcontext owner = nullptr;
     CUcontext user = nullptr;
-    CUresult result =
-        Call(&Tools::cuPointerGetAttribute, &owner, CU_POINTER_ATTRIBUTE_CONTEXT, memory);
-    if (result == CUDA_SUCCESS) result = CallRelaxed(&Tools::cuStreamGetCtx, stream, &user);
-    if (result == CUDA_SUCCESS) result = Call(&Tools::cuCtxPushCurrent_v2, user);
+    CUresult result = Call(&F::cuPointerGetAttribute, &owner, CU_POINTER_ATTRIBUTE_CONTEXT, memory);
+    if (result == CUDA_SUCCESS) result = CallRelaxed(&F::cuStreamGetCtx, stream, &user);
     if (result != CUDA_SUCCESS) return ToStatus(result);
-    result = CallRelaxed(&Tools::cuCtxEnablePeerAccess, owner, 0);
-    Call(&Tools::cuCtxPopCurrent_v2, &user);
+    result = InContext(user, [&] { return CallRelaxed(&F::cuCtxEnablePeerAccess, owner, 0); });
     const bool was_enabled = result == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED;
     if (result != CUDA_SUCCESS && !was_enabled) return ToStatus(result);
     return Peer{owner, was_enabled};
@@ -151,36 +125,32 @@ class RealRepairDriver : public RepairDriver, private DriverFunctions<Tools> {
 
   absl::Status OpenPool(CUmemoryPool pool, int device) override {
     const CUmemAccessDesc access = AccessFor(device, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
-    return ToStatus(CallRelaxed(&Tools::cuMemPoolSetAccess, pool, &access, 1));
+    return ToStatus(CallRelaxed(&F::cuMemPoolSetAccess, pool, &access, 1));
   }
 
   absl::Status OpenMapping(const Allocation& mapping, int device) override {
     const CUmemLocation owner = {CU_MEM_LOCATION_TYPE_DEVICE, mapping.device};
     unsigned long long owners_flags = 0;
-    Call(&Tools::cuMemGetAccess, &owners_flags, &owner, mapping.base);
+    Call(&F::cuMemGetAccess, &owners_flags, &owner, mapping.base);
     const CUmemAccessDesc access = AccessFor(device, owners_flags == CU_MEM_ACCESS_FLAGS_PROT_READ
                                                          ? CU_MEM_ACCESS_FLAGS_PROT_READ
                                                          : CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
-    return ToStatus(CallRelaxed(&Tools::cuMemSetAccess, mapping.base, mapping.size, &access, 1));
+    return ToStatus(CallRelaxed(&F::cuMemSetAccess, mapping.base, mapping.size, &access, 1));
   }
 
  private:
-  // Only a call that has a context gets here, so the driver is loaded.
-  absl::Status WithEngine(absl::FunctionRef<absl::Status(kernels::Engine&)> use) {
-    Tools& tools = *Get();
-    return tools.image.ok() ? use(tools.engine) : tools.image.status();
+  // Made on first use, so that only repair reads the kernels' file.
+  FallbackEngine& Fallback() {
+    if (fallback_ == nullptr) {
+      auto* made = new FallbackEngine;
+      if (FallbackEngine* none = nullptr; !fallback_.compare_exchange_strong(none, made))
+        delete made;
+    }
+    return *fallback_;
   }
 
-  // For a call that would otherwise invalidate a capture in progress, on whichever stream.
-  template <typename Function, typename... Args>
-  CUresult CallRelaxed(Function Tools::* member, Args... args) {
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    if (const CUresult refusal = Call(&Tools::cuThreadExchangeStreamCaptureMode, &mode)) {
-      return refusal;
-    }
-    const CUresult result = Call(member, args...);
-    Call(&Tools::cuThreadExchangeStreamCaptureMode, &mode);
-    return result;
+  absl::Status WithEngine(absl::FunctionRef<absl::Status(kernels::Engine&)> use) {
+    return Fallback().image.ok() ? use(Fallback().engine) : Fallback().image.status();
   }
 
   absl::Status ToStatus(CUresult result) {
@@ -189,6 +159,7 @@ class RealRepairDriver : public RepairDriver, private DriverFunctions<Tools> {
   }
 
   Driver& driver_;
+  std::atomic<FallbackEngine*> fallback_ = nullptr;
 };
 
 }  // namespace

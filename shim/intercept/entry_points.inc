@@ -8,7 +8,7 @@
 //   PROFILER(name)                               a function of CUPTI that a profiler starts with
 //
 // A translator turns the arguments into an operation (core/operations/operations.h). The translator
-// Watch gives a plain Operation, for calls of which only the returned status is checked.
+// StatusOnly gives a plain Operation, for calls of which only the returned status is checked.
 //
 // Every other function in CUDA's headers must be listed in unfollowed.txt; a test checks this.
 
@@ -59,9 +59,9 @@ DRIVER(cuMemCreate, NewPhysical)
 DRIVER(cuMemRelease, DropPhysical)
 DRIVER(cuMemMap, Map)
 DRIVER(cuMemAddressReserve, ReserveRange)
-DRIVER(cuMemSetAccess, Watch)
-DRIVER(cuMemPoolSetAccess, Watch)
-DRIVER(cuMemGetInfo_v2, Watch)
+DRIVER(cuMemSetAccess, StatusOnly)
+DRIVER(cuMemPoolSetAccess, StatusOnly)
+DRIVER(cuMemGetInfo_v2, StatusOnly)
 RUNTIME(cudaMalloc, Alloc<MemoryKind::kDevice>)
 RUNTIME(cudaMallocPitch, AllocPitched)
 RUNTIME(cudaMalloc3D, Alloc3D)
@@ -234,8 +234,8 @@ RUNTIME_PTSZ(cudaLaunchKernelExC, RuntimeLaunchEx)
 RUNTIME_PTSZ(cudaLaunchCooperativeKernel, Async<RuntimeLaunch>)
 RUNTIME_IN_PTSZ(12, __cudaLaunchKernel, decltype(cudaLaunchKernel), Async<RuntimeLaunch>)
 RUNTIME_IN_PTSZ(13, __cudaLaunchKernel, decltype(cudaLaunchKernel), Async<RuntimeLaunch>)
-RUNTIME_IN(11, cudaLaunchCooperativeKernelMultiDevice, Cuda12LaunchOnDevices, Watch)
-RUNTIME_IN(12, cudaLaunchCooperativeKernelMultiDevice, Cuda12LaunchOnDevices, Watch)
+RUNTIME_IN(11, cudaLaunchCooperativeKernelMultiDevice, Cuda12LaunchOnDevices, StatusOnly)
+RUNTIME_IN(12, cudaLaunchCooperativeKernelMultiDevice, Cuda12LaunchOnDevices, StatusOnly)
 
 // Modules, libraries and function attributes.
 DRIVER(cuModuleUnload, As<UnloadCode>)
@@ -244,8 +244,8 @@ DRIVER(cuModuleLoad, Output<"module">)
 DRIVER(cuModuleLoadData, Output<"module">)
 DRIVER(cuModuleLoadDataEx, Output<"module">)
 DRIVER(cuModuleLoadFatBinary, Output<"module">)
-DRIVER(cuFuncSetAttribute, Watch)
-DRIVER(cuKernelSetAttribute, Watch)
+DRIVER(cuFuncSetAttribute, StatusOnly)
+DRIVER(cuKernelSetAttribute, StatusOnly)
 
 // Graphs.
 DRIVER(cuGraphCreate, NewGraph)
@@ -288,7 +288,7 @@ DRIVER(cuGraphExecMemsetNodeSetParams, ChangeExecutableNode)
 DRIVER(cuGraphExecChildGraphNodeSetParams, ChangeExecutableNode)
 DRIVER(cuGraphExecNodeSetParams, ChangeExecutableNode)
 DRIVER(cuGraphNodeSetEnabled, SetNodeEnabled)
-DRIVER_PTSZ(cuGraphUpload, Async<Watch>)
+DRIVER_PTSZ(cuGraphUpload, Async<StatusOnly>)
 DRIVER_PTSZ(cuGraphLaunch, Async<Replay>)
 DRIVER(cuGraphExecDestroy, DropExecutable)
 RUNTIME(cudaGraphExecMemcpyNodeSetParams, ChangeExecutableNode)

@@ -4,7 +4,6 @@
 #define CUVET_SHIM_TRANSLATE_COMMON_H_
 
 #include <algorithm>
-#include <span>
 #include <tuple>
 #include <utility>
 
@@ -31,7 +30,7 @@ inline size_t PlausibleCount(size_t count) { return count <= (1 << 20) ? count :
 template <typename Op>
 inline constexpr auto As = [](auto...) { return Op{}; };
 
-inline constexpr auto Watch = As<Operation>;
+inline constexpr auto StatusOnly = As<Operation>;
 
 template <size_t kSize>
 struct Name {

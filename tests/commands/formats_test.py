@@ -83,7 +83,7 @@ def test_a_run_without_findings_shows_its_damage(is_damaged, clean_log):
 @pytest.mark.parametrize("kind", ["text", "json", "sarif", "junit", "html"])
 def test_no_format_holds_a_control_character(kind, hostile_log):
     text = written(kind, hostile_log)
-    assert "alert(1)" in text and ("\ufffd" in text or r"\ufffd" in text)
+    assert "alert(1)" in text and ("\ufffd" in text or r"\ufffd" in text.lower())
     assert not re.search("[\x00-\x08\x0b-\x1f\x7f-\x9f]", text)
 
 

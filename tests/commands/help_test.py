@@ -31,7 +31,7 @@ def test_every_rule_is_explained_with_two_examples():
     [
         (["rules", "copy-overlp"], "'copy-overlap'"),
         (["reprot"], "'report'"),
-        (["report", "--fromat=json"], "the nearest is --format"),
+        (["report", "--fromat=json"], "the nearest is '--format'"),
         (["report", "--format"], "--format needs a value"),
         (["report", "--fail-on=never", "--fail-on=note"], "only once"),
         (["report", "--allow-unfinished=maybe"], "is not 0 or 1"),

@@ -53,8 +53,7 @@ const Command* FindSubcommand(std::string_view name) {
     if (command.name == name) return &command;
     names.push_back(command.name);
   }
-  Refuse({absl::StrCat("unknown command '", name, "'; the nearest is '", Nearest(name, names), "'"),
-          kHowToRun});
+  Refuse({absl::StrCat("unknown command '", name, "'", SuggestNearest(name, names)), kHowToRun});
   return nullptr;
 }
 

@@ -58,7 +58,7 @@ absl::StatusOr<size_t> AppendBaseline(std::span<const FindingGroup> groups,
   std::map<std::string, Entry> entries;
   for (const FindingGroup& group : groups) {
     Entry& entry = entries[ConditionsFor(group.first)];
-    if (entry.example == nullptr || entry.example->message.empty()) entry.example = &group.first;
+    if (entry.example == nullptr || entry.example->headline.empty()) entry.example = &group.first;
     entry.places.insert(group.first.site.Place());
   }
 
@@ -71,7 +71,7 @@ absl::StatusOr<size_t> AppendBaseline(std::span<const FindingGroup> groups,
   }
   std::string added = old.empty() ? "version=1\n" : old.ends_with('\n') ? "" : "\n";
   for (const auto& [conditions, entry] : entries) {
-    const std::string_view headline = entry.example->Headline();
+    const std::string_view headline = entry.example->headline;
     absl::StrAppend(&added, "\n# ", Printable(headline.substr(0, kLongestComment)), "\n",
                     conditions, " sites=", entry.places.size(), "\n");
   }

@@ -34,7 +34,7 @@ std::string KeyOf(const LoggedFinding& finding) {
     key += own->file;  // Two files may have one name.
   } else {
     // Without a frame of the user's, group by the message, minus its numbers and addresses.
-    std::ranges::remove_copy_if(finding.message, std::back_inserter(key), absl::ascii_isxdigit);
+    std::ranges::remove_copy_if(finding.Message(), std::back_inserter(key), absl::ascii_isxdigit);
   }
   if (!finding.device_stack.empty() && !finding.device_stack[0].file.empty()) {
     absl::StrAppend(&key, "\n", PlaceOf(finding.device_stack[0]));
@@ -103,8 +103,10 @@ std::vector<FindingGroup> GroupTable::Finish() {
     if (const int use = ++uses[fingerprint]; use > 1) absl::StrAppend(&fingerprint, "-", use);
     std::vector<int64_t> ranks(group.ranks.begin(), group.ranks.end());
     std::string where = WhereSeen(group, ranks);
+    std::string occurrences =
+        absl::StrCat(group.count == 1 ? "once" : Counted(group.count, "time"), " in ", where);
     listed.push_back({std::move(group.first), std::move(fingerprint), group.count, std::move(where),
-                      std::move(ranks)});
+                      std::move(ranks), /*fails=*/false, std::move(occurrences)});
   }
   return listed;
 }

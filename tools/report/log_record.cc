@@ -7,6 +7,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "core/base/version.h"
 #include "rapidjson/document.h"
 #include "utf8/unchecked.h"
@@ -89,7 +90,7 @@ class Decoder {
     const std::string_view type = ViewOf(FieldOf(object, "type"));
     absl::Status status = type.empty() ? Lacks("record", "type", "a name") : absl::OkStatus();
     if (type == "finding") status = ReadFinding(object, record.content.emplace<LoggedFinding>());
-    if (type == "summary") status = ReadSummary(object, record.content.emplace<LoggedSummary>());
+    if (type == "summary") status = ReadSummary(object, record.content.emplace<Summary>());
     if (type == "notice") record.content = Notice{TextIn(object, "message")};
     if (type == "start") record.content = Start{};
     if (!status.ok()) return status;
@@ -157,6 +158,7 @@ class Decoder {
                         .address = NumberIn(object, "address"),
                         .size = NumberIn(object, "size"),
                         .pitch = NumberIn(object, "pitch"),
+                        .row_bytes = NumberIn(object, "row_bytes"),
                         .device = SmallNumberIn(object, "device")};
     memory.pointer = NumberOf(FieldOf(object, "pointer")).value_or(memory.address);
     if (const Value& access = FieldOf(object, "access"); access.IsObject()) {
@@ -166,6 +168,7 @@ class Decoder {
     if (FieldOf(object, "stack").IsArray()) memory.allocated = SiteOf(object);
     if (const Value& freed = FieldOf(object, "freed"); freed.IsObject()) {
       memory.freed = SiteOf(freed);
+      memory.was_freed_with_context = FieldOf(freed, "with_context").IsTrue();
     }
     return memory;
   }
@@ -180,7 +183,8 @@ class Decoder {
   LoggedLaunch LaunchOf(const Value& object) {
     const auto extent = [](const Value& item) { return NumberOf(item).value_or(0); };
     const auto argument = [&](const Value& item) {
-      return LoggedLaunch::Argument{TextIn(item, "name"), TextIn(item, "value"),
+      return LoggedLaunch::Argument{NumberIn(item, "number"), NumberIn(item, "offset"),
+                                    TextIn(item, "name"), TextIn(item, "value"),
                                     AllocationIn(item)};
     };
     return {ListIn(object, "grid", extent), ListIn(object, "block", extent),
@@ -194,14 +198,15 @@ class Decoder {
     if (finding.rule.empty()) return Lacks("finding", "rule", "a name");
     if (!severity) return Lacks("finding", "severity", "error, warning or note");
     finding.severity = *severity;
-    finding.message = TextIn(object, "message");
+    std::tie(finding.headline, finding.detail) = std::pair<std::string, std::string>(
+        absl::StrSplit(TextIn(object, "message"), absl::MaxSplits(": ", 1)));
     finding.hint = TextIn(object, "hint");
     finding.kernel = TextIn(object, "kernel");
     finding.time = TextIn(object, "time");
     finding.site = SiteOf(object);
     finding.device_stack = StackIn(object, "device_stack");
-    finding.blocked = FieldOf(object, "blocked").IsTrue();
-    finding.repaired = FieldOf(object, "repaired").IsTrue();
+    if (FieldOf(object, "blocked").IsTrue()) finding.outcome = CallOutcome::kBlocked;
+    if (FieldOf(object, "repaired").IsTrue()) finding.outcome = CallOutcome::kRepaired;
     finding.memory =
         ListIn(object, "other_allocations", [&](const Value& item) { return MemoryOf(item); });
     if (std::optional<LoggedMemory> first = AllocationIn(object)) {
@@ -216,20 +221,23 @@ class Decoder {
     return absl::OkStatus();
   }
 
-  absl::Status ReadSummary(const Value& object, LoggedSummary& summary) {
+  absl::Status ReadSummary(const Value& object, Summary& summary) {
     for (const char* count : {"calls", "errors", "warnings"}) {
       if (!NumberOf(FieldOf(object, count))) return Lacks("summary", count, "a count");
     }
     const auto text = [&](const Value& item) { return TextOf(item); };
-    summary = {NumberIn(object, "calls"),
-               NumberIn(object, "errors"),
-               NumberIn(object, "warnings"),
-               NumberIn(object, "notes"),
-               NumberOf(FieldOf(object, "not_printed")),
-               NumberIn(object, "suppressed"),
-               ListIn(object, "unavailable", text)};
-    summary.attribution = TextIn(FieldOf(object, "attribution"), "description");
-    summary.suppressions_used = ListIn(object, "suppressions_used", text, kMostItems);
+    summary = {.calls = NumberIn(object, "calls"),
+               .errors = NumberIn(object, "errors"),
+               .warnings = NumberIn(object, "warnings"),
+               .notes = NumberIn(object, "notes"),
+               .repaired = NumberIn(object, "repaired"),
+               .not_printed = NumberOf(FieldOf(object, "not_printed")),
+               .suppressed = NumberIn(object, "suppressed"),
+               .attribution = TextIn(FieldOf(object, "attribution"), "description")};
+    for (std::string& gap : ListIn(object, "unavailable", text)) summary.unavailable.insert(gap);
+    for (std::string& entry : ListIn(object, "suppressions_used", text, kMostItems)) {
+      summary.suppressions_used.insert(entry);
+    }
     return absl::OkStatus();
   }
 

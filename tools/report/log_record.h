@@ -8,7 +8,6 @@
 #include <string>
 #include <string_view>
 #include <variant>
-#include <vector>
 
 #include "absl/status/statusor.h"
 #include "core/report/record.h"
@@ -16,18 +15,6 @@
 #include "tools/report/model.h"
 
 namespace cuvet {
-
-struct LoggedSummary {
-  uint64_t calls = 0;
-  uint64_t errors = 0;
-  uint64_t warnings = 0;
-  uint64_t notes = 0;
-  std::optional<uint64_t> not_printed;
-  uint64_t suppressed = 0;
-  std::vector<std::string> unavailable;
-  std::vector<std::string> suppressions_used;
-  std::string attribution;  // How launches were followed, if any were.
-};
 
 struct LogRecord {
   std::string host;
@@ -37,7 +24,7 @@ struct LogRecord {
   std::optional<int64_t> node_rank;
   std::optional<int64_t> local_rank;
   // Nothing for a type that a later release added.
-  std::variant<std::monostate, Start, Notice, LoggedFinding, LoggedSummary> content;
+  std::variant<std::monostate, Start, Notice, LoggedFinding, Summary> content;
   size_t footprint = 0;  // About how many bytes it takes in memory.
 };
 

@@ -104,7 +104,7 @@ void Merger::Take(LogRecord& record, std::string_view log, uint64_t line) {
   if (std::holds_alternative<std::monostate>(record.content)) return;
   const uint32_t process = processes_.Add(record, log, line);
   if (auto* notice = std::get_if<Notice>(&record.content)) Remark(std::move(notice->message));
-  if (auto* summary = std::get_if<LoggedSummary>(&record.content)) TakeSummary(*summary);
+  if (auto* summary = std::get_if<Summary>(&record.content)) TakeSummary(*summary);
   const auto* finding = std::get_if<LoggedFinding>(&record.content);
   if (finding == nullptr) return;
   // Before the filters, so that those make no entry look unused.
@@ -118,7 +118,7 @@ void Merger::Take(LogRecord& record, std::string_view log, uint64_t line) {
   }
 }
 
-void Merger::TakeSummary(LoggedSummary& summary) {
+void Merger::TakeSummary(Summary& summary) {
   logs_.suppressed += summary.suppressed;
   if (!summary.attribution.empty()) logs_.attribution = summary.attribution;
   not_logged_ += summary.not_printed.value_or(0);

@@ -45,7 +45,7 @@ class Merger {
 
  private:
   void Take(LogRecord& record, std::string_view log, uint64_t line);
-  void TakeSummary(LoggedSummary& summary);
+  void TakeSummary(Summary& summary);
   bool IsSuppressed(const LoggedFinding& finding);
   void Remark(std::string sentence);
   void RemarkOnSuppressions();

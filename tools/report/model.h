@@ -6,73 +6,11 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "core/report/finding.h"
-#include "core/stack/call_site.h"
+#include "core/report/logged_finding.h"
 
 namespace cuvet {
-
-struct LoggedMemory {
-  // What the call would touch, from `pointer` on.
-  struct Access {
-    uint64_t bytes = 0;  // From its first byte to its last, with any gaps.
-    uint64_t width = 0;  // These three are for an access with rows.
-    uint64_t pitch = 0;
-    uint64_t rows = 0;
-  };
-
-  std::string role;
-  std::string kind;
-  uint64_t pointer = 0;
-  uint64_t address = 0;
-  uint64_t size = 0;
-  uint64_t pitch = 0;
-  std::optional<int> device;
-  std::optional<Access> access;
-  std::optional<CallSite> allocated;
-  std::optional<CallSite> freed;
-};
-
-struct LoggedLaunch {
-  struct Argument {
-    std::string name;
-    std::string value;
-    std::optional<LoggedMemory> memory;
-  };
-
-  std::vector<uint64_t> grid;
-  std::vector<uint64_t> block;
-  uint64_t shared_bytes = 0;
-  std::string stream;
-  std::vector<Argument> arguments;
-};
-
-struct LoggedFinding {
-  // The two parts of `message`, which a log joins with ": ".
-  std::string_view Headline() const {
-    return std::string_view(message).substr(0, message.find(": "));
-  }
-  std::string_view Detail() const {
-    const size_t colon = message.find(": ");
-    return colon == std::string::npos ? "" : std::string_view(message).substr(colon + 2);
-  }
-
-  std::string rule;  // A later release's is kept as it is.
-  Severity severity = Severity::kError;
-  std::string message;  // Starts with the call's name.
-  std::string hint;
-  std::string kernel;
-  std::string time;
-  CallSite site;
-  std::vector<SourceFrame> device_stack;
-  std::optional<LoggedLaunch> launch;
-  std::vector<LoggedMemory> memory;
-  std::vector<RelatedSite> related;
-  bool blocked = false;
-  bool repaired = false;
-};
 
 struct LoggedProcess {
   std::string log;  // The file that it was read from.
@@ -90,7 +28,8 @@ struct FindingGroup {
   uint64_t count = 0;       // Of records.
   std::string where;        // "ranks 0–6, 9", or "process 4021 on node3"
   std::vector<int64_t> ranks;
-  bool fails = false;  // Whether it fails the gate.
+  bool fails = false;       // Whether it fails the gate.
+  std::string occurrences;  // "8 times in ranks 0–7"
 };
 
 struct MergedLogs {

@@ -55,7 +55,7 @@ void ProcessTable::FollowRank(const LogRecord& record) {
       if (record.rank) ++processes_of_rank_[*record.rank];
     }
   }
-  if (std::holds_alternative<LoggedSummary>(record.content)) rank_of_running_.erase(running);
+  if (std::holds_alternative<Summary>(record.content)) rank_of_running_.erase(running);
 }
 
 uint32_t ProcessTable::Add(const LogRecord& record, std::string_view log, uint64_t line) {
@@ -80,7 +80,7 @@ uint32_t ProcessTable::Add(const LogRecord& record, std::string_view log, uint64
     ++tally.findings;
     tally.errors += finding->severity == Severity::kError ? 1 : 0;
   }
-  if (const auto* summary = std::get_if<LoggedSummary>(&record.content)) {
+  if (const auto* summary = std::get_if<Summary>(&record.content)) {
     ++tally.summaries;
     tally.calls += summary->calls;
     calls_ += summary->calls;

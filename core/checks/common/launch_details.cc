@@ -29,10 +29,10 @@ std::string FormatValue(uint64_t bits, size_t bytes, std::string_view type) {
 void DescribeLaunch(const KernelLaunch& launch, StreamId stream, const State& state,
                     Finding& finding) {
   const Kernel& kernel = *launch.kernel;
-  LaunchDetails details{{launch.grid.x, launch.grid.y, launch.grid.z},
-                        {launch.block.x, launch.block.y, launch.block.z},
-                        launch.shared_bytes,
-                        DescribeStream(stream, state)};
+  LoggedLaunch details{{launch.grid.x, launch.grid.y, launch.grid.z},
+                       {launch.block.x, launch.block.y, launch.block.z},
+                       launch.shared_bytes,
+                       DescribeStream(stream, state)};
   const auto add = [&](const ArgumentWord& word, uint64_t value, size_t bytes) {
     const std::string_view type = kernel.types.empty() ? "" : kernel.types[word.parameter].c_str();
     details.arguments.push_back(
@@ -50,7 +50,7 @@ void DescribeLaunch(const KernelLaunch& launch, StreamId stream, const State& st
     if (is_in_large_struct && !allocation) continue;
     add(word, value, sizeof(value));
     if (!allocation) continue;
-    details.arguments.back().memory = Subject{kernel.Describe(word), value, *allocation};
+    details.arguments.back().memory = ToLogged({kernel.Describe(word), value, *allocation});
     const auto is_shown = [&](const Subject& s) { return s.allocation.id == allocation->id; };
     if (finding.subjects.size() < kMostAllocationsShown &&
         std::ranges::none_of(finding.subjects, is_shown)) {

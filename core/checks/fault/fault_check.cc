@@ -45,8 +45,8 @@ void FaultCheck::OnExit(ExitStage stage) {
   sink_.reporter().AmendSummary([&](Summary& summary) {
     summary.failed_after_fault = later_failures_;
     if (tracker == nullptr) return;
-    summary.attribution = {tracker->method() == ProgressTracker::Method::kMarks,
-                           tracker->WhyMarks()};
+    summary.uses_marks = tracker->method() == ProgressTracker::Method::kMarks;
+    summary.attribution = tracker->DescribeMethod();
   });
 }
 

@@ -28,7 +28,7 @@ void Exposure::Add(const Exposure& later) {
   last = std::max(last, later.last);
 }
 
-void BlockTable::Add(const Block& block, std::shared_ptr<Heap> heap) {
+void BlockTable::Add(const Block& block, std::shared_ptr<GuardedHeap> heap) {
   const std::lock_guard lock(mutex_);
   entries_[block.reserved.end() - 1] = {block, std::move(heap)};
   if (!block.has_canaries()) return;
@@ -60,7 +60,7 @@ void BlockTable::Remove(const Block& block) {
   entries_.erase(block.reserved.end() - 1);
 }
 
-void BlockTable::RemoveAllOf(const Heap& heap) {
+void BlockTable::RemoveAllOf(const GuardedHeap& heap) {
   const std::lock_guard lock(mutex_);
   absl::erase_if(entries_, [&](const auto& item) {
     if (item.second.heap.get() != &heap) return false;
@@ -191,7 +191,7 @@ std::vector<BlockTable::Entry> BlockTable::Due(const Completion& completion, siz
   return entries;
 }
 
-std::vector<BlockTable::Entry> BlockTable::WithCanaries(const Heap* heap) {
+std::vector<BlockTable::Entry> BlockTable::WithCanaries(const GuardedHeap* heap) {
   const std::lock_guard lock(mutex_);
   std::vector<Entry> entries;
   for (const auto& [last_byte, entry] : entries_) {

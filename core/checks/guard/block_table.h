@@ -49,17 +49,17 @@ class BlockTable : public OwnAllocations {
  public:
   struct Entry {
     Block block;
-    std::shared_ptr<Heap> heap;
+    std::shared_ptr<GuardedHeap> heap;
     Exposure exposure;
   };
 
   explicit BlockTable(const Quarantine& quarantine) : quarantine_(quarantine) {}
 
-  void Add(const Block& block, std::shared_ptr<Heap> heap);
+  void Add(const Block& block, std::shared_ptr<GuardedHeap> heap);
   // Returns the block's entry. Its addresses stay in the table, as invalid ones, until Remove.
   std::optional<Entry> MarkFreed(Address user_start);
   void Remove(const Block& block);
-  void RemoveAllOf(const Heap& heap);
+  void RemoveAllOf(const GuardedHeap& heap);
 
   // The block whose reserved range contains the address. If cuvet reserved the address but no block
   // has it, as in the gaps of a shared page, the entry is empty and has no heap.
@@ -81,7 +81,7 @@ class BlockTable : public OwnAllocations {
   // Up to `most` blocks whose canaries are worth reading after this wait, the longest unread first.
   std::vector<Entry> Due(const Completion& completion, size_t most);
   // The blocks of `heap` that have canaries. A null `heap` means every heap.
-  std::vector<Entry> WithCanaries(const Heap* heap);
+  std::vector<Entry> WithCanaries(const GuardedHeap* heap);
   // Records that a read of the block's canaries began at `time`.
   void MarkInspected(Address user_start, Ticks time, const Completion& completion);
 

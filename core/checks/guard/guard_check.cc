@@ -58,7 +58,7 @@ bool GuardCheck::AnswerAttribute(CUpointer_attribute attribute, void* place,
   }
 }
 
-std::shared_ptr<Heap> GuardCheck::HeapOf(Context context, CUcontext handle) {
+std::shared_ptr<GuardedHeap> GuardCheck::HeapOf(Context context, CUcontext handle) {
   {
     const std::lock_guard lock(mutex_);
     if (const auto known = heaps_.find(context.id); known != heaps_.end()) return known->second;
@@ -67,7 +67,8 @@ std::shared_ptr<Heap> GuardCheck::HeapOf(Context context, CUcontext handle) {
   if (handle == nullptr || context.id == ContextId::kNone || driver_.IsGreen(handle)) {
     return nullptr;
   }
-  auto heap = std::make_shared<Heap>(driver_, quarantine_, handle, context.device, settings_);
+  auto heap =
+      std::make_shared<GuardedHeap>(driver_, quarantine_, handle, context.device, settings_);
   const std::lock_guard lock(mutex_);
   return heaps_.try_emplace(context.id, std::move(heap)).first->second;
 }
@@ -93,7 +94,7 @@ Answer GuardCheck::Intercept(const Allocate& allocate, const Call& call) {
   }
 
   const CUcontext current = state_.driver().CurrentContext().value_or(nullptr);
-  std::shared_ptr<Heap> heap = HeapOf(call.context, current);
+  std::shared_ptr<GuardedHeap> heap = HeapOf(call.context, current);
   if (heap == nullptr || heap->context() != current) return std::nullopt;
   std::optional<Block> block = heap->Allocate(bytes);
   if (!block && heap->is_out_of_memory() && pending_frees_.AwaitAllOf(*heap, call))
@@ -108,11 +109,6 @@ Answer GuardCheck::Intercept(const Allocate& allocate, const Call& call) {
   StoreAnswer(allocate.result, block->user.start);
   StoreAnswer(allocate.pitch, pitch);
   return CUDA_SUCCESS;
-}
-
-Answer GuardCheck::Intercept(const CreatePhysical&, const Call& call) {
-  pending_frees_.ReleaseFinished(&call);
-  return std::nullopt;
 }
 
 void GuardCheck::Observe(const Allocate& allocate, const Call&) {
@@ -156,7 +152,7 @@ Answer GuardCheck::Intercept(const Free& free, const Call& call) {
   return CUDA_SUCCESS;
 }
 
-Status GuardCheck::WaitBeforeFree(const Free& free, const Call& call, Heap& heap) {
+Status GuardCheck::WaitBeforeFree(const Free& free, const Call& call, GuardedHeap& heap) {
   if (free.stream) return driver_.WaitForStream(StreamOf(free, call));
   for (const CUcontext user : heap.Users()) {
     const Status error = driver_.WaitAsFree(user, has_captured_);
@@ -228,12 +224,6 @@ bool GuardCheck::IsOutOfBounds(const Copy& copy) const {
   return IsOutOfBounds(copy.dst, copy.extent) || IsOutOfBounds(copy.src, copy.extent);
 }
 
-bool GuardCheck::IsOutOfBounds(const Fill& fill) const {
-  Extent extent = fill.extent;
-  return !__builtin_mul_overflow(extent.width, fill.element_bytes, &extent.width) &&
-         IsOutOfBounds(fill.dst, extent);
-}
-
 Answer GuardCheck::Intercept(const Batch<Copy>& batch, const Call&) {
   return RefuseIf(
       std::ranges::any_of(batch.items, [&](const Copy& copy) { return IsOutOfBounds(copy); }));
@@ -245,11 +235,6 @@ Answer GuardCheck::Intercept(const SetNode& set, const Call& call) {
   const auto* fill = std::get_if<Fill>(&set.work);
   return RefuseIf((copy != nullptr && IsOutOfBounds(*copy)) ||
                   (fill != nullptr && IsOutOfBounds(*fill)));
-}
-
-Answer GuardCheck::Intercept(const Capture&, const Call&) {
-  has_captured_ = true;
-  return std::nullopt;
 }
 
 Answer GuardCheck::Intercept(const Launch& launch, const Call& call) {
@@ -294,7 +279,7 @@ bool GuardCheck::HasSyncMemops(Address address) const {
 
 void GuardCheck::FinishSynchronousCall(const Operation& operation,
                                        std::initializer_list<Operand> operands, const Call& call) {
-  std::shared_ptr<Heap> heap;
+  std::shared_ptr<GuardedHeap> heap;
   for (const Operand& operand : operands) {
     if (operand.form != Operand::Form::kPointer) continue;
     const std::optional<BlockTable::Entry> entry = blocks_.Find(operand.address);
@@ -344,10 +329,11 @@ void GuardCheck::AfterLaunch(const Call& call) {
 }
 
 void GuardCheck::Observe(const PeerAccess& access, const Call& call) {
-  const std::shared_ptr<Heap> owner = HeapOf(state_.contexts().Find(access.peer), access.peer);
+  const std::shared_ptr<GuardedHeap> owner =
+      HeapOf(state_.contexts().Find(access.peer), access.peer);
   const CUcontext current = state_.driver().CurrentContext().value_or(nullptr);
   // Give the accessing context a heap too, which remembers its handle for when the context ends.
-  const std::shared_ptr<Heap> user = HeapOf(call.context, current);
+  const std::shared_ptr<GuardedHeap> user = HeapOf(call.context, current);
   if (owner == nullptr) return;
   owner->SetPeer(user != nullptr ? user->context() : current, call.context.device, access.enable);
 }
@@ -358,18 +344,18 @@ Answer GuardCheck::Intercept(const EndContext& end, const Call& call) {
   // Libraries release the primary context often, and mostly without ending it.
   if (end.only_if_unused) {
     inspector_.AfterWait({}, call, /*is_rationed=*/true);
-  } else if (const std::shared_ptr<Heap> heap = HeapOf(call.context)) {
+  } else if (const std::shared_ptr<GuardedHeap> heap = HeapOf(call.context)) {
     inspector_.Sweep(heap.get(), &call);
   }
   return std::nullopt;
 }
 
 void GuardCheck::Observe(const EndContext& end, const Call& call) {
-  const std::shared_ptr<Heap> ended = HeapOf(call.context);
+  const std::shared_ptr<GuardedHeap> ended = HeapOf(call.context);
   const bool has_ended = state_.HasEnded(end, call);
   pending_frees_.AfterEndOf(call.context.id, has_ended, ended.get());
   if (ended == nullptr || !has_ended) return;
-  std::vector<std::shared_ptr<Heap>> others;
+  std::vector<std::shared_ptr<GuardedHeap>> others;
   {
     const std::lock_guard lock(mutex_);
     heaps_.erase(call.context.id);

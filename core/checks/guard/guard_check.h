@@ -23,7 +23,7 @@ class GuardCheck {
   explicit GuardCheck(const CheckContext& context);
 
   Answer Intercept(const Allocate& allocate, const Call& call);
-  Answer Intercept(const CreatePhysical&, const Call& call);
+  void Intercept(const CreatePhysical&, const Call& call) { pending_frees_.ReleaseFinished(&call); }
   Answer Intercept(const Free& free, const Call& call);
   Answer Intercept(const MemoryQuery& query, const Call& call);
   Answer Intercept(const Launch& launch, const Call& call);
@@ -31,7 +31,7 @@ class GuardCheck {
   Answer Intercept(const Fill& fill, const Call&) { return RefuseIf(IsOutOfBounds(fill)); }
   Answer Intercept(const Batch<Copy>& batch, const Call&);
   Answer Intercept(const SetNode& set, const Call& call);
-  Answer Intercept(const Capture&, const Call&);
+  void Intercept(const Capture&, const Call&) { has_captured_ = true; }
   Answer Intercept(const EndContext& end, const Call& call);
 
   void Observe(const Allocate& allocate, const Call& call);
@@ -55,7 +55,7 @@ class GuardCheck {
 
   // Whether the access leaves a block's user range. The driver cannot tell, so cuvet refuses it.
   bool IsOutOfBounds(const Copy& copy) const;
-  bool IsOutOfBounds(const Fill& fill) const;
+  bool IsOutOfBounds(const Fill& fill) const { return IsOutOfBounds(fill.dst, fill.InBytes()); }
   bool IsOutOfBounds(const Operand& operand, const Extent& extent) const;
 
   // The driver does not support SYNC_MEMOPS on mapped pages, so these two emulate it.
@@ -67,15 +67,15 @@ class GuardCheck {
                        const BlockTable::Entry& entry) const;
 
   void AfterLaunch(const Call& call);
-  Status WaitBeforeFree(const Free& free, const Call& call, Heap& heap);
+  Status WaitBeforeFree(const Free& free, const Call& call, GuardedHeap& heap);
   Answer RefuseIpc(const Block& block, const Call& call);
 
   // Returns the context's heap, or null. It is created on first use if `handle` is given.
-  std::shared_ptr<Heap> HeapOf(Context context, CUcontext handle = nullptr);
+  std::shared_ptr<GuardedHeap> HeapOf(Context context, CUcontext handle = nullptr);
 
   GuardDriver& driver_;
   const State& state_;
-  const Heap::Settings settings_;
+  const GuardedHeap::Settings settings_;
   Sink& sink_;
   Quarantine quarantine_{driver_};
   BlockTable blocks_{quarantine_};
@@ -89,7 +89,7 @@ class GuardCheck {
   std::atomic<uint64_t> padded_ = 0;
 
   std::mutex mutex_;
-  absl::flat_hash_map<ContextId, std::shared_ptr<Heap>> heaps_;
+  absl::flat_hash_map<ContextId, std::shared_ptr<GuardedHeap>> heaps_;
 };
 
 }  // namespace cuvet

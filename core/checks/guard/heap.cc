@@ -27,7 +27,7 @@ size_t Footprint(size_t bytes) {
 
 }  // namespace
 
-bool Heap::Open() {
+bool GuardedHeap::Open() {
   if (canaries_) return true;
   const auto channel = driver_.OpenChannel(Canaries::kBufferBytes);
   if (!channel) return false;
@@ -36,7 +36,7 @@ bool Heap::Open() {
   return true;
 }
 
-std::optional<Block> Heap::Allocate(size_t bytes) {
+std::optional<Block> GuardedHeap::Allocate(size_t bytes) {
   const std::lock_guard lock(mutex_);
   std::optional<Block> block;
   is_out_of_memory_ = false;
@@ -56,7 +56,7 @@ std::optional<Block> Heap::Allocate(size_t bytes) {
   return block;
 }
 
-Pages Heap::TakeSpare(SpareKey wanted) {
+Pages GuardedHeap::TakeSpare(SpareKey wanted) {
   auto spare = spares_.find(wanted);
   if (spare == spares_.end()) spare = spares_.lower_bound({wanted.first, 0});
   if (spare == spares_.end() || spare->first.first != wanted.first) return 0;
@@ -64,7 +64,7 @@ Pages Heap::TakeSpare(SpareKey wanted) {
   return spares_.extract(spare).mapped();
 }
 
-std::optional<Block> Heap::MapBetweenFences(size_t bytes, Pages pages) {
+std::optional<Block> GuardedHeap::MapBetweenFences(size_t bytes, Pages pages) {
   Block block{.pages = pages != 0 ? pages : driver_.CreatePages(bytes, device_)};
   if (block.pages == 0) {
     is_out_of_memory_ = true;
@@ -80,7 +80,7 @@ std::optional<Block> Heap::MapBetweenFences(size_t bytes, Pages pages) {
   return std::nullopt;
 }
 
-std::optional<Block> Heap::Fence(size_t bytes) {
+std::optional<Block> GuardedHeap::Fence(size_t bytes) {
   const size_t mapped = RoundUpTo(granularity_, bytes);
   const size_t extra_bytes = mapped - std::min(mapped, Footprint(bytes));
   const size_t limit = settings_.budget_bytes - settings_.budget_bytes / kBudgetPerPaddingByte;
@@ -97,14 +97,14 @@ std::optional<Block> Heap::Fence(size_t bytes) {
   return needs_canaries ? WithCanaries(*block) : block;
 }
 
-std::optional<Block> Heap::WithCanaries(const Block& block) {
+std::optional<Block> GuardedHeap::WithCanaries(const Block& block) {
   if (canaries_->Write(block, kPatienceBesideWork)) return block;
   canaries_->Drain();
   Discard(block, std::nullopt);
   return std::nullopt;
 }
 
-bool Heap::MapPages(const Block& block) {
+bool GuardedHeap::MapPages(const Block& block) {
   const auto [start, size] = block.backing;
   if (!driver_.Map(start, size, block.pages)) return false;
   bool is_open = driver_.SetAccess(start, size, device_, true);
@@ -114,7 +114,7 @@ bool Heap::MapPages(const Block& block) {
   return is_open;
 }
 
-Address Heap::TakeFromSharedPage(size_t bytes) {
+Address GuardedHeap::TakeFromSharedPage(size_t bytes) {
   if (bytes > granularity_) return 0;
   if (const Address start = shared_pages_.Take(bytes)) return start;
   const std::optional<Block> page = MapBetweenFences(granularity_, TakeSpare({granularity_, 0}));
@@ -123,13 +123,14 @@ Address Heap::TakeFromSharedPage(size_t bytes) {
   return shared_pages_.Take(bytes);
 }
 
-void Heap::Discard(const Block& block, std::optional<CUstream> stream, bool has_intact_canaries) {
+void GuardedHeap::Discard(const Block& block, std::optional<CUstream> stream,
+                          bool has_intact_canaries) {
   if (block.is_fenced()) return RetirePages(block, has_intact_canaries);
   if (!block.is_in_shared_page) return driver_.Free(block.reserved.start, stream);
   if (const std::optional<Block> page = shared_pages_.Return(block.reserved)) RetirePages(*page);
 }
 
-std::optional<Block> Heap::Pad(size_t bytes) {
+std::optional<Block> GuardedHeap::Pad(size_t bytes) {
   // IPC opens at the start of the driver's allocation, so guard_pages=0 puts no canary before it.
   const size_t before = settings_.uses_pages ? AlignmentOf(bytes) : 0;
   const size_t padded = before + RoundUpTo(kGuardAlignment, bytes + kLeastPadding);
@@ -145,7 +146,7 @@ std::optional<Block> Heap::Pad(size_t bytes) {
   return WithCanaries(block);
 }
 
-std::optional<Block> Heap::PlaceBare(size_t bytes) {
+std::optional<Block> GuardedHeap::PlaceBare(size_t bytes) {
   const size_t rounded = RoundUpTo(kGuardAlignment, bytes);
   const Address start = IsLarge(bytes) ? 0 : TakeFromSharedPage(rounded);
   if (start == 0) return std::nullopt;
@@ -155,13 +156,13 @@ std::optional<Block> Heap::PlaceBare(size_t bytes) {
                .is_in_shared_page = true};
 }
 
-bool Heap::MakeRoom(size_t bytes) {
+bool GuardedHeap::MakeRoom(size_t bytes) {
   if (live_extra_bytes_ + bytes > settings_.budget_bytes) return false;
   DropSpares(settings_.budget_bytes - live_extra_bytes_ - bytes);
   return true;
 }
 
-void Heap::DropSpares(size_t bytes_to_keep) {
+void GuardedHeap::DropSpares(size_t bytes_to_keep) {
   while (spare_bytes_ > bytes_to_keep) {
     const auto largest = spares_.extract(std::prev(spares_.end()));
     spare_bytes_ -= largest.key().first;
@@ -169,7 +170,7 @@ void Heap::DropSpares(size_t bytes_to_keep) {
   }
 }
 
-bool Heap::WaitUntilIdle(CUstream stream) {
+bool GuardedHeap::WaitUntilIdle(CUstream stream) {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   bool is_idle = false;
   if (lock && canaries_) {
@@ -179,7 +180,7 @@ bool Heap::WaitUntilIdle(CUstream stream) {
   return is_idle;
 }
 
-void Heap::NoteSynchronousCall(CUstream stream) {
+void GuardedHeap::NoteSynchronousCall(CUstream stream) {
   CUevent event = driver_.MarkEndOf(stream);
   if (event == nullptr) return;
   {
@@ -189,33 +190,33 @@ void Heap::NoteSynchronousCall(CUstream stream) {
   if (event != nullptr) driver_.DestroyEvent(event);
 }
 
-absl::flat_hash_map<size_t, CUevent> Heap::TakeEvents() {
+absl::flat_hash_map<size_t, CUevent> GuardedHeap::TakeEvents() {
   const std::lock_guard lock(events_mutex_);
   return std::exchange(after_synchronous_call_, {});
 }
 
-void Heap::AwaitSynchronousCalls() {
+void GuardedHeap::AwaitSynchronousCalls() {
   for (const auto& [thread, done] : TakeEvents()) {
     while (driver_.IsPending(done)) std::this_thread::yield();
     driver_.DestroyEvent(done);
   }
 }
 
-std::optional<Block> Heap::Take(Address user_start) {
+std::optional<Block> GuardedHeap::Take(Address user_start) {
   const auto entry = blocks_.extract(user_start);
   if (!entry) return std::nullopt;
   live_extra_bytes_ -= entry.mapped().extra_bytes;
   return entry.mapped();
 }
 
-void Heap::ReleaseBesideWork(Address user_start) {
+void GuardedHeap::ReleaseBesideWork(Address user_start) {
   const std::lock_guard lock(mutex_);
   const std::optional<Block> block = Take(user_start);
   if (!block) return;
   driver_.Within(context_, [&] { Discard(*block, canaries_->stream()); });
 }
 
-std::vector<Damage> Heap::Release(Address user_start) {
+std::vector<Damage> GuardedHeap::Release(Address user_start) {
   const std::lock_guard lock(mutex_);
   const std::optional<Block> taken = Take(user_start);
   if (!taken) return {};
@@ -234,7 +235,7 @@ std::vector<Damage> Heap::Release(Address user_start) {
   return damages.value_or(std::vector<Damage>());
 }
 
-void Heap::RetirePages(const Block& block, bool has_intact_canaries) {
+void GuardedHeap::RetirePages(const Block& block, bool has_intact_canaries) {
   const size_t mapped = block.backing.size;
   const bool is_unmapped = driver_.Unmap(block.backing.start, mapped);
   if (is_unmapped) quarantine_.Add(block.reserved);
@@ -248,7 +249,7 @@ void Heap::RetirePages(const Block& block, bool has_intact_canaries) {
   spare_bytes_ += mapped;
 }
 
-std::optional<std::vector<Damage>> Heap::Inspect(std::span<const Address> user_starts) {
+std::optional<std::vector<Damage>> GuardedHeap::Inspect(std::span<const Address> user_starts) {
   // Do not wait for the lock: its holder may be inside a call that waits for the GPU.
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock || !canaries_) return std::nullopt;
@@ -262,7 +263,7 @@ std::optional<std::vector<Damage>> Heap::Inspect(std::span<const Address> user_s
   return damages;
 }
 
-void Heap::SetPeer(CUcontext peer, int device, bool is_allowed) {
+void GuardedHeap::SetPeer(CUcontext peer, int device, bool is_allowed) {
   if (device == device_) return;
   const std::lock_guard lock(mutex_);
   const std::lock_guard peers_lock(peers_mutex_);
@@ -283,14 +284,14 @@ void Heap::SetPeer(CUcontext peer, int device, bool is_allowed) {
   });
 }
 
-std::vector<CUcontext> Heap::Users() {
+std::vector<CUcontext> GuardedHeap::Users() {
   const std::lock_guard lock(peers_mutex_);
   std::vector<CUcontext> users = {context_};
   for (const auto& [peer, device] : peers_) users.push_back(peer);
   return users;
 }
 
-void Heap::ReleaseAfterContext() {
+void GuardedHeap::ReleaseAfterContext() {
   const std::lock_guard lock(mutex_);
   for (const auto& [start, block] : std::exchange(blocks_, {})) {
     if (block.is_fenced()) RetirePages(block);
@@ -303,7 +304,7 @@ void Heap::ReleaseAfterContext() {
   canaries_.reset();
 }
 
-size_t Heap::extra_bytes() {
+size_t GuardedHeap::extra_bytes() {
   const std::lock_guard lock(mutex_);
   return live_extra_bytes_ + spare_bytes_;
 }

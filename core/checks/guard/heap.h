@@ -18,15 +18,15 @@ namespace cuvet {
 
 // Allocates one context's guarded memory, and keeps the overhead within guard_budget. A block is
 // "fenced" if it has unmapped pages around it, and "padded" if it has only canaries.
-class Heap {
+class GuardedHeap {
  public:
   struct Settings {
     size_t budget_bytes = 0;
     bool uses_pages = true;
   };
 
-  Heap(GuardDriver& driver, Quarantine& quarantine, CUcontext context, int device,
-       Settings settings)
+  GuardedHeap(GuardDriver& driver, Quarantine& quarantine, CUcontext context, int device,
+              Settings settings)
       : driver_(driver),
         quarantine_(quarantine),
         context_(context),

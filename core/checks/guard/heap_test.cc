@@ -97,7 +97,7 @@ class HeapTest : public testing::Test {
 
   CountingDriver driver_;
   Quarantine quarantine_{driver_};
-  Heap heap_{driver_, quarantine_, nullptr, 0, {kBudget}};
+  GuardedHeap heap_{driver_, quarantine_, nullptr, 0, {kBudget}};
 };
 
 TEST_F(HeapTest, EndsAnAllocationAgainstUnmappedSpace) {

@@ -45,7 +45,7 @@ bool Inspector::InspectFreed(const BlockTable::Entry& entry, const Call* call) {
   return true;
 }
 
-void Inspector::Sweep(const Heap* heap, const Call* call) {
+void Inspector::Sweep(const GuardedHeap* heap, const Call* call) {
   Inspect(blocks_.WithCanaries(heap), {}, call);
 }
 

@@ -26,7 +26,7 @@ class Inspector {
   // Reads a block that the table has marked as freed. False if it cannot be read now.
   bool InspectFreed(const BlockTable::Entry& entry, const Call* call);
   // Reads all blocks of `heap`. A null `heap` means every heap.
-  void Sweep(const Heap* heap, const Call* call);
+  void Sweep(const GuardedHeap* heap, const Call* call);
 
   void Report(const Damage& damage, Exposure exposure, const Call* call);
 

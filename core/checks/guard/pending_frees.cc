@@ -44,7 +44,7 @@ void PendingFrees::ReleaseFinished(const Call* call) {
   if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) ReleaseLocked(call);
 }
 
-bool PendingFrees::AwaitAllOf(const Heap& heap, const Call& call) {
+bool PendingFrees::AwaitAllOf(const GuardedHeap& heap, const Call& call) {
   const auto has_one = [&](const auto& item) {
     return std::ranges::any_of(
         item.second, [&](const PendingFree& pending) { return pending.entry.heap.get() == &heap; });
@@ -68,7 +68,7 @@ void PendingFrees::BeforeEndOf(ContextId context) {
   ending_.insert(context);
 }
 
-void PendingFrees::AfterEndOf(ContextId context, bool has_ended, const Heap* ended) {
+void PendingFrees::AfterEndOf(ContextId context, bool has_ended, const GuardedHeap* ended) {
   const std::lock_guard lock(mutex_);
   ending_.erase(context);
   if (!has_ended) return;

@@ -24,11 +24,11 @@ class PendingFrees {
   void ReleaseFinished(const Call* call);
   // Waits for the heap's pending frees, with a timeout: their work may be waiting for this thread.
   // Returns whether the heap had any.
-  bool AwaitAllOf(const Heap& heap, const Call& call);
+  bool AwaitAllOf(const GuardedHeap& heap, const Call& call);
 
   // Bracket a call that may end the context, so that its events are not used. `ended` is its heap.
   void BeforeEndOf(ContextId context);
-  void AfterEndOf(ContextId context, bool has_ended, const Heap* ended);
+  void AfterEndOf(ContextId context, bool has_ended, const GuardedHeap* ended);
 
  private:
   struct PendingFree {

@@ -1,7 +1,6 @@
 #include "core/checks/order/order_check.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "absl/hash/hash.h"
 #include "core/checks/order/findings.h"
@@ -22,13 +21,6 @@ HappensBefore::Marker MarkerOf(CUgraphExec executable) {
 HappensBefore::Marker SynchronousCallMarker(size_t thread) { return thread | uint64_t{1} << 61; }
 // Marks the work that this thread is waiting for.
 HappensBefore::Marker OwnMarker() { return ThreadIndex() | uint64_t{1} << 62; }
-
-template <typename Value>
-Value ResultAt(const void* place) {
-  Value value = {};
-  if (place != nullptr) std::memcpy(&value, place, sizeof(value));
-  return value;
-}
 
 // Hashes the arguments that may select which part of a buffer the kernel touches. For a read,
 // output pointers are left out: a different output does not suggest a different part of the input.
@@ -121,9 +113,7 @@ void OrderCheck::AddAccesses(const Copy& copy, const MemoryAccess& work) {
 }
 
 void OrderCheck::AddAccesses(const Fill& fill, const MemoryAccess& work) {
-  Extent extent = fill.extent;
-  extent.width *= fill.element_bytes;
-  AddSpan(fill.dst, extent, /*writes=*/true, work);
+  AddSpan(fill.dst, fill.InBytes(), /*writes=*/true, work);
 }
 
 void OrderCheck::AddAccesses(const Launch& launch, const Kernel& kernel, MemoryAccess work) {
@@ -275,8 +265,7 @@ void OrderCheck::Follow(const LaunchGraph& replay, const Call& call) {
 
 void OrderCheck::Follow(const Allocate& allocate, const Call& call) {
   if (call.capturing) return;
-  const std::optional<Allocation> allocation = state_.memory().table().Find(
-      allocate.result != nullptr ? ResultAt<Address>(allocate.result) : allocate.address);
+  const std::optional<Allocation> allocation = state_.memory().table().Find(allocate.Start());
   if (!allocation) return;
   accesses_.Clear(allocation->end());
   auto stale = pooled_.lower_bound(allocation->base);
@@ -424,7 +413,7 @@ void OrderCheck::Follow(const SetNode& set, const Call&) {
 
 void OrderCheck::Follow(const CreateHandle& create, const Call&) {
   if (create.kind == HandleKind::kArray) return;
-  const Handle& handle = state_.handles(create.kind).Find(ResultAt<Address>(create.result));
+  const Handle& handle = state_.handles(create.kind).Find(ReadResult(create.result));
   if (create.kind == HandleKind::kStream) {
     order_.AddStream({StreamId{handle.id}, handle.context.id}, !create.is_non_blocking);
   } else if (create.is_shared) {

@@ -34,10 +34,7 @@ MaybeFinding CheckIsCudaMemory(const Pointer& pointer, const Call& call, const S
 }  // namespace
 
 void Check(const Fill& fill, const Call& call, const State& state, Findings& all) {
-  Extent extent = fill.extent;
-  if (__builtin_mul_overflow(extent.width, fill.element_bytes, &extent.width)) {
-    extent.width = SIZE_MAX;
-  }
+  const Extent extent = fill.InBytes();
   const Address end = PlainEnd(fill.dst, extent, fill.has_pitch);
   if (!call.failed() && end != 0 && IsPlainlyValid(fill.dst, end, state)) return;
   WithLargeStack([&] { Examine(fill, extent, call, state, all); });

@@ -72,14 +72,14 @@ UseIndex::UseIndex(std::shared_ptr<const GraphContents> contents) : contents_(st
 }
 
 std::vector<StaleUse> UseIndex::FindStale(const AddressSpace& memory) {
-  std::vector<std::pair<Watch, Entry>> moved;
+  std::vector<std::pair<AllocationWatch, Entry>> moved;
   std::vector<std::pair<Entry, FreedAllocation>> stale;
   for (auto& group : entries_) {
     const WatchedAllocation& watched = *group.first;
     if (!watched.is_gone.load(std::memory_order_acquire)) continue;
     std::erase_if(group.second, [&](const Entry& entry) {
       const MemoryUse& use = *entry.use;
-      Watch successor = memory.table().WatchAt(use.address);
+      AllocationWatch successor = memory.table().WatchAt(use.address);
       if (successor == nullptr && use.way == MemoryUse::Way::kArgument) {
         const std::optional<Allocation> mapping = memory.FindMappingPastSparseBase(use.address);
         if (mapping) successor = memory.table().WatchAt(mapping->base);

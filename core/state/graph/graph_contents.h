@@ -51,7 +51,7 @@ class UseIndex {
   };
 
   std::shared_ptr<const GraphContents> contents_;
-  absl::flat_hash_map<Watch, std::vector<Entry>> entries_;
+  absl::flat_hash_map<AllocationWatch, std::vector<Entry>> entries_;
 };
 
 }  // namespace cuvet

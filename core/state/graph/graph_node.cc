@@ -88,9 +88,7 @@ GraphNode GraphNode::Of(const Batch<Copy>& batch, const AddressSpace& memory) {
 
 GraphNode GraphNode::Of(const Fill& fill, const AddressSpace& memory) {
   GraphNode node{fill};
-  Extent extent = fill.extent;
-  extent.width *= fill.element_bytes;
-  AddRange(fill.dst, extent, MemoryUse::Way::kWrites, memory, node);
+  AddRange(fill.dst, fill.InBytes(), MemoryUse::Way::kWrites, memory, node);
   return node;
 }
 

@@ -15,7 +15,7 @@ struct MemoryUse {
   enum class Way : uint8_t { kReads, kWrites, kFrees, kArgument };
 
   Address address = 0;
-  Watch watch;
+  AllocationWatch watch;
   Way way = Way::kArgument;
   ArgumentWord word;
 };

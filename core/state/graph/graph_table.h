@@ -68,7 +68,7 @@ class GraphTable {
     const bool frees_on_launch;
     const ContextId context;
     std::shared_ptr<const GraphContents> contents;  // Reset by a change; rebuilt on demand.
-    // Kept across a change, since it may hold the only Watch on some allocations.
+    // Kept across a change, since it may hold the only watch on some allocations.
     std::optional<UseIndex> index;
   };
   struct Past {

@@ -2,8 +2,8 @@
 
 #include "core/state/launch/launch_history.h"
 #include "core/state/launch/wait_history.h"
-#include "core/state/silent_driver.h"
 #include "gtest/gtest.h"
+#include "tests/silent_driver.h"
 
 namespace cuvet {
 namespace {

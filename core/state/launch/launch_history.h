@@ -1,7 +1,6 @@
 #ifndef CUVET_CORE_STATE_LAUNCH_LAUNCH_HISTORY_H_
 #define CUVET_CORE_STATE_LAUNCH_LAUNCH_HISTORY_H_
 
-#include <atomic>
 #include <span>
 #include <vector>
 

@@ -35,8 +35,8 @@ std::optional<Allocation> AddressSpace::FindLiveOrReserved(Address address) cons
   return reserved ? std::optional(reserved->allocation) : std::nullopt;
 }
 
-Watch AddressSpace::WatchOrReservation(Address address) const {
-  if (Watch watch = table_.WatchAt(address)) return watch;
+AllocationWatch AddressSpace::WatchOrReservation(Address address) const {
+  if (AllocationWatch watch = table_.WatchAt(address)) return watch;
   const std::optional<FreedAllocation> reserved = reservations_.Find(address);
   if (!reserved) return nullptr;
   return std::make_shared<WatchedAllocation>(reserved->allocation, Release{}, /*is_gone=*/true);

@@ -93,7 +93,7 @@ class AddressSpace {
 
   // Returns a record whose `is_gone` is set when the allocation at `address` is freed, or null if
   // there is none. For a graph's reservation that is not live, it is set from the start.
-  Watch WatchOrReservation(Address address) const;
+  AllocationWatch WatchOrReservation(Address address) const;
 
   void Add(const Allocation& allocation);
 

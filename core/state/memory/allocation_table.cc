@@ -1,7 +1,5 @@
 #include "core/state/memory/allocation_table.h"
 
-#include <algorithm>
-
 namespace cuvet {
 namespace {
 
@@ -137,7 +135,7 @@ uint64_t AllocationTable::added() const {
   return last_id_;
 }
 
-Watch AllocationTable::WatchAt(Address address) const {
+AllocationWatch AllocationTable::WatchAt(Address address) const {
   const ReadLock lock(mutex_);
   const Allocation* allocation = Containing(address);
   if (allocation == nullptr) return nullptr;

@@ -16,13 +16,13 @@
 
 namespace cuvet {
 
-// An allocation that the table marks when it is freed, so that a holder of a Watch can tell.
+// An allocation that the table marks when it is freed, so that a holder of a watch can tell.
 struct WatchedAllocation {
   Allocation allocation;
   Release release;  // Set before `is_gone`. Empty if the free was not seen.
   std::atomic<bool> is_gone = false;
 };
-using Watch = std::shared_ptr<const WatchedAllocation>;
+using AllocationWatch = std::shared_ptr<const WatchedAllocation>;
 
 // Tracks the live allocations that cuvet saw being made, and the most recently freed ones.
 class AllocationTable {
@@ -54,7 +54,7 @@ class AllocationTable {
   uint64_t added() const;
 
   // Null if no live allocation has the address.
-  Watch WatchAt(Address address) const;
+  AllocationWatch WatchAt(Address address) const;
   // A counter that grows whenever a watched allocation is freed. Never zero.
   uint64_t watch_generation() const { return watch_generation_.load(std::memory_order_acquire); }
 

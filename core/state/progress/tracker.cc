@@ -48,9 +48,13 @@ Reading ProgressTracker::Read(Position position) const {
   return Marks::Owns(position) ? marks_.Read(position) : counters_.Read(position);
 }
 
-std::string_view ProgressTracker::WhyMarks() const {
-  if (counters_.is_disproved()) return "the driver's counters disagreed with the program's calls";
-  return has_missed_counters_ ? "the driver's counters were not found" : "";
+std::string ProgressTracker::DescribeMethod() const {
+  if (method() != Method::kMarks) return "the driver's progress counters";
+  const std::string marks = "marks in their streams";
+  if (counters_.is_disproved()) {
+    return marks + ", since the driver's counters disagreed with the program's calls";
+  }
+  return has_missed_counters_ ? marks + ", since the driver's counters were not found" : marks;
 }
 
 }  // namespace cuvet

@@ -2,7 +2,6 @@
 #define CUVET_CORE_STATE_PROGRESS_TRACKER_H_
 
 #include <atomic>
-#include <string_view>
 
 #include "core/state/progress/channel_counters.h"
 #include "core/state/progress/marks.h"
@@ -64,8 +63,8 @@ class alignas(kCacheLineBytes) ProgressTracker {
     return method == Method::kCounters && counters_.is_disproved() ? Method::kMarks : method;
   }
 
-  // Why marks are used instead of the counters. Empty if they are not, or if the user chose marks.
-  std::string_view WhyMarks() const;
+  // Completes "launches were followed by". Says why, if marks were not the user's choice.
+  std::string DescribeMethod() const;
 
  private:
   Position MarkLaunch(CUstream stream, const Call& call);

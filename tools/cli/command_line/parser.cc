@@ -35,7 +35,7 @@ std::string ExplainUnknownFlag(const Command& command, std::string_view name) {
   for (const Flag& flag : command.flags) {
     if (!flag.help.empty()) names.push_back(flag.name);
   }
-  return absl::StrCat("unknown flag ", name, "; the nearest is ", Nearest(name, names));
+  return absl::StrCat("unknown flag ", name, SuggestNearest(name, names));
 }
 
 // Finds the value of the flag that `word` holds: in `word` itself, or next in `rest`.

@@ -141,12 +141,13 @@ Diagnosis Try(const Trial& trial) {
     if (absl::ConsumePrefix(&remark, kUncheckedPrefix)) diagnosis.unchecked.emplace_back(remark);
   }
   const auto found = std::ranges::find_if(logs.groups, [&](const FindingGroup& group) {
-    return group.first.rule == NameOf(trial.rule) && group.first.repaired == trial.must_be_repaired;
+    return group.first.rule == NameOf(trial.rule) &&
+           (group.first.outcome == CallOutcome::kRepaired) == trial.must_be_repaired;
   });
   diagnosis.works = found != logs.groups.end();
   if (diagnosis.works) {
     diagnosis.text =
-        absl::StrCat(trial.must_be_repaired ? "repaired: " : "caught: ", found->first.Headline(),
+        absl::StrCat(trial.must_be_repaired ? "repaired: " : "caught: ", found->first.headline,
                      " [", found->first.rule, "]");
   } else if (!output.failure.empty()) {
     diagnosis.text = output.failure;

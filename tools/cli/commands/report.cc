@@ -93,8 +93,8 @@ MergeOptions MergeOptionsOf(const Arguments& arguments, const ReportPaths& paths
   }
   for (const std::string& rule : options.rules) {
     if (std::ranges::count(kRuleNames, rule) != 0) continue;
-    problems.push_back(absl::StrCat("--rule: unknown rule '", rule, "'; the nearest is '",
-                                    Nearest(rule, kRuleNames), "'"));
+    problems.push_back(
+        absl::StrCat("--rule: unknown rule '", rule, "'", SuggestNearest(rule, kRuleNames)));
   }
   if (const std::optional<Severity> least = SeverityNamed(severity)) {
     options.least_severe = *least;

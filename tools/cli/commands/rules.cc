@@ -42,9 +42,13 @@ std::string UnknownRule(std::string_view name, std::string_view normalised) {
   for (const std::string_view rule : kRuleNames) {
     if (!normalised.empty() && absl::StrContains(rule, normalised)) similar.push_back(rule);
   }
-  if (similar.empty()) similar.push_back(Nearest(normalised, kRuleNames));
-  return absl::StrCat("unknown rule '", name, "'; the nearest ", similar.size() > 1 ? "are" : "is",
-                      " '", absl::StrJoin(similar, "', '"), "'");
+  return absl::StrCat(
+      "unknown rule '", name, "'",
+      similar.size() > 1
+          ? absl::StrCat("; the nearest are '", absl::StrJoin(similar, "', '"), "'")
+          : SuggestNearest(normalised, similar.empty()
+                                           ? kRuleNames
+                                           : std::span<const std::string_view>(similar)));
 }
 
 int ExplainRule(const std::string& name) {

@@ -1,7 +1,6 @@
 #include "tools/report/writers/excerpt.h"
 
 #include <algorithm>
-#include <cstdint>
 #include <fstream>
 #include <string_view>
 #include <system_error>

@@ -4,13 +4,14 @@
 #include "absl/container/flat_hash_map.h"
 #include "core/base/text.h"
 #include "core/base/version.h"
+#include "core/report/finding_text.h"
 #include "tools/report/writers/drawing.h"
 #include "tools/report/writers/excerpt.h"
 #include "tools/report/writers/markup.h"
 #include "tools/report/writers/page_style.h"
 #include "tools/report/writers/totals.h"
-#include "tools/report/writers/wording.h"
 #include "tools/report/writers/writers.h"
+#include "tools/rules/catalogue.h"
 
 namespace cuvet {
 namespace {
@@ -66,7 +67,7 @@ void AppendIllustrated(std::string& out, const LoggedFinding& finding, SourceTre
   const auto paragraph = [&](std::string_view markup, std::string_view text) {
     if (!text.empty()) AppendMarkup(out, markup, text);
   };
-  paragraph("<p>$0</p>\n", finding.Detail());
+  paragraph("<p>$0</p>\n", finding.detail);
   paragraph("<p><b>hint:</b> $0</p>\n", finding.hint);
   paragraph("<p><b>kernel:</b> <code>$0</code></p>\n", finding.kernel);
   paragraph("<p>$0</p>\n", DescribeFate(finding));
@@ -89,7 +90,7 @@ std::string GroupAsHtml(const FindingGroup& group, size_t number, SourceTree& tr
       R"(<details class="card $0" id="finding-$1"$2><summary><span class="tone">$0</span> )"
       R"(<b>$3</b> <span class="faint">$4 · <bdi>$5</bdi> · $6</span></summary>)",
       NameOf(finding.severity), number, number <= kUnfoldedFindings ? " open" : "",
-      finding.Headline(), finding.rule, finding.site.Place(), DescribeOccurrences(group));
+      finding.headline, finding.rule, finding.site.Place(), group.occurrences);
   if (number <= kIllustratedFindings) {
     AppendIllustrated(out, finding, tree);
   } else {
@@ -150,12 +151,13 @@ std::string RuleTable(const std::vector<FindingGroup>& groups) {
 )";
   for (const Row& row : rows) {
     const LoggedFinding& finding = groups[row.first].first;
+    const RuleDescription* rule = FindRuleDescription(finding.rule);
     AppendMarkup(out,
                  R"(<tr class="$0"><td class="tone">$0</td><td><a href="#finding-$1">$2</a></td>)"
                  R"(<td>$3</td><td class="wide">$4</td><td class="wide faint">$5</td></tr>)"
                  "\n",
                  NameOf(finding.severity), row.first + 1, finding.rule, Grouped(row.findings),
-                 Grouped(row.records), DescribeRule(finding.rule));
+                 Grouped(row.records), rule != nullptr ? rule->summary : "");
   }
   return out + "</table></div>\n";
 }

@@ -3,7 +3,6 @@
 
 #include "tools/report/writers/markup.h"
 #include "tools/report/writers/totals.h"
-#include "tools/report/writers/wording.h"
 #include "tools/report/writers/writers.h"
 
 namespace cuvet {
@@ -18,7 +17,7 @@ std::string FindingCase(const FindingGroup& group) {
                finding.rule, finding.site.api, finding.site.Place(), group.fingerprint);
   if (group.fails) {
     AppendMarkup(out, "\n      <failure type=\"$0\" message=\"$1\">", finding.rule,
-                 finding.message);
+                 finding.Message());
     absl::StrAppend(&out, text, "</failure>");
   } else {
     absl::StrAppend(&out, "\n      <system-out>", text, "</system-out>");

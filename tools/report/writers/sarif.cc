@@ -10,11 +10,10 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
-#include "core/base/text.h"
 #include "core/base/version.h"
+#include "core/report/finding_text.h"
 #include "core/report/json_writer.h"
 #include "tools/report/writers/source_tree.h"
-#include "tools/report/writers/wording.h"
 #include "tools/report/writers/writers.h"
 #include "tools/rules/catalogue.h"
 
@@ -127,7 +126,7 @@ void AddCodeFlow(JsonWriter& json, std::span<const SourceFrame> stack, SourceTre
 std::string ResultMessage(const FindingGroup& group, SourceTree& tree,
                           std::vector<Section>& related) {
   const LoggedFinding& finding = group.first;
-  std::string text = Literal(finding.message.empty() ? finding.rule : finding.message);
+  std::string text = Literal(finding.headline.empty() ? finding.rule : finding.Message());
   const auto add_line = [&](std::string_view line) {
     if (!line.empty()) absl::StrAppend(&text, "\n", line);
   };
@@ -141,7 +140,7 @@ std::string ResultMessage(const FindingGroup& group, SourceTree& tree,
     }
     add_line(line);
   }
-  add_line(Literal("seen " + DescribeOccurrences(group)));
+  add_line(Literal("seen " + group.occurrences));
   return text;
 }
 
@@ -183,14 +182,19 @@ void AddProblemResult(JsonWriter& json, std::string_view problem, SourceTree& tr
 }
 
 void AddRule(JsonWriter& json, std::string_view rule, Severity severity) {
+  const RuleDescription* known = FindRuleDescription(rule);
+  const std::string_view summary =
+      known != nullptr       ? known->summary
+      : rule == kProblemRule ? "A log is damaged or missing, so findings may have been lost."
+                             : "A rule of another release of cuvet.";
   json.Add("id", Printable(rule));
-  AddMessage(json, DescribeRule(rule), "shortDescription");
-  AddMessage(json, DescribeRule(rule), "fullDescription");
-  if (const RuleDescription* known = FindRuleDescription(rule)) {
+  AddMessage(json, summary, "shortDescription");
+  AddMessage(json, summary, "fullDescription");
+  if (known != nullptr) {
     json.AddObject("help",
                    {{"text", LayOut(known->explanation, {})}, {"markdown", known->markdown}});
   } else {
-    AddMessage(json, DescribeRule(rule), "help");
+    AddMessage(json, summary, "help");
   }
   json.AddObject("defaultConfiguration", {{"level", NameOf(severity)}});
   json.AddObject("properties", [&] { json.AddValues("tags", std::array{"correctness", "cuda"}); });

@@ -2,27 +2,17 @@
 #include <ostream>
 
 #include "absl/strings/str_cat.h"
+#include "core/report/finding_text.h"
 #include "core/report/record.h"
-#include "core/report/stack_format.h"
 #include "tools/report/writers/totals.h"
-#include "tools/report/writers/wording.h"
 #include "tools/report/writers/writers.h"
 
 namespace cuvet {
 
 std::string GroupAsText(const FindingGroup& group, const Painter& paint) {
   const LoggedFinding& finding = group.first;
-  std::string out = TitleLine(finding.severity, finding.Headline(), finding.rule, paint);
-  AppendIndented(out, finding.Detail());
-  if (!finding.hint.empty()) AppendIndented(out, "hint: ", finding.hint);
-  AppendIndented(out, DescribeFate(finding));
-  AppendStack(out, finding.site, kFramesOfTheMistake);
-  for (const Section& section : SectionsOf(finding)) {
-    AppendIndented(out, section.title);
-    for (const std::string& line : section.details) AppendIndented(out, "  ", line);
-    AppendStack(out, section.site, kFramesOfHistory);
-  }
-  std::string seen = absl::StrCat("seen ", DescribeOccurrences(group));
+  std::string out = FindingAsText(finding, paint);
+  std::string seen = absl::StrCat("seen ", group.occurrences);
   if (!finding.time.empty()) {
     absl::StrAppend(&seen, group.count == 1 ? ", at " : ", first at ", finding.time);
   }

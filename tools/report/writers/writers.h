@@ -39,6 +39,9 @@ inline constexpr ReportFormat kReportFormats[] = {{"text", ".txt", WriteText},
                                                   {"junit", ".xml", WriteJunit},
                                                   {"html", ".html", WriteHtml}};
 
+// Stands for a rule in the formats that list a problem with the logs among the findings.
+inline constexpr char kProblemRule[] = "log-problem";
+
 // One group as in the text format. Each line is Printable.
 std::string GroupAsText(const FindingGroup& group, const Painter& paint = {});
 

@@ -1,26 +1,18 @@
-// The phrases that the formats share. They hold the program's names as they are, unescaped.
-#ifndef CUVET_TOOLS_REPORT_WRITERS_WORDING_H_
-#define CUVET_TOOLS_REPORT_WRITERS_WORDING_H_
+#ifndef CUVET_CORE_REPORT_FINDING_TEXT_H_
+#define CUVET_CORE_REPORT_FINDING_TEXT_H_
+
+// A finding in words, for a process's log and for each format of `cuvet report`.
 
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "tools/report/model.h"
+#include "core/base/terminal.h"
+#include "core/report/logged_finding.h"
 
 namespace cuvet {
 
-// Stands for a rule in the formats that list a problem with the logs among the findings.
-inline constexpr char kProblemRule[] = "log-problem";
-
-// "8 times in ranks 0–7"
-std::string DescribeOccurrences(const FindingGroup& group);
-
 // "the call was repaired", or empty if it was forwarded.
 std::string_view DescribeFate(const LoggedFinding& finding);
-
-// One sentence on what a rule finds.
-std::string_view DescribeRule(std::string_view rule);
 
 // A titled part of a finding that follows the stack of its call.
 struct Section {
@@ -33,6 +25,9 @@ struct Section {
 // The fault, the launch, each allocation with its free, and the related calls.
 std::vector<Section> SectionsOf(const LoggedFinding& finding);
 
+// Each line is Printable.
+std::string FindingAsText(const LoggedFinding& finding, const Painter& paint);
+
 }  // namespace cuvet
 
-#endif  // CUVET_TOOLS_REPORT_WRITERS_WORDING_H_
+#endif  // CUVET_CORE_REPORT_FINDING_TEXT_H_

@@ -1,5 +1,5 @@
-#ifndef CUVET_CORE_STATE_SILENT_DRIVER_H_
-#define CUVET_CORE_STATE_SILENT_DRIVER_H_
+#ifndef CUVET_TESTS_SILENT_DRIVER_H_
+#define CUVET_TESTS_SILENT_DRIVER_H_
 
 #include "core/state/driver.h"
 
@@ -34,4 +34,4 @@ class SilentDriver : public Driver {
 
 }  // namespace cuvet
 
-#endif  // CUVET_CORE_STATE_SILENT_DRIVER_H_
+#endif  // CUVET_TESTS_SILENT_DRIVER_H_
