@@ -22,11 +22,10 @@ bool IsOrdinaryAnswer(Status status) {
 
 }  // namespace
 
-Layer::Layer(Options options, const Drivers& drivers, Host& host, Log& log,
-             std::function<void()> on_first_error)
+Layer::Layer(Options options, const Drivers& drivers, Host& host, Log& log)
     : options_(std::move(options)),
       state_(*drivers.queries, host, SettingsOf(options_, drivers)),
-      sink_(options_, state_.traces(), host, log, std::move(on_first_error)),
+      sink_(options_, state_.traces(), host, log),
       running_({options_, state_, sink_, drivers, std::bind_front(&Layer::DryRun, this)}) {}
 
 Findings Layer::DryRun(const std::variant<Copy, Fill, Prefetch, Launch>& operation,
@@ -52,6 +51,15 @@ void Layer::NoteFailure(const Operation& operation, Call& call, Status status) {
     // Now, since the checks' own questions to the driver are logged too.
     call.outermost().driver_log = state_.driver().LastFailureLog();
   }
+}
+
+void Layer::OnCrash(const Crash& crash, Call& call) { CUVET_EACH_CHECK(OnCrash(crash, call)); }
+
+uint64_t Layer::OnTestEnd() {
+  CUVET_EACH_CHECK(OnTestEnd());
+  uint64_t failures = 0;
+  reporter().AmendSummary([&](const Summary& summary) { failures = summary.failed_after_fault; });
+  return failures;
 }
 
 void Layer::OnExit(ExitStage stage) {

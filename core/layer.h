@@ -23,8 +23,7 @@ namespace cuvet {
 // Takes each call through the state and the checks. core/checks/check.h describes their hooks.
 class Layer {
  public:
-  Layer(Options options, const Drivers& drivers, Host& host, Log& log,
-        std::function<void()> on_first_error);
+  Layer(Options options, const Drivers& drivers, Host& host, Log& log);
 
   // Whether a call of the CUDA runtime is itself checked before it runs. For most, it is enough to
   // check the driver calls that they make, and to explain their failures.
@@ -69,12 +68,16 @@ class Layer {
     CUVET_EACH_CHECK(Observe(operation, call));
   }
 
+  void OnCrash(const Crash& crash, Call& call);
+  // Returns how many calls so far have failed with the error of a fault that was already reported.
+  uint64_t OnTestEnd();
   // For the stages before the last, which is Finish.
   void OnExit(ExitStage stage);
   // Logs the summary. Returns the status with which the process should exit.
   int Finish(int exit_status);
 
   const Options& options() const { return options_; }
+  TraceDepot& traces() { return state_.traces(); }
   Reporter& reporter() { return sink_.reporter(); }
 
  private:

@@ -87,12 +87,14 @@ class StubRepairDriver : public RepairDriver {
 class StubFaultDriver : public FaultDriver {
  public:
   Status CurrentError() override { return error; }
-  std::optional<FailedAssertion> TakeAssertion() override { return assertion; }
+  Status PollWork(CUcontext, std::chrono::milliseconds) override { return work; }
+  std::vector<FailedAssertion> TakeAssertions() override { return assertions; }
   bool AreCoreDumpsOn() override { return false; }
   std::string Identify(int) override { return "a GPU"; }
 
   Status error = CUDA_SUCCESS;
-  std::optional<FailedAssertion> assertion;
+  Status work = CUDA_SUCCESS;
+  std::vector<FailedAssertion> assertions;
 };
 
 class LayerTest : public testing::Test, public Log {
@@ -100,7 +102,7 @@ class LayerTest : public testing::Test, public Log {
   explicit LayerTest(bool repair = false)
       : layer_({.error_exitcode = 9, .print_limit = 0, .repair = repair},
                {.queries = &driver_, .fault = &fault_driver_, .repair = &repair_driver_}, host_,
-               *this, [] {}) {}
+               *this) {}
 
   void Write(const Record& record) override {
     if (const auto* finding = std::get_if<LoggedFinding>(&record)) findings_.push_back(*finding);
@@ -261,10 +263,33 @@ TEST_F(LayerTest, AnAssertionMayBeInAnyThreadOfAKernelWithABlockSize) {
   launch("small::Check", 32);
   launch("fixed::Check", 1);
   launch("Other", 128);
-  fault_driver_.assertion = {
-      .place = {.function = "Check"}, .block = {5, 0, 0}, .thread = {63, 0, 0}};
+  fault_driver_.assertions = {
+      {.place = {.function = "Check"}, .block = {5, 0, 0}, .thread = {63, 0, 0}}};
   Run(Wait{}, [&] { return fault_driver_.error = CUDA_ERROR_ASSERT; });
   EXPECT_EQ(findings_.at(0).kernel, "fixed::Check");
+}
+
+TEST_F(LayerTest, TheSummarySaysIfWorkWasStillRunningAtExit) {
+  Allocated(kDevice, 512);
+  Launched(kDevice, kDevice);
+  layer_.OnExit(ExitStage::kDriverEnds);
+  layer_.Finish(0);
+  EXPECT_TRUE(summary_.unavailable.empty());
+  fault_driver_.work = CUDA_ERROR_NOT_READY;
+  layer_.OnExit(ExitStage::kDriverEnds);
+  layer_.Finish(0);
+  EXPECT_EQ(summary_.unavailable.size(), 1U);
+}
+
+TEST_F(LayerTest, ACrashInTheDriverIsBlamedOnlyOnADestroyedStream) {
+  const Address stream = 0x5000'1000;
+  Call call{.api = "host code"};
+  Run(CreateHandle{.result = &stream});
+  layer_.OnCrash({.address = 8, .words = std::array<Address, 2>{7, stream}}, call);
+  EXPECT_TRUE(findings_.empty());
+  Run(DestroyHandle{.handle = stream});
+  layer_.OnCrash({.address = 8, .words = std::array<Address, 2>{7, stream}}, call);
+  EXPECT_EQ(findings_.at(0).rule, "destroyed-stream");
 }
 
 TEST_F(LayerTest, ALaunchIsNotBlamedWhereACopyMayHaveMetUnmappedMemory) {

@@ -2,6 +2,7 @@
 exports_files(
     [
         "compute-sanitizer.md",
+        "errors.md",
         "rules.md",
     ],
     visibility = ["//:product"],
@@ -12,6 +13,7 @@ sh_test(
     size = "small",
     srcs = ["rules_test.sh"],
     data = [
+        "errors.md",
         "rules.md",
         "//tests/e2e/scenarios:sources",
     ],

@@ -11,7 +11,10 @@ cc_library(
 unity_library(
     name = "process",
     srcs = ["process.cc"],
-    hdrs = ["process.h"],
+    hdrs = [
+        "crash.h",
+        "process.h",
+    ],
     copts = ["-fvisibility=hidden"],
     deps = [
         ":thread_scope",
@@ -24,7 +27,13 @@ unity_library(
 
 cc_binary(
     name = "libcuvet.so",
-    srcs = ["//shim/intercept:exports"] + glob(["translate/*.h"]),
+    srcs = [
+        "crash.cc",
+        "//shim/intercept:exports",
+    ] + glob([
+        "frameworks/*.cc",
+        "translate/*.h",
+    ]),
     additional_linker_inputs = ["//shim/intercept:exports.lds"],
     copts = ["-fvisibility=hidden"],
     data = [

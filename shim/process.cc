@@ -10,8 +10,10 @@
 #include "core/base/thread_stack.h"
 #include "core/options/run_status.h"
 #include "core/report/output.h"
+#include "shim/crash.h"
 #include "shim/driver/real_drivers.h"
 #include "shim/heap/connect.h"
+#include "shim/loader/loader.h"
 #include "shim/loader/unknown_versions.h"
 
 // Since glibc 2.18.
@@ -48,15 +50,17 @@ constinit Variable options_variable(kOptionsVariable);
 constinit Variable status_variable(kRunStatusVariable);
 constinit Variable uncached_variable(kUncachedVariable);
 
-void TellCuvetRun(const std::string& status_file, std::string_view mark) {
-  if (!status_file.empty()) AppendToFile(status_file, absl::StrCat(mark, "\n"), /*create=*/false);
-}
+// The first call that started CUDA, in this process or an ancestor, and whether it was the latter.
+constinit std::atomic<const Trace*> cuda_start = nullptr;
+constinit bool has_inherited_cuda = false;
 
 // Runs in a forked child. CUDA's state does not survive a fork, and the parent's locks may be held.
 // A child that goes on to use CUDA gets a new Layer; one that does not prints nothing.
 void ForgetParent() {
   internal::layer = nullptr;
   print_period = 0;
+  has_inherited_cuda = cuda_start != nullptr;
+  SetLastWords("");
   std::construct_at(&creation);
 }
 
@@ -125,16 +129,23 @@ Layer* NewLayer() {
   const HeapConnection heap = options.guard ? ConnectToHeap() : HeapConnection();
   host.WatchHeap(heap.find);
   host.is_uncached = uncached_variable.Value() == "1";
-  auto* created = new Layer(std::move(options), drivers, host, log,
-                            [status_file] { TellCuvetRun(status_file, kFoundError); });
+  if (has_inherited_cuda) host.started_before_fork = cuda_start;
+  auto* created = new Layer(std::move(options), drivers, host, log);
   on_own_failure = ReportOwnFailure;
   for (std::string& problem : problems) created->reporter().Notify(std::move(problem));
   if (!heap.gap.empty()) created->reporter().MarkUnavailable(heap.gap);
-  TellCuvetRun(status_file, kSawCudaCall);
+  if (!status_file.empty())
+    AppendToFile(status_file, absl::StrCat(kSawCudaCall, "\n"), /*create=*/false);
   return created;
 }
 
 }  // namespace
+
+void OnDriverStarted(std::string_view api, Frame origin) {
+  if (cuda_start == nullptr) cuda_start = new Trace(TheLayer().traces().Capture(api, origin));
+}
+
+bool HasInheritedCuda() { return has_inherited_cuda; }
 
 void OnContextStarted() {
   TheLayer().reporter().Announce();
@@ -142,6 +153,7 @@ void OnContextStarted() {
   static constinit std::atomic<bool> has_handler = false;
   if (has_handler.exchange(true)) return;
   std::atexit([] { ReachExitStage(ExitStage::kDriverEnds); });
+  CatchCrashes(DriverObject().value_or(LoadedObject()));
 }
 
 Layer& internal::CreateLayer() {

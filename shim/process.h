@@ -22,6 +22,11 @@ inline Layer& TheLayer() {
   return layer != nullptr ? *layer : internal::CreateLayer();
 }
 
+// Call when cuInit has succeeded.
+void OnDriverStarted(std::string_view api, Frame origin);
+// Whether this process was forked from one that had started CUDA.
+bool HasInheritedCuda();
+
 // Call when the program has created or retained a context.
 void OnContextStarted();
 

@@ -13,6 +13,7 @@ class SilentDriver : public Driver {
   std::optional<unsigned> CurrentContextFlags() override { return std::nullopt; }
   std::optional<bool> IsPrimaryContextActive(int) override { return std::nullopt; }
   std::optional<int> DeviceCount() override { return std::nullopt; }
+  std::optional<int> CudaVersion() override { return std::nullopt; }
   std::optional<int> DeviceAttribute(CUdevice_attribute, int) override { return std::nullopt; }
   std::optional<MemoryInfo> CurrentMemoryInfo() override { return std::nullopt; }
   std::optional<Allocation> DescribePointer(Address) override { return std::nullopt; }

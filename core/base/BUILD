@@ -111,3 +111,8 @@ cc_library(
     hdrs = ["mappings.h"],
     deps = ["@conda//:absl"],
 )
+
+cc_library(
+    name = "mapped_file",
+    hdrs = ["mapped_file.h"],
+)

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 
 namespace cuvet {
@@ -84,6 +85,16 @@ std::string_view FunctionName(std::string_view demangled) {
     if (depth == 0 && name[at] == ' ') return name.substr(at + 1);
   }
   return name;
+}
+
+std::string_view BareName(std::string_view function) {
+  for (int depth = 0; !function.empty() && (depth != 0 || function.back() == '>');) {
+    depth += BracketStep(function.back());
+    function.remove_suffix(1);
+  }
+  const auto start = std::find_if(function.rbegin(), function.rend(),
+                                  [](char c) { return !absl::ascii_isalnum(c) && c != '_'; });
+  return {start.base(), function.end()};
 }
 
 std::string_view ParameterList(std::string_view demangled) {

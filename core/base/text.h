@@ -28,6 +28,9 @@ std::string Demangle(const char* symbol);
 // A demangled function's name, without its return type and parameters.
 std::string_view FunctionName(std::string_view demangled);
 
+// The name without scope or template arguments: "Fill" for "ns::Fill<int>". Empty for an operator.
+std::string_view BareName(std::string_view function);
+
 // What stands between the parentheses of a demangled function's parameter list.
 std::string_view ParameterList(std::string_view demangled);
 

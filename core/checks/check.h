@@ -24,6 +24,8 @@ namespace cuvet {
 //   OnReturn(op, Call&, Status)       It has returned, whatever its status.
 //   Observe(op, Call&)                It has succeeded, and the state has recorded it.
 //   OnFailure(op, Call&)              It has failed, and no error has explained that yet.
+//   OnCrash(Crash, Call&)             A segmentation fault is about to end the process.
+//   OnTestEnd()                       A test runner has ended a test, or a part of one.
 //   OnExit(ExitStage)                 The process has reached that stage.
 //
 // Validate and Intercept may return an Answer: a status that the program gets in place of the real

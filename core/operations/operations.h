@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <span>
 #include <type_traits>
 #include <vector>
 
@@ -303,7 +304,51 @@ struct PeerAccess : Operation {
   unsigned flags = 0;
 };
 
-struct UnloadCode : Operation {};
+// cuInit.
+struct StartDriver : Operation {};
+
+// A question that is cheap enough to watch only for failure, such as which device is current.
+struct Question : Operation {};
+
+// Loads device code, or takes a kernel from a library, which is when a lazy load can fail.
+struct LoadCode : Operation {
+  const void* image = nullptr;  // A fat binary, a cubin or PTX.
+  const char* path = nullptr;   // Or the file that holds it.
+  const CUlibrary* result = nullptr;
+  CUlibrary library = nullptr;  // Or the library that was made from it.
+  const char* kernel = nullptr;
+};
+
+struct UnloadCode : Operation {
+  CUlibrary library = nullptr;
+};
+
+// The description of a tensor for the Tensor Memory Accelerator. Enums are as the program passed
+// them.
+struct EncodeTensorMap : Operation {
+  Address map = 0;
+  int type = 0;
+  unsigned rank = 0;
+  Address address = 0;
+  const cuuint64_t* dimensions = nullptr;
+  const cuuint64_t* strides = nullptr;  // In bytes, from the second dimension on.
+  const cuuint32_t* element_strides = nullptr;
+  int interleave = 0;
+  int swizzle = 0;
+  int promotion = 0;
+  int fill = 0;
+  const cuuint32_t* box = nullptr;  // Null for im2col, which has the next two instead.
+  unsigned channels_per_pixel = 0;
+  unsigned pixels_per_column = 0;
+};
+
+// A segmentation fault that is about to end the process. It is no call, so only OnCrash gets it.
+struct Crash {
+  Address address = 0;
+  std::optional<bool> writes;
+  // If the crash is inside the driver, the thread's registers and the top of its stack.
+  std::span<const Address> words;
+};
 
 template <typename Op, typename... Others>
 inline constexpr bool kIsOneOf = (std::is_same_v<Op, Others> || ...);

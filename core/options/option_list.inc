@@ -6,7 +6,11 @@
 CUVET_OPTION(std::string, log_file, "", ParseText, kPath, "PATH",
              "Append to this file, not stderr; expands %p, %h and %q{VAR}")
 CUVET_OPTION(LogFormat, log_format, LogFormat::kText, ParseChoice<kLogFormats>, kValue, "FORMAT",
-             "text (default) or json")
+             "text or json; by default json if the log's name ends in .jsonl, otherwise text")
+CUVET_OPTION(bool, verbose, false, ParseSwitch, kSwitch, "",
+             "In text, show all of a finding's frames, arguments and allocations")
+CUVET_OPTION(bool, verdict, true, ParseSwitch, kSwitch, "",
+             "End with each distinct error and its line, for all processes together (default 1)")
 CUVET_OPTION(OnError, on_error, OnError::kContinue, ParseChoice<kErrorActions>, kValue, "ACTION",
              "continue (default), block, abort or trap")
 CUVET_OPTION(int, error_exitcode, 0, ParseNumber<255>, kValue, "STATUS",

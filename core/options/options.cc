@@ -121,10 +121,15 @@ absl::Status ParseSwitch(std::string_view value, bool& is_on) {
 
 Options ParseOptions(std::string_view text, std::vector<std::string>& problems) {
   Options options;
-  for (const Setting& setting : SplitSettings(text, ":")) {
+  const std::vector<Setting> settings = SplitSettings(text, ":");
+  for (const Setting& setting : settings) {
     if (const std::string problem = Apply(setting, options); !problem.empty()) {
       problems.push_back(absl::StrCat(kOptionsVariable, ": ", problem));
     }
+  }
+  if (options.log_file.ends_with(".jsonl") &&
+      std::ranges::count(settings, "log_format", &Setting::key) == 0) {
+    options.log_format = LogFormat::kJson;
   }
   return options;
 }

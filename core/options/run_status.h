@@ -11,9 +11,11 @@ inline constexpr char kRunStatusVariable[] = "CUVET_RUN_STATUS";
 // Set by `cuvet run --uncached`.
 inline constexpr char kUncachedVariable[] = "CUVET_RUN_UNCACHED";
 
-// Each process writes these lines once.
+// A line that starts so is a record in the JSON log's format: a start, a summary, or a finding that
+// is the first of its kind in its process.
+inline constexpr std::string_view kSharedRecord = "{";
+// Each process writes this line once.
 inline constexpr std::string_view kSawCudaCall = "c";
-inline constexpr std::string_view kFoundError = "e";
 // Starts each line of a record that the process could not write to stderr itself.
 inline constexpr std::string_view kCarriedLine = ">";
 // Starts "?PID TEXT": a note, with C escapes, that is to be shown if the run fails. "?PID" alone

@@ -30,6 +30,12 @@ class FailureNotes {
   std::optional<Finding> OnOutOfMemory(const Trace& trace, size_t bytes, uint64_t allocations,
                                        absl::FunctionRef<Finding()> describe);
 
+  // CallSite::IsMadeByLibrary, cached.
+  bool IsLibraryCall(const Trace& trace) {
+    const std::lock_guard lock(mutex_);
+    return IsFromLibrary(trace);
+  }
+
   // Removes and returns the held notes, oldest first.
   Findings TakeHeld();
 

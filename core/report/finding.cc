@@ -18,7 +18,8 @@ LoggedMemory ToLogged(const Subject& subject) {
                       .size = allocation.size,
                       .pitch = allocation.pitch,
                       .row_bytes = allocation.row_bytes,
-                      .was_freed_with_context = subject.release && subject.release->with_context};
+                      .was_freed_with_context = subject.release && subject.release->with_context,
+                      .is_incidental = subject.is_incidental};
   if (allocation.device >= 0) memory.device = allocation.device;
   if (const std::optional<Span>& span = subject.access) {
     const uint64_t rows = span->has_rows() ? span->extent.rows * span->extent.slices : 0;

@@ -22,6 +22,7 @@ struct Subject {
   Allocation allocation;
   std::optional<Release> release;
   std::optional<Span> access;  // What the call would touch, if that is known.
+  bool is_incidental = false;  // See LoggedMemory.
 };
 
 // The subject as a log holds it, but without the calls that allocated and freed it.
@@ -46,6 +47,8 @@ struct Finding {
   Severity severity = Severity::kError;
   // Whether the call is expected to kill the context, although the finding is only a warning.
   bool is_fatal = false;
+  // Whether libraries do this on purpose, so that only the user's own calls are to be reported.
+  bool spares_libraries = false;
   // The stack of the call to blame, if that is not the current call.
   std::optional<Trace> trace;
   // For a kernel fault: where in device code it happened, and the launch's shape and arguments.

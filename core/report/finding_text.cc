@@ -1,5 +1,9 @@
 #include "core/report/finding_text.h"
 
+#include <algorithm>
+#include <functional>
+#include <utility>
+
 #include "absl/strings/str_join.h"
 #include "core/base/text.h"
 #include "core/report/finding.h"
@@ -8,8 +12,17 @@
 namespace cuvet {
 namespace {
 
-constexpr size_t kFramesOfTheMistake = 16;
-constexpr size_t kFramesOfHistory = 8;
+// How much of a finding to show.
+struct Allowance {
+  size_t rows_of_mistake;
+  size_t rows_of_history;  // For each other stack.
+  size_t arguments;        // If none is suspect.
+};
+
+constexpr size_t kMostLines = 24;  // The writer may add a line about the rank.
+constexpr Allowance kEverything = {SIZE_MAX, SIZE_MAX, SIZE_MAX};
+// A brief finding takes the first of these that fits.
+constexpr Allowance kBriefAllowances[] = {{12, 6, 8}, {8, 3, 8}, {6, 2, 6}, {5, 1, 4}, {2, 1, 2}};
 
 // "16 bytes into 30,720 bytes"
 std::string DescribePosition(const LoggedMemory& memory) {
@@ -66,7 +79,46 @@ std::string DescribeShape(const LoggedLaunch& launch) {
   return text;
 }
 
+std::string Join(const LoggedFinding& finding, Allowance allowance, const Painter& paint) {
+  std::string out = absl::StrCat("cuvet: ", PaintSeverity(finding.severity, paint), ": ",
+                                 paint(Colour::kBold, Printable(finding.headline)), " [",
+                                 Printable(finding.rule), "]\n");
+  AppendIndented(out, finding.detail);
+  if (!finding.hint.empty()) AppendIndented(out, "hint: ", finding.hint);
+  AppendIndented(out, DescribeFate(finding));
+  AppendStack(out, finding.site, allowance.rows_of_mistake);
+  for (const Section& section : SectionsOf(finding)) {
+    AppendIndented(out, section.title);
+    const size_t shown = std::min(section.details.size(), allowance.arguments);
+    for (const std::string& line : std::span(section.details).first(shown))
+      AppendIndented(out, "  ", line);
+    if (shown < section.details.size())
+      AppendIndented(out, "  and ", section.details.size() - shown, " more");
+    AppendStack(out, section.site, allowance.rows_of_history);
+  }
+  return out;
+}
+
+// The finding without what only might matter.
+LoggedFinding Essentials(LoggedFinding finding) {
+  std::erase_if(finding.memory, [](const LoggedMemory& memory) { return memory.is_incidental; });
+  std::erase_if(finding.device_stack,
+                [](const SourceFrame& frame) { return !frame.framework.empty(); });
+  if (!finding.launch) return finding;
+  auto& arguments = finding.launch->arguments;
+  const auto is_suspect = &LoggedLaunch::Argument::is_suspect;
+  if (std::ranges::any_of(arguments, is_suspect) || finding.site.LaunchesLibraryKernel()) {
+    std::erase_if(arguments, std::not_fn(is_suspect));
+  }
+  return finding;
+}
+
 }  // namespace
+
+std::string PaintSeverity(Severity severity, const Painter& paint) {
+  constexpr Colour kColours[] = {Colour::kRed, Colour::kYellow, Colour::kCyan};
+  return paint(kColours[static_cast<int>(severity)], NameOf(severity));
+}
 
 std::string_view DescribeFate(const LoggedFinding& finding) {
   if (finding.outcome == CallOutcome::kRepaired) return "the call was repaired";
@@ -98,22 +150,15 @@ std::vector<Section> SectionsOf(const LoggedFinding& finding) {
   return sections;
 }
 
-std::string FindingAsText(const LoggedFinding& finding, const Painter& paint) {
-  constexpr Colour kColourOfSeverity[] = {Colour::kRed, Colour::kYellow, Colour::kCyan};
-  const Colour colour = kColourOfSeverity[static_cast<int>(finding.severity)];
-  std::string out = absl::StrCat("cuvet: ", paint(colour, NameOf(finding.severity)), ": ",
-                                 paint(Colour::kBold, Printable(finding.headline)), " [",
-                                 Printable(finding.rule), "]\n");
-  AppendIndented(out, finding.detail);
-  if (!finding.hint.empty()) AppendIndented(out, "hint: ", finding.hint);
-  AppendIndented(out, DescribeFate(finding));
-  AppendStack(out, finding.site, kFramesOfTheMistake);
-  for (const Section& section : SectionsOf(finding)) {
-    AppendIndented(out, section.title);
-    for (const std::string& line : section.details) AppendIndented(out, "  ", line);
-    AppendStack(out, section.site, kFramesOfHistory);
+std::string FindingAsText(const LoggedFinding& finding, bool is_verbose, const Painter& paint) {
+  if (is_verbose) return Join(finding, kEverything, paint);
+  const LoggedFinding essentials = Essentials(finding);
+  std::string text;
+  for (const Allowance allowance : kBriefAllowances) {
+    text = Join(essentials, allowance, paint);
+    if (std::cmp_less_equal(std::ranges::count(text, '\n'), kMostLines)) break;
   }
-  return out;
+  return text;
 }
 
 }  // namespace cuvet

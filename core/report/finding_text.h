@@ -25,8 +25,10 @@ struct Section {
 // The fault, the launch, each allocation with its free, and the related calls.
 std::vector<Section> SectionsOf(const LoggedFinding& finding);
 
-// Each line is Printable.
-std::string FindingAsText(const LoggedFinding& finding, const Painter& paint);
+std::string PaintSeverity(Severity severity, const Painter& paint);
+
+// Each line is Printable. Unless it is verbose, it leaves out what it can to fit 25 lines.
+std::string FindingAsText(const LoggedFinding& finding, bool is_verbose, const Painter& paint);
 
 }  // namespace cuvet
 

@@ -19,6 +19,7 @@ void AddFrames(JsonWriter& json, std::string_view key, std::span<const SourceFra
     json.Add("offset", Hex(frame.offset));
     if (frame.is_python) json.Add("language", "python");
     json.AddUnlessEmpty("framework", frame.framework);
+    json.AddUnlessEmpty("source", frame.source);
   });
 }
 
@@ -48,6 +49,7 @@ void AddMemory(JsonWriter& json, const LoggedMemory& memory) {
       json.Add({{"width", access->width}, {"pitch", access->pitch}, {"rows", access->rows}});
     });
   }
+  if (memory.is_incidental) json.Add("incidental", true);
   if (memory.allocated) AddSite(json, *memory.allocated);
   if (!memory.freed) return;
   json.AddObject("freed", [&] {
@@ -63,6 +65,7 @@ void AddLaunch(JsonWriter& json, const LoggedLaunch& launch) {
   json.AddObjects("arguments", launch.arguments, [&](const LoggedLaunch::Argument& argument) {
     json.Add({{"number", argument.number}, {"offset", argument.offset}});
     json.Add({{"name", argument.name}, {"value", argument.value}});
+    if (argument.is_suspect) json.Add("suspect", true);
     if (argument.memory) json.AddObject("allocation", [&] { AddMemory(json, *argument.memory); });
   });
 }

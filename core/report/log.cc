@@ -13,6 +13,7 @@
 #include "absl/strings/strip.h"
 #include "core/options/run_status.h"
 #include "core/report/output.h"
+#include "core/report/verdict.h"
 
 namespace cuvet {
 
@@ -37,27 +38,67 @@ std::string ExpandLogPath(std::string_view pattern) {
 }
 
 FileLog::FileLog(const Options& options, std::string status_file)
-    : path_(ExpandLogPath(options.log_file)),
-      format_(options.log_format),
+    : options_(options),
+      path_(ExpandLogPath(options.log_file)),
       status_file_(std::move(status_file)) {
   // The program may change its directory later.
   std::error_code error;
   if (auto absolute = std::filesystem::absolute(path_, error); !error) path_ = absolute.string();
 }
 
+bool FileLog::Keep(const LoggedFinding& finding) {
+  constexpr int kMostOfOneSeverity = 100;
+  int count = 0;
+  for (const LoggedFinding& kept : kept_) {
+    if (kept.severity != finding.severity) continue;
+    const bool is_repeat = kept.rule == finding.rule && kept.kernel == finding.kernel &&
+                           kept.site.api == finding.site.api &&
+                           kept.site.Identity() == finding.site.Identity();
+    if (is_repeat || ++count == kMostOfOneSeverity) return false;
+  }
+  kept_.push_back(finding);
+  return true;
+}
+
+bool FileLog::Share(const Record& record, const Origin& origin) const {
+  return !status_file_.empty() &&
+         AppendToFile(status_file_, ToJson(record, origin), /*create=*/false) == 0;
+}
+
+std::string FileLog::Verdict(bool has_failed, const Painter& paint) const {
+  std::vector<VerdictItem> items;
+  items.reserve(kept_.size());
+  for (const LoggedFinding& finding : kept_) items.push_back({&finding});
+  return options_.verdict ? VerdictAsText(items, has_failed, paint) : "";
+}
+
 void FileLog::Write(const Record& record) {
-  if (format_ == LogFormat::kText && std::holds_alternative<Start>(record)) return;
   // Read each time: PyTorch Lightning's first process sets its own rank as it starts the others.
   if (const std::optional<Rank> rank = Rank::FromEnvironment()) rank_ = rank;
   const Origin origin = Origin::HereAndNow(rank_);
+  const auto* finding = std::get_if<LoggedFinding>(&record);
+  const auto* summary = std::get_if<Summary>(&record);
+  const bool is_news =
+      finding != nullptr ? Keep(*finding) : !std::holds_alternative<Notice>(record);
+  const bool is_shared = is_news && Share(record, origin);
+  const bool is_text = options_.log_format == LogFormat::kText;
+  if (is_text && std::holds_alternative<Start>(record)) return;
+  if (is_text && path_.empty() && is_news) {
+    SetLastWords(finding != nullptr && !is_shared ? Verdict(/*has_failed=*/true, {}) : "");
+    // `cuvet run` prints one summary for all processes.
+    if (summary != nullptr && is_shared && options_.verdict) return;
+  }
   const auto format = [&](const Record& what, const Painter& paint) {
-    return format_ == LogFormat::kJson ? ToJson(what, origin) : ToText(what, origin, paint);
+    if (!is_text) return ToJson(what, origin);
+    const auto* totals = std::get_if<Summary>(&what);
+    return ToText(what, origin, options_, paint) +
+           (totals != nullptr ? Verdict(totals->has_failed, paint) : "");
   };
   const int error = path_.empty() ? 0 : AppendToFile(path_, format(record, {}), /*create=*/true);
   if (!path_.empty() && error == 0) {
     // Notices go to stderr as well, since the user may never open the log.
     if (std::holds_alternative<Notice>(record)) {
-      WriteToStderr([&](const Painter& paint) { return ToText(record, origin, paint); });
+      WriteToStderr([&](const Painter& paint) { return ToText(record, origin, options_, paint); });
     }
     return;
   }
@@ -68,13 +109,13 @@ void FileLog::Write(const Record& record) {
     WriteToStderr([&](const Painter& paint) { return format(complaint, paint); });
   }
   if (!WriteToStderr([&](const Painter& paint) { return format(record, paint); })) {
-    WriteElsewhere(format(record, {}), std::holds_alternative<LoggedFinding>(record));
+    WriteElsewhere(format(record, {}), finding != nullptr);
   }
 }
 
 void FileLog::Deposit(const Record& record) {
   if (status_file_.empty()) return;
-  const std::string text = ToText(record, Origin::HereAndNow(rank_), {});
+  const std::string text = ToText(record, Origin::HereAndNow(rank_), options_);
   const std::string line = absl::StrCat(kHeldNote, getpid(), " ", absl::CEscape(text), "\n");
   has_deposits_ |= AppendToFile(status_file_, line, /*create=*/false) == 0;
 }

@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/options/options.h"
 #include "core/report/record.h"
@@ -34,11 +35,18 @@ class FileLog : public Log {
   // For a record that stderr did not take: hands it to `cuvet run`, or else to a temporary file.
   void WriteElsewhere(std::string_view text, bool is_finding);
 
+  // Keeps a finding for the verdict. False if it is a repeat, or there are too many.
+  bool Keep(const LoggedFinding& finding);
+  // Passes a record on to `cuvet run`. False if there is none, or it has ended.
+  bool Share(const Record& record, const Origin& origin) const;
+  std::string Verdict(bool has_failed, const Painter& paint) const;
+
+  const Options options_;
   std::string path_;  // Empty for stderr.
-  LogFormat format_;
   std::string status_file_;
   std::string rescue_file_;  // Empty until a finding needs it.
   std::optional<Rank> rank_ = Rank::FromEnvironment();
+  std::vector<LoggedFinding> kept_;
   bool has_deposits_ = false;
   bool has_complained_ = false;
 };

@@ -51,6 +51,7 @@ struct LoggedMemory {
   std::optional<CallSite> allocated;  // Absent if only the driver knows of it.
   std::optional<CallSite> freed;
   bool was_freed_with_context = false;
+  bool is_incidental = false;  // A launch was given it, but nothing is known to be wrong with it.
 };
 
 struct LoggedLaunch {
@@ -61,6 +62,7 @@ struct LoggedLaunch {
     std::string name;  // "argument 2 (float4*)"
     std::string value;
     std::optional<LoggedMemory> memory;
+    bool is_suspect = false;  // The finding is about this argument.
   };
 
   std::vector<uint64_t> grid;

@@ -151,6 +151,8 @@ int OpenFirstStderr() {
   return is_same ? open(parents.c_str(), kAppending) : -1;
 }
 
+constinit std::atomic<const std::string*> last_words = nullptr;
+
 }  // namespace
 
 int AppendToFile(const std::string& path, std::string_view text, bool create) {
@@ -189,6 +191,18 @@ bool WriteToStderr(absl::FunctionRef<std::string(const Painter&)> compose) {
   }
   if (!is_in_place) close(descriptor);
   return error == 0;
+}
+
+void SetLastWords(std::string text) {
+  delete last_words.exchange(text.empty() ? nullptr : new std::string(std::move(text)));
+}
+
+void WriteLastWords() {
+  const std::string* text = last_words.exchange(nullptr);
+  if (text == nullptr || !(IsFirstStderr(STDERR_FILENO) || IsRedirectedStderr())) return;
+  const QuietWrites quiet;
+  std::string_view rest = *text;
+  WriteAll(STDERR_FILENO, rest);
 }
 
 }  // namespace cuvet

@@ -21,6 +21,11 @@ void RememberStderr();
 // stderr that the process started with. Returns false unless all of the text was written.
 bool WriteToStderr(absl::FunctionRef<std::string(const Painter&)> compose);
 
+// Sets what WriteLastWords writes to stderr. That is safe in a signal handler, and writes only
+// once.
+void SetLastWords(std::string text);
+void WriteLastWords();
+
 }  // namespace cuvet
 
 #endif  // CUVET_CORE_REPORT_OUTPUT_H_

@@ -10,6 +10,7 @@
 #include <variant>
 
 #include "core/base/terminal.h"
+#include "core/options/options.h"
 #include "core/report/logged_finding.h"
 #include "core/report/origin.h"
 #include "core/stack/call_site.h"
@@ -50,13 +51,15 @@ struct Summary {
   std::optional<GuardCounts> guard;
   // How launches were followed: "the driver's progress counters". Empty if none were.
   std::string attribution;
+  bool has_failed = false;  // Whether the program exits with a status other than 0. Not logged.
   bool uses_marks = false;  // Marks written by each stream, or else the driver's counters.
 };
 
 using Record = std::variant<LoggedFinding, Start, Notice, Summary>;
 
 // Format a record. Both results end with a newline.
-std::string ToText(const Record& record, const Origin& origin = {}, const Painter& paint = {});
+std::string ToText(const Record& record, const Origin& origin = {}, const Options& options = {},
+                   const Painter& paint = {});
 std::string ToJson(const Record& record, const Origin& origin);
 
 // Adds the finding's members to the current object.

@@ -90,6 +90,23 @@ TEST(Format, TheUsersPythonIsAlwaysShown) {
             "    on thread pt_autograd_0 (42), which has no Python frames\n");
 }
 
+TEST(Format, AFindingFits25LinesUnlessVerbose) {
+  LoggedFinding finding = Overrun();
+  CallSite deep = {"cudaMalloc", std::vector<SourceFrame>(40, {"step", "deep.cu", 7})};
+  deep.stack.insert(deep.stack.begin(), 30, {.function = "sort", .framework = "Thrust"});
+  finding.site = deep;
+  finding.related.assign(8, {"a candidate", deep});
+  finding.memory[0].is_incidental = true;
+  finding.launch = {.arguments = {{.name = "innocent"}, {.name = "guilty", .is_suspect = true}}};
+  const std::string brief = ToText(finding);
+  EXPECT_LE(std::ranges::count(brief, '\n'), 25);
+  EXPECT_THAT(brief, HasSubstr("a candidate\n    at step  deep.cu:7\n"));
+  EXPECT_THAT(brief,
+              AllOf(HasSubstr("guilty"), Not(HasSubstr("innocent")), Not(HasSubstr("dst is"))));
+  EXPECT_THAT(ToText(finding, {}, {.verbose = true}),
+              AllOf(HasSubstr("innocent"), HasSubstr("dst is")));
+}
+
 TEST(LogPath, Expands) {
   setenv("CUVET_TEST_RANK", "3", 1);
   EXPECT_EQ(ExpandLogPath("%q{CUVET_TEST_RANK}%q{CUVET_TEST_UNSET}-%p-%%p-%x%q{"),

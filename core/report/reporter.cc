@@ -3,6 +3,7 @@
 #include "absl/hash/hash.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/thread_stack.h"
+#include "core/stack/source_text.h"
 
 namespace cuvet {
 namespace {
@@ -76,6 +77,12 @@ LoggedFinding Reporter::Symbolize(const Finding& finding, const Trace& trace) {
                        .site = host_.SiteOf(trace, finding.kernel),
                        .device_stack = finding.device_stack,
                        .launch = finding.launch};
+  for (const SourceFrame* key : record.site.KeyFrames()) {
+    AddSourceText(record.site.stack[key - record.site.stack.data()]);
+  }
+  for (SourceFrame& frame : record.device_stack) {
+    if (frame.framework.empty()) AddSourceText(frame);
+  }
   record.headline = absl::StrCat(record.site.api, " ", finding.message);
   const auto relate = [&](std::string_view what, const CallSite& site) {
     record.related.push_back({absl::StrCat(what, " by ", site.api), site});

@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <functional>
 
 namespace cuvet {
 namespace {
@@ -17,13 +18,11 @@ bool IsExplained(const Call& whole) {
 
 }  // namespace
 
-Sink::Sink(const Options& options, TraceDepot& traces, Host& host, Log& log,
-           std::function<void()> on_first_error)
+Sink::Sink(const Options& options, TraceDepot& traces, Host& host, Log& log)
     : options_(options),
       traces_(traces),
       reporter_(options, traces, host, log),
-      failure_notes_(host, std::bind_front(&Reporter::Deposit, &reporter_)),
-      on_first_error_(std::move(on_first_error)) {}
+      failure_notes_(host, std::bind_front(&Reporter::Deposit, &reporter_)) {}
 
 std::optional<Sink::Picked> Sink::Pick(Findings& findings, Call& call) {
   Call& whole = call.outermost();
@@ -41,6 +40,7 @@ std::optional<Sink::Picked> Sink::Pick(Findings& findings, Call& call) {
     if (reporter_.IsEnabled(finding.rule)) {
       if (!finding.trace && !own_trace) own_trace = traces_.Capture(call.api, call.origin);
       Trace trace = finding.trace ? *finding.trace : own_trace.value_or(Trace());
+      if (finding.spares_libraries && failure_notes_.IsLibraryCall(trace)) continue;
       if (reporter_.Wants(finding, trace)) {
         whole.reported = level;
         return Picked{std::move(finding), std::move(trace)};
@@ -62,7 +62,7 @@ Answer Sink::Publish(const Picked& picked, Call& call, CallOutcome outcome) {
   const bool stops = is_error && outcome != CallOutcome::kRepaired;
   if (stops && options_.on_error == OnError::kAbort) ReportHeldNotes();
   reporter_.Report(picked.finding, picked.trace, outcome);
-  if (is_error && !has_error_.exchange(true)) on_first_error_();
+  if (is_error) has_error_ = true;
   if (stops && options_.on_error == OnError::kAbort) std::abort();
   if (stops && options_.on_error == OnError::kTrap) std::raise(SIGTRAP);
   if (outcome != CallOutcome::kBlocked) return std::nullopt;
@@ -110,6 +110,7 @@ void Sink::ReportHeldNotes() {
 
 int Sink::Finish(int exit_status) {
   if (exit_status != 0 || has_error_) ReportHeldNotes();
+  reporter_.AmendSummary([&](Summary& summary) { summary.has_failed = exit_status != 0; });
   const bool has_errors = reporter_.Finish().errors != 0;
   return exit_status == 0 && has_errors ? options_.error_exitcode : exit_status;
 }

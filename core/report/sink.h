@@ -2,7 +2,6 @@
 #define CUVET_CORE_REPORT_SINK_H_
 
 #include <atomic>
-#include <functional>
 #include <optional>
 
 #include "core/operations/call.h"
@@ -20,8 +19,7 @@ class Sink {
     Trace trace;
   };
 
-  Sink(const Options& options, TraceDepot& traces, Host& host, Log& log,
-       std::function<void()> on_first_error);
+  Sink(const Options& options, TraceDepot& traces, Host& host, Log& log);
 
   // Logs the first of a call's findings that is neither disabled nor suppressed. `can_block` says
   // that the call has not reached CUDA yet; the result is then the status to fail it with, if any.
@@ -54,7 +52,6 @@ class Sink {
   TraceDepot& traces_;
   Reporter reporter_;
   FailureNotes failure_notes_;
-  const std::function<void()> on_first_error_;
   std::atomic<bool> has_error_ = false;
 };
 

@@ -18,7 +18,8 @@ void AppendIndented(std::string& out, const auto&... parts) {
   if (const std::string line = absl::StrCat(parts...); !line.empty()) AppendLine(out, "  " + line);
 }
 
-// Shows at most `limit` rows. Consecutive frames of frameworks are folded into one row.
+// Shows `limit` rows, which always include the key frames. Consecutive frames of frameworks are
+// folded into one row.
 void AppendStack(std::string& out, const CallSite& site, size_t limit);
 
 }  // namespace cuvet

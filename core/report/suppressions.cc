@@ -60,7 +60,10 @@ bool Holds(const Suppressions::Condition& condition, std::string_view rule, std:
   if (key == kRule) return Matches(glob, rule);
   if (key == kKernel) return !kernel.empty() && Matches(glob, kernel);
   if (key == kApi) return Matches(glob, site.api);
-  if (key == kAt) return Matches(glob, site.Routine()) || Matches(glob, site.Place());
+  if (key == kAt) {
+    return std::ranges::any_of(site.InnerPlaces(),
+                               [&](const std::string& place) { return Matches(glob, place); });
+  }
   return std::ranges::any_of(site.stack, [&](const SourceFrame& frame) {
     if (key == kFunction) return Matches(glob, frame.function);
     return MatchesPath(glob, key == kFile ? frame.file : frame.library);

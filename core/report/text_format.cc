@@ -1,9 +1,8 @@
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
-#include "core/base/text.h"
 #include "core/report/finding_text.h"
 #include "core/report/record.h"
 #include "core/report/stack_format.h"
+#include "core/report/verdict.h"
 
 namespace cuvet {
 namespace {
@@ -13,62 +12,22 @@ std::string Describe(const Rank& rank) {
   return absl::StrCat("local rank ", rank.on_node->local, " of node ", rank.on_node->node);
 }
 
-std::string Format(const LoggedFinding& finding, const Origin& origin, const Painter& paint) {
-  std::string out = FindingAsText(finding, paint);
-  if (origin.rank) {
-    AppendIndented(out, "in ", Describe(*origin.rank), ", process ", origin.pid, " on ",
-                   origin.host);
-  }
-  return out;
-}
-
-std::string Format(const Start&, const Origin&, const Painter&) { return ""; }
-
-std::string Format(const Notice& notice, const Origin&, const Painter&) {
-  std::string out;
-  AppendLine(out, absl::StrCat("cuvet: ", notice.message));
-  return out;
-}
-
-std::string Format(const Summary& summary, const Origin& origin, const Painter&) {
-  std::string line = absl::StrCat("cuvet: ", Counted(summary.calls, "CUDA call"),
-                                  " checked: ", Counted(summary.errors, "error"), ", ",
-                                  Counted(summary.warnings, "warning"));
-  if (summary.repaired != 0) absl::StrAppend(&line, ", ", Grouped(summary.repaired), " repaired");
-  if (summary.suppressed != 0)
-    absl::StrAppend(&line, ", ", Grouped(summary.suppressed), " suppressed");
-  if (origin.rank) absl::StrAppend(&line, ", in ", Describe(*origin.rank));
-  std::string out;
-  AppendLine(out, line);
-  if (summary.not_printed > 0) {
-    const auto count = [](std::string* text, const auto& entry) {
-      absl::StrAppend(text, entry.first, " ", Grouped(entry.second));
-    };
-    AppendIndented(out, Counted(*summary.not_printed, "repeat"),
-                   " not printed; in all: ", absl::StrJoin(summary.by_rule, ", ", count));
-  }
-  if (summary.failed_after_fault != 0) {
-    AppendIndented(out, Counted(summary.failed_after_fault, "later call"),
-                   " failed with the error of a fault");
-  }
-  if (!summary.attribution.empty()) {
-    AppendIndented(out, "launches were followed by ", summary.attribution);
-  }
-  if (const auto& guard = summary.guard) {
-    AppendIndented(out, "guard: ", Counted(guard->fenced, "allocation"),
-                   " between unmapped pages, ", Grouped(guard->padded),
-                   " in shared pages with canaries only, ", Grouped(guard->unguarded),
-                   " unguarded");
-  }
-  for (const std::string& check : summary.unavailable) AppendIndented(out, "not checked: ", check);
-  return out;
-}
-
 }  // namespace
 
-std::string ToText(const Record& record, const Origin& origin, const Painter& paint) {
-  return std::visit([&](const auto& alternative) { return Format(alternative, origin, paint); },
-                    record);
+std::string ToText(const Record& record, const Origin& origin, const Options& options,
+                   const Painter& paint) {
+  const std::string rank = origin.rank ? Describe(*origin.rank) : "";
+  std::string out;
+  if (const auto* finding = std::get_if<LoggedFinding>(&record)) {
+    out = FindingAsText(*finding, options.verbose, paint);
+    if (origin.rank)
+      AppendIndented(out, "in ", rank, ", process ", origin.pid, " on ", origin.host);
+  } else if (const auto* notice = std::get_if<Notice>(&record)) {
+    AppendLine(out, absl::StrCat("cuvet: ", notice->message));
+  } else if (const auto* summary = std::get_if<Summary>(&record)) {
+    out = SummaryLine(*summary, rank, options);
+  }
+  return out;
 }
 
 }  // namespace cuvet

@@ -51,18 +51,23 @@ unity_library(
     name = "call_site",
     srcs = [
         "call_site.cc",
+        "frameworks.cc",
         "python_merge.cc",
+        "source_text.cc",
         "symbolizer.cc",
     ],
     hdrs = [
         "call_site.h",
+        "frameworks.h",
         "python_merge.h",
+        "source_text.h",
         "symbolizer.h",
     ],
     linkopts = ["-Wl,--wrap=dl_iterate_phdr"],
     deps = [
         ":trace",
         "//core/base:loaded_objects",
+        "//core/base:mapped_file",
         "//core/base:processor",
         "//core/base:text",
         "//core/base:threads",
@@ -74,7 +79,10 @@ unity_library(
 cc_test(
     name = "stack_test",
     size = "small",
-    srcs = ["stack_test.cc"],
+    srcs = [
+        "frameworks_test.cc",
+        "stack_test.cc",
+    ],
     deps = [
         ":call_site",
         ":trace",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <set>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -39,13 +40,8 @@ bool IsGlue(const SourceFrame& frame, std::string_view kernel) {
          (!kernel.empty() && frame.function == kernel);
 }
 
-bool IsBinding(const SourceFrame& frame) {
-  return frame.framework == kStandardLibrary ||
-         StartsWithAny(BaseName(frame.library), {"libffi", "_cffi_backend"}) ||
-         absl::StrContains(frame.library, "/cuda/bindings/");
-}
-
 std::string_view AsWritten(std::string_view api) {
+  if (api == "__cudaGetKernel") return "cudaLaunchKernel";  // The first half of <<<...>>>.
   absl::ConsumePrefix(&api, "__");
   if (!absl::ConsumeSuffix(&api, "_ptsz")) absl::ConsumeSuffix(&api, "_ptds");
   // cuda.h hides the driver's versions behind macros. A runtime's "_v2" is spelled out.
@@ -106,11 +102,65 @@ const SourceFrame* CallSite::OwnFrame() const {
   return own != stack.end() ? &*own : stack.empty() ? nullptr : stack.data();
 }
 
+const SourceFrame* CallSite::ModelFrame() const {
+  const SourceFrame* line = PythonLine();
+  if (line == nullptr) return nullptr;
+  for (const SourceFrame& frame : std::span(stack.data(), line)) {
+    const bool is_model = !IsArrayLibrary(frame.framework) && frame.framework != kStandardLibrary;
+    if (frame.is_python && (is_model || IsInductorFile(frame.file))) return &frame;
+  }
+  return nullptr;
+}
+
+std::vector<const SourceFrame*> CallSite::KeyFrames() const {
+  std::set<const SourceFrame*> frames = {ModelFrame(), PythonLine()};
+  const SourceFrame* own = OwnFrame();
+  if (own != nullptr && (own->framework.empty() || PythonLine() == nullptr)) frames.insert(own);
+  frames.erase(nullptr);
+  return {frames.begin(), frames.end()};
+}
+
+const SourceFrame* CallSite::Caller() const {
+  const auto caller = std::ranges::find_if_not(stack, OnlyPassesCallsOn);
+  return caller != stack.end() ? &*caller : nullptr;
+}
+
 bool CallSite::IsMadeByLibrary() const {
-  const auto caller = std::ranges::find_if_not(stack, IsBinding);
-  if (caller == stack.end()) return false;
-  return !caller->framework.empty() ||
-         (caller->file.empty() && absl::StrContains(BaseName(caller->library), ".so"));
+  const SourceFrame* caller = Caller();
+  return caller != nullptr &&
+         (!caller->framework.empty() ||
+          (caller->file.empty() && absl::StrContains(BaseName(caller->library), ".so")));
+}
+
+bool CallSite::LaunchesLibraryKernel() const {
+  const SourceFrame* caller = Caller();
+  if (caller == nullptr || caller->framework.empty()) return false;
+  // torch.compile launches its own kernels through Triton.
+  const SourceFrame* model = ModelFrame();
+  return !RunsUsersKernels(caller->framework) || (model != nullptr && IsInductorFile(model->file));
+}
+
+std::vector<std::string> CallSite::InnerPlaces() const {
+  std::vector<std::string> places = {Place(), Routine()};
+  const SourceFrame* python = PythonLine();
+  for (const SourceFrame& frame : stack) {
+    for (const auto name : {PlaceOf, RoutineOf}) {
+      places.push_back(name(frame));
+      if (python != nullptr) places.push_back(absl::StrCat(name(frame), " from ", name(*python)));
+    }
+    if (&frame == OwnFrame()) break;
+  }
+  return places;
+}
+
+std::string_view BackwardNodeIn(std::span<const SourceFrame> frames) {
+  for (const SourceFrame& frame : frames) {
+    std::string_view name = frame.function;
+    if (!absl::ConsumePrefix(&name, "torch::autograd::generated::")) continue;
+    name = name.substr(0, name.find_first_of(":_"));
+    if (absl::StrContains(name, "Backward")) return name;
+  }
+  return "";
 }
 
 std::string CallSite::Place() const { return DescribeSite(*this, PlaceOf); }

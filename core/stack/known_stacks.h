@@ -45,7 +45,9 @@ struct alignas(kCacheLineBytes) StackShape {
   uint8_t fork;               // How many slots all the shapes that start like this one share.
   uint16_t slots[kMaxSlots];  // In words from the stack pointer.
 };
-static_assert(sizeof(StackShape) == kCacheLineBytes);
+// The stack of a launch under Python fits the first cache line.
+static_assert(offsetof(StackShape, slots[TraceDepot::kRecognisedDepthUnderPython - 1]) ==
+              kCacheLineBytes);
 
 // One thread's hash table of StackShapes, keyed by where a call came from.
 class StackShapes {

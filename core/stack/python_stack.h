@@ -17,7 +17,7 @@ namespace cuvet {
 class PythonStack {
  public:
   // The depth includes the entry frames that the interpreter inserts between Python frames.
-  static constexpr int kMaxDepth = 96;
+  static constexpr int kMaxDepth = 256;
 
   // Equal hashes mean equal frames, unless a code object was destroyed since the earlier `time`.
   struct Fingerprint {
@@ -33,6 +33,7 @@ class PythonStack {
       : python_(python), innermost_(python != nullptr ? InnermostFrame(*python) : 0) {}
 
   bool has_interpreter() const { return python_ != nullptr; }
+  bool has_frames() const { return innermost_ != 0; }
 
   // Reads one or two cache lines of each frame, and none of its code.
   [[gnu::always_inline]] Fingerprint TakeFingerprint() const {

@@ -22,7 +22,8 @@ struct SourceFrame {
   std::string library;  // A path. Empty for generated code.
   Address offset = 0;   // In the library, as addr2line takes it.
   bool is_python = false;
-  std::string framework;  // Such as "torch". Empty for the user's code, and outside Python.
+  std::string framework;  // Such as "torch". Empty for the user's code.
+  std::string source;     // The text of the line. Set only for a finding's key frames.
 };
 
 // A variable of static storage.

@@ -15,18 +15,26 @@ namespace {
 
 constexpr size_t kMaxPythonFrames = 1 << 18;
 
-void NameThread(Trace& trace) {
+std::string ThisThreadsName() {
   char name[16] = {};
   prctl(PR_GET_NAME, name);
-  trace.thread_name = name;
+  return name;
+}
+
+bool IsAutogradThread() { return ThisThreadsName().starts_with("pt_autograd"); }
+
+void NameThread(Trace& trace) {
+  trace.thread_name = ThisThreadsName();
   trace.thread_id = static_cast<int>(syscall(SYS_gettid));
 }
 
 // The initial hash of a stack: everything that identifies it besides its return addresses.
 [[gnu::always_inline]] inline uint64_t SeedOf(std::string_view api, Frame origin, bool with_python,
-                                              const PythonStack::Fingerprint& python) {
+                                              const PythonStack::Fingerprint& python,
+                                              TraceId backward) {
   const uint64_t name = reinterpret_cast<Address>(api.data()) ^ (api.size() << 48);
-  return Mix(Mix(UnloadCount(), name, origin.pc), with_python ? ~python.hash : 0);
+  return Mix(Mix(UnloadCount() ^ static_cast<uint64_t>(backward) << 32, name, origin.pc),
+             with_python ? ~python.hash : 0);
 }
 
 [[gnu::always_inline]] inline uint64_t ShapeKeyOf(Frame origin, Address hint) {
@@ -80,7 +88,7 @@ TraceId TraceDepot::Remember(std::string_view api, Frame origin) {
   shapes.Prefetch(key);
   const PythonStack python(with_python ? PythonInterpreter::Known() : nullptr);
   const PythonStack::Fingerprint fingerprint = python.TakeFingerprint();
-  const uint64_t seed = SeedOf(api, origin, with_python, fingerprint);
+  const uint64_t seed = SeedOf(api, origin, with_python, fingerprint, backward_);
   const StackBounds stack = ThisThreadsStack();
   // Skip a coroutine's stack: its end is unknown, so a wrong shape could read past it.
   if (fingerprint.is_reliable() && stack.Contains(origin.sp)) [[likely]] {
@@ -105,7 +113,9 @@ TraceId TraceDepot::Remember(std::string_view api, Frame origin) {
                                             bool with_python) {
   Address pcs[kRecognisedDepth];
   Address places[kRecognisedDepth];
-  const size_t depth = Unwind(origin, pcs, places);
+  const bool has_python = PythonStack(PythonInterpreter::Known()).has_frames();
+  const size_t depth =
+      Unwind(origin, {pcs, has_python ? kRecognisedDepthUnderPython : kRecognisedDepth}, places);
   const StackBounds stack = ThisThreadsStack();
   bool has_shape = depth > 0 && stack.Contains(origin.sp);
   uint16_t slots[StackShape::kMaxSlots];
@@ -127,7 +137,7 @@ TraceId TraceDepot::Identify(std::string_view api, Frame origin, std::span<const
   const PythonStack python(with_python ? PythonInterpreter::Known() : nullptr);
   const PythonStack::Fingerprint fingerprint = python.TakeFingerprint();
   if (!fingerprint.is_reliable()) return Keep(Describe(api, pcs, python));
-  const uint64_t hash = Mix(SeedOf(api, origin, with_python, fingerprint), hash_of_pcs);
+  const uint64_t hash = Mix(SeedOf(api, origin, with_python, fingerprint, backward_), hash_of_pcs);
   KnownTraces& known = known_.Mine();
   TraceId id = LookUp(known, hash, python, fingerprint.time);
   if (id != TraceId::kNone) return id;
@@ -140,6 +150,10 @@ Trace TraceDepot::Describe(std::string_view api, std::span<const Address> pcs,
                            const PythonStack& python) const {
   Trace trace{api, {pcs.begin(), pcs.end()}};
   AddObjects(trace);
+  if (const TraceId backward = backward_; backward != TraceId::kNone && IsAutogradThread()) {
+    const std::lock_guard lock(mutex_);
+    trace.backward = &traces_[static_cast<size_t>(backward)];
+  }
   if (!python.has_interpreter()) return trace;
   std::vector<PythonFrame> frames = python.Read();
   if (frames.empty()) NameThread(trace);
@@ -191,6 +205,25 @@ TraceId TraceDepot::Keep(Trace trace) {
 Trace TraceDepot::Find(TraceId id) const {
   const std::lock_guard lock(mutex_);
   return traces_[static_cast<size_t>(id)];
+}
+
+// A nested backward(), as under activation checkpointing, stays part of the outer one.
+void TraceDepot::EnterBackward(Frame origin) {
+  if (!IsAutogradThread()) SetBackward(Remember("backward", origin));
+}
+
+void TraceDepot::LeaveBackward() {
+  if (!IsAutogradThread()) SetBackward(TraceId::kNone);
+}
+
+void TraceDepot::SetBackward(TraceId id) {
+  TraceId& own = backward_of_thread_.Mine();
+  const std::lock_guard lock(mutex_);
+  own = id;
+  std::set<TraceId> all;
+  backward_of_thread_.ForEach([&](TraceId each) { all.insert(each); });
+  all.erase(TraceId::kNone);
+  backward_ = all.size() == 1 ? *all.begin() : TraceId::kNone;
 }
 
 std::string TraceDepot::Unavailable() const { return PythonInterpreter::Problem(); }

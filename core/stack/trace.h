@@ -1,6 +1,7 @@
 #ifndef CUVET_CORE_STACK_TRACE_H_
 #define CUVET_CORE_STACK_TRACE_H_
 
+#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -42,13 +43,15 @@ struct Trace {
   // Set only in a Python process, for a thread that has no Python frames.
   int thread_id = 0;
   std::string thread_name;
+  // On one of PyTorch's autograd threads, the call of backward() that it works for, in the depot.
+  const Trace* backward = nullptr;
 
   bool operator==(const Trace&) const = default;
 
   template <typename Hash>
   friend Hash AbslHashValue(Hash hash, const Trace& trace) {
     return Hash::combine(std::move(hash), trace.api, trace.pcs, trace.python, trace.objects,
-                         trace.thread_id, trace.thread_name);
+                         trace.thread_id, trace.thread_name, trace.backward);
   }
 };
 
@@ -58,8 +61,10 @@ enum class TraceId : uint32_t { kNone };
 // Captures call stacks, stores each distinct one once, and identifies it by a TraceId.
 class TraceDepot {
  public:
-  static constexpr size_t kMaxDepth = 48;
-  static constexpr size_t kRecognisedDepth = 25;
+  static constexpr size_t kMaxDepth = 64;
+  // The native frames that a launch keeps. Where there are Python frames, those lead to the user.
+  static constexpr size_t kRecognisedDepth = 57;
+  static constexpr size_t kRecognisedDepthUnderPython = 25;
   static constexpr size_t kMaxTraces = 1 << 16;
 
   TraceDepot();
@@ -78,6 +83,11 @@ class TraceDepot {
   void WarmCache(Frame origin, Address hint) const;
 
   Trace Find(TraceId id) const;
+
+  // Bracket a call of PyTorch's backward(), whose launches come from other threads. If an exception
+  // skips LeaveBackward, the thread's next EnterBackward makes up for it.
+  void EnterBackward(Frame origin);
+  void LeaveBackward();
 
   // For the summary: what is missing from the stacks and why. Empty if nothing is.
   std::string Unavailable() const;
@@ -102,7 +112,12 @@ class TraceDepot {
   void AddObjects(Trace& trace) const;
   TraceId Keep(Trace trace);
 
+  void SetBackward(TraceId id);
+
+  // The backward() in progress. None if there are several, as a launch cannot be matched to one.
+  std::atomic<TraceId> backward_ = TraceId::kNone;
   PerThread<StackShapes> shapes_;
+  PerThread<TraceId> backward_of_thread_;
   PerThread<KnownTraces> known_;
   Unwinder unwinder_;
   mutable std::mutex mutex_;

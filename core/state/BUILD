@@ -25,10 +25,12 @@ unity_library(
     deps = [
         ":heap_block",
         "//core/base:host_memory",
+        "//core/base:mapped_file",
         "//core/base:mappings",
         "//core/base:processor",
         "//core/base:text",
         "//core/base:threads",
+        "//core/elf",
         "//core/operations",
         "//core/stack:call_site",
         "//core/stack:trace",

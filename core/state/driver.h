@@ -53,6 +53,7 @@ class Driver {
   virtual std::optional<unsigned> CurrentContextFlags() = 0;
   virtual std::optional<bool> IsPrimaryContextActive(int device) = 0;
   virtual std::optional<int> DeviceCount() = 0;
+  virtual std::optional<int> CudaVersion() = 0;  // 13000 for CUDA 13.0.
   virtual std::optional<int> DeviceAttribute(CUdevice_attribute attribute, int device) = 0;
   virtual std::optional<MemoryInfo> CurrentMemoryInfo() = 0;
 

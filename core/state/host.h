@@ -7,6 +7,7 @@
 #include "core/stack/call_site.h"
 #include "core/stack/symbolizer.h"
 #include "core/stack/trace.h"
+#include "core/state/launch/device_code.h"
 #include "core/state/memory/heap_block.h"
 
 namespace cuvet {
@@ -23,6 +24,10 @@ class Host {
   virtual std::optional<Variable> VariableAt(Address address) = 0;
   virtual CallSite SiteOf(const Trace& trace, std::string_view kernel) = 0;
 
+  // These may read files.
+  virtual std::vector<CodeImage> CodeAt(Address image) { return ImagesAt(image); }
+  virtual std::vector<CodeImage> CodeIn(const std::string& path) { return ImagesInFile(path); }
+
   // The malloc block in which a range starts. Finds nothing until WatchHeap has been called.
   HeapBlock HeapBlockAt(Address begin, Address end) const {
     return find_heap_block_ != nullptr ? find_heap_block_(begin, end) : HeapBlock();
@@ -31,6 +36,8 @@ class Host {
 
   // Whether `cuvet run --uncached` has switched the frameworks' caching allocators off.
   bool is_uncached = false;
+  // In a forked process, the call with which an ancestor had started CUDA. Otherwise null.
+  const Trace* started_before_fork = nullptr;
 
  private:
   FindHeapBlock* find_heap_block_ = nullptr;

@@ -295,6 +295,24 @@ void State::Record(const PeerAccess& access, const Call& call) {
   contexts_.SetPeerAccess(call.context.id, contexts_.Find(access.peer).device, access.enable);
 }
 
+void State::Record(const LoadCode& load, const Call&) {
+  if (load.result == nullptr) return;
+  const std::lock_guard lock(images_mutex_);
+  images_[*load.result] = reinterpret_cast<Address>(load.image);
+}
+
+void State::Prepare(const UnloadCode& unload, Call&) {
+  kernels_.ForgetHandles();
+  const std::lock_guard lock(images_mutex_);
+  images_.erase(unload.library);
+}
+
+Address State::ImageOf(CUlibrary library) const {
+  const std::lock_guard lock(images_mutex_);
+  const auto known = images_.find(library);
+  return known != images_.end() ? known->second : 0;
+}
+
 bool State::CanReach(Context context, const Allocation& allocation, Address address) const {
   if (context.id == ContextId::kNone) return true;
   // Pools and mappings ignore peer access, and are granted access in many ways, some in other

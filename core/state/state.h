@@ -95,7 +95,7 @@ class State {
   void Prepare(const DestroyGraph& destroy, Call&) { notes_.ForgetGraph(destroy.graph); }
   void Prepare(const DestroyExecutable& destroy, Call&) { graphs_.Remove(destroy.executable); }
   void Prepare(const EndContext& end, Call& call);
-  void Prepare(const UnloadCode&, Call&) { kernels_.ForgetHandles(); }
+  void Prepare(const UnloadCode& unload, Call&);
 
   // Runs first when the real call has returned, whatever its status.
   void OnReturn(const Operation&, const Call&, Status) {}
@@ -165,6 +165,7 @@ class State {
   void Record(const ConvertGreenContext& convert, const Call&);
   void Record(const EndContext& end, const Call& call);
   void Record(const PeerAccess& access, const Call& call);
+  void Record(const LoadCode& load, const Call&);
 
   // Call just before the driver's exit handlers, after which its memory must not be read.
   void StopTrackingProgress() {
@@ -191,6 +192,14 @@ class State {
 
   // The memory that cuMemCreate made and cuMemRelease has not released. Each `base` is zero.
   std::vector<Allocation> PhysicalMemory() const;
+
+  // The address of the image that the library was loaded from, which may be stale. Zero if unknown.
+  Address ImageOf(CUlibrary library) const;
+
+  // The call as its author wrote it. Slow.
+  CallSite SiteOf(const Call& call) const {
+    return host_.SiteOf(traces_.Capture(call.api, call.origin), {});
+  }
 
   void SetOwnAllocations(const OwnAllocations& own_allocations) {
     memory_.SetOwnAllocations(own_allocations);
@@ -276,6 +285,8 @@ class State {
   std::atomic<Ticks> last_unmap_ = 0;
   mutable std::mutex physical_mutex_;
   absl::flat_hash_map<CUmemGenericAllocationHandle, Allocation> physical_;
+  mutable std::mutex images_mutex_;
+  absl::flat_hash_map<CUlibrary, Address> images_;
 };
 
 }  // namespace cuvet

@@ -28,6 +28,7 @@ struct DriverFunctions {
   FUNCTION(cuCtxGetLimit);
   FUNCTION(cuCtxPopCurrent_v2);
   FUNCTION(cuCtxPushCurrent_v2);
+  FUNCTION(cuCtxRecordEvent);
   FUNCTION(cuCtxSynchronize);
   FUNCTION(cuDeviceGetAttribute);
   FUNCTION(cuDeviceGetCount);

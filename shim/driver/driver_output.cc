@@ -8,7 +8,6 @@
 #include <mutex>
 #include <string>
 
-#include "core/base/exported_symbols.h"
 #include "shim/loader/loader.h"
 #include "shim/static_runtime/patch/object_file.h"
 #include "shim/thread_scope.h"
@@ -40,9 +39,9 @@ class Listener {
     }
   }
 
-  std::optional<FailedAssertion> Take() {
+  std::vector<FailedAssertion> Take() {
     const std::lock_guard lock(mutex_);
-    return std::exchange(reader_, {}).assertion();
+    return std::exchange(reader_, {}).assertions();
   }
 
  private:
@@ -66,13 +65,11 @@ int DriversVfprintf(FILE* stream, const char* format, va_list arguments) {
 void ListenToDriver() {
   static constinit std::atomic<bool> is_listening = false;
   if (is_listening.exchange(true)) return;
-  const std::optional<ExportedSymbol> symbol = FindExportedSymbol("cuInit", "libcuda.so");
-  if (const std::optional<LoadedObject> driver =
-          symbol ? ObjectAt(symbol->address) : std::nullopt) {
+  if (const std::optional<LoadedObject> driver = DriverObject()) {
     ObjectFile(*driver).SlotOf("vfprintf").Redirect(reinterpret_cast<void*>(DriversVfprintf));
   }
 }
 
-std::optional<FailedAssertion> TakePrintedAssertion() { return TheListener().Take(); }
+std::vector<FailedAssertion> TakePrintedAssertions() { return TheListener().Take(); }
 
 }  // namespace cuvet

@@ -3,7 +3,7 @@
 #ifndef CUVET_SHIM_DRIVER_DRIVER_OUTPUT_H_
 #define CUVET_SHIM_DRIVER_DRIVER_OUTPUT_H_
 
-#include <optional>
+#include <vector>
 
 #include "core/checks/fault/assertion.h"
 
@@ -12,8 +12,8 @@ namespace cuvet {
 // Installs the redirection, on the first call only. The driver's output is still printed unchanged.
 void ListenToDriver();
 
-// Returns the assertion printed since the previous call, if any.
-std::optional<FailedAssertion> TakePrintedAssertion();
+// Returns the assertions printed since the previous call.
+std::vector<FailedAssertion> TakePrintedAssertions();
 
 }  // namespace cuvet
 

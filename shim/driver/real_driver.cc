@@ -67,6 +67,8 @@ class RealDriver : public Driver, private DriverCaller {
 
   std::optional<int> DeviceCount() override { return Ask<int>(&F::cuDeviceGetCount); }
 
+  std::optional<int> CudaVersion() override { return Ask<int>(&F::cuDriverGetVersion); }
+
   std::optional<int> DeviceAttribute(CUdevice_attribute attribute, int device) override {
     return Ask<int>(&F::cuDeviceGetAttribute, attribute, device);
   }

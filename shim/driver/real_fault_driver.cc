@@ -25,7 +25,19 @@ class RealFaultDriver : public FaultAndProgressDriver, private DriverCaller {
     return Call(&F::cuCtxGetLimit, &limit, CU_LIMIT_STACK_SIZE);
   }
 
-  std::optional<FailedAssertion> TakeAssertion() override { return TakePrintedAssertion(); }
+  Status PollWork(CUcontext context, std::chrono::milliseconds patience) override {
+    return InContext(context, [&] {
+      CUevent event = nullptr;
+      if (const CUresult error = Call(&F::cuEventCreate, &event, CU_EVENT_DISABLE_TIMING))
+        return error;
+      CUresult result = Call(&F::cuCtxRecordEvent, context, event);
+      if (result == CUDA_SUCCESS) result = Poll(&F::cuEventQuery, event, patience);
+      Call(&F::cuEventDestroy_v2, event);
+      return result;
+    });
+  }
+
+  std::vector<FailedAssertion> TakeAssertions() override { return TakePrintedAssertions(); }
 
   bool AreCoreDumpsOn() override {
     unsigned flags = 0;
@@ -88,12 +100,7 @@ class RealFaultDriver : public FaultAndProgressDriver, private DriverCaller {
   }
 
   bool WaitBriefly(CUstream stream) override {
-    const auto deadline = std::chrono::steady_clock::now() + kLongestBriefWait;
-    while (true) {
-      const bool is_last_try = std::chrono::steady_clock::now() > deadline;
-      const CUresult result = Call(&F::cuStreamQuery, stream);
-      if (result != CUDA_ERROR_NOT_READY || is_last_try) return result == CUDA_SUCCESS;
-    }
+    return Poll(&F::cuStreamQuery, stream, kLongestBriefWait) == CUDA_SUCCESS;
   }
 
   std::optional<Address> Pin(void* memory, size_t bytes) override {
@@ -118,6 +125,16 @@ class RealFaultDriver : public FaultAndProgressDriver, private DriverCaller {
   }
 
   void Connect() override { Get(); }
+
+ private:
+  static CUresult Poll(auto query, auto handle, std::chrono::milliseconds patience) {
+    const auto deadline = std::chrono::steady_clock::now() + patience;
+    while (true) {
+      const bool is_last_try = std::chrono::steady_clock::now() > deadline;
+      const CUresult result = Call(query, handle);
+      if (result != CUDA_ERROR_NOT_READY || is_last_try) return result;
+    }
+  }
 };
 
 }  // namespace

@@ -8,9 +8,17 @@ exports_files(
     [
         "entry_points.inc",
         "exports.lds",
+        "failures_only.txt",
         "unfollowed.txt",
     ],
     visibility = ["//visibility:public"],
+)
+
+genrule(
+    name = "failures_only",
+    srcs = ["failures_only.txt"],
+    outs = ["failures_only.inc"],
+    cmd = r"""grep -v '^#' $< | grep -oE '\w+' | sed -E 's/^cuda.*/RUNTIME(&, StatusOnly)/; s/^cu.*/DRIVER(&, IfItFails)/' >$@""",
 )
 
 # These are compiled into libcuvet.so itself, which exports nothing from a library.
@@ -20,6 +28,7 @@ filegroup(
         "dlsym.cc",
         "entry_points.inc",
         "exports.cc",
+        "failures_only.inc",
         "library_events.cc",
     ],
 )

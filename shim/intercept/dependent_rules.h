@@ -27,7 +27,7 @@ constexpr uint64_t RulesThatDependOn() {
   constexpr uint64_t kMemory =
       kLifetimes | BitsOf({kCopyOutOfBounds, kFillOutOfBounds, kPrefetchOutOfBounds, kPitchMismatch,
                            kFreeAfterReset, kFreeWrongDeallocator, kRegisterOverlap,
-                           kLaunchUnreachableArgument, kGuardOverrun});
+                           kLaunchUnreachableArgument, kGuardOverrun, kTensorMapOutOfBounds});
   constexpr uint64_t kHandles = kOrder | BitsOf({kDestroyedStream, kDestroyedEvent});
   constexpr uint64_t kArrays =
       BitsOf({kUseAfterFree, kDoubleFree, kCopyOutOfBounds, kMemoryLeak, kFreeAfterReset});

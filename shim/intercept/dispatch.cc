@@ -7,15 +7,28 @@
 
 namespace cuvet {
 
+namespace {
+
+// PyTorch asks the shared runtime for the device several times in each operation, and tells the
+// user itself when it is used after a fork.
+bool IsTooHotToWrap(std::string_view name, Address caller) {
+  const std::optional<LoadedObject> object =
+      name == "cuCtxGetDevice" ? ObjectAt(caller) : std::nullopt;
+  return object && BaseName(object->path).starts_with("libcudart");
+}
+
+}  // namespace
+
 // cuGetProcAddress does not create the Layer: it may be called under the loader's lock, or in a
 // process that never goes on to use CUDA.
-Status Dispatch(const EntryPoint&, const ProcAddressRequest& request, const Frame&,
+Status Dispatch(const EntryPoint&, const ProcAddressRequest& request, const Frame& origin,
                 Forward forward) {
   NoteRequestedVersion(request.cuda_version);
   const Status status = forward(Arguments::kAsGiven);
   if (status == CUDA_SUCCESS && request.name != nullptr && request.result != nullptr &&
       *request.result != nullptr) {
     RunInternal([&] {
+      if (IsTooHotToWrap(request.name, origin.pc)) return;
       *request.result = WrapperFor(request.name, *request.result);
       if (!IsInCuvet(*request.result)) NoteUnwrappedLookup(request.name, request.cuda_version);
     });
@@ -24,12 +37,15 @@ Status Dispatch(const EntryPoint&, const ProcAddressRequest& request, const Fram
 }
 
 Status Dispatch(const EntryPoint& entry, const InitRequest&, const Frame& origin, Forward forward) {
-  const Status status = Dispatch(entry, Operation{.is_probe = true}, origin, forward);
+  const Status status = Dispatch(entry, StartDriver{{.is_probe = true}}, origin, forward);
   if (status != CUDA_SUCCESS || thread_scope.is_busy) return status;
   RunInternal([&] {
     const NoCancellation no_cancellation;
     if (entry.looked_up.load() != nullptr) StartTapFor(origin.pc);
     BindDriver();
+    const Call* outer = thread_scope.is_tapped ? nullptr : thread_scope.runtime_call;
+    OnDriverStarted(outer != nullptr ? outer->api : entry.name,
+                    outer != nullptr ? outer->origin : origin);
     if (TheLayer().options().patch) ListenToDriver();
   });
   return status;
@@ -40,9 +56,14 @@ Status Dispatch(const EntryPoint&, const ProfilerRequest&, const Frame&, Forward
   return forward(Arguments::kAsGiven);
 }
 
-Status LookForFault(const EntryPoint& entry, const Frame& origin, Status status) {
-  if (!IsSticky(status)) return status;
-  return Dispatch(entry, Operation{}, origin, [&](Arguments) { return status; });
+void DispatchFailure(const EntryPoint& entry, bool is_question, const Frame& origin,
+                     Status status) {
+  const auto repeat = [&](Arguments) { return status; };
+  if (!is_question) {
+    Dispatch(entry, Operation{}, origin, repeat);
+  } else if (IsSticky(status) || (status == CUDA_ERROR_NOT_INITIALIZED && HasInheritedCuda())) {
+    Dispatch(entry, Question{{.is_probe = true}}, origin, repeat);
+  }
 }
 
 Status RefuseAbsent(const EntryPoint& entry) {

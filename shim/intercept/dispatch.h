@@ -13,16 +13,6 @@ enum class Arguments : uint8_t { kAsGiven, kWithDefaultKind };
 
 using Forward = absl::FunctionRef<Status(Arguments)>;
 
-// Tells the CUPTI tap (shim/static_runtime/cupti_tap.h) of a driver call that has succeeded.
-inline void InformTap(const Operation&) {}
-inline void InformTap(const Wait&) { OnWait(); }
-inline void InformTap(const CreateHandle& create) {
-  if (create.kind == HandleKind::kStream) OnStreamCreated();
-}
-inline void InformTap(const DestroyHandle& destroy) {
-  if (destroy.kind == HandleKind::kStream) OnStreamDestroyed();
-}
-
 // Whether a call at this level comes from cuvet or from CUDA itself, not from the program.
 inline bool IsInternal(Level level, ThreadScope& scope) {
   // If the CUPTI tap stops during a call, it never reports that call's end, so reset the scope.
@@ -95,7 +85,6 @@ template <typename Op, typename Real>
   RunInternal([&] __attribute__((always_inline)) {
     TheLayer().After(operation, call, status);
     if (status != CUDA_SUCCESS) return;
-    InformTap(operation);
     if constexpr (std::is_same_v<Op, CreateContext> || std::is_same_v<Op, RetainContext>) {
       OnContextStarted();
     }
@@ -119,15 +108,19 @@ struct ProcAddressRequest {
 };
 struct InitRequest {};
 struct ProfilerRequest {};
-// A call that is hooked only because it may be the first to return a GPU fault's sticky error.
-struct UncheckedCall {};
+// A call that is forwarded at once, and reaches the Layer only if it fails. A question may be meant
+// to fail, so it counts only if it shows a GPU fault's sticky error, or CUDA's use after a fork.
+template <bool kIsQuestion>
+struct FailureOnly {};
+template <typename Op>
+inline constexpr bool kIsFailureOnly = kIsOneOf<Op, FailureOnly<false>, FailureOnly<true>>;
 
 Status Dispatch(const EntryPoint&, const ProcAddressRequest& request, const Frame&,
                 Forward forward);
 Status Dispatch(const EntryPoint& entry, const InitRequest&, const Frame& origin, Forward forward);
 Status Dispatch(const EntryPoint&, const ProfilerRequest&, const Frame&, Forward forward);
-// Handles a failed UncheckedCall: passes it to the Layer if its error is sticky.
-Status LookForFault(const EntryPoint& entry, const Frame& origin, Status status);
+// Passes a FailureOnly call that has failed to the Layer.
+void DispatchFailure(const EntryPoint& entry, bool is_question, const Frame& origin, Status status);
 
 // The status that an export returns when no loaded library has the real function.
 Status RefuseAbsent(const EntryPoint& entry);

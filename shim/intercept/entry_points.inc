@@ -239,11 +239,16 @@ RUNTIME_IN(12, cudaLaunchCooperativeKernelMultiDevice, Cuda12LaunchOnDevices, St
 
 // Modules, libraries and function attributes.
 DRIVER(cuModuleUnload, As<UnloadCode>)
-DRIVER(cuLibraryUnload, As<UnloadCode>)
-DRIVER(cuModuleLoad, Output<"module">)
-DRIVER(cuModuleLoadData, Output<"module">)
-DRIVER(cuModuleLoadDataEx, Output<"module">)
-DRIVER(cuModuleLoadFatBinary, Output<"module">)
+DRIVER(cuLibraryUnload, UnloadLibrary)
+DRIVER(cuModuleLoad, LoadModuleFile)
+DRIVER(cuModuleLoadData, LoadModule)
+DRIVER(cuModuleLoadDataEx, LoadModule)
+DRIVER(cuModuleLoadFatBinary, LoadModule)
+DRIVER(cuLibraryLoadData, LoadLibrary)
+DRIVER(cuLibraryLoadFromFile, LoadLibraryFile)
+DRIVER(cuLibraryGetKernel, KernelOfLibrary)
+DRIVER(cuLibraryGetModule, ModuleOfLibrary)
+DRIVER(cuLibraryGetGlobal, VariableOfLibrary)
 DRIVER(cuFuncSetAttribute, StatusOnly)
 DRIVER(cuKernelSetAttribute, StatusOnly)
 
@@ -357,23 +362,21 @@ DRIVER(cuGraphAddExternalSemaphoresSignalNode, SignalInGraph)
 DRIVER(cuGraphAddExternalSemaphoresWaitNode, SignalInGraph)
 DRIVER(cuGraphAddHostNode, SignalInGraph)
 
-// Calls that are not checked, but are often the first to return an error after a GPU fault.
-DRIVER(cuCtxGetLimit, As<UncheckedCall>)
-DRIVER(cuCtxSetLimit, As<UncheckedCall>)
-DRIVER(cuCtxGetStreamPriorityRange, As<UncheckedCall>)
-DRIVER(cuFuncGetAttribute, As<UncheckedCall>)
-DRIVER(cuKernelGetAttribute, As<UncheckedCall>)
-DRIVER(cuKernelGetFunction, As<UncheckedCall>)
-DRIVER(cuLibraryGetKernel, As<UncheckedCall>)
-DRIVER(cuLibraryGetModule, As<UncheckedCall>)
-DRIVER(cuLibraryLoadData, As<UncheckedCall>)
-DRIVER(cuMemPoolTrimTo, As<UncheckedCall>)
-DRIVER(cuModuleGetFunction, As<UncheckedCall>)
-DRIVER(cuModuleGetGlobal_v2, As<UncheckedCall>)
-DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, As<UncheckedCall>)
-DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, As<UncheckedCall>)
-DRIVER(cuTensorMapEncodeTiled, As<UncheckedCall>)
-DRIVER(cuTexObjectCreate, As<UncheckedCall>)
-DRIVER(cuTexObjectDestroy, As<UncheckedCall>)
-RUNTIME(cudaGetLastError, As<UncheckedCall>)
-RUNTIME(cudaPeekAtLastError, As<UncheckedCall>)
+// Tensor maps.
+DRIVER(cuTensorMapEncodeTiled, EncodeTiled)
+DRIVER(cuTensorMapEncodeIm2col, EncodeIm2col)
+DRIVER(cuTensorMapEncodeIm2colWide, EncodeIm2col)
+
+// Questions that are often the first calls to fail after a GPU fault or a fork.
+DRIVER(cuCtxGetDevice, Asks)
+DRIVER(cuCtxGetDevice_v2, Asks)
+DRIVER(cuCtxGetLimit, Asks)
+DRIVER(cuCtxGetStreamPriorityRange, Asks)
+DRIVER(cuFuncGetAttribute, Asks)
+DRIVER(cuKernelGetAttribute, Asks)
+DRIVER(cuModuleGetGlobal_v2, Asks)
+RUNTIME(cudaGetLastError, Asks)
+RUNTIME(cudaPeekAtLastError, Asks)
+
+// The build makes these lines from failures_only.txt.
+#include "shim/intercept/failures_only.inc"

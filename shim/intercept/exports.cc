@@ -2,6 +2,7 @@
 #include "shim/intercept/dependent_rules.h"
 #include "shim/intercept/hook.h"
 #include "shim/loader/cuda_api.h"
+#include "shim/translate/code.h"
 #include "shim/translate/driver_copy.h"
 #include "shim/translate/graph.h"
 #include "shim/translate/handles.h"
@@ -53,6 +54,8 @@ constexpr auto GetProcAddress = [](const char* name, void** result, int cuda_ver
   return ProcAddressRequest{name, result, cuda_version};
 };
 constexpr auto Initialise = As<InitRequest>;
+constexpr auto IfItFails = As<FailureOnly<false>>;
+constexpr auto Asks = As<FailureOnly<true>>;
 
 #define UNVERSIONED(name, library, ...) DEFINE(name, #name, #name, nullptr, library, __VA_ARGS__)
 // No symbol version is the default one, so an unversioned look-up (dlsym) finds the real function.
@@ -74,5 +77,12 @@ constexpr EntryPoint* kEntryPoints[] = {
 
 std::span<cuvet::EntryPoint* const> cuvet::EntryPoints() { return translate::kEntryPoints; }
 
-// Called by this release's pytest plug-in as each test starts. Not a public interface.
-extern "C" [[gnu::visibility("default")]] void CuvetStartPrintPeriod() { ++cuvet::print_period; }
+// Called by this release's pytest plug-in after each part of a test. Not a public interface.
+// Returns what Layer::OnTestEnd does.
+extern "C" [[gnu::visibility("default")]] uint64_t CuvetEndTestPhase() {
+  uint64_t failures = 0;
+  if (cuvet::Layer* layer = cuvet::internal::layer.load())
+    cuvet::RunInternal([&] { failures = layer->OnTestEnd(); });
+  ++cuvet::print_period;
+  return failures;
+}

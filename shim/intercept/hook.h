@@ -41,10 +41,9 @@ struct Hook<Result(Args...), kTranslate> {
   template <Library kLibrary>
   static constexpr EntryPoint::Tap TapFor() {
     if constexpr (kLibrary == Library::kRuntime &&
-                  (kIsLaunch<Op> ||
-                   kIsOneOf<Op, Copy, Fill, Allocate, PointerQuery, CreateHandle, SetNode>)) {
-      return {RedirectedHook, Tap, kIsLaunch<Op> || (std::is_same_v<Args, CUstream> || ...),
-              kIsLaunch<Op>};
+                  (kIsLaunch<Op> || kIsOneOf<Op, Operation, Copy, Fill, Allocate, PointerQuery,
+                                             CreateHandle, SetNode>)) {
+      return {RedirectedHook, Tap, std::is_same_v<Op, Operation>, kIsLaunch<Op>};
     } else {
       return {};
     }
@@ -57,7 +56,7 @@ struct Hook<Result(Args...), kTranslate> {
                                            const Frame& origin, Args... args) {
     if constexpr (kIsLaunch<Op>) {
       return RunLaunch(entry, target, origin, args...);
-    } else if constexpr (std::is_same_v<Op, UncheckedCall>) {
+    } else if constexpr (kIsFailureOnly<Op>) {
       return RunInline(entry, target, origin, args...);
     } else {
       return RunOther(entry, target, origin, args...);
@@ -88,15 +87,15 @@ struct Hook<Result(Args...), kTranslate> {
       return real(args...);
     };
     Status status = 0;
-    if constexpr (std::is_same_v<Op, UncheckedCall>) {
+    if constexpr (kIsFailureOnly<Op>) {
       status = forward(Arguments::kAsGiven);
-      if (status != CUDA_SUCCESS) status = LookForFault(entry, origin, status);
+      if (status != CUDA_SUCCESS)
+        DispatchFailure(entry, std::is_same_v<Op, FailureOnly<true>>, origin, status);
     } else if constexpr (std::is_same_v<Result, cudaError_t>) {
       const auto translate = [=] __attribute__((always_inline)) { return Translate(args...); };
       status = DispatchRuntime(entry, origin, translate, forward);
     } else if constexpr (kIsLaunch<Op>) {
       status = DispatchDriver(entry, Translate(args...), origin, forward);
-
     } else {
       status = Dispatch(entry, Translate(args...), origin, forward);
     }

@@ -13,7 +13,7 @@
 
 namespace cuvet {
 
-enum class Library : uint8_t { kDriver, kRuntime, kCupti };
+enum class Library : uint8_t { kDriver, kRuntime, kCupti, kTorch };
 
 // One interposed symbol. It is constant-initialised, as dlsym may be called before any constructor.
 struct EntryPoint {
@@ -33,7 +33,7 @@ struct EntryPoint {
     void* (*hook)() = nullptr;
     // The CUPTI callback, if patching failed. `status` is empty on entry, and set on return.
     void (*check)(const void* parameters, Call& call, std::optional<Status> status) = nullptr;
-    bool takes_stream = false;
+    bool is_optional = false;  // Only a note depends on it.
     bool is_launch = false;
   };
 

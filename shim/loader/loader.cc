@@ -26,7 +26,8 @@ auto RestoreErrors() {
 
 // Matches by prefix, since Python wheels put a hash into the names of the libraries they bundle.
 bool IsCopyOf(Library library, const LoadedObject& object) {
-  return BaseName(object.path).starts_with(library == Library::kRuntime ? "libcudart" : "libcupti");
+  constexpr std::string_view kFiles[] = {kDriverFile, "libcudart", "libcupti", "libtorch_cpu"};
+  return BaseName(object.path).starts_with(kFiles[static_cast<int>(library)]);
 }
 
 void* Open(const LoadedObject& object) {
@@ -150,6 +151,11 @@ void* DriverHandle() {
     break;
   }
   return handle.load();
+}
+
+std::optional<LoadedObject> DriverObject() {
+  const std::optional<ExportedSymbol> symbol = FindExportedSymbol("cuInit", kDriverFile);
+  return symbol ? ObjectAt(symbol->address) : std::nullopt;
 }
 
 void* FindThrough(const LoadedObject& object, const char* name, const char* version) {

@@ -21,6 +21,9 @@ Dlsym* NextDlsym();
 // libcuda's dlopen handle, or null while it is not loaded. cuvet never loads it.
 void* DriverHandle();
 
+// libcuda itself, rather than a tool that stands in for it. Never waits for the loader.
+std::optional<LoadedObject> DriverObject();
+
 // Looks `name` up in `object` and the libraries that it needs.
 void* FindThrough(const LoadedObject& object, const char* name, const char* version = nullptr);
 

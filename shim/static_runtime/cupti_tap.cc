@@ -5,7 +5,6 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdlib>
 #include <mutex>
 #include <string>
@@ -29,8 +28,6 @@ constexpr int kCuda13 = 13000;
 
 constexpr std::string_view kYieldedToProfiler = "a profiler took CUPTI over";
 
-using Clock = std::chrono::steady_clock;
-
 enum class TapState : uint8_t { kIdle, kStarted, kRunning, kYielded };
 
 struct Tap {
@@ -42,7 +39,6 @@ struct Tap {
 
   // Runtimes before CUDA 13 check a launch's grid and block themselves.
   std::atomic<bool> wants_launches = false;
-  std::atomic<Clock::time_point> paused_at = Clock::time_point();  // Zero if not paused.
   std::mutex switching;
 };
 
@@ -86,19 +82,11 @@ void OnRuntimeCall(void*, CUpti_CallbackDomain, CUpti_CallbackId id, const void*
 void SwitchCallbacks() {
   const std::lock_guard lock(tap->switching);
   if (!IsTapRunning()) return;
-  const bool is_paused = tap->paused_at.load() != Clock::time_point();
   for (CUpti_CallbackId id = 0; id < kCallbackIdLimit; ++id) {
     if (tap->entries[id] == nullptr) continue;
-    const EntryPoint::Tap& spec = tap->entries[id]->tap;
-    const bool on = (!spec.is_launch || tap->wants_launches) && !(spec.takes_stream && is_paused);
+    const bool on = !tap->entries[id]->tap.is_launch || tap->wants_launches;
     tap->enable(on ? 1 : 0, tap->subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, id);
   }
-}
-
-void SetPause(Clock::time_point since) {
-  constexpr Clock::time_point kNever;
-  if (IsTapRunning() && (tap->paused_at.exchange(since) == kNever) != (since == kNever))
-    SwitchCallbacks();
 }
 
 // Maps callback ids to entry points by name. CUPTI's names, such as "cudaMemcpy2D_ptds_v7000", end
@@ -183,16 +171,6 @@ void YieldTap() {
   const std::lock_guard lock(tap->switching);
   tap->unsubscribe(tap->subscriber);
   MarkUnavailable(kYieldedToProfiler);
-}
-
-void OnStreamDestroyed() { SetPause(Clock::now()); }
-
-void OnStreamCreated() { SetPause({}); }
-
-void OnWait() {
-  if (!IsTapRunning()) return;
-  const Clock::time_point since = tap->paused_at;
-  if (since != Clock::time_point() && Clock::now() - since > std::chrono::seconds(1)) SetPause({});
 }
 
 bool IsTapRunning() { return tap_state.load(std::memory_order_acquire) == TapState::kRunning; }

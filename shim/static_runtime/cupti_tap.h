@@ -17,13 +17,6 @@ void StartTapFor(Address caller);
 // Stops the tap for good, so that a profiler can have CUPTI, which allows only one subscriber.
 void YieldTap();
 
-// The runtime reads a call's stream before it reports the call to CUPTI, so a destroyed stream
-// would crash it before cuvet could say why. Callbacks for calls that take a stream are therefore
-// paused from when a stream is destroyed until one is created, or until a wait over a second later.
-void OnStreamDestroyed();
-void OnStreamCreated();
-void OnWait();
-
 bool IsTapRunning();
 
 }  // namespace cuvet

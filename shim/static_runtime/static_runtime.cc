@@ -10,6 +10,7 @@
 #include "core/base/settings.h"
 #include "core/options/options.h"
 #include "shim/loader/loader.h"
+#include "shim/static_runtime/patch/instructions.h"
 #include "shim/static_runtime/patch/object_file.h"
 #include "shim/static_runtime/patch/redirect.h"
 #include "shim/thread_scope.h"
@@ -85,6 +86,7 @@ std::vector<RuntimeFunction> FunctionsToWatch(const ObjectFile& file,
     const auto symbol = runtime.find(entry->name);
     if (symbol == runtime.end()) continue;
     const std::optional<ObjectFile::Code> code = file.CodeOf(symbol->second);
+    if (entry->tap.is_optional && !(code && DisplacedBytes(code->on_disk))) continue;
     if (!code) return {};
     functions.push_back({entry, *code});
   }

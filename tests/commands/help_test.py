@@ -35,7 +35,7 @@ def test_every_rule_is_explained_with_two_examples():
         (["report", "--format"], "--format needs a value"),
         (["report", "--fail-on=never", "--fail-on=note"], "only once"),
         (["report", "--allow-unfinished=maybe"], "is not 0 or 1"),
-        (["rules", "double-free", "extra"], "unexpected argument 'extra'"),
+        (["doctor", "extra"], "unexpected argument 'extra'"),
         (["run", "--guard", "0", STEPS], "--guard=0"),
         (["run", "--log-file", "--guard", STEPS], "--log-file needs a value"),
         (["run", "--tool", "racecheck", STEPS], "no equivalent"),
@@ -92,3 +92,22 @@ def test_the_doctor_catches_each_planted_mistake():
 def test_the_doctor_says_that_there_is_no_device():
     done = cuvet("doctor", FAKE_CUDA_DEVICES=0)
     assert (done.returncode, "cannot check programs here" in done.stdout) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("query", "rule"),
+    [
+        ("cudaErrorIllegalAddress", "kernel-fault"),
+        ("209", "no-kernel-image"),
+        ("device-side assert", "kernel-fault"),
+        ("RuntimeError: CUDA error: initialization error", "cuda-after-fork"),
+        ("failed with CUDA_ERROR_OUT_OF_MEMORY (2)", "out-of-memory"),
+    ],
+)
+def test_rules_are_found_by_cudas_words(query, rule):
+    done = cuvet("rules", *query.split())
+    assert (done.returncode, done.stdout.count("\n\n"), f"  {rule}: " in done.stdout) == (
+        0,
+        1,
+        True,
+    )

@@ -31,6 +31,7 @@ PROGRAMS = UNDER_TEST + [
         "//tests/fake_cuda:libhost_kernels.so",
     ],
     "traps_test": PROGRAMS,
+    "verdict_test": PROGRAMS,
 }.items()]
 
 [sh_test(
@@ -51,7 +52,10 @@ PROGRAMS = UNDER_TEST + [
             "dlsym",
             "dlclose",
             "__gmon_start__",
-            "CuvetStartPrintPeriod",
+            "CuvetEndTestPhase",
+            "sigaction",
+            "signal",
+            "_ZN5torch8autograd6Engine7execute.*",
             "cu[A-Za-z0-9_]+",
             "__cuda[A-Za-z0-9_]+",
         ],

@@ -165,14 +165,10 @@ TEST(CuptiTap, SeesALaunchThatAnOldStaticRuntimeRejects) {
   EXPECT_THAT(run.log.findings[0].places, Contains("empty_grid.cu:6"));
 }
 
-// A real runtime would read the destroyed stream for CUPTI, and crash.
-TEST(CuptiTap, LeavesStreamsAloneWhileOneIsDestroyed) {
-  const Vetted run = VetUnharmed({{Program("steps_static"), "drop_stream", "bad_kind_async",
-                                   "bad_kind", "new_stream", "bad_kind_async"}},
-                                 "print_limit=0");
-  ASSERT_THAT(run.log.Rules(), ElementsAre("copy-invalid-kind", "copy-invalid-kind"));
-  EXPECT_EQ(run.log.findings[0].api, "cudaMemcpy");
-  EXPECT_EQ(run.log.findings[1].api, "cudaMemcpyAsync");
+TEST(CuptiTap, GoesOnAfterAStreamIsDestroyed) {
+  const Vetted run = VetUnharmed({{Program("steps_static"), "drop_stream", "bad_kind_async"}});
+  ASSERT_THAT(run.log.Rules(), ElementsAre("copy-invalid-kind"));
+  EXPECT_EQ(run.log.findings[0].api, "cudaMemcpyAsync");
 }
 
 TEST(CuptiTap, CanBeTurnedOff) {

@@ -114,7 +114,7 @@ TEST(Repair, ShowsInTheTextLog) {
   const Exit exit = Preloaded(Steps({"swapped", "overrun"}), "repair=1");
   EXPECT_EQ(exit.out, "swapped=0\noverrun=1\n");
   EXPECT_THAT(exit.err, ContainsRegex("\n  the call was repaired\n    at "));
-  EXPECT_THAT(exit.err, HasSubstr("2 errors, 0 warnings, 1 repaired\n"));
+  EXPECT_THAT(exit.err, HasSubstr("2 errors, 0 warnings, 1 repaired;"));
 }
 
 TEST(Repair, SparesTheCallOnErrorButNotTheExitCode) {

@@ -21,6 +21,7 @@ CONTENTS = [
     "@cuda//:libcudart.so.13",
     "@cuda//:libcupti.so.13",
 ] + glob([
+    "python/*.cu",
     "python/*.ini",
     "python/*.py",
 ])

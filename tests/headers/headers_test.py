@@ -17,11 +17,16 @@ def declared():
 
 def followed():
     table = Path("shim/intercept/entry_points.inc").read_text()
-    return set(re.findall(r"^(?:DRIVER|RUNTIME)\w*\((?:\d+, )?(\w+),", table, re.MULTILINE))
+    names = re.findall(r"^(?:DRIVER|RUNTIME)\w*\((?:\d+, )?(\w+),", table, re.MULTILINE)
+    return set(names) | listed_in("failures_only.txt")
+
+
+def listed_in(name):
+    return set(re.sub(r"#.*", "", Path("shim/intercept", name).read_text()).split())
 
 
 def unfollowed():
-    return set(re.sub(r"#.*", "", Path("shim/intercept/unfollowed.txt").read_text()).split())
+    return listed_in("unfollowed.txt")
 
 
 def test_no_function_is_overlooked():

@@ -187,3 +187,44 @@ def test_a_signal_reaches_the_tests_once(send, status, run_tests):
     done = run_tests(source, "--cuvet", "-s", "--tb=no")
     assert (done.returncode, "outlived it" in done.stdout) == (status, False), done.stdout
     assert ("cleaned up" in done.stdout) == (status > 0), done.stdout
+
+
+FAULTS = """
+driver = ctypes.CDLL("libcuda.so.1")
+PTX = b'''.version 8.0
+.target sm_75
+.address_size 64
+.visible .entry Store(.param .u64 p) {
+  .reg .u64 %rd<3>;
+  ld.param.u64 %rd1, [p];
+  cvta.to.global.u64 %rd2, %rd1;
+  st.global.u32 [%rd2], 1;
+  ret;
+}'''
+
+def launch_wild():
+    allocate()
+    module, kernel, wild = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_void_p(0x123456789000)
+    assert driver.cuModuleLoadData(ctypes.byref(module), PTX) == 0
+    assert driver.cuModuleGetFunction(ctypes.byref(kernel), module, b"Store") == 0
+    arguments = (ctypes.c_void_p * 1)(ctypes.addressof(wild))
+    assert driver.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, None, arguments, None) == 0
+
+MARK
+def test_guilty(): launch_wild()
+def test_victim(): assert cuda.cudaDeviceSynchronize() == 0
+def test_on_the_host(): pass
+def test_own_failure(): assert 1 == 2
+"""
+
+
+@pytest.mark.parametrize(
+    ("mark", "guilty", "victim"),
+    [("", "failure", "skipped"), ("@pytest.mark.cuvet_expect", None, "failure")],
+)
+def test_a_fault_fails_the_test_that_launched_it(mark, guilty, victim, run_tests, tmp_path):
+    done = run_tests(FAULTS.replace("MARK", mark), "--cuvet", "--junitxml=out.xml")
+    cases = ElementTree.parse(tmp_path / "out.xml").iter("testcase")
+    outcomes = [case[0].tag if len(case) else None for case in cases]
+    assert outcomes == [guilty, victim, None, "failure"], done.stdout
+    assert "a victim of the GPU fault in test_it.py::test_guilty" in done.stdout

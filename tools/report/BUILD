@@ -6,8 +6,7 @@ cc_library(
     name = "model",
     hdrs = ["model.h"],
     deps = [
-        "//core/report:finding",
-        "//core/stack:call_site",
+        "//core/report",
     ],
 )
 

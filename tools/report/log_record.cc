@@ -136,7 +136,8 @@ class Decoder {
                         .library = TextIn(item, "library"),
                         .offset = NumberIn(item, "offset"),
                         .is_python = ViewOf(FieldOf(item, "language")) == "python",
-                        .framework = TextIn(item, "framework")};
+                        .framework = TextIn(item, "framework"),
+                        .source = TextIn(item, "source")};
       if (frame.function == "??") frame.function.clear();
       return frame;
     });
@@ -159,7 +160,8 @@ class Decoder {
                         .size = NumberIn(object, "size"),
                         .pitch = NumberIn(object, "pitch"),
                         .row_bytes = NumberIn(object, "row_bytes"),
-                        .device = SmallNumberIn(object, "device")};
+                        .device = SmallNumberIn(object, "device"),
+                        .is_incidental = FieldOf(object, "incidental").IsTrue()};
     memory.pointer = NumberOf(FieldOf(object, "pointer")).value_or(memory.address);
     if (const Value& access = FieldOf(object, "access"); access.IsObject()) {
       memory.access = {NumberIn(access, "bytes"), NumberIn(access, "width"),
@@ -184,8 +186,8 @@ class Decoder {
     const auto extent = [](const Value& item) { return NumberOf(item).value_or(0); };
     const auto argument = [&](const Value& item) {
       return LoggedLaunch::Argument{NumberIn(item, "number"), NumberIn(item, "offset"),
-                                    TextIn(item, "name"), TextIn(item, "value"),
-                                    AllocationIn(item)};
+                                    TextIn(item, "name"),     TextIn(item, "value"),
+                                    AllocationIn(item),       FieldOf(item, "suspect").IsTrue()};
     };
     return {ListIn(object, "grid", extent), ListIn(object, "block", extent),
             NumberIn(object, "shared_bytes"), TextIn(object, "stream"),
@@ -233,7 +235,12 @@ class Decoder {
                .repaired = NumberIn(object, "repaired"),
                .not_printed = NumberOf(FieldOf(object, "not_printed")),
                .suppressed = NumberIn(object, "suppressed"),
+               .failed_after_fault = NumberIn(object, "failed_after_fault"),
                .attribution = TextIn(FieldOf(object, "attribution"), "description")};
+    if (const Value& guard = FieldOf(object, "guard"); guard.IsObject()) {
+      summary.guard = {NumberIn(guard, "fenced"), NumberIn(guard, "padded"),
+                       NumberIn(guard, "unguarded")};
+    }
     for (std::string& gap : ListIn(object, "unavailable", text)) summary.unavailable.insert(gap);
     for (std::string& entry : ListIn(object, "suppressions_used", text, kMostItems)) {
       summary.suppressions_used.insert(entry);

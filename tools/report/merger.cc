@@ -109,7 +109,7 @@ void Merger::Take(LogRecord& record, std::string_view log, uint64_t line) {
   if (finding == nullptr) return;
   // Before the filters, so that those make no entry look unused.
   if (IsSuppressed(*finding)) {
-    ++logs_.suppressed;
+    ++logs_.sum.suppressed;
   } else if (finding->severity > options_.least_severe ||
              (!options_.rules.empty() && !options_.rules.contains(finding->rule))) {
     ++filtered_;
@@ -119,10 +119,25 @@ void Merger::Take(LogRecord& record, std::string_view log, uint64_t line) {
 }
 
 void Merger::TakeSummary(Summary& summary) {
-  logs_.suppressed += summary.suppressed;
-  if (!summary.attribution.empty()) logs_.attribution = summary.attribution;
-  not_logged_ += summary.not_printed.value_or(0);
-  for (const std::string& check : summary.unavailable) Remark("not checked: " + check);
+  ++logs_.summary_count;
+  Summary& sum = logs_.sum;
+  for (const auto count :
+       {&Summary::calls, &Summary::errors, &Summary::warnings, &Summary::repaired,
+        &Summary::suppressed, &Summary::failed_after_fault}) {
+    sum.*count += summary.*count;
+  }
+  sum.not_printed = sum.not_printed.value_or(0) + summary.not_printed.value_or(0);
+  if (!summary.attribution.empty()) sum.attribution = summary.attribution;
+  if (const auto& more = summary.guard) {
+    const GuardCounts so_far = sum.guard.value_or(GuardCounts());
+    sum.guard = {so_far.fenced + more->fenced, so_far.padded + more->padded,
+                 so_far.unguarded + more->unguarded};
+  }
+  for (const std::string& check : summary.unavailable) {
+    if (sum.unavailable.size() < kMostRemarks)
+      sum.unavailable.insert(check.substr(0, kLongestRemark));
+    Remark("not checked: " + check);
+  }
   for (SuppressionFile& file : options_.suppression_files) {
     for (const std::string& text : summary.suppressions_used) file.suppressions.MarkUsed(text);
   }
@@ -158,7 +173,8 @@ void Merger::RemarkOnSuppressions() {
         logs_.remarks.push_back(absl::StrCat(place, "unused suppression: ", entry.text,
                                              entry.unknown_rule.empty() ? "" : "; ",
                                              entry.unknown_rule));
-      } else if (not_logged_ != 0 && entry.MatchesAnyFrame() && !entry.is_used_by_process) {
+      } else if (logs_.sum.not_printed > 0 && entry.MatchesAnyFrame() &&
+                 !entry.is_used_by_process) {
         logs_.remarks.push_back(absl::StrCat(
             place,
             "repeats that print_limit kept out of the logs may come from stacks that this entry "
@@ -187,7 +203,8 @@ MergedLogs Merger::Finish() && {
   const auto remark_on = [&](uint64_t count, std::string_view noun, std::string_view what) {
     if (count != 0) logs_.remarks.push_back(absl::StrCat(what, Counted(count, noun)));
   };
-  remark_on(not_logged_, "repeat", "counted but not logged, for print_limit: ");
+  remark_on(logs_.sum.not_printed.value_or(0), "repeat",
+            "counted but not logged, for print_limit: ");
   remark_on(filtered_, "record", "left out by --rule and --severity: ");
   remark_on(logs_.unlisted, "record",
             "too many different findings; left out, as the latest and least severe: ");

@@ -58,7 +58,6 @@ class Merger {
   std::set<std::string> remarks_;
   absl::flat_hash_map<size_t, bool> is_suppressed_;  // By a hash of the fields that can match.
   uint64_t filtered_ = 0;
-  uint64_t not_logged_ = 0;
 };
 
 }  // namespace cuvet

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/report/logged_finding.h"
+#include "core/report/record.h"
 
 namespace cuvet {
 
@@ -37,9 +38,8 @@ struct MergedLogs {
   std::vector<FindingGroup> groups;
   std::vector<LoggedProcess> processes;  // Of very many, some that ended well are left out.
   uint64_t process_count = 0;
-  uint64_t calls = 0;
-  uint64_t suppressed = 0;
-  std::string attribution;  // How launches were followed, in the last process that made any.
+  Summary sum;  // Of all summaries. `suppressed` includes what the report suppressed.
+  uint64_t summary_count = 0;
   uint64_t unlisted = 0;    // Records for whose groups there was no room.
   bool is_damaged = false;  // Some of the input could not be read.
   // Whole sentences on why the logs cannot pass as clean: damage, with its file and line, processes

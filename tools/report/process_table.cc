@@ -83,7 +83,6 @@ uint32_t ProcessTable::Add(const LogRecord& record, std::string_view log, uint64
   if (const auto* summary = std::get_if<Summary>(&record.content)) {
     ++tally.summaries;
     tally.calls += summary->calls;
-    calls_ += summary->calls;
     // The print limit never holds back the first error.
     tally.errors_expected += summary->errors != 0 ? 1 : 0;
     const uint64_t found = summary->errors + summary->warnings + summary->notes;
@@ -160,7 +159,6 @@ void ProcessTable::Finish(const Expectations& expected, MergedLogs& logs) {
   }
   CheckRanks(expected.ranks, logs);
   logs.process_count = process_count_;
-  logs.calls = calls_;
 }
 
 }  // namespace cuvet

@@ -66,7 +66,6 @@ class ProcessTable {
   absl::flat_hash_map<int64_t, uint32_t> processes_of_rank_;
   absl::btree_set<std::pair<int64_t, int64_t>> node_and_local_ranks_;
   int64_t world_size_ = 0;
-  uint64_t calls_ = 0;
   uint64_t process_count_ = 0;
   bool has_lost_track_ = false;
 };

@@ -30,6 +30,16 @@ inline const RuleDescription* FindRuleDescription(std::string_view name) {
   return rule != RuleCatalogue().end() ? &*rule : nullptr;
 }
 
+// One of CUDA's errors, from docs/errors.md.
+struct ErrorDescription {
+  std::string_view message;
+  std::string_view meaning;
+  std::vector<std::string_view> names;  // The runtime's, the driver's, and the number.
+  std::vector<std::string_view> rules;
+};
+
+const std::vector<ErrorDescription>& ErrorCatalogue();
+
 // What docs/compute-sanitizer.md says to use in place of each flag that only that tool has.
 const std::map<std::string_view, std::string_view>& SanitizerFlagAdvice();
 

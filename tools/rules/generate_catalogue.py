@@ -1,4 +1,4 @@
-"""Prints the C++ definitions of catalogue.h, given rules.md and compute-sanitizer.md."""
+"""Prints the definitions of catalogue.h, given rules.md, compute-sanitizer.md and errors.md."""
 
 import re
 import sys
@@ -18,6 +18,10 @@ const std::vector<RuleDescription>& RuleCatalogue() {
 const std::map<std::string_view, std::string_view>& SanitizerFlagAdvice() {
   static const std::map<std::string_view, std::string_view> advice = %s;
   return advice;
+}
+const std::vector<ErrorDescription>& ErrorCatalogue() {
+  static const std::vector<ErrorDescription> errors = %s;
+  return errors;
 }
 }"""
 
@@ -110,7 +114,19 @@ def sanitizer_advice(page: str) -> Iterator[str]:
             yield braced([quoted(flag), quoted(plain(advice))])
 
 
+def errors(page: str) -> Iterator[str]:
+    for message, names, meaning, links in table_rows(page)[1:]:
+        lists = (plain(names).split(", "), re.findall(r"\[(.*?)\]", links))
+        yield braced(
+            [
+                quoted(message),
+                quoted(plain(meaning)),
+                *(braced(f"std::string_view({quoted(item)})" for item in items) for items in lists),
+            ]
+        )
+
+
 if __name__ == "__main__":
-    rules_page, sanitizer_page = (Path(path).read_text("utf-8") for path in sys.argv[1:])
-    source = SOURCE % (braced(rules(rules_page)), braced(sanitizer_advice(sanitizer_page)))
+    pages = (Path(path).read_text("utf-8") for path in sys.argv[1:])
+    source = SOURCE % tuple(braced(read(next(pages))) for read in (rules, sanitizer_advice, errors))
     sys.stdout.buffer.write(source.encode() + b"\n")

@@ -27,16 +27,17 @@ std::string FormatValue(uint64_t bits, size_t bytes, std::string_view type) {
 }  // namespace
 
 void DescribeLaunch(const KernelLaunch& launch, StreamId stream, const State& state,
-                    Finding& finding) {
+                    std::span<const ArgumentWord* const> suspects, Finding& finding) {
   const Kernel& kernel = *launch.kernel;
   LoggedLaunch details{{launch.grid.x, launch.grid.y, launch.grid.z},
                        {launch.block.x, launch.block.y, launch.block.z},
                        launch.shared_bytes,
                        DescribeStream(stream, state)};
   const auto add = [&](const ArgumentWord& word, uint64_t value, size_t bytes) {
-    const std::string_view type = kernel.types.empty() ? "" : kernel.types[word.parameter].c_str();
-    details.arguments.push_back(
-        {word.parameter + 1U, word.offset, kernel.Describe(word), FormatValue(value, bytes, type)});
+    const std::string_view type = kernel.TypeOf(word.parameter);
+    details.arguments.push_back({word.parameter + 1U, word.offset, kernel.Describe(word),
+                                 FormatValue(value, bytes, type), std::nullopt,
+                                 std::ranges::count(suspects, &word) != 0});
   };
   for (size_t i = 0; i < launch.scalars.size(); ++i) {
     add(kernel.scalars[i], launch.scalars[i], kernel.scalars[i].alignment);
@@ -47,14 +48,17 @@ void DescribeLaunch(const KernelLaunch& launch, StreamId stream, const State& st
     const std::optional<Allocation> allocation = state.memory().table().Find(value);
     const bool is_in_large_struct = word.role == ArgumentWord::Role::kOther &&
                                     kernel.parameters[word.parameter].size > sizeof(Address);
-    if (is_in_large_struct && !allocation) continue;
+    if ((is_in_large_struct && !allocation) || kernel.IsAddedByTriton(word, value)) continue;
     add(word, value, sizeof(value));
     if (!allocation) continue;
     details.arguments.back().memory = ToLogged({kernel.Describe(word), value, *allocation});
     const auto is_shown = [&](const Subject& s) { return s.allocation.id == allocation->id; };
     if (finding.subjects.size() < kMostAllocationsShown &&
         std::ranges::none_of(finding.subjects, is_shown)) {
-      finding.subjects.push_back({kernel.Describe(word), value, *allocation});
+      finding.subjects.push_back({.role = kernel.Describe(word),
+                                  .address = value,
+                                  .allocation = *allocation,
+                                  .is_incidental = true});
     }
   }
   std::ranges::sort(details.arguments, {},

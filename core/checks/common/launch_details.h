@@ -9,8 +9,9 @@
 namespace cuvet {
 
 // Adds the shape, stream and arguments to `finding`, with the allocations that they point into.
+// `suspects` are those of the kernel's words that the finding is about.
 void DescribeLaunch(const KernelLaunch& launch, StreamId stream, const State& state,
-                    Finding& finding);
+                    std::span<const ArgumentWord* const> suspects, Finding& finding);
 
 // "the default stream", "stream 0x55d0c121b010"
 std::string DescribeStream(StreamId stream, const State& state);

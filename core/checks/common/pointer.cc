@@ -49,7 +49,7 @@ Finding UnknownPointer(const Pointer& pointer, std::string_view verb, const Stat
   const auto below = state.memory().table().FindBelow(pointer.address);
   if (below && !below->has_unknown_extent &&
       pointer.address - below->end() <= std::max(8 * below->size, kPageBytes)) {
-    finding.hint = "it is past the end of an allocation; is an offset too large, or scaled twice?";
+    finding.hint = "the nearest allocation before it is shown below";
     finding.subjects = {{pointer.role, pointer.address, *below, std::nullopt, pointer.access}};
   }
   return finding;

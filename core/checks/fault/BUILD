@@ -3,9 +3,9 @@ load("//core/checks:check.bzl", "check_library")
 check_library(name = "fault")
 
 cc_test(
-    name = "assertion_test",
+    name = "fault_test",
     size = "small",
-    srcs = ["assertion_test.cc"],
+    srcs = glob(["*_test.cc"]),
     deps = [
         ":fault",
         "@conda//:gtest_main",

@@ -10,6 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "core/base/text.h"
+#include "core/stack/frameworks.h"
 
 namespace cuvet {
 namespace {
@@ -69,16 +70,6 @@ std::optional<FailedAssertion> ParseAssertion(std::string_view line) {
 
 }  // namespace
 
-std::string_view BareName(std::string_view function) {
-  for (int depth = 0; !function.empty() && (depth != 0 || function.back() == '>');) {
-    depth += BracketStep(function.back());
-    function.remove_suffix(1);
-  }
-  const auto start = std::find_if(function.rbegin(), function.rend(),
-                                  [](char c) { return !absl::ascii_isalnum(c) && c != '_'; });
-  return {start.base(), function.end()};
-}
-
 bool HaveSameBareName(std::string_view a, std::string_view b) {
   return !BareName(a).empty() && BareName(a) == BareName(b);
 }
@@ -89,10 +80,10 @@ void AssertionReader::Read(std::string_view line) {
   const auto identity = [](const FailedAssertion& each) {
     return std::tie(each.place.file, each.place.line, each.place.function, each.condition);
   };
-  if (!std::exchange(has_read_one_, true)) {
-    assertion_ = std::move(failed);
-  } else if (assertion_ && identity(*assertion_) != identity(*failed)) {
-    assertion_.reset();
+  if (assertions_.size() < kMostAssertions &&
+      std::ranges::count(assertions_, identity(*failed), identity) == 0) {
+    failed->place.framework = FrameworkOf(failed->place);
+    assertions_.push_back(*std::move(failed));
   }
 }
 

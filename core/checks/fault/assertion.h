@@ -3,17 +3,14 @@
 #ifndef CUVET_CORE_CHECKS_FAULT_ASSERTION_H_
 #define CUVET_CORE_CHECKS_FAULT_ASSERTION_H_
 
-#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/operations/operations.h"
 #include "core/stack/symbolizer.h"
 
 namespace cuvet {
-
-// The name without scope or template arguments: "Fill" for "ns::Fill<int>". Empty for an operator.
-std::string_view BareName(std::string_view function);
 
 // Whether the names are equal but for their scopes and template arguments.
 bool HaveSameBareName(std::string_view a, std::string_view b);
@@ -25,18 +22,20 @@ struct FailedAssertion {
   Dim thread;
 };
 
-// Collects the assertion of one fault from the lines that the driver prints, one for each thread.
+// Collects the assertions of one fault from the lines that the driver prints, one for each thread.
 class AssertionReader {
  public:
   // Takes one line of the driver's output, without its newline.
   void Read(std::string_view line);
 
-  // The first thread's assertion. Empty if different ones failed, perhaps in different kernels.
-  const std::optional<FailedAssertion>& assertion() const { return assertion_; }
+  // Each distinct assertion, with the first thread that failed it. Several may come from one
+  // kernel, or from kernels that ran at the same time.
+  const std::vector<FailedAssertion>& assertions() const { return assertions_; }
 
  private:
-  bool has_read_one_ = false;
-  std::optional<FailedAssertion> assertion_;
+  static constexpr size_t kMostAssertions = 4;
+
+  std::vector<FailedAssertion> assertions_;
 };
 
 }  // namespace cuvet

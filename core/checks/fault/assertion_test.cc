@@ -14,8 +14,7 @@ std::string AssertionAt(const std::string& place) {
 FailedAssertion ReadAssertionAt(const std::string& place) {
   AssertionReader reader;
   reader.Read(AssertionAt(place));
-  EXPECT_TRUE(reader.assertion()) << place;
-  return reader.assertion().value_or(FailedAssertion());
+  return reader.assertions().at(0);
 }
 
 TEST(AssertionReader, ReadsAnAssertion) {
@@ -46,14 +45,14 @@ TEST(HaveSameBareName, IgnoresScopeAndTemplateArguments) {
   EXPECT_FALSE(HaveSameBareName("operator()", ""));
 }
 
-TEST(AssertionReader, KeepsNoneOfDifferentAssertions) {
+TEST(AssertionReader, KeepsEachDifferentAssertionOnce) {
   AssertionReader reader;
   reader.Read(AssertionAt("k.cu:5: f"));
   reader.Read(AssertionAt("k.cu:5: f"));
-  EXPECT_TRUE(reader.assertion());
+  EXPECT_EQ(reader.assertions().size(), 1U);
   reader.Read(AssertionAt("k.cu:6: g"));
   reader.Read(AssertionAt("k.cu:5: f"));
-  EXPECT_FALSE(reader.assertion());
+  EXPECT_EQ(reader.assertions().size(), 2U);
 }
 
 TEST(AssertionReader, IgnoresOtherLines) {
@@ -63,7 +62,7 @@ TEST(AssertionReader, IgnoresOtherLines) {
                            "ERROR: CUDA coredump is unsupported"}) {
     reader.Read(line);
   }
-  EXPECT_FALSE(reader.assertion());
+  EXPECT_TRUE(reader.assertions().empty());
 }
 
 }  // namespace

@@ -100,14 +100,9 @@ Evidence Weigh(const ArgumentWord& word, Address address, Ticks launched, const 
 std::vector<Evidence> WeighArguments(const KernelLaunch& launch, Ticks launched,
                                      const FaultInfo& info) {
   std::vector<Evidence> all;
-  size_t count = launch.words.size();
-  // Triton adds two arguments for scratch memory, which are mostly null.
-  if (count > 2 && launch.kernel->words.back().role == Role::kUntyped &&
-      launch.words[count - 1] == 0 && launch.words[count - 2] == 0) {
-    count -= 2;
-  }
-  for (size_t i = 0; i < count; ++i) {
+  for (size_t i = 0; i < launch.words.size(); ++i) {
     const ArgumentWord& word = launch.kernel->words[i];
+    if (launch.kernel->IsAddedByTriton(word, launch.words[i])) continue;
     Evidence evidence = Weigh(word, launch.words[i], launched, info);
     if (evidence.weight == kNone) continue;
     evidence.word = &word;
@@ -121,48 +116,21 @@ std::vector<Evidence> WeighArguments(const KernelLaunch& launch, Ticks launched,
   return all;
 }
 
-// The faulting address is not known, so this picks the argument with the least room after it.
-std::string HintAtOverrun(const KernelLaunch& launch, const State& state) {
-  const ArgumentWord* tightest = nullptr;
-  Allocation allocation;
-  size_t least_room = SIZE_MAX;
-  for (size_t i = 0; i < launch.words.size(); ++i) {
-    const std::optional<Allocation> fenced = state.memory().FindFenced(launch.words[i]);
-    if (!fenced || !fenced->Contains(launch.words[i])) continue;
-    const ArgumentWord& word = launch.kernel->words[i];
-    const size_t room = (fenced->end() - launch.words[i]) / word.alignment;
-    if (room >= least_room) continue;
-    std::tie(tightest, allocation, least_room) = std::tuple(&word, *fenced, room);
-  }
-  if (tightest == nullptr) return "";
-  // Unless the allocation starts at a page boundary, only a long underrun reaches unmapped space.
-  const bool is_fenced_at_start = allocation.base % kBlockBytes == 0;
-  return absl::StrCat(
-      "guarded memory ends at unmapped space: the likeliest overrun is past the end",
-      is_fenced_at_start ? ", or before the start," : "", " of ",
-      launch.kernel->Describe(*tightest), ", which has the least room, ",
-      tightest->alignment > 1 ? Counted(least_room, "element") : Bytes(least_room));
-}
-
 std::string HintAtOverflow(const KernelLaunch& launch, const State& state) {
   constexpr uint64_t kIntLimit = uint64_t{1} << 31;
-  std::string hint;
   for (size_t i = 0; i < launch.words.size(); ++i) {
-    const std::optional<Allocation> allocation = state.memory().table().Find(launch.words[i]);
-    const size_t bytes = allocation ? allocation->end() - launch.words[i] : 0;
-    if (bytes <= kIntLimit) continue;
     const ArgumentWord& word = launch.kernel->words[i];
-    const size_t elements = bytes / word.alignment;
-    if (word.alignment > 1 && elements > kIntLimit) {
-      return absl::StrCat(launch.kernel->Describe(word), " has ", Counted(elements, "element"),
+    const std::optional<Allocation> allocation = state.memory().table().Find(launch.words[i]);
+    // A pointer into the middle of an allocation may be to one small part of a pool.
+    if (!allocation || allocation->base != launch.words[i] || word.alignment == 1) continue;
+    if (const size_t elements = allocation->size / word.alignment; elements > kIntLimit) {
+      return absl::StrCat(launch.kernel->Describe(word), " has room for ",
+                          Counted(elements, "element"),
                           ", past 2^31: a 32-bit index would overflow");
     }
-    if (!hint.empty()) continue;
-    hint = absl::StrCat(launch.kernel->Describe(word), " has ", Bytes(bytes),
-                        ", past 2^31: a 32-bit index or byte offset may overflow");
   }
   const uint64_t threads = uint64_t{launch.grid.x} * launch.block.x;
-  if (!hint.empty() || threads <= kIntLimit) return hint;
+  if (threads <= kIntLimit) return "";
   return absl::StrCat("the grid is ", Grouped(threads),
                       " threads wide, past 2^31: a 32-bit index would overflow");
 }

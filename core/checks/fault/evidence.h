@@ -20,7 +20,7 @@ struct FaultInfo {
   Status status = 0;
   // The process's other contexts. A fault kills them all, so it may have come from any of them.
   std::vector<Context> other_contexts;
-  std::optional<FailedAssertion> assertion;
+  std::vector<FailedAssertion> assertions;
   bool are_core_dumps_on = false;  // With GPU core dumps, work runs on after a fault.
 };
 
@@ -42,10 +42,7 @@ struct Evidence {
 std::vector<Evidence> WeighArguments(const KernelLaunch& launch, Ticks launched,
                                      const FaultInfo& info);
 
-// Under guard=1, names the argument whose allocation the kernel most likely overran, and which end.
-std::string HintAtOverrun(const KernelLaunch& launch, const State& state);
-
-// Says why an index may have overflowed, if anything suggests it.
+// Says so if a buffer or the grid is too large for a 32-bit index.
 std::string HintAtOverflow(const KernelLaunch& launch, const State& state);
 
 }  // namespace cuvet

@@ -9,6 +9,7 @@
 #include "core/checks/common/launch_details.h"
 #include "core/checks/common/pointer.h"
 #include "core/checks/fault/suspects.h"
+#include "core/checks/fault/torch_faults.h"
 
 namespace cuvet {
 namespace {
@@ -45,7 +46,6 @@ class FaultFindingBuilder {
         list_(FindSuspects(info, fault_.from_an_address)) {}
 
   Finding Tell() && {
-    if (info_.assertion) AddAssertion(*info_.assertion);
     const bool is_replay_to_blame =
         list_.replay && list_.doubt <= SuspectList::Doubt::kUntestedCounters;
     if (list_.certainty != SuspectList::Certainty::kUnknown) {
@@ -56,7 +56,11 @@ class FaultFindingBuilder {
       BlameNone();
     }
     details_.emplace_back(Describe(list_.doubt));
-    if (!info_.assertion) AddWayToKernelsLine();
+    if (info_.assertions.empty()) AddWayToKernelsLine();
+    // The verdict may have room only for the first details.
+    std::vector<std::string> first = DescribeAssertions();
+    first.insert(first.begin() + (first.empty() ? 0 : 1), DescribeBackward());
+    details_.insert(details_.begin(), first.begin(), first.end());
     std::erase(details_, "");
     finding_.detail = absl::StrJoin(details_, "; ");
     std::erase(hints_, "");
@@ -65,12 +69,38 @@ class FaultFindingBuilder {
   }
 
  private:
-  void AddAssertion(const FailedAssertion& assertion) {
-    finding_.device_stack = {assertion.place};
-    details_.push_back(absl::StrCat(
-        assertion.place.file.empty() ? "" : absl::StrCat("at ", LocationOf(assertion.place), ", "),
-        "in thread ", DescribeDim(assertion.thread), " of block ", DescribeDim(assertion.block)));
-    details_.push_back(absl::StrCat("the assertion is `", assertion.condition, "`"));
+  // For each, what it means to the user, and then its text. The meaning may be empty.
+  std::vector<std::string> DescribeAssertions() {
+    std::vector<std::string> parts;
+    const bool has_arguments =
+        culprit_ != nullptr && culprit_->are_alike && culprit_->launch.kernel != nullptr;
+    for (const FailedAssertion& assertion : info_.assertions) {
+      const SourceFrame& place = assertion.place;
+      parts.push_back(MeaningOf(assertion, has_arguments ? &culprit_->launch : nullptr, site_));
+      parts.push_back(absl::StrCat(
+          &assertion == info_.assertions.data() ? "the" : "another", " assertion is `",
+          assertion.condition, "`",
+          place.file.empty() ? "" : absl::StrCat(", at ", LocationOf(place)), ", in thread ",
+          DescribeDim(assertion.thread), " of block ", DescribeDim(assertion.block)));
+      const bool is_first_of_users = place.framework.empty() && !finding_.device_stack.empty() &&
+                                     !finding_.device_stack[0].framework.empty();
+      if (finding_.device_stack.empty() || is_first_of_users) finding_.device_stack = {place};
+    }
+    return parts;
+  }
+
+  std::string DescribeBackward() {
+    const std::string_view node = BackwardNodeIn(site_.stack);
+    if (node.empty()) return "";
+    const std::string text = absl::StrCat("it is in the backward node ", node);
+    const std::optional<Trace> forward =
+        FindForwardOf(node, culprit_->context, culprit_->launch.time, state_);
+    if (!forward) return text;
+    finding_.related.insert(finding_.related.begin(),
+                            {"its likely forward operation was launched", *forward});
+    const CallSite site = state_.host().SiteOf(*forward, {});
+    return absl::StrCat(text, ", whose forward operation is likely at ",
+                        LocationOf(*site.KeyFrames().front()));
   }
 
   std::string Outcome(bool is_certain) const {
@@ -84,7 +114,9 @@ class FaultFindingBuilder {
                                     Outcome(list_.certainty == SuspectList::Certainty::kCertain));
     finding_.kernel = KernelOf(launch);
     finding_.trace = state_.traces().Find(launch.trace);
-    AddEvidence(culprit);
+    culprit_ = &culprit;
+    site_ = state_.host().SiteOf(*finding_.trace, finding_.kernel);
+    const std::vector<const ArgumentWord*> suspect_words = AddEvidence(culprit);
     if (list_.suspects.size() > 1) {
       details_.push_back(absl::StrCat(
           "work from ", Counted(list_.suspects.size() - 1, "other place"), " cannot be ruled out"));
@@ -95,12 +127,16 @@ class FaultFindingBuilder {
       details_.push_back(absl::StrCat("it is one of ", Grouped(culprit.count),
                                       " launches from this line, whose arguments differ"));
     } else if (launch.kernel != nullptr) {
-      DescribeLaunch(launch, launch.stream, state_, finding_);
+      DescribeLaunch(launch, launch.stream, state_, suspect_words, finding_);
     }
     if (launch.kernel != nullptr && info_.status == CUDA_ERROR_ILLEGAL_ADDRESS &&
-        culprit.weight() < Evidence::kFair) {
-      hints_.push_back(HintAtOverrun(launch, state_));
+        culprit.weight() < Evidence::kFair && !site_.LaunchesLibraryKernel()) {
       hints_.push_back(HintAtOverflow(launch, state_));
+      if (suspect_words.empty() && culprit.are_alike) {
+        details_.emplace_back(
+            "no argument is a null, freed or host pointer, which leaves an index out of range or a "
+            "bad pointer that is stored in memory");
+      }
     }
     if (is_node) {
       finding_.related.push_back(
@@ -162,27 +198,34 @@ class FaultFindingBuilder {
   }
 
   void AddWayToKernelsLine() {
-    if (list_.suspects.empty()) return;
+    if (list_.suspects.empty() || site_.LaunchesLibraryKernel()) return;
     const std::string_view name = BareName(finding_.kernel);
     hints_.push_back(absl::StrCat("for the line inside the kernel, run under compute-sanitizer",
                                   name.empty() ? "" : " --kernel-name kns=", name));
   }
 
-  void AddEvidence(const Suspect& culprit) {
+  // Returns the words that it mentions.
+  std::vector<const ArgumentWord*> AddEvidence(const Suspect& culprit) {
+    std::vector<const ArgumentWord*> words;
     const std::span all = culprit.evidence;
+    // Libraries' kernels are often given stale bytes and null pointers that they do not use.
+    const bool is_users = !site_.LaunchesLibraryKernel();
     for (const Evidence& evidence : all.first(std::min(all.size(), kMostEvidenceShown))) {
+      if (!is_users && evidence.may_be_optional) continue;
       if (evidence.weight >= Evidence::kWeak) {
         details_.push_back(evidence.what);
-      } else if (culprit.weight() == Evidence::kFaint) {
-        hints_.push_back(absl::StrCat(evidence.what, ", though the kernel may not use it"));
+      } else if (is_users && culprit.weight() == Evidence::kFaint) {
+        details_.push_back(absl::StrCat(evidence.what, ", though the kernel may not use it"));
       } else {
         break;
       }
+      words.push_back(evidence.word);
       if (evidence.subject) finding_.subjects.push_back(*evidence.subject);
     }
     if (culprit.weight() >= Evidence::kWeak && all.front().on_host != 0) {
       hints_.push_back(HintForHostAddress(all.front().on_host, "", state_));
     }
+    return words;
   }
 
   void AddCandidates(std::span<const Suspect> suspects) {
@@ -201,6 +244,8 @@ class FaultFindingBuilder {
   const Fault& fault_;
   const std::string status_;
   const SuspectList list_;
+  const Suspect* culprit_ = nullptr;  // Null unless one launch is blamed.
+  CallSite site_;                     // The culprit's.
   Finding finding_{.rule = Rule::kKernelFault};
   std::vector<std::string> details_;
   std::vector<std::string> hints_;

@@ -38,8 +38,49 @@ void FaultCheck::LookForUnseenFault() {
   });
 }
 
+void FaultCheck::Observe(const RetainContext& retain, const Call&) {
+  const std::lock_guard lock(primaries_mutex_);
+  primaries_.insert(*retain.result);
+}
+
+bool FaultCheck::PollContexts(std::chrono::milliseconds patience) {
+  if (state_.launches().empty() || state_.captures().any()) return true;
+  std::set<CUcontext> handles;
+  {
+    const std::lock_guard lock(primaries_mutex_);
+    handles = primaries_;
+  }
+  handles.insert(state_.driver().CurrentContext().value_or(nullptr));
+  bool has_ended = true;
+  for (const CUcontext handle : handles) {
+    const Context context = state_.contexts().Find(handle);
+    if (context.id == ContextId::kNone || state_.contexts().HasFaulted(context.id)) continue;
+    const Status status = driver_.PollWork(handle, patience);
+    has_ended &= status != CUDA_ERROR_NOT_READY;
+    if (!IsSticky(status)) continue;
+    const std::lock_guard lock(mutex_);
+    WithLargeStack([&] { Report(context, status, std::nullopt); });
+  }
+  return has_ended;
+}
+
+void FaultCheck::LookBeforeEnd(std::string_view what_ends) {
+  LookForUnseenFault();
+  // Only long enough for an idle GPU to answer.
+  if (PollContexts(std::chrono::milliseconds(1))) return;
+  sink_.reporter().MarkUnavailable(
+      absl::StrCat("faults of the work that was still running when ", what_ends, " ended"));
+}
+
+void FaultCheck::OnTestEnd() {
+  constexpr std::chrono::milliseconds kPatience(5000);
+  has_endless_work_ = !PollContexts(has_endless_work_ ? std::chrono::milliseconds(1) : kPatience);
+  sink_.reporter().AmendSummary(
+      [&](Summary& summary) { summary.failed_after_fault = later_failures_; });
+}
+
 void FaultCheck::OnExit(ExitStage stage) {
-  if (stage == ExitStage::kDriverEnds) LookForUnseenFault();
+  if (stage == ExitStage::kDriverEnds) LookBeforeEnd("the process");
   if (stage != ExitStage::kProcessEnds) return;
   const ProgressTracker* tracker = state_.launches().empty() ? nullptr : state_.tracker();
   sink_.reporter().AmendSummary([&](Summary& summary) {
@@ -66,8 +107,8 @@ void FaultCheck::Report(Context context, Status status, const std::optional<Trac
   info.other_contexts = state_.contexts().All();
   std::erase_if(info.other_contexts,
                 [&](Context other) { return state_.contexts().HasFaulted(other.id); });
-  std::optional<FailedAssertion> assertion = driver_.TakeAssertion();
-  if (status == CUDA_ERROR_ASSERT) info.assertion = std::move(assertion);
+  info.assertions = driver_.TakeAssertions();
+  if (status != CUDA_ERROR_ASSERT) info.assertions.clear();
   info.are_core_dumps_on = driver_.AreCoreDumpsOn();
   sink_.Report(ExplainFault(info, noticed));
 }

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <set>
 
 #include "core/base/per_thread.h"
 #include "core/checks/check.h"
@@ -18,14 +19,21 @@ class FaultCheck {
       : state_(context.state), sink_(context.sink), driver_(*context.drivers.fault) {}
 
   // Just before a context ends is the last moment at which its progress can be read.
-  void Validate(const EndContext&, const Call& call, Findings&) {
-    if (call.is_driver_running) LookForUnseenFault();
+  void Validate(const EndContext& end, const Call& call, Findings&) {
+    if (!call.is_driver_running) return;
+    // Libraries release a primary context often, and mostly without ending it.
+    end.only_if_unused || end.detaches ? LookForUnseenFault() : LookBeforeEnd("a context");
   }
+
+  void Observe(const RetainContext& retain, const Call&);
 
   template <typename Op>
   void OnFailure(const Op& operation, Call& call) {
     if (IsSticky(call.status)) OnStickyError(state_.ContextOf(operation, call), call);
   }
+
+  // Waits a while for the test's launches, so that its fault does not surface in the next test.
+  void OnTestEnd();
 
   void OnExit(ExitStage stage);
 
@@ -34,6 +42,10 @@ class FaultCheck {
   // Reports a fault of the current context that the driver knows of but that no call has returned
   // yet. Does not wait for the GPU.
   void LookForUnseenFault();
+  // The same for every context. If launches are still running, the summary says so.
+  void LookBeforeEnd(std::string_view what_ends);
+  // Reports any fault of the work so far. False if some of it outlasts `patience`.
+  bool PollContexts(std::chrono::milliseconds patience);
 
   Context Current() const;
   void Report(Context context, Status status, const std::optional<Trace>& noticed);
@@ -49,6 +61,10 @@ class FaultCheck {
   std::mutex mutex_;
   Ticks first_fault_ = 0;
   std::atomic<uint64_t> later_failures_ = 0;
+  bool has_endless_work_ = false;  // The latest OnTestEnd gave up waiting.
+
+  std::mutex primaries_mutex_;
+  std::set<CUcontext> primaries_;  // A primary context's handle stays valid after a reset.
 };
 
 }  // namespace cuvet

@@ -1,15 +1,16 @@
 #ifndef CUVET_CORE_CHECKS_FAULT_FAULT_DRIVER_H_
 #define CUVET_CORE_CHECKS_FAULT_FAULT_DRIVER_H_
 
-#include <optional>
+#include <chrono>
 #include <string>
+#include <vector>
 
 #include "core/checks/fault/assertion.h"
 #include "core/state/driver.h"
 
 namespace cuvet {
 
-// Asks the real driver about a fault, bypassing cuvet's hooks. No method waits for the GPU.
+// Asks the real driver about a fault, bypassing cuvet's hooks.
 class FaultDriver {
  public:
   virtual ~FaultDriver() = default;
@@ -17,8 +18,12 @@ class FaultDriver {
   // The error that has killed the current context, if the driver has learnt of one.
   virtual Status CurrentError() = 0;
 
-  // The failed assertion, in any context, that the driver has printed since the last call to this.
-  virtual std::optional<FailedAssertion> TakeAssertion() = 0;
+  // Polls until the context's work so far has ended, for at most `patience`. Returns its error, or
+  // CUDA_ERROR_NOT_READY. Needs a driver for CUDA 12.5, and no capture in progress.
+  virtual Status PollWork(CUcontext context, std::chrono::milliseconds patience) = 0;
+
+  // The failed assertions, in any context, that the driver has printed since the last call to this.
+  virtual std::vector<FailedAssertion> TakeAssertions() = 0;
 
   // Whether the user or the program has enabled GPU core dumps. If the process survives a dump,
   // work queued after the fault has run, and a wait for that work may have succeeded.

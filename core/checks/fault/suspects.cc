@@ -48,13 +48,17 @@ bool IsInside(Dim index, Dim size) {
   return index.x < size.x && index.y < size.y && index.z < size.z;
 }
 
-// Whether the assertion's function and thread fit the launch. A mismatch does not clear the launch,
+// Whether an assertion's function and thread fit the launch. A mismatch does not clear the launch,
 // since the assertion may be in a device function or a child grid.
-bool IsNamedBy(const FailedAssertion& assertion, const KernelLaunch& launch) {
-  // A kernel with __block_size__ is launched with a block of 1, whatever its real size.
-  const bool may_have_thread = launch.block == Dim{} || IsInside(assertion.thread, launch.block);
-  return launch.kernel != nullptr && may_have_thread &&
-         HaveSameBareName(assertion.place.function, launch.kernel->name);
+bool IsNamedBy(std::span<const FailedAssertion> assertions, const KernelLaunch& launch) {
+  return launch.kernel != nullptr &&
+         std::ranges::any_of(assertions, [&](const FailedAssertion& assertion) {
+           // A kernel with __block_size__ is launched with a block of 1, whatever its real size.
+           const bool may_have_thread =
+               launch.block == Dim{} || IsInside(assertion.thread, launch.block);
+           return may_have_thread &&
+                  HaveSameBareName(assertion.place.function, launch.kernel->name);
+         });
 }
 
 void Weigh(const std::vector<PastLaunch>& finished, const FaultInfo& info, Suspects& suspects) {
@@ -203,8 +207,8 @@ SuspectList FindSuspects(const FaultInfo& info, bool weighs_arguments) {
     FindNeighbours(in_flight, list);
     // Trust the assertion over untested counters, and add a neighbour that it names.
     for (const std::optional<PastLaunch>& neighbour : {list.previous, list.next}) {
-      if (info.assertion && neighbour && IsNamedBy(*info.assertion, *neighbour) &&
-          !IsNamedBy(*info.assertion, in_flight.running.front())) {
+      if (neighbour && IsNamedBy(info.assertions, *neighbour) &&
+          !IsNamedBy(info.assertions, in_flight.running.front())) {
         in_flight.running.push_back({*neighbour, in_flight.running.front().context});
       }
     }
@@ -216,7 +220,7 @@ SuspectList FindSuspects(const FaultInfo& info, bool weighs_arguments) {
 
   Suspects& suspects = list.suspects = SuspectsAmong(in_flight.running, state);
   for (Suspect& suspect : suspects) {
-    suspect.matches_assertion = info.assertion && IsNamedBy(*info.assertion, suspect.launch);
+    suspect.matches_assertion = IsNamedBy(info.assertions, suspect.launch);
   }
   if (weighs_arguments) Weigh(in_flight.finished, info, suspects);
   Merge<TraceId>(suspects, [](const PastLaunch& launch) { return launch.trace; });

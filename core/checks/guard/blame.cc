@@ -58,7 +58,7 @@ std::string HintAtOneElement(const Allocation& allocation, AddressRange changed,
   if (word.alignment == 1 || changed.size > word.alignment) return "";
   if (changed.start == allocation.end()) {
     return absl::StrCat("that is element ", Grouped(allocation.size / word.alignment),
-                        ", one too far: is a bound inclusive?");
+                        ", one past the last");
   }
   return changed.end() == allocation.base ? "that is element -1" : "";
 }
@@ -87,7 +87,7 @@ Blame ExplainOverrun(const Allocation& allocation, AddressRange changed, const E
     if (noticed) {
       finding.related = {{"the damage was found", *noticed}};
     }
-    DescribeLaunch(only.launch, only.stream, state, finding);
+    DescribeLaunch(only.launch, only.stream, state, std::array{&word}, finding);
     return {finding};
   }
   finding.message = absl::StrCat("found that something wrote up to ", reach,

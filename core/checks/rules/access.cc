@@ -1,5 +1,7 @@
 #include "core/checks/rules/access.h"
 
+#include <bit>
+
 #include "absl/strings/str_cat.h"
 #include "core/base/text.h"
 
@@ -36,6 +38,18 @@ bool HasFirmEnd(const Allocation& allocation, const Span& span, const Call& call
     default:
       return allocation.id != 0;
   }
+}
+
+// Why a pitch is smaller than the width, where the numbers show it.
+std::string HintForPitch(size_t pitch, const Extent& extent, const Allocation& allocation) {
+  if (allocation.pitch == extent.width && allocation.row_bytes == pitch) {
+    return "the pitch and the width are those of the allocation, but swapped";
+  }
+  if (allocation.pitch != 0) return "the allocation's pitch is " + Grouped(allocation.pitch);
+  const size_t factor = pitch != 0 && extent.width % pitch == 0 ? extent.width / pitch : 0;
+  if (!std::has_single_bit(factor) || factor < 2 || factor > 16) return "";
+  return absl::StrCat("the width is exactly ", factor,
+                      " times the pitch, which counts bytes too, not elements");
 }
 
 size_t Excess(size_t offset, size_t size, size_t limit) {
@@ -79,16 +93,13 @@ MaybeFinding Access::CheckShape() const {
                                                 (pitch != 0 || call_.level == Level::kRuntime)
                                           : has_rows && pitch != 0 && extent_.width > pitch;
   if (has_pitch_ && is_too_wide) {
-    const bool may_count_elements = pitch != 0 && extent_.width % pitch == 0;
     return Finding{
         .rule = Rule::kPitchTooSmall,
         .message = absl::StrCat("was given a width of ", Bytes(extent_.width),
                                 operand_.x != 0 ? absl::StrCat(" from byte ", operand_.x) : "",
                                 ", over the ", role(), " pitch of ", Grouped(pitch)),
         .detail = "a pitch is the distance in bytes from one row to the next, so a row must fit it",
-        .hint = may_count_elements ? absl::StrCat("is the pitch counted in elements of ",
-                                                  Bytes(extent_.width / pitch), "?")
-                                   : "are the pitch and the width swapped?",
+        .hint = HintForPitch(pitch, extent_, pointer_->region.allocation),
         .subjects = pointer_->Subjects()};
   }
   if (extent_.slices > 1 && extent_.rows > operand_.slice_rows &&

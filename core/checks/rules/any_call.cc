@@ -37,6 +37,42 @@ void CheckHandles(const Operation& operation, const Call& call, const State& sta
   }
 }
 
+MaybeFinding ExplainCrash(const Crash& crash, const State& state) {
+  // The driver crashes on a destroyed stream even in a call that has not reached cuvet.
+  for (const Address word : crash.words) {
+    MaybeFinding found =
+        CheckNotDestroyed(HandleKind::kStream, reinterpret_cast<const void*>(word), state);
+    if (!found) continue;
+    found->message = "crashed the driver with a call that likely " + found->message;
+    found->detail.clear();
+    return found;
+  }
+  const AllocationTable& table = state.memory().table();
+  Subject subject{"the address", crash.address};
+  if (const std::optional<Allocation> live = table.Find(crash.address)) {
+    if (!live->IsDeviceOnly()) return std::nullopt;
+    subject.allocation = *live;
+  } else if (const std::optional<FreedAllocation> freed = table.FindFreed(crash.address);
+             freed && freed->allocation.kind != MemoryKind::kRegistered) {
+    subject = {"the address", crash.address, freed->allocation, freed->release};
+  } else {
+    return std::nullopt;
+  }
+  const std::string_view verb = !crash.writes ? "uses " : *crash.writes ? "writes " : "reads ";
+  if (!subject.allocation.IsDeviceOnly()) {
+    return Finding{.rule = Rule::kUseAfterFree,
+                   .message = absl::StrCat(verb, DescribeMemory(subject.allocation),
+                                           " that was freed, and crashes"),
+                   .subjects = {subject}};
+  }
+  return Finding{
+      .rule = Rule::kHostAccessToDevice,
+      .message = absl::StrCat(verb, "device memory at ", Hex(crash.address), ", and crashes"),
+      .detail = "only a GPU can use that memory",
+      .hint = "copy it with cudaMemcpy, or allocate it with cudaMallocManaged",
+      .subjects = {subject}};
+}
+
 void AddItemFindings(Findings of_item, size_t index, size_t count, Findings& all) {
   for (Finding& finding : of_item) {
     if (std::ranges::count(all, finding.rule, &Finding::rule) != 0) continue;
@@ -52,6 +88,10 @@ Finding DescribeFailure(const Call& call, const State& state) {
   if (!call.driver_log.empty()) finding.detail = absl::StrCat("the driver says: ", call.driver_log);
   if (call.status == CUDA_ERROR_INVALID_CONTEXT && call.context.id == ContextId::kNone) {
     finding.hint = "this thread has no current context";
+  } else if (const auto count = state.driver().DeviceCount();
+             count && call.status == CUDA_ERROR_INVALID_DEVICE) {
+    finding.hint = absl::StrCat("this process sees ", Counted(*count, "device"),
+                                ", numbered from 0 within CUDA_VISIBLE_DEVICES");
   }
   return finding;
 }

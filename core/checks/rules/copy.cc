@@ -178,7 +178,6 @@ MaybeFinding CheckPeerDevice(const Access& side, const State& state) {
   return Finding{.rule = Rule::kCopyWrongDevice,
                  .message = absl::StrCat("was told that ", side.role(), " is on device ", *claimed,
                                          ", but it is on device ", allocation.device),
-                 .hint = "are the two devices swapped?",
                  .subjects = side.pointer()->Subjects(),
                  .severity = Severity::kWarning};
 }

@@ -46,7 +46,9 @@ Finding FreedAgain(const Subject& subject) {
   }
   return {.rule = Rule::kDoubleFree,
           .message = absl::StrCat("frees ", Hex(subject.address), " twice: it was already freed"),
-          .hint = "is the pointer owned in two places, as by an object and its copy?",
+          .hint =
+              "free it in one place only; a copy of a pointer, or of an object that holds one, "
+              "shares its memory",
           .subjects = {subject}};
 }
 

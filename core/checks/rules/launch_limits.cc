@@ -50,9 +50,9 @@ class Limits {
     };
     if (const auto limit = OfDevice(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
         Exceeds(threads, limit)) {
-      const bool fits_swapped = !Exceeds(Volume(launch_.grid), limit) && launch_.block.y == 1;
-      return too_many("the device's", *limit,
-                      fits_swapped ? "are the grid and the block swapped?" : "");
+      return too_many(
+          "the device's", *limit,
+          "use smaller blocks and more of them; a launch takes the grid first, and then the block");
     }
     if (MaybeFinding found = CheckAxes(Rule::kLaunchInvalidBlock, "block", launch_.block,
                                        CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X)) {

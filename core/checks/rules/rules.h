@@ -38,6 +38,7 @@ MaybeFinding Check(const Allocate& allocate, const Call& call, const State& stat
 MaybeFinding Check(const Free& free, const Call& call, const State& state);
 MaybeFinding Check(const DestroyHandle& destroy, const Call& call, const State& state);
 MaybeFinding Check(const PointerQuery& query, const Call& call, const State& state);
+MaybeFinding Check(const EncodeTensorMap& map, const Call& call, const State& state);
 
 template <typename Op>
 [[gnu::always_inline]] inline void Check(const Op& operation, const Call& call, const State& state,
@@ -69,6 +70,19 @@ MaybeFinding ExplainCaptureFailure(const Allocate& allocate, const Call& call, c
 MaybeFinding ExplainCaptureFailure(const Free& free, const Call& call, const State& state);
 MaybeFinding ExplainCaptureFailure(const Wait& wait, const Call& call, const State& state);
 MaybeFinding ExplainCaptureFailure(const Capture& capture, const Call& call, const State& state);
+
+// Whether one of NVIDIA's libraries asks about a kernel. NCCL asks about all of its own, those for
+// other GPUs included.
+bool IsLibraryProbingKernel(const Call& call);
+// Explains a call that failed because the program has no code that this GPU and driver can run.
+MaybeFinding ExplainMissingCode(const LoadCode& load, const Call& call, const State& state);
+
+// Explains a call that failed because this process was forked from one that had started CUDA.
+// `only_asks` is for a call that does no work, such as cuInit.
+Finding ExplainUseAfterFork(bool only_asks, const Call& call, const State& state);
+
+// Explains a crash on device memory, or on a destroyed stream.
+MaybeFinding ExplainCrash(const Crash& crash, const State& state);
 
 // The note for a failure that nothing else explains.
 Finding DescribeFailure(const Call& call, const State& state);

@@ -22,7 +22,7 @@ class RulesCheck {
   template <typename Op>
   void OnFailure(const Op& operation, Call& call) {
     const Status status = call.status;
-    if (IsSticky(status)) return;
+    if (IsSticky(status) || IsLibraryProbingKernel(call)) return;
     if (status == CUDA_ERROR_OUT_OF_MEMORY) {
       const auto [bytes, on_host] = RequestOf(operation);
       return sink_.ReportOutOfMemory(call, bytes, state_.memory().table().added(), [&] {
@@ -30,19 +30,32 @@ class RulesCheck {
       });
     }
     Findings findings;
-    if (IsAboutCapture(status)) {
+    if (status == CUDA_ERROR_NOT_INITIALIZED && state_.host().started_before_fork != nullptr) {
+      // A child may run the destructors of what it has inherited. Its first real use says all.
+      if (kIsOneOf<Op, Free, DestroyHandle, DestroyGraph, DestroyExecutable, EndContext,
+                   UnloadCode> ||
+          has_explained_fork_)
+        return;
+      findings.push_back(ExplainUseAfterFork(kIsOneOf<Op, StartDriver, Question>, call, state_));
+      has_explained_fork_ = findings[0].severity != Severity::kNote;
+    } else if (IsAboutCapture(status)) {
       if (!Append(ExplainCaptureFailure(operation, call, state_), findings)) return;
-    } else if (MayBlameArguments(status)) {
+    } else if (!Append(ExplainMissingCode(CodeOf(operation), call, state_), findings) &&
+               MayBlameArguments(status)) {
       ApplyRules(operation, call, findings);
     }
     // Inside a runtime call, leave the note to that call: it has its own rules, and may recover.
     if (findings.empty() && call.outer == nullptr && !operation.is_probe) {
       findings.push_back(DescribeFailure(call, state_));
     }
-    if (!findings.empty() && findings.front().rule == Rule::kApiError) {
+    if (!findings.empty() && findings.front().severity == Severity::kNote) {
       return sink_.ReportFailure(std::move(findings.front()), call);
     }
     sink_.Report(std::move(findings), call);
+  }
+
+  void OnCrash(const Crash& crash, Call& call) {
+    if (MaybeFinding found = ExplainCrash(crash, state_)) sink_.Report({*found}, call);
   }
 
  private:
@@ -70,6 +83,9 @@ class RulesCheck {
            status != CUDA_ERROR_CONTEXT_IS_DESTROYED;
   }
 
+  static LoadCode CodeOf(const Operation&) { return {}; }
+  static LoadCode CodeOf(const LoadCode& load) { return load; }
+
   static Request RequestOf(const Operation&) { return {}; }
   static Request RequestOf(const Allocate& allocate) {
     return {allocate.bytes * allocate.rows, IsHostMemory(allocate.kind)};
@@ -81,6 +97,7 @@ class RulesCheck {
 
   const State& state_;
   Sink& sink_;
+  std::atomic<bool> has_explained_fork_ = false;
 };
 
 }  // namespace cuvet

@@ -147,11 +147,36 @@ uint64_t Kernel::Read(const Launch& launch, size_t parameter, size_t offset, siz
   return word.ReadFrom(launch, bytes);
 }
 
+const std::optional<std::vector<TritonParameter>>& Kernel::TritonParameters() const {
+  std::call_once(triton_lookup_, [&] {
+    if (symbol == name && !name.empty() && IsTritonLoaded())
+      triton_parameters_ = FindTritonParameters(name, parameters);
+  });
+  return triton_parameters_;
+}
+
+std::string_view Kernel::TypeOf(size_t parameter) const {
+  if (!types.empty()) return types[parameter];
+  const auto& triton = TritonParameters();
+  if (!triton || parameter >= triton->size()) return "";
+  const std::string_view type = (*triton)[parameter].type;
+  return type == "f32" ? "float" : type == "f64" ? "double" : type.starts_with('i') ? "int" : "";
+}
+
+bool Kernel::IsAddedByTriton(const ArgumentWord& word, uint64_t value) const {
+  const auto& triton = TritonParameters();
+  if (!triton) return false;
+  if (!triton->empty()) return word.parameter >= triton->size();
+  return value == 0 && word.parameter + 2U >= parameters.size();
+}
+
 std::string Kernel::Describe(const ArgumentWord& word) const {
   constexpr size_t kLongestType = 60;
   std::string text = absl::StrCat("argument ", word.parameter + 1);
   if (!types.empty() && types[word.parameter].size() <= kLongestType) {
     absl::StrAppend(&text, " (", types[word.parameter], ")");
+  } else if (const auto& triton = TritonParameters(); triton && word.parameter < triton->size()) {
+    absl::StrAppend(&text, " (", (*triton)[word.parameter].name, ")");
   }
   if (word.offset != 0) absl::StrAppend(&text, " at byte ", word.offset);
   return text;

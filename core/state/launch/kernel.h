@@ -5,12 +5,14 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "core/operations/operations.h"
 #include "core/state/driver.h"
+#include "core/state/launch/triton_parameters.h"
 
 namespace cuvet {
 
@@ -64,8 +66,13 @@ struct alignas(kCacheLineBytes) Kernel : std::enable_shared_from_this<Kernel> {
 
   explicit Kernel(const KernelDescription& description, KernelId id = KernelId::kNone);
 
-  // "argument 2 (float4*)", or "argument 1 (Params) at byte 8".
+  // "argument 2 (float4*)", "argument 1 (x_ptr)" for Triton, or "argument 1 (Params) at byte 8".
   std::string Describe(const ArgumentWord& word) const;
+
+  // The parameter's type as C++ spells it, or empty.
+  std::string_view TypeOf(size_t parameter) const;
+  // Whether the word is one that Triton adds after the kernel's own parameters.
+  bool IsAddedByTriton(const ArgumentWord& word, uint64_t value) const;
 
   bool PointsToConst(const ArgumentWord& word) const;
 
@@ -83,6 +90,12 @@ struct alignas(kCacheLineBytes) Kernel : std::enable_shared_from_this<Kernel> {
   std::string name;  // Demangled, without parameters. Empty if the driver cannot say.
   std::vector<KernelDescription::Parameter> parameters;
   std::vector<std::string> types;  // One for each parameter, or none.
+
+ private:
+  // These are looked up for the first finding that needs them.
+  const std::optional<std::vector<TritonParameter>>& TritonParameters() const;
+  mutable std::once_flag triton_lookup_;
+  mutable std::optional<std::vector<TritonParameter>> triton_parameters_;  // Absent without Triton.
 };
 
 using SharedKernel = std::shared_ptr<const Kernel>;

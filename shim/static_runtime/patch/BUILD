@@ -17,6 +17,7 @@ unity_library(
     visibility = ["//shim:__subpackages__"],
     deps = [
         "//core/base:loaded_objects",
+        "//core/base:mapped_file",
         "//core/base:mappings",
         "//core/base:processor",
         "//core/elf",

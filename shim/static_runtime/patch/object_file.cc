@@ -1,6 +1,5 @@
 #include "shim/static_runtime/patch/object_file.h"
 
-#include <fcntl.h>
 #include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -9,20 +8,6 @@
 #include <atomic>
 
 namespace cuvet {
-namespace {
-
-// Returns an empty view if the file cannot be mapped.
-std::string_view MapFile(const char* path) {
-  const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (file < 0) return {};
-  const off_t size = lseek(file, 0, SEEK_END);
-  void* bytes = size > 0 ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0) : MAP_FAILED;
-  close(file);
-  if (bytes == MAP_FAILED) return {};
-  return {static_cast<const char*>(bytes), static_cast<size_t>(size)};
-}
-
-}  // namespace
 
 std::span<const Elf64_Phdr> SegmentsOf(const LoadedObject& object) {
   std::span<const Elf64_Phdr> segments;
@@ -35,16 +20,13 @@ std::span<const Elf64_Phdr> SegmentsOf(const LoadedObject& object) {
 }
 
 ObjectFile::ObjectFile(const LoadedObject& object)
-    : bias_(object.bias), segments_(SegmentsOf(object)), bytes_(MapFile(object.File())) {
+    : bias_(object.bias), segments_(SegmentsOf(object)), file_(object.File()) {
   const std::string_view loaded(reinterpret_cast<const char*>(segments_.data()),
                                 segments_.size_bytes());
-  if (!loaded.empty() && Slice(bytes_, ReadAs<Elf64_Ehdr>(bytes_).e_phoff).starts_with(loaded)) {
-    elf_ = ElfFile::Parse(bytes_);
+  if (!loaded.empty() &&
+      Slice(file_.bytes(), ReadAs<Elf64_Ehdr>(file_.bytes()).e_phoff).starts_with(loaded)) {
+    elf_ = ElfFile::Parse(file_.bytes());
   }
-}
-
-ObjectFile::~ObjectFile() {
-  if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
 }
 
 std::optional<ObjectFile::Code> ObjectFile::CodeOf(const Elf64_Sym& function) const {
@@ -53,7 +35,7 @@ std::optional<ObjectFile::Code> ObjectFile::CodeOf(const Elf64_Sym& function) co
     const uint64_t offset = function.st_value - segment.p_vaddr;
     if (offset >= segment.p_filesz || function.st_size > segment.p_filesz - offset) continue;
     return Code{{reinterpret_cast<const char*>(bias_ + function.st_value), function.st_size},
-                Slice(bytes_, segment.p_offset + offset, function.st_size)};
+                Slice(file_.bytes(), segment.p_offset + offset, function.st_size)};
   }
   return std::nullopt;
 }

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "core/base/loaded_objects.h"
+#include "core/base/mapped_file.h"
 #include "core/elf/elf_file.h"
 
 namespace cuvet {
@@ -31,9 +32,6 @@ class ObjectFile {
   };
 
   explicit ObjectFile(const LoadedObject& object);
-  ObjectFile(const ObjectFile&) = delete;
-  ObjectFile& operator=(const ObjectFile&) = delete;
-  ~ObjectFile();
 
   // Empty if the file cannot be read, or is evidently not the one that was loaded.
   const std::optional<ElfFile>& elf() const { return elf_; }
@@ -51,7 +49,7 @@ class ObjectFile {
 
   Address bias_;
   std::span<const Elf64_Phdr> segments_;
-  std::string_view bytes_;
+  MappedFile file_;
   std::optional<ElfFile> elf_;
 };
 

@@ -145,7 +145,7 @@ TEST(Fault, IsBlamedOnItsLaunchWithItsArguments) {
 }
 
 TEST(Fault, ReadsWellAsText) {
-  const Exit exit = Preloaded(Take("start among_others wait wait free"));
+  const Exit exit = Preloaded(Take("start among_others wait wait free"), "verbose=1");
   EXPECT_THAT(exit.err, HasSubstr("had grid (2, 1, 1), block (64, 1, 1), on stream 0x"));
   EXPECT_THAT(exit.err, ContainsRegex("argument 3 .* = 0x.*, the start of 1,024 bytes of memory"));
   EXPECT_THAT(exit.err, HasSubstr("2 later calls failed"));

@@ -63,9 +63,8 @@ void ReadStderr(const std::string& err, Outcome& outcome) {
     if (line == "@completed") outcome.completed = true;
     if (line == "@skipped") outcome.skipped = true;
     if (line.starts_with("@bug ")) {
-      const std::vector<std::string> words = Split(line, " ");
-      outcome.bug_place = words.at(1);
-      outcome.bug_api = words.at(2);
+      outcome.bug_place = Split(line, " ").at(1);
+      outcome.bug_api = line.substr(line.find(' ', line.find(':')) + 1);
     }
   }
   outcome.findings = ParseLog(records).findings;

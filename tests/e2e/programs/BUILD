@@ -25,6 +25,24 @@ PROGRAMS = {
         "constructor_plugin.cc",
         ["//tests/fake_cuda:runtime13"],
     ),
+    "crasher": (
+        "crasher.cc",
+        ["//tests/fake_cuda:runtime13"],
+    ),
+    "libtorch_cpu.so": (
+        "autograd.cc",
+        [
+            ":autograd_header",
+            "//tests/fake_cuda:runtime13",
+        ],
+    ),
+    "trainer": (
+        "trainer.cc",
+        [
+            ":torch",
+            "//tests/fake_cuda:runtime13",
+        ],
+    ),
     "dlsym_client": ("dlsym_client.cc", []),
     "driver_client": (
         "driver_client.cc",
@@ -114,6 +132,17 @@ STEPS = {
     linkshared = name.endswith(".so"),
     deps = libraries,
 ) for name, (source, libraries) in PROGRAMS.items()]
+
+cc_library(
+    name = "autograd_header",
+    hdrs = ["autograd.h"],
+)
+
+cc_library(
+    name = "torch",
+    srcs = [":libtorch_cpu.so"],
+    deps = [":autograd_header"],
+)
 
 # Without libstdc++, whose constructor would call it too early.
 cc_binary(

@@ -30,7 +30,7 @@ void KeepBusy() {
 // CUDA refuses a forked child, but the calls pass through cuvet first, and so does exit.
 [[noreturn]] void Work(void* inherited) {
   alarm(kHangSeconds);
-  cudaMemset(inherited, 0, 64);
+  cudaFree(inherited);
   exit(dlsym(RTLD_DEFAULT, "cudaMalloc") != nullptr ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 

@@ -142,7 +142,7 @@ MISTAKE(OverrunByNoLaunch, .error = kOverrun, .says = {"pointer in memory"}, .op
   BUG(cudaFree(data));
 }
 
-MISTAKE(StoreOnFence, .error = "kernel-fault", .says = {"past the end of argument 1", "1,024 elem"},
+MISTAKE(StoreOnFence, .error = "kernel-fault", .says = {"illegal memory access", "index out of"},
         .options = kGuard, .fatal = true) {
   int* data = Ints(1024);
   const int* value = Ints(2000);

@@ -31,6 +31,7 @@ struct Parameter<kIndex, Result(First, Rest...)> : Parameter<kIndex - 1, Result(
 #define FAKE_CUDA_EACH_9(M, f) FAKE_CUDA_EACH_8(M, f), M(f, 8)
 #define FAKE_CUDA_EACH_10(M, f) FAKE_CUDA_EACH_9(M, f), M(f, 9)
 #define FAKE_CUDA_EACH_11(M, f) FAKE_CUDA_EACH_10(M, f), M(f, 10)
+#define FAKE_CUDA_EACH_12(M, f) FAKE_CUDA_EACH_11(M, f), M(f, 11)
 
 #define FAKE_CUDA_PARAMETER(f, i) ::fake_cuda::Parameter<i, decltype(f)>::Type a##i
 #define FAKE_CUDA_ARGUMENT(f, i) a##i

@@ -68,6 +68,11 @@ CUresult EventRecordWithFlags(CUevent event, CUstream stream, unsigned /*flags*/
   return EventRecord(event, stream);
 }
 
+CUresult CtxRecordEvent(CUcontext context, CUevent event) {
+  if (CUresult error = CheckUsable(context)) return error;
+  return Events::Has(event) && event->context == context ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+}
+
 CUresult EventSynchronize(CUevent event) {
   if (!Events::Has(event)) return CUDA_ERROR_INVALID_HANDLE;
   if (Capture* capture = FindCapture(event->capture_id)) {

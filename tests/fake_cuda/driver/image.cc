@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "tests/fake_cuda/driver/log.h"
+#include "tests/fake_cuda/driver/machine.h"
 #include "tests/fake_cuda/driver/program.h"
 
 namespace fake_cuda::driver {
@@ -91,6 +92,13 @@ CUresult ReadImage(const void* image, Program& program) {
     if (ptx.find(".version") == std::string_view::npos) return CUDA_ERROR_INVALID_IMAGE;
   }
   if (ptx.empty()) return ReadHostKernels(program);
+  const auto number_after = [&](std::string_view word) {
+    const size_t at = ptx.find(word);
+    return at != std::string_view::npos ? std::atoi(ptx.data() + at + word.size()) : 0;
+  };
+  if (number_after(".version") > 9) return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+  if (number_after(".target sm_") > GetMachine().compute_major * 10 + 9)
+    return CUDA_ERROR_INVALID_PTX;
   program = ParsePtx(ptx);
   return CUDA_SUCCESS;
 }

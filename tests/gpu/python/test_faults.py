@@ -31,6 +31,7 @@ def test_an_autograd_thread_is_named(tmp_path):
     done, [finding] = FAULTY.run("in_backward", tmp_path)
     assert "device-side assert" in done.stdout, finding
     assert "autograd" in finding["thread"]["name"], finding
+    assert FAULTY.lines_of(finding["stack"]), finding
     assert "scatter_gather" in finding["kernel"]
 
 

@@ -135,7 +135,7 @@ class FramesTest(unittest.TestCase):
         def recurse(depth):
             return recurse(depth - 1) if depth else compare()
 
-        self.assertEqual(recurse(500), 96)
+        self.assertEqual(recurse(500), 256)
 
     def test_code_at_the_address_of_dead_code(self):
         template = compile("def f():\n  compare()", "", "exec").co_consts[0]

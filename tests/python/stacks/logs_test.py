@@ -98,7 +98,7 @@ class LogsTest(unittest.TestCase):
         self.assertEqual(text.count("[double-free]"), 2, text)
         for use in "first use", "second use":
             folded = r"at \(\d+ frames in the standard library and torch, through descend nn.py:2\)"
-            self.assertRegex(text, rf"{folded}\n +through_a_framework +programs.py:{line(use)}\n")
+            self.assertRegex(text, rf"{folded}\n +through_a_framework +programs.py:{line(use)} ")
 
     def test_suppressions(self):
         with tempfile.NamedTemporaryFile("w") as file:
@@ -113,7 +113,7 @@ class LogsTest(unittest.TestCase):
 
     def test_a_forked_child(self):
         (finding,) = findings(run_program("fork"))
-        self.assertEqual(finding["rule"], "api-error")  # CUDA refuses such a child.
+        self.assertEqual(finding["rule"], "cuda-after-fork")
         self.assertEqual(python_of(finding)[1], ("fork", line("in the child")))
 
     def test_a_daemon_that_outlives_python(self):

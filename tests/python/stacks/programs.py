@@ -13,6 +13,12 @@ cuda = ctypes.CDLL("libcuda.so.1")
 extension = ctypes.CDLL(f"{HERE}/libextension.so")
 free = cuda.cuMemFree_v2
 context = c_void_p()
+if sys.argv[1:] == ["in_a_future_python"]:  # cuvet looks at the version at cuInit.
+    version = ctypes.c_ulong.in_dll(ctypes.pythonapi, "Py_Version")
+    page = c_void_p(ctypes.addressof(version) & -mmap.PAGESIZE)
+    everything = mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC
+    assert ctypes.CDLL(None).mprotect(page, c_size_t(mmap.PAGESIZE), everything) == 0
+    version.value = 0x036300F0
 cuda.cuInit(0)
 cuda.cuDevicePrimaryCtxRetain(byref(context), 0)
 cuda.cuCtxSetCurrent(context)
@@ -155,11 +161,6 @@ def end_beside_a_daemon():
 
 
 def in_a_future_python():
-    version = ctypes.c_ulong.in_dll(ctypes.pythonapi, "Py_Version")
-    page = c_void_p(ctypes.addressof(version) & -mmap.PAGESIZE)
-    everything = mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC
-    assert ctypes.CDLL(None).mprotect(page, c_size_t(mmap.PAGESIZE), everything) == 0
-    version.value = 0x036300F0
     free_twice()
     probe = ctypes.CDLL(f"{HERE}/libprobe.so")
     probe.Capture()

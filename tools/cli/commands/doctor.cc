@@ -12,7 +12,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "core/base/settings.h"
 #include "core/base/version.h"
 #include "core/options/run_status.h"
@@ -31,7 +30,6 @@ constexpr char kDoctorNotes[] =
 Exit status:
   0 if cuvet caught the first planted mistake, and otherwise 1.)";
 constexpr unsigned kTrialSeconds = 60;
-constexpr std::string_view kUncheckedPrefix = "not checked: ";
 
 struct TrialOutput {
   std::string text;     // Its stdout and stderr.
@@ -127,7 +125,7 @@ bool ShowMachine() {
 struct Diagnosis {
   bool works = false;
   std::string text;
-  std::vector<std::string> unchecked;
+  std::set<std::string> unchecked;
   std::string attribution;  // Empty if the trial launched nothing.
 };
 
@@ -136,10 +134,7 @@ Diagnosis Try(const Trial& trial) {
   Merger merger({});
   merger.Read(trial.name, BytesOf(output.text));
   const MergedLogs logs = std::move(merger).Finish();
-  Diagnosis diagnosis{.attribution = logs.attribution};
-  for (std::string_view remark : logs.remarks) {
-    if (absl::ConsumePrefix(&remark, kUncheckedPrefix)) diagnosis.unchecked.emplace_back(remark);
-  }
+  Diagnosis diagnosis{.unchecked = logs.sum.unavailable, .attribution = logs.sum.attribution};
   const auto found = std::ranges::find_if(logs.groups, [&](const FindingGroup& group) {
     return group.first.rule == NameOf(trial.rule) &&
            (group.first.outcome == CallOutcome::kRepaired) == trial.must_be_repaired;
@@ -151,7 +146,7 @@ Diagnosis Try(const Trial& trial) {
                      " [", found->first.rule, "]");
   } else if (!output.failure.empty()) {
     diagnosis.text = output.failure;
-  } else if (logs.calls == 0) {
+  } else if (logs.sum.calls == 0) {
     diagnosis.text = absl::StrCat("cuvet saw no call: ", LastMessage(output.text));
   } else {
     diagnosis.text =

@@ -166,15 +166,16 @@ int Report(const Arguments& arguments) {
     }
   }
 
+  const bool is_verbose = arguments.IsOn("--verbose");
   const bool is_to_file = !paths.output.empty() && paths.output != "-";
   if (is_to_file) {
     std::ofstream file(paths.output);
-    if (file) format.write(logs, {.source_root = paths.source_root}, file);
+    if (file) format.write(logs, {{}, paths.source_root, is_verbose}, file);
     if (!file.flush()) {
       return Refuse({absl::StrCat("cannot write ", paths.output, ": ", std::strerror(errno))});
     }
   } else {
-    format.write(logs, {Painter::For(STDOUT_FILENO), paths.source_root}, std::cout);
+    format.write(logs, {Painter::For(STDOUT_FILENO), paths.source_root, is_verbose}, std::cout);
     if (!std::cout.flush()) return Refuse({"cannot write to standard output"});
   }
   // The job's own output should say why it failed, even if the report went elsewhere.
@@ -200,6 +201,7 @@ Command ReportCommand() {
            {"--format", "FORMAT",
             "text, json, sarif, junit or html; by default, what --output's ending says, or text"},
            {"--output", "PATH", "Write the report here, not to standard output", "-o"},
+           {"--verbose", "", "In text, show all frames, arguments and allocations"},
            {"--rule", "RULES", "Keep only these rules, separated by commas", "",
             /*may_repeat=*/true},
            {"--severity", "LEAST", "Keep only from error, warning or note (default) up"},

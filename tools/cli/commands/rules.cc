@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <iostream>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -9,6 +10,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "core/base/text.h"
 #include "core/options/rule.h"
 #include "tools/cli/command_line/help.h"
@@ -51,11 +53,44 @@ std::string UnknownRule(std::string_view name, std::string_view normalised) {
                                            : std::span<const std::string_view>(similar)));
 }
 
+// `query` may be a name or a number, a part of the message, or a whole line that holds either.
+bool IsAbout(const ErrorDescription& error, const std::string& query) {
+  constexpr size_t kShortestPart = 4;
+  const std::string message = absl::AsciiStrToLower(error.message);
+  const std::vector<std::string_view> words = absl::StrSplit(query, absl::ByAnyChar(" :()'\",."));
+  return (query.size() >= kShortestPart && absl::StrContains(message, query)) ||
+         absl::StrContains(query, message) ||
+         std::ranges::any_of(error.names, [&](std::string_view name) {
+           if (absl::ascii_isdigit(name[0])) return name == query;
+           return std::ranges::count(words, absl::AsciiStrToLower(name)) != 0;
+         });
+}
+
+// Returns whether any of CUDA's errors matched.
+bool ExplainErrors(const std::string& query) {
+  const TextStyle style = OutputStyle();
+  bool has_matched = false;
+  for (const ErrorDescription& error : ErrorCatalogue()) {
+    if (!IsAbout(error, absl::AsciiStrToLower(query))) continue;
+    std::cout << (std::exchange(has_matched, true) ? "\n" : "")
+              << style.paint(Colour::kBold, error.message) << " ("
+              << absl::StrJoin(error.names, ", ") << ")\n"
+              << Wrapped(error.meaning, style.columns);
+    for (const std::string_view name : error.rules) {
+      std::cout << "  " << name << ": " << FindRuleDescription(name)->summary << "\n";
+    }
+  }
+  if (has_matched)
+    std::cout << "\n'cuvet run PROGRAM' finds the line, and 'cuvet rules NAME' explains a rule.\n";
+  return has_matched;
+}
+
 int ExplainRule(const std::string& name) {
   // A finding shows the name in brackets.
   const std::string normalised =
       absl::StrReplaceAll(absl::AsciiStrToLower(name), {{"[", ""}, {"]", ""}, {"_", "-"}});
   const RuleDescription* rule = FindRuleDescription(normalised);
+  if (rule == nullptr && ExplainErrors(name)) return 0;
   if (rule == nullptr)
     return Refuse({UnknownRule(name, normalised), "'cuvet rules' lists them all"});
   const TextStyle style = OutputStyle();
@@ -69,14 +104,19 @@ int ExplainRule(const std::string& name) {
 Command RulesCommand() {
   return {.name = "rules",
           .summary = "List the rules, or explain one with examples",
-          .usage = "cuvet rules [NAME]",
-          .operands = Command::Operands::kAtMostOne,
+          .usage = "cuvet rules [NAME | ERROR...]",
+          .operands = Command::Operands::kAny,
           .operand_name = "NAME",
-          .operand_help = "The rule, as it stands in brackets in a finding",
+          .operand_help =
+              "The rule, as it stands in brackets in a finding; or CUDA's name, number or message "
+              "for an error",
           .flags = {HelpFlag()},
-          .notes = "Examples:\n  cuvet rules\n  cuvet rules copy-out-of-bounds",
+          .notes =
+              "Examples:\n  cuvet rules\n  cuvet rules copy-out-of-bounds\n"
+              "  cuvet rules cudaErrorIllegalAddress\n  cuvet rules device-side assert triggered",
           .run = [](const Arguments& arguments) {
-            return arguments.operands.empty() ? ListRules() : ExplainRule(arguments.operands[0]);
+            return arguments.operands.empty() ? ListRules()
+                                              : ExplainRule(absl::StrJoin(arguments.operands, " "));
           }};
 }
 

@@ -8,17 +8,13 @@
 #include <cstring>
 #include <fstream>
 #include <iostream>
-#include <span>
 #include <string>
 
 #include "absl/status/status.h"
-#include "absl/strings/escaping.h"
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "core/base/settings.h"
 #include "core/options/options.h"
 #include "core/options/run_status.h"
-#include "core/report/output.h"
+#include "tools/cli/launch/conclude.h"
 #include "tools/cli/launch/preload.h"
 #include "tools/cli/launch/supervise.h"
 
@@ -27,7 +23,6 @@ namespace {
 
 // The status with which env and timeout report a failure of their own.
 constexpr int kCuvetFailed = 125;
-constexpr size_t kMostHeldNotes = 4;
 
 void OverrideVariable(const char* variable, const char* value) {
   if (const std::string old = Environment(variable); !old.empty() && old != value) {
@@ -69,55 +64,6 @@ void SwitchCachesOff() {
   OverrideVariable("XLA_PYTHON_CLIENT_ALLOCATOR", "platform");
 }
 
-// The file through which the watched processes report to cuvet run. Empty if none can be made.
-std::string CreateStatusFile() {
-  for (const std::string& folder :
-       {Environment("TMPDIR"), std::string("/tmp"), std::string("/dev/shm")}) {
-    std::string path = folder + "/cuvet-XXXXXX";
-    if (const int descriptor = folder.starts_with('/') ? mkstemp(path.data()) : -1;
-        descriptor >= 0) {
-      close(descriptor);
-      return path;
-    }
-  }
-  return "";
-}
-
-struct RunStatus {
-  bool saw_cuda_call = false;
-  bool found_error = false;
-  std::vector<std::pair<std::string, std::string>> held_notes;  // Process id, and text.
-};
-
-// A held note is printed only if the program fails. A line without text withdraws a process's
-// notes.
-void TakeHeldNote(std::string_view line, RunStatus& status) {
-  const std::pair<std::string, std::string> parts = absl::StrSplit(line, absl::MaxSplits(' ', 1));
-  if (std::string text; !parts.second.empty() && absl::CUnescape(parts.second, &text)) {
-    status.held_notes.emplace_back(parts.first, std::move(text));
-  } else {
-    std::erase_if(status.held_notes, [&](const auto& note) { return note.first == parts.first; });
-  }
-}
-
-// Prints the records that could not reach stderr, and passes the rest on to any outer `cuvet run`.
-RunStatus RelayStatus(std::istream& lines, const std::string& outer_status_file) {
-  RunStatus status;
-  for (std::string line; std::getline(lines, line);) {
-    status.saw_cuda_call |= line == kSawCudaCall;
-    status.found_error |= line == kFoundError;
-    if (line.starts_with(kCarriedLine)) std::cerr << line.substr(kCarriedLine.size()) + "\n";
-    if (line.starts_with(kHeldNote)) TakeHeldNote(line.substr(kHeldNote.size()), status);
-  }
-  for (const auto& [is_set, mark] : {std::pair(status.saw_cuda_call, kSawCudaCall),
-                                     std::pair(status.found_error, kFoundError)}) {
-    if (is_set && !outer_status_file.empty()) {
-      AppendToFile(outer_status_file, absl::StrCat(mark, "\n"), /*create=*/false);
-    }
-  }
-  return status;
-}
-
 }  // namespace
 
 int LaunchProgram(const std::vector<std::string>& command, const std::string& settings,
@@ -140,25 +86,15 @@ int LaunchProgram(const std::vector<std::string>& command, const std::string& se
 
   std::ifstream file(status_file);
   unlink(status_file.c_str());
-  const RunStatus seen = RelayStatus(file, outer_status_file);
+  const bool found_error =
+      file.is_open() && ConcludeRun(file, outer_status_file, options, status.value_or(0));
   if (!status) return kCuvetFailed;
-  if (*status != 0) {
-    const std::span notes(seen.held_notes);
-    for (const auto& [process, text] : notes.last(std::min(notes.size(), kMostHeldNotes))) {
-      std::cerr << text;
-    }
-  }
-  if (file.is_open() && !seen.saw_cuda_call) {
-    std::cerr
-        << "cuvet: saw no CUDA call, so nothing was checked. If the program does use CUDA, it "
-           "may clear LD_PRELOAD, be setuid, or load CUDA with RTLD_DEEPBIND.\n";
-  }
   if (WIFSIGNALED(*status)) {
     DieOf(WTERMSIG(*status));
     return 128 + WTERMSIG(*status);
   }
   const int code = WEXITSTATUS(*status);
-  return code == 0 && seen.found_error ? options.error_exitcode : code;
+  return code == 0 && found_error ? options.error_exitcode : code;
 }
 
 }  // namespace cuvet

@@ -24,7 +24,7 @@ def settings_for(folder: Path, name: str = _MAIN_LOG) -> dict[str, str]:
     """The environment in which a process, and its children, log to a file of `folder`."""
     path = str(folder / name).replace("%", "%%").replace('"', '""')
     # Under a print limit, only the first test to reach a child's faulty line would fail.
-    options = f'log_format=json:print_limit=0:error_exitcode=0:log_file="{path}"'
+    options = f'log_format=json:print_limit=0:error_exitcode=0:verdict=0:log_file="{path}"'
     return {
         _FOLDER_VARIABLE: str(folder),
         "CUVET_OPTIONS": f"{os.environ.get('CUVET_OPTIONS', '')}:{options}",
@@ -67,7 +67,9 @@ class Log:
         self._mark = path.with_suffix(".read")
         self._offset = int(self._mark.read_text() or 0) if self._mark.exists() else 0
         # Absent where the library could not be preloaded, which `cuvet run` reports.
-        self._start_period = getattr(ctypes.CDLL(None), "CuvetStartPrintPeriod", lambda: None)
+        self._end_phase = getattr(ctypes.CDLL(None), "CuvetEndTestPhase", lambda: 0)
+        # How many calls of this process have failed with the error of an earlier fault.
+        self.calls_after_fault = 0
 
     @classmethod
     def of_this_process(cls) -> Log | None:
@@ -84,8 +86,11 @@ class Log:
             return cls(folder / name)
 
     def take_findings(self) -> list[Record]:
-        """Those since the last call. Until the next, this process logs each call site once."""
-        self._start_period()
+        """Those since the last call, once the GPU has had time to finish its work.
+
+        Until the next call, this process logs each call site once.
+        """
+        self.calls_after_fault = self._end_phase()
         if not self._path.exists() or self._path.stat().st_size == self._offset:
             return []
         findings = findings_in(self._new_lines())

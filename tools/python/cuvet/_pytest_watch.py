@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Generator
 from typing import Any
 
@@ -10,6 +11,8 @@ import pytest
 from ._pytest_logs import Log, Record, explain
 
 _WARNINGS = "cuvet warnings"
+_VICTIM = "cuvet victim"
+_FATAL_RULES = ("kernel-fault", "hardware-error")
 
 
 def _expected_rules(item: pytest.Item) -> set[str] | None:
@@ -31,6 +34,9 @@ class Watcher:
         self._found: list[Record] = []  # In the current test.
         self._is_in_test = False  # A report is then a subtest's.
         self._warnings: dict[str, str] = {}
+        self._victims: dict[str, str] = {}
+        self._culprit = ""  # The test that has killed this process's context.
+        self._has_culprit_failed = False
 
     def pytest_report_header(self) -> str:
         return "cuvet: checking CUDA calls"
@@ -56,12 +62,25 @@ class Watcher:
             return "cuvet: expected an error or a warning, and none was found"
         return ""
 
+    def _mark_as_victim(self, item: pytest.Item, report: pytest.TestReport) -> None:
+        reason = f"cuvet: a victim of the GPU fault in {self._culprit}, after which CUDA fails"
+        # Unless the fault has failed the run, a test that could not run must do so.
+        if self._has_culprit_failed:
+            path, line, _ = item.location
+            report.outcome, report.longrepr = "skipped", (path, (line or 0) + 1, reason)
+            report.sections.append((_VICTIM, reason))
+        else:
+            report.sections.append(("cuvet", reason))
+
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, Any, None]:
+        calls_after_fault = self._log.calls_after_fault
         findings = self._log.take_findings()
         self._found += findings
+        if any(found["rule"] in _FATAL_RULES and found["pid"] == os.getpid() for found in findings):
+            self._culprit, self._has_culprit_failed = item.nodeid, False
         expected = _expected_rules(item)
         if expected is not None:
             findings = [found for found in findings if expected and found["rule"] not in expected]
@@ -79,6 +98,16 @@ class Watcher:
 
         report = (yield).get_result()
 
+        if item.nodeid == self._culprit:
+            self._has_culprit_failed |= report.failed
+        elif (
+            self._culprit
+            and report.failed
+            and "error" not in severities
+            and self._log.calls_after_fault > calls_after_fault
+        ):
+            self._mark_as_victim(item, report)
+
         # unittest's own skip or failure may have taken the place of ours.
         if "error" in severities and report.skipped and not hasattr(report, "wasxfail"):
             report.outcome, report.longrepr = "failed", text
@@ -95,8 +124,14 @@ class Watcher:
         for title, text in report.sections:
             if title == _WARNINGS:
                 self._warnings[f"{report.nodeid} ({report.when})"] = text
+            elif title == _VICTIM:
+                self._victims[report.nodeid] = text
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._victims:
+            terminalreporter.section("tests skipped after a GPU fault", yellow=True)
+        for test, reason in self._victims.items():
+            terminalreporter.line(f"{test}: {reason}")
         if self._warnings:
             terminalreporter.section("cuvet findings that failed no test", yellow=True)
         for test, text in self._warnings.items():

@@ -1,7 +1,6 @@
 #include <ostream>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
 #include "core/base/text.h"
 #include "core/base/version.h"
 #include "core/report/finding_text.h"
@@ -94,7 +93,7 @@ std::string GroupAsHtml(const FindingGroup& group, size_t number, SourceTree& tr
   if (number <= kIllustratedFindings) {
     AppendIllustrated(out, finding, tree);
   } else {
-    absl::StrAppend(&out, "<pre>", EscapeMarkupLines(GroupAsText(group)), "</pre>");
+    absl::StrAppend(&out, "<pre>", EscapeMarkupLines(GroupAsText(group, {})), "</pre>");
   }
   return out + "</details>\n";
 }
@@ -131,35 +130,29 @@ std::string SentenceList(std::string_view title, std::string_view style,
   return out + "</ul></details>\n";
 }
 
-std::string RuleTable(const std::vector<FindingGroup>& groups) {
-  struct Row {
-    size_t first = 0;
-    uint64_t findings = 0;
-    uint64_t records = 0;
-  };
-  std::vector<Row> rows;
-  absl::flat_hash_map<std::pair<std::string_view, Severity>, size_t> indices;
-  for (size_t i = 0; i < groups.size(); ++i) {
-    const LoggedFinding& finding = groups[i].first;
-    const auto [entry, is_new] = indices.try_emplace({finding.rule, finding.severity}, rows.size());
-    if (is_new) rows.push_back({.first = i});
-    ++rows[entry->second].findings;
-    rows[entry->second].records += groups[i].count;
-  }
+// A row for each place, in the order of the findings.
+std::string Overview(std::span<const FindingGroup> groups) {
   std::string out = R"(<h2>Overview</h2><div class="scroll"><table>
-<tr><th>Severity</th><th>Rule</th><th>Findings</th><th class="wide">Times seen</th><th class="wide">Meaning</th></tr>
+<tr><th>Severity</th><th>Place</th><th>Rule</th><th class="wide">Seen</th><th class="wide">Meaning</th></tr>
 )";
-  for (const Row& row : rows) {
-    const LoggedFinding& finding = groups[row.first].first;
+  size_t number = 0;
+  for (const FindingGroup& group : groups.first(std::min(groups.size(), kIllustratedFindings))) {
+    const LoggedFinding& finding = group.first;
     const RuleDescription* rule = FindRuleDescription(finding.rule);
-    AppendMarkup(out,
-                 R"(<tr class="$0"><td class="tone">$0</td><td><a href="#finding-$1">$2</a></td>)"
-                 R"(<td>$3</td><td class="wide">$4</td><td class="wide faint">$5</td></tr>)"
-                 "\n",
-                 NameOf(finding.severity), row.first + 1, finding.rule, Grouped(row.findings),
-                 Grouped(row.records), rule != nullptr ? rule->summary : "");
+    AppendMarkup(
+        out,
+        R"(<tr class="$0"><td class="tone">$0</td><td class="place"><a href="#finding-$1"><bdi>$2</bdi></a></td>)"
+        R"(<td>$3</td><td class="wide">$4</td><td class="wide faint">$5</td></tr>)"
+        "\n",
+        NameOf(finding.severity), ++number, finding.site.Place(), finding.rule, group.occurrences,
+        rule != nullptr ? rule->summary : "");
   }
-  return out + "</table></div>\n";
+  out += "</table></div>\n";
+  if (number < groups.size()) {
+    AppendMarkup(out, "<p class=\"faint\">and $0 below</p>\n",
+                 Counted(groups.size() - number, "more place"));
+  }
+  return out;
 }
 
 std::string ProcessTable(const std::vector<LoggedProcess>& processes) {
@@ -184,7 +177,7 @@ void WriteHtml(const MergedLogs& logs, const WriterOptions& options, std::ostrea
   out << PageHead(ReportTotals::Of(logs)) << "<main>\n"
       << SentenceList("Problems with the logs", "error", logs.problems)
       << SentenceList("Remarks", "", logs.remarks) << ProcessTable(logs.processes);
-  if (!logs.groups.empty()) out << RuleTable(logs.groups) << "<h2>Findings</h2>\n";
+  if (!logs.groups.empty()) out << Overview(logs.groups) << "<h2>Findings</h2>\n";
   SourceTree tree(options.source_root);
   size_t number = 0;
   for (const FindingGroup& group : logs.groups) out << GroupAsHtml(group, ++number, tree);

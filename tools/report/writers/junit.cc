@@ -11,7 +11,7 @@ namespace {
 // CI systems track a test case by its name and drop duplicates, so the name holds the fingerprint.
 std::string FindingCase(const FindingGroup& group) {
   const LoggedFinding& finding = group.first;
-  const std::string text = EscapeMarkupLines(GroupAsText(group));
+  const std::string text = EscapeMarkupLines(GroupAsText(group, {.is_verbose = true}));
   std::string out;
   AppendMarkup(out, R"(    <testcase classname="cuvet.$0" name="$1 at $2 [$3]" time="0">)",
                finding.rule, finding.site.api, finding.site.Place(), group.fingerprint);

@@ -43,7 +43,7 @@ table { width: 100%; border-collapse: collapse; overflow-wrap: normal; }
 th, td { padding: .3rem .8rem .3rem 0; border-bottom: 1px solid var(--line); text-align: left; }
 th { color: var(--faint); font-size: .87rem; font-weight: 400; }
 td { vertical-align: top; }
-td a { white-space: nowrap; }
+td.place { overflow-wrap: anywhere; min-width: 12ch; }
 @media (max-width: 40rem) { .wide { display: none; } }
 
 .card {

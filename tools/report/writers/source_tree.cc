@@ -7,20 +7,16 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "core/stack/frameworks.h"
 
 namespace cuvet {
 namespace {
 
 namespace fs = std::filesystem;
 
-// Native frames name no framework, so headers that were inlined are known by their folder.
+// A log need not name the framework of a frame.
 bool IsThirdParty(const SourceFrame& frame) {
-  constexpr std::string_view kFolders[] = {"/usr/include/",   "/include/c++/",   "/include/thrust/",
-                                           "/include/cub/",   "/include/cuda/",  "/include/cccl/",
-                                           "/usr/local/cuda", "/site-packages/", "/dist-packages/"};
-  return !frame.framework.empty() || std::ranges::any_of(kFolders, [&](std::string_view folder) {
-    return absl::StrContains(frame.file, folder);
-  });
+  return !frame.framework.empty() || !FrameworkOf(frame).empty();
 }
 
 }  // namespace

@@ -9,19 +9,19 @@
 
 namespace cuvet {
 
-std::string GroupAsText(const FindingGroup& group, const Painter& paint) {
+std::string GroupAsText(const FindingGroup& group, const WriterOptions& options) {
   const LoggedFinding& finding = group.first;
-  std::string out = FindingAsText(finding, paint);
+  std::string out = FindingAsText(finding, options.is_verbose, options.painter);
   std::string seen = absl::StrCat("seen ", group.occurrences);
   if (!finding.time.empty()) {
     absl::StrAppend(&seen, group.count == 1 ? ", at " : ", first at ", finding.time);
   }
-  absl::StrAppend(&out, "  ", paint(Colour::kCyan, Printable(seen)), "\n");
+  absl::StrAppend(&out, "  ", options.painter(Colour::kCyan, Printable(seen)), "\n");
   return out;
 }
 
 void WriteText(const MergedLogs& logs, const WriterOptions& options, std::ostream& out) {
-  for (const FindingGroup& group : logs.groups) out << GroupAsText(group, options.painter) << '\n';
+  for (const FindingGroup& group : logs.groups) out << GroupAsText(group, options) << '\n';
   WriteOutcome(logs, options.painter, out);
 }
 

@@ -7,10 +7,10 @@ namespace cuvet {
 
 ReportTotals ReportTotals::Of(const MergedLogs& logs) {
   ReportTotals totals{.passed = logs.problems.empty(),
-                      .suppressed = logs.suppressed,
+                      .suppressed = logs.sum.suppressed,
                       .problems = logs.problems.size(),
                       .processes = logs.process_count,
-                      .calls = logs.calls};
+                      .calls = logs.sum.calls};
   for (const FindingGroup& group : logs.groups) {
     const Severity severity = group.first.severity;
     ++(severity == Severity::kError     ? totals.errors

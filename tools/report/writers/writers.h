@@ -16,6 +16,7 @@ struct WriterOptions {
   // The project's folder, which paths are given relative to and no source is quoted from outside.
   // Empty for the current one.
   std::string source_root;
+  bool is_verbose = false;
 };
 
 using Writer = void(const MergedLogs& logs, const WriterOptions& options, std::ostream& out);
@@ -43,7 +44,7 @@ inline constexpr ReportFormat kReportFormats[] = {{"text", ".txt", WriteText},
 inline constexpr char kProblemRule[] = "log-problem";
 
 // One group as in the text format. Each line is Printable.
-std::string GroupAsText(const FindingGroup& group, const Painter& paint = {});
+std::string GroupAsText(const FindingGroup& group, const WriterOptions& options);
 
 // The remarks, the problems and the totals, with which a report in text ends.
 void WriteOutcome(const MergedLogs& logs, const Painter& paint, std::ostream& out);

@@ -1,0 +1,52 @@
+#include "core/checks/fault/torch_faults.h"
+
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+
+namespace cuvet {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+FailedAssertion InTorch(const std::string& function, const std::string& condition) {
+  return {{.function = function, .framework = "torch"}, condition};
+}
+
+// A launch of a kernel whose parameters are all of type long, and hold 100, 101 and so on.
+KernelLaunch LaunchOf(const std::string& name, size_t parameters) {
+  KernelDescription description = {"_Z" + std::to_string(name.size()) + name +
+                                   std::string(parameters, 'l')};
+  KernelLaunch launch;
+  for (size_t i = 0; i < parameters; ++i) {
+    description.parameters.push_back({8 * i, 8});
+    launch.words.push_back(100 + i);
+  }
+  launch.kernel = std::make_shared<Kernel>(description);
+  return launch;
+}
+
+TEST(MeaningOf, GivesTheLimitOnlyForAKnownLayout) {
+  const std::string name = "nll_loss_forward_reduce_cuda_kernel_2d";
+  const FailedAssertion assertion = InTorch(name, "t >= 0 && t < n_classes");
+  const KernelLaunch known = LaunchOf(name, 10);
+  const KernelLaunch changed = LaunchOf(name, 11);
+  EXPECT_THAT(MeaningOf(assertion, &known, {}), HasSubstr("108 classes"));
+  EXPECT_THAT(MeaningOf(assertion, &changed, {}),
+              AllOf(HasSubstr("label"), Not(HasSubstr("classes"))));
+}
+
+TEST(MeaningOf, CallsAnIndexATokenOnlyInAnEmbedding) {
+  const FailedAssertion assertion = InTorch("", "index out of bounds: 0 <= tmp4 < 1000");
+  EXPECT_THAT(MeaningOf(assertion, nullptr, {}), HasSubstr("up to 999"));
+  EXPECT_THAT(
+      MeaningOf(assertion, nullptr, {.stack = {{.function = "embedding", .framework = "torch"}}}),
+      HasSubstr("token"));
+}
+
+TEST(MeaningOf, LeavesTheUsersOwnAssertionAlone) {
+  EXPECT_EQ(MeaningOf({.condition = "t < n_classes"}, nullptr, {}), "");
+}
+
+}  // namespace
+}  // namespace cuvet

@@ -1,0 +1,141 @@
+#include "shim/crash.h"
+
+#include <dlfcn.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <vector>
+
+#include "core/base/host_memory.h"
+#include "core/report/output.h"
+#include "shim/loader/loader.h"
+#include "shim/process.h"
+#include "shim/thread_scope.h"
+
+namespace cuvet {
+namespace {
+
+// Reading a large program's symbols takes seconds.
+constexpr time_t kPatienceSeconds = 30;
+// Enough to reach from the driver's frames into the runtime's.
+constexpr size_t kStackWordsSearched = 512;
+
+constinit Address driver_begin = 0;
+constinit Address driver_end = 0;
+constinit std::atomic<long> crashing_thread = 0;
+
+// The function that the program would call without cuvet.
+template <typename Function>
+Function* NextOf(std::atomic<Function*>& next, const char* name) {
+  if (next.load() == nullptr) next = reinterpret_cast<Function*>(RealDlsym(RTLD_NEXT, name));
+  return next.load();
+}
+
+constinit std::atomic<int (*)(int, const struct sigaction*, struct sigaction*)> next_sigaction =
+    nullptr;
+constinit std::atomic<sighandler_t (*)(int, sighandler_t)> next_signal = nullptr;
+
+// Both may be called in a signal handler, where no look-up is safe.
+[[gnu::constructor]] void FindSignalFunctions() {
+  NextOf(next_sigaction, "sigaction");
+  NextOf(next_signal, "signal");
+}
+
+// Asks Linux itself, since a sanitizer hides its own handlers from sigaction.
+bool HasDefaultAction(int signal) {
+  Address action[4] = {};  // Starts with the handler.
+  return syscall(SYS_rt_sigaction, signal, nullptr, action, sizeof(Address)) == 0 && action[0] == 0;
+}
+
+// The crashed thread may hold a lock that cuvet needs, such as malloc's. If so, this ends the wait.
+void DieLater(int signal) {
+  sigevent event = {.sigev_signo = signal, .sigev_notify = SIGEV_SIGNAL};
+  const itimerspec once = {.it_value = {kPatienceSeconds}};
+  if (int timer = 0; syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) == 0) {
+    syscall(SYS_timer_settime, timer, 0, &once, nullptr);
+  }
+}
+
+void Explain(const siginfo_t& info, const mcontext_t& machine) {
+  const greg_t* registers = machine.gregs;
+  const auto pc = static_cast<Address>(registers[REG_RIP]);
+  const auto sp = static_cast<Address>(registers[REG_RSP]);
+  const bool is_in_driver = pc >= driver_begin && pc < driver_end;
+  Layer* layer = internal::layer.load();
+  // The host has device memory's addresses mapped, but without any access.
+  if (layer == nullptr || thread_scope.is_busy || !(is_in_driver || info.si_code == SEGV_ACCERR))
+    return;
+  DieLater(SIGSEGV);
+  RunInternal([&] {
+    WithLargeStack([&] {
+      std::vector<Address> words(registers, registers + (is_in_driver ? REG_RSP : 0));
+      for (const auto* word = reinterpret_cast<const Address*>(sp);
+           is_in_driver && words.size() < kStackWordsSearched &&
+           IsReadable(reinterpret_cast<Address>(word));
+           ++word) {
+        words.push_back(*word);
+      }
+      // The page fault's error code has this bit for a write. Some sandboxes leave it all zero.
+      constexpr greg_t kWrite = 2;
+      const greg_t error = registers[REG_ERR];
+      // Unwinding takes a pc for a return address, which lies after its instruction.
+      Call call{.api = "host code",
+                .origin = {pc + 1, sp, static_cast<Address>(registers[REG_RBP])}};
+      layer->OnCrash({reinterpret_cast<Address>(info.si_addr),
+                      error != 0 ? std::optional((error & kWrite) != 0) : std::nullopt, words},
+                     call);
+    });
+  });
+}
+
+void OnFatalSignal(int signal, siginfo_t* info, void* context) {
+  const int saved_errno = errno;
+  const bool is_fault = signal == SIGSEGV && info->si_code > 0;
+  const long self = syscall(SYS_gettid);
+  if (long first = 0; crashing_thread.compare_exchange_strong(first, self)) {
+    if (is_fault) Explain(*info, static_cast<ucontext_t*>(context)->uc_mcontext);
+    WriteLastWords();
+  } else if (first != self && info->si_code != SI_TIMER) {
+    sleep(kPatienceSeconds);  // The first thread ends the process once it has explained its crash.
+  }
+  const struct sigaction by_default = {};
+  NextOf(next_sigaction, "sigaction")(signal, &by_default, nullptr);
+  // After a fault, the instruction runs again, so that a core dump shows it.
+  if (!is_fault) raise(signal);
+  errno = saved_errno;
+}
+
+}  // namespace
+
+void CatchCrashes(const LoadedObject& driver) {
+  driver_begin = driver.begin;
+  driver_end = driver.end;
+  struct sigaction action = {};
+  action.sa_sigaction = OnFatalSignal;
+  action.sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK;
+  for (const int signal : {SIGSEGV, SIGABRT}) {
+    if (HasDefaultAction(signal)) NextOf(next_sigaction, "sigaction")(signal, &action, nullptr);
+  }
+}
+
+}  // namespace cuvet
+
+// Libraries such as Open MPI and UCX install a handler only over the default, or chain to the old
+// one. So these two show cuvet's handler as the default.
+
+extern "C" [[gnu::visibility("default")]] int sigaction(int signal, const struct sigaction* action,
+                                                        struct sigaction* old) noexcept {
+  const int result = cuvet::NextOf(cuvet::next_sigaction, "sigaction")(signal, action, old);
+  if (result == 0 && old != nullptr && old->sa_sigaction == cuvet::OnFatalSignal) *old = {};
+  return result;
+}
+
+extern "C" [[gnu::visibility("default")]] sighandler_t signal(int signal,
+                                                              sighandler_t handler) noexcept {
+  const sighandler_t old = cuvet::NextOf(cuvet::next_signal, "signal")(signal, handler);
+  return reinterpret_cast<void*>(old) == reinterpret_cast<void*>(cuvet::OnFatalSignal) ? SIG_DFL
+                                                                                       : old;
+}

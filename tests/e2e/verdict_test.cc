@@ -1,0 +1,124 @@
+// How a run ends: the verdict, and the crashes that cuvet explains.
+#include <csignal>
+
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "tests/e2e/harness/files.h"
+#include "tests/e2e/harness/preload.h"
+
+namespace cuvet::e2e {
+namespace {
+
+using ::testing::Contains;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::MatchesRegex;
+using ::testing::Not;
+using ::testing::StartsWith;
+
+Command Crasher(const std::string& steps) { return {Split(Program("crasher") + " " + steps, " ")}; }
+
+Exit UnderCuvetRun(const std::string& script, const std::string& flag = "--") {
+  return Bare({{Absolute("tools/cli/cuvet"), "run", flag, "sh", "-c", script},
+               {{"CUVET_LIBRARY", LibraryPath()}}});
+}
+
+std::vector<std::string> LastLines(const std::string& text, int count) {
+  const std::vector<std::string> lines = Split(text, "\n");
+  return {lines.end() - std::min<int>(count, lines.size()), lines.end()};
+}
+
+TEST(Verdict, OfACleanTreeIsOneLine) {
+  const std::string correct = Program("steps") + " correct; ";
+  EXPECT_THAT(Split(UnderCuvetRun(correct + correct).err, "\n"),
+              ElementsAre(MatchesRegex("cuvet: 8 CUDA calls checked: 0 errors, 0 warnings, in 2 "
+                                       "processes; not checked: .*--guard.*--stream-order.*")));
+}
+
+TEST(Verdict, ComesLastThoughRanksWereKilled) {
+  const std::string killed = Program("crasher") + " start overrun kill; ";
+  const Exit exit = UnderCuvetRun("RANK=1 " + killed + "RANK=0 " + killed + "RANK=2 " +
+                                  Program("steps") + " overlap mislabel; echo a traceback >&2");
+  EXPECT_THAT(
+      LastLines(exit.err, 7),
+      ElementsAre(
+          HasSubstr("3 errors, 1 warning, in 3 processes; the calls of 2 that ended abruptly"),
+          StartsWith("cuvet: error 1 of 2, in ranks 0–1: cudaMemset writes 1 byte past"),
+          HasSubstr("needs 65 bytes"), MatchesRegex("  at .*crasher.cc:[0-9]+.*"),
+          StartsWith("cuvet: error 2 of 2, in rank 2: cudaMemcpy copies between"),
+          HasSubstr("not memmove"), MatchesRegex("  at .*steps.cc:[0-9]+.*")));
+}
+
+TEST(Verdict, SaysThatTheProgramWasKilled) {
+  EXPECT_THAT(UnderCuvetRun("exec " + Program("crasher") + " start overrun kill").err,
+              HasSubstr("cuvet: 1 error, 0 warnings, in a process that ended abruptly; the program "
+                        "died of signal 9;"));
+}
+
+TEST(Verdict, GivesWarningsOnlyWithoutErrors) {
+  EXPECT_THAT(UnderCuvetRun(Program("steps") + " mislabel").err,
+              HasSubstr("cuvet: warning 1 of 1: "));
+}
+
+TEST(Verdict, CanBeTurnedOffAndStaysOutOfJson) {
+  for (const char* flag : {"--verdict=0", "--log-format=json"}) {
+    const Exit exit = UnderCuvetRun(Program("steps") + " overrun", flag);
+    EXPECT_THAT(exit.err, Not(HasSubstr("1 of 1")));
+    EXPECT_THAT(LastLines(exit.err, 1), ElementsAre(HasSubstr("calls")));
+  }
+}
+
+TEST(Verdict, OfABarePreloadSurvivesAnAbort) {
+  for (const auto& [steps, signal] :
+       {std::pair("start overrun", 0), {"start overrun abort", SIGABRT}}) {
+    const Exit exit = Preloaded(Crasher(steps));
+    EXPECT_EQ(exit.signal, signal);
+    EXPECT_THAT(LastLines(exit.err, 3)[0], StartsWith("cuvet: error 1 of 1: cudaMemset"));
+  }
+}
+
+TEST(LogFile, IsJsonByItsEnding) {
+  const TemporaryFolder folder;
+  Preloaded(Crasher("start"), "log_file=" + folder / "a.jsonl");
+  Preloaded(Crasher("start"), "log_format=text:log_file=" + folder / "b.jsonl");
+  EXPECT_THAT(ReadFile(folder / "a.jsonl"), StartsWith("{"));
+  EXPECT_THAT(ReadFile(folder / "b.jsonl"), StartsWith("cuvet: "));
+}
+
+// Returns the rules of the findings.
+std::vector<std::string> ExpectSameEnd(const std::string& steps) {
+  const Exit bare = Bare(Crasher(steps));
+  const Vetted run = Vet(Crasher(steps));
+  EXPECT_EQ(std::tie(run.status, run.signal, run.out), std::tie(bare.status, bare.signal, bare.out))
+      << steps;
+  EXPECT_NE(bare.status, 0);
+  return run.log.Rules();
+}
+
+TEST(Crash, OnDeviceMemoryIsExplainedOnce) {
+  EXPECT_THAT(ExpectSameEnd("start look touch"), ElementsAre("host-access-to-device"));
+  EXPECT_THAT(ExpectSameEnd("start crowd"), ElementsAre("host-access-to-device"));
+}
+
+TEST(Crash, IsLeftToTheProgramsOwnHandler) {
+  EXPECT_THAT(ExpectSameEnd("handle start look touch"), IsEmpty());
+  EXPECT_THAT(ExpectSameEnd("start handle touch"), IsEmpty());
+}
+
+TEST(Crash, OfAnotherKindGoesAsItWould) {
+  for (const char* steps : {"start lose touch", "start send", "start abort"})
+    EXPECT_THAT(ExpectSameEnd(steps), IsEmpty());
+}
+
+TEST(Backward, AFindingOnAnAutogradThreadHasTheCallersLine) {
+  const Vetted run = Vet({{Program("trainer")}});
+  EXPECT_EQ(run.out, "refused\n2\n");
+  ASSERT_EQ(run.log.findings.size(), 2U);
+  EXPECT_THAT(run.log.findings[0].places, Contains("trainer.cc:14"));
+  EXPECT_THAT(run.log.findings[1].places, Contains("trainer.cc:18"));
+  EXPECT_THAT(Preloaded({{Program("trainer")}}).err, HasSubstr(", through MulBackward0)"));
+}
+
+}  // namespace
+}  // namespace cuvet::e2e
