@@ -49,7 +49,7 @@ void Layer::NoteFailure(const Operation& operation, Call& call, Status status) {
   call.status = status;
   if (call.level == Level::kDriver && !operation.is_probe && !IsSticky(status)) {
     // Now, since the checks' own questions to the driver are logged too.
-    call.outermost().driver_log = state_.driver().LastFailureLog();
+    call.outermost().driver_log = driver_logs_.Mine() = state_.driver().LastFailureLog();
   }
 }
 

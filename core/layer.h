@@ -40,7 +40,8 @@ class Layer {
       if (call.outermost().blocked_with != 0) return call.outermost().blocked_with;
     }
     state_.Resolve(operation, call);
-    Findings findings;
+    UsuallyEmpty found;
+    Findings& findings = found.findings;
     if (const Answer answer = CUVET_EACH_CHECK(Validate(operation, call, findings))) return answer;
     if (!findings.empty()) [[unlikely]] {
       const Answer answer = sink_.Report(std::move(findings), call, /*can_block=*/true);
@@ -85,6 +86,18 @@ class Layer {
     void Absorb(const CallCount& exiting) { count += exiting.count; }
 
     std::atomic<uint64_t> count = 0;
+  };
+
+  // Spares a correct call the vector's destructor, which lies on another page of code.
+  union UsuallyEmpty {
+    [[gnu::always_inline]] UsuallyEmpty() : findings() {}
+    [[gnu::always_inline]] ~UsuallyEmpty() {
+      if (findings.capacity() != 0) [[unlikely]] {
+        std::destroy_at(&findings);
+      }
+    }
+
+    Findings findings;
   };
 
   template <typename List>
@@ -159,6 +172,7 @@ class Layer {
   Sink sink_;
   Running<Checks> running_;
   PerThread<CallCount> calls_;
+  PerThread<std::string> driver_logs_;
 };
 
 }  // namespace cuvet

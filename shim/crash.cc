@@ -7,12 +7,15 @@
 
 #include <atomic>
 #include <csignal>
+#include <cstdlib>
+#include <filesystem>
 #include <vector>
 
 #include "core/base/host_memory.h"
 #include "core/report/output.h"
 #include "shim/loader/loader.h"
 #include "shim/process.h"
+#include "shim/static_runtime/cupti_tap.h"
 #include "shim/thread_scope.h"
 
 namespace cuvet {
@@ -50,7 +53,8 @@ bool HasDefaultAction(int signal) {
   return syscall(SYS_rt_sigaction, signal, nullptr, action, sizeof(Address)) == 0 && action[0] == 0;
 }
 
-// The crashed thread may hold a lock that cuvet needs, such as malloc's. If so, this ends the wait.
+// A crashed or stopped thread may hold a lock that cuvet needs, such as malloc's. If so, this ends
+// the wait.
 void DieLater(int signal) {
   sigevent event = {.sigev_signo = signal, .sigev_notify = SIGEV_SIGNAL};
   const itimerspec once = {.it_value = {kPatienceSeconds}};
@@ -59,11 +63,23 @@ void DieLater(int signal) {
   }
 }
 
+// The process should be dead already, so its other threads must not go on, least of all to exit
+// with success. They wait in OnFatalSignal.
+void StopOtherThreads() {
+  std::error_code error;
+  for (std::filesystem::directory_iterator task("/proc/self/task", error), end; task != end;
+       task.increment(error)) {
+    const long thread = std::atol(task->path().filename().c_str());
+    if (thread != crashing_thread) syscall(SYS_tgkill, getpid(), thread, SIGSEGV);
+  }
+}
+
 void Explain(const siginfo_t& info, const mcontext_t& machine) {
   const greg_t* registers = machine.gregs;
   const auto pc = static_cast<Address>(registers[REG_RIP]);
   const auto sp = static_cast<Address>(registers[REG_RSP]);
-  const bool is_in_driver = pc >= driver_begin && pc < driver_end;
+  // Only a runtime that reports to CUPTI takes a handle to the driver before cuvet has checked it.
+  const bool is_in_driver = IsTapRunning() && pc >= driver_begin && pc < driver_end;
   Layer* layer = internal::layer.load();
   // The host has device memory's addresses mapped, but without any access.
   if (layer == nullptr || thread_scope.is_busy || !(is_in_driver || info.si_code == SEGV_ACCERR))
@@ -71,6 +87,7 @@ void Explain(const siginfo_t& info, const mcontext_t& machine) {
   DieLater(SIGSEGV);
   RunInternal([&] {
     WithLargeStack([&] {
+      StopOtherThreads();
       std::vector<Address> words(registers, registers + (is_in_driver ? REG_RSP : 0));
       for (const auto* word = reinterpret_cast<const Address*>(sp);
            is_in_driver && words.size() < kStackWordsSearched &&

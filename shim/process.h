@@ -17,7 +17,7 @@ Layer& CreateLayer();
 }  // namespace internal
 
 // Made on first use and never destroyed, since CUDA is called from static destructors too.
-inline Layer& TheLayer() {
+[[gnu::always_inline]] inline Layer& TheLayer() {
   Layer* layer = internal::layer.load(std::memory_order_acquire);
   return layer != nullptr ? *layer : internal::CreateLayer();
 }

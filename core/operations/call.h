@@ -77,9 +77,9 @@ struct Call {
   uint64_t silenced_rules = 0;  // One bit per rule whose finding was disabled or suppressed.
 
   // Set by Layer.
-  uint64_t number = 0;  // Counts the thread's outermost calls, from 1.
-  Status status = 0;    // Zero until CUDA has refused the call.
-  std::string driver_log;
+  uint64_t number = 0;          // Counts the thread's outermost calls, from 1.
+  Status status = 0;            // Zero until CUDA has refused the call.
+  std::string_view driver_log;  // Valid until the thread's next failure.
 
   bool failed() const { return status != 0; }
   Call& outermost() { return outer != nullptr ? *outer : *this; }

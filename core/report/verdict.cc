@@ -27,7 +27,7 @@ std::vector<std::string> DescribeGaps(const Summary& summary, const Options& opt
 // The detail's first clauses, and the hint if there is room. Both put what matters most first.
 std::string ReasonOf(const LoggedFinding& finding) {
   const std::string_view separator = finding.detail.empty() || finding.hint.empty() ? "" : "; ";
-  const std::string all = absl::StrCat(finding.detail, separator, finding.hint);
+  std::string all = absl::StrCat(finding.detail, separator, finding.hint);
   if (all.size() <= kLongestReason) return all;
   const size_t clause_end = all.rfind("; ", kLongestReason);
   return clause_end != std::string::npos ? all.substr(0, clause_end)
@@ -65,7 +65,7 @@ void AppendItem(std::string& out, const VerdictItem& item, std::string_view numb
 
 std::string SummaryLine(const Summary& summary, std::string_view scope, const Options& options) {
   // A process that was killed leaves its findings, but no count of its calls.
-  const bool has_count = summary.calls != 0 || summary.errors + summary.warnings == 0;
+  const bool has_count = summary.calls != 0;
   std::string line =
       absl::StrCat("cuvet: ", has_count ? Counted(summary.calls, "CUDA call") + " checked: " : "",
                    Counted(summary.errors, "error"), ", ", Counted(summary.warnings, "warning"));
@@ -99,12 +99,15 @@ std::string SummaryLine(const Summary& summary, std::string_view scope, const Op
 
 std::string VerdictAsText(std::span<const VerdictItem> items, bool has_failed,
                           const Painter& paint) {
-  Severity worst = has_failed ? Severity::kNote : Severity::kWarning;
-  for (const VerdictItem& item : items) worst = std::min(worst, item.finding->severity);
+  const bool has_error = std::ranges::any_of(
+      items, [](const VerdictItem& item) { return item.finding->severity == Severity::kError; });
   const auto is_listed = [&](const VerdictItem& item) {
+    const LoggedFinding& finding = *item.finding;
+    if (has_error) return finding.severity == Severity::kError;
     // A library's failed call may well have nothing to do with the run's failure.
-    return item.finding->severity == worst &&
-           !(item.finding->rule == NameOf(Rule::kApiError) && item.finding->site.IsMadeByLibrary());
+    const bool is_librarys =
+        finding.rule == NameOf(Rule::kApiError) && finding.site.IsMadeByLibrary();
+    return finding.severity == Severity::kWarning || (has_failed && !is_librarys);
   };
   const size_t count = std::ranges::count_if(items, is_listed);
   std::string out;

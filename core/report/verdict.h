@@ -20,7 +20,7 @@ struct VerdictItem {
 };
 
 // At most four lines for each error among `items`, which are distinct and earliest first. Without
-// errors it gives the warnings, and without those the notes of a run that has failed.
+// errors it gives the warnings, and the notes too if the run has failed.
 std::string VerdictAsText(std::span<const VerdictItem> items, bool has_failed,
                           const Painter& paint);
 

@@ -103,7 +103,7 @@ class State {
   // A blocking launch returns its own kernel's fault, so it is recorded although the call fails.
   template <typename Op>
     requires kIsLaunch<Op>
-  void OnReturn(const Op& launch, const Call& call, Status status) {
+  [[gnu::always_inline]] void OnReturn(const Op& launch, const Call& call, Status status) {
     if (launches_block_ && status != CUDA_SUCCESS && IsSticky(status) &&
         call.level == Level::kDriver && !contexts_.HasFaulted(std::nullopt)) [[unlikely]] {
       Add(launch, call);

@@ -36,12 +36,13 @@ inline LoadCode VariableOfLibrary(const CUdeviceptr*, const size_t*, CUlibrary l
 
 inline UnloadCode UnloadLibrary(CUlibrary library) { return {.library = library}; }
 
-inline EncodeTensorMap EncodeTiled(const CUtensorMap* map, CUtensorMapDataType type,
-                                   cuuint32_t rank, const void* address,
-                                   const cuuint64_t* dimensions, const cuuint64_t* strides,
-                                   const cuuint32_t* box, const cuuint32_t* element_strides,
-                                   CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
-                                   CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
+inline EncodeTensorMap DescribeTensor(const CUtensorMap* map, CUtensorMapDataType type,
+                                      cuuint32_t rank, const void* address,
+                                      const cuuint64_t* dimensions, const cuuint64_t* strides,
+                                      const cuuint32_t* box, const cuuint32_t* element_strides,
+                                      CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                                      CUtensorMapL2promotion promotion,
+                                      CUtensorMapFloatOOBfill fill) {
   const char* null_argument = map == nullptr          ? "tensorMap"
                               : dimensions == nullptr ? "globalDim"
                               : strides == nullptr && rank > 1
@@ -62,6 +63,12 @@ inline EncodeTensorMap EncodeTiled(const CUtensorMap* map, CUtensorMapDataType t
           box};
 }
 
+inline constexpr auto EncodeTiled = [](auto... arguments) {
+  EncodeTensorMap encode = DescribeTensor(arguments...);
+  if (encode.box == nullptr) encode.null_argument = "boxDim";
+  return encode;
+};
+
 // The wide form has a mode before the swizzle.
 inline constexpr auto EncodeIm2col =
     [](const CUtensorMap* map, CUtensorMapDataType type, cuuint32_t rank, const void* address,
@@ -69,7 +76,7 @@ inline constexpr auto EncodeIm2col =
        auto /*upper_corner*/, cuuint32_t channels, cuuint32_t pixels,
        const cuuint32_t* element_strides, CUtensorMapInterleave interleave, auto... rest) {
       const std::tuple last(rest...);
-      EncodeTensorMap encode = EncodeTiled(
+      EncodeTensorMap encode = DescribeTensor(
           map, type, rank, address, dimensions, strides, nullptr, element_strides, interleave,
           std::get<CUtensorMapSwizzle>(last), std::get<CUtensorMapL2promotion>(last),
           std::get<CUtensorMapFloatOOBfill>(last));

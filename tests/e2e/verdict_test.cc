@@ -24,9 +24,9 @@ Exit UnderCuvetRun(const std::string& script, const std::string& flag = "--") {
                {{"CUVET_LIBRARY", LibraryPath()}}});
 }
 
-std::vector<std::string> LastLines(const std::string& text, int count) {
+std::vector<std::string> LastLines(const std::string& text, ptrdiff_t count) {
   const std::vector<std::string> lines = Split(text, "\n");
-  return {lines.end() - std::min<int>(count, lines.size()), lines.end()};
+  return {lines.end() - std::min(count, std::ssize(lines)), lines.end()};
 }
 
 TEST(Verdict, OfACleanTreeIsOneLine) {
@@ -61,6 +61,12 @@ TEST(Verdict, GivesWarningsOnlyWithoutErrors) {
               HasSubstr("cuvet: warning 1 of 1: "));
 }
 
+TEST(Verdict, OfAFailedRunHasNotesBesideWarnings) {
+  const std::string script = Program("steps") + " mislabel; " + Program("crasher") + " greedy; ";
+  EXPECT_THAT(UnderCuvetRun(script + "false").err, HasSubstr("cuvet: note 2 of 2"));
+  EXPECT_THAT(UnderCuvetRun(script + "true").err, HasSubstr("cuvet: warning 1 of 1"));
+}
+
 TEST(Verdict, CanBeTurnedOffAndStaysOutOfJson) {
   for (const char* flag : {"--verdict=0", "--log-format=json"}) {
     const Exit exit = UnderCuvetRun(Program("steps") + " overrun", flag);
@@ -76,6 +82,11 @@ TEST(Verdict, OfABarePreloadSurvivesAnAbort) {
     EXPECT_EQ(exit.signal, signal);
     EXPECT_THAT(LastLines(exit.err, 3)[0], StartsWith("cuvet: error 1 of 1: cudaMemset"));
   }
+}
+
+TEST(Fork, AWarningDoesNotHideTheError) {
+  EXPECT_THAT(Vet(Crasher("start fork ask start")).log.Rules(),
+              Contains("cuda-after-fork").Times(2));
 }
 
 TEST(LogFile, IsJsonByItsEnding) {
@@ -99,6 +110,10 @@ std::vector<std::string> ExpectSameEnd(const std::string& steps) {
 TEST(Crash, OnDeviceMemoryIsExplainedOnce) {
   EXPECT_THAT(ExpectSameEnd("start look touch"), ElementsAre("host-access-to-device"));
   EXPECT_THAT(ExpectSameEnd("start crowd"), ElementsAre("host-access-to-device"));
+}
+
+TEST(Crash, StopsTheOtherThreads) {
+  EXPECT_THAT(ExpectSameEnd("start outlive"), ElementsAre("host-access-to-device"));
 }
 
 TEST(Crash, IsLeftToTheProgramsOwnHandler) {

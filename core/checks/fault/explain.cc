@@ -92,7 +92,7 @@ class FaultFindingBuilder {
   std::string DescribeBackward() {
     const std::string_view node = BackwardNodeIn(site_.stack);
     if (node.empty()) return "";
-    const std::string text = absl::StrCat("it is in the backward node ", node);
+    std::string text = absl::StrCat("it is in the backward node ", node);
     const std::optional<Trace> forward =
         FindForwardOf(node, culprit_->context, culprit_->launch.time, state_);
     if (!forward) return text;

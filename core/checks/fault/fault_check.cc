@@ -44,7 +44,8 @@ void FaultCheck::Observe(const RetainContext& retain, const Call&) {
 }
 
 bool FaultCheck::PollContexts(std::chrono::milliseconds patience) {
-  if (state_.launches().empty() || state_.captures().any()) return true;
+  if (state_.launches().empty()) return true;
+  if (state_.captures().any()) return false;  // Asking would invalidate the capture.
   std::set<CUcontext> handles;
   {
     const std::lock_guard lock(primaries_mutex_);
@@ -56,7 +57,7 @@ bool FaultCheck::PollContexts(std::chrono::milliseconds patience) {
     const Context context = state_.contexts().Find(handle);
     if (context.id == ContextId::kNone || state_.contexts().HasFaulted(context.id)) continue;
     const Status status = driver_.PollWork(handle, patience);
-    has_ended &= status != CUDA_ERROR_NOT_READY;
+    has_ended &= status != CUDA_ERROR_NOT_READY && status != CUDA_ERROR_NOT_SUPPORTED;
     if (!IsSticky(status)) continue;
     const std::lock_guard lock(mutex_);
     WithLargeStack([&] { Report(context, status, std::nullopt); });
@@ -69,7 +70,7 @@ void FaultCheck::LookBeforeEnd(std::string_view what_ends) {
   // Only long enough for an idle GPU to answer.
   if (PollContexts(std::chrono::milliseconds(1))) return;
   sink_.reporter().MarkUnavailable(
-      absl::StrCat("faults of the work that was still running when ", what_ends, " ended"));
+      absl::StrCat("faults of any work that was still running when ", what_ends, " ended"));
 }
 
 void FaultCheck::OnTestEnd() {

@@ -97,9 +97,16 @@ std::string LettersOf(std::string_view name) {
 bool IsInOperation(const SourceFrame& frame, std::string_view operation) {
   std::string_view name = frame.function;
   if (!absl::ConsumePrefix(&name, "at::_ops::")) return false;
-  for (name = name.substr(0, name.find(':')); LettersOf(name) != operation;
-       name = name.substr(0, name.rfind('_'))) {
-    if (!absl::StrContains(name, '_')) return false;
+  constexpr std::string_view kLowerCaseOverloads[] = {"dim", "int", "out", "self", "src", "value"};
+  name = name.substr(0, name.find(':'));
+  while (LettersOf(name) != operation) {
+    // "index_Tensor" is an overload of index, but "index_select" is another operation.
+    const size_t last = name.rfind('_');
+    const std::string_view suffix = name.substr(last + 1);
+    if (last == std::string_view::npos || !(suffix.empty() || absl::ascii_isupper(suffix[0]) ||
+                                            std::ranges::count(kLowerCaseOverloads, suffix) != 0))
+      return false;
+    name = name.substr(0, last);
   }
   return true;
 }
@@ -113,9 +120,9 @@ std::string MeaningOf(const FailedAssertion& assertion, const KernelLaunch* laun
   });
   if (known == std::end(kKnownAssertions) || assertion.place.framework != "torch") return "";
   const bool is_token = known->meaning == kBadIndex && IsInEmbedding(site);
-  const std::string meaning(
-      is_token ? "an id, such as a token's or a position's, is outside its embedding"
-               : known->meaning);
+  std::string meaning(is_token
+                          ? "an id, such as a token's or a position's, is outside its embedding"
+                          : known->meaning);
   const uint64_t limit = LimitOf(assertion, launch).value_or(0);
   if (limit == 0) return meaning;
   const std::string_view holder = is_token ? " (the table has $ rows, so ids go from 0 to "

@@ -22,22 +22,7 @@ MaybeFinding CheckNotDestroyed(HandleKind kind, const void* value, const State& 
           {"and destroyed", state.traces().Find(handle.destroyed->at)}}};
 }
 
-}  // namespace
-
-void CheckHandles(const Operation& operation, const Call& call, const State& state, Findings& all) {
-  if (operation.null_argument != nullptr) {
-    all.push_back({.rule = Rule::kNullPointer,
-                   .message = absl::StrCat("was given a null pointer as ", operation.null_argument),
-                   .hint = "it takes the address of a variable; is an & missing?"});
-  }
-  if (!call.uses_destroyed_handle) return;
-  Append(CheckNotDestroyed(HandleKind::kStream, operation.stream.value_or(nullptr), state), all);
-  for (const CUevent event : operation.events) {
-    Append(CheckNotDestroyed(HandleKind::kEvent, event, state), all);
-  }
-}
-
-MaybeFinding ExplainCrash(const Crash& crash, const State& state) {
+MaybeFinding BlameDestroyedStream(const Crash& crash, const State& state) {
   // The driver crashes on a destroyed stream even in a call that has not reached cuvet.
   for (const Address word : crash.words) {
     MaybeFinding found =
@@ -47,6 +32,25 @@ MaybeFinding ExplainCrash(const Crash& crash, const State& state) {
     found->detail.clear();
     return found;
   }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void CheckHandles(const Operation& operation, const Call& call, const State& state, Findings& all) {
+  if (operation.null_argument != nullptr) {
+    all.push_back({.rule = Rule::kNullPointer,
+                   .message = absl::StrCat("was given a null pointer as ", operation.null_argument),
+                   .hint = "it takes the address of a variable or an array; is an & missing?"});
+  }
+  if (!call.uses_destroyed_handle) return;
+  Append(CheckNotDestroyed(HandleKind::kStream, operation.stream.value_or(nullptr), state), all);
+  for (const CUevent event : operation.events) {
+    Append(CheckNotDestroyed(HandleKind::kEvent, event, state), all);
+  }
+}
+
+MaybeFinding ExplainCrash(const Crash& crash, const State& state) {
   const AllocationTable& table = state.memory().table();
   Subject subject{"the address", crash.address};
   if (const std::optional<Allocation> live = table.Find(crash.address)) {
@@ -56,7 +60,7 @@ MaybeFinding ExplainCrash(const Crash& crash, const State& state) {
              freed && freed->allocation.kind != MemoryKind::kRegistered) {
     subject = {"the address", crash.address, freed->allocation, freed->release};
   } else {
-    return std::nullopt;
+    return BlameDestroyedStream(crash, state);
   }
   const std::string_view verb = !crash.writes ? "uses " : *crash.writes ? "writes " : "reads ";
   if (!subject.allocation.IsDeviceOnly()) {

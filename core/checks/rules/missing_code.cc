@@ -102,6 +102,10 @@ MaybeFinding ExplainMissingCode(const LoadCode& load, const Call& call, const St
   if (!is_too_new && call.status != CUDA_ERROR_NO_BINARY_FOR_GPU &&
       call.status != CUDA_ERROR_INVALID_PTX)
     return std::nullopt;
+  // Under eager loading the runtime loads all code, and fails only a call that needs what is
+  // missing.
+  if (load.image != nullptr && call.outer != nullptr && !call.api.starts_with("cudaLibrary"))
+    return std::nullopt;
   Driver& driver = state.driver();
   const int device = std::max(call.context.device, 0);
   const int gpu =

@@ -37,7 +37,7 @@ class RulesCheck {
           has_explained_fork_)
         return;
       findings.push_back(ExplainUseAfterFork(kIsOneOf<Op, StartDriver, Question>, call, state_));
-      has_explained_fork_ = findings[0].severity != Severity::kNote;
+      has_explained_fork_ = findings[0].severity == Severity::kError;
     } else if (IsAboutCapture(status)) {
       if (!Append(ExplainCaptureFailure(operation, call, state_), findings)) return;
     } else if (!Append(ExplainMissingCode(CodeOf(operation), call, state_), findings) &&

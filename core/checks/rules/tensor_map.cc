@@ -23,6 +23,9 @@ class TensorMapLimits {
     CheckEnumerations();
     if (!found_) CheckTensor();
     if (!found_) CheckBox();
+    // CUDA 13.0 documents a limit of 2^32, and later releases this one.
+    for (unsigned i = 0; !found_ && i < map_.rank; ++i)
+      RequireWithin(Item("globalDim", i), map_.dimensions[i], 1, uint64_t{1} << 31);
     return std::move(found_);
   }
 
@@ -105,7 +108,7 @@ class TensorMapLimits {
     if (is_interleaved() || is_padded_type()) return;
     const uint64_t bits = count * kElementBits[map_.type];
     const std::string value = absl::StrCat(count, ", or ", Bytes(bits / 8));
-    Require(bits % (uint64_t{16} * 8) == 0, field, value, "a multiple of 16 bytes");
+    Require(!is_tiled || bits % (uint64_t{16} * 8) == 0, field, value, "a multiple of 16 bytes");
     const uint64_t span = uint64_t{16} << std::min<int>(map_.swizzle, CU_TENSOR_MAP_SWIZZLE_128B);
     Require(map_.swizzle == CU_TENSOR_MAP_SWIZZLE_NONE || bits / 8 <= span, field, value,
             absl::StrCat("at most the swizzle's ", Bytes(span)));

@@ -24,13 +24,13 @@ class alignas(kCacheLineBytes) ProgressTracker {
   // Call when the program gets a context. The first context is used to search for the counters.
   void OnContext(CUcontext context);
 
-  void BeforeLaunch(CUstream stream, const Call& call) {
+  [[gnu::always_inline]] void BeforeLaunch(CUstream stream, const Call& call) {
     if (method_.load(std::memory_order_acquire) == Method::kCounters)
       counters_.BeforeLaunch(stream, call);
   }
 
   // Call only for a launch that was not captured.
-  Position AfterLaunch(CUstream stream, const Call& call) {
+  [[gnu::always_inline]] Position AfterLaunch(CUstream stream, const Call& call) {
     if (method() == Method::kCounters) [[likely]] {
       return counters_.AfterLaunch(stream, call);
     }
@@ -58,7 +58,7 @@ class alignas(kCacheLineBytes) ProgressTracker {
     return Marks::Owns(position) || driver_.WereCountersTriedOn(device);
   }
 
-  Method method() const {
+  [[gnu::always_inline]] Method method() const {
     const Method method = method_.load(std::memory_order_acquire);
     return method == Method::kCounters && counters_.is_disproved() ? Method::kMarks : method;
   }

@@ -52,20 +52,34 @@ bool ObjectFile::Needs(std::string_view library) const {
   return false;
 }
 
-ImportSlot ObjectFile::SlotOf(std::string_view function) const {
-  const std::optional<Elf64_Shdr> slots = elf_ ? elf_->FindSection(".rela.plt") : std::nullopt;
-  if (!slots) return {};
-  const Elf64_Shdr symbols = elf_->Section(slots->sh_link);
-  const std::string_view names = elf_->ContentsOf(elf_->Section(symbols.sh_link));
-  for (std::string_view rest = elf_->ContentsOf(*slots); !rest.empty();
-       rest = Slice(rest, sizeof(Elf64_Rela))) {
-    const auto slot = ReadAs<Elf64_Rela>(rest);
-    const auto symbol = ReadAs<Elf64_Sym>(
-        Slice(elf_->ContentsOf(symbols), ELF64_R_SYM(slot.r_info) * sizeof(Elf64_Sym)));
-    if (StringAt(names, symbol.st_name) != function) continue;
-    return {bias_ + slot.r_offset, IsSealed(bias_ + slot.r_offset)};
+void ObjectFile::ForEachImport(
+    absl::FunctionRef<void(std::string_view, const ImportSlot&)> visit) const {
+  for (const std::string_view section : {".rela.dyn", ".rela.plt"}) {
+    const std::optional<Elf64_Shdr> slots = elf_ ? elf_->FindSection(section) : std::nullopt;
+    if (!slots) continue;
+    const Elf64_Shdr symbols = elf_->Section(slots->sh_link);
+    const std::string_view names = elf_->ContentsOf(elf_->Section(symbols.sh_link));
+    const std::string_view all = elf_->ContentsOf(*slots);
+    for (size_t index = all.size() / sizeof(Elf64_Rela); index-- > 0;) {
+      const auto slot = ReadAs<Elf64_Rela>(Slice(all, index * sizeof(Elf64_Rela)));
+      const auto type = ELF64_R_TYPE(slot.r_info);
+      // Linkers put these first, and a large library has a million of them.
+      if (type == R_X86_64_RELATIVE) break;
+      if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) continue;
+      const auto symbol = ReadAs<Elf64_Sym>(
+          Slice(elf_->ContentsOf(symbols), ELF64_R_SYM(slot.r_info) * sizeof(Elf64_Sym)));
+      visit(StringAt(names, symbol.st_name),
+            {bias_ + slot.r_offset, IsSealed(bias_ + slot.r_offset)});
+    }
   }
-  return {};
+}
+
+ImportSlot ObjectFile::SlotOf(std::string_view function) const {
+  ImportSlot found;
+  ForEachImport([&](std::string_view name, const ImportSlot& slot) {
+    if (name == function) found = slot;
+  });
+  return found;
 }
 
 // Whether RELRO made the address read-only. The segment's last, partial page stays writable.

@@ -42,6 +42,7 @@ class ObjectFile {
   // Whether the object depends on (DT_NEEDED) a library whose name starts with `library`.
   bool Needs(std::string_view library) const;
 
+  void ForEachImport(absl::FunctionRef<void(std::string_view name, const ImportSlot&)> visit) const;
   ImportSlot SlotOf(std::string_view function) const;
 
  private:

@@ -27,7 +27,10 @@ PROGRAMS = {
     ),
     "crasher": (
         "crasher.cc",
-        ["//tests/fake_cuda:runtime13"],
+        [
+            "//tests/fake_cuda:driver",
+            "//tests/fake_cuda:runtime13",
+        ],
     ),
     "libtorch_cpu.so": (
         "autograd.cc",

@@ -1,7 +1,10 @@
 // Touches device memory from the host, after the steps that its arguments name.
+#include <cuda.h>
 #include <cuda_runtime_api.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -13,7 +16,12 @@ namespace {
 
 volatile char* memory = nullptr;
 
-void Touch() { memory[0] = 1; }
+std::atomic<bool> has_touched = false;
+
+void Touch() {
+  has_touched = true;
+  memory[0] = 1;
+}
 
 void Take(std::string_view step) {
   if (step == "start")
@@ -26,12 +34,21 @@ void Take(std::string_view step) {
     printf("is_default=%d flags=%d\n", old.sa_handler == SIG_DFL, old.sa_flags);
   }
   if (step == "overrun") cudaMemset(const_cast<char*>(memory), 0, 65);
+  if (step == "fork" && fork() != 0) exit(wait(nullptr) < 0);
+  if (int device = 0; step == "ask") cuCtxGetDevice(&device);
   if (step == "lose") memory = nullptr;
   fflush(stdout);
   if (step == "touch") Touch();
   if (step == "abort") abort();
   if (step == "send") kill(getpid(), SIGSEGV);
   if (step == "kill") raise(SIGKILL);
+  if (void* unused = nullptr; step == "greedy") cudaMalloc(&unused, size_t{1} << 50);
+  if (step == "outlive") {
+    const std::jthread worker(Touch);
+    while (!has_touched) usleep(100);
+    usleep(20'000);
+    _exit(0);
+  }
   if (step == "crowd") {
     std::vector<std::jthread> threads(6);
     for (std::jthread& thread : threads) thread = std::jthread(Touch);
