@@ -1,6 +1,7 @@
 #include "core/stack/python_merge.h"
 
 #include <algorithm>
+#include <ranges>
 #include <span>
 #include <string_view>
 
@@ -47,7 +48,15 @@ void MergePython(const Trace& trace, CallSite& site) {
   site.thread_id = trace.thread_id;
   site.thread_name = trace.thread_name;
   if (!trace.python.empty()) site.stack = Interleave(std::move(site.stack), trace.python);
-  for (SourceFrame& frame : site.stack) frame.framework = FrameworkOf(frame);
+  // Code that a framework generates and runs with exec has no file, and belongs to its caller.
+  std::string_view callers_framework;
+  for (SourceFrame& frame : site.stack | std::views::reverse) {
+    const bool is_generated = frame.file == "<string>" || frame.file.starts_with("<eval_with_key>");
+    frame.framework = is_generated ? callers_framework : FrameworkOf(frame);
+    if (frame.is_python)
+      callers_framework =
+          frame.framework == kStandardLibrary ? std::string_view() : frame.framework;
+  }
 }
 
 }  // namespace cuvet

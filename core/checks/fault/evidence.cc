@@ -2,6 +2,7 @@
 
 #include <tuple>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/text.h"
 #include "core/checks/common/pointer.h"
@@ -122,7 +123,10 @@ std::string HintAtOverflow(const KernelLaunch& launch, const State& state) {
     const ArgumentWord& word = launch.kernel->words[i];
     const std::optional<Allocation> allocation = state.memory().table().Find(launch.words[i]);
     // A pointer into the middle of an allocation may be to one small part of a pool.
-    if (!allocation || allocation->base != launch.words[i] || word.alignment == 1) continue;
+    if (!allocation || allocation->base != launch.words[i]) continue;
+    // An alignment of 1 also stands for a type whose size is not known.
+    if (word.alignment == 1 && !absl::StrContains(launch.kernel->TypeOf(word.parameter), "char"))
+      continue;
     if (const size_t elements = allocation->size / word.alignment; elements > kIntLimit) {
       return absl::StrCat(launch.kernel->Describe(word), " has room for ",
                           Counted(elements, "element"),

@@ -37,8 +37,8 @@ def backward():
 
 def compiled():
     table = torch.nn.Embedding(100, 16).cuda()
-    model = torch.compile(lambda ids: table(ids).relu())
-    print(model(torch.tensor([1, 100], device="cuda")).sum().item())  # compiled
+    model = torch.compile(lambda ids: table(ids).relu())  # compiled
+    print(model(torch.tensor([1, 100], device="cuda")).sum().item())
 
 
 def position():
