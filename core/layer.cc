@@ -10,7 +10,8 @@ State::Settings SettingsOf(const Options& options, const Drivers& drivers) {
   return {.launches_have_python_frames = attributes,
           .launches_block = Environment("CUDA_LAUNCH_BLOCKING") == "1",
           .progress_driver = attributes ? drivers.progress : nullptr,
-          .may_use_counters = options.attribution != Attribution::kMarks};
+          .may_use_counters = options.attribution != Attribution::kMarks,
+          .checks_bounds = options.bounds};
 }
 
 // Answers that programs ask for on purpose, whatever the call.
@@ -54,6 +55,10 @@ void Layer::NoteFailure(const Operation& operation, Call& call, Status status) {
 }
 
 void Layer::OnCrash(const Crash& crash, Call& call) { CUVET_EACH_CHECK(OnCrash(crash, call)); }
+
+bool Layer::OnHostAccess(const HostAccess& access, Call& call) {
+  return static_cast<bool>(CUVET_EACH_CHECK(OnHostAccess(access, call)));
+}
 
 uint64_t Layer::OnTestEnd() {
   CUVET_EACH_CHECK(OnTestEnd());

@@ -70,6 +70,8 @@ class Layer {
   }
 
   void OnCrash(const Crash& crash, Call& call);
+  // Returns whether a check watches that memory, and has made it accessible.
+  bool OnHostAccess(const HostAccess& access, Call& call);
   // Returns how many calls so far have failed with the error of a fault that was already reported.
   uint64_t OnTestEnd();
   // For the stages before the last, which is Finish.
@@ -78,6 +80,7 @@ class Layer {
   int Finish(int exit_status);
 
   const Options& options() const { return options_; }
+  State& state() { return state_; }
   TraceDepot& traces() { return state_.traces(); }
   Reporter& reporter() { return sink_.reporter(); }
 

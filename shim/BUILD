@@ -13,7 +13,9 @@ unity_library(
     srcs = ["process.cc"],
     hdrs = [
         "crash.h",
+        "frameworks/frameworks.h",
         "process.h",
+        "system_calls.h",
     ],
     copts = ["-fvisibility=hidden"],
     deps = [
@@ -29,6 +31,7 @@ cc_binary(
     name = "libcuvet.so",
     srcs = [
         "crash.cc",
+        "system_calls.cc",
         "//shim/intercept:exports",
     ] + glob([
         "frameworks/*.cc",
@@ -52,7 +55,7 @@ cc_binary(
     ],
     linkshared = True,
     visibility = ["//visibility:public"],
-    deps = ["//shim/intercept"],
+    deps = ["//shim/libraries"],
 )
 
 # Repair reads the kernels from this file, which must lie beside libcuvet.so.

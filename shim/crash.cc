@@ -47,10 +47,55 @@ constinit std::atomic<sighandler_t (*)(int, sighandler_t)> next_signal = nullptr
   NextOf(next_signal, "signal");
 }
 
-// Asks Linux itself, since a sanitizer hides its own handlers from sigaction.
-bool HasDefaultAction(int signal) {
-  Address action[4] = {};  // Starts with the handler.
-  return syscall(SYS_rt_sigaction, signal, nullptr, action, sizeof(Address)) == 0 && action[0] == 0;
+// Once cuvet's handler of SIGSEGV must stay in place, the program's is kept here.
+constinit std::atomic<bool> is_standing_in = false;
+constinit struct sigaction programs_action = {};
+
+// Asks Linux itself, since a sanitizer hides its own handlers from sigaction. Zero is the default.
+Address HandlerOf(int signal) {
+  Address action[4] = {1};  // Starts with the handler.
+  syscall(SYS_rt_sigaction, signal, nullptr, action, sizeof(Address));
+  return action[0];
+}
+
+// The page fault's error code has a bit for a write. Some sandboxes leave the code all zero.
+std::optional<bool> IsWrite(const mcontext_t& machine) {
+  constexpr greg_t kWrite = 2;
+  const greg_t error = machine.gregs[REG_ERR];
+  return error != 0 ? std::optional((error & kWrite) != 0) : std::nullopt;
+}
+
+Call FaultingCall(const mcontext_t& machine) {
+  const auto value = [&](int index) { return static_cast<Address>(machine.gregs[index]); };
+  // Unwinding takes a pc for a return address, which lies after its instruction.
+  return {.api = "host code", .origin = {value(REG_RIP) + 1, value(REG_RSP), value(REG_RBP)}};
+}
+
+// Returns whether the fault was on memory that a check had protected, so that it can be tried
+// again.
+bool AdmitAccess(const siginfo_t& info, const mcontext_t& machine) {
+  Layer* layer = internal::layer.load();
+  if (layer == nullptr || info.si_code != SEGV_ACCERR) return false;
+  const HostAccess access{.address = reinterpret_cast<Address>(info.si_addr),
+                          .writes = IsWrite(machine),
+                          .is_programs = !thread_scope.is_busy};
+  Call call = FaultingCall(machine);
+  bool is_admitted = false;
+  RunInternal([&] { WithLargeStack([&] { is_admitted = layer->OnHostAccess(access, call); }); });
+  return is_admitted;
+}
+
+// Calls the program's handler as Linux would have. Returns false if it has none.
+bool PassOn(siginfo_t* info, void* context) {
+  struct sigaction action = programs_action;
+  if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN)
+    return action.sa_handler == SIG_IGN && info->si_code <= 0;
+  if ((action.sa_flags & SA_RESETHAND) != 0) programs_action = {};
+  if ((action.sa_flags & SA_NODEFER) == 0) sigaddset(&action.sa_mask, SIGSEGV);
+  pthread_sigmask(SIG_BLOCK, &action.sa_mask, nullptr);
+  (action.sa_flags & SA_SIGINFO) != 0 ? action.sa_sigaction(SIGSEGV, info, context)
+                                      : action.sa_handler(SIGSEGV);
+  return true;
 }
 
 // A crashed or stopped thread may hold a lock that cuvet needs, such as malloc's. If so, this ends
@@ -95,20 +140,18 @@ void Explain(const siginfo_t& info, const mcontext_t& machine) {
            ++word) {
         words.push_back(*word);
       }
-      // The page fault's error code has this bit for a write. Some sandboxes leave it all zero.
-      constexpr greg_t kWrite = 2;
-      const greg_t error = registers[REG_ERR];
-      // Unwinding takes a pc for a return address, which lies after its instruction.
-      Call call{.api = "host code",
-                .origin = {pc + 1, sp, static_cast<Address>(registers[REG_RBP])}};
-      layer->OnCrash({reinterpret_cast<Address>(info.si_addr),
-                      error != 0 ? std::optional((error & kWrite) != 0) : std::nullopt, words},
-                     call);
+      Call call = FaultingCall(machine);
+      layer->OnCrash({reinterpret_cast<Address>(info.si_addr), IsWrite(machine), words}, call);
     });
   });
 }
 
 void OnFatalSignal(int signal, siginfo_t* info, void* context) {
+  if (signal == SIGSEGV && is_standing_in &&
+      (AdmitAccess(*info, static_cast<ucontext_t*>(context)->uc_mcontext) ||
+       PassOn(info, context))) {
+    return;
+  }
   const int saved_errno = errno;
   const bool is_fault = signal == SIGSEGV && info->si_code > 0;
   const long self = syscall(SYS_gettid);
@@ -125,17 +168,31 @@ void OnFatalSignal(int signal, siginfo_t* info, void* context) {
   errno = saved_errno;
 }
 
+void Install(int signal, struct sigaction* old) {
+  struct sigaction action = {};
+  action.sa_sigaction = OnFatalSignal;
+  action.sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK;
+  NextOf(next_sigaction, "sigaction")(signal, &action, old);
+}
+
 }  // namespace
 
 void CatchCrashes(const LoadedObject& driver) {
   driver_begin = driver.begin;
   driver_end = driver.end;
-  struct sigaction action = {};
-  action.sa_sigaction = OnFatalSignal;
-  action.sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK;
   for (const int signal : {SIGSEGV, SIGABRT}) {
-    if (HasDefaultAction(signal)) NextOf(next_sigaction, "sigaction")(signal, &action, nullptr);
+    if (HandlerOf(signal) == 0) Install(signal, nullptr);
   }
+}
+
+void CatchProtectedAccesses() {
+  // Each time, since a handler may have been installed by other ways than sigaction and signal.
+  if (HandlerOf(SIGSEGV) != reinterpret_cast<Address>(&OnFatalSignal)) {
+    struct sigaction old = {};
+    Install(SIGSEGV, &old);
+    if (old.sa_sigaction != OnFatalSignal) programs_action = old;
+  }
+  is_standing_in = true;
 }
 
 }  // namespace cuvet
@@ -145,6 +202,12 @@ void CatchCrashes(const LoadedObject& driver) {
 
 extern "C" [[gnu::visibility("default")]] int sigaction(int signal, const struct sigaction* action,
                                                         struct sigaction* old) noexcept {
+  if (signal == SIGSEGV && cuvet::is_standing_in) {
+    const struct sigaction former = cuvet::programs_action;
+    if (action != nullptr) cuvet::programs_action = *action;
+    if (old != nullptr) *old = former;
+    return 0;
+  }
   const int result = cuvet::NextOf(cuvet::next_sigaction, "sigaction")(signal, action, old);
   if (result == 0 && old != nullptr && old->sa_sigaction == cuvet::OnFatalSignal) *old = {};
   return result;
@@ -152,6 +215,12 @@ extern "C" [[gnu::visibility("default")]] int sigaction(int signal, const struct
 
 extern "C" [[gnu::visibility("default")]] sighandler_t signal(int signal,
                                                               sighandler_t handler) noexcept {
+  if (signal == SIGSEGV && cuvet::is_standing_in) {
+    struct sigaction action = {};
+    action.sa_handler = handler;
+    action.sa_flags = SA_RESTART;
+    return std::exchange(cuvet::programs_action, action).sa_handler;
+  }
   const sighandler_t old = cuvet::NextOf(cuvet::next_signal, "signal")(signal, handler);
   return reinterpret_cast<void*>(old) == reinterpret_cast<void*>(cuvet::OnFatalSignal) ? SIG_DFL
                                                                                        : old;

@@ -12,6 +12,10 @@ namespace cuvet {
 // they still look unhandled, and it may take them over at any time. `driver` is libcuda.
 void CatchCrashes(const LoadedObject& driver);
 
+// Takes SIGSEGV even from the program, to learn of accesses to pages that a check has protected.
+// The program's own handler still gets every other fault.
+void CatchProtectedAccesses();
+
 }  // namespace cuvet
 
 #endif  // CUVET_SHIM_CRASH_H_

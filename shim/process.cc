@@ -12,9 +12,11 @@
 #include "core/report/output.h"
 #include "shim/crash.h"
 #include "shim/driver/real_drivers.h"
+#include "shim/frameworks/frameworks.h"
 #include "shim/heap/connect.h"
 #include "shim/loader/loader.h"
 #include "shim/loader/unknown_versions.h"
+#include "shim/system_calls.h"
 
 // Since glibc 2.18.
 extern "C" [[gnu::weak]] int __cxa_thread_atexit_impl(void (*)(void*), void*, void* library);
@@ -64,6 +66,13 @@ void ForgetParent() {
   std::construct_at(&creation);
 }
 
+// The child would inherit protected pages, but not the Layer that lifts the protection.
+void UnprotectBeforeFork() {
+  Call call;
+  if (Layer* layer = internal::layer.load())
+    RunInternal([&] { layer->OnHostAccess({HostAccess::Kind::kFork}, call); });
+}
+
 void Finish(int status, void*) {
   Layer* layer = internal::layer.load();
   if (layer == nullptr) return;
@@ -72,6 +81,9 @@ void Finish(int status, void*) {
   int wanted = seen_by_parent;
   RunInternal([&] {
     if (std::string gap = DescribeUnknownVersions(); !gap.empty()) {
+      layer->reporter().MarkUnavailable(std::move(gap));
+    }
+    for (std::string& gap : DescribeUnknownTensors(layer->options().bounds)) {
       layer->reporter().MarkUnavailable(std::move(gap));
     }
     wanted = layer->Finish(seen_by_parent);
@@ -97,7 +109,7 @@ void BeforeExit(void*) { ReachExitStage(ExitStage::kMainThreadEnds); }
   // The main thread's thread_local destructors run first at exit, while all contexts still work.
   if (__cxa_thread_atexit_impl != nullptr)
     __cxa_thread_atexit_impl(BeforeExit, nullptr, &__dso_handle);
-  pthread_atfork(nullptr, nullptr, ForgetParent);
+  pthread_atfork(UnprotectBeforeFork, nullptr, ForgetParent);
 }
 
 // Reports, once, that cuvet itself threw an exception.
@@ -129,6 +141,13 @@ Layer* NewLayer() {
   const HeapConnection heap = options.guard ? ConnectToHeap() : HeapConnection();
   host.WatchHeap(heap.find);
   host.is_uncached = uncached_variable.Value() == "1";
+  // System calls would fail on protected memory, and only a patch can prevent that.
+  if (options.patch) {
+    host.catch_accesses = [] {
+      CatchProtectedAccesses();
+      WatchSystemCalls();
+    };
+  }
   if (has_inherited_cuda) host.started_before_fork = cuda_start;
   auto* created = new Layer(std::move(options), drivers, host, log);
   on_own_failure = ReportOwnFailure;

@@ -25,6 +25,7 @@ namespace cuvet {
 //   Observe(op, Call&)                It has succeeded, and the state has recorded it.
 //   OnFailure(op, Call&)              It has failed, and no error has explained that yet.
 //   OnCrash(Crash, Call&)             A segmentation fault is about to end the process.
+//   OnHostAccess(HostAccess, Call&)   The host uses memory that a check may have protected.
 //   OnTestEnd()                       A test runner has ended a test, or a part of one.
 //   OnExit(ExitStage)                 The process has reached that stage.
 //

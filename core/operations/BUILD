@@ -2,7 +2,10 @@
 
 cc_library(
     name = "operations",
-    srcs = ["span.cc"],
+    srcs = [
+        "library_call.cc",
+        "span.cc",
+    ],
     hdrs = glob(["*.h"]),
     visibility = ["//:product"],
     deps = [

@@ -40,6 +40,8 @@ class Answer {
   Status status_ = kNone;
 };
 
+struct LibraryCall;
+
 // What is known about one API call besides its operation, from its entry to its return.
 struct Call {
   // The call's worst finding so far. A mistake that both runtime and driver see is reported once.
@@ -53,6 +55,7 @@ struct Call {
   std::string_view api;
   Frame origin;
   Call* outer = nullptr;
+  const LibraryCall* library = nullptr;  // Set in a call of cuBLAS, cuFFT or NCCL.
   Level level = Level::kDriver;
   bool per_thread_default_stream = false;
   DefaultKind default_kind = DefaultKind::kNotAsked;
@@ -82,6 +85,9 @@ struct Call {
   std::string_view driver_log;  // Valid until the thread's next failure.
 
   bool failed() const { return status != 0; }
+  const LibraryCall* enclosing_library() const {
+    return outer != nullptr ? outer->library : nullptr;
+  }
   Call& outermost() { return outer != nullptr ? *outer : *this; }
 };
 

@@ -350,6 +350,18 @@ struct Crash {
   std::span<const Address> words;
 };
 
+// The host's use of memory that a check may have protected. Only OnHostAccess gets it.
+struct HostAccess {
+  // A system call fails on protected memory, so none may be protected until it has returned.
+  enum class Kind : uint8_t { kInstruction, kSystemCall, kSystemCallReturned, kFork };
+
+  Kind kind = Kind::kInstruction;
+  Address address = 0;
+  size_t bytes = 1;
+  std::optional<bool> writes;
+  bool is_programs = true;  // Rather than cuvet's or the driver's.
+};
+
 template <typename Op, typename... Others>
 inline constexpr bool kIsOneOf = (std::is_same_v<Op, Others> || ...);
 

@@ -31,6 +31,8 @@ CUVET_OPTION(uint32_t, guard_budget, 1024, ParseNumber<UINT32_MAX>, kValue, "MIB
              "Extra device memory that guard may use (default 1024)")
 CUVET_OPTION(bool, guard_pages, true, ParseSwitch, kSwitch, "",
              "Let guard use unmapped pages; with 0, only canaries (default 1)")
+CUVET_OPTION(bool, bounds, false, ParseSwitch, kSwitch, "",
+             "Know tensors' exact sizes, CuPy's and JAX's too, and warn of launches with freed ones")
 CUVET_OPTION(bool, stream_order, false, ParseSwitch, kSwitch, "",
              "Find streams that use the same memory in no fixed order")
 CUVET_OPTION(Attribution, attribution, Attribution::kOn, ParseAttribution, kSwitch, "",

@@ -19,6 +19,8 @@ LoggedMemory ToLogged(const Subject& subject) {
                       .pitch = allocation.pitch,
                       .row_bytes = allocation.row_bytes,
                       .was_freed_with_context = subject.release && subject.release->with_context,
+                      .is_tensor = allocation.is_tensor,
+                      .is_rounded = allocation.is_rounded,
                       .is_incidental = subject.is_incidental};
   if (allocation.device >= 0) memory.device = allocation.device;
   if (const std::optional<Span>& span = subject.access) {

@@ -54,6 +54,7 @@ struct Finding {
   // For a kernel fault: where in device code it happened, and the launch's shape and arguments.
   std::vector<SourceFrame> device_stack;
   std::optional<LoggedLaunch> launch;
+  std::vector<MemoryShare> usage;
 };
 
 using MaybeFinding = std::optional<Finding>;

@@ -27,11 +27,15 @@ constexpr Allowance kBriefAllowances[] = {{12, 6, 8}, {8, 3, 8}, {6, 2, 6}, {5, 
 // "16 bytes into 30,720 bytes"
 std::string DescribePosition(const LoggedMemory& memory) {
   const auto [pointer, base, size] = std::tie(memory.pointer, memory.address, memory.size);
-  if (pointer == base) return absl::StrCat("the start of ", Bytes(size));
-  if (pointer < base) return absl::StrCat(Bytes(base - pointer), " before ", Bytes(size));
+  const std::string whole = absl::StrCat(memory.is_tensor  ? "a tensor of "
+                                         : memory.is_block ? "a block of "
+                                                           : "",
+                                         memory.is_rounded ? "at most " : "", Bytes(size));
+  if (pointer == base) return absl::StrCat("the start of ", whole);
+  if (pointer < base) return absl::StrCat(Bytes(base - pointer), " before ", whole);
   const uint64_t offset = pointer - base;
-  if (offset < size) return absl::StrCat(Bytes(offset), " into ", Bytes(size));
-  return absl::StrCat(Bytes(offset - size), " past the end of ", Bytes(size));
+  if (offset < size) return absl::StrCat(Bytes(offset), " into ", whole);
+  return absl::StrCat(Bytes(offset - size), " past the end of ", whole);
 }
 
 std::string DescribeKind(const LoggedMemory& memory) {
@@ -50,6 +54,8 @@ std::string DescribeSubject(const LoggedMemory& memory) {
   const bool is_plain = memory.kind == NameOf(MemoryKind::kDevice) && memory.device;
   absl::StrAppend(&text, is_plain ? absl::StrCat(" on device ", *memory.device)
                                   : absl::StrCat(" of ", DescribeKind(memory)));
+  if (memory.is_block)
+    return text + ", in a framework's cache; which tensor was there is not known";
   if (memory.allocated && !memory.allocated->api.empty()) {
     absl::StrAppend(&text, ", from ", memory.allocated->api);
   }
@@ -138,9 +144,10 @@ std::vector<Section> SectionsOf(const LoggedFinding& finding) {
     }
   }
   for (const LoggedMemory& memory : finding.memory) {
-    sections.push_back({.title = DescribeSubject(memory),
-                        .site = memory.allocated.value_or(CallSite()),
-                        .memory = &memory});
+    sections.push_back(
+        {.title = DescribeSubject(memory),
+         .site = memory.is_block ? CallSite() : memory.allocated.value_or(CallSite()),
+         .memory = &memory});
     if (!memory.freed) continue;
     const std::string_view how = memory.was_freed_with_context ? "with its context " : "";
     sections.push_back(

@@ -49,6 +49,9 @@ void AddMemory(JsonWriter& json, const LoggedMemory& memory) {
       json.Add({{"width", access->width}, {"pitch", access->pitch}, {"rows", access->rows}});
     });
   }
+  if (memory.is_tensor) json.Add("tensor", true);
+  if (memory.is_rounded) json.Add("rounded", true);
+  if (memory.is_block) json.Add("block", true);
   if (memory.is_incidental) json.Add("incidental", true);
   if (memory.allocated) AddSite(json, *memory.allocated);
   if (!memory.freed) return;
@@ -119,6 +122,11 @@ void AddFinding(JsonWriter& json, const LoggedFinding& finding) {
   const auto add_memory = [&](const LoggedMemory& item) { AddMemory(json, item); };
   if (!memory.empty()) json.AddObject("allocation", [&] { add_memory(memory[0]); });
   if (memory.size() > 1) json.AddObjects("other_allocations", memory.subspan(1), add_memory);
+  if (!finding.usage.empty()) {
+    json.AddObjects("usage", finding.usage, [&](const MemoryShare& share) {
+      json.Add({{"kind", share.kind}, {"label", share.label}, {"bytes", share.bytes}});
+    });
+  }
   if (finding.related.empty()) return;
   json.AddObjects("related", finding.related, [&](const RelatedSite& call) {
     json.Add("message", call.message);

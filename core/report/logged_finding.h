@@ -51,6 +51,9 @@ struct LoggedMemory {
   std::optional<CallSite> allocated;  // Absent if only the driver knows of it.
   std::optional<CallSite> freed;
   bool was_freed_with_context = false;
+  bool is_tensor = false;
+  bool is_rounded = false;  // The tensor may be smaller than `size`.
+  bool is_block = false;    // A framework's cache owns it, so `allocated` is not a tensor's stack.
   bool is_incidental = false;  // A launch was given it, but nothing is known to be wrong with it.
 };
 
@@ -72,6 +75,13 @@ struct LoggedLaunch {
   std::vector<Argument> arguments;
 };
 
+// One part of a device's memory, when that has run out.
+struct MemoryShare {
+  std::string kind;  // "tensors", "allocations", "cached", "elsewhere" or "free".
+  std::string label;
+  uint64_t bytes = 0;
+};
+
 struct LoggedFinding {
   std::string Message() const { return detail.empty() ? headline : headline + ": " + detail; }
 
@@ -87,6 +97,7 @@ struct LoggedFinding {
   std::optional<LoggedLaunch> launch;
   std::vector<LoggedMemory> memory;
   std::vector<RelatedSite> related;
+  std::vector<MemoryShare> usage;
   CallOutcome outcome = CallOutcome::kForwarded;
 };
 

@@ -76,7 +76,8 @@ LoggedFinding Reporter::Symbolize(const Finding& finding, const Trace& trace) {
                        .kernel = finding.kernel,
                        .site = host_.SiteOf(trace, finding.kernel),
                        .device_stack = finding.device_stack,
-                       .launch = finding.launch};
+                       .launch = finding.launch,
+                       .usage = finding.usage};
   for (const SourceFrame* key : record.site.KeyFrames()) {
     AddSourceText(record.site.stack[key - record.site.stack.data()]);
   }
@@ -90,6 +91,9 @@ LoggedFinding Reporter::Symbolize(const Finding& finding, const Trace& trace) {
   for (const Subject& subject : finding.subjects) {
     LoggedMemory memory = ToLogged(subject);
     memory.allocated = site_of(subject.allocation.allocated_at);
+    memory.is_block = !memory.is_tensor && !host_.is_uncached && memory.allocated &&
+                      memory.kind != NameOf(MemoryKind::kPool) &&
+                      memory.allocated->IsByCachingAllocator();
     if (subject.release) memory.freed = site_of(subject.release->at);
     if (!subject.allocation.has_unknown_extent) {
       record.memory.push_back(std::move(memory));

@@ -40,7 +40,9 @@ std::optional<Sink::Picked> Sink::Pick(Findings& findings, Call& call) {
     if (reporter_.IsEnabled(finding.rule)) {
       if (!finding.trace && !own_trace) own_trace = traces_.Capture(call.api, call.origin);
       Trace trace = finding.trace ? *finding.trace : own_trace.value_or(Trace());
-      if (finding.spares_libraries && failure_notes_.IsLibraryCall(trace)) continue;
+      if (finding.spares_libraries &&
+          (call.enclosing_library() != nullptr || failure_notes_.IsLibraryCall(trace)))
+        continue;
       if (reporter_.Wants(finding, trace)) {
         whole.reported = level;
         return Picked{std::move(finding), std::move(trace)};

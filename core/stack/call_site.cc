@@ -133,11 +133,19 @@ bool CallSite::IsMadeByLibrary() const {
 }
 
 bool CallSite::LaunchesLibraryKernel() const {
+  if (StartsWithAny(api, {"cublas", "cufft", "nccl"})) return true;
   const SourceFrame* caller = Caller();
   if (caller == nullptr || caller->framework.empty()) return false;
   // torch.compile launches its own kernels through Triton.
   const SourceFrame* model = ModelFrame();
   return !RunsUsersKernels(caller->framework) || (model != nullptr && IsInductorFile(model->file));
+}
+
+bool CallSite::IsByCachingAllocator() const {
+  return std::ranges::any_of(stack, [](const SourceFrame& frame) {
+    return StartsWithAny(BaseName(frame.library), {"libc10_cuda", "xla_cuda_plugin"}) ||
+           absl::StrContains(frame.function, "cupy_4cuda_6memory_22SingleDeviceMemoryPool");
+  });
 }
 
 std::vector<std::string> CallSite::InnerPlaces() const {

@@ -25,6 +25,8 @@ struct CallSite {
   std::string Place() const;
   // Like Place, but without lines and offsets ("upload image.cu"), so it survives most edits.
   std::string Routine() const;
+  // Whether a framework's caching allocator made the call, so that it is about a block of tensors.
+  bool IsByCachingAllocator() const;
   // Place and Routine as they would be if the user's code began at any frame up to OwnFrame.
   std::vector<std::string> InnerPlaces() const;
   // A key like Place that also tells apart the calls a framework makes for one line of user code.

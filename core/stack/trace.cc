@@ -109,6 +109,23 @@ TraceId TraceDepot::Remember(std::string_view api, Frame origin) {
   return Learn(api, origin, hint, with_python);
 }
 
+[[gnu::hot]] TraceId TraceDepot::RecogniseBriefly(std::string_view api, Frame origin) {
+  const PythonStack python(PythonInterpreter::Known());
+  // An autograd thread's own frames are all PyTorch's, and cost more than the rest together.
+  [[gnu::tls_model("initial-exec")]] static constinit thread_local std::optional<bool> is_autograd;
+  if (!python.has_frames()) {
+    const bool is_in_backward = python.has_interpreter() && backward_ != TraceId::kNone;
+    if (is_in_backward && !is_autograd) is_autograd = IsAutogradThread();
+    if (!is_in_backward || !*is_autograd) return Recognise(api, origin, 0, /*with_python=*/true);
+  }
+  const PythonStack::Fingerprint fingerprint = python.TakeFingerprint();
+  const uint64_t hash = Mix(SeedOf(api, origin, true, fingerprint, backward_), 0);
+  const TraceId id = fingerprint.is_reliable()
+                         ? LookUp(known_.Mine(), hash, python, fingerprint.time)
+                         : TraceId::kNone;
+  return id != TraceId::kNone ? id : Identify(api, origin, {}, 0, /*with_python=*/true);
+}
+
 [[gnu::noinline]] TraceId TraceDepot::Learn(std::string_view api, Frame origin, Address hint,
                                             bool with_python) {
   Address pcs[kRecognisedDepth];

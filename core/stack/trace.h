@@ -79,6 +79,9 @@ class TraceDepot {
   // no lock, allocates nothing and writes only this thread's memory. `hint` tells apart stacks that
   // start alike.
   TraceId Recognise(std::string_view api, Frame origin, Address hint, bool with_python);
+  // Faster still: on a thread that has Python frames, it keeps only those, and during
+  // backward() only the call of that.
+  TraceId RecogniseBriefly(std::string_view api, Frame origin);
   // Prefetches what Recognise will read.
   void WarmCache(Frame origin, Address hint) const;
 

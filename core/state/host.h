@@ -36,6 +36,8 @@ class Host {
 
   // Whether `cuvet run --uncached` has switched the frameworks' caching allocators off.
   bool is_uncached = false;
+  // Makes the host's accesses to protected pages reach OnHostAccess. Call it before protecting any.
+  void (*catch_accesses)() = nullptr;
   // In a forked process, the call with which an ancestor had started CUDA. Otherwise null.
   const Trace* started_before_fork = nullptr;
 

@@ -10,6 +10,7 @@ State::State(Driver& driver, Host& host, const Settings& settings)
                                                        settings.may_use_counters)
                    : nullptr),
       launches_block_(settings.launches_block),
+      checks_bounds_(settings.checks_bounds),
       launches_(traces_, kernels_, settings.launches_have_python_frames) {}
 
 Context State::ContextOf(const Operation& operation, const Call& call) const {
@@ -65,6 +66,12 @@ inline void State::ResolveStream(CUstream stream, Call& call) const {
 }
 
 void State::Prepare(const Free& free, Call& call) {
+  if (memory_.tensors().may_have_any()) {
+    const std::optional<Allocation> block = memory_.table().Find(free.address);
+    if (block && block->base == free.address) {
+      memory_.tensors().RemoveOverlapping(block->base, std::max(block->size, free.bytes));
+    }
+  }
   const std::optional<Allocation> allocation = memory_.table().Find(free.address);
   if (allocation && allocation->base == free.address) call.subject = allocation->id;
   PrepareWork(call);
@@ -164,6 +171,19 @@ void State::Place(const Allocate& allocate, const Call& call, Allocation& alloca
       break;
   }
   allocation.device = static_cast<int16_t>(device);
+}
+
+[[gnu::hot]] void State::AddTensor(Tensor tensor, std::string_view allocator, Frame origin) {
+  memory_.tensors().WarmCache(tensor.base);
+  tensor.made = Now();
+  tensor.made_at = traces_.RecogniseBriefly(allocator, origin);
+  tensor.is_in_graph_pool = captures_.any();
+  memory_.tensors().Add(tensor);
+}
+
+[[gnu::hot]] void State::FreeTensor(Address base, std::string_view allocator, Frame origin) {
+  memory_.tensors().WarmCache(base);
+  memory_.tensors().Free(base, Now(), traces_.RecogniseBriefly(allocator, origin));
 }
 
 void State::Record(const Free& free, const Call& call) {

@@ -34,6 +34,7 @@ class State {
     bool launches_block = false;                // True under CUDA_LAUNCH_BLOCKING.
     ProgressDriver* progress_driver = nullptr;  // Null if the GPU's progress is not to be tracked.
     bool may_use_counters = true;  // The driver's progress counters, rather than marks alone.
+    bool checks_bounds = false;    // The option `bounds`.
   };
 
   State(Driver& driver, Host& host, const Settings& settings);
@@ -167,6 +168,11 @@ class State {
   void Record(const PeerAccess& access, const Call& call);
   void Record(const LoadCode& load, const Call&);
 
+  // A framework's allocator, called `allocator` in findings, has handed out or taken back a tensor.
+  void AddTensor(Tensor tensor, std::string_view allocator, Frame origin);
+  void FreeTensor(Address base, std::string_view allocator, Frame origin);
+  void SetExactSize(Address tensor, size_t size) { memory_.tensors().SetExactSize(tensor, size); }
+
   // Call just before the driver's exit handlers, after which its memory must not be read.
   void StopTrackingProgress() {
     if (tracker_) tracker_->Pause();
@@ -215,6 +221,7 @@ class State {
   const CaptureTable& captures() const { return captures_; }
   const GraphTable& graphs() const { return graphs_; }
   bool launches_block() const { return launches_block_; }
+  bool checks_bounds() const { return checks_bounds_; }
   // Null with attribution=0.
   const ProgressTracker* tracker() const { return tracker_.get(); }
   const LaunchHistory& launches() const { return launches_; }
@@ -272,8 +279,9 @@ class State {
   Host& host_;
   const std::unique_ptr<ProgressTracker> tracker_;
   const bool launches_block_;
+  const bool checks_bounds_;
   TraceDepot traces_;
-  AddressSpace memory_{driver_, host_};
+  AddressSpace memory_{driver_, host_, traces_};
   ContextTable contexts_{driver_};
   KernelTable kernels_{driver_};
   LaunchHistory launches_;

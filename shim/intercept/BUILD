@@ -30,6 +30,7 @@ filegroup(
         "exports.cc",
         "failures_only.inc",
         "library_events.cc",
+        "//shim/libraries:library_points.inc",
     ],
 )
 

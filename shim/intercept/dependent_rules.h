@@ -19,15 +19,17 @@ constexpr uint64_t BitsOf(std::initializer_list<Rule> rules) {
 template <typename Op>
 constexpr uint64_t RulesThatDependOn() {
   using enum Rule;
-  constexpr uint64_t kOrder = BitsOf({kStreamRace, kUseBeforeAllocation, kFreeBeforeUse});
+  constexpr uint64_t kOrder =
+      BitsOf({kStreamRace, kHostRace, kUseBeforeAllocation, kFreeBeforeUse});
   constexpr uint64_t kGraphs = kOrder | BitsOf({kGraphUseAfterFree, kGraphMemoryNotFreed});
   // A graph's replay allocates and frees too.
   constexpr uint64_t kLifetimes =
       kGraphs | BitsOf({kUseAfterFree, kDoubleFree, kLaunchFreedArgument, kMemoryLeak});
   constexpr uint64_t kMemory =
-      kLifetimes | BitsOf({kCopyOutOfBounds, kFillOutOfBounds, kPrefetchOutOfBounds, kPitchMismatch,
-                           kFreeAfterReset, kFreeWrongDeallocator, kRegisterOverlap,
-                           kLaunchUnreachableArgument, kGuardOverrun, kTensorMapOutOfBounds});
+      kLifetimes |
+      BitsOf({kCopyOutOfBounds, kFillOutOfBounds, kPrefetchOutOfBounds, kPitchMismatch,
+              kFreeAfterReset, kFreeWrongDeallocator, kRegisterOverlap, kLaunchUnreachableArgument,
+              kGuardOverrun, kTensorMapOutOfBounds, kOperandOutOfBounds});
   constexpr uint64_t kHandles = kOrder | BitsOf({kDestroyedStream, kDestroyedEvent});
   constexpr uint64_t kArrays =
       BitsOf({kUseAfterFree, kDoubleFree, kCopyOutOfBounds, kMemoryLeak, kFreeAfterReset});

@@ -380,3 +380,5 @@ RUNTIME(cudaPeekAtLastError, Asks)
 
 // The build makes these lines from failures_only.txt.
 #include "shim/intercept/failures_only.inc"
+
+#include "shim/libraries/library_points.inc"

@@ -1,6 +1,9 @@
 // Expands entry_points.inc twice: into the exported symbols, and into the list of EntryPoints.
 #include "shim/intercept/dependent_rules.h"
 #include "shim/intercept/hook.h"
+#include "shim/libraries/cublas.h"
+#include "shim/libraries/cufft.h"
+#include "shim/libraries/nccl.h"
 #include "shim/loader/cuda_api.h"
 #include "shim/translate/code.h"
 #include "shim/translate/driver_copy.h"
@@ -17,13 +20,24 @@
 #define VERSION_12 "libcudart.so.12"
 #define VERSION_13 "libcudart.so.13"
 
-#define DRIVER_AS(name, type, ...) UNVERSIONED(name, kDriver, type, __VA_ARGS__)
+#define DRIVER_AS(name, type, ...) UNVERSIONED(Hook, name, kDriver, type, __VA_ARGS__)
 #define DRIVER(name, ...) DRIVER_AS(name, decltype(::name), __VA_ARGS__)
 #define DRIVER_PTDS(name, ...) \
   DRIVER(name, __VA_ARGS__) DRIVER_AS(name##_ptds, decltype(::name), __VA_ARGS__)
 #define DRIVER_PTSZ(name, ...) \
   DRIVER(name, __VA_ARGS__) DRIVER_AS(name##_ptsz, decltype(::name), __VA_ARGS__)
-#define PROFILER(name) UNVERSIONED(name, kCupti, ProfilerFunction, As<ProfilerRequest>)
+#define PROFILER(name) UNVERSIONED(Hook, name, kCupti, ProfilerFunction, As<ProfilerRequest>)
+#define LIBRARY(library, name, ...) \
+  UNVERSIONED(LibraryHook, name, library, decltype(::name), __VA_ARGS__)
+#define BLAS(name, translator) \
+  LIBRARY(kCublas, name, blas::translator) LIBRARY(kCublas, name##_64, blas::translator)
+#define BLAS_OVERLOADED(name, translator)                                            \
+  UNVERSIONED(LibraryHook, name, kCublas, blas::Narrow<decltype(::name##_64)>::Type, \
+              blas::translator)                                                      \
+  LIBRARY(kCublas, name##_64, blas::translator)
+#define BLAS_SDCZ(rest, translator) \
+  BLAS(cublasS##rest, translator)   \
+  BLAS(cublasD##rest, translator) BLAS(cublasC##rest, translator) BLAS(cublasZ##rest, translator)
 #define RUNTIME_IN_PTSZ(major, name, ...) \
   RUNTIME_IN(major, name, __VA_ARGS__) RUNTIME_IN(major, name##_ptsz, __VA_ARGS__)
 #define RUNTIME_AS(name, ...)       \
@@ -36,7 +50,7 @@
   RUNTIME(name, __VA_ARGS__) RUNTIME_AS(name##_ptsz, decltype(::name), __VA_ARGS__)
 
 // C++ cannot define a function from its type alone, so each export is a jump to its Hook.
-#define DEFINE(id, symbol, name, version, library, ...)                                           \
+#define DEFINE(Hook, id, symbol, name, version, library, ...)                                     \
   constinit EntryPoint entry_##id(                                                                \
       name, version, Library::library, Hook<__VA_ARGS__>::Wrapper<entry_##id>,                    \
       Hook<__VA_ARGS__>::TapFor<Library::library>(), RulesThatDependOn<Hook<__VA_ARGS__>::Op>()); \
@@ -57,17 +71,18 @@ constexpr auto Initialise = As<InitRequest>;
 constexpr auto IfItFails = As<FailureOnly<false>>;
 constexpr auto Asks = As<FailureOnly<true>>;
 
-#define UNVERSIONED(name, library, ...) DEFINE(name, #name, #name, nullptr, library, __VA_ARGS__)
+#define UNVERSIONED(Hook, name, library, ...) \
+  DEFINE(Hook, name, #name, #name, nullptr, library, __VA_ARGS__)
 // No symbol version is the default one, so an unversioned look-up (dlsym) finds the real function.
-#define RUNTIME_IN(major, name, ...)                                                      \
-  DEFINE(v##major##name, "v" #major #name, #name, VERSION_##major, kRuntime, __VA_ARGS__) \
+#define RUNTIME_IN(major, name, ...)                                                            \
+  DEFINE(Hook, v##major##name, "v" #major #name, #name, VERSION_##major, kRuntime, __VA_ARGS__) \
   asm(".symver v" #major #name ", " #name "@" VERSION_##major ", remove");
 #include "shim/intercept/entry_points.inc"
 #undef RUNTIME_IN
 #undef UNVERSIONED
 
 constexpr EntryPoint* kEntryPoints[] = {
-#define UNVERSIONED(name, ...) &entry_##name,
+#define UNVERSIONED(Hook, name, ...) &entry_##name,
 #define RUNTIME_IN(major, name, ...) &entry_v##major##name,
 #include "shim/intercept/entry_points.inc"
 };

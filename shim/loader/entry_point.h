@@ -13,7 +13,7 @@
 
 namespace cuvet {
 
-enum class Library : uint8_t { kDriver, kRuntime, kCupti, kTorch };
+enum class Library : uint8_t { kDriver, kRuntime, kCupti, kTorch, kC10, kCublas, kCufft, kNccl };
 
 // One interposed symbol. It is constant-initialised, as dlsym may be called before any constructor.
 struct EntryPoint {

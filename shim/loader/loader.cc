@@ -24,12 +24,6 @@ auto RestoreErrors() {
   });
 }
 
-// Matches by prefix, since Python wheels put a hash into the names of the libraries they bundle.
-bool IsCopyOf(Library library, const LoadedObject& object) {
-  constexpr std::string_view kFiles[] = {kDriverFile, "libcudart", "libcupti", "libtorch_cpu"};
-  return BaseName(object.path).starts_with(kFiles[static_cast<int>(library)]);
-}
-
 void* Open(const LoadedObject& object) {
   return dlopen(object.path.empty() ? nullptr : object.path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
 }
@@ -58,7 +52,13 @@ void* FindGlobal(const EntryPoint& entry) {
 void* FindForCaller(const EntryPoint& entry, const std::optional<LoadedObject>& caller) {
   void* global = FindGlobal(entry);
   const auto provider = ObjectAt(reinterpret_cast<Address>(global));
-  if (provider && (!caller || provider->order < caller->order)) return global;
+  // These libraries' symbols have versions, so a caller that links to another release gets that
+  // one.
+  const bool may_be_other_release =
+      provider && IsCopyOf(entry.library, *provider) &&
+      (entry.library == Library::kCublas || entry.library == Library::kCufft);
+  if (provider && !may_be_other_release && (!caller || provider->order < caller->order))
+    return global;
   void* own =
       caller && !caller->path.empty() ? FindThrough(*caller, entry.symbol, entry.version) : nullptr;
   if (own != nullptr && !IsInCuvet(own)) return own;
@@ -125,6 +125,13 @@ bool IsVersionOf(std::string_view name, const EntryPoint& entry) {
 }
 
 }  // namespace
+
+// Matches by prefix, since Python wheels put a hash into the names of the libraries they bundle.
+bool IsCopyOf(Library library, const LoadedObject& object) {
+  constexpr std::string_view kFiles[] = {kDriverFile, "libcudart", "libcupti", "libtorch_cpu",
+                                         "libc10",    "libcublas", "libcufft", "libnccl"};
+  return BaseName(object.path).starts_with(kFiles[static_cast<int>(library)]);
+}
 
 void* RealDlsym(void* handle, const char* name) {
   static constinit std::atomic<Dlsym*> real = nullptr;

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <string_view>
 
+#include "core/base/exported_symbols.h"
 #include "core/base/loaded_objects.h"
 #include "shim/loader/entry_point.h"
 
@@ -26,6 +27,15 @@ std::optional<LoadedObject> DriverObject();
 
 // Looks `name` up in `object` and the libraries that it needs.
 void* FindThrough(const LoadedObject& object, const char* name, const char* version = nullptr);
+
+// Whether the object is that library, by its file's name.
+bool IsCopyOf(Library library, const LoadedObject& object);
+
+// The first definition of a function in any loaded object, or null. Never waits for the loader.
+template <typename Function>
+Function* FindFunction(std::string_view name) {
+  return reinterpret_cast<Function*>(FindExportedSymbol(name).value_or(ExportedSymbol()).address);
+}
 
 bool IsInCuvet(const void* address);
 

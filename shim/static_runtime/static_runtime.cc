@@ -149,12 +149,14 @@ constinit std::atomic<bool> has_started = false;
 
 }  // namespace
 
-void RedirectNewLibrary(Address address) {
+void RedirectNewLibrary(Address address, void (*also)(const LoadedObject&)) {
   if (!has_started) return;
   const NoCancellation no_cancellation;
   RunInternal([&] {
     const std::optional<LoadedObject> object = ObjectAt(address);
-    if (object && !object->path.empty()) RedirectRuntimeIn(*object, /*may_be_running=*/false);
+    if (!object || object->path.empty()) return;
+    RedirectRuntimeIn(*object, /*may_be_running=*/false);
+    also(*object);
   });
 }
 

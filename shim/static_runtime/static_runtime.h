@@ -10,7 +10,8 @@ namespace cuvet {
 
 // Redirects the runtime, if there is one, in the library at `address`. Call it before the library's
 // constructors: once a thread may be running a function, its start cannot be overwritten safely.
-void RedirectNewLibrary(Address address);
+// It then calls `also`, unless it is too early in the process for cuvet to allocate.
+void RedirectNewLibrary(Address address, void (*also)(const LoadedObject&));
 
 // False for libraries such as cuBLAS, which never pass a user's arguments to a static runtime.
 bool MayHoldUsersRuntime(const LoadedObject& object);

@@ -21,8 +21,11 @@ LOADS_NEIGHBOURS = [
 filegroup(
     name = "libraries",
     srcs = RUNTIMES.values() + [
+        "libcublas.so.13",
         "libcuda.so.1",
+        "libcufft.so.12",
         "libcupti.so.13",
+        "libnccl.so.2",
         "old/libcuda.so.1",
     ],
 )
@@ -171,3 +174,21 @@ fake_shared_library(
         ":runtime_table",
     ],
 )
+
+cc_library(
+    name = "math_libraries",
+    srcs = ["libraries/libraries.cc"],
+    deps = ["@cuda//:library_headers"],
+    alwayslink = True,
+)
+
+[fake_shared_library(
+    name = "lib%s.so.%d" % (library, version),
+    versioned = library != "nccl",
+    exports = [library + "*"],
+    deps = [":math_libraries"],
+) for library, version in [
+    ("cublas", 13),
+    ("cufft", 12),
+    ("nccl", 2),
+]]

@@ -71,3 +71,9 @@ sh_binary(
         "@conda//:python",
     ],
 )
+
+cc_binary(
+    name = "tensors",
+    srcs = ["tensors.cc"],
+    deps = ["//core/state"],
+)

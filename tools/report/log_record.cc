@@ -161,6 +161,9 @@ class Decoder {
                         .pitch = NumberIn(object, "pitch"),
                         .row_bytes = NumberIn(object, "row_bytes"),
                         .device = SmallNumberIn(object, "device"),
+                        .is_tensor = FieldOf(object, "tensor").IsTrue(),
+                        .is_rounded = FieldOf(object, "rounded").IsTrue(),
+                        .is_block = FieldOf(object, "block").IsTrue(),
                         .is_incidental = FieldOf(object, "incidental").IsTrue()};
     memory.pointer = NumberOf(FieldOf(object, "pointer")).value_or(memory.address);
     if (const Value& access = FieldOf(object, "access"); access.IsObject()) {
@@ -216,6 +219,9 @@ class Decoder {
     }
     finding.related = ListIn(object, "related", [&](const Value& item) {
       return RelatedSite{TextIn(item, "message"), SiteOf(item)};
+    });
+    finding.usage = ListIn(object, "usage", [&](const Value& item) {
+      return MemoryShare{TextIn(item, "kind"), TextIn(item, "label"), NumberIn(item, "bytes")};
     });
     if (const Value& launch = FieldOf(object, "launch"); launch.IsObject()) {
       finding.launch = LaunchOf(launch);

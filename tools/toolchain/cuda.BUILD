@@ -30,6 +30,20 @@ cc_library(
     deps = [":headers"],
 )
 
+# cuBLAS and cuFFT.
+cc_library(
+    name = "library_headers",
+    hdrs = glob([
+        "libraries/*.h",
+        "libraries_nv/**",
+    ]),
+    includes = [
+        "libraries",
+        "libraries_nv",
+    ],
+    deps = [":headers"],
+)
+
 cc_library(
     name = "cudart_static",
     srcs = ["libcudart_static.a"],

@@ -44,7 +44,7 @@ def _conda_impl(ctx):
 conda_repository = repository_rule(_conda_impl)
 
 def _cuda_impl(ctx):
-    root = _toolchain_root(ctx)
+    root = _install(ctx, ["libraries"])
     toolkit = root + "/cc/targets/x86_64-linux"
 
     # The newest. Programs that nvcc compiles get its own, and so run on older drivers.
@@ -53,6 +53,8 @@ def _cuda_impl(ctx):
     ctx.symlink(toolkit + "/lib/libcudart_static.a", "libcudart_static.a")
     ctx.symlink(toolkit + "/lib/libcudart.so.13", "libcudart.so.13")
     ctx.symlink(root + "/cupti/targets/x86_64-linux/include", "cupti")
+    ctx.symlink(root + "/libraries/targets/x86_64-linux/include", "libraries")
+    ctx.symlink(toolkit + "/include/nv", "libraries_nv/nv")
     ctx.symlink(root + "/cupti/targets/x86_64-linux/lib/libcupti.so.13", "libcupti.so.13")
 
     # nvcc finds its profile next to the path that it was started by.

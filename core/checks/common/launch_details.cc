@@ -26,7 +26,7 @@ std::string FormatValue(uint64_t bits, size_t bytes, std::string_view type) {
 
 }  // namespace
 
-void DescribeLaunch(const KernelLaunch& launch, StreamId stream, const State& state,
+void DescribeLaunch(const KernelLaunch& launch, StreamId stream, Ticks time, const State& state,
                     std::span<const ArgumentWord* const> suspects, Finding& finding) {
   const Kernel& kernel = *launch.kernel;
   LoggedLaunch details{{launch.grid.x, launch.grid.y, launch.grid.z},
@@ -45,7 +45,12 @@ void DescribeLaunch(const KernelLaunch& launch, StreamId stream, const State& st
   for (size_t i = 0; i < launch.words.size(); ++i) {
     const ArgumentWord& word = kernel.words[i];
     const Address value = launch.words[i];
-    const std::optional<Allocation> allocation = state.memory().table().Find(value);
+    std::optional<Allocation> allocation = state.memory().table().Find(value);
+    if (const std::optional<Tensor> tensor = state.memory().tensors().Find(value);
+        allocation && tensor && tensor->made <= time &&
+        (tensor->is_live() || tensor->freed >= time)) {
+      allocation = tensor->Within(*allocation);
+    }
     const bool is_in_large_struct = word.role == ArgumentWord::Role::kOther &&
                                     kernel.parameters[word.parameter].size > sizeof(Address);
     if ((is_in_large_struct && !allocation) || kernel.IsAddedByTriton(word, value)) continue;

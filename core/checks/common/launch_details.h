@@ -8,9 +8,10 @@
 
 namespace cuvet {
 
-// Adds the shape, stream and arguments to `finding`, with the allocations that they point into.
+// Adds the shape, stream and arguments to `finding`, with the tensors or allocations that they
+// pointed into at `time`.
 // `suspects` are those of the kernel's words that the finding is about.
-void DescribeLaunch(const KernelLaunch& launch, StreamId stream, const State& state,
+void DescribeLaunch(const KernelLaunch& launch, StreamId stream, Ticks time, const State& state,
                     std::span<const ArgumentWord* const> suspects, Finding& finding);
 
 // "the default stream", "stream 0x55d0c121b010"

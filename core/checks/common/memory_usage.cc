@@ -46,6 +46,78 @@ std::string List(const Holdings& holdings) {
   return absl::StrJoin(parts, ", ");
 }
 
+// What is in the blocks of frameworks' caches.
+class CacheUsage {
+ public:
+  // Call in the order of addresses. Returns false, adding nothing, if no tensor was ever in
+  // `block`.
+  bool Add(const Allocation& block, const TensorTable& table) {
+    bool is_block = false;
+    // The mappings of an expandable segment form one range.
+    if (block.kind != MemoryKind::kMapping || block.base != end_) free_from_ = block.base;
+    table.ForEachIn(block.base, block.size, [&](const Tensor& tensor) {
+      is_block = true;
+      if (!tensor.is_live()) return;
+      AddGap(tensor.base);
+      free_from_ = tensor.end();
+      const size_t bytes = std::min(tensor.end(), block.end()) - std::max(tensor.base, block.base);
+      Holding& holding = tensors[tensor.made_at];
+      holding.bytes += bytes;
+      holding.count += tensor.base >= block.base;
+      live += bytes;
+    });
+    if (!is_block) return false;
+    AddGap(end_ = block.end());
+    reserved += block.size;
+    return true;
+  }
+
+  HoldingsByTrace tensors;
+  size_t reserved = 0;
+  size_t live = 0;
+  size_t largest_gap = 0;
+
+ private:
+  void AddGap(Address to) {
+    if (to > free_from_) largest_gap = std::max(largest_gap, to - free_from_);
+  }
+
+  Address free_from_ = 0;
+  Address end_ = 0;
+};
+
+void AddShares(std::string_view kind, const Holdings& holdings, Finding& finding) {
+  for (size_t i = 0; i < holdings.size(); ++i) {
+    if (i <= kMostGroupsShown) {
+      finding.usage.push_back(
+          {std::string(kind), i < kMostGroupsShown ? absl::StrCat(kind, " from ", holdings[i].first)
+                                                   : absl::StrCat("other ", kind)});
+    }
+    finding.usage.back().bytes += holdings[i].second.bytes;
+  }
+}
+
+void DescribeCache(const CacheUsage& cache, size_t wanted, const State& state, Finding& finding) {
+  const Holdings by_line = GroupBy(&CallSite::Place, cache.tensors, state);
+  const size_t cached = cache.reserved - cache.live;
+  finding.detail =
+      absl::StrCat("live tensors hold ", Bytes(cache.live),
+                   by_line.empty() ? "" : "; by line: ", List(by_line), "; ", Bytes(cached),
+                   " more are cached, in pieces of up to ", Grouped(cache.largest_gap), "; ");
+  AddShares("tensors", by_line, finding);
+  finding.usage.push_back({"cached", "cached or fragmented", cached});
+  if (!by_line.empty()) {
+    finding.related = {
+        {absl::StrCat("the most tensors, ", Amount(by_line[0].second), ", were made"),
+         state.traces().Find(by_line[0].second.traces[0])}};
+  }
+  if (cached >= wanted && cache.largest_gap < wanted) {
+    finding.hint =
+        "the cache has the room, but not in one piece; for PyTorch, try "
+        "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True";
+  }
+}
+
 }  // namespace
 
 HoldingsByTrace OwnedMemory(absl::FunctionRef<bool(const Allocation&)> wanted, const State& state) {
@@ -98,22 +170,41 @@ Finding ExplainOutOfMemory(size_t bytes, bool on_host, const Call& call, const S
     absl::StrAppend(&finding.message, "; ", Grouped(info->free), " of ", Grouped(info->total),
                     " are free on device ", device);
   }
+  CacheUsage cache;
   const auto by_trace = OwnedMemory(
       [&](const Allocation& allocation) {  // Physical memory is counted where it is mapped.
-        return allocation.device == device && allocation.base != 0;
+        return allocation.device == device && allocation.base != 0 &&
+               !cache.Add(allocation, state.memory().tensors());
       },
       state);
+  if (cache.reserved != 0) DescribeCache(cache, bytes, state, finding);
   const Holdings by_site = GroupBy(&CallSite::Place, by_trace, state);
   size_t live = 0;
   for (const auto& [trace, holding] : by_trace) live += holding.bytes;
-  finding.detail = absl::StrCat("this process has ", Bytes(live), " live");
+  absl::StrAppend(&finding.detail, cache.reserved != 0 ? "besides, " : "", "this process has ",
+                  Bytes(live), " live");
   if (live != 0) {
     absl::StrAppend(&finding.detail,
                     "; by library: ", List(GroupBy(&CallSite::Library, by_trace, state)),
                     "; by site: ", List(by_site));
-    finding.related = {
-        {absl::StrCat("the largest share, ", Amount(by_site[0].second), ", was allocated"),
-         state.traces().Find(by_site[0].second.traces[0])}};
+    const Trace largest = state.traces().Find(by_site[0].second.traces[0]);
+    if (!state.host().is_uncached && state.host().SiteOf(largest, {}).IsByCachingAllocator()) {
+      absl::StrAppend(&finding.detail,
+                      "; these include a framework's cached blocks, whose tensors are not known",
+                      state.checks_bounds() ? "" : " without --bounds");
+    } else if (live > cache.live) {
+      finding.related = {
+          {absl::StrCat("the largest share, ", Amount(by_site[0].second), ", was allocated"),
+           largest}};
+    }
+  }
+  AddShares("allocations", by_site, finding);
+  live += cache.reserved;
+  if (info) {
+    const size_t used = info->total - info->free;
+    finding.usage.push_back(
+        {"elsewhere", "other processes, contexts and pools", used - std::min(used, live)});
+    finding.usage.push_back({"free", "free", info->free});
   }
   if (const MaybeFinding negative = CheckNotNegative("size", bytes)) {
     finding.hint =

@@ -3,7 +3,9 @@
 #include <driver_types.h>
 
 #include "absl/strings/str_cat.h"
+#include "core/base/loaded_objects.h"
 #include "core/base/text.h"
+#include "core/stack/frameworks.h"
 
 namespace cuvet {
 namespace {
@@ -59,6 +61,10 @@ Finding UnknownPointer(const Pointer& pointer, std::string_view verb, const Stat
 
 Pointer::Pointer(std::string role, Address address, const Call& call, const State& state)
     : Pointer(std::move(role), address, state) {
+  if (const std::optional<Tensor> found = state.memory().tensors().Find(address);
+      found && IsCuda() && (found->is_live() || !found->is_in_graph_pool)) {
+    tensor = state.memory().RegionOf(*found, address);
+  }
   if (region.is != Is::kReserved) return;
   // A captured node runs after a replay has allocated the memory, unless its stream just freed it.
   const bool follows_its_free = call.stream != StreamId::kNone &&
@@ -74,15 +80,54 @@ std::string Pointer::Describe() const {
 }
 
 std::vector<Subject> Pointer::Subjects() const {
+  if (tensor) {
+    const bool is_freed = tensor->is == Is::kFreed;
+    return {{role, address, tensor->allocation,
+             is_freed ? std::optional(tensor->release) : std::nullopt, access}};
+  }
   if (IsCuda() || IsNotYetAllocated())
     return {{role, address, region.allocation, std::nullopt, access}};
   if (region.is == Is::kFreed) return {{role, address, region.allocation, region.release, access}};
   return {};
 }
 
+bool IsAgainstTensor(const Pointer& pointer, const State& state) {
+  if (!pointer.tensor || !pointer.access) return false;
+  const Allocation& block = pointer.region.allocation;
+  const bool is_whole_block = pointer.address == block.base && pointer.access->end == block.end();
+  return !is_whole_block && !state.memory().tensors().Allows(pointer.address, pointer.access->end);
+}
+
+static MaybeFinding CheckTensorIsLive(const Pointer& pointer, std::string_view verb,
+                                      const State& state) {
+  if (!IsAgainstTensor(pointer, state) || pointer.tensor->is != Is::kFreed) return std::nullopt;
+  return Finding{.rule = Rule::kUseAfterFree,
+                 .message = absl::StrCat(verb, " ", pointer.Named(), ", a tensor that was freed"),
+                 .detail = "its memory is back in the cache, and any new tensor may get it",
+                 .hint = std::string(kFreedTensorHint),
+                 .subjects = pointer.Subjects(),
+                 .severity = Severity::kWarning};
+}
+
+bool IsScaledToNothing(const LibraryOperand& operand, const LibraryCall& library,
+                       const State& state) {
+  if (!operand.scaled_by || library.are_scalars_on_device) return false;
+  const LibraryScalar& scalar = library.scalars.begin()[*operand.scaled_by];
+  const CachedRegion memory = state.memory().FindCached(scalar.address);
+  if (memory.is != Is::kPageable && (memory.is != Is::kCuda || memory.IsDeviceOnly())) return false;
+  const auto* bytes = reinterpret_cast<const char*>(scalar.address);
+  return std::all_of(bytes, bytes + scalar.bytes, [](char byte) { return byte == 0; });
+}
+
+bool IsCalledByNvidiaLibrary(const Call& call) {
+  const std::optional<LoadedObject> caller = ObjectAt(call.origin.pc);
+  return caller && IsNvidiaLibrary(FrameworkOf({.library = caller->path}));
+}
+
 MaybeFinding CheckExists(const Pointer& pointer, std::string_view verb, const Call& call,
                          const State& state) {
   if (pointer.region.is == Is::kFreed) return UseAfterFree(pointer, verb, call);
+  if (MaybeFinding found = CheckTensorIsLive(pointer, verb, state)) return found;
   // Memory that a captured call names need not exist until the graph runs.
   if (pointer.region.is != Is::kNothing || (call.capturing && !call.failed())) return std::nullopt;
   if (pointer.address < kLowestAddress) {

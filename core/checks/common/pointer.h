@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/operations/library_call.h"
 #include "core/report/finding.h"
 #include "core/state/state.h"
 
@@ -18,6 +19,9 @@ inline constexpr std::string_view kGraphMemoryHint =
 
 inline constexpr std::string_view kContextEndHint =
     "a device reset or a context's destruction frees all of its memory";
+
+inline constexpr std::string_view kFreedTensorHint =
+    "an address does not keep its tensor alive: hold the tensor until the work has been enqueued";
 
 // A pointer that a call was given, and what it points to.
 struct Pointer {
@@ -39,14 +43,28 @@ struct Pointer {
   std::string Named() const;
   // "memory on device 0", "pageable host memory"
   std::string Describe() const;
-  // The allocation, live or freed, that this points into. Empty if there is none.
+  // The tensor or else the allocation, live or freed, that this points into. Empty if there is
+  // none.
   std::vector<Subject> Subjects() const;
 
   std::string role;
   Address address;
   Region region;
   std::optional<Span> access;
+  // The tensor inside `region`, live or freed. Only the constructor that takes a call sets it.
+  std::optional<Region> tensor;
 };
+
+// Whether the pointer's tensor speaks against its access. A copy of a whole block, as for a
+// checkpoint, is about no one tensor.
+bool IsAgainstTensor(const Pointer& pointer, const State& state);
+
+// Whether the operand is multiplied by a scalar on the host that is zero, and so is not read.
+bool IsScaledToNothing(const LibraryOperand& operand, const LibraryCall& library,
+                       const State& state);
+
+// Whether one of NVIDIA's libraries makes the call, with arguments of its own.
+bool IsCalledByNvidiaLibrary(const Call& call);
 
 // Reports a null, freed, truncated or wild pointer. `verb` starts the message, as in "reads".
 MaybeFinding CheckExists(const Pointer& pointer, std::string_view verb, const Call& call,

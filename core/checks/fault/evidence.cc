@@ -17,6 +17,8 @@ using enum Evidence::Weight;
 Weight WeightOf(Role role) {
   switch (role) {
     case Role::kPointer:
+    case Role::kTorchInput:
+    case Role::kTorchOutput:
       return kStrong;
     case Role::kUntyped:
       return kFair;
@@ -43,6 +45,16 @@ Evidence Weigh(const ArgumentWord& word, Address address, Ticks launched, const 
   if (const auto live = table.Find(address)) {
     if (info.status == CUDA_ERROR_MISALIGNED_ADDRESS && address % word.alignment != 0) {
       return {weight, "is misaligned for its type", Subject{"", address, *live}};
+    }
+    if (const std::optional<Tensor> tensor = state.memory().tensors().Find(address);
+        tensor && !tensor->is_live() && tensor->freed < launched && !tensor->is_in_graph_pool &&
+        tensor->base == address && weight >= kFair) {
+      // Its memory is still there, so it causes a fault only through what it now holds.
+      return {
+          .weight = kWeak,
+          .what = "is a tensor that had been freed",
+          .subject = Subject{"", address, tensor->Within(*live), Release{.at = tensor->freed_at}},
+          .may_be_optional = true};
     }
     if (state.CanReach(info.context, *live, address)) return {};
     return {

@@ -127,7 +127,7 @@ class FaultFindingBuilder {
       details_.push_back(absl::StrCat("it is one of ", Grouped(culprit.count),
                                       " launches from this line, whose arguments differ"));
     } else if (launch.kernel != nullptr) {
-      DescribeLaunch(launch, launch.stream, state_, suspect_words, finding_);
+      DescribeLaunch(launch, launch.stream, launch.time, state_, suspect_words, finding_);
     }
     if (launch.kernel != nullptr && info_.status == CUDA_ERROR_ILLEGAL_ADDRESS &&
         culprit.weight() < Evidence::kFair && !site_.LaunchesLibraryKernel()) {

@@ -87,7 +87,7 @@ Blame ExplainOverrun(const Allocation& allocation, AddressRange changed, const E
     if (noticed) {
       finding.related = {{"the damage was found", *noticed}};
     }
-    DescribeLaunch(only.launch, only.stream, state, std::array{&word}, finding);
+    DescribeLaunch(only.launch, only.stream, Now(), state, std::array{&word}, finding);
     return {finding};
   }
   finding.message = absl::StrCat("found that something wrote up to ", reach,

@@ -29,7 +29,9 @@ bool AreInConflict(const MemoryAccess& a, const MemoryAccess& b) {
   if (a.span && b.span) return (a.writes || b.writes) && Intersect(*a.span, *b.span);
   // Kernels often only read a non-const pointer, so two such arguments prove no conflict.
   if (!a.span && !b.span) return a.writes != b.writes;
-  return (a.writes || b.writes) && (a.is_whole || b.is_whole);
+  const bool are_kernels_at_one_address =
+      a.kernel != nullptr && b.kernel != nullptr && a.address == b.address;
+  return (a.writes || b.writes) && (a.is_whole || b.is_whole || are_kernels_at_one_address);
 }
 
 // Whether `later` makes `earlier` redundant, so that only `later` need be kept.
@@ -121,12 +123,43 @@ void AccessTable::Clear(Address end) {
   if (!deferred_.empty()) Defer({end});
 }
 
+AccessTable::OfAllocation& AccessTable::AccessesOf(Address end, const MemoryAccess& access,
+                                                   std::optional<MemoryAccess>* unordered) {
+  const Tensor& tensor = access.tensor;
+  if (tensor.size == 0) return allocations_[end];
+  auto entry = tensors_.upper_bound(tensor.base);
+  if (entry != tensors_.begin() && std::prev(entry)->second.end > tensor.base) --entry;
+  if (entry != tensors_.end() && entry->first == tensor.base && entry->second.made == tensor.made) {
+    return *entry->second.accesses;
+  }
+  const auto look_in = [&](const Accesses& accesses) {
+    for (const MemoryAccess& earlier : accesses) {
+      if (unordered != nullptr && !order_.Precedes(earlier.point, access.point.queue))
+        *unordered = earlier;
+    }
+  };
+  std::unique_ptr<OfAllocation> accesses;
+  for (; entry != tensors_.end() && entry->first < tensor.end(); entry = tensors_.erase(entry)) {
+    accesses = std::move(entry->second.accesses);
+    look_in(accesses->spans);
+    for (const auto& [address, launches] : accesses->arguments) look_in(launches);
+  }
+  if (accesses == nullptr) accesses = std::make_unique<OfAllocation>();
+  accesses->spans.clear();
+  accesses->arguments.clear();
+  accesses->partitioned.clear();
+  return *tensors_
+              .emplace_hint(entry, tensor.base,
+                            OfTensor{tensor.made, tensor.end(), std::move(accesses)})
+              ->second.accesses;
+}
+
 void AccessTable::IndexDeferred() {
   for (const auto& [end, access] : deferred_) {
     if (!access) {
       allocations_.erase(end);
     } else if (!access->span || !order_.HasFinished(access->point)) {
-      Index(allocations_[end], *access);
+      Index(AccessesOf(end, *access, nullptr), *access);
     }
   }
   deferred_.clear();
@@ -135,7 +168,9 @@ void AccessTable::IndexDeferred() {
 std::optional<MemoryAccess> AccessTable::Add(Address end, const MemoryAccess& access) {
   // Finished accesses are dropped only in bulk, since they can still show a pointer is partitioned.
   const bool is_same_queue = tips_.size() == 1 && tips_.front().queue == access.point.queue;
-  if (is_same_queue && deferred_.size() >= kMostDeferred / 2 && order_.HasFinished(tips_.front())) {
+  // Tensors make many more, and seldom need that.
+  const size_t enough = access.tensor.size != 0 && access.span ? 0 : kMostDeferred / 2;
+  if (is_same_queue && deferred_.size() >= enough && order_.HasFinished(tips_.front())) {
     deferred_.clear();
   }
   if (FollowsAll(access.point)) {
@@ -144,13 +179,16 @@ std::optional<MemoryAccess> AccessTable::Add(Address end, const MemoryAccess& ac
   }
   IndexDeferred();
   if (added_ >= kMostAccesses) Sweep();
-  OfAllocation& known = allocations_[end];
+  std::optional<MemoryAccess> to_former_tensor;
+  OfAllocation& known = AccessesOf(end, access, &to_former_tensor);
   DropFinished(known.spans);
   Index(known, access);
+  if (to_former_tensor) return to_former_tensor;
   const MemoryAccess* conflict = FindConflict(known.spans, access);
   if (conflict == nullptr && !access.span && !known.partitioned.contains(access.address)) {
     conflict = FindConflict(known.arguments[access.address], access);
-  } else if (conflict == nullptr && access.is_whole) {
+  } else if (conflict == nullptr &&
+             (access.is_whole || (access.span && access.kernel != nullptr))) {
     for (const auto& [address, launches] : known.arguments) {
       if (conflict == nullptr) conflict = FindConflict(launches, access);
     }
@@ -162,10 +200,12 @@ std::optional<MemoryAccess> AccessTable::Add(Address end, const MemoryAccess& ac
 void AccessTable::Sweep() {
   std::vector<uint64_t> ticks;
   const auto for_each_list = [&](auto visit) {
-    for (auto& [end, known] : allocations_) {
+    const auto visit_lists = [&](OfAllocation& known) {
       visit(known.spans);
       for (auto& [address, launches] : known.arguments) visit(launches);
-    }
+    };
+    for (auto& [end, known] : allocations_) visit_lists(known);
+    for (auto& [base, known] : tensors_) visit_lists(*known.accesses);
   };
   for_each_list([&](Accesses& accesses) {
     DropFinished(accesses);
@@ -179,12 +219,13 @@ void AccessTable::Sweep() {
       std::erase_if(accesses, [&](const auto& a) { return a.point.tick <= *newest_dropped; });
     });
   }
-  absl::erase_if(allocations_, [](auto& entry) {
-    OfAllocation& known = entry.second;
+  const auto is_spent = [](OfAllocation& known) {
     absl::erase_if(known.arguments, [](const auto& list) { return list.second.empty(); });
     absl::erase_if(known.partitioned, [&](Address at) { return !known.arguments.contains(at); });
     return known.spans.empty() && known.arguments.empty();
-  });
+  };
+  absl::erase_if(allocations_, [&](auto& entry) { return is_spent(entry.second); });
+  absl::erase_if(tensors_, [&](auto& entry) { return is_spent(*entry.second.accesses); });
 }
 
 }  // namespace cuvet

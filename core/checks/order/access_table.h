@@ -1,12 +1,15 @@
 #ifndef CUVET_CORE_CHECKS_ORDER_ACCESS_TABLE_H_
 #define CUVET_CORE_CHECKS_ORDER_ACCESS_TABLE_H_
 
+#include <memory>
 #include <optional>
 #include <vector>
 
+#include "absl/container/btree_map.h"
 #include "core/checks/order/happens_before.h"
 #include "core/operations/span.h"
 #include "core/state/launch/kernel.h"
+#include "core/state/memory/tensor_table.h"
 
 namespace cuvet {
 
@@ -20,9 +23,13 @@ struct MemoryAccess {
 
   // The bytes that a copy or fill touches. Absent for a kernel.
   std::optional<Span> span;
-  bool is_whole = false;  // The span is the whole allocation.
+  bool is_whole = false;  // The span is the whole allocation or tensor.
+  // The tensor that it is in, if `tensor.size` is not zero. Then `writes` is certain, for a kernel
+  // too.
+  Tensor tensor;
+  const char* operand = nullptr;  // For a library call, the operand's name.
 
-  // For a kernel, only the pointer argument is known, not which bytes it touches.
+  // For a kernel, only the pointer argument is known, or at most a span of its first byte.
   SharedKernel kernel;
   ArgumentWord word;
   uint64_t variant = 0;  // A hash of the arguments that may select which part it touches.
@@ -37,8 +44,9 @@ class AccessTable {
 
   explicit AccessTable(const HappensBefore& order) : order_(order) {}
 
-  // Adds an access, by the latest work, to the allocation that ends at `end`. Returns an earlier
-  // access that conflicts with it and is not ordered before it.
+  // Adds an access, by the latest work, to its tensor or else the allocation that ends at `end`.
+  // Returns an earlier access that is not ordered before it, and that conflicts with it or was to
+  // another tensor in the same memory.
   std::optional<MemoryAccess> Add(Address end, const MemoryAccess& access);
 
   // Forgets the accesses to an address range that has just been allocated anew, and so is idle.
@@ -55,6 +63,12 @@ class AccessTable {
     absl::flat_hash_set<Address> partitioned;
   };
 
+  struct OfTensor {
+    Ticks made = 0;
+    Address end = 0;
+    std::unique_ptr<OfAllocation> accesses;
+  };
+
   struct Deferred {
     Address end;
     std::optional<MemoryAccess> access;  // Absent where the allocation was cleared.
@@ -64,6 +78,10 @@ class AccessTable {
   bool FollowsAll(HappensBefore::Point point);
   void Defer(const Deferred& deferred);
   void IndexDeferred();
+  // Forgets the former tensors in the memory of the access's tensor. Sets `unordered`, if given, to
+  // an access to one of them that does not precede this one.
+  OfAllocation& AccessesOf(Address end, const MemoryAccess& access,
+                           std::optional<MemoryAccess>* unordered);
 
   void DropFinished(Accesses& accesses) const;
   const MemoryAccess* FindConflict(const Accesses& earlier, const MemoryAccess& access) const;
@@ -73,6 +91,7 @@ class AccessTable {
 
   const HappensBefore& order_;
   absl::flat_hash_map<Address, OfAllocation> allocations_;
+  absl::btree_map<Address, OfTensor> tensors_;  // By base. They do not overlap.
   size_t added_ = 0;
   // The frontier: the work that no later access is known to be ordered after.
   std::vector<HappensBefore::Point> tips_;

@@ -11,6 +11,9 @@ namespace cuvet {
 
 Finding DescribeRace(const MemoryAccess& access, const MemoryAccess& earlier, const State& state);
 
+// For the host's access to pinned memory that `copy` may still be using.
+Finding DescribeHostRace(const HostAccess& access, const MemoryAccess& copy, const State& state);
+
 // For a use before the allocation in stream order. `access` is absent if that use is the free.
 Finding DescribeEarlyUse(const std::optional<MemoryAccess>& access, HappensBefore::Queue user,
                          HappensBefore::Queue allocator, Address address, const State& state);

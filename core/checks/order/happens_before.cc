@@ -116,6 +116,7 @@ void HappensBefore::CopyMarker(Marker from, Marker to) {
 }
 
 void HappensBefore::Finish(const Clock& clock, bool is_seen) {
+  ++finishes_;
   for (const Point& point : clock) {
     const auto known = lanes_.find(point.queue);
     if (known == lanes_.end()) continue;
@@ -130,6 +131,7 @@ void HappensBefore::PresumeFinished(std::optional<Queue> queue) {
     Enqueue(*queue);
     return Finish(FrontOf(*queue), /*is_seen=*/false);
   }
+  ++finishes_;
   for (auto& [each, lane] : lanes_) lane.finished = std::max(lane.finished, lane.latest);
 }
 

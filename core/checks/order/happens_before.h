@@ -54,6 +54,8 @@ class HappensBefore {
   void PresumeFinished(std::optional<Queue> queue);
 
   bool HasFinished(Point point) const;
+  // Grows whenever more work may have finished.
+  uint64_t finishes() const { return finishes_; }
   // Whether `point` precedes the latest work of `queue`.
   bool Precedes(Point point, Queue queue) const;
   // Whether the latest work of `queue` may be behind a gate, so that its order is unknown.
@@ -90,6 +92,7 @@ class HappensBefore {
   absl::flat_hash_set<Queue> ahead_of_legacy_;
   size_t loose_lanes_ = 0;
   uint64_t tick_ = 0;
+  uint64_t finishes_ = 0;
 };
 
 }  // namespace cuvet

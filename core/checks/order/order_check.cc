@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/hash/hash.h"
+#include "core/checks/common/pointer.h"
 #include "core/checks/order/findings.h"
 #include "core/state/launch/pointer_arguments.h"
 
@@ -67,7 +68,7 @@ void OrderCheck::AddToTable(MemoryAccess& access) {
   const CachedRegion memory = state_.memory().FindCached(access.address);
   // Graph memory is skipped: graphs share addresses, and the driver orders their uses.
   if (memory.is != Region::Is::kCuda || memory.kind == MemoryKind::kGraph) return;
-  access.trace = CurrentTrace();
+  if (access.trace == TraceId::kNone) access.trace = CurrentTrace();
   const std::optional<MemoryAccess> earlier = accesses_.Add(memory.end, access);
   if (earlier && !HasFound(Rule::kStreamRace))
     Append(DescribeRace(access, *earlier, state_), found_);
@@ -77,7 +78,7 @@ void OrderCheck::AddToPool(MemoryAccess& access) {
   const auto entry = pooled_.lower_bound(access.address);
   if (entry == pooled_.end() || entry->second.base > access.address) return;
   auto& [base, allocated, uses] = entry->second;
-  access.trace = CurrentTrace();
+  if (access.trace == TraceId::kNone) access.trace = CurrentTrace();
   const Queue queue = access.point.queue;
   if (!order_.Precedes(allocated, queue) && !HasFound(Rule::kUseBeforeAllocation)) {
     Append(DescribeEarlyUse(access, queue, allocated.queue, access.address, state_), found_);
@@ -90,11 +91,28 @@ void OrderCheck::AddSpan(const Operand& operand, const Extent& extent, bool writ
                          MemoryAccess access) {
   if (operand.form != Operand::Form::kPointer || extent.empty()) return;
   access.span = Span::Of(operand, extent);
+  access.writes = writes;
+  AddSpan(access);
+}
+
+bool OrderCheck::FindTensor(MemoryAccess& access) const {
+  const std::optional<Tensor> tensor = state_.memory().tensors().Find(access.address);
+  access.tensor = tensor && tensor->is_live() && !tensor->is_in_graph_pool ? *tensor : Tensor();
+  return access.tensor.size != 0;
+}
+
+void OrderCheck::AddSpan(MemoryAccess& access) {
   if (!access.span || !access.span->IsOrdered()) return;
   access.address = access.span->begin;
-  access.writes = writes;
-  if (access.span->end == state_.memory().FindCached(access.address).end &&
-      !access.span->has_rows()) {
+  if (FindTensor(access)) {
+    const Tensor& tensor = access.tensor;
+    const Extent& extent = access.span->extent;
+    const size_t bytes = extent.width * extent.rows * extent.slices;
+    access.is_whole =
+        access.address == tensor.base &&
+        (tensor.is_exact ? bytes : RoundUpTo(kAllocationAlignment, bytes)) == tensor.size;
+  } else if (access.span->end == state_.memory().FindCached(access.address).end &&
+             !access.span->has_rows()) {
     const std::optional<Allocation> allocation = state_.memory().table().Find(access.address);
     // A mapping may be one piece of a larger buffer.
     access.is_whole = allocation && allocation->base == access.address &&
@@ -110,14 +128,126 @@ void OrderCheck::AddAccesses(const Copy& copy, const MemoryAccess& work) {
     AddSpan(copy.src, copy.extent, /*writes=*/false, work);
   }
   AddSpan(copy.dst, copy.extent, /*writes=*/true, work);
+  if (copy.is_async && !copy.reads_source_during_call) WatchHostSide(copy, work);
+}
+
+void OrderCheck::WatchHostSide(const Copy& copy, MemoryAccess work) {
+  const auto memory_of = [&](const Operand& side) {
+    return side.form == Operand::Form::kPointer ? state_.memory().FindCached(side.address)
+                                                : CachedRegion{{.device = 0}, Region::Is::kCuda};
+  };
+  work.writes = memory_of(copy.src).IsDeviceOnly();
+  const Operand& side = work.writes ? copy.dst : copy.src;
+  const CachedRegion memory = memory_of(side);
+  // Registered memory shares its pages with the heap and stacks, and need not be writable.
+  if (state_.host().catch_accesses == nullptr || copy.extent.empty() ||
+      memory.is != Region::Is::kCuda || memory.kind != MemoryKind::kPinned ||
+      !memory_of(work.writes ? copy.src : copy.dst).IsDeviceOnly()) {
+    return;
+  }
+  work.span = Span::Of(side, copy.extent);
+  if (!work.span || !work.span->IsOrdered() || work.span->end > memory.end) return;
+  // cuSOLVER refills its staging buffers while it uploads them, and its user can do nothing about
+  // it.
+  if (IsCalledByNvidiaLibrary(*call_)) return;
+  work.trace = CurrentTrace();
+  state_.host().catch_accesses();
+  host_.Add(work);
+}
+
+void OrderCheck::ReleaseHostMemory() {
+  if (host_.empty() || std::exchange(finishes_released_, order_.finishes()) == order_.finishes())
+    return;
+  host_.RemoveIf([&](const MemoryAccess& copy) { return order_.HasFinished(copy.point); });
+}
+
+// Takes no lock of this check's, since the access may come from the driver during one of its hooks.
+Answer OrderCheck::OnHostAccess(const HostAccess& access, Call& call) {
+  if (access.kind == HostAccess::Kind::kFork) {
+    host_.RemoveIf([](const MemoryAccess&) { return true; });
+    return CUDA_SUCCESS;
+  }
+  if (access.kind != HostAccess::Kind::kSystemCallReturned) {
+    const std::optional<Allocation> memory = state_.memory().table().FindOverlapping(
+        access.address - access.address % kPageBytes, kPageBytes);
+    if (!memory || memory->kind != MemoryKind::kPinned ||
+        (access.kind == HostAccess::Kind::kInstruction && host_.IsRepeatedFault(access.address))) {
+      return std::nullopt;
+    }
+  }
+  if (const std::optional<MemoryAccess> copy = host_.Admit(access)) {
+    WithLargeStack([&] { sink_.Report({DescribeHostRace(access, *copy, state_)}, call); });
+  }
+  return CUDA_SUCCESS;
+}
+
+void OrderCheck::Validate(const LibraryCall& library, const Call& call, Findings& findings) {
+  if (!call.is_driver_running) return;
+  const std::lock_guard lock(mutex_);
+  call_ = &call;
+  trace_ = TraceId::kNone;
+  auto& [depth, waiting] = groups_[ThreadIndex()];
+  if (library.group == LibraryCall::Group::kStarts) ++depth;
+  if (library.group == LibraryCall::Group::kEnds) depth = std::max(depth - 1, 0);
+  std::vector<MemoryAccess> now;
+  for (const LibraryOperand& operand : library.operands) {
+    if (!library.stream || call.capturing || operand.use > LibraryOperand::Use::kWrites ||
+        IsScaledToNothing(operand, library, state_))
+      continue;
+    (library.group == LibraryCall::Group::kNone ? now : waiting)
+        .push_back({.point = {QueueOf(library, call)},
+                    .trace = CurrentTrace(),
+                    .writes = operand.use == LibraryOperand::Use::kWrites,
+                    .span = operand.ToSpan(),
+                    .operand = operand.name});
+  }
+  if (library.group != LibraryCall::Group::kNone && depth == 0) now = std::exchange(waiting, {});
+  for (size_t i = 0; i < now.size(); ++i) {
+    const bool is_same_work = i > 0 && now[i].point.queue == now[i - 1].point.queue;
+    now[i].point = is_same_work ? now[i - 1].point : order_.Enqueue(now[i].point.queue);
+    if (!order_.IsGated(now[i].point.queue)) AddSpan(now[i]);
+  }
+  for (Finding& found : std::exchange(found_, {})) {
+    if (!IsCalledByNvidiaLibrary(call)) findings.push_back(std::move(found));
+  }
 }
 
 void OrderCheck::AddAccesses(const Fill& fill, const MemoryAccess& work) {
   AddSpan(fill.dst, fill.InBytes(), /*writes=*/true, work);
 }
 
+// A kernel must write something. So if all its pointers but one are const, it writes that one.
+static bool IsOnlyOutput(const ArgumentWord& word, const Kernel& kernel) {
+  return word.role == ArgumentWord::Role::kPointer && !kernel.PointsToConst(word) &&
+         std::ranges::all_of(kernel.words, [&](const ArgumentWord& other) {
+           return other.parameter == word.parameter ||
+                  (other.role == ArgumentWord::Role::kPointer
+                       ? kernel.PointsToConst(other)
+                       : kernel.TypeOf(other.parameter).ends_with("long"));
+         });
+}
+
+void OrderCheck::AddTensorAccesses(const Launch& launch, const Kernel& kernel, MemoryAccess work) {
+  for (const ArgumentWord& word : TensorArguments(launch, kernel, state_.memory())) {
+    work.address = word.ReadFrom(launch);
+    if (!FindTensor(work)) continue;
+    work.word = word;
+    if (word.role >= ArgumentWord::Role::kTorchInput) {
+      work.writes = word.role == ArgumentWord::Role::kTorchOutput;
+      work.span = Span{work.address, work.address + 1, {1}, 1, 1};
+    } else {
+      work.writes = IsOnlyOutput(word, kernel);
+      work.span.reset();
+      work.variant = VariantOf(launch, kernel, work.writes);
+    }
+    AddToTable(work);
+  }
+}
+
 void OrderCheck::AddAccesses(const Launch& launch, const Kernel& kernel, MemoryAccess work) {
   work.kernel = kernel.shared_from_this();
+  const bool has_tensors = state_.memory().tensors().may_have_any();
+  if (has_tensors) AddTensorAccesses(launch, kernel, work);
   const auto through = [&](const ArgumentWord& word) -> MemoryAccess& {
     work.word = word;
     work.address = word.ReadFrom(launch);
@@ -140,7 +270,13 @@ void OrderCheck::AddAccesses(const Launch& launch, const Kernel& kernel, MemoryA
       return other.ReadFrom(launch) == address && !kernel.PointsToConst(other);
     };
     if (address == 0 || (!work.writes && std::ranges::any_of(pointers, writes_it_too))) continue;
+    if (has_tensors && state_.memory().tensors().Find(address)) continue;
     if (IsEndPointer(word, launch, kernel)) continue;
+    if (!host_.empty() && state_.memory().FindCached(address).device == kOnHost) {
+      // The kernel may set a flag there, which tells the host that earlier copies have finished.
+      host_.RemoveIf(
+          [&](const MemoryAccess& copy) { return order_.Precedes(copy.point, work.point.queue); });
+    }
     work.variant = VariantOf(launch, kernel, work.writes);
     AddToTable(work);
   }
@@ -229,7 +365,9 @@ void OrderCheck::Follow(const Prefetch& prefetch, const Call& call) {
 }
 
 void OrderCheck::Follow(const Launch& launch, const Call& call) {
-  if (const std::optional<MemoryAccess> work = Enqueue(launch, call)) {
+  // The accesses of a library's kernels are those of its call.
+  if (const std::optional<MemoryAccess> work = Enqueue(launch, call);
+      work && call.enclosing_library() == nullptr) {
     AddAccesses(launch, *call.kernel, *work);
   }
   if (launch.records_event && !call.capturing) order_.PresumeFinished(QueueOf(launch, call));
@@ -268,6 +406,10 @@ void OrderCheck::Follow(const Allocate& allocate, const Call& call) {
   const std::optional<Allocation> allocation = state_.memory().table().Find(allocate.Start());
   if (!allocation) return;
   accesses_.Clear(allocation->end());
+  // Early, so that no system call on this memory can be under way unseen.
+  if (allocation->kind == MemoryKind::kPinned && state_.host().catch_accesses != nullptr) {
+    state_.host().catch_accesses();
+  }
   auto stale = pooled_.lower_bound(allocation->base);
   while (stale != pooled_.end() && stale->second.base < allocation->end())
     stale = pooled_.erase(stale);
@@ -285,6 +427,7 @@ MaybeFinding OrderCheck::FollowFree(const Free& free, const Call& call) {
   if (entry == pooled_.end() || entry->second.base != free.address) {
     const bool waits = free.way != Free::Way::kFreeAsync && free.way != Free::Way::kUnmap;
     if (waits && free.address != 0) order_.FinishContext(call.context.id);
+    if (waits && !host_.empty()) host_.RemoveIf([](const MemoryAccess&) { return true; });
     return std::nullopt;
   }
   const Pooled memory = std::move(entry->second);
@@ -318,6 +461,7 @@ void OrderCheck::Observe(const Operation& operation, Call&) {
   if (operation.events[1] == nullptr) return;
   const std::lock_guard lock(mutex_);
   for (const CUevent event : operation.events) FinishEvent(event);
+  ReleaseHostMemory();
 }
 
 // Notes what the wait covers as it starts: work that other threads add meanwhile is not awaited.
@@ -348,6 +492,7 @@ void OrderCheck::Intercept(const RecordEvent& record, const Call& call) {
   } else if (IsOpaque(event)) {
     // Another process may wait for the event, and tell this one in a way that cuvet cannot see.
     order_.PresumeFinished(QueueOf(record, call));
+    ReleaseHostMemory();
   } else {
     order_.Mark(event, QueueOf(record, call));
   }
@@ -376,6 +521,7 @@ void OrderCheck::Intercept(const Signal& signal, const Call& call) {
   } else {
     FollowFlag(signal, QueueOf(signal, call));
   }
+  ReleaseHostMemory();
 }
 
 // Pairs cuStreamWriteValue with cuStreamWaitValue. A flag may be reused, so each pairs only once.
@@ -400,6 +546,12 @@ void OrderCheck::FollowFlag(const Signal& signal, Queue queue) {
     flags_[signal.address] = std::nullopt;
   }
   order_.RemoveMarker(marker);
+}
+
+// PyTorch fills its generator's state on the stream just before a capture, and never waits for
+// that.
+void OrderCheck::Follow(const Capture& capture, const Call& call) {
+  if (capture.begins) order_.PresumeFinished(QueueOf(capture, call));
 }
 
 void OrderCheck::Follow(const DestroyExecutable& destroy, const Call&) {

@@ -6,6 +6,8 @@
 #include "absl/container/btree_map.h"
 #include "core/checks/check.h"
 #include "core/checks/order/access_table.h"
+#include "core/checks/order/host_watch.h"
+#include "core/operations/library_call.h"
 
 namespace cuvet {
 
@@ -20,6 +22,12 @@ class OrderCheck {
   void Intercept(const Signal& signal, const Call& call);
   void Intercept(const Wait& wait, const Call& call);
   void Intercept(const RecordEvent& record, const Call& call);
+  void Intercept(const EndContext&, const Call&) {
+    host_.RemoveIf([](const MemoryAccess&) { return true; });
+  }
+  // A library may wait for its own work, so its accesses are added before that work.
+  void Validate(const LibraryCall& library, const Call& call, Findings& findings);
+  Answer OnHostAccess(const HostAccess& access, Call& call);
 
   template <typename Op>
   [[gnu::noinline]] void Observe(const Op& operation, Call& call) {
@@ -28,6 +36,7 @@ class OrderCheck {
       call_ = &call;
       trace_ = TraceId::kNone;
       Follow(operation, call);
+      ReleaseHostMemory();
       if (found_.empty()) return;
       Findings findings = std::exchange(found_, {});
       lock.unlock();
@@ -56,6 +65,7 @@ class OrderCheck {
   void Follow(const PointerQuery& query, const Call& call);
   void Follow(const Wait& wait, const Call& call);
   void Follow(const AwaitEvent& await, const Call& call);
+  void Follow(const Capture& capture, const Call& call);
   void Follow(const DestroyExecutable& destroy, const Call& call);
   void Follow(const SetNode& set, const Call& call);
   void Follow(const CreateHandle& create, const Call& call);
@@ -68,7 +78,14 @@ class OrderCheck {
   void AddAccesses(const Copy& copy, const MemoryAccess& work);
   void AddAccesses(const Fill& fill, const MemoryAccess& work);
   void AddAccesses(const Launch& launch, const Kernel& kernel, MemoryAccess work);
+  void AddTensorAccesses(const Launch& launch, const Kernel& kernel, MemoryAccess work);
   void AddSpan(const Operand& operand, const Extent& extent, bool writes, MemoryAccess access);
+  void AddSpan(MemoryAccess& access);
+  // Sets the access's tensor, or clears it and returns false.
+  bool FindTensor(MemoryAccess& access) const;
+  void WatchHostSide(const Copy& copy, MemoryAccess work);
+  // Ends the watch of pinned memory whose copies are known to have finished.
+  void ReleaseHostMemory();
   void AddToTable(MemoryAccess& access);
   void AddToPool(MemoryAccess& access);
   // Whether SYNC_MEMOPS, of this memory or of the context, makes a synchronous call wait.
@@ -87,6 +104,10 @@ class OrderCheck {
   std::mutex mutex_;
   HappensBefore order_;
   AccessTable accesses_{order_};
+  HostWatch host_;
+  uint64_t finishes_released_ = 0;
+  // By thread, the depth of its NCCL groups, and the accesses that wait for the outermost to end.
+  absl::flat_hash_map<size_t, std::pair<int, std::vector<MemoryAccess>>> groups_;
   absl::btree_map<Address, Pooled> pooled_;  // By last byte.
   absl::flat_hash_set<uint64_t> shared_events_;
   absl::flat_hash_set<size_t> threads_with_synchronous_calls_;

@@ -161,7 +161,8 @@ std::string Access::DescribeNeed() const {
 }
 
 MaybeFinding Access::CheckAllocationBounds() const {
-  const Allocation& allocation = pointer_->region.allocation;
+  const bool is_tensor = IsAgainstTensor(*pointer_, state_);
+  const Allocation& allocation = (is_tensor ? *pointer_->tensor : pointer_->region).allocation;
   if (allocation.has_unknown_extent) return std::nullopt;
   const Address end = EndOfRange(allocation, span_->end, state_);
   if (span_->end <= end || !(HasFirmEnd(allocation, *span_, call_) || call_.failed()))

@@ -23,7 +23,8 @@ namespace cuvet {
             : operand.label == Operand::Label::kEither || first.device != kOnHost;
     const bool suits_layout =
         first.pitch == 0 || (first.pitch == operand.pitch && operand.slice_rows == 0);
-    return suits_label && suits_layout && end <= first.end;
+    return suits_label && suits_layout && end <= first.end &&
+           state.memory().tensors().Allows(operand.address, end);
   }
   const Address last = end - 1;
   return first.is == Region::Is::kPageable && operand.label != Operand::Label::kDevice &&

@@ -57,7 +57,8 @@ size_t CountNodes(const std::vector<StaleUse>& uses) {
   const auto& [allocation, release] = stale.freed;
   const auto* launch = std::get_if<GraphNode::KernelCall>(&node.work);
 
-  Subject subject = {.role = launch != nullptr ? launch->kernel->Describe(stale.use.word)
+  Subject subject = {.role = stale.use.operand != nullptr ? stale.use.operand
+                             : launch != nullptr          ? launch->kernel->Describe(stale.use.word)
                              : stale.use.way == MemoryUse::Way::kReads  ? "src"
                              : stale.use.way == MemoryUse::Way::kWrites ? "dst"
                                                                         : "the pointer",
@@ -70,14 +71,19 @@ size_t CountNodes(const std::vector<StaleUse>& uses) {
                                                                   : "freed";
   Finding finding{
       .rule = Rule::kGraphUseAfterFree,
-      .message = absl::StrCat("replays a graph whose ", DescribeUse(stale, subject.role),
-                              " memory that was ", outcome),
-      .detail = absl::StrCat("using ", Hex(subject.address), " faults, or corrupts other memory"),
+      .message =
+          absl::StrCat("replays a graph whose ", DescribeUse(stale, subject.role),
+                       allocation.is_tensor ? " a tensor that was " : " memory that was ", outcome),
+      .detail =
+          allocation.is_tensor
+              ? absl::StrCat(Hex(subject.address),
+                             " went back to the cache, and any tensor since may have it")
+              : absl::StrCat("using ", Hex(subject.address), " faults, or corrupts other memory"),
       .hint = std::string(HintForStaleUse(stale, state)),
       .kernel = launch != nullptr ? launch->kernel->name : "",
       .subjects = {subject},
       .severity = certain != uses.end() ? Severity::kError : Severity::kWarning,
-      .is_fatal = !stale.item.is_conditional};
+      .is_fatal = !stale.item.is_conditional && !allocation.is_tensor};
   if (const size_t nodes = CountNodes(uses); nodes > 1) {
     absl::StrAppend(&finding.detail, "; in all, ", Counted(nodes, "node"), " use freed memory");
   }

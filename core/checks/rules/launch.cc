@@ -13,6 +13,9 @@ namespace cuvet {
       Append(defect->check(launch, *call.kernel), all);
     }
     CheckArguments(launch, call, state, all);
+    if (state.checks_bounds()) [[unlikely]] {
+      Append(CheckTensorArguments(launch, call, state), all);
+    }
   }
   for (size_t i = first; i < all.size(); ++i) NameKernel(all[i], *call.kernel);
 }

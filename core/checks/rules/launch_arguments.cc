@@ -128,4 +128,26 @@ MaybeFinding Examine(const ArgumentWord& word, Address address, const Launch& la
   }
 }
 
+MaybeFinding CheckTensorArguments(const Launch& launch, const Call& call, const State& state) {
+  // A library's kernels get pointers that they do not use. Its call's operands are checked instead.
+  if (!state.memory().tensors().may_have_any() || call.enclosing_library() != nullptr)
+    return std::nullopt;
+  for (const ArgumentWord& word : TensorArguments(launch, *call.kernel, state.memory())) {
+    const Address address = word.ReadFrom(launch);
+    if (state.memory().tensors().Allows(address, address + 1)) continue;
+    const Pointer pointer(call.kernel->Describe(word), address, call, state);
+    if (!pointer.tensor || pointer.tensor->is != Is::kFreed || IsCalledByNvidiaLibrary(call))
+      continue;
+    // An integer may fall inside a tensor by chance, but hardly on its start.
+    if (address != pointer.tensor->allocation.base && word.role == Role::kUntyped) continue;
+    return Finding{.rule = Rule::kLaunchFreedArgument,
+                   .message = absl::StrCat(pointer.role, " pointing to a freed tensor"),
+                   .detail = "its memory is back in the cache, and any new tensor may get it",
+                   .hint = std::string(kFreedTensorHint),
+                   .subjects = pointer.Subjects(),
+                   .severity = Severity::kWarning};
+  }
+  return std::nullopt;
+}
+
 }  // namespace cuvet

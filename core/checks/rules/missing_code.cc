@@ -91,12 +91,6 @@ Severity SeverityOfMissingCode(const LoadCode& load, const CallSite& site) {
 
 }  // namespace
 
-bool IsLibraryProbingKernel(const Call& call) {
-  if (!call.api.ends_with("GetAttributes")) return false;
-  const std::optional<LoadedObject> caller = ObjectAt(call.origin.pc);
-  return caller && IsNvidiaLibrary(FrameworkOf({.library = caller->path}));
-}
-
 MaybeFinding ExplainMissingCode(const LoadCode& load, const Call& call, const State& state) {
   const bool is_too_new = call.status == CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
   if (!is_too_new && call.status != CUDA_ERROR_NO_BINARY_FOR_GPU &&

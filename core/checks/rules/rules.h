@@ -8,6 +8,7 @@
 
 #include <optional>
 
+#include "core/operations/library_call.h"
 #include "core/report/finding.h"
 #include "core/state/state.h"
 
@@ -23,12 +24,16 @@ void Check(const Fill& fill, const Call& call, const State& state, Findings& all
 void Check(const Prefetch& prefetch, const Call& call, const State& state, Findings& all);
 void Check(const Launch& launch, const Call& call, const State& state, Findings& all);
 void Check(const SetNode& set, const Call& call, const State& state, Findings& all);
+void Check(const LibraryCall& library, const Call& call, const State& state, Findings& all);
 
 // Explains a launch that CUDA refused for its grid, block, cluster or shared memory.
 void CheckLimits(const Launch& launch, const Call& call, const State& state, Findings& all);
 
 // Warns of each argument that will probably make the kernel fault.
 void CheckArguments(const Launch& launch, const Call& call, const State& state, Findings& all);
+
+// Under `bounds`, warns of an argument that points to a freed tensor.
+MaybeFinding CheckTensorArguments(const Launch& launch, const Call& call, const State& state);
 
 // These calls can have at most one mistake.
 inline MaybeFinding Check(const Operation&, const Call&, const State&) { return std::nullopt; }
@@ -71,9 +76,6 @@ MaybeFinding ExplainCaptureFailure(const Free& free, const Call& call, const Sta
 MaybeFinding ExplainCaptureFailure(const Wait& wait, const Call& call, const State& state);
 MaybeFinding ExplainCaptureFailure(const Capture& capture, const Call& call, const State& state);
 
-// Whether one of NVIDIA's libraries asks about a kernel. NCCL asks about all of its own, those for
-// other GPUs included.
-bool IsLibraryProbingKernel(const Call& call);
 // Explains a call that failed because the program has no code that this GPU and driver can run.
 MaybeFinding ExplainMissingCode(const LoadCode& load, const Call& call, const State& state);
 
@@ -86,6 +88,7 @@ MaybeFinding ExplainCrash(const Crash& crash, const State& state);
 
 // The note for a failure that nothing else explains.
 Finding DescribeFailure(const Call& call, const State& state);
+Finding DescribeFailure(const LibraryCall& library, const Call& call);
 
 }  // namespace cuvet
 

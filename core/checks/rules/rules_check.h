@@ -3,6 +3,7 @@
 
 #include "core/checks/check.h"
 #include "core/checks/common/memory_usage.h"
+#include "core/checks/common/pointer.h"
 #include "core/checks/rules/rules.h"
 
 namespace cuvet {
@@ -22,7 +23,11 @@ class RulesCheck {
   template <typename Op>
   void OnFailure(const Op& operation, Call& call) {
     const Status status = call.status;
-    if (IsSticky(status) || IsLibraryProbingKernel(call)) return;
+    if (IsSticky(status)) return;
+    // NCCL asks about all of its kernels, those for other GPUs included.
+    if (call.api.ends_with("GetAttributes") && IsCalledByNvidiaLibrary(call)) return;
+    // A library may recover. If it does not, its own call gets the note.
+    if (call.enclosing_library() != nullptr && !IsAboutCapture(status)) return;
     if (status == CUDA_ERROR_OUT_OF_MEMORY) {
       const auto [bytes, on_host] = RequestOf(operation);
       return sink_.ReportOutOfMemory(call, bytes, state_.memory().table().added(), [&] {
@@ -52,6 +57,14 @@ class RulesCheck {
       return sink_.ReportFailure(std::move(findings.front()), call);
     }
     sink_.Report(std::move(findings), call);
+  }
+
+  void OnFailure(const LibraryCall& library, Call& call) {
+    if (state_.contexts().HasFaulted(std::nullopt)) return;
+    Findings findings;
+    Check(library, call, state_, findings);
+    sink_.Report(std::move(findings), call);
+    sink_.ReportFailure(DescribeFailure(library, call), call);
   }
 
   void OnCrash(const Crash& crash, Call& call) {

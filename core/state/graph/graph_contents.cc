@@ -79,6 +79,11 @@ std::vector<StaleUse> UseIndex::FindStale(const AddressSpace& memory) {
     if (!watched.is_gone.load(std::memory_order_acquire)) continue;
     std::erase_if(group.second, [&](const Entry& entry) {
       const MemoryUse& use = *entry.use;
+      // A cache hands the address to whichever tensor comes next, so that one is no successor.
+      if (watched.allocation.is_tensor) {
+        stale.emplace_back(entry, FreedAllocation{watched.allocation, watched.release});
+        return false;
+      }
       AllocationWatch successor = memory.table().WatchAt(use.address);
       if (successor == nullptr && use.way == MemoryUse::Way::kArgument) {
         const std::optional<Allocation> mapping = memory.FindMappingPastSparseBase(use.address);

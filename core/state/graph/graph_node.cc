@@ -74,6 +74,39 @@ GraphNode GraphNode::Of(const Launch& launch, const Kernel& kernel, const Addres
   return node;
 }
 
+void GraphNode::AddOperands(const LibraryCall& library, const AddressSpace& memory) {
+  if (!std::holds_alternative<KernelCall>(work)) return;
+  for (const LibraryOperand& operand : library.operands) {
+    // Which scalars were zero is not known here, but C is the one operand that is often left out.
+    if (operand.IsUsed() && operand.scaled_by.value_or(0) == 0)
+      AddUse({.address = operand.address, .operand = operand.name}, memory, *this);
+  }
+}
+
+void GraphNode::AddTensors(const AddressSpace& memory) {
+  std::vector<MemoryUse> all;
+  const auto add = [&](MemoryUse use) {
+    const std::optional<Tensor> tensor = memory.tensors().Find(use.address);
+    // XLA replays a graph only while its buffers have the same addresses as before.
+    if (!tensor || tensor->is_in_graph_pool || tensor->framework == Framework::kXla) return;
+    const std::optional<Region> region = memory.RegionOf(*tensor, use.address);
+    use.watch = region ? memory.tensors().Watch(region->allocation) : nullptr;
+    if (use.watch != nullptr) all.push_back(std::move(use));
+  };
+  const auto* call = std::get_if<KernelCall>(&work);
+  if (call != nullptr) {
+    const Launch launch = call->launch();
+    for (const ArgumentWord& word : TensorArguments(launch, *call->kernel, memory)) {
+      add({.address = word.ReadFrom(launch), .word = word});
+    }
+  }
+  for (const MemoryUse& use : uses) {
+    if (call == nullptr || use.operand != nullptr) add(use);
+  }
+  // First, so that a finding speaks of the tensor even if its block has gone too.
+  uses.insert(uses.begin(), all.begin(), all.end());
+}
+
 GraphNode GraphNode::Of(const Copy& copy, const AddressSpace& memory) {
   GraphNode node{copy};
   AddRanges(copy, memory, node);

@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/operations/library_call.h"
 #include "core/state/launch/kernel.h"
 #include "core/state/memory/address_space.h"
 
@@ -18,6 +19,7 @@ struct MemoryUse {
   AllocationWatch watch;
   Way way = Way::kArgument;
   ArgumentWord word;
+  const char* operand = nullptr;  // In place of `word`, the name of a library call's operand.
 };
 
 // The parameters of a node. They never change, so graphs and their executables share them.
@@ -43,6 +45,11 @@ struct GraphNode {
   static GraphNode Of(const Batch<Copy>& batch, const AddressSpace& memory);
   static GraphNode Of(const Fill& fill, const AddressSpace& memory);
   static GraphNode Of(Frees frees, const AddressSpace& memory);
+
+  // Adds the operands of the library call that made the node.
+  void AddOperands(const LibraryCall& library, const AddressSpace& memory);
+  // Adds the tensors behind the uses, except those of a graph's pool.
+  void AddTensors(const AddressSpace& memory);
 
   std::variant<std::monostate, KernelCall, Copy, Batch<Copy>, Fill, Allocates, Frees> work;
   std::vector<MemoryUse> uses;

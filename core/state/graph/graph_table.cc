@@ -105,7 +105,7 @@ std::vector<StaleUse> GraphTable::FindStaleUses(CUgraphExec handle) const {
   Entry* entry = Find(handle);
   if (entry == nullptr) return {};
   const std::lock_guard lock(mutex_);
-  const uint64_t generation = memory_.table().watch_generation();
+  const uint64_t generation = memory_.watch_generation();
   const auto& contents = ContentsOf(*entry);
   if (!entry->index || entry->index->contents_id() != contents->id) entry->index.emplace(contents);
   std::vector<StaleUse> stale = entry->index->FindStale(memory_);

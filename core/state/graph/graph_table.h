@@ -44,7 +44,7 @@ class GraphTable {
   bool IsKnownToHaveNoStaleUses(CUgraphExec handle) const {
     const Entry* entry = Find(handle);
     return entry == nullptr ||
-           entry->intact_at.load(std::memory_order_relaxed) == memory_.table().watch_generation();
+           entry->intact_at.load(std::memory_order_relaxed) == memory_.watch_generation();
   }
   std::vector<StaleUse> FindStaleUses(CUgraphExec handle) const;
 

@@ -23,6 +23,10 @@ struct ArgumentWord {
     kUntyped,        // A whole argument of a kernel whose name has no types.
     kInSmallStruct,  // Part of a struct too small for stale bytes, such as a descriptor.
     kOther,          // An integer, or part of a larger struct.
+    // An operand of one of PyTorch's elementwise kernels or reductions, which are sure to touch its
+    // first byte. Only PointerArguments gives these.
+    kTorchInput,
+    kTorchOutput,
   };
 
   uint16_t parameter = 0;
@@ -90,6 +94,9 @@ struct alignas(kCacheLineBytes) Kernel : std::enable_shared_from_this<Kernel> {
   std::string name;  // Demangled, without parameters. Empty if the driver cannot say.
   std::vector<KernelDescription::Parameter> parameters;
   std::vector<std::string> types;  // One for each parameter, or none.
+  // The words that PointerArguments chooses from, which it works out once.
+  mutable std::once_flag candidates_lookup;
+  mutable std::vector<ArgumentWord> candidates;
 
  private:
   // These are looked up for the first finding that needs them.

@@ -23,6 +23,7 @@ constexpr std::string_view kTorchLeadingPointers[] = {"TensorInfo<",
 struct WordRange {
   size_t offset = 0;
   size_t count = 0;
+  std::optional<size_t> torch_output;  // If they are a PyTorch kernel's operands, which is written.
 };
 
 // Returns "at::native::ReduceOp<" for "at::native::ReduceOp<float, ...>".
@@ -44,13 +45,18 @@ WordRange StridedOperands(size_t size) {
   for (size_t count = 1; count <= kMostOperands; ++count) {
     const size_t offset = (kCalculatorBytes + count * kStrideBytes + 7) / 8 * 8;
     const size_t end = offset + count * sizeof(Address);
-    if (end <= size && size <= end + kLargestFunctor) return {offset, count};
+    if (end <= size && size <= end + kLargestFunctor) return {offset, count, 0};
   }
   return {};
 }
 
-WordRange PointersInStruct(std::string_view type, size_t size) {
-  if (IsArrayOfPointers(type)) return {0, size / sizeof(Address)};
+WordRange PointersInStruct(const Kernel& kernel, std::string_view type, size_t size) {
+  if (IsArrayOfPointers(type)) {
+    const std::string_view name = TemplateOf(kernel.name);
+    const bool is_elementwise = name == "at::native::vectorized_elementwise_kernel<" ||
+                                name == "at::native::unrolled_elementwise_kernel<";
+    return {0, size / sizeof(Address), is_elementwise ? std::optional<size_t>(0) : std::nullopt};
+  }
   // PyTorch's functors and the closures of any library may start with an empty member's padding.
   const bool is_closure = absl::StrContains(type, "lambda") || absl::StrContains(type, "__nv_");
   if (!absl::StrContains(type, "at::") && !absl::StrContains(type, "c10::")) {
@@ -61,7 +67,8 @@ WordRange PointersInStruct(std::string_view type, size_t size) {
   const std::string_view name = TemplateOf(type);
   // A reduction ends with its source, two results, and five words of scratch and settings.
   constexpr size_t kReductionTail = 8 * sizeof(Address);
-  if (name == "at::native::ReduceOp<" && size > kReductionTail) return {size - kReductionTail, 2};
+  if (name == "at::native::ReduceOp<" && size > kReductionTail)
+    return {size - kReductionTail, 2, 1};
   const auto names_it = [&](std::string_view known) { return name.ends_with(known); };
   return {0, std::ranges::any_of(kTorchLeadingPointers, names_it) ? 1u : 0u};
 }
@@ -69,6 +76,7 @@ WordRange PointersInStruct(std::string_view type, size_t size) {
 std::vector<ArgumentWord> CandidateWords(const Kernel& kernel) {
   // Without types, PyTorch's functors cannot be told from its pointers.
   if (kernel.types.empty() && kernel.symbol.starts_with("_ZN2at")) return {};
+  using Role = ArgumentWord::Role;
   std::vector<ArgumentWord> words;
   for (size_t index = 0; index < kernel.parameters.size(); ++index) {
     const auto [offset, size] = kernel.parameters[index];
@@ -79,12 +87,17 @@ std::vector<ArgumentWord> CandidateWords(const Kernel& kernel) {
     if (type.ends_with("long") || type.ends_with("__int128") || type.starts_with("double"))
       continue;
     const bool is_pointer = type.ends_with('*');
-    const WordRange range = is_pointer ? WordRange{0, 1} : PointersInStruct(type, size);
+    const WordRange range = is_pointer ? WordRange{0, 1} : PointersInStruct(kernel, type, size);
     for (size_t i = 0; i < range.count; ++i) {
       const size_t at = range.offset + i * sizeof(Address);
-      words.push_back({static_cast<uint16_t>(index), static_cast<uint16_t>(at),
-                       static_cast<uint16_t>(offset + at),
-                       is_pointer ? ArgumentWord::Role::kPointer : ArgumentWord::Role::kOther});
+      words.push_back(
+          {static_cast<uint16_t>(index), static_cast<uint16_t>(at),
+           static_cast<uint16_t>(offset + at),
+           is_pointer ? Role::kPointer
+           : !range.torch_output
+               ? (type.empty() && size == sizeof(Address) ? Role::kUntyped : Role::kOther)
+           : i == range.torch_output ? Role::kTorchOutput
+                                     : Role::kTorchInput});
     }
   }
   return words;
@@ -128,8 +141,10 @@ bool MayBeEndPointer(const ArgumentWord& word, const Allocation& before, const L
 
 std::vector<ArgumentWord> PointerArguments(const Launch& launch, const Kernel& kernel,
                                            FindAllocation find) {
-  std::vector<ArgumentWord> words = CandidateWords(kernel);
+  std::call_once(kernel.candidates_lookup, [&] { kernel.candidates = CandidateWords(kernel); });
+  std::vector<ArgumentWord> words = kernel.candidates;
   std::erase_if(words, [&](const ArgumentWord& word) {
+    if (word.role >= ArgumentWord::Role::kTorchInput) return word.ReadFrom(launch) <= UINT32_MAX;
     const Address address = word.ReadFrom(launch);
     // The word may be a small integer or flag, with padding that holds the rest of an old address.
     constexpr uint32_t kSmallIntegers = 1 << 20;
@@ -140,6 +155,19 @@ std::vector<ArgumentWord> PointerArguments(const Launch& launch, const Kernel& k
       return true;
     }
     return MayBelongToNeighbour(word, *allocation, launch, kernel, find);
+  });
+  return words;
+}
+
+std::vector<ArgumentWord> TensorArguments(const Launch& launch, const Kernel& kernel,
+                                          const AddressSpace& memory) {
+  const auto find = [&](Address address) { return memory.FindTensorOrAllocation(address); };
+  std::vector<ArgumentWord> words = PointerArguments(launch, kernel, find);
+  // A stale word in a struct is more likely to hit some tensor than to hit one's start.
+  std::erase_if(words, [&](const ArgumentWord& word) {
+    if (word.role != ArgumentWord::Role::kOther) return false;
+    const std::optional<Tensor> tensor = memory.tensors().Find(word.ReadFrom(launch));
+    return !tensor || tensor->base != word.ReadFrom(launch);
   });
   return words;
 }

@@ -25,6 +25,10 @@ using FindAllocation = absl::FunctionRef<std::optional<Allocation>(Address)>;
 std::vector<ArgumentWord> PointerArguments(const Launch& launch, const Kernel& kernel,
                                            FindAllocation find);
 
+// The same, but judged against tensors' bounds. Not every word need point into a tensor.
+std::vector<ArgumentWord> TensorArguments(const Launch& launch, const Kernel& kernel,
+                                          const AddressSpace& memory);
+
 }  // namespace cuvet
 
 #endif  // CUVET_CORE_STATE_LAUNCH_POINTER_ARGUMENTS_H_

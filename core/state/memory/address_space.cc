@@ -20,7 +20,21 @@ void AddressSpace::Add(const Allocation& allocation) {
   if (const uint64_t bit = DeviceBit(allocation.device); (devices_.load() & bit) != bit) {
     devices_ |= bit;
   }
+  // Tensors that are still known here belong to a block that has gone.
+  tensors_.RemoveOverlapping(allocation.base, allocation.size);
   Update([&](AllocationTable& table) { table.Add(allocation); });
+}
+
+std::optional<Region> AddressSpace::RegionOf(const Tensor& tensor, Address address) const {
+  const std::optional<Allocation> block = table_.Find(address);
+  if (!block) return std::nullopt;
+  return Region{tensor.is_live() ? Is::kCuda : Is::kFreed, tensor.Within(*block),
+                Release{.time = tensor.freed, .at = tensor.freed_at}};
+}
+
+std::optional<Allocation> AddressSpace::FindTensorOrAllocation(Address address) const {
+  const std::optional<Tensor> tensor = tensors_.Find(address);
+  return tensor ? Allocation{.base = tensor->base, .size = tensor->size} : table_.Find(address);
 }
 
 GraphMemory::Reservation AddressSpace::Reserve(const Allocation& allocation) {

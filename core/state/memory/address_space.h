@@ -9,6 +9,7 @@
 #include "core/state/host.h"
 #include "core/state/memory/allocation_table.h"
 #include "core/state/memory/graph_memory.h"
+#include "core/state/memory/tensor_table.h"
 #include "core/state/memory/virtual_ranges.h"
 
 namespace cuvet {
@@ -49,7 +50,8 @@ class OwnAllocations {
 // Classifies an address, using the allocation table, then the driver, then the host's mappings.
 class AddressSpace {
  public:
-  AddressSpace(Driver& driver, Host& host) : driver_(driver), host_(host) {}
+  AddressSpace(Driver& driver, Host& host, const TraceDepot& traces)
+      : driver_(driver), host_(host), tensors_(traces) {}
 
   // Fast but possibly stale: good enough to accept a call, never to report one.
   [[gnu::always_inline]] CachedRegion FindCached(Address address) const {
@@ -58,6 +60,12 @@ class AddressSpace {
 
   // Slow but up to date: the answer is confirmed with the driver.
   Region FindOrAskDriver(Address address) const;
+
+  // The tensor as a live or freed region. Empty if its block is not known.
+  std::optional<Region> RegionOf(const Tensor& tensor, Address address) const;
+  // The tensor that has the address, live or freed, or else the live allocation. Only its range is
+  // sure to be set. It is for PointerArguments.
+  std::optional<Allocation> FindTensorOrAllocation(Address address) const;
 
   // The allocation that a destroyed graph had at `address`, even if the address has been reused.
   std::optional<Region> FindOfDestroyedGraph(Address address) const;
@@ -86,6 +94,12 @@ class AddressSpace {
   }
 
   const AllocationTable& table() const { return table_; }
+  const TensorTable& tensors() const { return tensors_; }
+  TensorTable& tensors() { return tensors_; }
+  // Grows whenever a watched allocation or tensor is freed. Never zero.
+  uint64_t watch_generation() const {
+    return table_.watch_generation() + tensors_.watch_generation();
+  }
   const VirtualRanges& virtual_ranges() const { return virtual_ranges_; }
   VirtualRanges& virtual_ranges() { return virtual_ranges_; }
 
@@ -128,6 +142,7 @@ class AddressSpace {
   VirtualRanges virtual_ranges_;
   ThreadCache<CachedRegion, 1024> cache_;
   std::atomic<uint64_t> devices_ = 0;
+  TensorTable tensors_;
 };
 
 }  // namespace cuvet

@@ -42,6 +42,9 @@ struct Allocation {
   bool has_sync_memops = false;
   // The driver gave no range. `base` and `size` then cover only one byte of the memory.
   bool has_unknown_extent = false;
+  // Whether this is a Tensor inside an allocation, and whether `size` is more than was asked for.
+  bool is_tensor = false;
+  bool is_rounded = false;
 
   Address end() const { return base + size; }
   bool Contains(Address address) const { return address - base < size; }

@@ -35,6 +35,8 @@ constexpr Form kMovable[] = {
     {"\x41\x50", "\xff\xf0", 2},                    // push or pop, of r8 to r15
     {"\x89\xc0", "\xfd\xc0", 2},                    // mov between registers
     {"\x40\x89\xc0", "\xf0\xfd\xc0", 3},            // the same with a REX prefix
+    {"\x48\x8d\x46", "\xfb\xff\xc6", 4},            // lea disp8(%rsi or %rdi), to a register
+    {"\x48\x8d\x86", "\xfb\xff\xc6", 7},            // the same with disp32
     {"\x48\x83\xec", "\xff\xff\xff", 4},            // sub $imm8, %rsp
     {"\x48\x81\xec", "\xff\xff\xff", 7},            // sub $imm32, %rsp
     {"\x90", "\xff", 1},                            // nop

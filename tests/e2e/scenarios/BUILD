@@ -19,8 +19,11 @@ cc_library(
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     copts = ["-g"],
-    linkopts = ["-pthread"],
-    deps = ["@cuda//:headers"],
+    linkopts = [
+        "-ldl",
+        "-pthread",
+    ],
+    deps = ["@cuda//:library_headers"],
     alwayslink = True,
 )
 

@@ -270,4 +270,22 @@ class MemoryFigure {
 
 std::string DrawMemory(const LoggedMemory& memory) { return MemoryFigure(memory).Draw(); }
 
+std::string DrawUsage(std::span<const MemoryShare> usage) {
+  double whole = 0;
+  for (const MemoryShare& share : usage) whole += static_cast<double>(share.bytes);
+  if (whole == 0) return "";
+  std::string bar;
+  std::string rows;
+  for (const MemoryShare& share : usage) {
+    const std::string percent =
+        absl::StrFormat("%.1f%%", 100 * static_cast<double>(share.bytes) / whole);
+    AppendMarkup(bar, R"(<span data-kind="$0" style="width:$1" title="$2"></span>)", share.kind,
+                 percent, share.label);
+    AppendMarkup(rows, "<tr><td><span data-kind=\"$0\"></span> $1<td>$2<td>$3\n", share.kind,
+                 share.label, ShortSize(share.bytes), percent);
+  }
+  return absl::StrCat("<figure class=\"usage\"><div>", bar, "</div>\n<table>\n", rows,
+                      "</table></figure>\n");
+}
+
 }  // namespace cuvet

@@ -72,6 +72,7 @@ void AppendIllustrated(std::string& out, const LoggedFinding& finding, SourceTre
   paragraph("<p>$0</p>\n", DescribeFate(finding));
   paragraph("<p class=\"faint\">first seen at $0</p>\n", finding.time);
   AppendSite(out, finding.site, tree);
+  out += DrawUsage(finding.usage);
   for (const Section& section : SectionsOf(finding)) {
     AppendMarkup(out, "<h3>$0</h3>\n", section.title);
     for (const std::string& line : section.details) paragraph("<p><code>$0</code></p>\n", line);

@@ -68,6 +68,13 @@ pre { margin: .5rem 0; overflow-x: auto; }
 .stack .own { font-weight: 600; }
 
 figure { margin: .5rem 8px; }
+.usage div { display: flex; height: 2rem; border: 1px solid var(--line); }
+.usage div span { border-right: 1px solid var(--card); }
+.usage td span { display: inline-block; width: .8em; height: .8em; border: 1px solid var(--line); }
+[data-kind=tensors] { background: var(--inside); }
+[data-kind=allocations] { background: var(--good); }
+[data-kind=cached] { background: var(--warning); }
+[data-kind=elsewhere] { background: var(--faint); }
 figure > svg { display: block; margin-bottom: .4rem; }
 svg { overflow: visible; }
 svg text { fill: var(--ink); font-size: 12px; }

@@ -1,0 +1,109 @@
+#ifndef CUVET_CORE_STATE_MEMORY_TENSOR_TABLE_H_
+#define CUVET_CORE_STATE_MEMORY_TENSOR_TABLE_H_
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "absl/container/btree_map.h"
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
+#include "core/state/memory/allocation_table.h"
+
+namespace cuvet {
+
+enum class Framework : uint8_t { kTorch, kCupy, kXla };
+
+// A piece of memory that a framework's allocator has carved from one of its blocks. It is a
+// tensor's whole storage, which all views of the tensor share.
+struct Tensor {
+  Address end() const { return base + size; }
+  bool is_live() const { return freed == 0; }
+  // The tensor as an allocation of the same kind as its block.
+  Allocation Within(const Allocation& block) const;
+
+  Address base = 0;
+  size_t size = 0;
+  Ticks made = 0;  // Also tells it from other tensors that have had its address.
+  Ticks freed = 0;
+  CUstream stream = nullptr;  // If `has_stream`, the one whose cache it comes from.
+  TraceId made_at = TraceId::kNone;
+  TraceId freed_at = TraceId::kNone;
+  TraceId predecessor_freed_at = TraceId::kNone;  // Of the tensor that last had its memory.
+  Framework framework = Framework::kTorch;
+  bool is_exact = false;  // Otherwise `size` is as the allocator rounded it up.
+  bool has_stream = false;
+  // Replays use a graph's pool without the allocator's knowing, so such a tensor accuses nobody.
+  bool is_in_graph_pool = false;
+};
+
+// Tracks the live tensors, and each freed one until its memory is used again.
+class TensorTable {
+ public:
+  explicit TensorTable(const TraceDepot& traces) : traces_(traces) {}
+
+  // Prefetches what Add and Free read first.
+  void WarmCache(Address base) const { __builtin_prefetch(&recent_[SlotOf(base)]); }
+  // Replaces any tensors that it overlaps.
+  void Add(Tensor tensor);
+  void SetExactSize(Address base, size_t size);
+  void Free(Address base, Ticks time, TraceId trace);
+  // Forgets the tensors in memory that the framework has given back to CUDA.
+  void RemoveOverlapping(Address base, size_t size);
+
+  bool may_have_any() const { return may_have_any_.load(std::memory_order_relaxed); }
+  // The live or freed tensor that has the address.
+  std::optional<Tensor> Find(Address address) const {
+    return may_have_any() ? Search(address) : std::nullopt;
+  }
+  // Whether no tensor speaks against an access to [begin, end).
+  bool Allows(Address begin, Address end) const {
+    const std::optional<Tensor> tensor = Find(begin);
+    return !tensor || tensor->is_in_graph_pool || (tensor->is_live() && end <= tensor->end());
+  }
+  // Visits the tensors that have a byte in the range, in order, under the table's lock.
+  void ForEachIn(Address base, size_t size, absl::FunctionRef<void(const Tensor&)> visit) const;
+
+  // Whether the stack is inside torch.compile's CUDA graphs, which allocate from a graph's pool
+  // outside captures too, and check their inputs' addresses before each replay.
+  bool IsInGraphTrees(TraceId trace) const;
+
+  // These are as AllocationTable's. `tensor` is the result of Tensor::Within.
+  AllocationWatch Watch(const Allocation& tensor) const;
+  uint64_t watch_generation() const { return watch_generation_.load(std::memory_order_acquire); }
+
+ private:
+  struct Entry {
+    Tensor tensor;
+    size_t room = 0;  // No other entry starts within this many bytes of its base.
+  };
+  using Entries = absl::btree_map<Address, std::unique_ptr<Entry>>;
+
+  static constexpr int kRecentBits = 14;
+  static size_t SlotOf(Address base) { return base * 0x9e3779b97f4a7c15 >> (64 - kRecentBits); }
+
+  std::optional<Tensor> Search(Address address) const;
+  // These require `mutex_` to be held.
+  Entry* StartingAt(Address base) const;
+  Entries::const_iterator FirstEndingAfter(Address address) const;
+  void Insert(Tensor& tensor);
+  Entries::const_iterator Erase(Entries::const_iterator entry);
+  void EndWatch(const Tensor& tensor);
+  bool IsInGraphTreesLocked(TraceId trace) const;
+
+  mutable std::mutex mutex_;
+  std::atomic<bool> may_have_any_ = false;
+  mutable absl::flat_hash_map<Address, std::weak_ptr<WatchedAllocation>> watches_;  // By base.
+  Entries entries_;                                                                 // By base.
+  std::atomic<uint64_t> watch_generation_ = 0;
+  const TraceDepot& traces_;
+  mutable std::vector<std::optional<bool>> is_in_graph_trees_;  // By TraceId.
+  // A loop gets the same addresses again and again, and finds their entries here without the tree.
+  mutable Entry* recent_[1 << kRecentBits] = {};
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_STATE_MEMORY_TENSOR_TABLE_H_

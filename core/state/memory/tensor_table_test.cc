@@ -1,0 +1,49 @@
+#include "core/state/memory/tensor_table.h"
+
+#include <random>
+
+#include "gtest/gtest.h"
+
+namespace cuvet {
+namespace {
+
+TEST(TensorTable, AgreesWithAListOfTensors) {
+  constexpr Address kUnit = 512;
+  const TraceDepot traces;
+  TensorTable table(traces);
+  std::vector<Tensor> all;
+  const auto forget = [&](Address begin, Address end) {
+    std::erase_if(all,
+                  [&](const Tensor& other) { return other.base < end && begin < other.end(); });
+  };
+  std::mt19937 random(1);
+  for (Ticks time = 1; time < 20000; ++time) {
+    const Address base = (1 + random() % 40) * kUnit;
+    const size_t size = (1 + random() % 4) * kUnit;
+    const auto at_base = std::ranges::find(all, base, &Tensor::base);
+    if (const auto choice = random() % 16; choice < 7) {
+      forget(base, base + size);
+      table.Add(all.emplace_back(Tensor{.base = base, .size = size, .made = time}));
+    } else if (choice < 14) {
+      if (at_base != all.end() && at_base->is_live()) at_base->freed = time;
+      table.Free(base, time, TraceId::kNone);
+    } else if (choice == 14) {
+      if (at_base != all.end()) at_base->size = std::min(at_base->size, size - 100);
+      table.SetExactSize(base, size - 100);
+    } else {
+      forget(base, base + size);
+      table.RemoveOverlapping(base, size);
+    }
+    const Address address = random() % (46 * 2) * (kUnit / 2);
+    const auto expected =
+        std::ranges::find_if(all, [&](const Tensor& t) { return address - t.base < t.size; });
+    const Tensor found = table.Find(address).value_or(Tensor());
+    const Tensor wanted = expected != all.end() ? *expected : Tensor();
+    ASSERT_EQ(std::tie(found.base, found.size, found.made, found.freed),
+              std::tie(wanted.base, wanted.size, wanted.made, wanted.freed))
+        << time;
+  }
+}
+
+}  // namespace
+}  // namespace cuvet

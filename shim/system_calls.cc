@@ -1,0 +1,190 @@
+#include "shim/system_calls.h"
+
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <climits>
+#include <span>
+#include <utility>
+
+#include "core/base/exported_symbols.h"
+#include "core/base/host_memory.h"
+#include "shim/loader/loader.h"
+#include "shim/process.h"
+#include "shim/static_runtime/patch/object_file.h"
+#include "shim/thread_scope.h"
+
+namespace cuvet {
+namespace {
+
+// How a function's arguments describe its memory.
+enum class Buffer : uint8_t {
+  kSecond,     // (_, address, bytes)
+  kFirst,      // (address, bytes)
+  kElements,   // (address, size, count)
+  kFortified,  // (address, room, size, count)
+  kVectors,    // (_, iovec*, count)
+  kMessage,    // (_, msghdr*)
+  kNumbered,   // syscall(number, ...)
+};
+
+struct LibcFunction {
+  std::string_view name;
+  Buffer buffer;
+  bool writes = false;  // To the memory.
+  long number = -1;     // Of its system call.
+};
+
+using enum Buffer;
+constexpr LibcFunction kFunctions[] = {{"read", kSecond, true, SYS_read},
+                                       {"__read_chk", kSecond, true},
+                                       {"pread", kSecond, true, SYS_pread64},
+                                       {"pread64", kSecond, true},
+                                       {"__pread_chk", kSecond, true},
+                                       {"__pread64_chk", kSecond, true},
+                                       {"recv", kSecond, true},
+                                       {"__recv_chk", kSecond, true},
+                                       {"recvfrom", kSecond, true, SYS_recvfrom},
+                                       {"__recvfrom_chk", kSecond, true},
+                                       {"readv", kVectors, true, SYS_readv},
+                                       {"preadv", kVectors, true, SYS_preadv},
+                                       {"preadv64", kVectors, true},
+                                       {"preadv2", kVectors, true},
+                                       {"preadv64v2", kVectors, true},
+                                       {"recvmsg", kMessage, true, SYS_recvmsg},
+                                       {"fread", kElements, true},
+                                       {"fread_unlocked", kElements, true},
+                                       {"__fread_chk", kFortified, true},
+                                       {"__fread_unlocked_chk", kFortified, true},
+                                       {"getrandom", kFirst, true},
+                                       {"write", kSecond, false, SYS_write},
+                                       {"pwrite", kSecond, false, SYS_pwrite64},
+                                       {"pwrite64", kSecond},
+                                       {"send", kSecond},
+                                       {"sendto", kSecond, false, SYS_sendto},
+                                       {"writev", kVectors, false, SYS_writev},
+                                       {"pwritev", kVectors, false, SYS_pwritev},
+                                       {"pwritev64", kVectors},
+                                       {"pwritev2", kVectors},
+                                       {"pwritev64v2", kVectors},
+                                       {"sendmsg", kMessage, false, SYS_sendmsg},
+                                       {"fwrite", kElements},
+                                       {"fwrite_unlocked", kElements},
+                                       {"syscall", kNumbered}};
+constexpr size_t kCount = std::size(kFunctions);
+
+// All of them take only integers and pointers, and ignore arguments that they do not have.
+using AnyFunction = Address(Address, Address, Address, Address, Address, Address, Address);
+
+constinit AnyFunction* originals[kCount] = {};
+constinit std::atomic<bool> is_watching = false;
+
+// Tells the Layer of each buffer. Returns how many of them are in pinned memory.
+int Announce(const LibcFunction& function, const Address* arguments, const Frame& origin,
+             Layer& layer) {
+  int pinned = 0;
+  const auto announce = [&](Address address, size_t bytes) {
+    Call call{.api = function.name, .origin = origin};
+    if (bytes == 0 || address + bytes < address) return;
+    pinned +=
+        layer.OnHostAccess({HostAccess::Kind::kSystemCall, address, bytes, function.writes}, call);
+  };
+  const auto announce_all = [&](Address vectors, size_t count) {
+    if (count == 0 || count > IOV_MAX || !IsReadable(vectors)) return;
+    for (const iovec& each : std::span(reinterpret_cast<const iovec*>(vectors), count))
+      announce(reinterpret_cast<Address>(each.iov_base), each.iov_len);
+  };
+  switch (function.buffer) {
+    case kSecond:
+      announce(arguments[1], arguments[2]);
+      break;
+    case kFirst:
+      announce(arguments[0], arguments[1]);
+      break;
+    case kElements:
+      announce(arguments[0], arguments[1] * arguments[2]);
+      break;
+    case kFortified:
+      announce(arguments[0], arguments[2] * arguments[3]);
+      break;
+    case kVectors:
+      announce_all(arguments[1], static_cast<unsigned>(arguments[2]));
+      break;
+    case kMessage:
+      if (const auto* message = reinterpret_cast<const msghdr*>(arguments[1]);
+          IsReadable(arguments[1]))
+        announce_all(reinterpret_cast<Address>(message->msg_iov), message->msg_iovlen);
+      break;
+    case kNumbered:
+      break;
+  }
+  return pinned;
+}
+
+Address Forward(size_t index, const Address* arguments, const Frame& origin) {
+  const LibcFunction* function = &kFunctions[index];
+  const bool is_numbered = function->buffer == kNumbered;
+  if (is_numbered)
+    function =
+        std::ranges::find(kFunctions, static_cast<long>(arguments[0]), &LibcFunction::number);
+  Layer* layer = internal::layer.load();
+  int pinned = 0;
+  if (layer != nullptr && !thread_scope.is_busy && function != std::end(kFunctions)) {
+    RunInternal(
+        [&] { pinned = Announce(*function, arguments + (is_numbered ? 1 : 0), origin, *layer); });
+  }
+  const Address result = originals[index](arguments[0], arguments[1], arguments[2], arguments[3],
+                                          arguments[4], arguments[5], arguments[6]);
+  for (Call call; pinned > 0; --pinned) {
+    RunInternal([&] { layer->OnHostAccess({HostAccess::Kind::kSystemCallReturned}, call); });
+  }
+  return result;
+}
+
+template <size_t kIndex>
+Address HookOf(Address a, Address b, Address c, Address d, Address e, Address f, Address g) {
+  const Address arguments[] = {a, b, c, d, e, f, g};
+  return Forward(kIndex, arguments, CallerFrame());
+}
+
+constexpr auto kHooks = []<size_t... kIndex>(std::index_sequence<kIndex...>) {
+  return std::array{&HookOf<kIndex>...};
+}(std::make_index_sequence<kCount>());
+
+}  // namespace
+
+void WatchSystemCalls() {
+  [[maybe_unused]] static const bool is_done = [] {
+    for (size_t i = 0; i < kCount; ++i) {
+      // The first definition is the one that the program would reach, such as a sanitizer's.
+      originals[i] = FindFunction<AnyFunction>(kFunctions[i].name);
+    }
+    is_watching = true;
+    std::ranges::for_each(LoadedObjects(), WatchSystemCallsOf);
+    return true;
+  }();
+}
+
+void WatchSystemCallsOf(const LoadedObject& object) {
+  // Allocators and sanitizers make system calls where cuvet cannot run, and on their own memory.
+  const auto defines = [&](std::string_view name) {
+    return std::ranges::any_of(FindAllDefinitions(name, ""),
+                               [&](Address at) { return object.Contains(at); });
+  };
+  if (!is_watching || IsInCuvet(reinterpret_cast<void*>(object.begin)) ||
+      IsCopyOf(Library::kDriver, object) ||
+      (!object.path.empty() && (defines("malloc") || defines("read")))) {
+    return;
+  }
+  ObjectFile(object).ForEachImport([](std::string_view name, const ImportSlot& slot) {
+    const size_t index = std::ranges::find(kFunctions, name, &LibcFunction::name) - kFunctions;
+    if (index < kCount && originals[index] != nullptr)
+      slot.Redirect(reinterpret_cast<void*>(kHooks[index]));
+  });
+}
+
+}  // namespace cuvet
