@@ -50,6 +50,12 @@ constinit std::atomic<sighandler_t (*)(int, sighandler_t)> next_signal = nullptr
 // Once cuvet's handler of SIGSEGV must stay in place, the program's is kept here.
 constinit std::atomic<bool> is_standing_in = false;
 constinit struct sigaction programs_action = {};
+constinit std::atomic<pid_t> standing_in_for = 0;
+
+// Not in a child of vfork, which shares programs_action with its parent.
+bool KeepsActionOf(int signal) {
+  return signal == SIGSEGV && is_standing_in && standing_in_for == getpid();
+}
 
 // Asks Linux itself, since a sanitizer hides its own handlers from sigaction. Zero is the default.
 Address HandlerOf(int signal) {
@@ -192,6 +198,7 @@ void CatchProtectedAccesses() {
     Install(SIGSEGV, &old);
     if (old.sa_sigaction != OnFatalSignal) programs_action = old;
   }
+  standing_in_for = getpid();
   is_standing_in = true;
 }
 
@@ -202,20 +209,23 @@ void CatchProtectedAccesses() {
 
 extern "C" [[gnu::visibility("default")]] int sigaction(int signal, const struct sigaction* action,
                                                         struct sigaction* old) noexcept {
-  if (signal == SIGSEGV && cuvet::is_standing_in) {
+  if (cuvet::KeepsActionOf(signal)) {
     const struct sigaction former = cuvet::programs_action;
     if (action != nullptr) cuvet::programs_action = *action;
     if (old != nullptr) *old = former;
     return 0;
   }
   const int result = cuvet::NextOf(cuvet::next_sigaction, "sigaction")(signal, action, old);
-  if (result == 0 && old != nullptr && old->sa_sigaction == cuvet::OnFatalSignal) *old = {};
+  if (result == 0 && old != nullptr && old->sa_sigaction == cuvet::OnFatalSignal) {
+    *old = {};
+    if (signal == SIGSEGV) *old = cuvet::programs_action;
+  }
   return result;
 }
 
 extern "C" [[gnu::visibility("default")]] sighandler_t signal(int signal,
                                                               sighandler_t handler) noexcept {
-  if (signal == SIGSEGV && cuvet::is_standing_in) {
+  if (cuvet::KeepsActionOf(signal)) {
     struct sigaction action = {};
     action.sa_handler = handler;
     action.sa_flags = SA_RESTART;

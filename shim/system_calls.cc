@@ -125,7 +125,7 @@ int Announce(const LibcFunction& function, const Address* arguments, const Frame
   return pinned;
 }
 
-Address Forward(size_t index, const Address* arguments, const Frame& origin) {
+Address CallLibc(size_t index, const Address* arguments, const Frame& origin) {
   const LibcFunction* function = &kFunctions[index];
   const bool is_numbered = function->buffer == kNumbered;
   if (is_numbered)
@@ -148,7 +148,7 @@ Address Forward(size_t index, const Address* arguments, const Frame& origin) {
 template <size_t kIndex>
 Address HookOf(Address a, Address b, Address c, Address d, Address e, Address f, Address g) {
   const Address arguments[] = {a, b, c, d, e, f, g};
-  return Forward(kIndex, arguments, CallerFrame());
+  return CallLibc(kIndex, arguments, CallerFrame());
 }
 
 constexpr auto kHooks = []<size_t... kIndex>(std::index_sequence<kIndex...>) {

@@ -174,7 +174,6 @@ void State::Place(const Allocate& allocate, const Call& call, Allocation& alloca
 }
 
 [[gnu::hot]] void State::AddTensor(Tensor tensor, std::string_view allocator, Frame origin) {
-  memory_.tensors().WarmCache(tensor.base);
   tensor.made = Now();
   tensor.made_at = traces_.RecogniseBriefly(allocator, origin);
   tensor.is_in_graph_pool = captures_.any();
@@ -182,7 +181,6 @@ void State::Place(const Allocate& allocate, const Call& call, Allocation& alloca
 }
 
 [[gnu::hot]] void State::FreeTensor(Address base, std::string_view allocator, Frame origin) {
-  memory_.tensors().WarmCache(base);
   memory_.tensors().Free(base, Now(), traces_.RecogniseBriefly(allocator, origin));
 }
 

@@ -12,7 +12,7 @@ namespace cuvet {
 namespace {
 
 bool IsInterposed(std::string_view name) {
-  return (name.starts_with("cu") || name.starts_with("__cuda") || name.starts_with("nccl")) &&
+  return (name.starts_with("cu") || name.starts_with("__cu") || name.starts_with("nccl")) &&
          std::ranges::any_of(EntryPoints(),
                              [&](const EntryPoint* entry) { return entry->name == name; });
 }

@@ -13,6 +13,10 @@
 #include <cublas_v2.h>
 #include <cufftXt.h>
 
+// What the headers of later releases of CUDA 12 rename cufftXtSetJITCallback to.
+extern "C" decltype(cufftXtSetJITCallback)
+    __cufftXtSetJITCallback_12_7;  // NOLINT(bugprone-reserved-identifier)
+
 // NCCL's header comes only with its whole library. Its enums are ints, and a communicator is
 // opaque.
 extern "C" {

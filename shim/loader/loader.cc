@@ -47,25 +47,37 @@ void* FindGlobal(const EntryPoint& entry) {
   return dlvsym(RTLD_NEXT, entry.symbol, entry.version);
 }
 
+// 12 for "libcublas-ab12.so.12.4".
+int ReleaseOf(const LoadedObject& object) {
+  constexpr std::string_view kSuffix = ".so.";
+  const size_t suffix = object.path.rfind(kSuffix);
+  return suffix != std::string::npos ? std::atoi(object.path.c_str() + suffix + kSuffix.size()) : 0;
+}
+
 // A process may hold several runtimes, even of one version, under plug-ins that RTLD_NEXT does not
 // see. Each caller must keep reaching the one with which it registered its kernels.
 void* FindForCaller(const EntryPoint& entry, const std::optional<LoadedObject>& caller) {
   void* global = FindGlobal(entry);
   const auto provider = ObjectAt(reinterpret_cast<Address>(global));
-  // These libraries' symbols have versions, so a caller that links to another release gets that
-  // one.
-  const bool may_be_other_release =
-      provider && IsCopyOf(entry.library, *provider) &&
-      (entry.library == Library::kCublas || entry.library == Library::kCufft);
-  if (provider && !may_be_other_release && (!caller || provider->order < caller->order))
-    return global;
+  const bool is_first = provider && (!caller || provider->order < caller->order);
+  // These libraries' symbols have a version for each release, and the caller may link to another.
+  const bool has_versions = is_first && IsCopyOf(entry.library, *provider) &&
+                            (entry.library == Library::kCublas || entry.library == Library::kCufft);
+  if (is_first && !has_versions) return global;
   void* own =
       caller && !caller->path.empty() ? FindThrough(*caller, entry.symbol, entry.version) : nullptr;
-  if (own != nullptr && !IsInCuvet(own)) return own;
+  const auto owner = IsInCuvet(own) ? std::nullopt : ObjectAt(reinterpret_cast<Address>(own));
+  if (owner && (!has_versions || ReleaseOf(*owner) != ReleaseOf(*provider))) return own;
   if (global != nullptr) return global;
   for (const LoadedObject& object : LoadedObjects()) {
     if (!IsCopyOf(entry.library, object)) continue;
     if (void* any = FindThrough(object, entry.symbol, entry.version)) return any;
+  }
+  // A plug-in may hold NCCL itself, and end a function with a jump here, which hides the caller.
+  if (entry.library == Library::kNccl) {
+    for (const Address any : FindAllDefinitions(entry.name, "")) {
+      if (!IsInCuvet(reinterpret_cast<void*>(any))) return reinterpret_cast<void*>(any);
+    }
   }
   return nullptr;
 }

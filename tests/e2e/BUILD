@@ -57,7 +57,9 @@ PROGRAMS = UNDER_TEST + [
             "signal",
             "_ZN5torch8autograd6Engine7execute.*",
             "cu[A-Za-z0-9_]+",
-            "__cuda[A-Za-z0-9_]+",
+            "__cu(da|fft)[A-Za-z0-9_]+",
+            "nccl[A-Za-z]+",
+            "_ZN3c1027reportMemoryUsageToProfiler.*",
         ],
     ),
     (

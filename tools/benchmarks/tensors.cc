@@ -39,6 +39,7 @@ void Measure(size_t live, bool moves) {
   cache->Make(1, 1);
   const double empty = HeapBytes();
   for (size_t i = 0; i < live; ++i) cache->Make(bases[i] = (i + 1) * kSlotBytes, kSlotBytes);
+  cache->table.Find(1);  // Applies the queued changes.
   const double full = HeapBytes();
   std::minstd_rand random(1);
   const auto start = std::chrono::steady_clock::now();

@@ -116,7 +116,10 @@ bool IsScaledToNothing(const LibraryOperand& operand, const LibraryCall& library
   const CachedRegion memory = state.memory().FindCached(scalar.address);
   if (memory.is != Is::kPageable && (memory.is != Is::kCuda || memory.IsDeviceOnly())) return false;
   const auto* bytes = reinterpret_cast<const char*>(scalar.address);
-  return std::all_of(bytes, bytes + scalar.bytes, [](char byte) { return byte == 0; });
+  // The last bit is the sign, and zero may have either.
+  return scalar.bytes == 0 ||
+         ((bytes[scalar.bytes - 1] & INT8_MAX) == 0 &&
+          std::all_of(bytes, bytes + scalar.bytes - 1, [](char byte) { return byte == 0; }));
 }
 
 bool IsCalledByNvidiaLibrary(const Call& call) {

@@ -155,6 +155,12 @@ void OrderCheck::WatchHostSide(const Copy& copy, MemoryAccess work) {
   host_.Add(work);
 }
 
+void OrderCheck::AllowForFlag(Address address, Queue queue) {
+  const std::optional<AllocationBounds> memory = state_.memory().table().FindBounds(address);
+  if (!memory || memory->IsDeviceOnly()) return;
+  host_.RemoveIf([&](const MemoryAccess& copy) { return order_.Precedes(copy.point, queue); });
+}
+
 void OrderCheck::ReleaseHostMemory() {
   if (host_.empty() || std::exchange(finishes_released_, order_.finishes()) == order_.finishes())
     return;
@@ -214,6 +220,7 @@ void OrderCheck::Validate(const LibraryCall& library, const Call& call, Findings
 
 void OrderCheck::AddAccesses(const Fill& fill, const MemoryAccess& work) {
   AddSpan(fill.dst, fill.InBytes(), /*writes=*/true, work);
+  if (!host_.empty()) AllowForFlag(fill.dst.address, work.point.queue);
 }
 
 // A kernel must write something. So if all its pointers but one are const, it writes that one.
@@ -248,6 +255,10 @@ void OrderCheck::AddAccesses(const Launch& launch, const Kernel& kernel, MemoryA
   work.kernel = kernel.shared_from_this();
   const bool has_tensors = state_.memory().tensors().may_have_any();
   if (has_tensors) AddTensorAccesses(launch, kernel, work);
+  for (const ArgumentWord& word : kernel.words) {
+    if (host_.empty() || word.role > ArgumentWord::Role::kUntyped) break;
+    AllowForFlag(word.ReadFrom(launch), work.point.queue);
+  }
   const auto through = [&](const ArgumentWord& word) -> MemoryAccess& {
     work.word = word;
     work.address = word.ReadFrom(launch);
@@ -272,11 +283,6 @@ void OrderCheck::AddAccesses(const Launch& launch, const Kernel& kernel, MemoryA
     if (address == 0 || (!work.writes && std::ranges::any_of(pointers, writes_it_too))) continue;
     if (has_tensors && state_.memory().tensors().Find(address)) continue;
     if (IsEndPointer(word, launch, kernel)) continue;
-    if (!host_.empty() && state_.memory().FindCached(address).device == kOnHost) {
-      // The kernel may set a flag there, which tells the host that earlier copies have finished.
-      host_.RemoveIf(
-          [&](const MemoryAccess& copy) { return order_.Precedes(copy.point, work.point.queue); });
-    }
     work.variant = VariantOf(launch, kernel, work.writes);
     AddToTable(work);
   }

@@ -84,6 +84,9 @@ class OrderCheck {
   // Sets the access's tensor, or clears it and returns false.
   bool FindTensor(MemoryAccess& access) const;
   void WatchHostSide(const Copy& copy, MemoryAccess work);
+  // The queue's latest work may set a flag at `address`. If the host can see that, it may learn
+  // that earlier copies have finished, so their watch ends.
+  void AllowForFlag(Address address, Queue queue);
   // Ends the watch of pinned memory whose copies are known to have finished.
   void ReleaseHostMemory();
   void AddToTable(MemoryAccess& access);

@@ -1,6 +1,8 @@
 #include "core/state/memory/tensor_table.h"
 
 #include <algorithm>
+#include <span>
+#include <utility>
 
 namespace cuvet {
 
@@ -33,17 +35,47 @@ TensorTable::Entries::const_iterator TensorTable::FirstEndingAfter(Address addre
   return is_inside ? std::prev(next) : next;
 }
 
-[[gnu::hot]] void TensorTable::Add(Tensor tensor) {
-  const std::lock_guard lock(mutex_);
-  Entry* entry = StartingAt(tensor.base);
-  if (entry == nullptr || tensor.size > entry->room || entry->tensor.is_live()) [[unlikely]] {
-    return Insert(tensor);
+[[gnu::hot]] void TensorTable::Enqueue(const Tensor& change) {
+  queue_[queued_++] = change;
+  // A replay reads only the watches' generation, so that must be up to date.
+  if (queued_ == std::size(queue_) || has_watches_) [[unlikely]] {
+    ApplyChanges();
   }
-  tensor.predecessor_freed_at = entry->tensor.freed_at;
-  entry->tensor = tensor;
 }
 
-void TensorTable::Insert(Tensor& tensor) {
+[[gnu::hot]] void TensorTable::Add(const Tensor& tensor) {
+  const std::lock_guard lock(mutex_);
+  may_have_any_.store(true, std::memory_order_relaxed);
+  Enqueue(tensor);
+}
+
+[[gnu::hot]] void TensorTable::Free(Address base, Ticks time, TraceId trace) {
+  const std::lock_guard lock(mutex_);
+  Enqueue({.base = base, .freed = time, .freed_at = trace});
+}
+
+void TensorTable::ApplyChanges() const {
+  const std::span changes(queue_, std::exchange(queued_, 0));
+  for (const Tensor& change : changes) __builtin_prefetch(&recent_[SlotOf(change.base)]);
+  for (const Tensor& change : changes) {
+    const auto entry = reinterpret_cast<Address>(recent_[SlotOf(change.base)]);
+    __builtin_prefetch(reinterpret_cast<const void*>(entry));
+    __builtin_prefetch(reinterpret_cast<const void*>(entry + offsetof(Entry, room)));
+  }
+  for (Tensor& change : changes) {
+    if (change.size == 0) {
+      ApplyFree(change);
+    } else if (Entry* entry = StartingAt(change.base);
+               entry != nullptr && change.size <= entry->room && !entry->tensor.is_live()) {
+      change.predecessor_freed_at = entry->tensor.freed_at;
+      entry->tensor = change;
+    } else {
+      Insert(change);
+    }
+  }
+}
+
+void TensorTable::Insert(Tensor& tensor) const {
   auto next = FirstEndingAfter(tensor.base);
   while (next != entries_.end() && next->first < tensor.end()) {
     tensor.predecessor_freed_at = next->second->tensor.freed_at;
@@ -56,10 +88,9 @@ void TensorTable::Insert(Tensor& tensor) {
   const size_t room = (next != entries_.end() ? next->first : UINTPTR_MAX) - tensor.base;
   recent_[SlotOf(tensor.base)] =
       entries_.emplace_hint(next, tensor.base, std::make_unique<Entry>(tensor, room))->second.get();
-  may_have_any_.store(true, std::memory_order_relaxed);
 }
 
-TensorTable::Entries::const_iterator TensorTable::Erase(Entries::const_iterator entry) {
+TensorTable::Entries::const_iterator TensorTable::Erase(Entries::const_iterator entry) const {
   EndWatch(entry->second->tensor);
   if (Entry*& recent = recent_[SlotOf(entry->first)]; recent == entry->second.get())
     recent = nullptr;
@@ -68,23 +99,25 @@ TensorTable::Entries::const_iterator TensorTable::Erase(Entries::const_iterator 
 
 void TensorTable::SetExactSize(Address base, size_t size) {
   const std::lock_guard lock(mutex_);
+  ApplyChanges();
   Entry* entry = StartingAt(base);
   if (entry == nullptr || size == 0 || size > entry->tensor.size) return;
   entry->tensor.size = size;
   entry->tensor.is_exact = true;
 }
 
-[[gnu::hot]] void TensorTable::Free(Address base, Ticks time, TraceId trace) {
-  const std::lock_guard lock(mutex_);
-  Entry* entry = StartingAt(base);
+void TensorTable::ApplyFree(const Tensor& change) const {
+  Entry* entry = StartingAt(change.base);
   if (entry == nullptr || !entry->tensor.is_live()) return;
-  entry->tensor.freed = time;
-  entry->tensor.freed_at = trace;
-  if (!watches_.empty()) EndWatch(entry->tensor);
+  entry->tensor.freed = change.freed;
+  entry->tensor.freed_at = change.freed_at;
+  EndWatch(entry->tensor);
 }
 
-void TensorTable::EndWatch(const Tensor& tensor) {
+void TensorTable::EndWatch(const Tensor& tensor) const {
+  if (!has_watches_) return;
   const auto watch = watches_.extract(tensor.base);
+  has_watches_ = !watches_.empty();
   const std::shared_ptr<WatchedAllocation> watched = watch ? watch.mapped().lock() : nullptr;
   if (watched == nullptr) return;
   watched->release = {.time = tensor.freed, .at = tensor.freed_at};
@@ -95,12 +128,14 @@ void TensorTable::EndWatch(const Tensor& tensor) {
 void TensorTable::RemoveOverlapping(Address base, size_t size) {
   if (!may_have_any()) return;
   const std::lock_guard lock(mutex_);
+  ApplyChanges();
   auto entry = FirstEndingAfter(base);
   while (entry != entries_.end() && entry->first < base + size) entry = Erase(entry);
 }
 
 [[gnu::hot]] std::optional<Tensor> TensorTable::Search(Address address) const {
   const std::lock_guard lock(mutex_);
+  ApplyChanges();
   Entry* entry = recent_[SlotOf(address)];
   if (entry == nullptr || entry->tensor.base != address) {
     const auto found = FirstEndingAfter(address);
@@ -114,6 +149,7 @@ void TensorTable::RemoveOverlapping(Address base, size_t size) {
 void TensorTable::ForEachIn(Address base, size_t size,
                             absl::FunctionRef<void(const Tensor&)> visit) const {
   const std::lock_guard lock(mutex_);
+  ApplyChanges();
   for (auto entry = FirstEndingAfter(base); entry != entries_.end() && entry->first < base + size;
        ++entry) {
     visit(entry->second->tensor);
@@ -142,8 +178,10 @@ bool TensorTable::IsInGraphTrees(TraceId trace) const {
 
 AllocationWatch TensorTable::Watch(const Allocation& tensor) const {
   const std::lock_guard lock(mutex_);
+  ApplyChanges();
   const Entry* entry = StartingAt(tensor.base);
   if (entry == nullptr || !entry->tensor.is_live()) return nullptr;
+  has_watches_ = true;
   std::weak_ptr<WatchedAllocation>& known = watches_[tensor.base];
   std::shared_ptr<WatchedAllocation> watch = known.lock();
   if (watch == nullptr) known = watch = std::make_shared<WatchedAllocation>(tensor);

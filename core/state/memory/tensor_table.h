@@ -40,14 +40,15 @@ struct Tensor {
 };
 
 // Tracks the live tensors, and each freed one until its memory is used again.
+//
+// A framework evicts the table from the CPU caches between operations. So changes are only queued,
+// and applied in a batch, whose misses overlap, when the queue is full or the table is read.
 class TensorTable {
  public:
   explicit TensorTable(const TraceDepot& traces) : traces_(traces) {}
 
-  // Prefetches what Add and Free read first.
-  void WarmCache(Address base) const { __builtin_prefetch(&recent_[SlotOf(base)]); }
   // Replaces any tensors that it overlaps.
-  void Add(Tensor tensor);
+  void Add(const Tensor& tensor);
   void SetExactSize(Address base, size_t size);
   void Free(Address base, Ticks time, TraceId trace);
   // Forgets the tensors in memory that the framework has given back to CUDA.
@@ -86,22 +87,30 @@ class TensorTable {
 
   std::optional<Tensor> Search(Address address) const;
   // These require `mutex_` to be held.
+  void Enqueue(const Tensor& change);
+  void ApplyChanges() const;
+  void ApplyFree(const Tensor& change) const;
   Entry* StartingAt(Address base) const;
   Entries::const_iterator FirstEndingAfter(Address address) const;
-  void Insert(Tensor& tensor);
-  Entries::const_iterator Erase(Entries::const_iterator entry);
-  void EndWatch(const Tensor& tensor);
+  void Insert(Tensor& tensor) const;
+  Entries::const_iterator Erase(Entries::const_iterator entry) const;
+  void EndWatch(const Tensor& tensor) const;
   bool IsInGraphTreesLocked(TraceId trace) const;
 
-  mutable std::mutex mutex_;
+  alignas(kCacheLineBytes) mutable std::mutex mutex_;
   std::atomic<bool> may_have_any_ = false;
-  mutable absl::flat_hash_map<Address, std::weak_ptr<WatchedAllocation>> watches_;  // By base.
-  Entries entries_;                                                                 // By base.
-  std::atomic<uint64_t> watch_generation_ = 0;
+  mutable bool has_watches_ = false;
+  mutable uint32_t queued_ = 0;
+  // By base.
+  mutable absl::flat_hash_map<Address, std::weak_ptr<WatchedAllocation>> watches_;
+  mutable Entries entries_;
+  mutable std::atomic<uint64_t> watch_generation_ = 0;
   const TraceDepot& traces_;
   mutable std::vector<std::optional<bool>> is_in_graph_trees_;  // By TraceId.
   // A loop gets the same addresses again and again, and finds their entries here without the tree.
   mutable Entry* recent_[1 << kRecentBits] = {};
+  // New tensors, and frees, which have no size.
+  alignas(kCacheLineBytes) mutable Tensor queue_[64];
 };
 
 }  // namespace cuvet

@@ -34,6 +34,7 @@ TEST(TensorTable, AgreesWithAListOfTensors) {
       forget(base, base + size);
       table.RemoveOverlapping(base, size);
     }
+    if (time % 300 > 100) continue;  // Lets the queue fill.
     const Address address = random() % (46 * 2) * (kUnit / 2);
     const auto expected =
         std::ranges::find_if(all, [&](const Tensor& t) { return address - t.base < t.size; });

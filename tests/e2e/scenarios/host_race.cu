@@ -72,12 +72,25 @@ CORRECT(HostFunctionReadsTheDownload, .options = kWatch) {
   OK(cudaStreamSynchronize(stream));
 }
 
+CORRECT(AFlagTellsOfTheDownload, .options = kWatch) {
+  const cudaStream_t stream = Stream();
+  volatile char* flag = Pinned(kPage);
+  *flag = 0;
+  const volatile char* pinned = PendingDownload(kPage, kPage, stream);
+  OK(cudaMemsetAsync(const_cast<char*>(flag), 1, 1, stream));
+  while (OnRealGpu() && *flag == 0) {
+  }
+  static_cast<void>(pinned[0] + 0);
+}
+
 static sigjmp_buf recovery;
 
 CORRECT(TheProgramKeepsItsOwnFaults, .options = kWatch) {
   const cudaStream_t stream = Stream();
   volatile char* neighbour = PendingDownload(64, 128, stream) + 64;
   VERIFY(signal(SIGSEGV, [](int) { siglongjmp(recovery, 1); }) == SIG_DFL);
+  // As CPython's subprocess does.
+  if (vfork() == 0) _exit(signal(SIGSEGV, SIG_DFL) == SIG_ERR);
   volatile int faults = 0;
   if (sigsetjmp(recovery, 1) != 0) faults = faults + 1;
   *neighbour = 1;

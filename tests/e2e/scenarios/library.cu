@@ -140,6 +140,9 @@ CORRECT(OperandsThatAreNotRead) {
   float* c = Floats(64);
   OK(cublasSgemm(handle, kN, kN, 8, 8, 0, &kOne, nullptr, 8, nullptr, 1, &kZero, c, 8));
   OK(cublasSgemm(handle, kN, kN, 8, 8, 8, &kZero, nullptr, 8, nullptr, 8, &kZero, c, 8));
+  const float negative_zero = -kZero;
+  OK(cublasSgemm(handle, kN, kN, 8, 8, 8, &negative_zero, c + 32, 8, c + 32, 8, &kZero, Floats(64),
+                 8));
   OK(cublasSaxpy(handle, 0, &kOne, nullptr, 1, nullptr, 1));
   OK(cublasSaxpy(handle, 22, &kOne, Floats(1), 0, c, -3));
 }
