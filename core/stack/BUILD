@@ -51,6 +51,7 @@ unity_library(
     name = "call_site",
     srcs = [
         "call_site.cc",
+        "fork_gate.cc",
         "frameworks.cc",
         "python_merge.cc",
         "source_text.cc",
@@ -58,6 +59,7 @@ unity_library(
     ],
     hdrs = [
         "call_site.h",
+        "fork_gate.h",
         "frameworks.h",
         "python_merge.h",
         "source_text.h",

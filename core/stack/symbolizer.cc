@@ -12,6 +12,7 @@
 #include "backtrace.h"
 #include "core/base/text.h"
 #include "core/base/thread_stack.h"
+#include "core/stack/fork_gate.h"
 
 extern "C" {
 using VisitObject = int (*)(dl_phdr_info*, size_t, void*);
@@ -69,6 +70,7 @@ void AppendFramesAt(backtrace_state* tables, Address offset, std::vector<SourceF
 // too. The linker redirects its call of dl_iterate_phdr here, which lists only that file, at
 // address zero. So each file is read only when a stack needs it, even after it has been unloaded.
 extern "C" [[gnu::visibility("hidden")]] int __wrap_dl_iterate_phdr(VisitObject visit, void* data) {
+  const NoFork no_fork;  // All of cuvet's calls come here.
   if (!std::exchange(is_reading_one_file, false)) return __real_dl_iterate_phdr(visit, data);
   dl_phdr_info program = {.dlpi_addr = 0, .dlpi_name = ""};
   return visit(&program, sizeof(program), data);

@@ -31,6 +31,7 @@ PROGRAMS = UNDER_TEST + [
         "//tests/fake_cuda:libhost_kernels.so",
     ],
     "traps_test": PROGRAMS,
+    "tensor_test": PROGRAMS,
     "verdict_test": PROGRAMS,
 }.items()]
 

@@ -77,13 +77,12 @@ std::string HowToBuild(int gpu, const SourceFrame* caller) {
                       ", and for a PyTorch extension TORCH_CUDA_ARCH_LIST=", Dotted(gpu));
 }
 
-// A program may try an image or ask about a kernel, and then fall back on another.
+// A program may try an image, and then fall back on another.
 Severity SeverityOfMissingCode(const LoadCode& load, const CallSite& site) {
   const bool is_runtimes_own_load =
       site.api.starts_with("cuda") && !site.api.starts_with("cudaLibrary");
   const bool may_be_trying =
-      ((load.image != nullptr || load.path != nullptr) && !is_runtimes_own_load) ||
-      site.api.ends_with("GetAttributes");
+      (load.image != nullptr || load.path != nullptr) && !is_runtimes_own_load;
   if (!site.IsMadeByLibrary()) return may_be_trying ? Severity::kWarning : Severity::kError;
   return may_be_trying || IsNvidiaLibrary(site.Caller()->framework) ? Severity::kNote
                                                                     : Severity::kError;
@@ -125,6 +124,11 @@ MaybeFinding ExplainMissingCode(const LoadCode& load, const Call& call, const St
       .hint = HowToBuild(gpu, site.Caller()),
       .kernel = load.kernel != nullptr ? std::string(FunctionName(Demangle(load.kernel))) : "",
       .severity = SeverityOfMissingCode(load, site)};
+  // NCCL asks about all of its kernels, those for other GPUs included.
+  if (site.api.ends_with("GetAttributes")) {
+    finding.severity = Severity::kWarning;
+    finding.spares_libraries = true;
+  }
   absl::StrAppend(&finding.detail, "device ", device, " has compute capability ", Dotted(gpu));
   if (is_too_new) {
     absl::StrAppend(&finding.detail, ", and the driver is for CUDA ", version / 1000, ".",

@@ -3,7 +3,6 @@
 
 #include "core/checks/check.h"
 #include "core/checks/common/memory_usage.h"
-#include "core/checks/common/pointer.h"
 #include "core/checks/rules/rules.h"
 
 namespace cuvet {
@@ -24,8 +23,6 @@ class RulesCheck {
   void OnFailure(const Op& operation, Call& call) {
     const Status status = call.status;
     if (IsSticky(status)) return;
-    // NCCL asks about all of its kernels, those for other GPUs included.
-    if (call.api.ends_with("GetAttributes") && IsCalledByNvidiaLibrary(call)) return;
     // A library may recover. If it does not, its own call gets the note.
     if (call.enclosing_library() != nullptr && !IsAboutCapture(status)) return;
     if (status == CUDA_ERROR_OUT_OF_MEMORY) {

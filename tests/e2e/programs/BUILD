@@ -46,6 +46,11 @@ PROGRAMS = {
             "//tests/fake_cuda:runtime13",
         ],
     ),
+    "libc10_cuda.so": (
+        "torch_allocator.cc",
+        ["//tests/fake_cuda:runtime13"],
+    ),
+    "nccl_plugin.so": ("nccl_plugin.cc", []),
     "dlsym_client": ("dlsym_client.cc", []),
     "driver_client": (
         "driver_client.cc",

@@ -97,7 +97,9 @@ class LogsTest(unittest.TestCase):
         text = run_program("through_a_framework", "print_limit=1").stderr
         self.assertEqual(text.count("[double-free]"), 2, text)
         for use in "first use", "second use":
-            folded = r"at \(\d+ frames in the standard library and torch, through descend nn.py:2\)"
+            folded = (
+                r"at \(\d+ frames in the standard library and torch, through launcher <string>:1\)"
+            )
             self.assertRegex(text, rf"{folded}\n +through_a_framework +programs.py:{line(use)} ")
 
     def test_suppressions(self):

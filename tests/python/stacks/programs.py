@@ -116,8 +116,9 @@ def everywhere():
 
 
 def through_a_framework():
-    source = "def descend(n, f, x):\n  return descend(n - 1, f, x) if n else f(x)"
+    source = "def descend(n, f, x):\n  return descend(n - 1, f, x) if n else launcher(f, x)"
     names = {}
+    exec("def launcher(f, x): return f(x)", names)  # As torch.compile generates one.
     exec(compile(source, "/env/site-packages/torch/nn.py", "exec"), names)
     for _ in range(3):
         names["descend"](30, free, freed())  # first use
