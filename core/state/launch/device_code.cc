@@ -81,7 +81,9 @@ std::vector<CodeImage> ReadFatBinaries(std::string_view bytes) {
 }
 
 std::vector<CodeImage> ReadPtxHead(std::string_view bytes) {
-  const std::string head(bytes.substr(0, kPageBytes));
+  // The text ends at its NUL. AddressSanitizer would stop a read beyond that.
+  bytes = bytes.substr(0, kPageBytes);
+  const std::string head(bytes.begin(), std::ranges::find(bytes, '\0'));
   const char* version = std::strstr(head.c_str(), ".version");
   const char* target = std::strstr(head.c_str(), ".target");
   int major = 0;
