@@ -42,12 +42,16 @@ class Layer {
     state_.Resolve(operation, call);
     UsuallyEmpty found;
     Findings& findings = found.findings;
-    if (const Answer answer = CUVET_EACH_CHECK(Validate(operation, call, findings))) return answer;
+    if (const Answer answer = CUVET_EACH_CHECK(Validate(operation, call, findings))) [[unlikely]] {
+      return answer;
+    }
     if (!findings.empty()) [[unlikely]] {
       const Answer answer = sink_.Report(std::move(findings), call, /*can_block=*/true);
       if (answer) return answer;
     }
-    if (call.level == Level::kRuntime || !call.is_driver_running) return std::nullopt;
+    if (call.level == Level::kRuntime || !call.is_driver_running) [[unlikely]] {
+      return std::nullopt;
+    }
     state_.Prepare(operation, call);
     const Answer answer = CUVET_EACH_CHECK(Intercept(operation, call));
     if (answer) [[unlikely]] {
@@ -64,7 +68,9 @@ class Layer {
     if (status != CUDA_SUCCESS) [[unlikely]] {
       return AfterFailure(operation, call, status);
     }
-    if (call.level == Level::kRuntime) return;
+    if (call.level == Level::kRuntime) [[unlikely]] {
+      return;
+    }
     state_.Record(operation, call);
     CUVET_EACH_CHECK(Observe(operation, call));
   }
@@ -121,7 +127,9 @@ class Layer {
     } else {
       auto* check = std::get<kIndex>(running_.checks).get();
       if constexpr (requires { Answer(hook(*check)); }) {
-        if (const Answer answer = check != nullptr ? hook(*check) : std::nullopt) return answer;
+        if (const Answer answer = check != nullptr ? hook(*check) : std::nullopt) [[unlikely]] {
+          return answer;
+        }
       } else if constexpr (requires { hook(*check); }) {
         if (check != nullptr) hook(*check);
       }

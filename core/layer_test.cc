@@ -87,7 +87,9 @@ class StubRepairDriver : public RepairDriver {
 class StubFaultDriver : public FaultDriver {
  public:
   Status CurrentError() override { return error; }
-  Status PollWork(CUcontext, std::chrono::milliseconds) override { return work; }
+  Status PollWork(CUcontext, std::chrono::milliseconds, std::unique_lock<std::mutex>) override {
+    return work;
+  }
   std::vector<FailedAssertion> TakeAssertions() override { return assertions; }
   bool AreCoreDumpsOn() override { return false; }
   std::string Identify(int) override { return "a GPU"; }
@@ -279,6 +281,19 @@ TEST_F(LayerTest, TheSummarySaysIfWorkWasStillRunningAtExit) {
   layer_.OnExit(ExitStage::kDriverEnds);
   layer_.Finish(0);
   EXPECT_EQ(summary_.unavailable.size(), 1U);
+}
+
+TEST_F(LayerTest, NoPollDisturbsACaptureThatIsBeginning) {
+  Allocated(kDevice, 512);
+  Launched(kDevice, kDevice);
+  fault_driver_.work = CUDA_ERROR_ILLEGAL_ADDRESS;
+  Run(Capture{.begins = true}, [&] {
+    layer_.OnTestEnd();
+    return CUDA_ERROR_NOT_READY;
+  });
+  EXPECT_TRUE(findings_.empty());
+  layer_.OnTestEnd();
+  EXPECT_EQ(findings_.at(0).rule, "kernel-fault");
 }
 
 TEST_F(LayerTest, ACrashInTheDriverIsBlamedOnlyOnADestroyedStream) {

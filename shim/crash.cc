@@ -6,11 +6,14 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <chrono>
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
+#include <thread>
 #include <vector>
 
+#include "absl/time/time.h"
 #include "core/base/host_memory.h"
 #include "core/report/output.h"
 #include "shim/loader/loader.h"
@@ -22,13 +25,19 @@ namespace cuvet {
 namespace {
 
 // Reading a large program's symbols takes seconds.
-constexpr time_t kPatienceSeconds = 30;
+constexpr std::chrono::seconds kPatience(30);
+// For the first call of malloc, which never returns if the crash was inside it.
+constexpr std::chrono::seconds kPatienceWithMalloc(1);
+// How often a stopped thread looks whether the explanation is stuck, and how long it then runs.
+constexpr std::chrono::milliseconds kStuckAfter(20);
+constexpr std::chrono::microseconds kTimeToUnlock(50);
 // Enough to reach from the driver's frames into the runtime's.
 constexpr size_t kStackWordsSearched = 512;
 
 constinit Address driver_begin = 0;
 constinit Address driver_end = 0;
 constinit std::atomic<long> crashing_thread = 0;
+constinit std::atomic<clockid_t> crashing_threads_clock = 0;  // Of its CPU time.
 
 // The function that the program would call without cuvet.
 template <typename Function>
@@ -104,25 +113,63 @@ bool PassOn(siginfo_t* info, void* context) {
   return true;
 }
 
-// A crashed or stopped thread may hold a lock that cuvet needs, such as malloc's. If so, this ends
-// the wait.
-void DieLater(int signal) {
-  sigevent event = {.sigev_signo = signal, .sigev_notify = SIGEV_SIGNAL};
-  const itimerspec once = {.it_value = {kPatienceSeconds}};
-  if (int timer = 0; syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) == 0) {
-    syscall(SYS_timer_settime, timer, 0, &once, nullptr);
-  }
+// What a timer's SIGSEGV means.
+enum class Alarm : int { kGiveUp, kStopAgain };
+
+// Sends this thread SIGSEGV after `delay`. Returns the timer.
+int SetAlarm(Alarm alarm, std::chrono::nanoseconds delay) {
+  sigevent event = {.sigev_value = {static_cast<int>(alarm)},
+                    .sigev_signo = SIGSEGV,
+                    .sigev_notify = SIGEV_THREAD_ID};
+  event._sigev_un._tid = static_cast<pid_t>(syscall(SYS_gettid));
+  const itimerspec once = {.it_value = absl::ToTimespec(absl::FromChrono(delay))};
+  int timer = -1;
+  syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer);
+  syscall(SYS_timer_settime, timer, 0, &once, nullptr);
+  return timer;
+}
+
+bool IsAlarm(const siginfo_t& info, Alarm alarm) {
+  return info.si_code == SI_TIMER && info.si_value.sival_int == static_cast<int>(alarm);
 }
 
 // The process should be dead already, so its other threads must not go on, least of all to exit
-// with success. They wait in OnFatalSignal.
+// with success. They wait in StayStopped.
 void StopOtherThreads() {
+  const int timer = SetAlarm(Alarm::kGiveUp, kPatienceWithMalloc);
+  std::vector<long> threads;
   std::error_code error;
   for (std::filesystem::directory_iterator task("/proc/self/task", error), end; task != end;
        task.increment(error)) {
-    const long thread = std::atol(task->path().filename().c_str());
+    threads.push_back(std::atol(task->path().filename().c_str()));
+  }
+  syscall(SYS_timer_delete, timer);
+  SetAlarm(Alarm::kGiveUp, kPatience);
+  if (clockid_t clock = 0; pthread_getcpuclockid(pthread_self(), &clock) == 0)
+    crashing_threads_clock = clock;
+  for (const long thread : threads) {
     if (thread != crashing_thread) syscall(SYS_tgkill, getpid(), thread, SIGSEGV);
   }
+}
+
+// Waits for the crashing thread to end the process. This thread may have been stopped holding a
+// lock that the explanation needs, such as malloc's. So if that gets stuck, this returns true, to
+// let the thread run for a moment. One that was asleep in the program's own code would wake early,
+// so it stays.
+bool StayStopped(const siginfo_t& info, const mcontext_t& machine) {
+  if (IsAlarm(info, Alarm::kStopAgain)) syscall(SYS_timer_delete, info.si_timerid);
+  const bool may_run = info.si_signo == SIGSEGV && info.si_code <= 0 &&
+                       crashing_threads_clock != 0 &&
+                       (thread_scope.is_busy || machine.gregs[REG_RAX] != -EINTR);
+  timespec before = {};
+  for (auto waited = 0 * kStuckAfter; waited < kPatience; waited += kStuckAfter) {
+    std::this_thread::sleep_for(kStuckAfter);
+    timespec now = {};
+    if (!may_run || syscall(SYS_clock_gettime, crashing_threads_clock.load(), &now) != 0) continue;
+    if (now.tv_sec == before.tv_sec && now.tv_nsec == before.tv_nsec) return true;
+    before = now;
+  }
+  return false;
 }
 
 void Explain(const siginfo_t& info, const mcontext_t& machine) {
@@ -135,7 +182,6 @@ void Explain(const siginfo_t& info, const mcontext_t& machine) {
   // The host has device memory's addresses mapped, but without any access.
   if (layer == nullptr || thread_scope.is_busy || !(is_in_driver || info.si_code == SEGV_ACCERR))
     return;
-  DieLater(SIGSEGV);
   RunInternal([&] {
     WithLargeStack([&] {
       StopOtherThreads();
@@ -153,19 +199,21 @@ void Explain(const siginfo_t& info, const mcontext_t& machine) {
 }
 
 void OnFatalSignal(int signal, siginfo_t* info, void* context) {
+  const mcontext_t& machine = static_cast<ucontext_t*>(context)->uc_mcontext;
   if (signal == SIGSEGV && is_standing_in &&
-      (AdmitAccess(*info, static_cast<ucontext_t*>(context)->uc_mcontext) ||
-       PassOn(info, context))) {
+      (AdmitAccess(*info, machine) || PassOn(info, context))) {
     return;
   }
   const int saved_errno = errno;
   const bool is_fault = signal == SIGSEGV && info->si_code > 0;
   const long self = syscall(SYS_gettid);
   if (long first = 0; crashing_thread.compare_exchange_strong(first, self)) {
-    if (is_fault) Explain(*info, static_cast<ucontext_t*>(context)->uc_mcontext);
+    if (is_fault) Explain(*info, machine);
     WriteLastWords();
-  } else if (first != self && info->si_code != SI_TIMER) {
-    sleep(kPatienceSeconds);  // The first thread ends the process once it has explained its crash.
+  } else if (first != self && StayStopped(*info, machine)) {
+    errno = saved_errno;
+    SetAlarm(Alarm::kStopAgain, kTimeToUnlock);
+    return;
   }
   const struct sigaction by_default = {};
   NextOf(next_sigaction, "sigaction")(signal, &by_default, nullptr);

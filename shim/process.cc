@@ -160,6 +160,11 @@ Layer* NewLayer() {
 
 }  // namespace
 
+Options OptionsFromEnvironment() {
+  std::vector<std::string> problems;
+  return ParseOptions(options_variable.Value(), problems);
+}
+
 void OnDriverStarted(std::string_view api, Frame origin) {
   if (cuda_start == nullptr) cuda_start = new Trace(TheLayer().traces().Capture(api, origin));
 }

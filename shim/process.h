@@ -22,6 +22,9 @@ Layer& CreateLayer();
   return layer != nullptr ? *layer : internal::CreateLayer();
 }
 
+// The options, for use before the Layer is made, as in a process that may never use CUDA.
+Options OptionsFromEnvironment();
+
 // Call when cuInit has succeeded.
 void OnDriverStarted(std::string_view api, Frame origin);
 // Whether this process was forked from one that had started CUDA.

@@ -8,6 +8,7 @@
 #include <array>
 #include <atomic>
 #include <climits>
+#include <csignal>
 #include <span>
 #include <utility>
 
@@ -23,13 +24,15 @@ namespace {
 
 // How a function's arguments describe its memory.
 enum class Buffer : uint8_t {
-  kSecond,     // (_, address, bytes)
-  kFirst,      // (address, bytes)
-  kElements,   // (address, size, count)
-  kFortified,  // (address, room, size, count)
-  kVectors,    // (_, iovec*, count)
-  kMessage,    // (_, msghdr*)
-  kNumbered,   // syscall(number, ...)
+  kSecond,      // (_, address, bytes)
+  kFirst,       // (address, bytes)
+  kElements,    // (address, size, count)
+  kFortified,   // (address, room, size, count)
+  kVectors,     // (_, iovec*, count)
+  kMessage,     // (_, msghdr*)
+  kLater,       // Linux may use any memory at any time from now on.
+  kSignalMask,  // (how, sigset_t*)
+  kNumbered,    // syscall(number, ...)
 };
 
 struct LibcFunction {
@@ -38,6 +41,9 @@ struct LibcFunction {
   bool writes = false;  // To the memory.
   long number = -1;     // Of its system call.
 };
+
+// Older headers lack its number.
+constexpr long kIoUringEnter = 426;
 
 using enum Buffer;
 constexpr LibcFunction kFunctions[] = {{"read", kSecond, true, SYS_read},
@@ -74,13 +80,27 @@ constexpr LibcFunction kFunctions[] = {{"read", kSecond, true, SYS_read},
                                        {"sendmsg", kMessage, false, SYS_sendmsg},
                                        {"fwrite", kElements},
                                        {"fwrite_unlocked", kElements},
+                                       {"aio_read", kLater},
+                                       {"aio_read64", kLater},
+                                       {"aio_write", kLater},
+                                       {"aio_write64", kLater},
+                                       {"lio_listio", kLater},
+                                       {"lio_listio64", kLater},
+                                       {"io_submit", kLater, false, SYS_io_submit},
+                                       {"io_uring_submit", kLater, false, kIoUringEnter},
+                                       {"io_uring_submit_and_wait", kLater},
+                                       {"io_uring_submit_and_wait_timeout", kLater},
+                                       {"io_uring_submit_and_get_events", kLater},
+                                       {"io_uring_enter", kLater},
+                                       {"pthread_sigmask", kSignalMask},
+                                       {"sigprocmask", kSignalMask},
                                        {"syscall", kNumbered}};
 constexpr size_t kCount = std::size(kFunctions);
 
 // All of them take only integers and pointers, and ignore arguments that they do not have.
 using AnyFunction = Address(Address, Address, Address, Address, Address, Address, Address);
 
-constinit AnyFunction* originals[kCount] = {};
+constinit std::atomic<AnyFunction*> originals[kCount] = {};
 constinit std::atomic<bool> is_watching = false;
 
 // Tells the Layer of each buffer. Returns how many of them are in pinned memory.
@@ -119,6 +139,12 @@ int Announce(const LibcFunction& function, const Address* arguments, const Frame
           IsReadable(arguments[1]))
         announce_all(reinterpret_cast<Address>(message->msg_iov), message->msg_iovlen);
       break;
+    case kLater: {
+      Call call;
+      layer.OnHostAccess({HostAccess::Kind::kAsynchronousIo}, call);
+      break;
+    }
+    case kSignalMask:
     case kNumbered:
       break;
   }
@@ -137,8 +163,9 @@ Address CallLibc(size_t index, const Address* arguments, const Frame& origin) {
     RunInternal(
         [&] { pinned = Announce(*function, arguments + (is_numbered ? 1 : 0), origin, *layer); });
   }
-  const Address result = originals[index](arguments[0], arguments[1], arguments[2], arguments[3],
-                                          arguments[4], arguments[5], arguments[6]);
+  const Address result =
+      originals[index].load()(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4],
+                              arguments[5], arguments[6]);
   for (Call call; pinned > 0; --pinned) {
     RunInternal([&] { layer->OnHostAccess({HostAccess::Kind::kSystemCallReturned}, call); });
   }
@@ -147,7 +174,16 @@ Address CallLibc(size_t index, const Address* arguments, const Frame& origin) {
 
 template <size_t kIndex>
 Address HookOf(Address a, Address b, Address c, Address d, Address e, Address f, Address g) {
-  const Address arguments[] = {a, b, c, d, e, f, g};
+  Address arguments[] = {a, b, c, d, e, f, g};
+  // A thread that blocks SIGSEGV would die of touching a protected page.
+  [[maybe_unused]] sigset_t mask;
+  if constexpr (kFunctions[kIndex].buffer == kSignalMask) {
+    if (static_cast<int>(a) != SIG_UNBLOCK && b != 0) {
+      mask = *reinterpret_cast<const sigset_t*>(b);
+      sigdelset(&mask, SIGSEGV);
+      arguments[1] = reinterpret_cast<Address>(&mask);
+    }
+  }
   return CallLibc(kIndex, arguments, CallerFrame());
 }
 
@@ -155,18 +191,36 @@ constexpr auto kHooks = []<size_t... kIndex>(std::index_sequence<kIndex...>) {
   return std::array{&HookOf<kIndex>...};
 }(std::make_index_sequence<kCount>());
 
+size_t IndexOf(std::string_view name) {
+  return std::ranges::find(kFunctions, name, &LibcFunction::name) - kFunctions;
+}
+
+// Null if the function is not one of them, or nothing defines it.
+void* HookFor(std::string_view name) {
+  const size_t index = IndexOf(name);
+  if (index == kCount) return nullptr;
+  // The first definition is the one that the program would reach, such as a sanitizer's.
+  AnyFunction* original = FindFunction<AnyFunction>(name);
+  if (original == nullptr) return nullptr;
+  originals[index] = original;
+  return reinterpret_cast<void*>(kHooks[index]);
+}
+
 }  // namespace
 
 void WatchSystemCalls() {
   [[maybe_unused]] static const bool is_done = [] {
-    for (size_t i = 0; i < kCount; ++i) {
-      // The first definition is the one that the program would reach, such as a sanitizer's.
-      originals[i] = FindFunction<AnyFunction>(kFunctions[i].name);
-    }
     is_watching = true;
     std::ranges::for_each(LoadedObjects(), WatchSystemCallsOf);
     return true;
   }();
+}
+
+bool IsWatchedSystemCall(std::string_view name) { return is_watching && IndexOf(name) < kCount; }
+
+void* WrapSystemCall(std::string_view name, void* function) {
+  void* hook = HookFor(name);
+  return hook != nullptr && function == originals[IndexOf(name)].load() ? hook : function;
 }
 
 void WatchSystemCallsOf(const LoadedObject& object) {
@@ -181,9 +235,8 @@ void WatchSystemCallsOf(const LoadedObject& object) {
     return;
   }
   ObjectFile(object).ForEachImport([](std::string_view name, const ImportSlot& slot) {
-    const size_t index = std::ranges::find(kFunctions, name, &LibcFunction::name) - kFunctions;
-    if (index < kCount && originals[index] != nullptr)
-      slot.Redirect(reinterpret_cast<void*>(kHooks[index]));
+    if (slot.use == ImportSlot::Use::kVariable) return;
+    if (void* hook = HookFor(name)) slot.Redirect(hook);
   });
 }
 

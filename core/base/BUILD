@@ -15,6 +15,7 @@ cc_library(
         "no_cancellation.h",
         "per_thread.h",
         "read_mostly_mutex.h",
+        "spin_lock.h",
         "thread_cache.h",
         "thread_stack.h",
     ],
@@ -39,6 +40,7 @@ cc_library(
     deps = [
         ":loaded_objects",
         ":processor",
+        "@conda//:absl",
     ],
 )
 

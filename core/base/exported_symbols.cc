@@ -10,6 +10,11 @@
 namespace cuvet {
 namespace {
 
+// The remaining bit marks a version that is not the symbol's default.
+constexpr ElfW(Half) kVersionNumberBits = 0x7fff;
+// Asks for the version that dlsym would find.
+constexpr std::string_view kDefaultVersion = "@@";
+
 size_t CountObjects() {
   size_t count = 0;
   VisitObjects([&](const dl_phdr_info&) {
@@ -54,7 +59,7 @@ class DynamicSymbols {
     }
   }
 
-  const ElfW(Sym) * Find(std::string_view name, std::string_view version = "") const {
+  const ElfW(Sym) * Find(std::string_view name, std::string_view version) const {
     if (symbols_ == nullptr || names_ == nullptr) return nullptr;
     if (gnu_hash_ != nullptr) return FindByGnuHash(name, version);
     // The older table is rare, and gives the number of symbols.
@@ -66,11 +71,12 @@ class DynamicSymbols {
 
   // Imports precede the symbols that the GNU hash table covers. An empty table does not say where
   // they end, so the PLT relocations are used to name them instead.
-  void ForEachImport(void (*visit)(std::string_view)) const {
+  void ForEachImport(VisitImport visit) const {
     const uint32_t* table = gnu_hash_ != nullptr ? gnu_hash_ : sysv_hash_;
     if (symbols_ == nullptr || names_ == nullptr || table == nullptr) return;
     const auto visit_import = [&](const ElfW(Sym) & symbol) {
-      if (symbol.st_shndx == SHN_UNDEF) visit(names_ + symbol.st_name);
+      if (symbol.st_shndx == SHN_UNDEF)
+        visit(names_ + symbol.st_name, ELF64_ST_BIND(symbol.st_info) == STB_WEAK);
     };
     std::ranges::for_each(std::span(symbols_, table[1]), visit_import);
     if (table[1] > 1 || calls_ == nullptr) return;
@@ -82,8 +88,8 @@ class DynamicSymbols {
  private:
   // Empty if the symbol has no version.
   std::string_view VersionOf(uint32_t index) const {
-    constexpr ElfW(Half) kNumberBits = 0x7fff;
-    const int number = versions_ != nullptr ? versions_[index] & kNumberBits : VER_NDX_GLOBAL;
+    const int number =
+        versions_ != nullptr ? versions_[index] & kVersionNumberBits : VER_NDX_GLOBAL;
     for (const char* at = version_names_; at != nullptr && number > VER_NDX_GLOBAL;) {
       const auto* version = reinterpret_cast<const ElfW(Verdef)*>(at);
       if (version->vd_ndx == number) {
@@ -95,8 +101,11 @@ class DynamicSymbols {
   }
 
   bool Defines(uint32_t index, std::string_view name, std::string_view version) const {
-    return symbols_[index].st_shndx != SHN_UNDEF && name == names_ + symbols_[index].st_name &&
-           (version.empty() || VersionOf(index).empty() || VersionOf(index) == version);
+    if (symbols_[index].st_shndx == SHN_UNDEF || name != names_ + symbols_[index].st_name)
+      return false;
+    if (version == kDefaultVersion)
+      return versions_ == nullptr || versions_[index] <= kVersionNumberBits;
+    return version.empty() || VersionOf(index).empty() || VersionOf(index) == version;
   }
 
   const ElfW(Sym) * FindByGnuHash(std::string_view name, std::string_view version) const {
@@ -132,7 +141,8 @@ std::optional<ExportedSymbol> FindExportedSymbol(std::string_view name, std::str
   size_t order = 0;
   VisitObjects([&](const dl_phdr_info& object) {
     const bool is_wanted = BaseName(object.dlpi_name).starts_with(library);
-    if (const auto* symbol = is_wanted ? DynamicSymbols(object).Find(name) : nullptr) {
+    if (const auto* symbol =
+            is_wanted ? DynamicSymbols(object).Find(name, kDefaultVersion) : nullptr) {
       found = {object.dlpi_addr + symbol->st_value, symbol->st_size, order >= objects_at_start};
     }
     ++order;
@@ -152,7 +162,7 @@ std::vector<Address> FindAllDefinitions(std::string_view name, std::string_view 
   return found;
 }
 
-void ForEachImport(Address object, void (*visit)(std::string_view)) {
+void ForEachImport(Address object, VisitImport visit) {
   VisitObjects([&](const dl_phdr_info& candidate) {
     const bool is_it = IsInside(candidate, object);
     if (is_it) DynamicSymbols(candidate).ForEachImport(visit);

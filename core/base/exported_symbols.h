@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "core/base/processor.h"
 
 namespace cuvet {
@@ -28,7 +29,8 @@ std::optional<ExportedSymbol> FindExportedSymbol(std::string_view name,
 std::vector<Address> FindAllDefinitions(std::string_view name, std::string_view version);
 
 // Visits the name of each symbol that the loaded object at this address imports. Allocates nothing.
-void ForEachImport(Address object, void (*visit)(std::string_view name));
+using VisitImport = absl::FunctionRef<void(std::string_view name, bool is_weak)>;
+void ForEachImport(Address object, VisitImport visit);
 
 // Grows whenever a library is loaded or unloaded.
 uint64_t LoaderChanges();

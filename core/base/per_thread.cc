@@ -85,11 +85,9 @@ void FreeZeroed(void* block, size_t bytes) {
 
 }  // namespace internal
 
-uint64_t ThreadSerial() {
+uint64_t internal::NewThreadSerial() {
   static constinit std::atomic<uint64_t> last = 0;
-  [[gnu::tls_model("initial-exec")]] static constinit thread_local uint64_t serial = 0;
-  if (serial == 0) serial = ++last;
-  return serial;
+  return ++last;
 }
 
 }  // namespace cuvet

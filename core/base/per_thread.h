@@ -21,6 +21,7 @@ inline constexpr size_t kThreadChunks = 1024;
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local uint32_t thread_number = 0;
 
 uint32_t ClaimThreadIndex();
+uint64_t NewThreadSerial();
 
 // How an exiting thread reaches a PerThread, which may have been destroyed by then.
 struct ThreadExitHook {
@@ -37,13 +38,19 @@ void FreeZeroed(void* block, size_t bytes);
 }  // namespace internal
 
 // A small number that no other running thread has. It is reused after the thread exits.
-inline uint32_t ThreadIndex() {
+[[gnu::always_inline]] inline uint32_t ThreadIndex() {
   const uint32_t number = internal::thread_number;
   return number != 0 ? number - 1 : internal::ClaimThreadIndex();
 }
 
 // A number that no other thread has or ever had.
-uint64_t ThreadSerial();
+inline uint64_t ThreadSerial() {
+  [[gnu::tls_model("initial-exec")]] static constinit thread_local uint64_t serial = 0;
+  if (serial == 0) [[unlikely]] {
+    serial = internal::NewThreadSerial();
+  }
+  return serial;
+}
 
 // One T for each running thread that has asked for it, on cache lines of its own. Members without
 // an initialiser start as zero. A T is destroyed when its thread exits. To keep what it holds, give
@@ -64,9 +71,13 @@ class PerThread {
   }
 
   [[gnu::always_inline]] T& Mine() const {
-    const uint32_t index = ThreadIndex();
-    Slot* slot = index < kInlineSlots ? first_[index].load(std::memory_order_relaxed) : nullptr;
-    return slot != nullptr ? slot->value : FindOrCreate(index);
+    const uint32_t index = internal::thread_number - 1;  // Huge if the thread has none yet.
+    if (index < kInlineSlots) [[likely]] {
+      if (Slot* slot = first_[index].load(std::memory_order_relaxed)) [[likely]] {
+        return slot->value;
+      }
+    }
+    return FindOrCreate();
   }
 
   // Visits every thread's T. No thread can create or destroy its T meanwhile.
@@ -118,8 +129,8 @@ class PerThread {
     return chunk.slots[index % internal::kThreadsPerChunk];
   }
 
-  [[gnu::noinline]] T& FindOrCreate(uint32_t index) const {
-    std::atomic<Slot*>& entry = EntryOf(index);
+  [[gnu::noinline]] T& FindOrCreate() const {
+    std::atomic<Slot*>& entry = EntryOf(ThreadIndex());
     if (entry.load() == nullptr) {
       const std::lock_guard lock(exit_hook_->mutex);
       running_.push_back(NewSlot());

@@ -49,6 +49,16 @@ struct Frame {
 using Ticks = uint64_t;
 inline Ticks Now() { return __builtin_ia32_rdtsc(); }
 
+// For each round of a loop that waits for another thread.
+inline void PauseProcessor() { __builtin_ia32_pause(); }
+
+// The two halves of the 128-bit product, xored. Given __int128, GCC passes them through memory.
+inline uint64_t FoldedProduct(uint64_t first, uint64_t second) {
+  uint64_t high = 0;
+  asm("mulq %2" : "+a"(first), "=d"(high) : "r"(second) : "cc");
+  return first ^ high;
+}
+
 }  // namespace cuvet
 
 // clang-format off

@@ -71,6 +71,8 @@ struct Call {
   const Kernel* kernel = nullptr;  // Set for launches only.
   uint64_t subject = 0;            // The id of what is to be freed, destroyed or replayed.
   Ticks started = 0;
+  uint64_t stack_hash = 0;  // The fields of a kernel launch's StackHash.
+  uint64_t stack_time = 0;
   uint32_t slice_rows = 0;  // From cudaMalloc3D, whose driver call has only the total rows.
   ContextEnd context_end = ContextEnd::kNone;
 

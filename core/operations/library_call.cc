@@ -4,7 +4,7 @@
 
 namespace cuvet {
 
-std::optional<Span> LibraryOperand::ToSpan() const {
+[[gnu::hot]] std::optional<Span> LibraryOperand::ToSpan() const {
   if (!IsUsed() || step < 0) return std::nullopt;
   const auto bytes = [&](__int128 elements) { return elements * element_bits / 8; };
   // No memory is this large, and the products below cannot overflow.

@@ -353,7 +353,14 @@ struct Crash {
 // The host's use of memory that a check may have protected. Only OnHostAccess gets it.
 struct HostAccess {
   // A system call fails on protected memory, so none may be protected until it has returned.
-  enum class Kind : uint8_t { kInstruction, kSystemCall, kSystemCallReturned, kFork };
+  // The end of asynchronous I/O is not seen.
+  enum class Kind : uint8_t {
+    kInstruction,
+    kSystemCall,
+    kSystemCallReturned,
+    kAsynchronousIo,
+    kFork
+  };
 
   Kind kind = Kind::kInstruction;
   Address address = 0;

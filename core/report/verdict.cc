@@ -18,6 +18,7 @@ std::vector<std::string> DescribeGaps(const Summary& summary, const Options& opt
   std::vector<std::string> gaps = {options.guard
                                        ? "accesses in kernels that meet no guard"
                                        : "accesses in kernels that do not fault (--guard)"};
+  if (!options.bounds) gaps.emplace_back("tensors' exact bounds (--bounds)");
   if (!options.stream_order) gaps.emplace_back("races between streams (--stream-order)");
   if (!options.leak_check) gaps.emplace_back("leaks (--leak-check)");
   gaps.insert(gaps.end(), summary.unavailable.begin(), summary.unavailable.end());

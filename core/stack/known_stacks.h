@@ -3,6 +3,7 @@
 #ifndef CUVET_CORE_STACK_KNOWN_STACKS_H_
 #define CUVET_CORE_STACK_KNOWN_STACKS_H_
 
+#include <bit>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -20,8 +21,10 @@ struct alignas(kCacheLineBytes) StackShape {
   static constexpr uint8_t kNoFork = UINT8_MAX;
 
   // Hashes the slot too, or words read from a stack of another shape could match a known hash.
+  // The frames are summed, so that the processor need not wait for one to start on the next.
   static uint64_t Add(uint64_t hash, Address pc, uint64_t slot) {
-    return Mix(hash, pc ^ (slot << 48));
+    const uint64_t frame = pc ^ (slot << 48);
+    return hash + FoldedProduct(frame ^ kHashMultiplier, frame ^ std::rotl(kHashMultiplier, 32));
   }
 
   uint64_t Hash(uint64_t hash, Address sp, size_t count) const {
@@ -38,15 +41,13 @@ struct alignas(kCacheLineBytes) StackShape {
   // The key to try next for a stack that starts like this one but has another shape (a fork).
   uint64_t ForkKey(uint64_t key, Address sp) const;
 
-  uint64_t last_hash;
-  TraceId last_id;
   uint16_t tag;  // Part of the shape's key. Zero while unused.
   uint8_t size;
   uint8_t fork;               // How many slots all the shapes that start like this one share.
   uint16_t slots[kMaxSlots];  // In words from the stack pointer.
 };
 // The stack of a launch under Python fits the first cache line.
-static_assert(offsetof(StackShape, slots[TraceDepot::kRecognisedDepthUnderPython - 1]) ==
+static_assert(offsetof(StackShape, slots[TraceDepot::kRecognisedDepthUnderPython - 1]) <=
               kCacheLineBytes);
 
 // One thread's hash table of StackShapes, keyed by where a call came from.
@@ -97,7 +98,14 @@ class KnownTraces {
     return entries_[index];
   }
 
+  void Prefetch(uint64_t hash) const {
+    __builtin_prefetch(&entries_[hash & (entries_.size() - 1)]);
+  }
+
   void Add(const Entry& entry);
+
+  // The result of the thread's latest RecogniseBriefly. A line often makes several tensors.
+  Entry latest;
 
  private:
   static constexpr size_t kFirstCapacity = 256;

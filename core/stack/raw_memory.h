@@ -18,8 +18,7 @@ inline constexpr uint64_t kHashMultiplier = 0x9e3779b97f4a7c15;
 // Adds a word to a hash in a few instructions. `hash` must be zero or an earlier result: an address
 // there could cancel a similar one in `word`.
 inline uint64_t Mix(uint64_t hash, uint64_t word) {
-  const __uint128_t product = __uint128_t{(hash + kHashMultiplier) ^ word} * kHashMultiplier;
-  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+  return FoldedProduct((hash + kHashMultiplier) ^ word, kHashMultiplier);
 }
 
 inline uint64_t Mix(uint64_t hash, uint64_t first, uint64_t second) {

@@ -29,16 +29,25 @@ void NameThread(Trace& trace) {
 }
 
 // The initial hash of a stack: everything that identifies it besides its return addresses.
-[[gnu::always_inline]] inline uint64_t SeedOf(std::string_view api, Frame origin, bool with_python,
+[[gnu::always_inline]] inline uint64_t SeedOf(std::string_view api, Address pc, bool with_python,
                                               const PythonStack::Fingerprint& python,
                                               TraceId backward) {
   const uint64_t name = reinterpret_cast<Address>(api.data()) ^ (api.size() << 48);
-  return Mix(Mix(UnloadCount() ^ static_cast<uint64_t>(backward) << 32, name, origin.pc),
+  return Mix(Mix(UnloadCount() ^ static_cast<uint64_t>(backward) << 32, name, pc),
              with_python ? ~python.hash : 0);
 }
 
 [[gnu::always_inline]] inline uint64_t ShapeKeyOf(Frame origin, Address hint) {
   return Mix(Mix(0, origin.pc), origin.sp, hint);
+}
+
+// The shape under `key`, if it may be used to read the stack from `sp`. A coroutine's stack has an
+// unknown end, so a wrong shape could read past it.
+[[gnu::always_inline]] inline const StackShape* UsableShape(StackShapes& shapes, uint64_t key,
+                                                            Address sp) {
+  const StackBounds stack = ThisThreadsStack();
+  const StackShape& shape = shapes.Find(key);
+  return shape.tag != 0 && stack.Contains(sp) && shape.End(sp) <= stack.end ? &shape : nullptr;
 }
 
 [[gnu::always_inline]] inline TraceId LookUp(KnownTraces& known, uint64_t hash,
@@ -77,53 +86,69 @@ TraceId TraceDepot::Remember(std::string_view api, Frame origin) {
   return Identify(api, origin, found, hash, /*with_python=*/true);
 }
 
-[[gnu::hot]] void TraceDepot::WarmCache(Frame origin, Address hint) const {
+[[gnu::hot]] void TraceDepot::PrefetchShape(const Frame& origin, Address hint) const {
   shapes_.Mine().Prefetch(ShapeKeyOf(origin, hint));
 }
 
-[[gnu::hot]] TraceId TraceDepot::Recognise(std::string_view api, Frame origin, Address hint,
-                                           bool with_python) {
-  StackShapes& shapes = shapes_.Mine();
-  uint64_t key = ShapeKeyOf(origin, hint);
-  shapes.Prefetch(key);
+[[gnu::hot]] StackHash TraceDepot::HashStack(std::string_view api, const Frame& origin,
+                                             Address hint, bool with_python) const {
+  const PythonStack::Fingerprint python =
+      PythonStack(with_python ? PythonInterpreter::Known() : nullptr).TakeFingerprint();
+  const StackShape* shape = UsableShape(shapes_.Mine(), ShapeKeyOf(origin, hint), origin.sp);
+  if (shape == nullptr) [[unlikely]] {
+    return {};
+  }
+  const uint64_t hash = Mix(SeedOf(api, origin.pc, with_python, python, backward_),
+                            shape->Hash(0, origin.sp, shape->size));
+  known_.Mine().Prefetch(hash);
+  return {hash, python.time};
+}
+
+[[gnu::hot]] TraceId TraceDepot::FindKnown(StackHash stack) const {
+  const KnownTraces::Entry& entry = known_.Mine().Find(stack.hash);
+  return entry.time == stack.time ? entry.id : TraceId::kNone;
+}
+
+TraceId TraceDepot::Recognise(std::string_view api, Frame origin, Address hint, bool with_python) {
   const PythonStack python(with_python ? PythonInterpreter::Known() : nullptr);
   const PythonStack::Fingerprint fingerprint = python.TakeFingerprint();
-  const uint64_t seed = SeedOf(api, origin, with_python, fingerprint, backward_);
-  const StackBounds stack = ThisThreadsStack();
-  // Skip a coroutine's stack: its end is unknown, so a wrong shape could read past it.
-  if (fingerprint.is_reliable() && stack.Contains(origin.sp)) [[likely]] {
-    for (int forks = 0; forks <= StackShapes::kMaxForks; ++forks) {
-      StackShape& shape = shapes.Find(key);
-      if (shape.tag == 0 || shape.End(origin.sp) > stack.end) break;
-      const uint64_t hash = Mix(seed, shape.Hash(0, origin.sp, shape.size));
-      if (shape.last_hash == hash + fingerprint.time) return shape.last_id;
-      const TraceId id = LookUp(known_.Mine(), hash, python, fingerprint.time);
-      if (id != TraceId::kNone) {
-        shape.last_hash = hash + fingerprint.time;
-        return shape.last_id = id;
-      }
-      if (shape.fork == StackShape::kNoFork) break;
-      key = shape.ForkKey(key, origin.sp);
-    }
+  const uint64_t seed = SeedOf(api, origin.pc, with_python, fingerprint, backward_);
+  uint64_t key = ShapeKeyOf(origin, hint);
+  for (int forks = 0; fingerprint.is_reliable() && forks <= StackShapes::kMaxForks; ++forks) {
+    const StackShape* shape = UsableShape(shapes_.Mine(), key, origin.sp);
+    if (shape == nullptr) break;
+    const uint64_t hash = Mix(seed, shape->Hash(0, origin.sp, shape->size));
+    const TraceId id = LookUp(known_.Mine(), hash, python, fingerprint.time);
+    if (id != TraceId::kNone) return id;
+    if (shape->fork == StackShape::kNoFork) break;
+    key = shape->ForkKey(key, origin.sp);
   }
   return Learn(api, origin, hint, with_python);
 }
 
-[[gnu::hot]] TraceId TraceDepot::RecogniseBriefly(std::string_view api, Frame origin) {
+[[gnu::hot]] TraceId TraceDepot::RecogniseBriefly(std::string_view api, const Frame& origin) {
   const PythonStack python(PythonInterpreter::Known());
   // An autograd thread's own frames are all PyTorch's, and cost more than the rest together.
   [[gnu::tls_model("initial-exec")]] static constinit thread_local std::optional<bool> is_autograd;
   if (!python.has_frames()) {
     const bool is_in_backward = python.has_interpreter() && backward_ != TraceId::kNone;
-    if (is_in_backward && !is_autograd) is_autograd = IsAutogradThread();
+    if (is_in_backward && !is_autograd) [[unlikely]] {
+      is_autograd = IsAutogradThread();
+    }
     if (!is_in_backward || !*is_autograd) return Recognise(api, origin, 0, /*with_python=*/true);
   }
+  // With no native frames, it does not matter where the call came from.
   const PythonStack::Fingerprint fingerprint = python.TakeFingerprint();
-  const uint64_t hash = Mix(SeedOf(api, origin, true, fingerprint, backward_), 0);
-  const TraceId id = fingerprint.is_reliable()
-                         ? LookUp(known_.Mine(), hash, python, fingerprint.time)
-                         : TraceId::kNone;
-  return id != TraceId::kNone ? id : Identify(api, origin, {}, 0, /*with_python=*/true);
+  const uint64_t hash = Mix(SeedOf(api, /*pc=*/0, true, fingerprint, backward_), 0);
+  KnownTraces& known = known_.Mine();
+  if (known.latest.hash == hash && known.latest.time == fingerprint.time) return known.latest.id;
+  const TraceId id =
+      fingerprint.is_reliable() ? LookUp(known, hash, python, fingerprint.time) : TraceId::kNone;
+  if (id == TraceId::kNone) [[unlikely]] {
+    return Identify(api, Frame(), {}, 0, /*with_python=*/true);
+  }
+  known.latest = {hash, id, static_cast<uint32_t>(fingerprint.time)};
+  return id;
 }
 
 [[gnu::noinline]] TraceId TraceDepot::Learn(std::string_view api, Frame origin, Address hint,
@@ -154,7 +179,8 @@ TraceId TraceDepot::Identify(std::string_view api, Frame origin, std::span<const
   const PythonStack python(with_python ? PythonInterpreter::Known() : nullptr);
   const PythonStack::Fingerprint fingerprint = python.TakeFingerprint();
   if (!fingerprint.is_reliable()) return Keep(Describe(api, pcs, python));
-  const uint64_t hash = Mix(SeedOf(api, origin, with_python, fingerprint, backward_), hash_of_pcs);
+  const uint64_t hash =
+      Mix(SeedOf(api, origin.pc, with_python, fingerprint, backward_), hash_of_pcs);
   KnownTraces& known = known_.Mine();
   TraceId id = LookUp(known, hash, python, fingerprint.time);
   if (id != TraceId::kNone) return id;

@@ -58,6 +58,12 @@ struct Trace {
 // Stands for a trace in four bytes. Never reused.
 enum class TraceId : uint32_t { kNone };
 
+// Identifies a thread's stack, if PythonCodeWatch's clock is still at `time`.
+struct StackHash {
+  uint64_t hash = 0;  // Zero if the frames could not be found without unwinding.
+  uint64_t time = 0;
+};
+
 // Captures call stacks, stores each distinct one once, and identifies it by a TraceId.
 class TraceDepot {
  public:
@@ -81,9 +87,14 @@ class TraceDepot {
   TraceId Recognise(std::string_view api, Frame origin, Address hint, bool with_python);
   // Faster still: on a thread that has Python frames, it keeps only those, and during
   // backward() only the call of that.
-  TraceId RecogniseBriefly(std::string_view api, Frame origin);
-  // Prefetches what Recognise will read.
-  void WarmCache(Frame origin, Address hint) const;
+  TraceId RecogniseBriefly(std::string_view api, const Frame& origin);
+  // Recognise in three steps, for a caller that has other work to do between them. Each of the
+  // first two prefetches what the next reads.
+  void PrefetchShape(const Frame& origin, Address hint) const;
+  StackHash HashStack(std::string_view api, const Frame& origin, Address hint,
+                      bool with_python) const;
+  // None if Recognise is needed after all.
+  TraceId FindKnown(StackHash stack) const;
 
   Trace Find(TraceId id) const;
 

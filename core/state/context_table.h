@@ -18,7 +18,7 @@ class ContextTable {
  public:
   explicit ContextTable(Driver& driver) : driver_(driver) {}
 
-  Context Find(CUcontext handle) const {
+  [[gnu::always_inline]] Context Find(CUcontext handle) const {
     const Context cached =
         cache_.Get(reinterpret_cast<Address>(handle), [&] { return FindUncached(handle); });
     return cached.id != ContextId::kNone || handle == nullptr ? cached : FindRevived(handle);

@@ -40,7 +40,7 @@ class HandleTable {
   void DestroyContext(ContextId context, const Release& release);
 
   // The reference lasts until this thread's next Find.
-  [[gnu::hot]] const Handle& Find(Address value) const {
+  [[gnu::always_inline]] const Handle& Find(Address value) const {
     return cache_.Get(value, [&] { return FindUncached(value); });
   }
 

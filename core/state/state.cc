@@ -43,7 +43,7 @@ Context State::ContextOf(const Wait& wait, const Call& call) const {
   }
 }
 
-inline void State::ResolveStream(CUstream stream, Call& call) const {
+[[gnu::always_inline]] inline void State::ResolveStream(CUstream stream, Call& call) const {
   if (stream == nullptr) {
     stream = call.per_thread_default_stream ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
   }
@@ -171,17 +171,6 @@ void State::Place(const Allocate& allocate, const Call& call, Allocation& alloca
       break;
   }
   allocation.device = static_cast<int16_t>(device);
-}
-
-[[gnu::hot]] void State::AddTensor(Tensor tensor, std::string_view allocator, Frame origin) {
-  tensor.made = Now();
-  tensor.made_at = traces_.RecogniseBriefly(allocator, origin);
-  tensor.is_in_graph_pool = captures_.any();
-  memory_.tensors().Add(tensor);
-}
-
-[[gnu::hot]] void State::FreeTensor(Address base, std::string_view allocator, Frame origin) {
-  memory_.tensors().Free(base, Now(), traces_.RecogniseBriefly(allocator, origin));
 }
 
 void State::Record(const Free& free, const Call& call) {

@@ -41,10 +41,11 @@ class State {
 
   // Fills in the call's context, stream and capture state.
   void Resolve(const Operation& operation, Call& call) const;
-  void Resolve(const Launch& launch, Call& call) const {
+  [[gnu::always_inline]] void Resolve(const Launch& launch, Call& call) const {
     call.kernel = &kernels_.Find(launch.function);
     __builtin_prefetch(call.kernel);
     __builtin_prefetch(reinterpret_cast<const char*>(call.kernel) + kCacheLineBytes);
+    launches_.Prefetch(call);
     Resolve(static_cast<const Operation&>(launch), call);
   }
 
@@ -70,7 +71,7 @@ class State {
     PrepareWork(call);
   }
   [[gnu::always_inline]] void Prepare(const Launch& launch, Call& call) {
-    launches_.WarmCache(call);
+    launches_.Prepare(call);
     PrepareLaunch(launch, call);
     PrepareWork(call);
   }
@@ -169,8 +170,18 @@ class State {
   void Record(const LoadCode& load, const Call&);
 
   // A framework's allocator, called `allocator` in findings, has handed out or taken back a tensor.
-  void AddTensor(Tensor tensor, std::string_view allocator, Frame origin);
-  void FreeTensor(Address base, std::string_view allocator, Frame origin);
+  [[gnu::always_inline]] void AddTensor(Tensor tensor, std::string_view allocator,
+                                        const Frame& origin) {
+    tensor.made_at = traces_.RecogniseBriefly(allocator, origin);
+    tensor.made = Now();
+    tensor.is_in_graph_pool = captures_.any();
+    memory_.tensors().Add(tensor);
+  }
+  [[gnu::always_inline]] void FreeTensor(Address base, std::string_view allocator,
+                                         const Frame& origin) {
+    const TraceId trace = traces_.RecogniseBriefly(allocator, origin);
+    memory_.tensors().Free(base, Now(), trace);
+  }
   void SetExactSize(Address tensor, size_t size) { memory_.tensors().SetExactSize(tensor, size); }
 
   // Call just before the driver's exit handlers, after which its memory must not be read.

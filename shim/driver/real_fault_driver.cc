@@ -25,13 +25,16 @@ class RealFaultDriver : public FaultAndProgressDriver, private DriverCaller {
     return Call(&F::cuCtxGetLimit, &limit, CU_LIMIT_STACK_SIZE);
   }
 
-  Status PollWork(CUcontext context, std::chrono::milliseconds patience) override {
+  Status PollWork(CUcontext context, std::chrono::milliseconds patience,
+                  std::unique_lock<std::mutex> no_capture) override {
     return InContext(context, [&] {
       CUevent event = nullptr;
       if (const CUresult error = Call(&F::cuEventCreate, &event, CU_EVENT_DISABLE_TIMING))
         return error;
       CUresult result = Call(&F::cuCtxRecordEvent, context, event);
-      if (result == CUDA_SUCCESS) result = Poll(&F::cuEventQuery, event, patience);
+      no_capture.unlock();
+      if (result == CUDA_SUCCESS)
+        result = Relaxed([&] { return Poll(&F::cuEventQuery, event, patience); });
       Call(&F::cuEventDestroy_v2, event);
       return result;
     });
@@ -69,7 +72,7 @@ class RealFaultDriver : public FaultAndProgressDriver, private DriverCaller {
     return Succeeds(&F::cuStreamGetId, stream, &id) ? std::optional<uint64_t>(id) : std::nullopt;
   }
 
-  std::optional<uint64_t> IdOf(CUcontext context) override {
+  [[gnu::hot]] std::optional<uint64_t> IdOf(CUcontext context) override {
     unsigned long long id = 0;
     return Succeeds(&F::cuCtxGetId, context, &id) ? std::optional<uint64_t>(id) : std::nullopt;
   }

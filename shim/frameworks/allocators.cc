@@ -173,17 +173,12 @@ std::vector<Redirection> RedirectionsFor(const Allocator& allocator, const Objec
   return redirections;
 }
 
-[[gnu::constructor]] void HookAllocatorsAtStart() {
-  RunInternal([] { std::ranges::for_each(LoadedObjects(), HookAllocatorIn); });
-}
-
 }  // namespace
 
 void HookAllocatorIn(const LoadedObject& object) {
   const std::optional<Allocator> allocator = AllocatorIn(object);
   if (!allocator) return;
-  std::vector<std::string> problems;
-  const Options options = ParseOptions(Environment(kOptionsVariable), problems);
+  const Options options = OptionsFromEnvironment();
   if (options.bounds && options.patch) Redirect(RedirectionsFor(*allocator, ObjectFile(object)));
 }
 

@@ -68,7 +68,8 @@ void ReportMemory(void* pointer, int64_t bytes, size_t allocated, size_t reserve
                   TorchDevice device) {
   const Frame origin = CallerFrame();
   if (Layer* layer = internal::layer.load();
-      layer != nullptr && device.type == TorchDevice::kCuda && bytes != 0) {
+      layer != nullptr && device.type == TorchDevice::kCuda && bytes != 0 && !thread_scope.is_busy)
+      [[likely]] {
     RunInternal([&] __attribute__((always_inline)) {
       RecordTensor(*layer, reinterpret_cast<Address>(pointer), bytes, device.index, origin);
     });

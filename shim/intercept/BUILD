@@ -36,7 +36,10 @@ filegroup(
 
 unity_library(
     name = "intercept",
-    srcs = ["dispatch.cc"],
+    srcs = [
+        "dispatch.cc",
+        "weak_imports.cc",
+    ],
     hdrs = glob(["*.h"]),
     copts = ["-fvisibility=hidden"],
     deps = [

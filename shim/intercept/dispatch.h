@@ -38,7 +38,9 @@ template <typename Translate, typename Real>
 [[gnu::always_inline]] inline Status DispatchRuntime(const EntryPoint& entry, const Frame& origin,
                                                      Translate translate, Real forward) {
   ThreadScope& scope = thread_scope;
-  if (IsInternal(Level::kRuntime, scope)) return forward(Arguments::kAsGiven);
+  if (IsInternal(Level::kRuntime, scope)) [[unlikely]] {
+    return forward(Arguments::kAsGiven);
+  }
   Call call = CallOf(entry, origin);
   const bool is_checked = Layer::ChecksRuntimeCall(translate());
   const auto run = [&](Arguments arguments) __attribute__((always_inline)) {
@@ -67,7 +69,9 @@ template <typename Op, typename Real>
 [[gnu::always_inline]] inline Status DispatchDriver(const EntryPoint& entry, const Op& operation,
                                                     const Frame& origin, Real forward) {
   ThreadScope& scope = thread_scope;
-  if (IsInternal(Level::kDriver, scope)) return forward(Arguments::kAsGiven);
+  if (IsInternal(Level::kDriver, scope)) [[unlikely]] {
+    return forward(Arguments::kAsGiven);
+  }
   Call call = CallOf(entry, origin);
   call.level = Level::kDriver;  // Already so; lets the compiler fold tests of the level.
   call.outer = scope.runtime_call;
@@ -78,7 +82,9 @@ template <typename Op, typename Real>
   }
   Answer answer;
   RunInternal([&] __attribute__((always_inline)) { answer = TheLayer().Before(operation, call); });
-  if (answer) return *answer;
+  if (answer) [[unlikely]] {
+    return *answer;
+  }
   scope.is_busy = true;
   const Status status = forward(Arguments::kAsGiven);
   scope.is_busy = false;
@@ -94,8 +100,8 @@ template <typename Op, typename Real>
 
 // Not inlined, so that all driver functions with the same Op share one copy of the code.
 template <typename Op>
-[[gnu::noinline, gnu::hot]] Status Dispatch(const EntryPoint& entry, const Op& operation,
-                                            const Frame& origin, Forward forward) {
+[[gnu::noinline]] Status Dispatch(const EntryPoint& entry, const Op& operation, const Frame& origin,
+                                  Forward forward) {
   return DispatchDriver(entry, operation, origin, forward);
 }
 

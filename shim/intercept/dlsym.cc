@@ -7,15 +7,10 @@
 #include "core/base/exported_symbols.h"
 #include "shim/loader/loader.h"
 #include "shim/loader/unknown_versions.h"
+#include "shim/system_calls.h"
 
 namespace cuvet {
 namespace {
-
-bool IsInterposed(std::string_view name) {
-  return (name.starts_with("cu") || name.starts_with("__cu") || name.starts_with("nccl")) &&
-         std::ranges::any_of(EntryPoints(),
-                             [&](const EntryPoint* entry) { return entry->name == name; });
-}
 
 // Returns null with dlerror set. Programs probe for features by name, so cuvet's export must stay
 // hidden when the real function is absent.
@@ -35,6 +30,10 @@ void* LookUpInHandle(void* handle, const char* name) {
   return WrapperFor(name, found);
 }
 
+void* LookUpSystemCall(void* handle, const char* name) {
+  return WrapSystemCall(name, NextDlsym()(handle, name));
+}
+
 // After the global scope, RTLD_DEFAULT searches the calling plug-in's own dependencies.
 void* LookUpForCaller(void*, const char* name) {
   const auto caller = ObjectAt(reinterpret_cast<Address>(__builtin_return_address(0)));
@@ -50,6 +49,7 @@ extern "C" [[gnu::visibility("hidden"), gnu::used]] Dlsym* CuvetRouteDlsym(void*
   if (name == nullptr) return NextDlsym();
   // Programs probe for function versions, so count an unknown one only if the driver has it.
   if (IsUnknownVersion(name) && FindExportedSymbol(name, "libcuda.so")) NoteUnknownVersion(name);
+  if (handle != RTLD_NEXT && IsWatchedSystemCall(name)) return LookUpSystemCall;
   if (!IsInterposed(name)) return NextDlsym();
   if (handle != RTLD_DEFAULT && handle != RTLD_NEXT) return LookUpInHandle;
   if (!OnlyCuvetExports(name)) return NextDlsym();

@@ -101,3 +101,9 @@ extern "C" [[gnu::visibility("default")]] uint64_t CuvetEndTestPhase() {
   ++cuvet::print_period;
   return failures;
 }
+
+// Lets this release's benchmarks time steps with and without cuvet's work in one process. Not a
+// public interface.
+extern "C" [[gnu::visibility("default")]] void CuvetSkipThisThread(bool skips) {
+  cuvet::thread_scope.is_busy = skips;
+}

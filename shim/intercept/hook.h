@@ -7,6 +7,7 @@
 
 #include "shim/intercept/default_kind.h"
 #include "shim/intercept/dispatch.h"
+#include "shim/intercept/wrappers.h"
 #include "shim/loader/loader.h"
 #include "shim/static_runtime/patch/redirect.h"
 
@@ -16,26 +17,9 @@ template <typename Signature, auto kTranslate>
 struct Hook;
 
 template <typename Result, typename... Args, auto kTranslate>
-struct Hook<Result(Args...), kTranslate> {
+struct Hook<Result(Args...), kTranslate>
+    : Wrappers<Hook<Result(Args...), kTranslate>, Result, Args...> {
   using Op = decltype(kTranslate(std::declval<Args>()...));
-
-  // Exported forwards to the next interposer, and LookedUp to the function that the look-up found.
-  // With a single wrapper, an interposer that looks up the real function would call itself.
-  template <EntryPoint& kEntry>
-  static Result Exported(Args... args) {
-    const Frame origin = CallerFrame();
-    return Run(kEntry, ExportTarget(kEntry, origin.pc), origin, args...);
-  }
-
-  template <EntryPoint& kEntry>
-  static Result LookedUp(Args... args) {
-    return Run(kEntry, kEntry.looked_up.load(std::memory_order_relaxed), CallerFrame(), args...);
-  }
-
-  template <EntryPoint& kEntry>
-  static void* Wrapper() {
-    return reinterpret_cast<void*>(&LookedUp<kEntry>);
-  }
 
   // The hooks for a static runtime. Prefetches and frees need none: they always reach the driver.
   template <Library kLibrary>
@@ -50,6 +34,8 @@ struct Hook<Result(Args...), kTranslate> {
   }
 
  private:
+  friend Wrappers<Hook, Result, Args...>;
+
   // A framework evicts cuvet's code from the CPU caches between calls, so every page and cache line
   // counts. The code for launches is therefore kept together, in the hot section.
   [[gnu::always_inline]] static Result Run(const EntryPoint& entry, void* target,

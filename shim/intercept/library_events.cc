@@ -2,21 +2,57 @@
 // every process, possibly before any constructor.
 #include <dlfcn.h>
 
+#include "core/base/no_cancellation.h"
 #include "shim/frameworks/frameworks.h"
+#include "shim/intercept/weak_imports.h"
 #include "shim/loader/loader.h"
 #include "shim/loader/unknown_versions.h"
+#include "shim/process.h"
 #include "shim/static_runtime/static_runtime.h"
 #include "shim/system_calls.h"
+
+namespace cuvet {
+namespace {
+
+// Whether cuvet's constructor has run. Until then, a library that replaces malloc may not be ready
+// for cuvet to allocate.
+constinit std::atomic<bool> has_started = false;
+
+void Patch(const LoadedObject& object, bool may_be_running) {
+  RedirectRuntimeIn(object, may_be_running);
+  HookAllocatorIn(object);
+  WatchSystemCallsOf(object);
+}
+
+// The libraries' constructors have run by now, and may have started threads; the main executable's
+// code has not run.
+[[gnu::constructor]] void PatchAtStart() {
+  RunInternal([] {
+    for (const LoadedObject& object : LoadedObjects())
+      Patch(object, /*may_be_running=*/!object.path.empty());
+    if (const Options options = OptionsFromEnvironment(); options.stream_order && options.patch)
+      WatchSystemCalls();
+  });
+  has_started = true;
+}
+
+void OnLoaded(Address library) {
+  LookForUnknownImports(library);
+  const NoCancellation no_cancellation;
+  RunInternal([&] {
+    ClearAbsentWeakImports(library);
+    const std::optional<LoadedObject> object = has_started ? ObjectAt(library) : std::nullopt;
+    if (object && !object->path.empty()) Patch(*object, /*may_be_running=*/false);
+  });
+}
+
+}  // namespace
+}  // namespace cuvet
 
 // Every library's _init calls __gmon_start__, if it is defined, before the library's constructors.
 // The symbol is meant for gprof; a program built for gprof defines its own.
 extern "C" [[gnu::visibility("default")]] void __gmon_start__() {
-  const auto library = reinterpret_cast<cuvet::Address>(__builtin_return_address(0));
-  cuvet::LookForUnknownImports(library);
-  cuvet::RedirectNewLibrary(library, [](const cuvet::LoadedObject& object) {
-    cuvet::HookAllocatorIn(object);
-    cuvet::WatchSystemCallsOf(object);
-  });
+  cuvet::OnLoaded(reinterpret_cast<cuvet::Address>(__builtin_return_address(0)));
 }
 
 extern "C" [[gnu::visibility("default")]] int dlclose(void* handle) noexcept {

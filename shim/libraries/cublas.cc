@@ -123,42 +123,27 @@ class BlasCall {
   Int count_;
 };
 
-// Reads one of cuBLASLt's attributes. `otherwise` is for a release that does not have it.
-template <typename Value, typename Get, typename Descriptor, typename Attribute>
-Value Ask(Get get, Descriptor descriptor, Attribute attribute, Value otherwise) {
-  Value value = otherwise;
-  size_t written = 0;
-  return get(descriptor, attribute, &value, sizeof(value), &written) == CUBLAS_STATUS_SUCCESS
-             ? value
-             : otherwise;
-}
-
 // Without elements if the layout is not a plain one.
-[[gnu::hot]] LibraryOperand OperandOf(const Names& names, cublasLtMatrixLayout_t layout,
+[[gnu::hot]] LibraryOperand OperandOf(const Names& names, cublasLtMatrixLayout_t handle,
                                       const LibraryCopy& library) {
-  const auto ask = [&](cublasLtMatrixLayoutAttribute_t attribute, auto otherwise) {
-    return Ask(library.get_layout, layout, attribute, otherwise);
-  };
-  if (layout == nullptr) return {};
-  const auto type = static_cast<Type>(ask(CUBLASLT_MATRIX_LAYOUT_TYPE, UINT32_MAX));
-  const int32_t order = ask(CUBLASLT_MATRIX_LAYOUT_ORDER, int32_t{-1});
+  if (handle == nullptr) return {};
+  const MatrixLayout layout = library.layouts.Read(handle);
+  const auto type = static_cast<Type>(layout.type);
   const bool is_complex = type == CUDA_C_8I || type == CUDA_C_16F || type == CUDA_C_16BF ||
                           type == CUDA_C_32F || type == CUDA_C_64F;
-  if ((order != CUBLASLT_ORDER_COL && order != CUBLASLT_ORDER_ROW) ||
-      (is_complex && ask(CUBLASLT_MATRIX_LAYOUT_PLANE_OFFSET, Int{0}) != 0) ||
-      (library.has_batch_mode &&
-       ask(CUBLASLT_MATRIX_LAYOUT_BATCH_MODE, int32_t{0}) != CUBLASLT_BATCH_MODE_STRIDED)) {
+  if ((layout.order != CUBLASLT_ORDER_COL && layout.order != CUBLASLT_ORDER_ROW) ||
+      (is_complex && layout.plane_offset != 0) ||
+      layout.batch_mode != CUBLASLT_BATCH_MODE_STRIDED) {
     return {};
   }
   LibraryOperand operand =
-      Matrix(names, Array(layout).Of(type), ask(CUBLASLT_MATRIX_LAYOUT_ROWS, Int{0}),
-             ask(CUBLASLT_MATRIX_LAYOUT_COLS, Int{0}), ask(CUBLASLT_MATRIX_LAYOUT_LD, Int{0}),
-             order == CUBLASLT_ORDER_ROW ? CUBLAS_OP_T : CUBLAS_OP_N)
+      Matrix(names, Array(handle).Of(type), layout.rows, layout.columns, layout.ld,
+             layout.order == CUBLASLT_ORDER_ROW ? CUBLAS_OP_T : CUBLAS_OP_N)
           .operand;
   // A leading dimension of zero repeats one column, as for a bias.
   operand.is_matrix &= operand.step != 0;
-  operand.batch = ask(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, int32_t{1});
-  if (operand.batch > 1) operand.stride = ask(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, Int{0});
+  operand.batch = layout.batch_count;
+  if (operand.batch > 1) operand.stride = layout.batch_stride;
   return operand;
 }
 
@@ -376,7 +361,7 @@ template void GemmGrouped(Translation&, cublasHandle_t, const Int*, const Int*, 
                            cublasLtMatrixLayout_t layout_d, const cublasLtMatmulAlgo_t*,
                            Array workspace, size_t workspace_bytes, cudaStream_t stream) {
   t.out.stream = stream;
-  if (matmul == nullptr || t.library.get_layout == nullptr || t.library.get_matmul == nullptr)
+  if (matmul == nullptr || t.library.layouts.getter() == nullptr || t.library.get_matmul == nullptr)
     return;
   LibraryOperand result = OperandOf(kD, layout_d, t.library);
   if (!result.IsUsed()) return;

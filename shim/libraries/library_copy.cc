@@ -23,11 +23,12 @@ constinit std::atomic<const LibraryCopy*> copies = nullptr;
   };
   find(copy->get_stream, "cublasGetStream_v2");
   find(copy->get_pointer_mode, "cublasGetPointerMode_v2");
-  find(copy->get_layout, "cublasLtMatrixLayoutGetAttribute");
   find(copy->get_matmul, "cublasLtMatmulDescGetAttribute");
   decltype(&cublasLtGetVersion) get_version = nullptr;
   find(get_version, "cublasLtGetVersion");
-  copy->has_batch_mode = get_version != nullptr && get_version() >= 120900;
+  translate::blas::LayoutReader::GetAttribute get_layout = nullptr;
+  find(get_layout, "cublasLtMatrixLayoutGetAttribute");
+  copy->layouts = {get_layout, get_version != nullptr ? get_version() : 0};
   find(copy->get_rank_count, "ncclCommCount");
   find(copy->get_rank, "ncclCommUserRank");
   // NCCL may be linked into another library, whose name says nothing.
@@ -36,7 +37,7 @@ constinit std::atomic<const LibraryCopy*> copies = nullptr;
   // A library that is still there keeps its entry, by whose address cuFFT's plans are known.
   for (const LibraryCopy* old = copies.load(); old != nullptr; old = old->next) {
     if (old->begin == copy->begin && old->end == copy->end && old->is_stub == copy->is_stub &&
-        old->get_stream == copy->get_stream && old->get_layout == copy->get_layout &&
+        old->get_stream == copy->get_stream && old->layouts.getter() == get_layout &&
         old->get_rank == copy->get_rank) {
       old->unloads = unloads;
       return old;

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "shim/libraries/library_api.h"
+#include "shim/libraries/matrix_layout.h"
 #include "shim/loader/entry_point.h"
 
 namespace cuvet {
@@ -19,9 +20,8 @@ struct LibraryCopy {
   Address end = 0;
   decltype(&cublasGetStream_v2) get_stream = nullptr;
   decltype(&cublasGetPointerMode_v2) get_pointer_mode = nullptr;
-  decltype(&cublasLtMatrixLayoutGetAttribute) get_layout = nullptr;
+  translate::blas::LayoutReader layouts;
   decltype(&cublasLtMatmulDescGetAttribute) get_matmul = nullptr;
-  bool has_batch_mode = false;  // Whether cuBLASLt is from CUDA 12.9 or later.
   decltype(&ncclCommCount) get_rank_count = nullptr;
   decltype(&ncclCommUserRank) get_rank = nullptr;
 

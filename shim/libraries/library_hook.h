@@ -6,6 +6,7 @@
 #include "absl/functional/function_ref.h"
 #include "core/operations/library_call.h"
 #include "shim/intercept/dispatch.h"
+#include "shim/intercept/wrappers.h"
 #include "shim/libraries/library_copy.h"
 #include "shim/loader/loader.h"
 
@@ -29,28 +30,18 @@ template <typename Signature, auto kTranslate>
 struct LibraryHook;
 
 template <typename Result, typename... Args, auto kTranslate>
-struct LibraryHook<Result(Args...), kTranslate> {
+struct LibraryHook<Result(Args...), kTranslate>
+    : Wrappers<LibraryHook<Result(Args...), kTranslate>, Result, Args...> {
   using Op = LibraryCall;
 
-  template <EntryPoint& kEntry>
-  static Result Exported(Args... args) {
-    const Frame origin = CallerFrame();
-    return Run(kEntry, ExportTarget(kEntry, origin.pc), origin, args...);
-  }
-  template <EntryPoint& kEntry>
-  static Result LookedUp(Args... args) {
-    return Run(kEntry, kEntry.looked_up.load(std::memory_order_relaxed), CallerFrame(), args...);
-  }
-  template <EntryPoint& kEntry>
-  static void* Wrapper() {
-    return reinterpret_cast<void*>(&LookedUp<kEntry>);
-  }
   template <Library>
   static constexpr EntryPoint::Tap TapFor() {
     return {};
   }
 
  private:
+  friend Wrappers<LibraryHook, Result, Args...>;
+
   [[gnu::always_inline]] static Result Run(const EntryPoint& entry, void* target,
                                            const Frame& origin, Args... args) {
     return static_cast<Result>(DispatchLibrary(

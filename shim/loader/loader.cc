@@ -185,6 +185,12 @@ void* FindThrough(const LoadedObject& object, const char* name, const char* vers
   return found;
 }
 
+bool IsInterposed(std::string_view name) {
+  return (name.starts_with("cu") || name.starts_with("__cu") || name.starts_with("nccl")) &&
+         std::ranges::any_of(EntryPoints(),
+                             [&](const EntryPoint* entry) { return entry->name == name; });
+}
+
 bool IsInCuvet(const void* address) { return address >= __ehdr_start && address < _end; }
 
 void BindDriver() {

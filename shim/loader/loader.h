@@ -37,6 +37,9 @@ Function* FindFunction(std::string_view name) {
   return reinterpret_cast<Function*>(FindExportedSymbol(name).value_or(ExportedSymbol()).address);
 }
 
+// Whether cuvet has an entry point of this name.
+bool IsInterposed(std::string_view name);
+
 bool IsInCuvet(const void* address);
 
 // Binds all driver exports at once, so that later calls do not need the loader's lock, which may be

@@ -69,7 +69,7 @@ void NoteUnknownVersion(std::string_view symbol) {
 }
 
 void LookForUnknownImports(Address object) {
-  ForEachImport(object, [](std::string_view symbol) {
+  ForEachImport(object, [](std::string_view symbol, bool /*is_weak*/) {
     if (IsUnknownVersion(symbol)) NoteUnknownVersion(symbol);
   });
 }

@@ -10,6 +10,7 @@
 #include "core/base/settings.h"
 #include "core/options/options.h"
 #include "shim/loader/loader.h"
+#include "shim/process.h"
 #include "shim/static_runtime/patch/instructions.h"
 #include "shim/static_runtime/patch/object_file.h"
 #include "shim/static_runtime/patch/redirect.h"
@@ -104,24 +105,20 @@ bool LooksLikeItHoldsRuntime(const ObjectFile& file) {
          (file.elf()->FindSection(".nvFatBinSegment") || file.SlotOf("shmat").address != 0);
 }
 
-// Parses the options itself, to avoid creating the Layer in a process that may never use CUDA.
-bool IsPatchWanted() {
-  std::vector<std::string> problems;
-  return ParseOptions(Environment(kOptionsVariable), problems).patch;
-}
-
 bool IsOnlyThread() {
   std::error_code error;
   return std::distance(std::filesystem::directory_iterator("/proc/self/task", error), {}) == 1;
 }
 
-// Patches the object's static runtime, if it has one. This runs in every process, so the cheapest
+}  // namespace
+
+// This runs in every process, so the cheapest
 // tests come first. A runtime that they miss is left to the CUPTI tap.
 void RedirectRuntimeIn(const LoadedObject& object, bool may_be_running) {
   if (IsInCuvet(reinterpret_cast<void*>(object.begin))) return;
   if (!HasThreadLocals(object) || !MayHoldUsersRuntime(object)) return;
   const ObjectFile file(object);
-  if (!LooksLikeItHoldsRuntime(file) || !IsPatchWanted()) return;
+  if (!LooksLikeItHoldsRuntime(file) || !OptionsFromEnvironment().patch) return;
   if (may_be_running && !IsOnlyThread()) return;
   std::vector<Redirection> redirections;
   for (const auto& [entry, code] : FunctionsToWatch(file, FindRuntime(*file.elf()))) {
@@ -130,34 +127,6 @@ void RedirectRuntimeIn(const LoadedObject& object, bool may_be_running) {
     redirections.push_back({code.loaded, entry->tap.hook(), entry});
   }
   Redirect(redirections);
-}
-
-// Whether cuvet's constructor has run. Until then, a library that replaces malloc may not be ready
-// for cuvet to allocate.
-constinit std::atomic<bool> has_started = false;
-
-// Patches the objects loaded at start-up. The libraries' constructors have run by now, and may have
-// started threads; the main executable's code has not run.
-[[gnu::constructor]] void RedirectAtStart() {
-  RunInternal([] {
-    for (const LoadedObject& object : LoadedObjects()) {
-      RedirectRuntimeIn(object, /*may_be_running=*/!object.path.empty());
-    }
-  });
-  has_started = true;
-}
-
-}  // namespace
-
-void RedirectNewLibrary(Address address, void (*also)(const LoadedObject&)) {
-  if (!has_started) return;
-  const NoCancellation no_cancellation;
-  RunInternal([&] {
-    const std::optional<LoadedObject> object = ObjectAt(address);
-    if (!object || object->path.empty()) return;
-    RedirectRuntimeIn(*object, /*may_be_running=*/false);
-    also(*object);
-  });
 }
 
 bool MayHoldUsersRuntime(const LoadedObject& object) {

@@ -8,10 +8,10 @@
 
 namespace cuvet {
 
-// Redirects the runtime, if there is one, in the library at `address`. Call it before the library's
-// constructors: once a thread may be running a function, its start cannot be overwritten safely.
-// It then calls `also`, unless it is too early in the process for cuvet to allocate.
-void RedirectNewLibrary(Address address, void (*also)(const LoadedObject&));
+// Redirects the object's static runtime, if it has one. The start of a function cannot be
+// overwritten while a thread runs it, so if one `may_be_running`, this gives up unless there is no
+// other thread.
+void RedirectRuntimeIn(const LoadedObject& object, bool may_be_running);
 
 // False for libraries such as cuBLAS, which never pass a user's arguments to a static runtime.
 bool MayHoldUsersRuntime(const LoadedObject& object);

@@ -54,6 +54,7 @@ PROGRAMS = UNDER_TEST + [
             "dlclose",
             "__gmon_start__",
             "CuvetEndTestPhase",
+            "CuvetSkipThisThread",
             "sigaction",
             "signal",
             "_ZN5torch8autograd6Engine7execute.*",

@@ -53,6 +53,10 @@ TEST(Client, DlsymOnEitherLibrary) {
   }
 }
 
+TEST(Client, WeakReferencesFindOnlyWhatExistsWithoutCuvet) {
+  EXPECT_EQ(VetUnharmed({{Program("weak_client")}}).out, "1 0 0\n");
+}
+
 TEST(Client, LinkedToTheDriver) {
   const Vetted run = VetUnharmed({{Program("driver_client")}});
   EXPECT_EQ(run.out, "copy=0 launch=0\ncopy=1 launch=1\n");

@@ -31,9 +31,10 @@ std::vector<std::string> LastLines(const std::string& text, ptrdiff_t count) {
 
 TEST(Verdict, OfACleanTreeIsOneLine) {
   const std::string correct = Program("steps") + " correct; ";
-  EXPECT_THAT(Split(UnderCuvetRun(correct + correct).err, "\n"),
-              ElementsAre(MatchesRegex("cuvet: 8 CUDA calls checked: 0 errors, 0 warnings, in 2 "
-                                       "processes; not checked: .*--guard.*--stream-order.*")));
+  EXPECT_THAT(
+      Split(UnderCuvetRun(correct + correct).err, "\n"),
+      ElementsAre(MatchesRegex("cuvet: 8 CUDA calls checked: 0 errors, 0 warnings, in 2 "
+                               "processes; not checked: .*--guard.*--bounds.*--stream-order.*")));
 }
 
 TEST(Verdict, ComesLastThoughRanksWereKilled) {
@@ -114,6 +115,11 @@ TEST(Crash, OnDeviceMemoryIsExplainedOnce) {
 
 TEST(Crash, StopsTheOtherThreads) {
   EXPECT_THAT(ExpectSameEnd("start outlive"), ElementsAre("host-access-to-device"));
+}
+
+TEST(Crash, IsExplainedThoughAStoppedThreadHoldsALock) {
+  for (int run = 0; run < 3; ++run)
+    EXPECT_THAT(ExpectSameEnd("start allocate touch"), ElementsAre("host-access-to-device"));
 }
 
 TEST(Crash, IsLeftToTheProgramsOwnHandler) {

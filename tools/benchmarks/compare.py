@@ -3,14 +3,19 @@
 
 Two processes of the same program can differ by more than cuvet costs. So each mode gets several
 processes. Those of one batch are alive at once, and take turns to run one round.
+
+With --switch, one process instead runs rounds with and without cuvet's work, in random order. That
+resolves smaller costs, but the rounds without it still pass through its wrappers.
 """
 
 import argparse
 import os
+import random
 import shutil
 import statistics
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -50,9 +55,9 @@ class Worker:
             text=True,
         )
 
-    def run_round(self) -> float:
+    def run_round(self, order: str = "") -> float:
         assert self.process.stdin and self.process.stdout
-        print(file=self.process.stdin, flush=True)
+        print(order, file=self.process.stdin, flush=True)
         line = self.process.stdout.readline()
         if not line:
             sys.exit(f"the {self.mode.name} process ended with status {self.process.wait()}")
@@ -62,7 +67,9 @@ class Worker:
         for _ in range(WARM_UP_ROUNDS):
             self.run_round()
 
-    def pin(self, cores: set[int]) -> None:
+    def pin(self) -> None:
+        # Cores differ in speed, and in their distance from the GPU.
+        cores = sorted(os.sched_getaffinity(0))[-4:]
         for thread in Path(f"/proc/{self.process.pid}/task").iterdir():
             os.sched_setaffinity(int(thread.name), cores)
 
@@ -72,10 +79,8 @@ def measure(command: list[str], modes: list[Mode]) -> list[Worker]:
     workers = [Worker(command, m) for index in range(most) for m in modes if index < m.processes]
     with ThreadPoolExecutor(len(workers)) as pool:
         list(pool.map(Worker.warm_up, workers))
-    # Cores differ in speed, and in their distance from the GPU.
-    cores = set(sorted(os.sched_getaffinity(0))[-4:])
     for worker in workers:
-        worker.pin(cores)
+        worker.pin()
     for index in range(max(mode.rounds for mode in modes)):
         for worker in workers if index % 2 else reversed(workers):
             if index < worker.mode.rounds:
@@ -97,6 +102,21 @@ def report(name: str, modes: list[Mode], workers: list[Worker]) -> None:
         print(f"  {mode.name:24}{statistics.median(ratios):7.3f}x  ({spread})", flush=True)
 
 
+def switch(name: str, mode: Mode, seconds: float) -> None:
+    worker = Worker(WORKLOADS[name], mode)
+    worker.warm_up()
+    worker.pin()
+    ratios = []
+    end = time.monotonic() + seconds
+    while time.monotonic() < end or len(ratios) < 2:
+        took = {order: worker.run_round(order) for order in random.sample(["skip", "check"], 2)}
+        ratios.append(took["check"] / took["skip"])
+    worker.process.communicate()
+    low, median, high = statistics.quantiles(ratios)
+    error = 1.82 * (high - low) / len(ratios) ** 0.5  # Two standard errors of a normal median.
+    print(f"{name}, {mode.name}: {median:.3f}x +- {error:.3f}, {len(ratios)} pairs", flush=True)
+
+
 def alternatives(rounds: int) -> list[Mode]:
     modes = [Mode("CUDA_LAUNCH_BLOCKING=1", 1, rounds, {"CUDA_LAUNCH_BLOCKING": "1"})]
     if sanitizer := shutil.which("compute-sanitizer"):
@@ -115,6 +135,7 @@ def main() -> None:
     parser.add_argument("--options", action="append", default=[], help="adds a mode of cuvet")
     parser.add_argument("--no-alternatives", action="store_true", help="only bare and cuvet")
     parser.add_argument("--uncached", action="store_true", help="without PyTorch's cache")
+    parser.add_argument("--switch", type=float, metavar="SECONDS", help="in one process")
     args = parser.parse_args()
 
     if args.uncached:
@@ -130,6 +151,11 @@ def main() -> None:
     if args.against:
         other = {"LD_PRELOAD": str(args.against.resolve(strict=True))}
         modes.append(Mode(args.against.name, args.processes, args.rounds, other))
+    if args.switch:
+        for name in args.only or WORKLOADS:
+            for mode in modes[1:]:
+                switch(name, mode, args.switch)
+        return
     if not args.no_alternatives:
         modes += alternatives(args.rounds)
     for name in args.only or WORKLOADS:

@@ -1,5 +1,8 @@
 // A workload of compare.py. For each line of input, prints the seconds that one of many
 // back-to-back launches takes: of a kernel, or given a number, of a graph of so many kernels.
+// A line may say "skip" or "check", to turn cuvet's work off or on first.
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -35,7 +38,9 @@ int main(int argc, char** argv) {
     Require(cudaGraphInstantiate(&executable, graph));
   }
 
-  while (std::getchar() != EOF) {
+  const auto skip = reinterpret_cast<void (*)(bool)>(dlsym(RTLD_DEFAULT, "CuvetSkipThisThread"));
+  for (char line[16]; std::fgets(line, sizeof(line), stdin) != nullptr;) {
+    if (line[0] != '\n') skip(line[0] == 's');
     const auto start = std::chrono::steady_clock::now();
     for (int i = 0; i < launches; ++i) {
       if (nodes > 0) {

@@ -1,5 +1,9 @@
-"""A workload of compare.py. For each line of input, prints the seconds that one step takes."""
+"""A workload of compare.py. For each line of input, prints the seconds that one step takes.
 
+A line may say "skip" or "check", to turn cuvet's work off or on first.
+"""
+
+import ctypes
 import sys
 import time
 from collections.abc import Callable
@@ -7,6 +11,7 @@ from collections.abc import Callable
 import torch
 
 Step = Callable[[], None]
+PROBE = torch.ones(1, device="cuda", requires_grad=True)
 
 
 def trainer(model: torch.nn.Module, loss: Callable[[], torch.Tensor]) -> Step:
@@ -49,10 +54,21 @@ def tiny_ops() -> Step:
     return step
 
 
+def switch_cuvet(skips: bool) -> None:
+    """Tells this thread and autograd's, without making a tensor that would straddle the switch."""
+    skip = ctypes.CDLL(None).CuvetSkipThisThread
+    view = PROBE.view(1)
+    view.register_hook(lambda gradient: (skip(skips), gradient)[1])
+    torch.autograd.grad(view, PROBE, PROBE.detach())
+    skip(skips)
+
+
 def main() -> None:
     with torch.device("cuda"):
         step = {"resnet50": resnet50, "gpt2": gpt2, "tiny_ops": tiny_ops}[sys.argv[1]]()
-    for _ in sys.stdin:
+    for line in sys.stdin:
+        if line.strip():
+            switch_cuvet(line.startswith("skip"))
         start = time.perf_counter()
         step()
         torch.cuda.synchronize()

@@ -43,9 +43,13 @@ void FaultCheck::Observe(const RetainContext& retain, const Call&) {
   primaries_.insert(*retain.result);
 }
 
+void FaultCheck::CountStart(const Capture& capture, int change) {
+  const std::lock_guard lock(captures_mutex_);
+  if (capture.begins) starting_captures_ += change;
+}
+
 bool FaultCheck::PollContexts(std::chrono::milliseconds patience) {
   if (state_.launches().empty()) return true;
-  if (state_.captures().any()) return false;  // Asking would invalidate the capture.
   std::set<CUcontext> handles;
   {
     const std::lock_guard lock(primaries_mutex_);
@@ -56,7 +60,9 @@ bool FaultCheck::PollContexts(std::chrono::milliseconds patience) {
   for (const CUcontext handle : handles) {
     const Context context = state_.contexts().Find(handle);
     if (context.id == ContextId::kNone || state_.contexts().HasFaulted(context.id)) continue;
-    const Status status = driver_.PollWork(handle, patience);
+    std::unique_lock no_capture(captures_mutex_);
+    if (starting_captures_ != 0 || state_.captures().any()) return false;
+    const Status status = driver_.PollWork(handle, patience, std::move(no_capture));
     has_ended &= status != CUDA_ERROR_NOT_READY && status != CUDA_ERROR_NOT_SUPPORTED;
     if (!IsSticky(status)) continue;
     const std::lock_guard lock(mutex_);

@@ -27,6 +27,14 @@ class FaultCheck {
 
   void Observe(const RetainContext& retain, const Call&);
 
+  // A poll would invalidate a capture, even one that has begun and is not yet in the state.
+  void Intercept(const Capture& capture, const Call&) { CountStart(capture, 1); }
+  void OnReturn(const Capture& capture, const Call& call, Status status) {
+    if (status != CUDA_SUCCESS && call.level == Level::kDriver && call.is_driver_running)
+      CountStart(capture, -1);
+  }
+  void Observe(const Capture& capture, const Call&) { CountStart(capture, -1); }
+
   template <typename Op>
   void OnFailure(const Op& operation, Call& call) {
     if (IsSticky(call.status)) OnStickyError(state_.ContextOf(operation, call), call);
@@ -38,6 +46,7 @@ class FaultCheck {
   void OnExit(ExitStage stage);
 
  private:
+  void CountStart(const Capture& capture, int change);
   void OnStickyError(Context context, Call& call);
   // Reports a fault of the current context that the driver knows of but that no call has returned
   // yet. Does not wait for the GPU.
@@ -63,6 +72,8 @@ class FaultCheck {
   std::atomic<uint64_t> later_failures_ = 0;
   bool has_endless_work_ = false;  // The latest OnTestEnd gave up waiting.
 
+  std::mutex captures_mutex_;
+  int starting_captures_ = 0;
   std::mutex primaries_mutex_;
   std::set<CUcontext> primaries_;  // A primary context's handle stays valid after a reset.
 };

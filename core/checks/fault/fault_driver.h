@@ -2,6 +2,7 @@
 #define CUVET_CORE_CHECKS_FAULT_FAULT_DRIVER_H_
 
 #include <chrono>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -19,8 +20,10 @@ class FaultDriver {
   virtual Status CurrentError() = 0;
 
   // Polls until the context's work so far has ended, for at most `patience`. Returns its error, or
-  // CUDA_ERROR_NOT_READY. Needs a driver for CUDA 12.5, and no capture in progress.
-  virtual Status PollWork(CUcontext context, std::chrono::milliseconds patience) = 0;
+  // CUDA_ERROR_NOT_READY. Needs a driver for CUDA 12.5. No capture may be in progress until it
+  // releases `no_capture`.
+  virtual Status PollWork(CUcontext context, std::chrono::milliseconds patience,
+                          std::unique_lock<std::mutex> no_capture) = 0;
 
   // The failed assertions, in any context, that the driver has printed since the last call to this.
   virtual std::vector<FailedAssertion> TakeAssertions() = 0;

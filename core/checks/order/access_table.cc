@@ -111,16 +111,17 @@ bool AccessTable::FollowsAll(HappensBefore::Point point) {
   return tips_.size() == 1;
 }
 
-void AccessTable::Defer(const Deferred& deferred) {
+void AccessTable::Defer(Address end, const MemoryAccess* access) {
   if (deferred_.size() >= kMostDeferred) {
     deferred_.erase(deferred_.begin(), deferred_.begin() + kMostDeferred / 2);
   }
-  deferred_.push_back(deferred);
+  deferred_.emplace_back().end = end;
+  if (access != nullptr) deferred_.back().access = *access;
 }
 
 void AccessTable::Clear(Address end) {
   allocations_.erase(end);
-  if (!deferred_.empty()) Defer({end});
+  if (!deferred_.empty()) Defer(end, nullptr);
 }
 
 AccessTable::OfAllocation& AccessTable::AccessesOf(Address end, const MemoryAccess& access,
@@ -170,11 +171,12 @@ std::optional<MemoryAccess> AccessTable::Add(Address end, const MemoryAccess& ac
   const bool is_same_queue = tips_.size() == 1 && tips_.front().queue == access.point.queue;
   // Tensors make many more, and seldom need that.
   const size_t enough = access.tensor.size != 0 && access.span ? 0 : kMostDeferred / 2;
-  if (is_same_queue && deferred_.size() >= enough && order_.HasFinished(tips_.front())) {
+  if (is_same_queue && tips_.front().tick != access.point.tick && deferred_.size() >= enough &&
+      order_.HasFinished(tips_.front())) {
     deferred_.clear();
   }
   if (FollowsAll(access.point)) {
-    Defer({end, access});
+    Defer(end, &access);
     return std::nullopt;
   }
   IndexDeferred();

@@ -76,7 +76,7 @@ class AccessTable {
 
   // Adds `point` to `tips_`, and returns whether it is ordered after every earlier access.
   bool FollowsAll(HappensBefore::Point point);
-  void Defer(const Deferred& deferred);
+  void Defer(Address end, const MemoryAccess* access);
   void IndexDeferred();
   // Forgets the former tensors in the memory of the access's tensor. Sets `unordered`, if given, to
   // an access to one of them that does not precede this one.

@@ -96,6 +96,7 @@ void HappensBefore::EnqueueGate(Queue queue) {
   Lane& lane = LaneOf(queue);
   if (lane.last_gate <= lane.seen) lane.first_gate = tick;
   lane.last_gate = tick;
+  has_had_gates_ = true;
 }
 
 void HappensBefore::Mark(Marker marker, Queue queue) {
@@ -171,6 +172,7 @@ bool HappensBefore::IsPastGate(Point point) const {
 }
 
 bool HappensBefore::IsGated(Queue queue) const {
+  if (!has_had_gates_) return false;
   const auto is_past_gate = [&](const Point& point) { return IsPastGate(point); };
   const auto lane = lanes_.find(queue);
   return lane != lanes_.end() && (is_past_gate({queue, lane->second.latest}) ||

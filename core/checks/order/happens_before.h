@@ -93,6 +93,7 @@ class HappensBefore {
   size_t loose_lanes_ = 0;
   uint64_t tick_ = 0;
   uint64_t finishes_ = 0;
+  bool has_had_gates_ = false;
 };
 
 }  // namespace cuvet

@@ -46,7 +46,7 @@ void HostWatch::Add(const MemoryAccess& copy) {
     return older.point.queue == copy.point.queue && older.writes == copy.writes &&
            older.span->begin == copy.span->begin && older.span->end == copy.span->end;
   });
-  if (copies_.size() == kMostCopies) return;
+  if (has_stopped_ || copies_.size() == kMostCopies) return;
   copies_.push_back(copy);
   count_ = copies_.size();
   ProtectAround(*copy.span);
@@ -55,6 +55,12 @@ void HostWatch::Add(const MemoryAccess& copy) {
 void HostWatch::RemoveIf(absl::FunctionRef<bool(const MemoryAccess&)> is_over) {
   const std::lock_guard lock(mutex_);
   RemoveLocked(is_over);
+}
+
+bool HostWatch::StopForGood() {
+  const std::lock_guard lock(mutex_);
+  RemoveLocked([](const MemoryAccess&) { return true; });
+  return !std::exchange(has_stopped_, true);
 }
 
 void HostWatch::RemoveLocked(absl::FunctionRef<bool(const MemoryAccess&)> is_over) {

@@ -57,6 +57,9 @@ std::optional<MemoryAccess> OrderCheck::Enqueue(const Operation& operation, cons
 }
 
 TraceId OrderCheck::CurrentTrace() {
+  // A launch has hashed its stack already, with Python's frames unless attribution is off.
+  if (trace_ == TraceId::kNone && state_.tracker() != nullptr)
+    trace_ = state_.traces().FindKnown({call_->stack_hash, call_->stack_time});
   if (trace_ == TraceId::kNone) {
     trace_ = state_.traces().Recognise(
         call_->api, call_->origin, reinterpret_cast<Address>(call_->kernel), /*with_python=*/true);
@@ -171,6 +174,11 @@ void OrderCheck::ReleaseHostMemory() {
 Answer OrderCheck::OnHostAccess(const HostAccess& access, Call& call) {
   if (access.kind == HostAccess::Kind::kFork) {
     host_.RemoveIf([](const MemoryAccess&) { return true; });
+    return CUDA_SUCCESS;
+  }
+  if (access.kind == HostAccess::Kind::kAsynchronousIo) {
+    if (host_.StopForGood())
+      sink_.reporter().MarkUnavailable("the host's races once it had used asynchronous I/O");
     return CUDA_SUCCESS;
   }
   if (access.kind != HostAccess::Kind::kSystemCallReturned) {

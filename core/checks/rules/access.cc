@@ -60,6 +60,18 @@ size_t Excess(size_t offset, size_t size, size_t limit) {
 
 }  // namespace
 
+std::optional<Overreach> FindOverreach(const Pointer& pointer, const Call& call,
+                                       const State& state) {
+  const Allocation& allocation =
+      (IsAgainstTensor(pointer, state) ? *pointer.tensor : pointer.region).allocation;
+  if (allocation.has_unknown_extent) return std::nullopt;
+  const Span& span = *pointer.access;
+  const Address end = EndOfRange(allocation, span.end, state);
+  if (span.end <= end || !(HasFirmEnd(allocation, span, call) || call.failed()))
+    return std::nullopt;
+  return Overreach{allocation, end};
+}
+
 MaybeFinding CheckExtent(const Extent& extent, bool has_pitch) {
   if (MaybeFinding found = CheckNotNegative(has_pitch ? "width" : "size", extent.width))
     return found;
@@ -161,12 +173,9 @@ std::string Access::DescribeNeed() const {
 }
 
 MaybeFinding Access::CheckAllocationBounds() const {
-  const bool is_tensor = IsAgainstTensor(*pointer_, state_);
-  const Allocation& allocation = (is_tensor ? *pointer_->tensor : pointer_->region).allocation;
-  if (allocation.has_unknown_extent) return std::nullopt;
-  const Address end = EndOfRange(allocation, span_->end, state_);
-  if (span_->end <= end || !(HasFirmEnd(allocation, *span_, call_) || call_.failed()))
-    return std::nullopt;
+  const std::optional<Overreach> overreach = FindOverreach(*pointer_, call_, state_);
+  if (!overreach) return std::nullopt;
+  const auto& [allocation, end] = *overreach;
   const Address from = span_->begin < end ? span_->begin : operand_.address;
   Finding finding = OverrunOfRange(from, end);
   finding.subjects = pointer_->Subjects();

@@ -44,6 +44,15 @@ namespace cuvet {
   return span && span->IsOrdered() ? span->end : 0;
 }
 
+// The tensor or allocation that an access is sure to run out of, and where that memory ends.
+struct Overreach {
+  Allocation allocation;
+  Address end = 0;
+};
+// `pointer` is in CUDA's memory, and has its `access`.
+std::optional<Overreach> FindOverreach(const Pointer& pointer, const Call& call,
+                                       const State& state);
+
 // Reports a negative width, height or depth.
 MaybeFinding CheckExtent(const Extent& extent, bool has_pitch);
 

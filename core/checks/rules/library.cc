@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "core/base/text.h"
 #include "core/checks/common/pointer.h"
+#include "core/checks/rules/access.h"
 #include "core/checks/rules/rules.h"
 
 namespace cuvet {
@@ -85,24 +86,19 @@ std::string DescribeShape(const LibraryOperand& operand) {
 }
 
 MaybeFinding CheckOperandFits(const LibraryOperand& operand, const Pointer& pointer,
-                              const State& state) {
-  const bool is_tensor = IsAgainstTensor(pointer, state);
-  const Allocation& memory = (is_tensor ? *pointer.tensor : pointer.region).allocation;
-  // Other kinds may go on in a neighbour, or be larger than cuvet knows.
-  const bool has_firm_end =
-      memory.id != 0 && !memory.has_unknown_extent && memory.kind != MemoryKind::kMapping &&
-      memory.kind != MemoryKind::kIpc && memory.kind != MemoryKind::kRegistered &&
-      memory.kind != MemoryKind::kGraph;
+                              const Call& call, const State& state) {
+  const std::optional<Overreach> overreach = FindOverreach(pointer, call, state);
+  if (!overreach) return std::nullopt;
   const Span& span = *pointer.access;
-  if (!has_firm_end || span.end <= memory.end()) return std::nullopt;
-  const size_t room = memory.end() - pointer.address;
-  return Finding{.rule = Rule::kOperandOutOfBounds,
-                 .message = absl::StrCat(VerbOf(operand), " ", Bytes(span.end - pointer.address),
-                                         " of ", operand.name, ", which has ",
-                                         memory.is_rounded ? "at most " : "", Grouped(room)),
-                 .detail = absl::StrCat(operand.name, " is taken to be ", DescribeShape(operand)),
-                 .hint = HintForOperand(operand, room),
-                 .subjects = pointer.Subjects()};
+  const size_t room = overreach->end - pointer.address;
+  return Finding{
+      .rule = Rule::kOperandOutOfBounds,
+      .message = absl::StrCat(VerbOf(operand), " ", Bytes(span.end - pointer.address), " of ",
+                              operand.name, ", which has ",
+                              overreach->allocation.is_rounded ? "at most " : "", Grouped(room)),
+      .detail = absl::StrCat(operand.name, " is taken to be ", DescribeShape(operand)),
+      .hint = HintForOperand(operand, room),
+      .subjects = pointer.Subjects()};
 }
 
 [[gnu::noinline]] MaybeFinding ExamineOperand(const LibraryOperand& operand, const Span& span,
@@ -110,7 +106,7 @@ MaybeFinding CheckOperandFits(const LibraryOperand& operand, const Pointer& poin
   Pointer pointer(operand.name, operand.address, call, state);
   pointer.access = span;
   if (MaybeFinding missing = CheckExists(pointer, VerbOf(operand), call, state)) return missing;
-  if (pointer.IsCuda()) return CheckOperandFits(operand, pointer, state);
+  if (pointer.IsCuda()) return CheckOperandFits(operand, pointer, call, state);
   if (!pointer.IsPageable() || CanUsePageableMemory(call.context.device, state))
     return std::nullopt;
   return Finding{.rule = Rule::kOperandOnHost,

@@ -77,8 +77,12 @@ std::string HowToBuild(int gpu, const SourceFrame* caller) {
                       ", and for a PyTorch extension TORCH_CUDA_ARCH_LIST=", Dotted(gpu));
 }
 
+// NCCL asks about all of its kernels, those for other GPUs included.
+bool OnlyAsks(const CallSite& site) { return site.api.ends_with("GetAttributes"); }
+
 // A program may try an image, and then fall back on another.
 Severity SeverityOfMissingCode(const LoadCode& load, const CallSite& site) {
+  if (OnlyAsks(site)) return Severity::kWarning;
   const bool is_runtimes_own_load =
       site.api.starts_with("cuda") && !site.api.starts_with("cudaLibrary");
   const bool may_be_trying =
@@ -124,11 +128,7 @@ MaybeFinding ExplainMissingCode(const LoadCode& load, const Call& call, const St
       .hint = HowToBuild(gpu, site.Caller()),
       .kernel = load.kernel != nullptr ? std::string(FunctionName(Demangle(load.kernel))) : "",
       .severity = SeverityOfMissingCode(load, site)};
-  // NCCL asks about all of its kernels, those for other GPUs included.
-  if (site.api.ends_with("GetAttributes")) {
-    finding.severity = Severity::kWarning;
-    finding.spares_libraries = true;
-  }
+  finding.spares_libraries = OnlyAsks(site);
   absl::StrAppend(&finding.detail, "device ", device, " has compute capability ", Dotted(gpu));
   if (is_too_new) {
     absl::StrAppend(&finding.detail, ", and the driver is for CUDA ", version / 1000, ".",

@@ -22,14 +22,16 @@ struct PackedBlock {
 
 }  // namespace
 
-[[gnu::hot]] void LaunchHistory::WarmCache(const Call& call) const {
+[[gnu::hot]] void LaunchHistory::Prepare(Call& call) const {
   const Kernel& kernel = *call.kernel;
-  traces_.WarmCache(call.origin, reinterpret_cast<Address>(&kernel));
   const auto* words = reinterpret_cast<const char*>(kernel.words.data());
   for (size_t at = 0; at < kernel.words.size() * sizeof(ArgumentWord); at += kCacheLineBytes) {
     __builtin_prefetch(words + at);
   }
   threads_.Mine().ring.WarmCache(kernel.words.size() + kernel.scalars.size() + kTrailerWords);
+  const StackHash stack = traces_.HashStack(call.api, call.origin, HintOf(kernel), with_python_);
+  call.stack_hash = stack.hash;
+  call.stack_time = stack.time;
 }
 
 [[gnu::always_inline]] inline LaunchHistory::Trailer LaunchHistory::Thread::NextTrailer(
@@ -50,8 +52,10 @@ struct PackedBlock {
 
 [[gnu::hot]] void LaunchHistory::Add(const Call& call, const Launch& launch, Position position) {
   const Kernel& kernel = *call.kernel;
-  const TraceId trace =
-      traces_.Recognise(call.api, call.origin, reinterpret_cast<Address>(&kernel), with_python_);
+  TraceId trace = traces_.FindKnown({call.stack_hash, call.stack_time});
+  if (trace == TraceId::kNone) [[unlikely]] {
+    trace = traces_.Recognise(call.api, call.origin, HintOf(kernel), with_python_);
+  }
   Thread& thread = threads_.Mine();
   Trailer trailer = thread.NextTrailer(call, trace, position);
   trailer.kernel = kernel.id;
@@ -63,8 +67,9 @@ struct PackedBlock {
   trailer.block_and_shared = std::bit_cast<uint64_t>(
       PackedBlock{launch.block.x, launch.block.y, launch.block.z, launch.shared_bytes});
   Ring::Writer writer(thread.ring);
-  for (const ArgumentWord& word : kernel.words) writer.Put(word.ReadFrom(launch));
-  for (const ArgumentWord& scalar : kernel.scalars) writer.Put(scalar.ReadScalarFrom(launch));
+  const Launch copy = launch;  // Which the compiler knows that the writes do not change.
+  for (const ArgumentWord& word : kernel.words) writer.Put(word.ReadFrom(copy));
+  for (const ArgumentWord& scalar : kernel.scalars) writer.Put(scalar.ReadScalarFrom(copy));
   writer.PutStruct(trailer);
 }
 

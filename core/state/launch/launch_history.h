@@ -35,8 +35,12 @@ class LaunchHistory {
   LaunchHistory(TraceDepot& traces, const KernelTable& kernels, bool with_python)
       : traces_(traces), kernels_(kernels), with_python_(with_python) {}
 
-  // Prefetches what Add needs. Call before the real launch, whose latency hides the cache misses.
-  void WarmCache(const Call& call) const;
+  // Call these in turn, with other work between them: each prefetches what the next one reads. The
+  // real launch comes between Prepare and Add.
+  void Prefetch(const Call& call) const {
+    traces_.PrefetchShape(call.origin, HintOf(*call.kernel));
+  }
+  void Prepare(Call& call) const;
   void Add(const Call& call, const Launch& launch, Position position);
   // `call.subject` is the id of the graph's contents.
   void AddGraph(const Call& call, Position position);
@@ -86,6 +90,8 @@ class LaunchHistory {
     Ring ring;
     StreamTimes streams;
   };
+
+  static Address HintOf(const Kernel& kernel) { return reinterpret_cast<Address>(&kernel); }
 
   // The whole records in a snapshot of a ring, oldest first.
   static std::vector<Record> RecordsIn(std::span<const uint64_t> snapshot);

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <bit>
 #include <cstdint>
+#include <tuple>
 #include <vector>
 
 #include "core/base/processor.h"
@@ -31,7 +32,7 @@ class WordRing {
     template <typename Struct>
     void PutStruct(const Struct& value) {
       using Words = std::array<uint64_t, sizeof(Struct) / sizeof(uint64_t)>;
-      for (const uint64_t word : std::bit_cast<Words>(value)) Put(word);
+      std::apply([&](auto... words) { (Put(words), ...); }, std::bit_cast<Words>(value));
     }
 
    private:

@@ -19,8 +19,8 @@ Allocation Tensor::Within(const Allocation& block) const {
           .is_rounded = !is_exact};
 }
 
-[[gnu::hot]] TensorTable::Entry* TensorTable::StartingAt(Address base) const {
-  Entry*& recent = recent_[SlotOf(base)];
+TensorTable::Entry* TensorTable::StartingAt(Address base) const {
+  Entry*& recent = RecentAt(base);
   if (recent != nullptr && recent->tensor.base == base) [[likely]] {
     return recent;
   }
@@ -35,36 +35,22 @@ TensorTable::Entries::const_iterator TensorTable::FirstEndingAfter(Address addre
   return is_inside ? std::prev(next) : next;
 }
 
-[[gnu::hot]] void TensorTable::Enqueue(const Tensor& change) {
-  queue_[queued_++] = change;
-  // A replay reads only the watches' generation, so that must be up to date.
-  if (queued_ == std::size(queue_) || has_watches_) [[unlikely]] {
-    ApplyChanges();
-  }
-}
-
-[[gnu::hot]] void TensorTable::Add(const Tensor& tensor) {
-  const std::lock_guard lock(mutex_);
-  may_have_any_.store(true, std::memory_order_relaxed);
-  Enqueue(tensor);
-}
-
-[[gnu::hot]] void TensorTable::Free(Address base, Ticks time, TraceId trace) {
-  const std::lock_guard lock(mutex_);
-  Enqueue({.base = base, .freed = time, .freed_at = trace});
+// A replay reads only the watches' generation, so that must be up to date.
+void TensorTable::ApplyIfWatched(Address base) const {
+  if (watches_.contains(base)) ApplyChanges();
 }
 
 void TensorTable::ApplyChanges() const {
   const std::span changes(queue_, std::exchange(queued_, 0));
-  for (const Tensor& change : changes) __builtin_prefetch(&recent_[SlotOf(change.base)]);
+  for (const Tensor& change : changes) __builtin_prefetch(&RecentAt(change.base));
   for (const Tensor& change : changes) {
-    const auto entry = reinterpret_cast<Address>(recent_[SlotOf(change.base)]);
+    const auto entry = reinterpret_cast<Address>(RecentAt(change.base));
     __builtin_prefetch(reinterpret_cast<const void*>(entry));
     __builtin_prefetch(reinterpret_cast<const void*>(entry + offsetof(Entry, room)));
   }
   for (Tensor& change : changes) {
-    if (change.size == 0) {
-      ApplyFree(change);
+    if (change.made == 0) {
+      Amend(change);
     } else if (Entry* entry = StartingAt(change.base);
                entry != nullptr && change.size <= entry->room && !entry->tensor.is_live()) {
       change.predecessor_freed_at = entry->tensor.freed_at;
@@ -86,32 +72,35 @@ void TensorTable::Insert(Tensor& tensor) const {
     previous.room = std::min(previous.room, tensor.base - previous.tensor.base);
   }
   const size_t room = (next != entries_.end() ? next->first : UINTPTR_MAX) - tensor.base;
-  recent_[SlotOf(tensor.base)] =
+  RecentAt(tensor.base) =
       entries_.emplace_hint(next, tensor.base, std::make_unique<Entry>(tensor, room))->second.get();
 }
 
 TensorTable::Entries::const_iterator TensorTable::Erase(Entries::const_iterator entry) const {
   EndWatch(entry->second->tensor);
-  if (Entry*& recent = recent_[SlotOf(entry->first)]; recent == entry->second.get())
-    recent = nullptr;
+  if (Entry*& recent = RecentAt(entry->first); recent == entry->second.get()) recent = nullptr;
   return entries_.erase(entry);
 }
 
 void TensorTable::SetExactSize(Address base, size_t size) {
   const std::lock_guard lock(mutex_);
-  ApplyChanges();
-  Entry* entry = StartingAt(base);
-  if (entry == nullptr || size == 0 || size > entry->tensor.size) return;
-  entry->tensor.size = size;
-  entry->tensor.is_exact = true;
+  if (size == 0) return;
+  if (Range& live = LiveAt(base); live.base == base) live.end = std::min(live.end, base + size);
+  Enqueue({.base = base, .size = size});
 }
 
-void TensorTable::ApplyFree(const Tensor& change) const {
+void TensorTable::Amend(const Tensor& change) const {
   Entry* entry = StartingAt(change.base);
   if (entry == nullptr || !entry->tensor.is_live()) return;
-  entry->tensor.freed = change.freed;
-  entry->tensor.freed_at = change.freed_at;
-  EndWatch(entry->tensor);
+  Tensor& tensor = entry->tensor;
+  if (!change.is_live()) {
+    tensor.freed = change.freed;
+    tensor.freed_at = change.freed_at;
+    EndWatch(tensor);
+  } else if (change.size <= tensor.size) {
+    tensor.size = change.size;
+    tensor.is_exact = true;
+  }
 }
 
 void TensorTable::EndWatch(const Tensor& tensor) const {
@@ -130,20 +119,29 @@ void TensorTable::RemoveOverlapping(Address base, size_t size) {
   const std::lock_guard lock(mutex_);
   ApplyChanges();
   auto entry = FirstEndingAfter(base);
-  while (entry != entries_.end() && entry->first < base + size) entry = Erase(entry);
+  for (; entry != entries_.end() && entry->first < base + size; entry = Erase(entry)) {
+    LiveAt(entry->first) = {};
+  }
 }
 
-[[gnu::hot]] std::optional<Tensor> TensorTable::Search(Address address) const {
+std::optional<Tensor> TensorTable::Search(Address address) const {
   const std::lock_guard lock(mutex_);
   ApplyChanges();
-  Entry* entry = recent_[SlotOf(address)];
+  Entry* entry = RecentAt(address);
   if (entry == nullptr || entry->tensor.base != address) {
     const auto found = FirstEndingAfter(address);
     if (found == entries_.end() || found->first > address) return std::nullopt;
     entry = found->second.get();
   }
   entry->tensor.is_in_graph_pool |= IsInGraphTreesLocked(entry->tensor.made_at);
-  return entry->tensor;
+  const Tensor& tensor = entry->tensor;
+  if (tensor.is_live()) LiveAt(tensor.base) = {tensor.base, tensor.end()};
+  return tensor;
+}
+
+bool TensorTable::SearchAllows(Address begin, Address end) const {
+  const std::optional<Tensor> tensor = Search(begin);
+  return !tensor || tensor->is_in_graph_pool || (tensor->is_live() && end <= tensor->end());
 }
 
 void TensorTable::ForEachIn(Address base, size_t size,
@@ -161,7 +159,7 @@ bool TensorTable::IsInGraphTrees(TraceId trace) const {
   return IsInGraphTreesLocked(trace);
 }
 
-[[gnu::hot]] bool TensorTable::IsInGraphTreesLocked(TraceId id) const {
+bool TensorTable::IsInGraphTreesLocked(TraceId id) const {
   const auto index = static_cast<size_t>(id);
   if (index >= is_in_graph_trees_.size()) is_in_graph_trees_.resize(index + 1);
   std::optional<bool>& known = is_in_graph_trees_[index];

@@ -10,6 +10,8 @@
 #include "absl/container/btree_map.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
+#include "core/base/spin_lock.h"
+#include "core/base/thread_cache.h"
 #include "core/state/memory/allocation_table.h"
 
 namespace cuvet {
@@ -43,14 +45,28 @@ struct Tensor {
 //
 // A framework evicts the table from the CPU caches between operations. So changes are only queued,
 // and applied in a batch, whose misses overlap, when the queue is full or the table is read.
+// Most reads only ask whether an operand fits its live tensor, which is answered without that.
 class TensorTable {
  public:
   explicit TensorTable(const TraceDepot& traces) : traces_(traces) {}
 
   // Replaces any tensors that it overlaps.
-  void Add(const Tensor& tensor);
+  [[gnu::always_inline]] void Add(const Tensor& tensor) {
+    const std::lock_guard lock(mutex_);
+    may_have_any_.store(true, std::memory_order_relaxed);
+    LiveAt(tensor.base) = {tensor.base, tensor.end()};
+    Enqueue(tensor);
+  }
   void SetExactSize(Address base, size_t size);
-  void Free(Address base, Ticks time, TraceId trace);
+  [[gnu::always_inline]] void Free(Address base, Ticks time, TraceId trace) {
+    const std::lock_guard lock(mutex_);
+    LiveAt(base) = {};
+    Enqueue({.base = base, .freed = time, .freed_at = trace});
+    if (has_watches_) [[unlikely]] {
+      ApplyIfWatched(base);
+    }
+  }
+
   // Forgets the tensors in memory that the framework has given back to CUDA.
   void RemoveOverlapping(Address base, size_t size);
 
@@ -61,8 +77,7 @@ class TensorTable {
   }
   // Whether no tensor speaks against an access to [begin, end).
   bool Allows(Address begin, Address end) const {
-    const std::optional<Tensor> tensor = Find(begin);
-    return !tensor || tensor->is_in_graph_pool || (tensor->is_live() && end <= tensor->end());
+    return !may_have_any() || IsInLiveTensor(begin, end) || SearchAllows(begin, end);
   }
   // Visits the tensors that have a byte in the range, in order, under the table's lock.
   void ForEachIn(Address base, size_t size, absl::FunctionRef<void(const Tensor&)> visit) const;
@@ -82,14 +97,32 @@ class TensorTable {
   };
   using Entries = absl::btree_map<Address, std::unique_ptr<Entry>>;
 
-  static constexpr int kRecentBits = 14;
-  static size_t SlotOf(Address base) { return base * 0x9e3779b97f4a7c15 >> (64 - kRecentBits); }
+  struct Range {
+    Address base = 0;
+    Address end = 0;
+  };
+  static constexpr size_t kSlots = 1 << 13;
+
+  // False if that is not known, as for any address but a tensor's base.
+  bool IsInLiveTensor(Address begin, Address end) const {
+    const std::lock_guard lock(mutex_);
+    return LiveAt(begin).base == begin && end <= LiveAt(begin).end;
+  }
+  bool SearchAllows(Address begin, Address end) const;
 
   std::optional<Tensor> Search(Address address) const;
   // These require `mutex_` to be held.
-  void Enqueue(const Tensor& change);
+  Range& LiveAt(Address base) const { return live_[SlotOf<kSlots>(base)]; }
+  Entry*& RecentAt(Address base) const { return recent_[SlotOf<kSlots>(base)]; }
+  [[gnu::always_inline]] void Enqueue(const Tensor& change) {
+    queue_[queued_++] = change;
+    if (queued_ == std::size(queue_)) [[unlikely]] {
+      ApplyChanges();
+    }
+  }
+  void ApplyIfWatched(Address base) const;
   void ApplyChanges() const;
-  void ApplyFree(const Tensor& change) const;
+  void Amend(const Tensor& change) const;
   Entry* StartingAt(Address base) const;
   Entries::const_iterator FirstEndingAfter(Address address) const;
   void Insert(Tensor& tensor) const;
@@ -97,7 +130,7 @@ class TensorTable {
   void EndWatch(const Tensor& tensor) const;
   bool IsInGraphTreesLocked(TraceId trace) const;
 
-  alignas(kCacheLineBytes) mutable std::mutex mutex_;
+  alignas(kCacheLineBytes) mutable SpinLock mutex_;
   std::atomic<bool> may_have_any_ = false;
   mutable bool has_watches_ = false;
   mutable uint32_t queued_ = 0;
@@ -108,9 +141,11 @@ class TensorTable {
   const TraceDepot& traces_;
   mutable std::vector<std::optional<bool>> is_in_graph_trees_;  // By TraceId.
   // A loop gets the same addresses again and again, and finds their entries here without the tree.
-  mutable Entry* recent_[1 << kRecentBits] = {};
-  // New tensors, and frees, which have no size.
-  alignas(kCacheLineBytes) mutable Tensor queue_[64];
+  mutable Entry* recent_[kSlots] = {};
+  // Some of the live tensors. Unlike the entries, these are always up to date.
+  mutable Range live_[kSlots];
+  // New tensors. Those without `made` amend an existing one: they free it, or give its exact size.
+  alignas(kCacheLineBytes) mutable Tensor queue_[128];
 };
 
 }  // namespace cuvet

@@ -28,7 +28,8 @@ TEST(TensorTable, AgreesWithAListOfTensors) {
       if (at_base != all.end() && at_base->is_live()) at_base->freed = time;
       table.Free(base, time, TraceId::kNone);
     } else if (choice == 14) {
-      if (at_base != all.end()) at_base->size = std::min(at_base->size, size - 100);
+      if (at_base != all.end() && at_base->is_live())
+        at_base->size = std::min(at_base->size, size - 100);
       table.SetExactSize(base, size - 100);
     } else {
       forget(base, base + size);
@@ -44,6 +45,19 @@ TEST(TensorTable, AgreesWithAListOfTensors) {
               std::tie(wanted.base, wanted.size, wanted.made, wanted.freed))
         << time;
   }
+}
+
+TEST(TensorTable, AllowsOnlyWhatFitsALiveTensor) {
+  TraceDepot traces;
+  TensorTable table(traces);
+  table.Add({.base = 4096, .size = 1024, .made = 1, .made_at = traces.Remember("", CallerFrame())});
+  EXPECT_TRUE(table.Allows(4096, 5120));
+  EXPECT_FALSE(table.Allows(4096, 5121));
+  table.SetExactSize(4096, 1000);
+  EXPECT_FALSE(table.Allows(4096, 5120));
+  EXPECT_TRUE(table.Allows(4100, 5096));
+  table.Free(4096, 2, TraceId::kNone);
+  EXPECT_FALSE(table.Allows(4096, 4097));
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ class ChannelCounters {
   // Call once, before any other method but Pause and Resume.
   void SetLayout(const DriverLayout& layout) { layout_ = layout; }
 
-  [[gnu::hot]] void BeforeLaunch(CUstream stream, const Call& call) {
+  [[gnu::hot, gnu::noinline]] void BeforeLaunch(CUstream stream, const Call& call) {
     Thread& thread = threads_.Mine();
     Cursor& cursor = thread.cursor;
     if (cursor.stream != call.stream || cursor.context != call.context.id) [[unlikely]] {
@@ -36,7 +36,7 @@ class ChannelCounters {
   }
 
   // The position has no counter if the launch's channel was not found.
-  [[gnu::hot]] Position AfterLaunch(CUstream stream, const Call& call) {
+  [[gnu::hot, gnu::noinline]] Position AfterLaunch(CUstream stream, const Call& call) {
     Thread& thread = threads_.Mine();
     const Cursor& cursor = thread.cursor;
     if (const ChannelAccess access(*this, thread); access) [[likely]] {

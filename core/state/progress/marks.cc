@@ -9,6 +9,8 @@ namespace {
 // accumulates for up to kLongestSaving.
 constexpr int kTimePerMarkTime = 50;
 constexpr std::chrono::milliseconds kLongestSaving(50);
+// A mark that takes longer than this was interrupted, and is not to blame for the rest.
+constexpr std::chrono::microseconds kLongestMark(100);
 // An idle stream passes a mark within about 10 µs.
 constexpr std::chrono::microseconds kShortestBacklog(50);
 constexpr size_t kMostPendingNoted = 8;
@@ -34,8 +36,9 @@ Position Marks::AfterLaunch(CUstream stream, const Call& call) {
 
   const uint32_t mark = Enqueue(stream, *buffer);
   if (!has_backlog) {
-    thread.paid_until = std::max(thread.paid_until, start - kLongestSaving) +
-                        (Clock::now() - start) * kTimePerMarkTime;
+    thread.paid_until =
+        std::max(thread.paid_until, start - kLongestSaving) +
+        std::min<Clock::duration>(Clock::now() - start, kLongestMark) * kTimePerMarkTime;
   }
   if (mark == 0) return {};
   if (marks.pending.size() < kMostPendingNoted) marks.pending.push_back({mark, start});

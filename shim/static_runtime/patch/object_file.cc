@@ -65,11 +65,16 @@ void ObjectFile::ForEachImport(
       const auto type = ELF64_R_TYPE(slot.r_info);
       // Linkers put these first, and a large library has a million of them.
       if (type == R_X86_64_RELATIVE) break;
-      if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) continue;
+      if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT && type != R_X86_64_64) continue;
+      using Use = ImportSlot::Use;
       const auto symbol = ReadAs<Elf64_Sym>(
           Slice(elf_->ContentsOf(symbols), ELF64_R_SYM(slot.r_info) * sizeof(Elf64_Sym)));
       visit(StringAt(names, symbol.st_name),
-            {bias_ + slot.r_offset, IsSealed(bias_ + slot.r_offset)});
+            {bias_ + slot.r_offset, IsSealed(bias_ + slot.r_offset),
+             ELF64_ST_BIND(symbol.st_info) == STB_WEAK,
+             type == R_X86_64_JUMP_SLOT  ? Use::kCalls
+             : type == R_X86_64_GLOB_DAT ? Use::kAddress
+                                         : Use::kVariable});
     }
   }
 }
@@ -77,7 +82,7 @@ void ObjectFile::ForEachImport(
 ImportSlot ObjectFile::SlotOf(std::string_view function) const {
   ImportSlot found;
   ForEachImport([&](std::string_view name, const ImportSlot& slot) {
-    if (name == function) found = slot;
+    if (name == function && slot.use != ImportSlot::Use::kVariable) found = slot;
   });
   return found;
 }

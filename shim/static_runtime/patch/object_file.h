@@ -14,10 +14,16 @@ namespace cuvet {
 // The object's program headers, read from memory. They are valid while the object stays loaded.
 std::span<const Elf64_Phdr> SegmentsOf(const LoadedObject& object);
 
-// The GOT slot through which an object calls a function of another library.
+// A place where the loader stores the address of another library's function for an object.
 struct ImportSlot {
+  // A GOT slot for calls alone, one that also gives the function's address, or a variable's first
+  // value.
+  enum class Use : uint8_t { kCalls, kAddress, kVariable };
+
   Address address = 0;  // Zero if there is none.
   bool is_sealed = false;
+  bool is_weak = false;
+  Use use = Use::kCalls;
 
   // Sends the object's own calls to `hook`. Returns false if the slot cannot be written.
   bool Redirect(void* hook) const;

@@ -91,6 +91,10 @@ PROGRAMS = {
         "static_plugin.cc",
         ["//tests/fake_cuda:runtime_static"],
     ),
+    "weak_client": (
+        "weak_client.cc",
+        ["//tests/fake_cuda:driver"],
+    ),
     "waiting_plugin.so": (
         "waiting_plugin.cc",
         ["//tests/fake_cuda:runtime13"],

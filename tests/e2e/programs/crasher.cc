@@ -1,6 +1,7 @@
 // Touches device memory from the host, after the steps that its arguments name.
 #include <cuda.h>
 #include <cuda_runtime_api.h>
+#include <malloc.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -48,6 +49,16 @@ void Take(std::string_view step) {
     while (!has_touched) usleep(100);
     usleep(20'000);
     _exit(0);
+  }
+  if (step == "allocate") {
+    // Threads that spend most of their time holding the lock of malloc's only arena.
+    mallopt(M_ARENA_MAX, 1);
+    for (int i = 0; i < 2; ++i) {
+      std::thread([] {
+        while (true) mallinfo();
+      }).detach();
+    }
+    usleep(20'000);
   }
   if (step == "crowd") {
     std::vector<std::jthread> threads(6);

@@ -1,4 +1,6 @@
 // The host's use of pinned memory while a copy is pending, under stream_order=1.
+#include <aio.h>
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -63,6 +65,35 @@ CORRECT(NeighboursInThePage, .options = kWatch) {
   const iovec vector = {neighbour(), 8};
   VERIFY(readv(zeros, &vector, 1) == 8);
   VERIFY(fread(neighbour(), kPage, 1, fdopen(zeros, "r")) == 1);
+}
+
+CORRECT(NeighbourInALookedUpSystemCall, .options = kWatch) {
+  const auto looked_up = reinterpret_cast<decltype(&read)>(dlsym(RTLD_DEFAULT, "read"));
+  VERIFY(looked_up(open("/dev/zero", O_RDONLY), PendingDownload(64, 128, Stream()) + 64, 8) == 8);
+}
+
+CORRECT(NeighbourOnAThreadThatBlocksSignals, .options = kWatch) {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, nullptr);
+  Store(PendingDownload(64, 128, Stream()) + 64, 1);
+}
+
+CORRECT(NeighbourInAsynchronousIo, .options = kWatch) {
+  const auto start =
+      reinterpret_cast<decltype(&aio_read)>(dlsym(dlopen("librt.so.1", RTLD_NOW), "aio_read"));
+  const cudaStream_t stream = Stream();
+  volatile char* neighbour = PendingDownload(64, 128, stream) + 64;
+  int ends[2];
+  VERIFY(pipe(ends) == 0);
+  static aiocb request = {.aio_fildes = ends[0], .aio_buf = neighbour, .aio_nbytes = 1};
+  VERIFY(start(&request) == 0);
+  OK(cudaMemcpyAsync(const_cast<char*>(neighbour) - 64, Device(64), 64, kDownload, stream));
+  VERIFY(write(ends[1], "x", 1) == 1);
+  const auto error =
+      reinterpret_cast<decltype(&aio_error)>(dlsym(dlopen("librt.so.1", RTLD_NOW), "aio_error"));
+  while (error(&request) == EINPROGRESS) usleep(100);
+  VERIFY(error(&request) == 0 && *neighbour == 'x');
 }
 
 CORRECT(HostFunctionReadsTheDownload, .options = kWatch) {

@@ -5,8 +5,8 @@
 #include <cufft.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
-#include <map>
 
 struct cublasContext {
   cudaStream_t stream = nullptr;
@@ -15,13 +15,13 @@ struct cublasContext {
 
 namespace {
 
-// A descriptor of cuBLASLt. What it lacks is zero.
-using Attributes = std::map<int, int64_t>;
+// A descriptor of cuBLASLt. Each attribute takes the place that its number gives, so it is not laid
+// out as NVIDIA's are.
+using Attributes = std::array<int64_t, 32>;
 
 cublasStatus_t Read(const void* descriptor, int attribute, void* value, size_t bytes) {
-  const auto& attributes = *static_cast<const Attributes*>(descriptor);
-  const int64_t known = attributes.contains(attribute) ? attributes.at(attribute) : 0;
-  std::memcpy(value, &known, std::min(bytes, sizeof(known)));
+  std::memcpy(value, static_cast<const int64_t*>(descriptor) + attribute,
+              std::min(bytes, sizeof(int64_t)));
   return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -82,17 +82,13 @@ EXPORT cublasStatus_t cublasSaxpy_v2(cublasHandle_t handle, int, const float*, c
 EXPORT cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t* layout, cudaDataType type,
                                                  uint64_t rows, uint64_t columns, int64_t ld) {
   *layout = reinterpret_cast<cublasLtMatrixLayout_t>(
-      new Attributes{{CUBLASLT_MATRIX_LAYOUT_TYPE, type},
-                     {CUBLASLT_MATRIX_LAYOUT_ROWS, rows},
-                     {CUBLASLT_MATRIX_LAYOUT_COLS, columns},
-                     {CUBLASLT_MATRIX_LAYOUT_LD, ld},
-                     {CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, 1}});
+      new Attributes{type, CUBLASLT_ORDER_COL, static_cast<int64_t>(rows),
+                     static_cast<int64_t>(columns), ld, /*batch count*/ 1});
   return CUBLAS_STATUS_SUCCESS;
 }
 EXPORT cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t* matmul, cublasComputeType_t,
                                                cudaDataType scale) {
-  *matmul = reinterpret_cast<cublasLtMatmulDesc_t>(
-      new Attributes{{CUBLASLT_MATMUL_DESC_SCALE_TYPE, scale}});
+  *matmul = reinterpret_cast<cublasLtMatmulDesc_t>(new Attributes{/*compute type*/ 0, scale});
   return CUBLAS_STATUS_SUCCESS;
 }
 EXPORT cublasStatus_t cublasLtMatrixLayoutGetAttribute(cublasLtMatrixLayout_t layout,

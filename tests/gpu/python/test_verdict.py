@@ -20,6 +20,7 @@ def run(command, folder):
     )
     print(done.stderr)
     assert done.returncode != 0
+    assert "no-kernel-image" not in done.stderr  # NCCL asks about kernels for other GPUs.
     lines = done.stderr.splitlines()
     [start] = [n for n, line in enumerate(lines) if line.startswith("cuvet: error: ")]
     length = next(n for n, line in enumerate(lines[start + 1 :], 1) if not line.startswith("  "))
