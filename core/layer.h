@@ -109,12 +109,22 @@ class Layer {
     Findings findings;
   };
 
+  template <typename Check>
+  static constexpr bool kIsOptional = requires { &Check::IsOn; };
+
+  template <typename Check>
+  static std::unique_ptr<Check> MakeIfOn(const CheckContext& context) {
+    if constexpr (kIsOptional<Check>) {
+      if (!Check::IsOn(context.options)) return nullptr;
+    }
+    return std::make_unique<Check>(context);
+  }
+
   template <typename List>
   struct Running;
   template <typename... Check>
   struct Running<std::tuple<Check...>> {
-    explicit Running(const CheckContext& context)
-        : checks{(Check::IsOn(context.options) ? std::make_unique<Check>(context) : nullptr)...} {}
+    explicit Running(const CheckContext& context) : checks{MakeIfOn<Check>(context)...} {}
 
     std::tuple<std::unique_ptr<Check>...> checks;  // Null while off.
   };
@@ -126,12 +136,14 @@ class Layer {
       return std::nullopt;
     } else {
       auto* check = std::get<kIndex>(running_.checks).get();
+      const bool is_on = !kIsOptional<std::tuple_element_t<kIndex, Checks>> ||
+                         __builtin_expect(check != nullptr, false);
       if constexpr (requires { Answer(hook(*check)); }) {
-        if (const Answer answer = check != nullptr ? hook(*check) : std::nullopt) [[unlikely]] {
+        if (const Answer answer = is_on ? hook(*check) : std::nullopt) [[unlikely]] {
           return answer;
         }
       } else if constexpr (requires { hook(*check); }) {
-        if (check != nullptr) hook(*check);
+        if (is_on) hook(*check);
       }
       return EachCheck<kIndex + 1>(hook);
     }
@@ -150,9 +162,11 @@ class Layer {
            (from_host && copy.src.form != Operand::Form::kPointer);
   }
 
-  void Count(Call& call) {
+  [[gnu::always_inline]] void Count(Call& call) {
     uint64_t& number = call.outermost().number;
-    if (number != 0) return;
+    if (number != 0) [[unlikely]] {
+      return;
+    }
     std::atomic<uint64_t>& calls = calls_.Mine().count;
     number = calls.load(std::memory_order_relaxed) + 1;
     calls.store(number, std::memory_order_relaxed);

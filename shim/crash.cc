@@ -36,6 +36,9 @@ constexpr size_t kStackWordsSearched = 512;
 
 constinit Address driver_begin = 0;
 constinit Address driver_end = 0;
+// The libraries whose locks an explanation takes: the allocators, the unwinder and the loader.
+constexpr std::string_view kLockingFunctions[] = {"malloc", "_Unwind_Find_FDE", "__tls_get_addr"};
+constinit std::pair<Address, Address> locking_code[12] = {};
 constinit std::atomic<long> crashing_thread = 0;
 constinit std::atomic<clockid_t> crashing_threads_clock = 0;  // Of its CPU time.
 
@@ -152,15 +155,21 @@ void StopOtherThreads() {
   }
 }
 
-// Waits for the crashing thread to end the process. This thread may have been stopped holding a
-// lock that the explanation needs, such as malloc's. So if that gets stuck, this returns true, to
-// let the thread run for a moment. One that was asleep in the program's own code would wake early,
-// so it stays.
+// Whether a thread that was stopped here may hold a lock that cuvet needs, such as malloc's. One
+// that was asleep in a call of the program's holds none, and would wake early.
+bool MayHoldLock(const mcontext_t& machine) {
+  const auto pc = static_cast<Address>(machine.gregs[REG_RIP]);
+  const auto has_pc = [&](const auto& code) { return pc >= code.first && pc < code.second; };
+  return thread_scope.is_busy ||
+         (machine.gregs[REG_RAX] != -EINTR && std::ranges::any_of(locking_code, has_pc));
+}
+
+// Waits for the crashing thread to end the process. If its explanation gets stuck and this thread
+// may be why, returns true, to let this one run for a moment.
 bool StayStopped(const siginfo_t& info, const mcontext_t& machine) {
   if (IsAlarm(info, Alarm::kStopAgain)) syscall(SYS_timer_delete, info.si_timerid);
   const bool may_run = info.si_signo == SIGSEGV && info.si_code <= 0 &&
-                       crashing_threads_clock != 0 &&
-                       (thread_scope.is_busy || machine.gregs[REG_RAX] != -EINTR);
+                       crashing_threads_clock != 0 && MayHoldLock(machine);
   timespec before = {};
   for (auto waited = 0 * kStuckAfter; waited < kPatience; waited += kStuckAfter) {
     std::this_thread::sleep_for(kStuckAfter);
@@ -234,6 +243,13 @@ void Install(int signal, struct sigaction* old) {
 void CatchCrashes(const LoadedObject& driver) {
   driver_begin = driver.begin;
   driver_end = driver.end;
+  auto* next = std::begin(locking_code);
+  for (const std::string_view name : kLockingFunctions) {
+    for (const Address function : FindAllDefinitions(name, "")) {
+      const std::optional<LoadedObject> object = ObjectAt(function);
+      if (object && next != std::end(locking_code)) *next++ = {object->begin, object->end};
+    }
+  }
   for (const int signal : {SIGSEGV, SIGABRT}) {
     if (HandlerOf(signal) == 0) Install(signal, nullptr);
   }

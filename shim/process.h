@@ -19,7 +19,16 @@ Layer& CreateLayer();
 // Made on first use and never destroyed, since CUDA is called from static destructors too.
 [[gnu::always_inline]] inline Layer& TheLayer() {
   Layer* layer = internal::layer.load(std::memory_order_acquire);
-  return layer != nullptr ? *layer : internal::CreateLayer();
+  if (layer == nullptr) [[unlikely]] {
+    return internal::CreateLayer();
+  }
+  return *layer;
+}
+
+// For hooks outside CUDA. Null in a process that has not used CUDA, and for cuvet's or the driver's
+// own calls.
+[[gnu::always_inline]] inline Layer* ActiveLayer() {
+  return thread_scope.is_busy ? nullptr : internal::layer.load(std::memory_order_acquire);
 }
 
 // The options, for use before the Layer is made, as in a process that may never use CUDA.

@@ -16,7 +16,6 @@
 #include "core/base/host_memory.h"
 #include "shim/loader/loader.h"
 #include "shim/process.h"
-#include "shim/static_runtime/patch/object_file.h"
 #include "shim/thread_scope.h"
 
 namespace cuvet {
@@ -36,7 +35,7 @@ enum class Buffer : uint8_t {
 };
 
 struct LibcFunction {
-  std::string_view name;
+  std::string_view name;  // Empty if only `syscall` reaches it.
   Buffer buffer;
   bool writes = false;  // To the memory.
   long number = -1;     // Of its system call.
@@ -86,12 +85,8 @@ constexpr LibcFunction kFunctions[] = {{"read", kSecond, true, SYS_read},
                                        {"aio_write64", kLater},
                                        {"lio_listio", kLater},
                                        {"lio_listio64", kLater},
-                                       {"io_submit", kLater, false, SYS_io_submit},
-                                       {"io_uring_submit", kLater, false, kIoUringEnter},
-                                       {"io_uring_submit_and_wait", kLater},
-                                       {"io_uring_submit_and_wait_timeout", kLater},
-                                       {"io_uring_submit_and_get_events", kLater},
-                                       {"io_uring_enter", kLater},
+                                       {"", kLater, false, SYS_io_submit},
+                                       {"", kLater, false, kIoUringEnter},
                                        {"pthread_sigmask", kSignalMask},
                                        {"sigprocmask", kSignalMask},
                                        {"syscall", kNumbered}};
@@ -102,6 +97,14 @@ using AnyFunction = Address(Address, Address, Address, Address, Address, Address
 
 constinit std::atomic<AnyFunction*> originals[kCount] = {};
 constinit std::atomic<bool> is_watching = false;
+
+// Whether libaio or liburing is loaded. They enter Linux without libc, where cuvet cannot see it.
+constinit std::atomic<bool> has_asynchronous_library = false;
+
+void AnnounceAsynchronousIo(Layer& layer) {
+  Call call;
+  layer.OnHostAccess({HostAccess::Kind::kAsynchronousIo}, call);
+}
 
 // Tells the Layer of each buffer. Returns how many of them are in pinned memory.
 int Announce(const LibcFunction& function, const Address* arguments, const Frame& origin,
@@ -139,11 +142,9 @@ int Announce(const LibcFunction& function, const Address* arguments, const Frame
           IsReadable(arguments[1]))
         announce_all(reinterpret_cast<Address>(message->msg_iov), message->msg_iovlen);
       break;
-    case kLater: {
-      Call call;
-      layer.OnHostAccess({HostAccess::Kind::kAsynchronousIo}, call);
+    case kLater:
+      AnnounceAsynchronousIo(layer);
       break;
-    }
     case kSignalMask:
     case kNumbered:
       break;
@@ -157,9 +158,9 @@ Address CallLibc(size_t index, const Address* arguments, const Frame& origin) {
   if (is_numbered)
     function =
         std::ranges::find(kFunctions, static_cast<long>(arguments[0]), &LibcFunction::number);
-  Layer* layer = internal::layer.load();
+  Layer* layer = ActiveLayer();
   int pinned = 0;
-  if (layer != nullptr && !thread_scope.is_busy && function != std::end(kFunctions)) {
+  if (layer != nullptr && function != std::end(kFunctions)) {
     RunInternal(
         [&] { pinned = Announce(*function, arguments + (is_numbered ? 1 : 0), origin, *layer); });
   }
@@ -214,9 +215,13 @@ void WatchSystemCalls() {
     std::ranges::for_each(LoadedObjects(), WatchSystemCallsOf);
     return true;
   }();
+  if (Layer* layer = internal::layer.load(); layer != nullptr && has_asynchronous_library)
+    AnnounceAsynchronousIo(*layer);
 }
 
-bool IsWatchedSystemCall(std::string_view name) { return is_watching && IndexOf(name) < kCount; }
+bool IsWatchedSystemCall(std::string_view name) {
+  return is_watching && !name.empty() && IndexOf(name) < kCount;
+}
 
 void* WrapSystemCall(std::string_view name, void* function) {
   void* hook = HookFor(name);
@@ -234,7 +239,11 @@ void WatchSystemCallsOf(const LoadedObject& object) {
       (!object.path.empty() && (defines("malloc") || defines("read")))) {
     return;
   }
-  ObjectFile(object).ForEachImport([](std::string_view name, const ImportSlot& slot) {
+  if (defines("io_submit") || defines("io_uring_submit")) {
+    has_asynchronous_library = true;
+    if (Layer* layer = internal::layer.load()) AnnounceAsynchronousIo(*layer);
+  }
+  ForEachImportSlot(object.begin, [](std::string_view name, const ImportSlot& slot) {
     if (slot.use == ImportSlot::Use::kVariable) return;
     if (void* hook = HookFor(name)) slot.Redirect(hook);
   });

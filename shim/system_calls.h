@@ -1,8 +1,8 @@
 #ifndef CUVET_SHIM_SYSTEM_CALLS_H_
 #define CUVET_SHIM_SYSTEM_CALLS_H_
 
-// Linux fails a system call on protected memory, with no signal. So while `stream_order` protects
-// pinned memory, the program's calls of libc that read and write go through cuvet first.
+// Linux fails a system call on protected memory, with no signal. So while `stream_order` may
+// protect pinned memory, the program's calls of libc that read and write go through cuvet first.
 
 #include "core/base/loaded_objects.h"
 

@@ -22,10 +22,19 @@ struct ThreadScope {
 // Called when cuvet itself throws an exception. Null until the Layer is created.
 inline constinit std::atomic<void (*)(const char* what)> on_own_failure = nullptr;
 
+// errno, without a call of glibc each time.
+[[gnu::always_inline]] inline int& Errno() {
+  [[gnu::tls_model("initial-exec")]] static constinit thread_local int* place = nullptr;
+  if (place == nullptr) [[unlikely]] {
+    place = &errno;
+  }
+  return *place;
+}
+
 // Runs cuvet's own work unseen: preserves errno, catches exceptions, and skips nested CUDA hooks.
 template <typename Work>
 [[gnu::always_inline]] inline void RunInternal(Work work) {
-  int& error = errno;
+  int& error = Errno();
   const int saved_error = error;
   const bool was_busy = std::exchange(thread_scope.is_busy, true);
   try {

@@ -91,6 +91,7 @@ cc_test(
         "base_test.cc",
         "line_reader_test.cc",
     ],
+    linkopts = ["-ldl"],
     deps = [
         ":exported_symbols",
         ":line_reader",

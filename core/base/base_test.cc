@@ -1,4 +1,6 @@
+#include <dlfcn.h>
 #include <gnu/libc-version.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <latch>
@@ -25,6 +27,20 @@ TEST(ExportedSymbols, AreFoundWhereTheLoaderFindsThem) {
   EXPECT_EQ(symbol->address, reinterpret_cast<Address>(&gnu_get_libc_version));
   EXPECT_FALSE(symbol->may_be_unloaded);
   EXPECT_FALSE(FindExportedSymbol("gnu_get_libc"));
+}
+
+TEST(ExportedSymbols, AreLibcsAndNotTheVdsos) {
+  EXPECT_FALSE(FindExportedSymbol("__vdso_clock_gettime"));
+}
+
+TEST(ImportSlot, RedirectsAnImport) {
+  const Address program = LoadedObjects().front().begin;
+  pid_t (*const hook)() = [] { return -7; };
+  EXPECT_FALSE(FindImportSlot(program, "getpp").Redirect(reinterpret_cast<void*>(hook)));
+  EXPECT_GE(getppid(), 0);
+  EXPECT_TRUE(FindImportSlot(program, "getppid").Redirect(reinterpret_cast<void*>(hook)));
+  EXPECT_EQ(getppid(), -7);
+  FindImportSlot(program, "getppid").Redirect(dlsym(RTLD_DEFAULT, "getppid"));
 }
 
 TEST(Text, GroupsAndCounts) {

@@ -1,8 +1,10 @@
 #include "core/base/exported_symbols.h"
 
 #include <link.h>
+#include <sys/mman.h>
 
 #include <algorithm>
+#include <atomic>
 #include <span>
 
 #include "core/base/loaded_objects.h"
@@ -38,12 +40,14 @@ bool IsInside(const dl_phdr_info& object, Address address) {
 // Reads one loaded object's ELF dynamic symbol table in place.
 class DynamicSymbols {
  public:
-  explicit DynamicSymbols(const dl_phdr_info& object) {
+  explicit DynamicSymbols(const dl_phdr_info& object)
+      : bias_(object.dlpi_addr), segments_(object.dlpi_phdr, object.dlpi_phnum) {
     for (const ElfW(Phdr) & segment : std::span(object.dlpi_phdr, object.dlpi_phnum)) {
       if (segment.p_type != PT_DYNAMIC) continue;
       const auto* entry = reinterpret_cast<const ElfW(Dyn)*>(object.dlpi_addr + segment.p_vaddr);
       for (; entry->d_tag != DT_NULL; ++entry) {
         if (entry->d_tag == DT_PLTRELSZ) calls_bytes_ = entry->d_un.d_val;
+        if (entry->d_tag == DT_RELASZ) others_bytes_ = entry->d_un.d_val;
         // The loader has added the bias to most objects' entries, but not to the vDSO's.
         Address table = entry->d_un.d_ptr;
         if (!IsInside(object, table)) table += object.dlpi_addr;
@@ -54,6 +58,7 @@ class DynamicSymbols {
         if (entry->d_tag == DT_VERSYM) versions_ = reinterpret_cast<const ElfW(Half)*>(table);
         if (entry->d_tag == DT_VERDEF) version_names_ = reinterpret_cast<const char*>(table);
         if (entry->d_tag == DT_JMPREL) calls_ = reinterpret_cast<const ElfW(Rela)*>(table);
+        if (entry->d_tag == DT_RELA) others_ = reinterpret_cast<const ElfW(Rela)*>(table);
         if (entry->d_tag == DT_HASH) sysv_hash_ = reinterpret_cast<const uint32_t*>(table);
       }
     }
@@ -85,7 +90,37 @@ class DynamicSymbols {
     }
   }
 
+  void ForEachSlot(VisitSlot visit) const {
+    using Use = ImportSlot::Use;
+    for (const auto& [table, bytes] : {std::pair(others_, others_bytes_), {calls_, calls_bytes_}}) {
+      for (size_t index = table != nullptr && names_ != nullptr ? bytes / sizeof(*table) : 0;
+           index-- > 0;) {
+        const auto type = ELF64_R_TYPE(table[index].r_info);
+        // Linkers put these first, and a large library has a million of them.
+        if (type == R_X86_64_RELATIVE) break;
+        if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT && type != R_X86_64_64)
+          continue;
+        const ElfW(Sym)& symbol = symbols_[ELF64_R_SYM(table[index].r_info)];
+        const Address address = bias_ + table[index].r_offset;
+        visit(names_ + symbol.st_name,
+              {address, IsSealed(address), ELF64_ST_BIND(symbol.st_info) == STB_WEAK,
+               type == R_X86_64_JUMP_SLOT  ? Use::kCalls
+               : type == R_X86_64_GLOB_DAT ? Use::kAddress
+                                           : Use::kVariable});
+      }
+    }
+  }
+
  private:
+  // Whether RELRO made the address read-only. The segment's last, partial page stays writable.
+  bool IsSealed(Address address) const {
+    return std::ranges::any_of(segments_, [&](const Elf64_Phdr& segment) {
+      const Address begin = bias_ + segment.p_vaddr;
+      return segment.p_type == PT_GNU_RELRO && address >= begin &&
+             address - address % kPageBytes + kPageBytes <= begin + segment.p_memsz;
+    });
+  }
+
   // Empty if the symbol has no version.
   std::string_view VersionOf(uint32_t index) const {
     const int number =
@@ -124,6 +159,8 @@ class DynamicSymbols {
     return nullptr;
   }
 
+  Address bias_;
+  std::span<const ElfW(Phdr)> segments_;
   const ElfW(Sym) * symbols_ = nullptr;
   const char* names_ = nullptr;
   const ElfW(Half) * versions_ = nullptr;
@@ -132,7 +169,18 @@ class DynamicSymbols {
   const uint32_t* sysv_hash_ = nullptr;
   const ElfW(Rela) * calls_ = nullptr;
   size_t calls_bytes_ = 0;
+  const ElfW(Rela) * others_ = nullptr;  // The relocations that are not for the PLT.
+  size_t others_bytes_ = 0;
 };
+
+std::optional<DynamicSymbols> SymbolsOf(Address object) {
+  std::optional<DynamicSymbols> symbols;
+  VisitObjects([&](const dl_phdr_info& candidate) {
+    if (IsInside(candidate, object)) symbols.emplace(candidate);
+    return symbols.has_value();
+  });
+  return symbols;
+}
 
 }  // namespace
 
@@ -140,7 +188,9 @@ std::optional<ExportedSymbol> FindExportedSymbol(std::string_view name, std::str
   std::optional<ExportedSymbol> found;
   size_t order = 0;
   VisitObjects([&](const dl_phdr_info& object) {
-    const bool is_wanted = BaseName(object.dlpi_name).starts_with(library);
+    // The vDSO has functions with the names of libc's, but with other parameters.
+    const std::string_view file = BaseName(object.dlpi_name);
+    const bool is_wanted = file.starts_with(library) && !file.starts_with("linux-vdso");
     if (const auto* symbol =
             is_wanted ? DynamicSymbols(object).Find(name, kDefaultVersion) : nullptr) {
       found = {object.dlpi_addr + symbol->st_value, symbol->st_size, order >= objects_at_start};
@@ -151,23 +201,47 @@ std::optional<ExportedSymbol> FindExportedSymbol(std::string_view name, std::str
   return found;
 }
 
-std::vector<Address> FindAllDefinitions(std::string_view name, std::string_view version) {
-  std::vector<Address> found;
+void ForEachDefinition(std::string_view name, std::string_view version,
+                       absl::FunctionRef<void(Address)> visit) {
   VisitObjects([&](const dl_phdr_info& object) {
-    if (const auto* symbol = DynamicSymbols(object).Find(name, version)) {
-      found.push_back(object.dlpi_addr + symbol->st_value);
-    }
+    if (const auto* symbol = DynamicSymbols(object).Find(name, version))
+      visit(object.dlpi_addr + symbol->st_value);
     return false;
   });
+}
+
+std::vector<Address> FindAllDefinitions(std::string_view name, std::string_view version) {
+  std::vector<Address> found;
+  ForEachDefinition(name, version, [&](Address address) { found.push_back(address); });
   return found;
 }
 
 void ForEachImport(Address object, VisitImport visit) {
-  VisitObjects([&](const dl_phdr_info& candidate) {
-    const bool is_it = IsInside(candidate, object);
-    if (is_it) DynamicSymbols(candidate).ForEachImport(visit);
-    return is_it;
+  if (const std::optional<DynamicSymbols> symbols = SymbolsOf(object))
+    symbols->ForEachImport(visit);
+}
+
+void ForEachImportSlot(Address object, VisitSlot visit) {
+  if (const std::optional<DynamicSymbols> symbols = SymbolsOf(object)) symbols->ForEachSlot(visit);
+}
+
+ImportSlot FindImportSlot(Address object, std::string_view function) {
+  ImportSlot found;
+  ForEachImportSlot(object, [&](std::string_view name, const ImportSlot& slot) {
+    if (name == function && slot.use != ImportSlot::Use::kVariable) found = slot;
   });
+  return found;
+}
+
+bool ImportSlot::Redirect(void* hook) const {
+  void* page = reinterpret_cast<void*>(address - address % kPageBytes);
+  const auto protect = [&](int protection) {
+    return !is_sealed || mprotect(page, kPageBytes, protection) == 0;
+  };
+  if (address == 0 || !protect(PROT_READ | PROT_WRITE)) return false;
+  std::atomic_ref(*reinterpret_cast<void**>(address)).store(hook);
+  protect(PROT_READ);
+  return true;
 }
 
 uint64_t LoaderChanges() {

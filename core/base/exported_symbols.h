@@ -28,9 +28,35 @@ std::optional<ExportedSymbol> FindExportedSymbol(std::string_view name,
 // loading. An empty version is any.
 std::vector<Address> FindAllDefinitions(std::string_view name, std::string_view version);
 
+// The same, without allocating.
+void ForEachDefinition(std::string_view name, std::string_view version,
+                       absl::FunctionRef<void(Address)> visit);
+
 // Visits the name of each symbol that the loaded object at this address imports. Allocates nothing.
 using VisitImport = absl::FunctionRef<void(std::string_view name, bool is_weak)>;
 void ForEachImport(Address object, VisitImport visit);
+
+// A place where the loader stores the address of another library's function for an object.
+struct ImportSlot {
+  // A GOT slot for calls alone, one that also gives the function's address, or a variable's first
+  // value.
+  enum class Use : uint8_t { kCalls, kAddress, kVariable };
+
+  Address address = 0;  // Zero if there is none.
+  bool is_sealed = false;
+  bool is_weak = false;
+  Use use = Use::kCalls;
+
+  // Sends the object's own calls to `hook`. Returns false if the slot cannot be written.
+  bool Redirect(void* hook) const;
+};
+
+// Visits the slots of the loaded object at this address, which must stay loaded. Allocates nothing.
+using VisitSlot = absl::FunctionRef<void(std::string_view name, const ImportSlot&)>;
+void ForEachImportSlot(Address object, VisitSlot visit);
+
+// The slot through which that object calls the function.
+ImportSlot FindImportSlot(Address object, std::string_view function);
 
 // Grows whenever a library is loaded or unloaded.
 uint64_t LoaderChanges();

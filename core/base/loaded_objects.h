@@ -54,7 +54,7 @@ void CountUnloads();
 
 // A counter that grows when a library is unloaded, before another can take its addresses. A cache
 // keyed by code address is valid only while the counter stays the same.
-inline uint64_t UnloadCount() {
+[[gnu::always_inline]] inline uint64_t UnloadCount() {
   if (internal::unloads.in_progress.load() != 0) [[unlikely]] {
     internal::CountUnloads();
   }

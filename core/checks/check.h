@@ -12,7 +12,7 @@ namespace cuvet {
 
 // A check is a class with
 //
-//   static bool IsOn(const Options&);
+//   static bool IsOn(const Options&);  // Unless it is always on.
 //   explicit MyCheck(const CheckContext&);
 //
 // and any of the hooks below. A hook is overloaded on the operations that the check cares about,

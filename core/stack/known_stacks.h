@@ -61,7 +61,7 @@ class StackShapes {
   // The key's shape, or else the unused entry where it belongs.
   StackShape& Find(uint64_t key) {
     size_t index = key % kCapacity;
-    while (shapes_[index].tag != TagOf(key) && shapes_[index].tag != 0) {
+    while (shapes_[index].tag != TagOf(key) && shapes_[index].tag != 0) [[unlikely]] {
       index = (index + 1) % kCapacity;
     }
     return shapes_[index];
@@ -92,7 +92,7 @@ class KnownTraces {
   Entry& Find(uint64_t hash) {
     const size_t mask = entries_.size() - 1;
     size_t index = hash & mask;
-    while (entries_[index].hash != hash && entries_[index].id != TraceId::kNone) {
+    while (entries_[index].hash != hash && entries_[index].id != TraceId::kNone) [[unlikely]] {
       index = (index + 1) & mask;
     }
     return entries_[index];

@@ -13,9 +13,15 @@ namespace cuvet {
 // The addresses and layout needed to read an interpreter's frames. A launch reads one cache line.
 struct alignas(kCacheLineBytes) PythonInterpreter {
   // Null if none has been found that cuvet can read.
-  static const PythonInterpreter* Known() {
+  [[gnu::always_inline]] static const PythonInterpreter* Known() {
     const PythonInterpreter* known = known_.load(std::memory_order_acquire);
-    return known == nullptr || !known->may_be_unloaded || known->IsStillLoaded() ? known : Find();
+    if (known == nullptr) [[unlikely]] {
+      return nullptr;
+    }
+    if (known->may_be_unloaded && !known->IsStillLoaded()) [[unlikely]] {
+      return Find();
+    }
+    return known;
   }
 
   // Searches again if libraries were loaded or unloaded. Call it rarely: it briefly holds the

@@ -30,7 +30,8 @@ class PythonStack {
 
   // `python` may be null.
   [[gnu::always_inline]] explicit PythonStack(const PythonInterpreter* python)
-      : python_(python), innermost_(python != nullptr ? InnermostFrame(*python) : 0) {}
+      : python_(python),
+        innermost_(__builtin_expect(python != nullptr, true) ? InnermostFrame(*python) : 0) {}
 
   bool has_interpreter() const { return python_ != nullptr; }
   bool has_frames() const { return innermost_ != 0; }
@@ -38,7 +39,9 @@ class PythonStack {
   // Reads one or two cache lines of each frame, and none of its code.
   [[gnu::always_inline]] Fingerprint TakeFingerprint() const {
     // A trace without Python frames records its thread instead, so the hash must differ by thread.
-    if (innermost_ == 0) return {.hash = python_ != nullptr ? ThreadSerial() : 0};
+    if (innermost_ == 0) [[unlikely]] {
+      return {.hash = python_ != nullptr ? ThreadSerial() : 0};
+    }
     const PythonLayout& layout = python_->layout;
     const uint64_t instruction_mask = layout.minor < 11 ? UINT32_MAX : UINT64_MAX;
     uint64_t hash = 0;
@@ -47,7 +50,8 @@ class PythonStack {
                  Peek(frame + layout.frame_instruction) & instruction_mask);
     });
     const bool is_watched = PythonCodeWatch::IsInstalled(python_->code_destructor);
-    return {hash, is_watched ? PythonCodeWatch::Now() : UINT64_MAX};
+    const uint64_t now = PythonCodeWatch::Now();
+    return {hash, is_watched ? now : UINT64_MAX};
   }
 
   bool MayHaveNewCodeSince(uint32_t time) const;
@@ -59,16 +63,21 @@ class PythonStack {
   [[gnu::always_inline]] static Address InnermostFrame(const PythonInterpreter& python) {
     const Address thread = python.this_thread();
     // The thread that ends Python frees the others' states, though not their frames.
-    const auto is_alive = [&] {
+    const auto is_freed = [&] __attribute__((always_inline)) {
       const Address finalizing = Peek(python.finalizing);
-      return finalizing == 0 || finalizing == thread;
+      return __builtin_expect(finalizing != 0, false) && finalizing != thread;
     };
-    if (thread == 0 || !is_alive()) return 0;
+    if (thread == 0 || is_freed()) [[unlikely]] {
+      return 0;
+    }
     const PythonLayout& layout = python.layout;
-    const Address holder = layout.thread_cframe != 0 ? Peek(thread + layout.thread_cframe) : thread;
-    if (holder == 0 || !is_alive()) return 0;
+    const Address cframe = Peek(thread + layout.thread_cframe);
+    const Address holder = layout.thread_cframe != 0 ? cframe : thread;
+    if (holder == 0 || is_freed()) [[unlikely]] {
+      return 0;
+    }
     const Address frame = Peek(holder + layout.current_frame);
-    return is_alive() ? frame : 0;
+    return is_freed() ? 0 : frame;
   }
 
   template <typename Visit>

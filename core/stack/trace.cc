@@ -93,7 +93,8 @@ TraceId TraceDepot::Remember(std::string_view api, Frame origin) {
 [[gnu::hot]] StackHash TraceDepot::HashStack(std::string_view api, const Frame& origin,
                                              Address hint, bool with_python) const {
   const PythonStack::Fingerprint python =
-      PythonStack(with_python ? PythonInterpreter::Known() : nullptr).TakeFingerprint();
+      PythonStack(__builtin_expect(with_python, true) ? PythonInterpreter::Known() : nullptr)
+          .TakeFingerprint();
   const StackShape* shape = UsableShape(shapes_.Mine(), ShapeKeyOf(origin, hint), origin.sp);
   if (shape == nullptr) [[unlikely]] {
     return {};
@@ -141,7 +142,9 @@ TraceId TraceDepot::Recognise(std::string_view api, Frame origin, Address hint, 
   const PythonStack::Fingerprint fingerprint = python.TakeFingerprint();
   const uint64_t hash = Mix(SeedOf(api, /*pc=*/0, true, fingerprint, backward_), 0);
   KnownTraces& known = known_.Mine();
-  if (known.latest.hash == hash && known.latest.time == fingerprint.time) return known.latest.id;
+  if (known.latest.hash == hash && known.latest.time == fingerprint.time) [[likely]] {
+    return known.latest.id;
+  }
   const TraceId id =
       fingerprint.is_reliable() ? LookUp(known, hash, python, fingerprint.time) : TraceId::kNone;
   if (id == TraceId::kNone) [[unlikely]] {

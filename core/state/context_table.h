@@ -21,7 +21,10 @@ class ContextTable {
   [[gnu::always_inline]] Context Find(CUcontext handle) const {
     const Context cached =
         cache_.Get(reinterpret_cast<Address>(handle), [&] { return FindUncached(handle); });
-    return cached.id != ContextId::kNone || handle == nullptr ? cached : FindRevived(handle);
+    if (cached.id == ContextId::kNone && handle != nullptr) [[unlikely]] {
+      return FindRevived(handle);
+    }
+    return cached;
   }
   Context Primary(int device) const;
 

@@ -26,16 +26,23 @@ Context State::ContextOf(const Wait& wait, const Call& call) const {
 }
 
 [[gnu::hot]] void State::Resolve(const Operation& operation, Call& call) const {
-  if (operation.stream) ResolveStream(*operation.stream, call);
-  if (call.context.id == ContextId::kNone) {
+  if (operation.stream) [[likely]] {
+    ResolveStream(*operation.stream, call);
+  }
+  if (call.context.id == ContextId::kNone) [[likely]] {
     const std::optional<CUcontext> current = driver_.CurrentContext();
-    if (!current) return;
+    if (!current) [[unlikely]] {
+      return;
+    }
     call.context = contexts_.Find(*current);
     if (call.context.green != GreenId::kNone && IsDefaultStream(call.stream)) [[unlikely]] {
       call.stream = DefaultStreamIn(call.context.green, call.stream);
     }
   }
   call.is_driver_running = true;
+  if (operation.events[0] == nullptr && operation.events[1] == nullptr) [[likely]] {
+    return;
+  }
   for (const CUevent event : operation.events) {
     if (event == nullptr) continue;
     call.uses_destroyed_handle |=
@@ -44,13 +51,12 @@ Context State::ContextOf(const Wait& wait, const Call& call) const {
 }
 
 [[gnu::always_inline]] inline void State::ResolveStream(CUstream stream, Call& call) const {
-  if (stream == nullptr) {
-    stream = call.per_thread_default_stream ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
-  }
-  if (stream == CU_STREAM_LEGACY) {
+  if ((stream == nullptr && !call.per_thread_default_stream) || stream == CU_STREAM_LEGACY)
+      [[likely]] {
     call.stream = kLegacyStream;
     return;  // The legacy stream cannot be captured.
   }
+  if (stream == nullptr) stream = CU_STREAM_PER_THREAD;
   if (stream == CU_STREAM_PER_THREAD) {
     call.stream = StreamId{kPerThreadStreams | ThreadSerial()};
   } else {

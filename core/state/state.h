@@ -106,7 +106,7 @@ class State {
   template <typename Op>
     requires kIsLaunch<Op>
   [[gnu::always_inline]] void OnReturn(const Op& launch, const Call& call, Status status) {
-    if (launches_block_ && status != CUDA_SUCCESS && IsSticky(status) &&
+    if (status != CUDA_SUCCESS && launches_block_ && IsSticky(status) &&
         call.level == Level::kDriver && !contexts_.HasFaulted(std::nullopt)) [[unlikely]] {
       Add(launch, call);
     }
@@ -248,10 +248,15 @@ class State {
 
   [[gnu::always_inline]] void PrepareLaunch(const Operation& launch, Call& call) {
     call.started = Now();
-    if (tracker_ && !call.capturing) tracker_->BeforeLaunch(StreamOf(launch, call), call);
+    if (tracker_ && !call.capturing) [[likely]] {
+      tracker_->BeforeLaunch(launch, call);
+    }
   }
   [[gnu::always_inline]] Position TrackLaunch(const Operation& launch, const Call& call) {
-    return tracker_ ? tracker_->AfterLaunch(StreamOf(launch, call), call) : Position{};
+    if (tracker_ == nullptr) [[unlikely]] {
+      return {};
+    }
+    return tracker_->AfterLaunch(launch, call);
   }
   [[gnu::always_inline]] void Add(const Launch& launch, const Call& call) {
     if (call.capturing) [[unlikely]] {
@@ -262,7 +267,9 @@ class State {
   void Add(const LaunchGraph& launch, const Call& call);
 
   void PrepareWork(const Call& call) {
-    if (call.capturing) captures_.BeginWork();
+    if (call.capturing) [[unlikely]] {
+      captures_.BeginWork();
+    }
   }
 
   // The rest are in state_graphs.cc.

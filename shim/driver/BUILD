@@ -17,7 +17,6 @@ unity_library(
         "//core/kernels:image_file",
         "//shim:thread_scope",
         "//shim/loader",
-        "//shim/static_runtime/patch",
     ],
     alwayslink = True,
 )

@@ -8,8 +8,8 @@
 #include <mutex>
 #include <string>
 
+#include "core/base/exported_symbols.h"
 #include "shim/loader/loader.h"
-#include "shim/static_runtime/patch/object_file.h"
 #include "shim/thread_scope.h"
 
 namespace cuvet {
@@ -66,7 +66,7 @@ void ListenToDriver() {
   static constinit std::atomic<bool> is_listening = false;
   if (is_listening.exchange(true)) return;
   if (const std::optional<LoadedObject> driver = DriverObject()) {
-    ObjectFile(*driver).SlotOf("vfprintf").Redirect(reinterpret_cast<void*>(DriversVfprintf));
+    FindImportSlot(driver->begin, "vfprintf").Redirect(reinterpret_cast<void*>(DriversVfprintf));
   }
 }
 

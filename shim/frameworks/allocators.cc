@@ -27,7 +27,7 @@ Function* Original(Function& /*hook*/) {
 
 template <typename Work>
 void WithState(Work work) {
-  if (Layer* layer = internal::layer.load()) RunInternal([&] { work(layer->state()); });
+  if (Layer* layer = ActiveLayer()) RunInternal([&] { work(layer->state()); });
 }
 
 // It returns a DataPtr, and so has the place for that as a first parameter.

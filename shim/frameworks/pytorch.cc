@@ -4,7 +4,6 @@
 #include "shim/frameworks/frameworks.h"
 #include "shim/loader/loader.h"
 #include "shim/process.h"
-#include "shim/static_runtime/patch/object_file.h"
 #include "shim/thread_scope.h"
 
 // torch::autograd::Engine::execute(roots, inputs, keep_graph, create_graph, accumulate_grad,
@@ -57,7 +56,7 @@ constinit EntryPoint engine_execute(CUVET_ENGINE_EXECUTE, nullptr, Library::kTor
 }  // namespace
 
 bool ReportsTorchTensors(const LoadedObject& object) {
-  return ObjectFile(object).SlotOf(CUVET_REPORT_MEMORY).address != 0;
+  return FindImportSlot(object.begin, CUVET_REPORT_MEMORY).address != 0;
 }
 
 [[gnu::visibility("default"), gnu::hot]] void ReportMemory(
@@ -67,9 +66,8 @@ bool ReportsTorchTensors(const LoadedObject& object) {
 void ReportMemory(void* pointer, int64_t bytes, size_t allocated, size_t reserved,
                   TorchDevice device) {
   const Frame origin = CallerFrame();
-  if (Layer* layer = internal::layer.load();
-      layer != nullptr && device.type == TorchDevice::kCuda && bytes != 0 && !thread_scope.is_busy)
-      [[likely]] {
+  if (Layer* layer = ActiveLayer();
+      layer != nullptr && device.type == TorchDevice::kCuda && bytes != 0) [[likely]] {
     RunInternal([&] __attribute__((always_inline)) {
       RecordTensor(*layer, reinterpret_cast<Address>(pointer), bytes, device.index, origin);
     });
@@ -90,7 +88,7 @@ void* EngineExecute(void* result, void* engine, const void* roots, const void* i
                     bool keep_graph, bool create_graph, bool accumulate_grad, const void* outputs) {
   const Frame origin = CallerFrame();
   auto* real = reinterpret_cast<decltype(&EngineExecute)>(ExportTarget(engine_execute, origin.pc));
-  Layer* layer = internal::layer.load();  // Null in a process that has not used CUDA.
+  Layer* layer = ActiveLayer();
   if (layer != nullptr) RunInternal([&] { layer->traces().EnterBackward(origin); });
   result = real(result, engine, roots, inputs, keep_graph, create_graph, accumulate_grad, outputs);
   if (layer != nullptr) RunInternal([&] { layer->traces().LeaveBackward(); });

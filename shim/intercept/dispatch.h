@@ -16,7 +16,9 @@ using Forward = absl::FunctionRef<Status(Arguments)>;
 // Whether a call at this level comes from cuvet or from CUDA itself, not from the program.
 inline bool IsInternal(Level level, ThreadScope& scope) {
   // If the CUPTI tap stops during a call, it never reports that call's end, so reset the scope.
-  if (scope.is_tapped && !IsTapRunning()) scope = {.is_busy = scope.is_busy};
+  if (scope.is_tapped && !IsTapRunning()) [[unlikely]] {
+    scope = {.is_busy = scope.is_busy};
+  }
   return scope.is_busy || (level == Level::kRuntime && scope.runtime_call != nullptr);
 }
 
@@ -75,7 +77,7 @@ template <typename Op, typename Real>
   Call call = CallOf(entry, origin);
   call.level = Level::kDriver;  // Already so; lets the compiler fold tests of the level.
   call.outer = scope.runtime_call;
-  if (call.outer != nullptr) {
+  if (call.outer != nullptr) [[likely]] {
     call.api = call.outer->api;
     // Start stack traces at the runtime wrapper's frame. A CUPTI callback's frame is gone by now.
     if (!scope.is_tapped) call.origin = call.outer->origin;
@@ -90,9 +92,8 @@ template <typename Op, typename Real>
   scope.is_busy = false;
   RunInternal([&] __attribute__((always_inline)) {
     TheLayer().After(operation, call, status);
-    if (status != CUDA_SUCCESS) return;
-    if constexpr (std::is_same_v<Op, CreateContext> || std::is_same_v<Op, RetainContext>) {
-      OnContextStarted();
+    if constexpr (kIsOneOf<Op, CreateContext, RetainContext>) {
+      if (status == CUDA_SUCCESS) OnContextStarted();
     }
   });
   return status;

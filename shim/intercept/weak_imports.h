@@ -7,8 +7,7 @@ namespace cuvet {
 
 // A program may test a weak reference to learn whether CUDA or a library has a function. If only
 // cuvet exports that function, this makes the reference null, as it would be without cuvet. Call it
-// before the constructors of the object at `address`. It allocates only if there are such
-// references.
+// before the constructors of the object at `address`. Allocates nothing.
 void ClearAbsentWeakImports(Address address);
 
 }  // namespace cuvet

@@ -8,6 +8,7 @@
 #include <span>
 #include <string_view>
 
+#include "core/base/loaded_objects.h"
 #include "core/base/processor.h"
 #include "core/operations/call.h"
 
@@ -22,7 +23,7 @@ struct EntryPoint {
     Address begin;
     Address end;
     void* target;
-    // The UnloadCount() at which this binding was last verified. Driver bindings never expire.
+    // The UnloadCount() at which this binding was last verified. The driver's have UINT64_MAX.
     mutable std::atomic<uint64_t> unloads;
     const Binding* next;
   };
@@ -47,6 +48,11 @@ struct EntryPoint {
         wrapper(wrapper),
         tap(tap),
         dependent_rules(dependent_rules) {}
+
+  [[gnu::always_inline]] bool Serves(const Binding& binding, Address caller) const {
+    return caller - binding.begin < binding.end - binding.begin &&
+           binding.unloads.load() >= UnloadCount();
+  }
 
   // For a function of the runtime, whose version is such as "libcudart.so.12".
   int runtime_major() const { return std::atoi(version + std::strlen("libcudart.so.")); }

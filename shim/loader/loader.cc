@@ -199,11 +199,14 @@ void BindDriver() {
     if (entry->library != Library::kDriver || entry->bindings.load() != nullptr) continue;
     void* target = FindGlobal(*entry);
     if (target == nullptr) target = FindInDriver(*entry);
-    if (target != nullptr) Remember(*entry, 0, UINTPTR_MAX, target, 0);
+    if (target != nullptr) Remember(*entry, 0, UINTPTR_MAX, target, UINT64_MAX);
   }
 }
 
 void* Bind(EntryPoint& entry, Address caller) {
+  for (const auto* known = entry.bindings.load(); known != nullptr; known = known->next) {
+    if (entry.Serves(*known, caller)) return known->target;
+  }
   if (entry.library == Library::kDriver) {
     BindDriver();
     const EntryPoint::Binding* binding = entry.bindings.load();

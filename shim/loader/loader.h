@@ -49,13 +49,10 @@ void BindDriver();
 // Finds and remembers the function that `caller` would have reached without cuvet. Null if none.
 void* Bind(EntryPoint& entry, Address caller);
 
-inline void* ExportTarget(EntryPoint& entry, Address caller) {
-  for (const auto* binding = entry.bindings.load(std::memory_order_acquire); binding != nullptr;
-       binding = binding->next) {
-    if (caller >= binding->begin && caller < binding->end &&
-        (entry.library == Library::kDriver || binding->unloads.load() == UnloadCount())) {
-      return binding->target;
-    }
+[[gnu::always_inline]] inline void* ExportTarget(EntryPoint& entry, Address caller) {
+  const EntryPoint::Binding* latest = entry.bindings.load(std::memory_order_acquire);
+  if (latest != nullptr && entry.Serves(*latest, caller)) [[likely]] {
+    return latest->target;
   }
   return Bind(entry, caller);
 }

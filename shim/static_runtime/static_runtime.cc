@@ -100,9 +100,10 @@ bool HasThreadLocals(const LoadedObject& object) {
 
 // True if the file does not link libcudart, and either nvcc built it or it imports shmat, which the
 // static runtime uses and little else does.
-bool LooksLikeItHoldsRuntime(const ObjectFile& file) {
+bool LooksLikeItHoldsRuntime(const LoadedObject& object, const ObjectFile& file) {
   return file.elf() && !file.Needs("libcudart") &&
-         (file.elf()->FindSection(".nvFatBinSegment") || file.SlotOf("shmat").address != 0);
+         (file.elf()->FindSection(".nvFatBinSegment") ||
+          FindImportSlot(object.begin, "shmat").address != 0);
 }
 
 bool IsOnlyThread() {
@@ -112,13 +113,13 @@ bool IsOnlyThread() {
 
 }  // namespace
 
-// This runs in every process, so the cheapest
-// tests come first. A runtime that they miss is left to the CUPTI tap.
+// Every process runs this, so the cheapest tests come first. A runtime that they miss is left to
+// the CUPTI tap.
 void RedirectRuntimeIn(const LoadedObject& object, bool may_be_running) {
   if (IsInCuvet(reinterpret_cast<void*>(object.begin))) return;
   if (!HasThreadLocals(object) || !MayHoldUsersRuntime(object)) return;
   const ObjectFile file(object);
-  if (!LooksLikeItHoldsRuntime(file) || !OptionsFromEnvironment().patch) return;
+  if (!LooksLikeItHoldsRuntime(object, file) || !OptionsFromEnvironment().patch) return;
   if (may_be_running && !IsOnlyThread()) return;
   std::vector<Redirection> redirections;
   for (const auto& [entry, code] : FunctionsToWatch(file, FindRuntime(*file.elf()))) {

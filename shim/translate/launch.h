@@ -47,7 +47,9 @@ inline Launch LaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y
                 .shared_bytes = shared,
                 .arguments = arguments};
   launch.stream = stream;
-  ReadExtra(extra, launch);
+  if (extra != nullptr) [[unlikely]] {
+    ReadExtra(extra, launch);
+  }
   return launch;
 }
 

@@ -117,6 +117,14 @@ TEST(Crash, StopsTheOtherThreads) {
   EXPECT_THAT(ExpectSameEnd("start outlive"), ElementsAre("host-access-to-device"));
 }
 
+TEST(Crash, KeepsThemStoppedWhileItsReaderIsSlow) {
+  const std::string script =
+      "{ head -c 65536 /dev/zero; LD_PRELOAD=$1 $0 start spin; echo status $?; } 2>&1 | "
+      "{ sleep 1; tr -d '\\0'; }";
+  EXPECT_THAT(Bare({{"/bin/sh", "-c", script, Program("crasher"), LibraryPath()}}).out,
+              testing::AllOf(HasSubstr("host-access-to-device"), HasSubstr("status 139")));
+}
+
 TEST(Crash, IsExplainedThoughAStoppedThreadHoldsALock) {
   for (int run = 0; run < 3; ++run)
     EXPECT_THAT(ExpectSameEnd("start allocate touch"), ElementsAre("host-access-to-device"));

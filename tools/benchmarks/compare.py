@@ -153,7 +153,7 @@ def main() -> None:
         modes.append(Mode(args.against.name, args.processes, args.rounds, other))
     if args.switch:
         for name in args.only or WORKLOADS:
-            for mode in modes[1:]:
+            for mode in modes[1 : 2 + len(args.options)]:
                 switch(name, mode, args.switch)
         return
     if not args.no_alternatives:

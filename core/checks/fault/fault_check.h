@@ -14,7 +14,6 @@ namespace cuvet {
 // Reports each GPU fault once, with the launch that caused it, before any thread gets its error.
 class FaultCheck {
  public:
-  static bool IsOn(const Options&) { return true; }
   explicit FaultCheck(const CheckContext& context)
       : state_(context.state), sink_(context.sink), driver_(*context.drivers.fault) {}
 

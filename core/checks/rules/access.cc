@@ -33,8 +33,8 @@ bool HasFirmEnd(const Allocation& allocation, const Span& span, const Call& call
     case MemoryKind::kRegistered:  // The host buffer may extend past the registered range.
     case MemoryKind::kIpc:
       return false;
-    case MemoryKind::kMapping:  // Rows may step over a hole.
-      return !span.has_rows() || span.pitch == span.extent.width;
+    case MemoryKind::kMapping:  // Rows and slices may step over a hole.
+      return span.bytes() <= span.extent.width * span.extent.rows * span.extent.slices;
     default:
       return allocation.id != 0;
   }

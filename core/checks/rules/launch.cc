@@ -6,7 +6,7 @@ namespace cuvet {
 
 [[gnu::hot]] void Check(const Launch& launch, const Call& call, const State& state, Findings& all) {
   const size_t first = all.size();
-  if (call.failed()) {
+  if (call.failed()) [[unlikely]] {
     CheckLimits(launch, call, state, all);
   } else {
     if (const KnownDefect* defect = DefectIn(*call.kernel)) [[unlikely]] {
@@ -17,7 +17,9 @@ namespace cuvet {
       Append(CheckTensorArguments(launch, call, state), all);
     }
   }
-  for (size_t i = first; i < all.size(); ++i) NameKernel(all[i], *call.kernel);
+  for (size_t i = first; i < all.size(); ++i) [[unlikely]] {
+    NameKernel(all[i], *call.kernel);
+  }
 }
 
 }  // namespace cuvet

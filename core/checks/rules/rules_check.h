@@ -10,13 +10,14 @@ namespace cuvet {
 // Applies the rules to each call, and again to explain its failure.
 class RulesCheck {
  public:
-  static bool IsOn(const Options&) { return true; }
   explicit RulesCheck(const CheckContext& context) : state_(context.state), sink_(context.sink) {}
 
   template <typename Op>
   [[gnu::always_inline]] void Validate(const Op& operation, const Call& call,
                                        Findings& findings) const {
-    if (call.is_driver_running) ApplyRules(operation, call, findings);
+    if (call.is_driver_running) [[likely]] {
+      ApplyRules(operation, call, findings);
+    }
   }
 
   template <typename Op>

@@ -38,9 +38,11 @@ struct ArgumentWord {
   // Zero if the launch does not supply this word.
   Address ReadFrom(const Launch& launch, size_t bytes = sizeof(Address)) const {
     Address value = 0;
-    if (launch.arguments != nullptr) {
+    if (launch.arguments != nullptr) [[likely]] {
       const auto* argument = static_cast<const char*>(launch.arguments[parameter]);
-      if (argument != nullptr) std::memcpy(&value, argument + offset, bytes);
+      if (argument != nullptr) [[likely]] {
+        std::memcpy(&value, argument + offset, bytes);
+      }
     } else if (packed_offset + bytes <= launch.packed_bytes) {
       std::memcpy(&value, launch.packed_arguments + packed_offset, bytes);
     }
@@ -49,10 +51,10 @@ struct ArgumentWord {
 
   // Branches on the size so that each memcpy has a constant size and is inlined.
   uint64_t ReadScalarFrom(const Launch& launch) const {
-    return alignment == 4   ? ReadFrom(launch, 4)
-           : alignment == 8 ? ReadFrom(launch, 8)
-           : alignment == 2 ? ReadFrom(launch, 2)
-                            : ReadFrom(launch, 1);
+    return __builtin_expect(alignment == 4, true) ? ReadFrom(launch, 4)
+           : alignment == 8                       ? ReadFrom(launch, 8)
+           : alignment == 2                       ? ReadFrom(launch, 2)
+                                                  : ReadFrom(launch, 1);
   }
 };
 

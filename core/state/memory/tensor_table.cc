@@ -78,6 +78,7 @@ void TensorTable::Insert(Tensor& tensor) const {
 
 TensorTable::Entries::const_iterator TensorTable::Erase(Entries::const_iterator entry) const {
   EndWatch(entry->second->tensor);
+  if (entry->second->tensor.is_live()) LiveAt(entry->first) = {};
   if (Entry*& recent = RecentAt(entry->first); recent == entry->second.get()) recent = nullptr;
   return entries_.erase(entry);
 }
@@ -119,9 +120,7 @@ void TensorTable::RemoveOverlapping(Address base, size_t size) {
   const std::lock_guard lock(mutex_);
   ApplyChanges();
   auto entry = FirstEndingAfter(base);
-  for (; entry != entries_.end() && entry->first < base + size; entry = Erase(entry)) {
-    LiveAt(entry->first) = {};
-  }
+  while (entry != entries_.end() && entry->first < base + size) entry = Erase(entry);
 }
 
 std::optional<Tensor> TensorTable::Search(Address address) const {

@@ -142,7 +142,7 @@ class TensorTable {
   mutable std::vector<std::optional<bool>> is_in_graph_trees_;  // By TraceId.
   // A loop gets the same addresses again and again, and finds their entries here without the tree.
   mutable Entry* recent_[kSlots] = {};
-  // Some of the live tensors. Unlike the entries, these are always up to date.
+  // Some of the live tensors. An allocation or a free changes these at once.
   mutable Range live_[kSlots];
   // New tensors. Those without `made` amend an existing one: they free it, or give its exact size.
   alignas(kCacheLineBytes) mutable Tensor queue_[128];

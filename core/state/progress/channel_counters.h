@@ -20,23 +20,24 @@ class ChannelCounters {
   // Call once, before any other method but Pause and Resume.
   void SetLayout(const DriverLayout& layout) { layout_ = layout; }
 
-  [[gnu::hot, gnu::noinline]] void BeforeLaunch(CUstream stream, const Call& call) {
+  [[gnu::always_inline]] void BeforeLaunch(const Operation& launch, const Call& call) {
     Thread& thread = threads_.Mine();
     Cursor& cursor = thread.cursor;
     if (cursor.stream != call.stream || cursor.context != call.context.id) [[unlikely]] {
       SwitchCursor(thread, call);
     }
-    if (!IsDefaultStream(call.stream) || IsStillCurrent(cursor)) [[likely]] {
+    if (!__builtin_expect(IsDefaultStream(call.stream), true) || IsStillCurrent(cursor))
+        [[likely]] {
       if (const ChannelAccess access(*this, thread); access && OwnsItsChannel(cursor)) [[likely]] {
         cursor.before = NumberOf(cursor.channel);
         return;
       }
     }
-    NoteAllNumbers(thread, stream, call);
+    NoteAllNumbers(thread, StreamOf(launch, call), call);
   }
 
   // The position has no counter if the launch's channel was not found.
-  [[gnu::hot, gnu::noinline]] Position AfterLaunch(CUstream stream, const Call& call) {
+  [[gnu::always_inline]] Position AfterLaunch(const Operation& launch, const Call& call) {
     Thread& thread = threads_.Mine();
     const Cursor& cursor = thread.cursor;
     if (const ChannelAccess access(*this, thread); access) [[likely]] {
@@ -45,7 +46,7 @@ class ChannelCounters {
         return {cursor.counter_id, cursor.before, after};
       }
     }
-    return FindPosition(thread, stream, call);
+    return FindPosition(thread, StreamOf(launch, call), call);
   }
 
   // Checks the counter after a successful wait for the call's stream, or for all of `context`.
@@ -100,12 +101,15 @@ class ChannelCounters {
   // waits until the guard is destroyed.
   class ChannelAccess {
    public:
-    ChannelAccess(const ChannelCounters& counters, Thread& thread) : thread_(thread) {
+    [[gnu::always_inline]] ChannelAccess(const ChannelCounters& counters, Thread& thread)
+        : thread_(thread) {
       thread.is_reading.store(true);
       is_allowed_ = thread.cursor.generation == counters.generation_.load();
     }
     ChannelAccess(const ChannelAccess&) = delete;
-    ~ChannelAccess() { thread_.is_reading.store(false, std::memory_order_release); }
+    [[gnu::always_inline]] ~ChannelAccess() {
+      thread_.is_reading.store(false, std::memory_order_release);
+    }
 
     explicit operator bool() const { return is_allowed_; }
 
@@ -114,19 +118,21 @@ class ChannelCounters {
     bool is_allowed_ = false;
   };
 
-  uint32_t NumberOf(Address channel) const {
+  [[gnu::always_inline]] uint32_t NumberOf(Address channel) const {
     return ReadMapped<uint32_t>(channel + layout_.number_in_channel);
   }
   // A stream moves to a different channel once another stream has used its channel.
-  bool OwnsItsChannel(const Cursor& cursor) const {
+  [[gnu::always_inline]] bool OwnsItsChannel(const Cursor& cursor) const {
     return ReadMapped<Address>(cursor.channel + layout_.stream_in_channel) == cursor.structure;
   }
 
   // Detects a context reset by a library that bypasses cuvet. Only default streams outlive a reset.
-  uint32_t CurrentId() const {
+  [[gnu::always_inline]] uint32_t CurrentId() const {
     return static_cast<uint32_t>(driver_.IdOf(CUcontext{}).value_or(0));
   }
-  bool IsStillCurrent(const Cursor& cursor) const { return CurrentId() == cursor.current_id; }
+  [[gnu::always_inline]] bool IsStillCurrent(const Cursor& cursor) const {
+    return CurrentId() == cursor.current_id;
+  }
 
   static void SwitchCursor(Thread& thread, const Call& call);
   void NoteAllNumbers(Thread& thread, CUstream stream, const Call& call);

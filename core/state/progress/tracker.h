@@ -24,17 +24,18 @@ class alignas(kCacheLineBytes) ProgressTracker {
   // Call when the program gets a context. The first context is used to search for the counters.
   void OnContext(CUcontext context);
 
-  [[gnu::always_inline]] void BeforeLaunch(CUstream stream, const Call& call) {
-    if (method_.load(std::memory_order_acquire) == Method::kCounters)
-      counters_.BeforeLaunch(stream, call);
+  [[gnu::always_inline]] void BeforeLaunch(const Operation& launch, const Call& call) {
+    if (method_.load(std::memory_order_acquire) == Method::kCounters) [[likely]] {
+      counters_.BeforeLaunch(launch, call);
+    }
   }
 
   // Call only for a launch that was not captured.
-  [[gnu::always_inline]] Position AfterLaunch(CUstream stream, const Call& call) {
+  [[gnu::always_inline]] Position AfterLaunch(const Operation& launch, const Call& call) {
     if (method() == Method::kCounters) [[likely]] {
-      return counters_.AfterLaunch(stream, call);
+      return counters_.AfterLaunch(launch, call);
     }
-    return MarkLaunch(stream, call);
+    return MarkLaunch(StreamOf(launch, call), call);
   }
 
   // Call after a successful wait for the call's stream, or for all of `context` if it has none.
@@ -59,8 +60,10 @@ class alignas(kCacheLineBytes) ProgressTracker {
   }
 
   [[gnu::always_inline]] Method method() const {
-    const Method method = method_.load(std::memory_order_acquire);
-    return method == Method::kCounters && counters_.is_disproved() ? Method::kMarks : method;
+    if (counters_.is_disproved()) [[unlikely]] {
+      return Method::kMarks;
+    }
+    return method_.load(std::memory_order_acquire);
   }
 
   // Completes "launches were followed by". Says why, if marks were not the user's choice.

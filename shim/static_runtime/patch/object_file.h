@@ -14,21 +14,6 @@ namespace cuvet {
 // The object's program headers, read from memory. They are valid while the object stays loaded.
 std::span<const Elf64_Phdr> SegmentsOf(const LoadedObject& object);
 
-// A place where the loader stores the address of another library's function for an object.
-struct ImportSlot {
-  // A GOT slot for calls alone, one that also gives the function's address, or a variable's first
-  // value.
-  enum class Use : uint8_t { kCalls, kAddress, kVariable };
-
-  Address address = 0;  // Zero if there is none.
-  bool is_sealed = false;
-  bool is_weak = false;
-  Use use = Use::kCalls;
-
-  // Sends the object's own calls to `hook`. Returns false if the slot cannot be written.
-  bool Redirect(void* hook) const;
-};
-
 // Maps a loaded object's file, to read the parts that are not loaded, such as the symbol table.
 class ObjectFile {
  public:
@@ -48,12 +33,7 @@ class ObjectFile {
   // Whether the object depends on (DT_NEEDED) a library whose name starts with `library`.
   bool Needs(std::string_view library) const;
 
-  void ForEachImport(absl::FunctionRef<void(std::string_view name, const ImportSlot&)> visit) const;
-  ImportSlot SlotOf(std::string_view function) const;
-
  private:
-  bool IsSealed(Address address) const;
-
   Address bias_;
   std::span<const Elf64_Phdr> segments_;
   MappedFile file_;

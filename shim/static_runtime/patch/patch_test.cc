@@ -173,15 +173,5 @@ TEST(ObjectFile, FindsTheProgramsCode) {
   EXPECT_FALSE(file.CodeOf(symbol));
 }
 
-TEST(ObjectFile, RedirectsAnImport) {
-  const ObjectFile file(LoadedObjects().front());
-  pid_t (*const hook)() = [] { return -7; };
-  EXPECT_FALSE(file.SlotOf("getpp").Redirect(reinterpret_cast<void*>(hook)));
-  EXPECT_GE(getppid(), 0);
-  EXPECT_TRUE(file.SlotOf("getppid").Redirect(reinterpret_cast<void*>(hook)));
-  EXPECT_EQ(getppid(), -7);
-  file.SlotOf("getppid").Redirect(dlsym(RTLD_DEFAULT, "getppid"));
-}
-
 }  // namespace
 }  // namespace cuvet

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -48,6 +49,14 @@ void Take(std::string_view step) {
     const std::jthread worker(Touch);
     while (!has_touched) usleep(100);
     usleep(20'000);
+    _exit(0);
+  }
+  if (step == "spin") {
+    const std::jthread worker(Touch);
+    while (!has_touched) usleep(100);
+    const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(200);
+    while (std::chrono::steady_clock::now() < end) {
+    }
     _exit(0);
   }
   if (step == "allocate") {

@@ -79,6 +79,19 @@ MISTAKE(StrideInBytes, .error = "operand-out-of-bounds", .says = {"of C", "in by
                                 fixed ? 64 : 256, 3));
 }
 
+MISTAKE(BatchOverAHole, .error = "operand-out-of-bounds", .says = {"of A"},
+        .options = "on_error=block") {
+  BLAS(cublasSgemmStridedBatched);
+  const cublasHandle_t handle = Handle();
+  char* range = Reserved(3);
+  for (char* granule : {range, range + 2 * kGranule}) GrantAccess(MapGranule(granule), 0);
+  // The mistake's second matrix lies in the hole, right after its first.
+  const float* a = reinterpret_cast<float*>(range + kGranule) - 64;
+  float *b = Floats(64), *c = Floats(128);
+  BUG(cublasSgemmStridedBatched(handle, kN, kN, 8, 8, 8, &kOne, a, 8,
+                                fixed ? kGranule / 4 + 64 : 64, b, 8, 0, &kZero, c, 8, 64, 2));
+}
+
 MISTAKE(BatchOfPointersOnHost, .error = "operand-on-host", .says = {"Aarray", "on the stack"},
         .options = "on_error=block") {
   BLAS(cublasSgemmBatched);
