@@ -31,6 +31,8 @@ cc_binary(
     name = "libcuvet.so",
     srcs = [
         "crash.cc",
+        "stopped_threads.cc",
+        "stopped_threads.h",
         "system_calls.cc",
         "//shim/intercept:exports",
     ] + glob([

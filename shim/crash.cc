@@ -6,41 +6,27 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <chrono>
 #include <csignal>
 #include <cstdlib>
-#include <filesystem>
-#include <thread>
 #include <vector>
 
-#include "absl/time/time.h"
 #include "core/base/host_memory.h"
 #include "core/report/output.h"
 #include "shim/loader/loader.h"
 #include "shim/process.h"
 #include "shim/static_runtime/cupti_tap.h"
+#include "shim/stopped_threads.h"
 #include "shim/thread_scope.h"
 
 namespace cuvet {
 namespace {
 
-// Reading a large program's symbols takes seconds.
-constexpr std::chrono::seconds kPatience(30);
-// For the first call of malloc, which never returns if the crash was inside it.
-constexpr std::chrono::seconds kPatienceWithMalloc(1);
-// How often a stopped thread looks whether the explanation is stuck, and how long it then runs.
-constexpr std::chrono::milliseconds kStuckAfter(20);
-constexpr std::chrono::microseconds kTimeToUnlock(50);
 // Enough to reach from the driver's frames into the runtime's.
 constexpr size_t kStackWordsSearched = 512;
 
 constinit Address driver_begin = 0;
 constinit Address driver_end = 0;
-// The libraries whose locks an explanation takes: the allocators, the unwinder and the loader.
-constexpr std::string_view kLockingFunctions[] = {"malloc", "_Unwind_Find_FDE", "__tls_get_addr"};
-constinit std::pair<Address, Address> locking_code[12] = {};
 constinit std::atomic<long> crashing_thread = 0;
-constinit std::atomic<clockid_t> crashing_threads_clock = 0;  // Of its CPU time.
 
 // The function that the program would call without cuvet.
 template <typename Function>
@@ -116,71 +102,6 @@ bool PassOn(siginfo_t* info, void* context) {
   return true;
 }
 
-// What a timer's SIGSEGV means.
-enum class Alarm : int { kGiveUp, kStopAgain };
-
-// Sends this thread SIGSEGV after `delay`. Returns the timer.
-int SetAlarm(Alarm alarm, std::chrono::nanoseconds delay) {
-  sigevent event = {.sigev_value = {static_cast<int>(alarm)},
-                    .sigev_signo = SIGSEGV,
-                    .sigev_notify = SIGEV_THREAD_ID};
-  event._sigev_un._tid = static_cast<pid_t>(syscall(SYS_gettid));
-  const itimerspec once = {.it_value = absl::ToTimespec(absl::FromChrono(delay))};
-  int timer = -1;
-  syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer);
-  syscall(SYS_timer_settime, timer, 0, &once, nullptr);
-  return timer;
-}
-
-bool IsAlarm(const siginfo_t& info, Alarm alarm) {
-  return info.si_code == SI_TIMER && info.si_value.sival_int == static_cast<int>(alarm);
-}
-
-// The process should be dead already, so its other threads must not go on, least of all to exit
-// with success. They wait in StayStopped.
-void StopOtherThreads() {
-  const int timer = SetAlarm(Alarm::kGiveUp, kPatienceWithMalloc);
-  std::vector<long> threads;
-  std::error_code error;
-  for (std::filesystem::directory_iterator task("/proc/self/task", error), end; task != end;
-       task.increment(error)) {
-    threads.push_back(std::atol(task->path().filename().c_str()));
-  }
-  syscall(SYS_timer_delete, timer);
-  SetAlarm(Alarm::kGiveUp, kPatience);
-  if (clockid_t clock = 0; pthread_getcpuclockid(pthread_self(), &clock) == 0)
-    crashing_threads_clock = clock;
-  for (const long thread : threads) {
-    if (thread != crashing_thread) syscall(SYS_tgkill, getpid(), thread, SIGSEGV);
-  }
-}
-
-// Whether a thread that was stopped here may hold a lock that cuvet needs, such as malloc's. One
-// that was asleep in a call of the program's holds none, and would wake early.
-bool MayHoldLock(const mcontext_t& machine) {
-  const auto pc = static_cast<Address>(machine.gregs[REG_RIP]);
-  const auto has_pc = [&](const auto& code) { return pc >= code.first && pc < code.second; };
-  return thread_scope.is_busy ||
-         (machine.gregs[REG_RAX] != -EINTR && std::ranges::any_of(locking_code, has_pc));
-}
-
-// Waits for the crashing thread to end the process. If its explanation gets stuck and this thread
-// may be why, returns true, to let this one run for a moment.
-bool StayStopped(const siginfo_t& info, const mcontext_t& machine) {
-  if (IsAlarm(info, Alarm::kStopAgain)) syscall(SYS_timer_delete, info.si_timerid);
-  const bool may_run = info.si_signo == SIGSEGV && info.si_code <= 0 &&
-                       crashing_threads_clock != 0 && MayHoldLock(machine);
-  timespec before = {};
-  for (auto waited = 0 * kStuckAfter; waited < kPatience; waited += kStuckAfter) {
-    std::this_thread::sleep_for(kStuckAfter);
-    timespec now = {};
-    if (!may_run || syscall(SYS_clock_gettime, crashing_threads_clock.load(), &now) != 0) continue;
-    if (now.tv_sec == before.tv_sec && now.tv_nsec == before.tv_nsec) return true;
-    before = now;
-  }
-  return false;
-}
-
 void Explain(const siginfo_t& info, const mcontext_t& machine) {
   const greg_t* registers = machine.gregs;
   const auto pc = static_cast<Address>(registers[REG_RIP]);
@@ -221,7 +142,6 @@ void OnFatalSignal(int signal, siginfo_t* info, void* context) {
     WriteLastWords();
   } else if (first != self && StayStopped(*info, machine)) {
     errno = saved_errno;
-    SetAlarm(Alarm::kStopAgain, kTimeToUnlock);
     return;
   }
   const struct sigaction by_default = {};
@@ -243,13 +163,7 @@ void Install(int signal, struct sigaction* old) {
 void CatchCrashes(const LoadedObject& driver) {
   driver_begin = driver.begin;
   driver_end = driver.end;
-  auto* next = std::begin(locking_code);
-  for (const std::string_view name : kLockingFunctions) {
-    for (const Address function : FindAllDefinitions(name, "")) {
-      const std::optional<LoadedObject> object = ObjectAt(function);
-      if (object && next != std::end(locking_code)) *next++ = {object->begin, object->end};
-    }
-  }
+  FindLockingCode();
   for (const int signal : {SIGSEGV, SIGABRT}) {
     if (HandlerOf(signal) == 0) Install(signal, nullptr);
   }

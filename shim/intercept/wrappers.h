@@ -26,6 +26,10 @@ struct Wrappers {
   static void* Wrapper() {
     return reinterpret_cast<void*>(&LookedUp<kEntry>);
   }
+
+ private:
+  friend Hook;
+  Wrappers() = default;
 };
 
 }  // namespace cuvet

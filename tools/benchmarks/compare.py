@@ -106,7 +106,7 @@ def switch(name: str, mode: Mode, seconds: float) -> None:
     worker = Worker(WORKLOADS[name], mode)
     worker.warm_up()
     worker.pin()
-    ratios = []
+    ratios: list[float] = []
     end = time.monotonic() + seconds
     while time.monotonic() < end or len(ratios) < 2:
         took = {order: worker.run_round(order) for order in random.sample(["skip", "check"], 2)}

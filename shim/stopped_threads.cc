@@ -1,0 +1,106 @@
+#include "shim/stopped_threads.h"
+
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <filesystem>
+#include <thread>
+
+#include "absl/time/time.h"
+#include "core/base/exported_symbols.h"
+#include "core/base/loaded_objects.h"
+#include "shim/thread_scope.h"
+
+namespace cuvet {
+namespace {
+
+// Reading a large program's symbols takes seconds.
+constexpr std::chrono::seconds kPatience(30);
+// For the first call of malloc, which never returns if the crash was inside it.
+constexpr std::chrono::seconds kPatienceWithMalloc(1);
+// How often a stopped thread looks whether the explanation is stuck, and how long it then runs.
+constexpr std::chrono::milliseconds kStuckAfter(20);
+constexpr std::chrono::microseconds kTimeToUnlock(50);
+
+// The libraries whose locks an explanation takes: the allocators, the unwinder and the loader.
+constexpr std::string_view kLockingFunctions[] = {"malloc", "_Unwind_Find_FDE", "__tls_get_addr"};
+constinit std::pair<Address, Address> locking_code[12] = {};
+constinit std::atomic<clockid_t> crashing_threads_clock = 0;  // Of its CPU time.
+
+// What a timer's SIGSEGV means.
+enum class Alarm : int { kGiveUp, kStopAgain };
+
+// Sends this thread SIGSEGV after `delay`. Returns the timer.
+int SetAlarm(Alarm alarm, std::chrono::nanoseconds delay) {
+  sigevent event = {.sigev_value = {static_cast<int>(alarm)},
+                    .sigev_signo = SIGSEGV,
+                    .sigev_notify = SIGEV_THREAD_ID};
+  event._sigev_un._tid = static_cast<pid_t>(syscall(SYS_gettid));
+  const itimerspec once = {.it_value = absl::ToTimespec(absl::FromChrono(delay))};
+  int timer = -1;
+  syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer);
+  syscall(SYS_timer_settime, timer, 0, &once, nullptr);
+  return timer;
+}
+
+// Whether a thread that was stopped here may hold a lock that cuvet needs, such as malloc's. One
+// that was asleep in a call of the program's holds none, and would wake early.
+bool MayHoldLock(const mcontext_t& machine) {
+  const auto pc = static_cast<Address>(machine.gregs[REG_RIP]);
+  const auto has_pc = [&](const auto& code) { return pc >= code.first && pc < code.second; };
+  return thread_scope.is_busy ||
+         (machine.gregs[REG_RAX] != -EINTR && std::ranges::any_of(locking_code, has_pc));
+}
+
+}  // namespace
+
+void FindLockingCode() {
+  auto* next = std::begin(locking_code);
+  for (const std::string_view name : kLockingFunctions) {
+    for (const Address function : FindAllDefinitions(name, "")) {
+      const std::optional<LoadedObject> object = ObjectAt(function);
+      if (object && next != std::end(locking_code)) *next++ = {object->begin, object->end};
+    }
+  }
+}
+
+void StopOtherThreads() {
+  const int timer = SetAlarm(Alarm::kGiveUp, kPatienceWithMalloc);
+  std::vector<long> threads;
+  std::error_code error;
+  for (std::filesystem::directory_iterator task("/proc/self/task", error), end; task != end;
+       task.increment(error)) {
+    threads.push_back(std::atol(task->path().filename().c_str()));
+  }
+  syscall(SYS_timer_delete, timer);
+  SetAlarm(Alarm::kGiveUp, kPatience);
+  if (clockid_t clock = 0; pthread_getcpuclockid(pthread_self(), &clock) == 0)
+    crashing_threads_clock = clock;
+  for (const long thread : threads) {
+    if (thread != syscall(SYS_gettid)) syscall(SYS_tgkill, getpid(), thread, SIGSEGV);
+  }
+}
+
+bool StayStopped(const siginfo_t& info, const mcontext_t& machine) {
+  if (info.si_code == SI_TIMER && info.si_value.sival_int == static_cast<int>(Alarm::kStopAgain))
+    syscall(SYS_timer_delete, info.si_timerid);
+  const bool may_run = info.si_signo == SIGSEGV && info.si_code <= 0 &&
+                       crashing_threads_clock != 0 && MayHoldLock(machine);
+  timespec before = {};
+  for (auto waited = 0 * kStuckAfter; waited < kPatience; waited += kStuckAfter) {
+    std::this_thread::sleep_for(kStuckAfter);
+    timespec now = {};
+    if (!may_run || syscall(SYS_clock_gettime, crashing_threads_clock.load(), &now) != 0) continue;
+    if (now.tv_sec == before.tv_sec && now.tv_nsec == before.tv_nsec) {
+      SetAlarm(Alarm::kStopAgain, kTimeToUnlock);
+      return true;
+    }
+    before = now;
+  }
+  return false;
+}
+
+}  // namespace cuvet
