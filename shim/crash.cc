@@ -163,7 +163,7 @@ void Install(int signal, struct sigaction* old) {
 void CatchCrashes(const LoadedObject& driver) {
   driver_begin = driver.begin;
   driver_end = driver.end;
-  FindLockingCode();
+  FindAllocators();
   for (const int signal : {SIGSEGV, SIGABRT}) {
     if (HandlerOf(signal) == 0) Install(signal, nullptr);
   }

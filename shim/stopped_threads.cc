@@ -21,13 +21,14 @@ namespace {
 constexpr std::chrono::seconds kPatience(30);
 // For the first call of malloc, which never returns if the crash was inside it.
 constexpr std::chrono::seconds kPatienceWithMalloc(1);
+// For a signal to reach a thread that is running.
+constexpr std::chrono::milliseconds kTimeToDeliver(2);
 // How often a stopped thread looks whether the explanation is stuck, and how long it then runs.
 constexpr std::chrono::milliseconds kStuckAfter(20);
 constexpr std::chrono::microseconds kTimeToUnlock(50);
 
-// The libraries whose locks an explanation takes: the allocators, the unwinder and the loader.
-constexpr std::string_view kLockingFunctions[] = {"malloc", "_Unwind_Find_FDE", "__tls_get_addr"};
-constinit std::pair<Address, Address> locking_code[12] = {};
+// The code of libc, and of any other library that defines malloc.
+constinit std::pair<Address, Address> allocators[4] = {};
 constinit std::atomic<clockid_t> crashing_threads_clock = 0;  // Of its CPU time.
 
 // What a timer's SIGSEGV means.
@@ -52,18 +53,16 @@ bool MayHoldLock(const mcontext_t& machine) {
   const auto pc = static_cast<Address>(machine.gregs[REG_RIP]);
   const auto has_pc = [&](const auto& code) { return pc >= code.first && pc < code.second; };
   return thread_scope.is_busy ||
-         (machine.gregs[REG_RAX] != -EINTR && std::ranges::any_of(locking_code, has_pc));
+         (machine.gregs[REG_RAX] != -EINTR && std::ranges::any_of(allocators, has_pc));
 }
 
 }  // namespace
 
-void FindLockingCode() {
-  auto* next = std::begin(locking_code);
-  for (const std::string_view name : kLockingFunctions) {
-    for (const Address function : FindAllDefinitions(name, "")) {
-      const std::optional<LoadedObject> object = ObjectAt(function);
-      if (object && next != std::end(locking_code)) *next++ = {object->begin, object->end};
-    }
+void FindAllocators() {
+  auto* next = std::begin(allocators);
+  for (const Address function : FindAllDefinitions("malloc", "")) {
+    const std::optional<LoadedObject> object = ObjectAt(function);
+    if (object && next != std::end(allocators)) *next++ = {object->begin, object->end};
   }
 }
 
@@ -79,9 +78,14 @@ void StopOtherThreads() {
   SetAlarm(Alarm::kGiveUp, kPatience);
   if (clockid_t clock = 0; pthread_getcpuclockid(pthread_self(), &clock) == 0)
     crashing_threads_clock = clock;
-  for (const long thread : threads) {
-    if (thread != syscall(SYS_gettid)) syscall(SYS_tgkill, getpid(), thread, SIGSEGV);
-  }
+  // Under the loader's lock, so that none is stopped while it holds that.
+  VisitObjects([&](const dl_phdr_info&) {
+    for (const long thread : threads) {
+      if (thread != syscall(SYS_gettid)) syscall(SYS_tgkill, getpid(), thread, SIGSEGV);
+    }
+    std::this_thread::sleep_for(kTimeToDeliver);
+    return true;
+  });
 }
 
 bool StayStopped(const siginfo_t& info, const mcontext_t& machine) {

@@ -11,7 +11,7 @@
 namespace cuvet {
 
 // Call once, before any crash.
-void FindLockingCode();
+void FindAllocators();
 
 // Call on the crashing thread. It sends the others SIGSEGV, and itself one if it takes too long.
 void StopOtherThreads();

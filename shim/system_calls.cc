@@ -101,9 +101,10 @@ constinit std::atomic<bool> is_watching = false;
 // Whether libaio or liburing is loaded. They enter Linux without libc, where cuvet cannot see it.
 constinit std::atomic<bool> has_asynchronous_library = false;
 
-void AnnounceAsynchronousIo(Layer& layer) {
+void AnnounceAsynchronousIo() {
   Call call;
-  layer.OnHostAccess({HostAccess::Kind::kAsynchronousIo}, call);
+  if (Layer* layer = internal::layer.load())
+    layer->OnHostAccess({HostAccess::Kind::kAsynchronousIo}, call);
 }
 
 // Tells the Layer of each buffer. Returns how many of them are in pinned memory.
@@ -143,7 +144,7 @@ int Announce(const LibcFunction& function, const Address* arguments, const Frame
         announce_all(reinterpret_cast<Address>(message->msg_iov), message->msg_iovlen);
       break;
     case kLater:
-      AnnounceAsynchronousIo(layer);
+      AnnounceAsynchronousIo();
       break;
     case kSignalMask:
     case kNumbered:
@@ -215,8 +216,7 @@ void WatchSystemCalls() {
     std::ranges::for_each(LoadedObjects(), WatchSystemCallsOf);
     return true;
   }();
-  if (Layer* layer = internal::layer.load(); layer != nullptr && has_asynchronous_library)
-    AnnounceAsynchronousIo(*layer);
+  if (has_asynchronous_library) AnnounceAsynchronousIo();
 }
 
 bool IsWatchedSystemCall(std::string_view name) {
@@ -241,11 +241,14 @@ void WatchSystemCallsOf(const LoadedObject& object) {
   }
   if (defines("io_submit") || defines("io_uring_submit")) {
     has_asynchronous_library = true;
-    if (Layer* layer = internal::layer.load()) AnnounceAsynchronousIo(*layer);
+    AnnounceAsynchronousIo();
   }
   ForEachImportSlot(object.begin, [](std::string_view name, const ImportSlot& slot) {
-    if (slot.use == ImportSlot::Use::kVariable) return;
-    if (void* hook = HookFor(name)) slot.Redirect(hook);
+    void* hook = HookFor(name);
+    // A slot for calls may not be bound yet. Any other may have been given another function.
+    if (hook != nullptr && (slot.use == ImportSlot::Use::kCalls ||
+                            WrapSystemCall(name, *reinterpret_cast<void**>(slot.address)) == hook))
+      slot.Redirect(hook);
   });
 }
 

@@ -48,6 +48,7 @@ class DynamicSymbols {
       for (; entry->d_tag != DT_NULL; ++entry) {
         if (entry->d_tag == DT_PLTRELSZ) calls_bytes_ = entry->d_un.d_val;
         if (entry->d_tag == DT_RELASZ) others_bytes_ = entry->d_un.d_val;
+        if (entry->d_tag == DT_RELACOUNT) relative_count_ = entry->d_un.d_val;
         // The loader has added the bias to most objects' entries, but not to the vDSO's.
         Address table = entry->d_un.d_ptr;
         if (!IsInside(object, table)) table += object.dlpi_addr;
@@ -84,24 +85,27 @@ class DynamicSymbols {
         visit(names_ + symbol.st_name, ELF64_ST_BIND(symbol.st_info) == STB_WEAK);
     };
     std::ranges::for_each(std::span(symbols_, table[1]), visit_import);
-    if (table[1] > 1 || calls_ == nullptr) return;
-    for (const ElfW(Rela) & call : std::span(calls_, calls_bytes_ / sizeof(ElfW(Rela)))) {
+    if (table[1] > 1) return;
+    for (const ElfW(Rela) & call : Calls()) {
       visit_import(symbols_[ELF64_R_SYM(call.r_info)]);
     }
   }
 
   void ForEachSlot(VisitSlot visit) const {
     using Use = ImportSlot::Use;
-    for (const auto& [table, bytes] : {std::pair(others_, others_bytes_), {calls_, calls_bytes_}}) {
-      for (size_t index = table != nullptr && names_ != nullptr ? bytes / sizeof(*table) : 0;
-           index-- > 0;) {
-        const auto type = ELF64_R_TYPE(table[index].r_info);
-        // Linkers put these first, and a large library has a million of them.
-        if (type == R_X86_64_RELATIVE) break;
+    if (symbols_ == nullptr || names_ == nullptr) return;
+    // A large library has a million relative relocations, which name no symbol.
+    const std::span others(others_, others_ != nullptr ? others_bytes_ / sizeof(*others_) : 0);
+    for (const auto& table : {others.subspan(std::min(relative_count_, others.size())), Calls()}) {
+      for (const ElfW(Rela) & relocation : table) {
+        const auto type = ELF64_R_TYPE(relocation.r_info);
         if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT && type != R_X86_64_64)
           continue;
-        const ElfW(Sym)& symbol = symbols_[ELF64_R_SYM(table[index].r_info)];
-        const Address address = bias_ + table[index].r_offset;
+        const ElfW(Sym)& symbol = symbols_[ELF64_R_SYM(relocation.r_info)];
+        const Address address = bias_ + relocation.r_offset;
+        if (symbol.st_shndx != SHN_UNDEF || ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT ||
+            !IsData(address))
+          continue;
         visit(names_ + symbol.st_name,
               {address, IsSealed(address), ELF64_ST_BIND(symbol.st_info) == STB_WEAK,
                type == R_X86_64_JUMP_SLOT  ? Use::kCalls
@@ -112,6 +116,18 @@ class DynamicSymbols {
   }
 
  private:
+  std::span<const ElfW(Rela)> Calls() const {
+    return {calls_, calls_ != nullptr ? calls_bytes_ / sizeof(*calls_) : 0};
+  }
+
+  // False for a relocation in code, which cannot be written.
+  bool IsData(Address address) const {
+    return std::ranges::any_of(segments_, [&](const ElfW(Phdr) & segment) {
+      return segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0 &&
+             address - bias_ - segment.p_vaddr < segment.p_memsz;
+    });
+  }
+
   // Whether RELRO made the address read-only. The segment's last, partial page stays writable.
   bool IsSealed(Address address) const {
     return std::ranges::any_of(segments_, [&](const Elf64_Phdr& segment) {
@@ -171,6 +187,7 @@ class DynamicSymbols {
   size_t calls_bytes_ = 0;
   const ElfW(Rela) * others_ = nullptr;  // The relocations that are not for the PLT.
   size_t others_bytes_ = 0;
+  size_t relative_count_ = 0;  // They come first.
 };
 
 std::optional<DynamicSymbols> SymbolsOf(Address object) {

@@ -57,6 +57,11 @@ TEST(Client, WeakReferencesFindOnlyWhatExistsWithoutCuvet) {
   EXPECT_EQ(VetUnharmed({{Program("weak_client")}}).out, "1 0 0\n");
 }
 
+TEST(Client, AVariableIsNotTakenForASystemCall) {
+  const Command command = {{Program("plugin_host"), "--deepbind", Program("variable_plugin.so")}};
+  EXPECT_EQ(VetUnharmed(command, "stream_order=1").out, "kept\n");
+}
+
 TEST(Client, LinkedToTheDriver) {
   const Vetted run = VetUnharmed({{Program("driver_client")}});
   EXPECT_EQ(run.out, "copy=0 launch=0\ncopy=1 launch=1\n");

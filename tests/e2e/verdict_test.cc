@@ -126,8 +126,10 @@ TEST(Crash, KeepsThemStoppedWhileItsReaderIsSlow) {
 }
 
 TEST(Crash, IsExplainedThoughAStoppedThreadHoldsALock) {
-  for (int run = 0; run < 3; ++run)
-    EXPECT_THAT(ExpectSameEnd("start allocate touch"), ElementsAre("host-access-to-device"));
+  for (int run = 0; run < 3; ++run) {
+    for (const char* steps : {"start allocate touch", "start walk touch"})
+      EXPECT_THAT(ExpectSameEnd(steps), ElementsAre("host-access-to-device"));
+  }
 }
 
 TEST(Crash, IsLeftToTheProgramsOwnHandler) {

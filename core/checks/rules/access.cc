@@ -1,5 +1,6 @@
 #include "core/checks/rules/access.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "absl/strings/str_cat.h"
@@ -25,6 +26,18 @@ Address EndOfRange(const Allocation& allocation, Address wanted, const State& st
   return end;
 }
 
+bool HasGaps(const Span& span) {
+  std::pair<size_t, size_t> axes[] = {{span.pitch, span.extent.rows},
+                                      {span.slice_pitch, span.extent.slices}};
+  std::ranges::sort(axes);
+  size_t covered = span.extent.width;
+  for (const auto& [pitch, count] : axes) {
+    if (count > 1 && pitch > covered) return true;
+    covered += (count - 1) * pitch;
+  }
+  return false;
+}
+
 // Whether an access past this allocation's end is an error even if the driver accepts the call.
 bool HasFirmEnd(const Allocation& allocation, const Span& span, const Call& call) {
   switch (allocation.kind) {
@@ -34,7 +47,7 @@ bool HasFirmEnd(const Allocation& allocation, const Span& span, const Call& call
     case MemoryKind::kIpc:
       return false;
     case MemoryKind::kMapping:  // Rows and slices may step over a hole.
-      return span.bytes() <= span.extent.width * span.extent.rows * span.extent.slices;
+      return !HasGaps(span);
     default:
       return allocation.id != 0;
   }

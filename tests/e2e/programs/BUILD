@@ -95,6 +95,7 @@ PROGRAMS = {
         "weak_client.cc",
         ["//tests/fake_cuda:driver"],
     ),
+    "variable_plugin.so": ("variable_plugin.cc", []),
     "waiting_plugin.so": (
         "waiting_plugin.cc",
         ["//tests/fake_cuda:runtime13"],

@@ -1,6 +1,7 @@
 // Touches device memory from the host, after the steps that its arguments name.
 #include <cuda.h>
 #include <cuda_runtime_api.h>
+#include <link.h>
 #include <malloc.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -67,6 +68,17 @@ void Take(std::string_view step) {
         while (true) mallinfo();
       }).detach();
     }
+    usleep(20'000);
+  }
+  if (step == "walk") {
+    // A thread that spends most of its time in its own code, holding the loader's lock.
+    std::thread([] {
+      const auto visit = [](dl_phdr_info*, size_t, void*) {
+        for (std::atomic<int> count = 0; count < 10'000;) ++count;
+        return 0;
+      };
+      while (dl_iterate_phdr(visit, nullptr) == 0) usleep(1);
+    }).detach();
     usleep(20'000);
   }
   if (step == "crowd") {

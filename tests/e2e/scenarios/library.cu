@@ -92,6 +92,17 @@ MISTAKE(BatchOverAHole, .error = "operand-out-of-bounds", .says = {"of A"},
                                 fixed ? kGranule / 4 + 64 : 64, b, 8, 0, &kZero, c, 8, 64, 2));
 }
 
+CORRECT(OverlappingBatchWithColumnsOverAHole) {
+  BLAS(cublasSgemmStridedBatched);
+  char* range = Reserved(3);
+  for (char* granule : {range, range + 2 * kGranule}) GrantAccess(MapGranule(granule), 0);
+  constexpr int kRows = kGranule / 8;
+  const float* a = reinterpret_cast<float*>(range);
+  float *b = Floats(2), *c = Floats(4 * kRows);
+  OK(cublasSgemmStridedBatched(Handle(), kN, kN, kRows, 1, 2, &kOne, a, kGranule / 2, 4, b, 2, 0,
+                               &kZero, c, kRows, kRows, 4));
+}
+
 MISTAKE(BatchOfPointersOnHost, .error = "operand-on-host", .says = {"Aarray", "on the stack"},
         .options = "on_error=block") {
   BLAS(cublasSgemmBatched);
