@@ -79,6 +79,17 @@ cc_library(
     includes = ["include"],
 )
 
+[cc_library(
+    name = name,
+    srcs = ["lib/lib%s.a" % name],
+    hdrs = glob(["include/%s*.h" % name]),
+    includes = ["include"],
+) for name in [
+    "lz4",
+    "xxhash",
+    "zstd",
+]]
+
 cc_toolchain_config(
     name = "config",
     abi_libc_version = "2.17",

@@ -7,6 +7,8 @@ exports_files([
     "libcupti.so.13",
     "nvcc.sh",
     "nvcc12.sh",
+    "nvlink.sh",
+    "ptxas.sh",
 ])
 
 cc_library(

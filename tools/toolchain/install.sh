@@ -22,6 +22,7 @@ packages_of() {
         cuda-cudart-dev_linux-64
       ;;
     formats) echo --no-deps rapidjson=1.1.0.post20250205 utfcpp=4.09 zlib=1.3.2 ;;
+    compression) echo --no-deps zstd{,-static}=1.5.7 lz4-c{,-static}=1.9.4 xxhash=0.8.3 ;;
     backtrace) echo --no-deps backtrace=20260706 ;;
     # What users run beside cuvet, and what checks its output.
     neighbours)

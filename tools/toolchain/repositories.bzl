@@ -22,7 +22,7 @@ def _install(ctx, parts):
     return root
 
 def _conda_impl(ctx):
-    root = _install(ctx, ["backtrace"])
+    root = _install(ctx, ["backtrace", "compression"])
     prefix = root + "/cc"
     for name in ["absl", "gtest", "gmock", "nlohmann"]:
         ctx.symlink(prefix + "/include/" + name, "include/" + name)
@@ -30,6 +30,8 @@ def _conda_impl(ctx):
         ctx.symlink(root + "/formats/" + name, name)
     for name in ["include/backtrace.h", "lib/libbacktrace.a"]:
         ctx.symlink(root + "/backtrace/" + name, name)
+    for name in ["include/lz4.h", "include/xxhash.h", "include/zstd.h", "include/zstd_errors.h", "lib/liblz4.a", "lib/libxxhash.a", "lib/libzstd.a"]:
+        ctx.symlink(root + "/compression/" + name, name)
     for library in ctx.path(prefix + "/lib").readdir():
         if library.basename.startswith(("libabsl_", "libgtest", "libgmock", "libstdc++.so.6", "libgcc_s.so.1", "libasan.so")):
             ctx.symlink(library, "lib/" + library.basename)
@@ -61,6 +63,8 @@ def _cuda_impl(ctx):
     for script, part in [("nvcc.sh", "cc"), ("nvcc12.sh", "nvcc12")]:
         nvcc = ctx.path("%s/%s/targets/x86_64-linux/bin/nvcc" % (root, part)).realpath
         ctx.file(script, '#!/bin/sh\nexec "%s" "$@"\n' % nvcc)
+    for tool in ["nvlink", "ptxas"]:
+        ctx.file(tool + ".sh", '#!/bin/sh\nexec "%s/cc/bin/%s" "$@"\n' % (root, tool))
     ctx.template("BUILD", Label("//tools/toolchain:cuda.BUILD"))
 
 cuda_repository = repository_rule(_cuda_impl)
