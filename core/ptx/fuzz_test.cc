@@ -70,10 +70,8 @@ class FuzzTest : public ::testing::Test {
         "@%p$2 ld.u32 %r9, [%rd$1 - 4 * $0];",
         "st.global.u32 [%rd$1], $3;",
         "@!%p$2 st.global.v2.u32 [%rd$1 + 4 * $3], {1, 2};",
-        "{ .reg .b32 i; .reg .b64 t; or.b32 i, %r$1, $3; mad.wide.s32 t, i, 4, %a; st.global.u32 "
-        "[t], 3; }",
-        "{ .reg .b32 i; .reg .b64 t; add.s32 i, %r$1, $3; mad.wide.u32 t, i, 4, %b; @%p$0 "
-        "ld.global.u32 %r9, [t]; }",
+        "or.b32 %r8, %r$1, $3; mad.wide.s32 %rd8, %r8, 4, %a; st.global.u32 [%rd8], 3;",
+        "{ .reg .b64 t; mad.wide.u32 t, %r$1, 4, %b; @%p$0 ld.global.u32 %r9, [t + 4 * $3]; }",
     });
     return absl::Substitute(form, Below(4), Below(4), Below(4), Below(8)) + "\n";
   }

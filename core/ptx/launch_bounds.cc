@@ -1,6 +1,7 @@
 #include "core/ptx/launch_bounds.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 namespace cuvet::ptx {
@@ -63,7 +64,8 @@ void AllowForDifference(int64_t distance, RootBounds& bounds, FindExtent find) {
 
 // Rounds down, for a positive divisor.
 __int128 FloorDivide(__int128 number, int64_t divisor) {
-  if (divisor == 1) return number;
+  const auto bits = static_cast<uint64_t>(divisor);
+  if (std::has_single_bit(bits)) return number >> std::countr_zero(bits);  // Much faster.
   return number / divisor - (number % divisor < 0 ? 1 : 0);
 }
 

@@ -29,6 +29,7 @@ AssemblerOptions AssemblerOptions::Parse(std::string_view command_line) {
       options.load_cache = value;
     }
   }
+  if (options.optimization_level == 0) options.may_fuse_multiply_and_add = false;
   return options;
 }
 

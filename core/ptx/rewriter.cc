@@ -4,7 +4,6 @@
 #include <string>
 
 #include "absl/strings/escaping.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "core/ptx/record.h"
 #include "core/ptx/rewrite/module_writer.h"
@@ -20,6 +19,15 @@ constexpr int kNewestMajorVersion = 9;
 // PTX 8.1 has raised the limit on a kernel's parameters.
 uint64_t MostParameterBytes(const Module& module) { return module.version >= 81 ? 32764 : 4096; }
 
+bool IsOutOfReach(const Variable& variable) {
+  if (variable.space == Space::kParam) return variable.function == kNone;
+  const Root::Kind kind = RootKindOf(variable);
+  // With a size, it is an array of another translation unit.
+  if (kind == Root::kDynamicShared) return variable.bytes != 0;
+  // The driver finds only the module's own variables by name.
+  return kind == Root::kModuleVariable && variable.function != kNone;
+}
+
 // Whether the program still works in a module of its own.
 absl::Status CheckThatItCanMove(const Program& program) {
   for (const Function& function : program.functions) {
@@ -30,16 +38,10 @@ absl::Status CheckThatItCanMove(const Program& program) {
           absl::StrCat("it calls ", function.name, ", which its PTX does not define"));
     }
   }
-  for (const Variable& variable : program.variables) {
-    if (variable.space == Space::kParam) {
-      if (variable.function != kNone && !absl::StrContains(variable.before_name, ".const"))
-        continue;
-    } else if (variable.function == kNone || RootKindOf(variable) != Root::kModuleVariable) {
-      continue;
-    }
+  if (const auto variable = std::ranges::find_if(program.variables, IsOutOfReach);
+      variable != program.variables.end())
     return absl::UnimplementedError(
-        absl::StrCat("a copy could not reach the memory of ", variable.name));
-  }
+        absl::StrCat("a copy could not reach the memory of ", variable->name));
   // A copy reads the original's constants from global memory.
   if (program.AnyInstruction([](const Instruction& instruction) {
         return instruction.Has(".const") && instruction.opcode != "ld" &&
@@ -82,6 +84,8 @@ absl::StatusOr<CheckedKernel> MakeCheckedKernel(const PtxSource& source, const M
 
   CheckedKernel checked;
   const Plan plan(*program, options, source.options.may_fuse_multiply_and_add, checked);
+  if (plan.has_untraced_constant())
+    return absl::UnimplementedError("it reads constant memory through a pointer of unknown origin");
   if (checked.sites.size() >= 1 << Record::kSiteBits)
     return absl::OutOfRangeError("it has too many accesses");
   for (size_t site = 0; site < checked.sites.size(); ++site)

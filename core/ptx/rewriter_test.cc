@@ -194,6 +194,13 @@ TEST(RewriterTest, CopiesATableOfBranches) {
                        ->ptx);
 }
 
+TEST(RewriterTest, CopiesAFunctionThatNeverReturns) {
+  ExpectToAssemble(Rewrite(KernelWith("call die, (%a);",
+                                      ".global .u32 why; .func die(.reg .b64 p) .noreturn { "
+                                      "st.global.u32 [why+4], 1; st.u8 [p], 0; trap; }"))
+                       ->ptx);
+}
+
 constexpr char kProductAndLoad[] = R"(
     ld.global.f32 %f1, [%a];
     ld.global.u32 %r1, [%a+4];
@@ -265,6 +272,8 @@ TEST(RewriterTest, SaysWhyAKernelRunsUnchanged) {
            {"p: .callprototype _ (); call %a, p;", "", "calls a function through a pointer"},
            {"txq.width.b32 %r1, [t];", ".global .texref t;", "has .texref"},
            {"isspacep.const %p1, %a;", "", "constant memory"},
+           {"ld.const.u32 %r1, [%a];", "", "constant memory through a pointer"},
+           {"st.shared.u8 [s], 0;", ".extern .shared .b8 s[8];", "reach the memory of s"},
            {".reg .v2 .b64 v;", "", "vector register"},
            {".global .u32 inner;", "", "could not reach the memory of inner"},
            {"mov.u32 %r99, 0;", "", "names %r99, which is not declared"},

@@ -107,7 +107,7 @@ std::optional<UpperBounds::Bound> UpperBounds::OfResult(const Instruction& instr
   if (operands.empty() || !operands[0].IsPlainRegister()) return std::nullopt;
   if (opcode == "mov") return any(1);
   if (opcode == "cvt")
-    return TypeBits(instruction.modifiers[0]) >= 16 && TypeBits(instruction.Type()) >= 16
+    return TypeBits(instruction.modifiers[0]) >= 32 && TypeBits(instruction.Type()) >= 32
                ? any(1)
                : std::nullopt;
   if (opcode == "selp") return Either(any(1), any(2));

@@ -1,6 +1,7 @@
 #include "core/ptx/image/cubin.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <optional>
 #include <string>
@@ -93,13 +94,12 @@ std::vector<PtxSource> PtxInCubin(std::string_view bytes) {
   for (const LineTable::Sequence& sequence : to_ptx.sequences) {
     for (const LineTable::Row& row : sequence.rows) {
       const auto source = sources.find(section_of(to_ptx.files[row.file]));
-      auto next = by_start.upper_bound({sequence.section, row.address});
-      if (source == sources.end() || next == by_start.begin() ||
-          (--next)->first.first != sequence.section) {
-        continue;
-      }
+      const auto next = by_start.upper_bound({sequence.section, row.address});
+      if (source == sources.end() || next == by_start.begin()) continue;
+      const LineTable::Sequence& function = *std::prev(next)->second;
+      if (function.section != sequence.section) continue;
       source->second.source_lines[static_cast<int>(row.line)] =
-          LinesAt(to_source, *next->second, row.address);
+          LinesAt(to_source, function, row.address);
     }
   }
   std::vector<PtxSource> result;

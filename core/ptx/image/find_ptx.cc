@@ -30,7 +30,7 @@ absl::StatusOr<std::string> Unpack(const FatBinaryEntry& entry) {
   constexpr uint64_t kBestRatio = 4096;
   const std::string_view packed = entry.payload;
   if (entry.compression == FatBinaryEntry::kUncompressed) return std::string(packed);
-  const absl::Status failure = absl::DataLossError("cuvet cannot decompress its code");
+  absl::Status failure = absl::DataLossError("cuvet cannot decompress its code");
   if (packed.size() > kMostBytes ||
       entry.uncompressed_bytes > std::min(kMostBytes, packed.size() * kBestRatio)) {
     return failure;

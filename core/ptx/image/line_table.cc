@@ -72,9 +72,9 @@ std::map<uint64_t, CodePlace> RelocationsOf(const ElfFile& cubin, std::string_vi
 // Reads the part of the table that one translation unit has given.
 class UnitReader {
  public:
-  UnitReader(const char* section_start, const std::map<uint64_t, CodePlace>& relocations,
+  UnitReader(std::string_view section, const std::map<uint64_t, CodePlace>& relocations,
              LineTable& table)
-      : section_start_(section_start), relocations_(relocations), table_(table) {}
+      : section_start_(section.data()), relocations_(relocations), table_(table) {}
 
   void Read(ByteReader in) {
     if (const auto version = in.Read<uint16_t>(); version != 2 && version != 3) return;
@@ -202,7 +202,7 @@ LineTable ReadLineTable(const ElfFile& cubin, std::string_view section) {
       cubin.ContentsOf(cubin.FindSection(section).value_or(Elf64_Shdr()));
   const std::map<uint64_t, CodePlace> relocations = RelocationsOf(cubin, section);
   for (ByteReader in(bytes); !in.AtEnd();)
-    UnitReader(bytes.data(), relocations, table).Read(ByteReader(in.Take(in.Read<uint32_t>())));
+    UnitReader(bytes, relocations, table).Read(ByteReader(in.Take(in.Read<uint32_t>())));
   return table;
 }
 

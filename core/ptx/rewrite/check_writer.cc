@@ -344,8 +344,8 @@ class BatchWriter {
     const AddressForm& form = check.form;
     if (HasShortAddresses(check.access.space))
       return out_.Compute(".b64", "cvt.s64.s32", ShortOffset(check, root, form.constant, operands));
-    const std::string rest = out_.Compute(
-        ".b64", "mad.lo.s64", operands.Index(form.index, check, 64), form.scale, form.constant);
+    std::string rest = out_.Compute(".b64", "mad.lo.s64", operands.Index(form.index, check, 64),
+                                    form.scale, form.constant);
     const Base& base = plan_.BaseOfRoot(root);
     if (form.has_pointer && base.variable != kNone) return rest;
     std::string begin = out_.names().Begin(root);

@@ -113,6 +113,8 @@ std::optional<Check> Plan::PlanAccess(int function, int instruction, const Acces
       check.is_complete = false;
     }
   }
+  has_untraced_constant_ |=
+      access.space == Space::kConst && (bases.empty() || check.candidates.size() < bases.size());
   if (check.candidates.empty()) {
     ++CoverageOf(access).unchecked;
     return std::nullopt;

@@ -64,6 +64,8 @@ class Plan {
   const std::vector<const Instruction*>& site_instructions() const { return site_instructions_; }
 
   const Base& BaseOfRoot(int root) const { return origins_.base(root_bases_[root]); }
+  // Such an address may be an offset into the original's constants, and no global address.
+  bool has_untraced_constant() const { return has_untraced_constant_; }
   // The root of a variable that belongs to the original module, or kNone.
   int RelocatedRoot(int variable) const;
 
@@ -91,6 +93,7 @@ class Plan {
   Tags tags_;
   std::vector<std::vector<Batch>> batches_;
   std::vector<std::map<int, int>> delays_;
+  bool has_untraced_constant_ = false;
   std::vector<int> root_bases_;
   std::map<int, int> relocated_roots_;
   std::vector<const Instruction*> site_instructions_;

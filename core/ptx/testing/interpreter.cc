@@ -214,6 +214,7 @@ class Block {
     const Function& callee = program_.functions[call.callee];
     if (!callee.has_body) return Stop(absl::AbortedError(callee.name));
     std::vector<std::pair<const Operand*, uint64_t>> bindings;
+    bindings.reserve(call.arguments.size() + call.results.size());
     for (size_t i = 0; i < call.arguments.size(); ++i)
       bindings.emplace_back(&callee.parameters[i], Value(call.arguments[i]));
     for (size_t i = 0; i < call.results.size(); ++i)
