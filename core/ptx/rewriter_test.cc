@@ -184,6 +184,17 @@ TEST(RewriterTest, KnowsTheSizesOfTheRarerAccesses) {
   }
 }
 
+TEST(RewriterTest, ChecksALengthThatOnlyTheRunningKernelKnows) {
+  // The interpreter takes this for a plain asynchronous copy, which touches the same bytes.
+  constexpr char kBody[] = R"(
+      .shared .align 16 .b8 s[256];
+      cvt.u32.u64 %r1, %c;
+      cp.async.bulk.shared::cta.global [s], [%a + $0], %r1;)";
+  EXPECT_EQ(FindIn(absl::Substitute(kBody, 16), 112), "nothing");
+  EXPECT_EQ(FindIn(absl::Substitute(kBody, 16), 128), "read of 0 at 16 in argument 0");
+  EXPECT_EQ(FindIn(absl::Substitute(kBody, 512), 0), "nothing");
+}
+
 TEST(RewriterTest, CopiesATableOfBranches) {
   ExpectToAssemble(Rewrite(KernelWith(R"(
       cvt.u32.u64 %r1, %c;

@@ -90,7 +90,7 @@ Access WarpTile(const Instruction& instruction) {
   return access;
 }
 
-std::vector<Access> CopyAccesses(const Instruction& instruction) {
+std::vector<Access> CopyAccesses(const Program& program, const Instruction& instruction) {
   const std::vector<Space> spaces = instruction.Spaces();
   if (spaces.size() != 2) return {};  // It commits, waits or prefetches.
   Access write = {.kind = instruction.Has(".reduce") ? AccessKind::kAtomic : AccessKind::kWrite,
@@ -106,9 +106,11 @@ std::vector<Access> CopyAccesses(const Instruction& instruction) {
   }
   read.may_overhang = true;
   if (instruction.operands.size() > (instruction.Has(".L2::cache_hint") ? 4 : 3)) {
-    // The size of the source, or a predicate that says to ignore it. Its type tells which.
-    read.source_size = &instruction.operands[3];
-    if (read.source_size->kind == Operand::kInteger && read.source_size->value == 0) return {write};
+    // The size of the source, or a predicate that says to ignore it.
+    const Operand& extra = instruction.operands[3];
+    if (extra.kind == Operand::kInteger && extra.value == 0) return {write};
+    if (extra.kind == Operand::kRegister)
+      (program.registers[extra.id].bits() == 1 ? read.ignore : read.source_size) = &extra;
   }
   return {read, write};
 }
@@ -123,7 +125,7 @@ std::vector<Access> BarrierAccesses(const Instruction& instruction) {
            .skipping = Access::Skipping::kNever}};
 }
 
-std::vector<Access> Describe(const Instruction& instruction) {
+std::vector<Access> Describe(const Program& program, const Instruction& instruction) {
   const std::string_view opcode = instruction.opcode;
   const AccessKind kind = instruction.Has(".ld_reduce") ? AccessKind::kRead : AccessKind::kWrite;
   if (opcode == "multimem" ||
@@ -137,23 +139,23 @@ std::vector<Access> Describe(const Instruction& instruction) {
   if (opcode == "ldmatrix") return {MatrixRows(instruction, AccessKind::kRead, 1)};
   if (opcode == "stmatrix") return {MatrixRows(instruction, AccessKind::kWrite, 0)};
   if (opcode == "wmma" && !instruction.Has(".mma")) return {WarpTile(instruction)};
-  if (opcode == "cp") return CopyAccesses(instruction);
+  if (opcode == "cp") return CopyAccesses(program, instruction);
   if (opcode == "mbarrier") return BarrierAccesses(instruction);
   return {};
 }
 
 }  // namespace
 
+std::array<const Operand*, 4> SwitchesOf(const Access& access, const Instruction& instruction) {
+  return {instruction.guard ? &*instruction.guard : nullptr, access.ignore, access.source_size,
+          access.units};
+}
+
 std::vector<Access> AccessesOf(const Program& program, const Instruction& instruction) {
-  std::vector<Access> accesses = Describe(instruction);
+  std::vector<Access> accesses = Describe(program, instruction);
   std::erase_if(accesses, [](const Access& access) { return access.space == Space::kParam; });
   for (Access& access : accesses) {
     if (access.bytes == 0 && access.units == nullptr) access.address = nullptr;
-    const Operand* size = access.source_size;
-    if (size != nullptr && size->kind == Operand::kRegister &&
-        program.registers[size->id].bits() == 1) {
-      std::swap(access.source_size, access.ignore);
-    }
   }
   return accesses;
 }

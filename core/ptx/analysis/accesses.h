@@ -3,6 +3,7 @@
 
 // The memory that an instruction reads or writes.
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -41,6 +42,9 @@ struct Access {
 
   Skipping skipping = Skipping::kByThread;
 };
+
+// The registers that decide whether the access is made. Any of them may be null.
+std::array<const Operand*, 4> SwitchesOf(const Access& access, const Instruction& instruction);
 
 // Leaves out parameters, textures and prefetches, none of which can overrun an array.
 std::vector<Access> AccessesOf(const Program& program, const Instruction& instruction);

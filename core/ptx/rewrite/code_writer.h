@@ -68,6 +68,7 @@ class CodeWriter {
     return result;
   }
 
+  std::string Low32(std::string_view value) { return Compute(".b32", "cvt.u32.u64", value); }
   // Combines two predicates with "and" or "or". An empty one is left out.
   std::string Join(std::string_view operation, const std::string& a, const std::string& b);
 

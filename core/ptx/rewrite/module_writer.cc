@@ -176,7 +176,7 @@ class ModuleWriter {
       if (plan_.delays(function).contains(index)) continue;
       std::string after;
       if (batch != plan_.batches(function).end() && batch->front().instruction == index)
-        after = WriteChecks(*batch++, function, plan_, kernel_, out);
+        after = WriteChecks(*batch++, function, plan_, out);
       WriteInstruction(function, index, out);
       if (!after.empty()) out.AddLabel(after);
       WriteTagUpdates(function, index, out);

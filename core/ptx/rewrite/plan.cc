@@ -184,19 +184,20 @@ AddressForm Plan::FormOf(int base, const Access& access, int function, int instr
 }
 
 bool Plan::CanJoin(const Batch& batch, const Check& check, int function) const {
-  // A tag is only up to date where its pointer is, and only one instruction can be jumped over.
-  if (check.tag || options_.skips_bad_accesses || batch.size() >= kLongestBatch) return false;
+  // Only one instruction can be jumped over.
+  if (options_.skips_bad_accesses || batch.size() >= kLongestBatch) return false;
+  const Definitions& definitions = definitions_[function];
   const int start = batch.front().instruction;
-  if (!definitions_[function].AreInOneBlock(start, check.instruction)) return false;
-  const Hoisting hoisting(definitions_[function], readers_[function], start);
-  const auto is_available = [&](const Operand* operand) {
-    return operand == nullptr || operand->kind != Operand::kRegister ||
-           hoisting.CanHoist(operand->id, check.instruction);
-  };
-  const std::optional<Operand>& guard = definitions_[function].at(check.instruction).guard;
-  return (check.form.index == kNone || hoisting.CanHoist(check.form.index, check.instruction)) &&
-         is_available(guard ? &*guard : nullptr) && is_available(check.access.units) &&
-         is_available(check.access.source_size) && is_available(check.access.ignore);
+  if (!definitions.AreInOneBlock(start, check.instruction)) return false;
+  const Hoisting hoisting(definitions, readers_[function], start);
+  // A pointer that is computed early lacks its tag.
+  if (check.tag && hoisting.WriterOf(check.form.index, check.instruction) != kNone) return false;
+  return hoisting.CanHoist(check.form.index, check.instruction) &&
+         std::ranges::all_of(SwitchesOf(check.access, definitions.at(check.instruction)),
+                             [&](const Operand* operand) {
+                               return operand == nullptr ||
+                                      hoisting.CanHoist(operand->id, check.instruction);
+                             });
 }
 
 int Plan::RootOf(int base) {

@@ -63,6 +63,7 @@ class Plan {
   // The instruction of each site.
   const std::vector<const Instruction*>& site_instructions() const { return site_instructions_; }
 
+  const Root& root(int index) const { return kernel_.roots[index]; }
   const Base& BaseOfRoot(int root) const { return origins_.base(root_bases_[root]); }
   // Such an address may be an offset into the original's constants, and no global address.
   bool has_untraced_constant() const { return has_untraced_constant_; }
