@@ -17,6 +17,7 @@
 namespace cuvet::ptx::testing {
 namespace {
 
+using ::testing::AllOf;
 using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
 using ::testing::Not;
@@ -210,6 +211,12 @@ TEST(RewriterTest, CopiesAFunctionThatNeverReturns) {
                                       ".global .u32 why; .func die(.reg .b64 p) .noreturn { "
                                       "st.global.u32 [why+4], 1; st.u8 [p], 0; trap; }"))
                        ->ptx);
+}
+
+TEST(RewriterTest, DropsAHintThatWouldApplyToAnotherLoad) {
+  const std::string ptx =
+      KernelWith(R"(.pragma "nounroll"; .pragma "used_bytes_mask 0x1"; ld.global.u32 %r1, [%a];)");
+  EXPECT_THAT(Rewrite(ptx)->ptx, AllOf(HasSubstr("nounroll"), Not(HasSubstr("used_bytes_mask"))));
 }
 
 constexpr char kProductAndLoad[] = R"(

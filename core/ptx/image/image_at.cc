@@ -19,6 +19,14 @@ struct FatBinaryWrapper {
   Address data;
 };
 
+// As much of the range as can be read.
+std::string_view ReadablePart(Address start, size_t bytes) {
+  size_t readable = 0;
+  while (readable < bytes && IsReadable(start + readable))
+    readable += kPageBytes - (start + readable) % kPageBytes;
+  return {reinterpret_cast<const char*>(start), std::min(readable, bytes)};
+}
+
 std::string_view TextAt(Address start) {
   size_t length = 0;
   while (IsReadable(start + length)) {
@@ -49,13 +57,6 @@ std::string_view ImageAt(Address image) {
     image = ReadAs<FatBinaryWrapper>(head()).data;
   if (const uint64_t bytes = FatBinaryBytes(head())) return ReadablePart(image, bytes);
   return head().starts_with(ELFMAG) ? ReadablePart(image, CubinBytes(image)) : TextAt(image);
-}
-
-std::string_view ReadablePart(Address start, size_t bytes) {
-  size_t readable = 0;
-  while (readable < bytes && IsReadable(start + readable))
-    readable += kPageBytes - (start + readable) % kPageBytes;
-  return {reinterpret_cast<const char*>(start), std::min(readable, bytes)};
 }
 
 }  // namespace cuvet::ptx

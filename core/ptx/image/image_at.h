@@ -1,7 +1,6 @@
 #ifndef CUVET_CORE_PTX_IMAGE_IMAGE_AT_H_
 #define CUVET_CORE_PTX_IMAGE_IMAGE_AT_H_
 
-#include <cstddef>
 #include <string_view>
 
 #include "core/base/processor.h"
@@ -11,9 +10,6 @@ namespace cuvet::ptx {
 // The fat binary, cubin or PTX that a loading call was given, which comes without a size. It is cut
 // short where memory cannot be read. The address may be that of the wrapper that nvcc registers.
 std::string_view ImageAt(Address image);
-
-// As much of the range as can be read.
-std::string_view ReadablePart(Address start, size_t bytes);
 
 }  // namespace cuvet::ptx
 

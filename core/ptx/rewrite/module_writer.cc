@@ -16,6 +16,12 @@ namespace {
 
 constexpr std::string_view kAddedParameter = "$cuvet_bounds";
 
+// This hint says which bytes of the next load are used. A check would come between the two.
+bool IsAboutNextLoad(const Instruction& instruction) {
+  return instruction.opcode == ".pragma" && !instruction.operands.empty() &&
+         instruction.operands[0].text.starts_with("\"used_bytes_mask");
+}
+
 class ModuleWriter {
  public:
   ModuleWriter(const Program& program, const Plan& plan, CheckedKernel& kernel)
@@ -25,9 +31,8 @@ class ModuleWriter {
   }
 
   std::string Write(const Module& module) {
-    // The device functions come first, as all calls pass the values that any of them uses. The
-    // first time only finds those values.
     std::vector<std::string> bodies(program_.functions.size());
+    // Every call passes the values that any device function uses. A trial finds those.
     for (int function = 1; function < std::ssize(bodies); ++function) {
       CodeWriter trial(program_, plan_, names_);
       WriteBody(function, trial);
@@ -204,6 +209,7 @@ class ModuleWriter {
 
   void WriteInstruction(int function, int index, CodeWriter& out) {
     const Instruction& original = program_.functions[function].body[index];
+    if (IsAboutNextLoad(original)) return;
     const bool is_call =
         original.opcode == "call" && program_.functions[CallOf(original).callee].has_body;
     const bool must_round = !plan_.may_fuse() && IsFusable(original);
