@@ -32,6 +32,7 @@ unity_library(
         "//core/base:threads",
         "//core/elf",
         "//core/operations",
+        "//core/ptx:fat_binary",
         "//core/stack:call_site",
         "//core/stack:trace",
         "@conda//:absl",

@@ -4,77 +4,25 @@
 #include <cstring>
 
 #include "absl/strings/str_cat.h"
-#include "core/base/host_memory.h"
 #include "core/base/mapped_file.h"
 #include "core/elf/elf_file.h"
+#include "core/ptx/image/fat_binary.h"
+#include "core/ptx/image/image_at.h"
 
 namespace cuvet {
 namespace {
 
-// What nvcc registers with the runtime, from fatbinary_section.h.
-struct FatBinaryWrapper {
-  static constexpr uint32_t kMagic = 0x466243b1;
-
-  uint32_t magic;
-  uint32_t version;
-  Address data;
-};
-
-// These two are not documented. Each is followed by `payload_bytes`.
-struct FatBinaryHeader {
-  static constexpr uint32_t kMagic = 0xba55ed50;
-
-  uint32_t magic;
-  uint16_t version;
-  uint16_t header_bytes;
-  uint64_t payload_bytes;
-};
-struct FatBinaryEntry {
-  static constexpr uint16_t kPtx = 1;
-  static constexpr uint16_t kMachineCode = 2;
-  static constexpr uint64_t kVariantA = 1 << 20;
-  static constexpr uint64_t kVariantF = 1 << 21;
-
-  uint16_t kind;
-  uint16_t version;
-  uint32_t header_bytes;
-  uint64_t payload_bytes;
-  uint64_t unused;
-  uint16_t minor;
-  uint16_t major;
-  uint32_t architecture;
-  uint64_t name;
-  uint64_t flags;
-};
-
 constexpr uint16_t kCudaMachine = 190;
-
-CodeImage ReadEntries(std::string_view bytes) {
-  CodeImage image;
-  while (bytes.size() >= sizeof(FatBinaryEntry)) {
-    const auto entry = ReadAs<FatBinaryEntry>(bytes);
-    if (entry.header_bytes < sizeof(entry)) break;
-    bytes = Slice(Slice(bytes, entry.header_bytes), entry.payload_bytes);
-    if (entry.kind != FatBinaryEntry::kPtx && entry.kind != FatBinaryEntry::kMachineCode) continue;
-    image.push_back({static_cast<int>(entry.architecture),
-                     (entry.flags & FatBinaryEntry::kVariantA) != 0   ? 'a'
-                     : (entry.flags & FatBinaryEntry::kVariantF) != 0 ? 'f'
-                                                                      : '\0',
-                     entry.kind == FatBinaryEntry::kPtx ? entry.major * 10 + entry.minor : 0});
-  }
-  return image;
-}
 
 // The linker joins fat binaries with zeros between them.
 std::vector<CodeImage> ReadFatBinaries(std::string_view bytes) {
   std::vector<CodeImage> images;
-  for (FatBinaryHeader header;
-       (header = ReadAs<FatBinaryHeader>(bytes)).magic == FatBinaryHeader::kMagic &&
-       header.header_bytes >= sizeof(header);) {
-    bytes = Slice(bytes, header.header_bytes);
-    if (CodeImage image = ReadEntries(Slice(bytes, 0, header.payload_bytes)); !image.empty())
-      images.push_back(std::move(image));
-    bytes = Slice(bytes, header.payload_bytes);
+  while (const uint64_t size = ptx::FatBinaryBytes(bytes)) {
+    CodeImage image;
+    for (const ptx::FatBinaryEntry& entry : ptx::ReadFatBinary(bytes))
+      image.push_back({entry.architecture, entry.variant, entry.ptx_version});
+    if (!image.empty()) images.push_back(std::move(image));
+    bytes = Slice(bytes, size);
     bytes = Slice(bytes, bytes.find_first_not_of('\0'));
   }
   return images;
@@ -102,7 +50,7 @@ std::vector<CodeImage> ReadPtxHead(std::string_view bytes) {
 }
 
 std::vector<CodeImage> ReadImages(std::string_view bytes) {
-  if (ReadAs<uint32_t>(bytes) == FatBinaryHeader::kMagic) return ReadFatBinaries(bytes);
+  if (ptx::FatBinaryBytes(bytes) != 0) return ReadFatBinaries(bytes);
   if (!bytes.starts_with(ELFMAG)) return ReadPtxHead(bytes);
   if (const auto header = ReadAs<Elf64_Ehdr>(bytes); header.e_machine == kCudaMachine) {
     // Version 8 of the cubin format has moved the architecture to the second byte.
@@ -112,14 +60,6 @@ std::vector<CodeImage> ReadImages(std::string_view bytes) {
   const std::optional<ElfFile> elf = ElfFile::Parse(bytes);
   const std::optional<Elf64_Shdr> section = elf ? elf->FindSection(".nv_fatbin") : std::nullopt;
   return section ? ReadFatBinaries(elf->ContentsOf(*section)) : std::vector<CodeImage>();
-}
-
-// As much of the range as can be read.
-std::string_view ReadablePart(Address start, size_t bytes) {
-  size_t readable = 0;
-  while (readable < bytes && IsReadable(start + readable))
-    readable += kPageBytes - (start + readable) % kPageBytes;
-  return {reinterpret_cast<const char*>(start), std::min(readable, bytes)};
 }
 
 }  // namespace
@@ -135,14 +75,7 @@ std::string CodeTarget::Name() const {
                       std::string(variant != 0 ? 1 : 0, variant));
 }
 
-std::vector<CodeImage> ImagesAt(Address image) {
-  const auto wrapper = ReadAs<FatBinaryWrapper>(ReadablePart(image, sizeof(FatBinaryWrapper)));
-  if (wrapper.magic == FatBinaryWrapper::kMagic) image = wrapper.data;
-  const auto header = ReadAs<FatBinaryHeader>(ReadablePart(image, sizeof(FatBinaryHeader)));
-  const bool is_fat = header.magic == FatBinaryHeader::kMagic;
-  return ReadImages(
-      ReadablePart(image, is_fat ? header.header_bytes + header.payload_bytes : kPageBytes));
-}
+std::vector<CodeImage> ImagesAt(Address image) { return ReadImages(ptx::ImageAt(image)); }
 
 std::vector<CodeImage> ImagesInFile(const std::string& path) {
   return ReadImages(MappedFile(path.c_str()).bytes());
