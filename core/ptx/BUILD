@@ -95,13 +95,35 @@ cc_library(
     ],
 )
 
+INTERPRETER = [
+    "testing/arithmetic",
+    "testing/interpreter",
+]
+
+unity_library(
+    name = "interpreter",
+    testonly = True,
+    srcs = [name + ".cc" for name in INTERPRETER],
+    hdrs = [name + ".h" for name in INTERPRETER],
+    copts = ["-O0"],
+    visibility = ["//tests/fake_cuda:__pkg__"],
+    deps = [
+        ":syntax",
+        "@conda//:absl",
+    ],
+)
+
 unity_library(
     name = "testing",
     testonly = True,
-    srcs = glob(["testing/*.cc"]),
-    hdrs = glob(["testing/*.h"]),
+    srcs = ["testing/test_gpu.cc"],
+    hdrs = [
+        "testing/files.h",
+        "testing/test_gpu.h",
+    ],
     copts = ["-O0"],
     deps = [
+        ":interpreter",
         ":rewriter",
         ":syntax",
         "//core/base:mapped_file",

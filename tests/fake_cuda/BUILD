@@ -95,6 +95,22 @@ cc_binary(
     deps = [":host_block"],
 )
 
+fake_shared_library(
+    name = "libinterpreter.so",
+    testonly = True,
+    srcs = [
+        "driver/host_kernels.h",
+        "driver/interpreter.h",
+        "interpreter.cc",
+    ],
+    versioned = False,
+    exports = ["FakeCudaInterpret"],
+    deps = [
+        "//core/ptx:interpreter",
+        "@cuda//:headers",
+    ],
+)
+
 link_target(
     name = "driver",
     library = "libcuda.so.1",

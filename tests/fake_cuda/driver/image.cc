@@ -100,6 +100,8 @@ CUresult ReadImage(const void* image, Program& program) {
   if (number_after(".target sm_") > GetMachine().compute_major * 10 + 9)
     return CUDA_ERROR_INVALID_PTX;
   program = ParsePtx(ptx);
+  const auto text = std::make_shared<const std::string>(ptx);
+  for (KernelCode& kernel : program.kernels) kernel.ptx = text;
   return CUDA_SUCCESS;
 }
 

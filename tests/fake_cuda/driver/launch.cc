@@ -1,7 +1,8 @@
-// Kernel launches. A kernel from PTX computes nothing: it only tries each pointer that it would
-// use.
+// Kernel launches. Without an interpreter, a kernel from PTX computes nothing: it only tries each
+// pointer that it would use.
 
 #include <cxxabi.h>
+#include <dlfcn.h>
 
 #include <algorithm>
 #include <cstdarg>
@@ -15,6 +16,7 @@
 #include "tests/fake_cuda/driver/api.h"
 #include "tests/fake_cuda/driver/graphs.h"
 #include "tests/fake_cuda/driver/handles.h"
+#include "tests/fake_cuda/driver/interpreter.h"
 #include "tests/fake_cuda/driver/log.h"
 #include "tests/fake_cuda/driver/machine.h"
 #include "tests/fake_cuda/driver/memory.h"
@@ -121,8 +123,22 @@ Window Reach(void* context, uint64_t address) {
   return {allocation->start, allocation->end(), allocation->bytes};
 }
 
+decltype(&FakeCudaInterpret) LoadInterpreter() {
+  const char* path = std::getenv("FAKE_CUDA_INTERPRETER");
+  void* library = path != nullptr ? dlopen(path, RTLD_NOW) : nullptr;
+  if (library == nullptr) return nullptr;
+  return reinterpret_cast<decltype(&FakeCudaInterpret)>(dlsym(library, "FakeCudaInterpret"));
+}
+
 CUresult Execute(const KernelCode& code, const Shape& shape, const Arguments& arguments,
                  CUcontext context) {
+  if (static const auto interpret = LoadInterpreter();
+      interpret != nullptr && code.ptx != nullptr) {
+    const InterpretedLaunch launch = {
+        code.ptx->c_str(),  code.name.c_str(), shape.grid, shape.block,
+        shape.shared_bytes, arguments.data(),  context,    Reach};
+    return static_cast<CUresult>(interpret(&launch));
+  }
   if (code.on_host != nullptr &&
       !code.on_host->run({arguments.data(), shape.grid[0], shape.shared_bytes, context, Reach})) {
     return CUDA_ERROR_ILLEGAL_ADDRESS;

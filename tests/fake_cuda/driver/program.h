@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cstddef>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -46,6 +47,7 @@ struct KernelCode {
   Dimensions required_block = {};
   Dimensions required_cluster = {};
   const HostKernel* on_host = nullptr;
+  std::shared_ptr<const std::string> ptx;  // Of its whole module.
 };
 
 struct Variable {
