@@ -27,7 +27,8 @@ Layer::Layer(Options options, const Drivers& drivers, Host& host, Log& log)
     : options_(std::move(options)),
       state_(*drivers.queries, host, SettingsOf(options_, drivers)),
       sink_(options_, state_.traces(), host, log),
-      running_({options_, state_, sink_, drivers, std::bind_front(&Layer::DryRun, this)}) {}
+      running_({options_, state_, sink_, drivers, std::bind_front(&Layer::DryRun, this),
+                std::bind_front(&Layer::OnFault, this)}) {}
 
 Findings Layer::DryRun(const std::variant<Copy, Fill, Prefetch, Launch>& operation,
                        const Call& call) {
@@ -52,6 +53,10 @@ void Layer::NoteFailure(const Operation& operation, Call& call, Status status) {
     // Now, since the checks' own questions to the driver are logged too.
     call.outermost().driver_log = driver_logs_.Mine() = state_.driver().LastFailureLog();
   }
+}
+
+bool Layer::OnFault(const KernelFault& fault) {
+  return static_cast<bool>(CUVET_EACH_CHECK(OnFault(fault)));
 }
 
 void Layer::OnCrash(const Crash& crash, Call& call) { CUVET_EACH_CHECK(OnCrash(crash, call)); }

@@ -191,6 +191,7 @@ class Layer {
   static bool NeedsExplaining(Call& call, Status status);
   void NoteFailure(const Operation& operation, Call& call, Status status);
   Findings DryRun(const std::variant<Copy, Fill, Prefetch, Launch>& operation, const Call& call);
+  bool OnFault(const KernelFault& fault);
 
   const Options options_;
   State state_;

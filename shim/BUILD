@@ -31,6 +31,7 @@ cc_binary(
     name = "libcuvet.so",
     srcs = [
         "crash.cc",
+        "frameworks/compilers.h",
         "stopped_threads.cc",
         "stopped_threads.h",
         "system_calls.cc",
@@ -57,7 +58,10 @@ cc_binary(
     ],
     linkshared = True,
     visibility = ["//visibility:public"],
-    deps = ["//shim/libraries"],
+    deps = [
+        "//core/ptx:code_cache",
+        "//shim/libraries",
+    ],
 )
 
 # Repair reads the kernels from this file, which must lie beside libcuvet.so.

@@ -136,7 +136,8 @@ Layer* NewLayer() {
                            .progress = fault_driver,
                            .fault = fault_driver,
                            .guard = MakeRealGuardDriver().release(),
-                           .repair = MakeRealRepairDriver(driver).release()};
+                           .repair = MakeRealRepairDriver(driver).release(),
+                           .bounds = MakeRealBoundsDriver().release()};
   Host& host = *new ThisProcess;
   const HeapConnection heap = options.guard ? ConnectToHeap() : HeapConnection();
   host.WatchHeap(heap.find);

@@ -24,7 +24,8 @@ namespace cuvet {
 //   OnReturn(op, Call&, Status)       It has returned, whatever its status.
 //   Observe(op, Call&)                It has succeeded, and the state has recorded it.
 //   OnFailure(op, Call&)              It has failed, and no error has explained that yet.
-//   OnCrash(Crash, Call&)             A segmentation fault is about to end the process.
+//   OnFault(KernelFault)              A fault is about to be reported. Answer if its cause has
+//   been. OnCrash(Crash, Call&)             A segmentation fault is about to end the process.
 //   OnHostAccess(HostAccess, Call&)   The host uses memory that a check may have protected.
 //   OnTestEnd()                       A test runner has ended a test, or a part of one.
 //   OnExit(ExitStage)                 The process has reached that stage.
@@ -41,6 +42,14 @@ enum class ExitStage : uint8_t {
   kProcessEnds,     // Every destructor has run. The summary comes next.
 };
 
+// A kernel's fault, with the finding that the `fault` check would give for it.
+struct KernelFault {
+  Context context;
+  Status status;
+  const Finding& finding;
+};
+
+class BoundsDriver;
 class RepairDriver;
 class FaultDriver;
 class GuardDriver;
@@ -52,6 +61,7 @@ struct Drivers {
   FaultDriver* fault = nullptr;
   GuardDriver* guard = nullptr;
   RepairDriver* repair = nullptr;
+  BoundsDriver* bounds = nullptr;
 };
 
 // Runs each const Validate on a call that is not being made, so that a repair can be tested first.
@@ -65,6 +75,8 @@ struct CheckContext {
   Sink& sink;
   Drivers drivers;
   DryRun dry_run;
+  // Runs each OnFault, and returns whether a check has reported the cause.
+  std::function<bool(const KernelFault&)> is_fault_explained;
 };
 
 }  // namespace cuvet

@@ -3,6 +3,7 @@
 
 #include <tuple>
 
+#include "core/checks/bounds/bounds_check.h"
 #include "core/checks/fault/fault_check.h"
 #include "core/checks/guard/guard_check.h"
 #include "core/checks/hang/hang_check.h"
@@ -14,9 +15,11 @@
 namespace cuvet {
 
 // Every check, in the order in which the layer calls their hooks.
-using Checks = std::tuple<RulesCheck, FaultCheck, LeakCheck, HangCheck, OrderCheck,
-                          GuardCheck,    // After those that only watch, as it answers calls itself.
-                          RepairCheck>;  // Last, as it acts on what the others have found.
+using Checks =
+    std::tuple<RulesCheck, FaultCheck, LeakCheck, HangCheck, OrderCheck,
+               GuardCheck,    // After those that only watch, as it answers calls itself.
+               RepairCheck,   // It acts on what the others have found.
+               BoundsCheck>;  // Last, as it makes the launches that the others have let through.
 
 }  // namespace cuvet
 

@@ -148,6 +148,8 @@ struct Launch : Operation {
   bool is_device_updatable = false;  // Applies if the launch becomes a graph node.
   bool records_event = false;
   bool may_overlap_previous = false;  // By programmatic dependent launch.
+  bool is_cooperative = false;
+  const CUlaunchConfig* config = nullptr;  // Of cuLaunchKernelEx. Valid only during the call.
 };
 
 struct LaunchGraph : Operation {
@@ -317,10 +319,12 @@ struct LoadCode : Operation {
   const CUlibrary* result = nullptr;
   CUlibrary library = nullptr;  // Or the library that was made from it.
   const char* kernel = nullptr;
+  const CUmodule* module = nullptr;  // Where CUDA stores the module, if the call gives one.
 };
 
 struct UnloadCode : Operation {
   CUlibrary library = nullptr;
+  CUmodule module = nullptr;
 };
 
 // The description of a tensor for the Tensor Memory Accelerator. Enums are as the program passed

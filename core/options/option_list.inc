@@ -32,9 +32,11 @@ CUVET_OPTION(uint32_t, guard_budget, 1024, ParseNumber<UINT32_MAX>, kValue, "MIB
 CUVET_OPTION(bool, guard_pages, true, ParseSwitch, kSwitch, "",
              "Let guard use unmapped pages; with 0, only canaries (default 1)")
 CUVET_OPTION(bool, bounds, false, ParseSwitch, kSwitch, "",
-             "Know tensors' exact sizes, CuPy's and JAX's too, and warn of launches with freed ones")
+             "Check the accesses inside kernels against tensors' exact sizes")
 CUVET_OPTION(bool, stream_order, false, ParseSwitch, kSwitch, "",
              "Find streams that use the same memory in no fixed order")
+CUVET_OPTION(bool, strict, false, ParseSwitch, kSwitch, "",
+             "For CI: switch on bounds and stream_order, unless they are set themselves")
 CUVET_OPTION(Attribution, attribution, Attribution::kOn, ParseAttribution, kSwitch, "",
              "Find the launch behind a fault (default 1); marks does so by documented calls alone")
 CUVET_OPTION(double, hang_timeout, 0, ParseSeconds, kValue, "SECONDS",

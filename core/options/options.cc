@@ -127,10 +127,14 @@ Options ParseOptions(std::string_view text, std::vector<std::string>& problems) 
       problems.push_back(absl::StrCat(kOptionsVariable, ": ", problem));
     }
   }
-  if (options.log_file.ends_with(".jsonl") &&
-      std::ranges::count(settings, "log_format", &Setting::key) == 0) {
+  const auto is_set = [&](std::string_view key) {
+    return std::ranges::count(settings, key, &Setting::key) != 0;
+  };
+  if (options.log_file.ends_with(".jsonl") && !is_set("log_format")) {
     options.log_format = LogFormat::kJson;
   }
+  if (!is_set("bounds")) options.bounds = options.strict;
+  if (!is_set("stream_order")) options.stream_order = options.strict;
   return options;
 }
 

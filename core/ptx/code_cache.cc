@@ -64,14 +64,14 @@ bool TransferAll(Transfer transfer, int file, std::string& bytes) {
 
 }  // namespace
 
-std::string CodeCache::DefaultFolder() {
+std::string CodeCache::DefaultFolder(std::string_view name) {
   std::string base = Environment("XDG_CACHE_HOME");
   if (!base.starts_with('/')) {
     base = Environment("HOME");
     if (!base.starts_with('/')) return "";
     base += "/.cache";
   }
-  return base + "/cuvet/kernels";
+  return absl::StrCat(base, "/cuvet/", name);
 }
 
 CodeCache::CodeCache(const std::string& folder, uint64_t most_bytes)

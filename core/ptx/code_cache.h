@@ -14,8 +14,8 @@ namespace cuvet::ptx {
 // damaged one is a miss. Failures are silent, as the cache only saves time.
 class CodeCache {
  public:
-  // cuvet/kernels in the user's cache folder. Empty if the user has none.
-  static std::string DefaultFolder();
+  // cuvet/`name` in the user's cache folder. Empty if the user has none.
+  static std::string DefaultFolder(std::string_view name = "kernels");
 
   // Creates the folder. As its contents are run, the cache stays off unless the folder belongs to
   // the user, and nobody else has access to it.

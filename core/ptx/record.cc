@@ -17,15 +17,20 @@ BadAccess::Dimensions Unflatten(uint64_t number, const BadAccess::Dimensions& ex
 
 }  // namespace
 
-std::optional<BadAccess> ReadRecord(const volatile Record& record,
-                                    const BadAccess::Dimensions& grid,
-                                    const BadAccess::Dimensions& block) {
+Record CopyRecord(const volatile Record& record) {
   // Several threads may have found the record empty, and overwrite each other between two reads.
   Record copy;
   do {
     copy.who = record.who;
     copy.offset = record.offset;
   } while (copy.who != record.who);
+  return copy;
+}
+
+std::optional<BadAccess> ReadRecord(const volatile Record& record,
+                                    const BadAccess::Dimensions& grid,
+                                    const BadAccess::Dimensions& block) {
+  const Record copy = CopyRecord(record);
   const uint64_t site = copy.who % (1 << Record::kSiteBits);
   if (site == 0) return std::nullopt;
   const uint64_t place = copy.who >> Record::kSiteBits;

@@ -29,6 +29,9 @@ struct BadAccess {
   Dimensions block = {};
 };
 
+// Both halves as one thread has stored them, even while the kernel is running.
+Record CopyRecord(const volatile Record& record);
+
 // Takes the launch's dimensions. The kernel may still be running.
 std::optional<BadAccess> ReadRecord(const volatile Record& record,
                                     const BadAccess::Dimensions& grid,

@@ -135,7 +135,9 @@ std::string_view DescribeFate(const LoggedFinding& finding) {
 std::vector<Section> SectionsOf(const LoggedFinding& finding) {
   std::vector<Section> sections;
   if (!finding.device_stack.empty()) {
-    sections.push_back({"the fault was on the device", {.stack = finding.device_stack}});
+    const bool is_access = finding.rule == NameOf(Rule::kKernelOutOfBounds);
+    sections.push_back({is_access ? "the access was on the device" : "the fault was on the device",
+                        {.stack = finding.device_stack}});
   }
   if (finding.launch) {
     sections.push_back({DescribeShape(*finding.launch)});

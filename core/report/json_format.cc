@@ -99,6 +99,11 @@ void AddRecord(JsonWriter& json, const Summary& summary) {
     json.AddObject("attribution", {{"method", summary.uses_marks ? "marks" : "counters"},
                                    {"description", summary.attribution}});
   }
+  if (const auto& bounds = summary.bounds) {
+    json.AddObject("bounds", {{"launches", bounds->launches},
+                              {"checked", bounds->checked},
+                              {"in_part", bounds->in_part}});
+  }
   if (const auto& guard = summary.guard) {
     json.AddObject(
         "guard",

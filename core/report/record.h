@@ -34,6 +34,20 @@ struct GuardCounts {
   uint64_t unguarded = 0;
 };
 
+// How many kernels bounds=1 has checked. Each kernel of a graph counts at each replay.
+struct BoundsCounts {
+  BoundsCounts& operator+=(const BoundsCounts& more) {
+    launches += more.launches;
+    checked += more.checked;
+    in_part += more.in_part;
+    return *this;
+  }
+
+  uint64_t launches = 0;
+  uint64_t checked = 0;
+  uint64_t in_part = 0;  // Those of `checked` that had global accesses whose bounds are not known.
+};
+
 // The totals that are logged when the process exits.
 struct Summary {
   uint64_t calls = 0;
@@ -49,6 +63,7 @@ struct Summary {
   std::set<std::string> unavailable;
   std::set<std::string> suppressions_used;
   std::optional<GuardCounts> guard;
+  std::optional<BoundsCounts> bounds;
   // How launches were followed: "the driver's progress counters". Empty if none were.
   std::string attribution;
   bool has_failed = false;  // Whether the program exits with a status other than 0. Not logged.

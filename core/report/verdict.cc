@@ -15,9 +15,9 @@ constexpr size_t kMostItems = 20;
 constexpr size_t kLongestReason = 260;
 
 std::vector<std::string> DescribeGaps(const Summary& summary, const Options& options) {
-  std::vector<std::string> gaps = {options.guard
-                                       ? "accesses in kernels that meet no guard"
-                                       : "accesses in kernels that do not fault (--guard)"};
+  std::vector<std::string> gaps = {
+      absl::StrCat("accesses in kernels that ", options.bounds ? "have no PTX and " : "",
+                   options.guard ? "meet no guard" : "do not fault (--guard)")};
   if (!options.bounds) gaps.emplace_back("tensors' exact bounds (--bounds)");
   if (!options.stream_order) gaps.emplace_back("races between streams (--stream-order)");
   if (!options.leak_check) gaps.emplace_back("leaks (--leak-check)");
@@ -88,6 +88,13 @@ std::string SummaryLine(const Summary& summary, std::string_view scope, const Op
   }
   if (!summary.attribution.empty())
     absl::StrAppend(&line, "; launches were followed by ", summary.attribution);
+  if (const auto& bounds = summary.bounds; bounds && bounds->launches != 0) {
+    absl::StrAppend(&line, "; bounds: ", Grouped(bounds->checked), " of ",
+                    Grouped(bounds->launches), " launches checked (",
+                    bounds->checked * 100 / bounds->launches, "%)");
+    if (bounds->in_part != 0)
+      absl::StrAppend(&line, ", ", Grouped(bounds->in_part), " of them in part");
+  }
   if (const auto& guard = summary.guard) {
     absl::StrAppend(&line, "; guard: ", Counted(guard->fenced, "allocation"),
                     " between unmapped pages, ", Grouped(guard->padded),

@@ -230,6 +230,7 @@ class State {
   const ContextTable& contexts() const { return contexts_; }
   ContextTable& contexts() { return contexts_; }
   const CaptureTable& captures() const { return captures_; }
+  const GraphNotes& graph_notes() const { return notes_; }
   const GraphTable& graphs() const { return graphs_; }
   bool launches_block() const { return launches_block_; }
   bool checks_bounds() const { return checks_bounds_; }

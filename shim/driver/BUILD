@@ -10,6 +10,7 @@ unity_library(
     hdrs = glob(["*.h"]),
     copts = ["-fvisibility=hidden"],
     deps = [
+        "//core/checks/bounds",
         "//core/checks/fault",
         "//core/checks/guard",
         "//core/checks/repair",

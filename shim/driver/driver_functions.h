@@ -41,17 +41,29 @@ struct DriverFunctions {
   FUNCTION(cuEventQuery);
   FUNCTION(cuEventRecord);
   FUNCTION(cuFuncGetAttribute);
+  FUNCTION(cuFuncGetModule);
   FUNCTION(cuFuncGetName);
   FUNCTION(cuFuncGetParamInfo);
+  FUNCTION(cuFuncSetAttribute);
   FUNCTION(cuGetErrorName);
   FUNCTION(cuGraphChildGraphNodeGetGraph);
+  FUNCTION(cuGraphExecKernelNodeSetParams_v2);
   FUNCTION(cuGraphGetEdges);
   FUNCTION(cuGraphGetEdges_v2);
   FUNCTION(cuGraphGetNodes);
   FUNCTION(cuGraphNodeGetType);
   FUNCTION(cuKernelGetFunction);
+  FUNCTION(cuKernelGetLibrary);
   FUNCTION(cuKernelGetName);
   FUNCTION(cuKernelGetParamInfo);
+  FUNCTION(cuLaunchCooperativeKernel);
+  FUNCTION(cuLaunchKernel);
+  FUNCTION(cuLaunchKernelEx);
+  FUNCTION(cuLibraryGetModule);
+  FUNCTION(cuLinkAddData_v2);
+  FUNCTION(cuLinkComplete);
+  FUNCTION(cuLinkCreate_v2);
+  FUNCTION(cuLinkDestroy);
   FUNCTION(cuLogsDumpToMemory);
   FUNCTION(cuMemAddressFree);
   FUNCTION(cuMemAddressReserve);
@@ -79,6 +91,10 @@ struct DriverFunctions {
   FUNCTION(cuMemcpyAsync);
   FUNCTION(cuMemcpyDtoHAsync_v2);
   FUNCTION(cuMemcpyHtoDAsync_v2);
+  FUNCTION(cuModuleGetFunction);
+  FUNCTION(cuModuleGetGlobal_v2);
+  FUNCTION(cuModuleLoadDataEx);
+  FUNCTION(cuModuleUnload);
   FUNCTION(cuOccupancyMaxActiveBlocksPerMultiprocessor);
   FUNCTION(cuPointerGetAttribute);
   FUNCTION(cuPointerGetAttributes);
@@ -145,6 +161,19 @@ class DriverCaller {
 
   static CUresult CallRelaxed(auto member, auto... args) {
     return Relaxed([&] { return Call(member, args...); });
+  }
+
+  // Resolves a CUkernel to the current context's CUfunction, whose attributes may differ from it.
+  static CUfunction InCurrentContext(CUfunction handle) {
+    return Ask<CUfunction>(&F::cuKernelGetFunction, reinterpret_cast<CUkernel>(handle))
+        .value_or(handle);
+  }
+
+  // Lets every context's kernels use the host's memory. Returns the address that they have for it.
+  static std::optional<Address> MapToDevices(void* memory, size_t bytes) {
+    constexpr unsigned kFlags = CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_PORTABLE;
+    if (!Succeeds(&F::cuMemHostRegister_v2, memory, bytes, kFlags)) return std::nullopt;
+    return Ask<CUdeviceptr>(&F::cuMemHostGetDevicePointer_v2, memory, 0);
   }
 
   static void RelaxedIn(CUcontext context, auto work) {

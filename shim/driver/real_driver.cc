@@ -235,12 +235,6 @@ class RealDriver : public Driver, private DriverCaller {
     return description;
   }
 
-  // Resolves a CUkernel to the current context's CUfunction, whose attributes may differ from it.
-  CUfunction InCurrentContext(CUfunction handle) {
-    return Ask<CUfunction>(&F::cuKernelGetFunction, reinterpret_cast<CUkernel>(handle))
-        .value_or(handle);
-  }
-
   std::function<void(std::string)> on_unavailable_;
 };
 

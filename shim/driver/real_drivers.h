@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "core/checks/bounds/bounds_driver.h"
 #include "core/checks/fault/fault_driver.h"
 #include "core/checks/guard/guard_driver.h"
 #include "core/checks/repair/repair_driver.h"
@@ -24,6 +25,8 @@ class FaultAndProgressDriver : public FaultDriver, public ProgressDriver {};
 std::unique_ptr<FaultAndProgressDriver> MakeRealFaultDriver();
 
 std::unique_ptr<GuardDriver> MakeRealGuardDriver();
+
+std::unique_ptr<BoundsDriver> MakeRealBoundsDriver();
 
 // Acts on the loaded libcuda, past every hook. It touches nothing until it is first used.
 std::unique_ptr<RepairDriver> MakeRealRepairDriver(Driver& driver);

@@ -107,9 +107,7 @@ class RealFaultDriver : public FaultAndProgressDriver, private DriverCaller {
   }
 
   std::optional<Address> Pin(void* memory, size_t bytes) override {
-    constexpr unsigned kFlags = CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_PORTABLE;
-    if (!Succeeds(&F::cuMemHostRegister_v2, memory, bytes, kFlags)) return std::nullopt;
-    return Ask<CUdeviceptr>(&F::cuMemHostGetDevicePointer_v2, memory, 0);
+    return MapToDevices(memory, bytes);
   }
 
   // Keep the memory barrier: without it, a later fault would lose the values already written.

@@ -29,7 +29,7 @@ constexpr uint64_t RulesThatDependOn() {
       kLifetimes |
       BitsOf({kCopyOutOfBounds, kFillOutOfBounds, kPrefetchOutOfBounds, kPitchMismatch,
               kFreeAfterReset, kFreeWrongDeallocator, kRegisterOverlap, kLaunchUnreachableArgument,
-              kGuardOverrun, kTensorMapOutOfBounds, kOperandOutOfBounds});
+              kGuardOverrun, kTensorMapOutOfBounds, kOperandOutOfBounds, kKernelOutOfBounds});
   constexpr uint64_t kHandles = kOrder | BitsOf({kDestroyedStream, kDestroyedEvent});
   constexpr uint64_t kArrays =
       BitsOf({kUseAfterFree, kDoubleFree, kCopyOutOfBounds, kMemoryLeak, kFreeAfterReset});
@@ -51,7 +51,7 @@ constexpr uint64_t RulesThatDependOn() {
   }
   if (kIsOneOf<Op, UnloadCode>) {
     return kGraphs | BitsOf({kLaunchFreedArgument, kLaunchMisalignedArgument,
-                             kLaunchUnreachableArgument, kKnownDefect});
+                             kLaunchUnreachableArgument, kKnownDefect, kKernelOutOfBounds});
   }
   if (kIsOneOf<Op, PeerAccess>) return BitsOf({kLaunchUnreachableArgument, kGuardOverrun});
   if (kIsOneOf<Op, ReleasePhysical>) return BitOf(kMemoryLeak);

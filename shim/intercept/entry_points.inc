@@ -238,7 +238,7 @@ RUNTIME_IN(11, cudaLaunchCooperativeKernelMultiDevice, Cuda12LaunchOnDevices, St
 RUNTIME_IN(12, cudaLaunchCooperativeKernelMultiDevice, Cuda12LaunchOnDevices, StatusOnly)
 
 // Modules, libraries and function attributes.
-DRIVER(cuModuleUnload, As<UnloadCode>)
+DRIVER(cuModuleUnload, UnloadModule)
 DRIVER(cuLibraryUnload, UnloadLibrary)
 DRIVER(cuModuleLoad, LoadModuleFile)
 DRIVER(cuModuleLoadData, LoadModule)

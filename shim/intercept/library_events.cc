@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "core/base/no_cancellation.h"
+#include "shim/frameworks/compilers.h"
 #include "shim/frameworks/frameworks.h"
 #include "shim/intercept/weak_imports.h"
 #include "shim/loader/loader.h"
@@ -21,6 +22,7 @@ constinit std::atomic<bool> has_started = false;
 void Patch(const LoadedObject& object, bool may_be_running) {
   RedirectRuntimeIn(object, may_be_running);
   HookAllocatorIn(object);
+  HookCompilerIn(object);
   WatchSystemCallsOf(object);
 }
 
@@ -30,8 +32,9 @@ void Patch(const LoadedObject& object, bool may_be_running) {
   RunInternal([] {
     for (const LoadedObject& object : LoadedObjects())
       Patch(object, /*may_be_running=*/!object.path.empty());
-    if (const Options options = OptionsFromEnvironment(); options.stream_order && options.patch)
-      WatchSystemCalls();
+    const Options options = OptionsFromEnvironment();
+    if (options.stream_order && options.patch) WatchSystemCalls();
+    if (options.bounds && options.patch) SeparateKernelCaches();
   });
   has_started = true;
 }

@@ -8,11 +8,11 @@
 namespace cuvet::translate {
 
 inline constexpr auto LoadModule = [](const CUmodule* result, const void* image, auto...) {
-  return LoadCode{Output<"module">(result), image};
+  return LoadCode{Output<"module">(result), image, nullptr, nullptr, nullptr, nullptr, result};
 };
 
 inline LoadCode LoadModuleFile(const CUmodule* result, const char* path) {
-  return {Output<"module">(result), nullptr, path};
+  return {Output<"module">(result), nullptr, path, nullptr, nullptr, nullptr, result};
 }
 
 inline constexpr auto LoadLibrary = [](const CUlibrary* result, const void* image, auto...) {
@@ -27,13 +27,16 @@ inline LoadCode KernelOfLibrary(const CUkernel*, CUlibrary library, const char* 
   return {.library = library, .kernel = name};
 }
 
-inline LoadCode ModuleOfLibrary(const CUmodule*, CUlibrary library) { return {.library = library}; }
+inline LoadCode ModuleOfLibrary(const CUmodule* result, CUlibrary library) {
+  return {.library = library, .module = result};
+}
 
 inline LoadCode VariableOfLibrary(const CUdeviceptr*, const size_t*, CUlibrary library,
                                   const char*) {
   return {{.is_probe = true}, nullptr, nullptr, nullptr, library};
 }
 
+inline UnloadCode UnloadModule(CUmodule module) { return {.module = module}; }
 inline UnloadCode UnloadLibrary(CUlibrary library) { return {.library = library}; }
 
 inline EncodeTensorMap DescribeTensor(const CUtensorMap* map, CUtensorMapDataType type,

@@ -34,6 +34,8 @@ inline void ReadAttributes(const auto& config, Launch& launch) {
       launch.records_event = true;
     } else if (static_cast<int>(id) == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION) {
       launch.may_overlap_previous = value.programmaticStreamSerializationAllowed != 0;
+    } else if (static_cast<int>(id) == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) {
+      launch.is_cooperative = value.cooperative != 0;
     }
   }
 }
@@ -54,7 +56,9 @@ inline Launch LaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y
 }
 
 inline constexpr auto LaunchCooperative = [](auto... args) {
-  return LaunchKernel(args..., nullptr);
+  Launch launch = LaunchKernel(args..., nullptr);
+  launch.is_cooperative = true;
+  return launch;
 };
 
 inline Launch LaunchKernelEx(const CUlaunchConfig* c, CUfunction function, void** arguments,
@@ -63,6 +67,7 @@ inline Launch LaunchKernelEx(const CUlaunchConfig* c, CUfunction function, void*
   Launch launch =
       LaunchKernel(function, c->gridDimX, c->gridDimY, c->gridDimZ, c->blockDimX, c->blockDimY,
                    c->blockDimZ, c->sharedMemBytes, c->hStream, arguments, extra);
+  launch.config = c;
   ReadAttributes(*c, launch);
   return launch;
 }

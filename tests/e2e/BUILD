@@ -21,6 +21,10 @@ PROGRAMS = UNDER_TEST + [
         "@conda//:gtest_main",
     ],
 ) for name, data in {
+    "bounds_test": PROGRAMS + [
+        "//tests/e2e/scenarios:shared",
+        "//tests/fake_cuda:libinterpreter.so",
+    ],
     "cli_test": PROGRAMS + ["@conda//:lib/libasan.so.8"],
     "clients_test": PROGRAMS,
     "options_test": PROGRAMS + ["//tests/fake_cuda:libhost_kernels.so"],
@@ -29,6 +33,7 @@ PROGRAMS = UNDER_TEST + [
         "//tests/e2e/scenarios:shared",
         "//tests/e2e/scenarios:static",
         "//tests/fake_cuda:libhost_kernels.so",
+        "//tests/fake_cuda:libinterpreter.so",
     ],
     "traps_test": PROGRAMS,
     "tensor_test": PROGRAMS,

@@ -91,7 +91,9 @@ class Guarded : public testing::TestWithParam<Scenario> {};
 TEST_P(Guarded, ChangesNothing) {
   const Scenario& scenario = GetParam();
   for (const Variant variant : {Variant::kFixed, Variant::kMistake}) {
-    if (variant == Variant::kMistake && (scenario.rule.empty() || scenario.fatal)) continue;
+    // A kernel's overrun changes a canary too.
+    const bool may_differ = scenario.fatal || scenario.family == "bounds";
+    if (variant == Variant::kMistake && (scenario.rule.empty() || may_differ)) continue;
     const Outcome plain = Play(scenario, variant, Layer::kCuvet);
     const Outcome guarded = Play(scenario, variant, Layer::kGuarded);
     if (plain.skipped || guarded.skipped) GTEST_SKIP();

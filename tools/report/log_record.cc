@@ -243,6 +243,10 @@ class Decoder {
                .suppressed = NumberIn(object, "suppressed"),
                .failed_after_fault = NumberIn(object, "failed_after_fault"),
                .attribution = TextIn(FieldOf(object, "attribution"), "description")};
+    if (const Value& bounds = FieldOf(object, "bounds"); bounds.IsObject()) {
+      summary.bounds = {NumberIn(bounds, "launches"), NumberIn(bounds, "checked"),
+                        NumberIn(bounds, "in_part")};
+    }
     if (const Value& guard = FieldOf(object, "guard"); guard.IsObject()) {
       summary.guard = {NumberIn(guard, "fenced"), NumberIn(guard, "padded"),
                        NumberIn(guard, "unguarded")};

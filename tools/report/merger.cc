@@ -128,6 +128,7 @@ void Merger::TakeSummary(Summary& summary) {
   }
   sum.not_printed = sum.not_printed.value_or(0) + summary.not_printed.value_or(0);
   if (!summary.attribution.empty()) sum.attribution = summary.attribution;
+  if (summary.bounds) sum.bounds = sum.bounds.value_or(BoundsCounts()) += *summary.bounds;
   if (const auto& more = summary.guard) {
     const GuardCounts so_far = sum.guard.value_or(GuardCounts());
     sum.guard = {so_far.fenced + more->fenced, so_far.padded + more->padded,

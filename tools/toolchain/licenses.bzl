@@ -8,10 +8,13 @@ _NOTICES = {
     # libgcc and libstdc++.
     "gcc-runtime": ("cc", "libstdcxx", "share/licenses/libstdc++/RUNTIME.LIBRARY.EXCEPTION"),
     "libbacktrace": ("backtrace", "backtrace", "info/licenses/LICENSE"),
+    "lz4": ("compression", "lz4-c", "info/licenses/lib/LICENSE"),
     "rapidjson": ("formats", "rapidjson", "info/licenses/license.txt"),
     # The package has no licence file. The notice opens this short header.
     "utfcpp": ("formats", "utfcpp", "include/utf8.h"),
+    "xxhash": ("compression", "xxhash", "info/licenses/LICENSE"),
     "zlib": ("formats", "zlib", "info/licenses/LICENSE"),
+    "zstd": ("compression", "zstd", "info/licenses/LICENSE"),
 }
 
 # A package's info/ is not installed. It stays where the installer unpacked the package.

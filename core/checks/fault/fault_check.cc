@@ -117,7 +117,8 @@ void FaultCheck::Report(Context context, Status status, const std::optional<Trac
   info.assertions = driver_.TakeAssertions();
   if (status != CUDA_ERROR_ASSERT) info.assertions.clear();
   info.are_core_dumps_on = driver_.AreCoreDumpsOn();
-  sink_.Report(ExplainFault(info, noticed));
+  const Finding finding = ExplainFault(info, noticed);
+  if (!is_explained_({context, status, finding})) sink_.Report(finding);
 }
 
 // Whether the context only died of another's fault: it has launched nothing since the first fault.

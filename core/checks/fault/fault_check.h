@@ -15,7 +15,10 @@ namespace cuvet {
 class FaultCheck {
  public:
   explicit FaultCheck(const CheckContext& context)
-      : state_(context.state), sink_(context.sink), driver_(*context.drivers.fault) {}
+      : state_(context.state),
+        sink_(context.sink),
+        driver_(*context.drivers.fault),
+        is_explained_(context.is_fault_explained) {}
 
   // Just before a context ends is the last moment at which its progress can be read.
   void Validate(const EndContext& end, const Call& call, Findings&) {
@@ -63,6 +66,7 @@ class FaultCheck {
   State& state_;
   Sink& sink_;
   FaultDriver& driver_;
+  const std::function<bool(const KernelFault&)> is_explained_;
   PerThread<uint64_t> latest_failed_call_;  // The Call::number of each thread's latest failure.
 
   // Held while a finding is written, so that no other thread sees the error and exits first.

@@ -51,10 +51,13 @@ uint64_t CubinBytes(Address start) {
 
 }  // namespace
 
+bool IsNvccWrapper(Address image) {
+  return ReadAs<uint32_t>(ReadablePart(image, sizeof(uint32_t))) == FatBinaryWrapper::kMagic;
+}
+
 std::string_view ImageAt(Address image) {
   const auto head = [&] { return ReadablePart(image, sizeof(FatBinaryWrapper)); };
-  if (ReadAs<uint32_t>(head()) == FatBinaryWrapper::kMagic)
-    image = ReadAs<FatBinaryWrapper>(head()).data;
+  if (IsNvccWrapper(image)) image = ReadAs<FatBinaryWrapper>(head()).data;
   if (const uint64_t bytes = FatBinaryBytes(head())) return ReadablePart(image, bytes);
   return head().starts_with(ELFMAG) ? ReadablePart(image, CubinBytes(image)) : TextAt(image);
 }

@@ -11,6 +11,9 @@ namespace cuvet::ptx {
 // short where memory cannot be read. The address may be that of the wrapper that nvcc registers.
 std::string_view ImageAt(Address image);
 
+// Whether the address is that of such a wrapper, whose code is constant.
+bool IsNvccWrapper(Address image);
+
 }  // namespace cuvet::ptx
 
 #endif  // CUVET_CORE_PTX_IMAGE_IMAGE_AT_H_

@@ -59,6 +59,7 @@ std::vector<char> PackArguments(const Launch& launch, const Kernel& kernel) {
 
 Launch GraphNode::KernelCall::launch() const {
   Launch launch = shape;
+  launch.config = nullptr;
   launch.arguments = nullptr;
   launch.packed_arguments = arguments.data();
   launch.packed_bytes = arguments.size();

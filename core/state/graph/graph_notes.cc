@@ -27,6 +27,12 @@ bool GraphNotes::Has(CUgraph graph, CUgraphNode node) const {
   return FindNote(graph, node) != nullptr;
 }
 
+GraphContents::Item GraphNotes::ItemOf(CUgraphNode node) const {
+  const std::lock_guard lock(mutex_);
+  const auto note = notes_.find(node);
+  return note != notes_.end() ? note->second.item : GraphContents::Item();
+}
+
 void GraphNotes::Insert(CUgraphNode node, Note note, ContextId context) {
   Members& members = graphs_[note.graph];
   members.context = context;

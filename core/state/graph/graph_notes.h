@@ -24,6 +24,8 @@ class GraphNotes {
   explicit GraphNotes(Driver& driver) : driver_(driver) {}
 
   bool Has(CUgraph graph, CUgraphNode node) const;
+  // Empty for a node that has no note.
+  GraphContents::Item ItemOf(CUgraphNode node) const;
   void Add(CUgraphNode node, Note note, ContextId context);
 
   // These ignore a node that has no note.

@@ -19,10 +19,15 @@ void VirtualRanges::Remove(Address start, uint64_t id) {
   if (range != ranges_.end() && range->second.id == id) ranges_.erase(range);
 }
 
-bool VirtualRanges::Has(Address address) const {
+std::optional<Address> VirtualRanges::StartOfRangeAt(Address address) const {
   const std::lock_guard lock(mutex_);
-  const auto next = ranges_.upper_bound(address);
-  return next != ranges_.begin() && address < std::prev(next)->second.end;
+  auto range = ranges_.upper_bound(address);
+  if (range == ranges_.begin() || address >= (--range)->second.end) return std::nullopt;
+  while (range->second.is_extension && range != ranges_.begin() &&
+         std::prev(range)->second.end == range->first) {
+    --range;
+  }
+  return range->first;
 }
 
 std::optional<Address> VirtualRanges::EndOfRangeFrom(Address start) const {

@@ -20,7 +20,9 @@ class VirtualRanges {
   // Does nothing if another thread has since reserved `start` again, under a new id.
   void Remove(Address start, uint64_t id);
 
-  bool Has(Address address) const;
+  bool Has(Address address) const { return StartOfRangeAt(address).has_value(); }
+  // Where the range that has the address starts, or the range of which that is an extension.
+  std::optional<Address> StartOfRangeAt(Address address) const;
   // Where the range that starts here ends, with its extensions.
   std::optional<Address> EndOfRangeFrom(Address start) const;
 

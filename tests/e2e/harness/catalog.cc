@@ -89,6 +89,9 @@ Outcomes PlayTogether(const Scenario& model, const std::vector<std::string>& nam
     options += ":repair=1";
     if (!OnRealGpu()) command.environment["FAKE_CUDA_HOST_KERNELS"] = HostKernelsPath();
   }
+  const TemporaryFolder folder;
+  if (model.options.starts_with("bounds=1") || model.options.starts_with("strict=1"))
+    RunKernelsOf(command, folder / "cache");
   const Exit exit = layer == Layer::kNone ? Bare(command) : Preloaded(command, options);
 
   // The first piece of each precedes the first mark.

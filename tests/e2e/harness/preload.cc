@@ -15,6 +15,12 @@ std::string FakeCudaFolder() { return Absolute("tests/fake_cuda"); }
 
 std::string HostKernelsPath() { return FakeCudaFolder() + "/libhost_kernels.so"; }
 
+void RunKernelsOf(Command& command, const std::string& cache) {
+  if (!OnRealGpu())
+    command.environment["FAKE_CUDA_INTERPRETER"] = FakeCudaFolder() + "/libinterpreter.so";
+  command.environment["XDG_CACHE_HOME"] = cache;
+}
+
 std::string Program(const std::string& name) { return Absolute("tests/e2e/programs/" + name); }
 
 Exit Bare(Command command) {

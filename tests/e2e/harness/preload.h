@@ -16,6 +16,8 @@ std::string LibraryPath();
 std::string FakeCudaFolder();
 // With this in FAKE_CUDA_HOST_KERNELS, the fake runs cuvet's own kernels on the CPU.
 std::string HostKernelsPath();
+// Makes the fake really run the kernels of a command, and keeps its cached kernels in `cache`.
+void RunKernelsOf(Command& command, const std::string& cache);
 // A program or plug-in of tests/e2e/programs.
 std::string Program(const std::string& name);
 

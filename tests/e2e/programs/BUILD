@@ -50,7 +50,12 @@ PROGRAMS = {
         "torch_allocator.cc",
         ["//tests/fake_cuda:runtime13"],
     ),
+    "libnvrtc.so": ("nvrtc.cc", []),
     "nccl_plugin.so": ("nccl_plugin.cc", []),
+    "ptx_client": (
+        "ptx_client.cc",
+        ["//tests/fake_cuda:driver"],
+    ),
     "dlsym_client": ("dlsym_client.cc", []),
     "driver_client": (
         "driver_client.cc",

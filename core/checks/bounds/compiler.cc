@@ -1,0 +1,48 @@
+#include "core/checks/bounds/compiler.h"
+
+#include "absl/strings/str_cat.h"
+
+namespace cuvet {
+
+int PtxCompiler::ArchitectureOf(int device) const {
+  const auto ask = [&](CUdevice_attribute part) {
+    return queries_.DeviceAttribute(part, device).value_or(0);
+  };
+  return ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
+         ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+}
+
+const ptx::CodeCache& PtxCompiler::Cache() {
+  constexpr uint64_t kMostBytes = 1 << 30;
+  std::call_once(opening_, [&] { cache_.emplace(ptx::CodeCache::DefaultFolder(), kMostBytes); });
+  return *cache_;  // NOLINT(bugprone-unchecked-optional-access)
+}
+
+absl::StatusOr<BoundsDriver::Place> PtxCompiler::Load(const std::string& ptx,
+                                                      const ptx::AssemblerOptions& options,
+                                                      const std::string& kernel, int device) {
+  BoundsDriver::JitOptions jit = {options.optimization_level};
+  if (options.load_cache == "ca") {
+    jit.cache_mode = CU_JIT_CACHE_OPTION_CA;
+  } else if (options.load_cache == "cg") {
+    jit.cache_mode = CU_JIT_CACHE_OPTION_CG;
+  } else if (!options.load_cache.empty()) {
+    return absl::UnimplementedError(
+        absl::StrCat("the driver cannot compile with its option -dlcm=", options.load_cache));
+  }
+  const std::string key =
+      absl::StrCat(queries_.CudaVersion().value_or(0), " ", ArchitectureOf(device), " ",
+                   options.optimization_level.value_or(-1), " ", options.load_cache, "\n", ptx);
+  std::optional<std::string> cubin = Cache().Find(key);
+  if (!cubin) {
+    cubin = driver_.Compile(ptx, jit);
+    if (cubin) Cache().Store(key, *cubin);
+  }
+  std::optional<BoundsDriver::Place> place;
+  if (cubin) place = driver_.Load(*cubin, jit, kernel);
+  if (!place) place = driver_.Load(ptx, jit, kernel);
+  if (!place) return absl::InternalError("the driver could not compile or load its checked copy");
+  return *place;
+}
+
+}  // namespace cuvet

@@ -1,0 +1,38 @@
+#ifndef CUVET_CORE_CHECKS_BOUNDS_COMPILER_H_
+#define CUVET_CORE_CHECKS_BOUNDS_COMPILER_H_
+
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "core/checks/bounds/bounds_driver.h"
+#include "core/ptx/code_cache.h"
+#include "core/ptx/ptx_source.h"
+
+namespace cuvet {
+
+// Loads cuvet's PTX into the current context, through the cache on disk.
+class PtxCompiler {
+ public:
+  PtxCompiler(BoundsDriver& driver, Driver& queries) : driver_(driver), queries_(queries) {}
+
+  // 90 for sm_90.
+  int ArchitectureOf(int device) const;
+
+  absl::StatusOr<BoundsDriver::Place> Load(const std::string& ptx,
+                                           const ptx::AssemblerOptions& options,
+                                           const std::string& kernel, int device);
+
+ private:
+  const ptx::CodeCache& Cache();
+
+  BoundsDriver& driver_;
+  Driver& queries_;
+  std::once_flag opening_;
+  std::optional<ptx::CodeCache> cache_;
+};
+
+}  // namespace cuvet
+
+#endif  // CUVET_CORE_CHECKS_BOUNDS_COMPILER_H_

@@ -1,0 +1,19 @@
+#ifndef CUVET_SHIM_FRAMEWORKS_COMPILERS_H_
+#define CUVET_SHIM_FRAMEWORKS_COMPILERS_H_
+
+// Under `bounds`, asks NVRTC and nvJitLink for line information, with which a cubin keeps its PTX.
+
+#include "core/base/loaded_objects.h"
+
+namespace cuvet {
+
+// Hooks a library that has just been loaded, if it is one of the two.
+void HookCompilerIn(const LoadedObject& object);
+
+// Gives CuPy and Numba other folders for their compiled kernels. Their own hold code without line
+// information, and are to get none with it. Call this before the program reads its environment.
+void SeparateKernelCaches();
+
+}  // namespace cuvet
+
+#endif  // CUVET_SHIM_FRAMEWORKS_COMPILERS_H_
