@@ -55,6 +55,8 @@ sh_binary(
         "//shim:libcuvet.so",
         "//tools:install.sh",
     ] + glob([
+        "bounds/*.cu",
+        "bounds/*.py",
         "kernels/*.cu",
         "kernels/*.py",
         "kernels/*.so",  # If kernels/cub.py has built one.

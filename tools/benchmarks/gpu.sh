@@ -11,10 +11,12 @@ folder=$1
 
 install -D -t "$folder" shim/libcuvet{,_heap}.so shim/cuvet_kernels.fatbin
 install -D -t "$folder" tools/benchmarks/{compare.py,launches,training.py}
+install -D -t "$folder/bounds" tools/benchmarks/bounds/*
 install -D -t "$folder/kernels" tools/benchmarks/kernels/*
 tools/install.sh "$folder/prefix" >/dev/null
 cat <<END
 On a machine with a GPU, PyTorch and CuPy, run:
   $folder/compare.py $folder/libcuvet.so
+  $folder/bounds/run.py $folder/libcuvet.so
   PYTHONPATH=$folder/prefix/python $folder/kernels/run.py
 END
