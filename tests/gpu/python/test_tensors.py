@@ -1,10 +1,8 @@
 """Frameworks' tensors, and the real cuBLAS, cuFFT and NCCL."""
 
-import json
-
 import pytest
 
-from watched import Programs
+from watched import Programs, logged
 
 TENSORS, CORRECT = Programs("tensors.py"), Programs("correct.py")
 JOBS = [
@@ -17,11 +15,6 @@ JOBS += [(CORRECT, name) for name in ("eager_training", "compiled_training", "gr
 @pytest.fixture(autouse=True)
 def jax_shares_the_gpu(monkeypatch):
     monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-
-
-def logged(folder, kind):
-    records = map(json.loads, (folder / "log").read_text().splitlines())
-    return [record for record in records if record["type"] == kind]
 
 
 @pytest.mark.parametrize("flags", [[], ["--bounds", "--stream-order"]], ids=["default", "strict"])

@@ -8,6 +8,11 @@ from pathlib import Path
 CUVET = Path(__file__).resolve().parents[1] / "bin" / "cuvet"
 
 
+def logged(folder, kind):
+    records = map(json.loads, (folder / "log").read_text().splitlines())
+    return [record for record in records if record["type"] == kind]
+
+
 class Programs:
     """A file beside this one, which runs the function that its argument names."""
 
@@ -26,8 +31,7 @@ class Programs:
             timeout=timeout,
         )
         assert list(folder.iterdir()) == [log], done.stderr
-        records = map(json.loads, log.read_text().splitlines())
-        return done, [r for r in records if r.get("severity") in ("error", "warning")]
+        return done, [f for f in logged(folder, "finding") if f["severity"] != "note"]
 
     def line_marked(self, mark):
         lines = self.path.read_text().splitlines()
