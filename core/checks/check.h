@@ -24,8 +24,8 @@ namespace cuvet {
 //   OnReturn(op, Call&, Status)       It has returned, whatever its status.
 //   Observe(op, Call&)                It has succeeded, and the state has recorded it.
 //   OnFailure(op, Call&)              It has failed, and no error has explained that yet.
-//   OnFault(KernelFault)              A fault is about to be reported. Answer if its cause has
-//   been. OnCrash(Crash, Call&)             A segmentation fault is about to end the process.
+//   OnFault(KernelFault)              A fault is about to be reported. Answer if it is explained.
+//   OnCrash(Crash, Call&)             A segmentation fault is about to end the process.
 //   OnHostAccess(HostAccess, Call&)   The host uses memory that a check may have protected.
 //   OnTestEnd()                       A test runner has ended a test, or a part of one.
 //   OnExit(ExitStage)                 The process has reached that stage.

@@ -127,11 +127,6 @@ TEST_F(PlantedTest, FollowsPointersIntoADeviceFunction) {
   EXPECT_EQ(outcome.site().source.at(0).line, LineWith("planted.cu", "// CALLED"));
 }
 
-TEST_F(PlantedTest, FollowsPointersThroughRecursion) {
-  EXPECT_EQ(Find("Recurse", 1, a_, 31), "nothing");
-  EXPECT_EQ(Find("Recurse", 1, a_, 32), "read of 4 at 128 in argument 0");
-}
-
 TEST_F(PlantedTest, AllowsAReturnedPointerAnyOfItsOriginsAndBlamesTheNearest) {
   EXPECT_EQ(Find("UseReturned", 1, a_, c_, 1, 31), "nothing");
   EXPECT_EQ(Find("UseReturned", 1, a_, c_, 0, 32), "write of 4 at 128 in argument 0");

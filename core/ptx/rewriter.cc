@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
@@ -28,6 +30,25 @@ bool IsOutOfReach(const Variable& variable) {
   return kind == Root::kModuleVariable && variable.function != kNone;
 }
 
+// Whether only the running kernel knows how much stack it needs. CUDA then gives it a fixed amount,
+// which may be too little for the copy's larger frames.
+bool HasUnboundedStack(const Program& program) {
+  // A function is bounded once all that it calls are, which never comes about in a recursion.
+  std::vector<bool> is_bounded(program.functions.size());
+  const auto is_open = [&](const Instruction& instruction) {
+    return instruction.opcode == "alloca" ||
+           (instruction.opcode == "call" && !is_bounded[CallOf(instruction).callee]);
+  };
+  for (bool changed = true; std::exchange(changed, false);) {
+    for (size_t index = is_bounded.size(); index-- > 0;) {
+      if (is_bounded[index] || std::ranges::any_of(program.functions[index].body, is_open))
+        continue;
+      is_bounded[index] = changed = true;
+    }
+  }
+  return !is_bounded[Program::kKernel];
+}
+
 // Whether the program still works in a module of its own.
 absl::Status CheckThatItCanMove(const Program& program) {
   for (const Function& function : program.functions) {
@@ -42,6 +63,8 @@ absl::Status CheckThatItCanMove(const Program& program) {
       variable != program.variables.end())
     return absl::UnimplementedError(
         absl::StrCat("a copy could not reach the memory of ", variable->name));
+  if (HasUnboundedStack(program))
+    return absl::UnimplementedError("it recurses or calls alloca, and a copy needs more stack");
   // A copy reads the original's constants from global memory.
   if (program.AnyInstruction([](const Instruction& instruction) {
         return instruction.Has(".const") && instruction.opcode != "ld" &&

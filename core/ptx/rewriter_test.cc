@@ -292,6 +292,8 @@ TEST(RewriterTest, SaysWhyAKernelRunsUnchanged) {
            {"isspacep.const %p1, %a;", "", "constant memory"},
            {"ld.const.u32 %r1, [%a];", "", "constant memory through a pointer"},
            {"st.shared.u8 [s], 0;", ".extern .shared .b8 s[8];", "reach the memory of s"},
+           {"call f;", ".func g(); .func f() { call g; } .func g() { call f; }", "it recurses"},
+           {"alloca.u64 %rd1, 8;", "", "calls alloca"},
            {".reg .v2 .b64 v;", "", "vector register"},
            {".global .u32 inner;", "", "could not reach the memory of inner"},
            {"mov.u32 %r99, 0;", "", "names %r99, which is not declared"},

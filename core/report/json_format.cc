@@ -102,7 +102,9 @@ void AddRecord(JsonWriter& json, const Summary& summary) {
   if (const auto& bounds = summary.bounds) {
     json.AddObject("bounds", {{"launches", bounds->launches},
                               {"checked", bounds->checked},
-                              {"in_part", bounds->in_part}});
+                              {"in_part", bounds->in_part},
+                              {"global_accesses", bounds->global_accesses},
+                              {"global_accesses_checked", bounds->global_accesses_checked}});
   }
   if (const auto& guard = summary.guard) {
     json.AddObject(

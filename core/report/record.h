@@ -40,12 +40,17 @@ struct BoundsCounts {
     launches += more.launches;
     checked += more.checked;
     in_part += more.in_part;
+    global_accesses += more.global_accesses;
+    global_accesses_checked += more.global_accesses_checked;
     return *this;
   }
 
   uint64_t launches = 0;
   uint64_t checked = 0;
   uint64_t in_part = 0;  // Those of `checked` that had global accesses whose bounds are not known.
+  // Instructions, in the kernels that were rewritten. Each kernel counts once.
+  uint64_t global_accesses = 0;
+  uint64_t global_accesses_checked = 0;
 };
 
 // The totals that are logged when the process exits.

@@ -245,7 +245,8 @@ class Decoder {
                .attribution = TextIn(FieldOf(object, "attribution"), "description")};
     if (const Value& bounds = FieldOf(object, "bounds"); bounds.IsObject()) {
       summary.bounds = {NumberIn(bounds, "launches"), NumberIn(bounds, "checked"),
-                        NumberIn(bounds, "in_part")};
+                        NumberIn(bounds, "in_part"), NumberIn(bounds, "global_accesses"),
+                        NumberIn(bounds, "global_accesses_checked")};
     }
     if (const Value& guard = FieldOf(object, "guard"); guard.IsObject()) {
       summary.guard = {NumberIn(guard, "fenced"), NumberIn(guard, "padded"),

@@ -1,5 +1,7 @@
 #include "core/checks/bounds/bounds_check.h"
 
+#include <functional>
+
 #include "core/base/per_thread.h"
 #include "core/checks/bounds/graphs.h"
 #include "core/checks/bounds/index_check.h"
@@ -69,9 +71,10 @@ void BoundsCheck::Observe(const EndContext& end, const Call& call) {
 Answer BoundsCheck::Intercept(const Launch& launch, const Call& call) {
   if (call.capturing) return std::nullopt;
   Parts::LaunchOutcome& outcome = parts_->latest_launch.Mine() = {};
-  if (const std::optional<TorchIndices> indices = FindTorchIndices(launch, *call.kernel);
-      indices && !launch.may_overlap_previous && parts_->launcher.CanUseContextOf(call)) {
-    parts_->indices.Enqueue(*indices, launch, call);
+  const auto read = std::bind_front(&Kernel::Read, call.kernel, std::cref(launch));
+  for (const TorchIndices& indices : FindTorchIndices(*call.kernel, launch.grid, read)) {
+    if (!launch.may_overlap_previous && parts_->launcher.CanUseContextOf(call))
+      parts_->indices.Enqueue(indices, launch, call);
   }
   const std::shared_ptr<const BoundedLaunch> bounded =
       parts_->launcher.Prepare(launch, *call.kernel, call, /*is_in_graph=*/false);

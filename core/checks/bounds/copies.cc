@@ -49,6 +49,11 @@ std::shared_ptr<const KernelCopy> CopyTable::Find(const Launch& launch, const Ke
       tally_.AddUnchecked(kernel, absl::StrCat(copy.status().message(), advice));
       return nullptr;
     }
+    if (const ptx::Coverage& global = copy->checked.global; original->variants.empty()) {
+      const uint64_t checked = global.checked + global.proven;
+      tally_.Add(
+          {.global_accesses = checked + global.unchecked, .global_accesses_checked = checked});
+    }
     variant = original->variants.insert(
         variant, {std::make_shared<KernelCopy>(*std::move(copy)), launch.is_cooperative});
   }

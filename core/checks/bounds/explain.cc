@@ -131,9 +131,12 @@ class BadAccessStory {
         : array_->is_tensor ? "a tensor of "
                             : "an allocation of ",
         array_ && array_->is_rounded ? "at most " : "", Bytes(size_));
-    if (!site_.source.empty())
-      absl::StrAppend(&text, ", at ", BaseName(site_.source[0].file), ":", site_.source[0].line);
-    return text;
+    const std::vector<SourceFrame> stack = DeviceStack();
+    if (stack.empty()) return text;
+    // The user's line, rather than one in atomicAdd.
+    const auto frame =
+        std::ranges::find(stack.begin(), stack.end() - 1, "", &SourceFrame::framework);
+    return absl::StrCat(text, ", at ", BaseName(frame->file), ":", frame->line);
   }
 
   std::vector<SourceFrame> DeviceStack() const {

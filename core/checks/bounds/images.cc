@@ -16,7 +16,8 @@ LoadedImage::LoadedImage(const LoadCode& load, const Call& call) {
   object_ = ObjectAt(image);
   const SourceFrame owner = {.library = object_ ? object_->path : ""};
   const std::string_view framework = FrameworkOf(owner);
-  is_nvidias_ = object_ ? IsNvidiaLibrary(framework) : IsCalledByNvidiaLibrary(call);
+  is_nvidias_ = object_ ? IsNvidiaLibrary(framework)
+                        : call.enclosing_library() != nullptr || IsCalledByNvidiaLibrary(call);
   is_packaged_ = is_nvidias_ || !framework.empty();
   if (is_nvidias_) return;
   if (load.path != nullptr) {

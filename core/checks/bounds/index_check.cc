@@ -59,16 +59,12 @@ DONE:
 }
 )";
 
-struct IndexType {
-  std::string_view in_ptx;
-  int64_t bytes;
-};
 // In the order of TorchIndices::Type.
-constexpr IndexType kIndexTypes[] = {{"u8", 1}, {"s32", 4}, {"s64", 8}};
+constexpr std::string_view kTypesInPtx[] = {"u8", "s32", "s64"};
 
 Finding ExplainBadIndex(const TorchIndices& indices, uint64_t position, int64_t value) {
   Finding finding{.rule = Rule::kIndexOutOfRange};
-  if (indices.are_labels) {
+  if (indices.of == TorchIndices::Of::kClasses) {
     finding.message = absl::StrCat("a label out of range: target[", position, "] is ", value,
                                    ", but there are ", Grouped(indices.limit), " classes");
     finding.detail = absl::StrCat("labels go from 0 to ", indices.limit - 1,
@@ -76,7 +72,9 @@ Finding ExplainBadIndex(const TorchIndices& indices, uint64_t position, int64_t 
   } else {
     finding.message =
         absl::StrCat("an index out of range: index[", position, "] is ", value,
-                     ", but the table or dimension has ", Counted(indices.limit, "row"));
+                     indices.of == TorchIndices::Of::kRows
+                         ? ", but the table or dimension has " + Counted(indices.limit, "row")
+                         : ", but the dimension has " + Counted(indices.limit, "element"));
     finding.detail = absl::StrCat("indices go from ", indices.lowest, " to ", indices.limit - 1);
   }
   absl::StrAppend(&finding.detail, "; the position is among all ", Grouped(indices.count),
@@ -91,7 +89,7 @@ CUfunction IndexCheck::KernelFor(TorchIndices::Type type, Context context) {
   const auto [entry, is_new] = kernels_.try_emplace({context.id, type}, nullptr);
   if (!is_new) return entry->second;
   const std::string text =
-      absl::StrReplaceAll(kFinderPtx, {{"TYPE", kIndexTypes[static_cast<int>(type)].in_ptx}});
+      absl::StrReplaceAll(kFinderPtx, {{"TYPE", kTypesInPtx[static_cast<int>(type)]}});
   WithLargeStack([&] {
     entry->second = compiler_.Load(text, {}, kFinderName, context.device)
                         .value_or(BoundsDriver::Place())
@@ -104,7 +102,7 @@ void IndexCheck::Enqueue(const TorchIndices& indices, const Launch& launch, cons
   if (indices.count <= 0 || indices.count > INT32_MAX || indices.stride < 0 ||
       indices.stride > INT32_MAX / 8)
     return;
-  const int64_t bytes = kIndexTypes[static_cast<int>(indices.type)].bytes;
+  const int64_t bytes = indices.element_bytes();
   const int64_t step = indices.stride * bytes;
   // Had a release changed what the parameters mean, cuvet's kernel must still not fault.
   const std::optional<Allocation> array =
@@ -140,11 +138,12 @@ void IndexCheck::Enqueue(const TorchIndices& indices, const Launch& launch, cons
     Finding finding = ExplainBadIndex(indices, bad.who - 1, bad.offset);
     NameKernel(finding, *kernel);
     finding.trace = state.traces().Find(trace);
-    finding.subjects = {{indices.are_labels ? "target" : "index", indices.address, array}};
+    finding.subjects = {
+        {indices.of == TorchIndices::Of::kClasses ? "target" : "index", indices.address, array}};
     return finding;
   };
-  watches_.Add(std::make_shared<RecordWatches>(1, std::make_shared<RecordWatch>(slot, explain)),
-               call);
+  const auto watch = std::make_shared<RecordWatch>(slot, explain, /*needs_assertion=*/true);
+  watches_.Add(std::make_shared<RecordWatches>(1, watch), call);
 }
 
 void IndexCheck::RemoveContext(ContextId context) {

@@ -5,8 +5,8 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "core/checks/bounds/compiler.h"
-#include "core/checks/bounds/torch_indices.h"
 #include "core/checks/bounds/watch_list.h"
+#include "core/checks/common/torch_indices.h"
 
 namespace cuvet {
 

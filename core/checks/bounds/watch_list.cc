@@ -55,10 +55,13 @@ void WatchList::DropFinished() {
 }
 
 void WatchList::ReadAll(const KernelFault* fault) {
+  const bool has_asserted = fault != nullptr && fault->status == CUDA_ERROR_ASSERT;
   for (const auto& [key, queue] : queues_) {
     for (const Work& work : queue) {
       for (const std::shared_ptr<RecordWatch>& watch : *work.watches) {
-        if (watch->slot->record->who == 0 || std::exchange(watch->has_been_read, true)) continue;
+        if (watch->slot->record->who == 0 || (watch->needs_assertion && !has_asserted) ||
+            std::exchange(watch->has_been_read, true))
+          continue;
         WithLargeStack([&] {
           if (MaybeFinding finding = watch->explain(*watch->slot->record, key.second))
             Report(*std::move(finding), key.first, work.replay, fault);

@@ -21,6 +21,9 @@ namespace cuvet {
 struct RecordWatch {
   std::shared_ptr<const RecordSlot> slot;
   std::function<MaybeFinding(const volatile ptx::Record&, StreamId)> explain;
+  // Whether it counts only once an assertion has failed. That proves that cuvet has understood the
+  // arguments of a kernel whose code it has not seen.
+  bool needs_assertion = false;
   bool has_been_read = false;
 };
 

@@ -103,9 +103,11 @@ RelatedCall AsCandidate(const KernelLaunch& launch, std::string_view evidence, b
 std::string ShortName(const Kernel& kernel) {
   constexpr size_t kLongestName = 80;
   if (kernel.name.empty()) return "a kernel";
-  if (kernel.name.size() <= kLongestName) return kernel.name;
-  const size_t arguments = kernel.name.find('<');
-  return absl::StrCat(kernel.name.substr(0, std::min(arguments, kLongestName)),
+  // Numba's tags encode its compiler's options.
+  const std::string name = kernel.name.substr(0, kernel.name.find("[abi:v"));
+  if (name.size() <= kLongestName) return name;
+  const size_t arguments = name.find('<');
+  return absl::StrCat(name.substr(0, std::min(arguments, kLongestName)),
                       arguments <= kLongestName ? "<...>" : "...");
 }
 

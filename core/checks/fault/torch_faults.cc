@@ -10,6 +10,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "core/base/text.h"
+#include "core/checks/common/torch_indices.h"
 
 namespace cuvet {
 namespace {
@@ -40,32 +41,6 @@ constexpr KnownAssertion kKnownAssertions[] = {
     {"target_val >= zero", "a target given to binary_cross_entropy is NaN or outside 0 to 1"},
 };
 
-// The integer parameter that holds the limit of a kernel's index.
-struct KnownLimit {
-  std::string_view start_of_name;
-  size_t fewest_parameters;
-  size_t most_parameters;
-  size_t from_end;  // 1 is the last.
-};
-
-constexpr KnownLimit kKnownLimits[] = {
-    {"nll_loss_forward_", 7, 10, 2},  // ..., n_classes, ignore_index
-    {"nll_loss2d_forward_kernel", 9, 9, 4}, {"indexSelectSmallIndex", 7, 7, 1},
-    {"indexSelectLargeIndex", 8, 8, 1},     {"vectorized_gather_kernel", 9, 9, 4},
-};
-
-std::optional<uint64_t> ValueOfInteger(const KernelLaunch& launch, size_t parameter) {
-  const Kernel& kernel = *launch.kernel;
-  if (kernel.TypeOf(parameter) != "long" && kernel.TypeOf(parameter) != "int") return std::nullopt;
-  for (size_t i = 0; i < launch.words.size(); ++i) {
-    if (kernel.words[i].parameter == parameter) return launch.words[i];
-  }
-  for (size_t i = 0; i < launch.scalars.size(); ++i) {
-    if (kernel.scalars[i].parameter == parameter) return launch.scalars[i];
-  }
-  return std::nullopt;
-}
-
 std::optional<uint64_t> LimitOf(const FailedAssertion& assertion, const KernelLaunch* launch) {
   // Inductor writes it into the text: "index out of bounds: 0 <= tmp4 < 1000".
   const std::string_view condition = assertion.condition;
@@ -73,14 +48,10 @@ std::optional<uint64_t> LimitOf(const FailedAssertion& assertion, const KernelLa
     return limit;
   if (launch == nullptr || !HaveSameBareName(assertion.place.function, launch->kernel->name))
     return std::nullopt;
-  const size_t count = launch->kernel->parameters.size();
-  for (const KnownLimit& known : kKnownLimits) {
-    if (BareName(launch->kernel->name).starts_with(known.start_of_name) &&
-        count >= known.fewest_parameters && count <= known.most_parameters) {
-      return ValueOfInteger(*launch, count - known.from_end);
-    }
-  }
-  return std::nullopt;
+  const std::vector<TorchIndices> indices = FindTorchIndices(
+      *launch->kernel, launch->grid,
+      [&](size_t parameter, size_t offset, size_t) { return launch->ValueAt(parameter, offset); });
+  return indices.size() == 1 ? std::optional(indices[0].limit) : std::nullopt;
 }
 
 bool IsInEmbedding(const CallSite& site) {

@@ -13,24 +13,24 @@ FailedAssertion InTorch(const std::string& function, const std::string& conditio
   return {{.function = function, .framework = "torch"}, condition};
 }
 
-// A launch of a kernel whose parameters are all of type long, and hold 100, 101 and so on.
-KernelLaunch LaunchOf(const std::string& name, size_t parameters) {
-  KernelDescription description = {"_Z" + std::to_string(name.size()) + name +
-                                   std::string(parameters, 'l')};
-  KernelLaunch launch;
-  for (size_t i = 0; i < parameters; ++i) {
-    description.parameters.push_back({8 * i, 8});
-    launch.words.push_back(100 + i);
-  }
-  launch.kernel = std::make_shared<Kernel>(description);
+// A launch of one of PyTorch's kernels, with five pointers, a bool and some longs. Each word holds
+// 100 plus its parameter's index.
+KernelLaunch LaunchOf(const std::string& name, size_t longs) {
+  KernelDescription description = {"_ZN2at6native" + std::to_string(name.size()) + name +
+                                   "EPfPfPfPlPfb" + std::string(longs, 'l')};
+  for (size_t i = 0; i < 6 + longs; ++i)
+    description.parameters.push_back({8 * i, i == 5 ? 1U : 8U});
+  KernelLaunch launch = {std::make_shared<Kernel>(description)};
+  for (const ArgumentWord& word : launch.kernel->words)
+    launch.words.push_back(100 + word.parameter);
   return launch;
 }
 
 TEST(MeaningOf, GivesTheLimitOnlyForAKnownLayout) {
   const std::string name = "nll_loss_forward_reduce_cuda_kernel_2d";
   const FailedAssertion assertion = InTorch(name, "t >= 0 && t < n_classes");
-  const KernelLaunch known = LaunchOf(name, 10);
-  const KernelLaunch changed = LaunchOf(name, 11);
+  const KernelLaunch known = LaunchOf(name, 4);
+  const KernelLaunch changed = LaunchOf(name, 5);
   EXPECT_THAT(MeaningOf(assertion, &known, {}), HasSubstr("108 classes"));
   EXPECT_THAT(MeaningOf(assertion, &changed, {}),
               AllOf(HasSubstr("label"), Not(HasSubstr("classes"))));

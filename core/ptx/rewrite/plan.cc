@@ -18,6 +18,19 @@ constexpr std::string_view kLiteralPrefixes[] = {
     "assertMessage_", "assertFile_", "assertFunc_", "printfFormat_",
 };
 
+// nvcc puts even a constant stride of a wmma tile into a register. A length that is known lets the
+// access join a group, or be proven safe.
+void FoldConstantLength(Access& access, const Definitions& definitions, int use) {
+  const int writer = access.units != nullptr ? definitions.Reaching(access.units->id, use) : kNone;
+  if (writer == kNone) return;
+  const Instruction& move = definitions.at(writer);
+  if (move.opcode != "mov" || !move.operands[0].IsPlainRegister() ||
+      move.operands[1].kind != Operand::kInteger || move.operands[1].value == 0)
+    return;
+  access.bytes += static_cast<uint32_t>(move.operands[1].value) * access.bytes_per_unit;
+  access.units = nullptr;
+}
+
 std::vector<AddressReader> ReadersOf(const Program& program,
                                      const std::deque<Definitions>& definitions) {
   std::vector<AddressReader> readers;
@@ -73,7 +86,8 @@ void Plan::PlanFunction(int function) {
   for (int index = 0; index < std::ssize(body); ++index) {
     if (readers_[function].KernelParameterLoadedBy(index)) continue;
     Batch checks;
-    for (const Access& access : AccessesOf(program_, body[index])) {
+    for (Access& access : AccessesOf(program_, body[index])) {
+      FoldConstantLength(access, definitions_[function], index);
       if (std::optional<Check> check = PlanAccess(function, index, access, upper_bounds))
         checks.push_back(*std::move(check));
     }

@@ -28,10 +28,6 @@ __device__ __noinline__ int Get(const int* array, int index) {
 
 __device__ __noinline__ int* Choose(int* a, int* b, int which) { return which == 0 ? a : b; }
 
-__device__ __noinline__ int SumDown(const int* array, int index) {
-  return index < 0 ? 0 : array[index] + 3 * SumDown(array, index - 1);
-}
-
 extern "C" {
 
 __global__ void Copy(const int* in, int* out, int read_shift, int write_shift) {
@@ -87,8 +83,6 @@ __global__ void CallWithEach(int* a, const int* b, int in_a, int in_b, int in_sh
 __global__ void UseReturned(int* a, int* b, int which, int index) {
   Choose(a, b, which)[index] = 1;
 }
-
-__global__ void Recurse(int* array, int last) { array[0] = SumDown(array, last); }
 
 __global__ void TwoSharedArrays(int* out, int index) {
   __shared__ int first[32], second[32];

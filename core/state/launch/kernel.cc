@@ -6,6 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "core/base/text.h"
@@ -93,6 +94,31 @@ bool Agree(const std::vector<std::string>& types,
   });
 }
 
+// Numba passes each array as several parameters. Returns what the user would call each parameter,
+// or nothing if the kernel is not of that form.
+std::vector<std::string> NameNumbaParameters(const std::string& symbol, size_t count) {
+  std::vector<std::string> names;
+  int number = 0;
+  for (const std::string& type : SplitTypes(ParameterList(Demangle(symbol.c_str())))) {
+    const std::string argument = absl::StrCat("argument ", ++number);
+    // "Array<float, 2, C, mutable, aligned>"
+    const std::vector<std::string> parts =
+        type.starts_with("Array<") ? SplitTypes(type.substr(6)) : std::vector<std::string>();
+    uint32_t rank = 0;
+    if (parts.size() < 2 || !absl::SimpleAtoi(parts[1], &rank) || rank > count) {
+      names.push_back(argument);
+      continue;
+    }
+    for (const char* member : {"'s meminfo", "'s parent", "'s size", "'s itemsize", ""})
+      names.push_back(argument + member);
+    for (const char* member : {"'s shape[", "'s strides["}) {
+      for (uint32_t axis = 0; axis < rank; ++axis)
+        names.push_back(absl::StrCat(argument, member, axis, "]"));
+    }
+  }
+  return names.size() == count ? names : std::vector<std::string>();
+}
+
 std::optional<Role> RoleOf(std::string_view type, size_t size, size_t largest_plain_struct) {
   if (IsPointer(type)) return Role::kPointer;
   if (type.empty() && size == sizeof(Address)) return Role::kUntyped;
@@ -172,7 +198,10 @@ bool Kernel::IsAddedByTriton(const ArgumentWord& word, uint64_t value) const {
 
 std::string Kernel::Describe(const ArgumentWord& word) const {
   constexpr size_t kLongestType = 60;
-  std::string text = absl::StrCat("argument ", word.parameter + 1);
+  const std::vector<std::string> numba =
+      types.empty() ? NameNumbaParameters(symbol, parameters.size()) : std::vector<std::string>();
+  std::string text =
+      numba.empty() ? absl::StrCat("argument ", word.parameter + 1) : numba[word.parameter];
   if (!types.empty() && types[word.parameter].size() <= kLongestType) {
     absl::StrAppend(&text, " (", types[word.parameter], ")");
   } else if (const auto& triton = TritonParameters(); triton && word.parameter < triton->size()) {

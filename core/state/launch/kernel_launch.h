@@ -20,6 +20,18 @@ struct KernelLaunch {
     return kept;
   }
 
+  // The word or scalar that starts there. Zero if it was not kept.
+  uint64_t ValueAt(size_t parameter, size_t offset) const {
+    for (size_t i = 0; i < words.size(); ++i) {
+      if (kernel->words[i].parameter == parameter && kernel->words[i].offset == offset)
+        return words[i];
+    }
+    for (size_t i = 0; i < scalars.size(); ++i) {
+      if (kernel->scalars[i].parameter == parameter && offset == 0) return scalars[i];
+    }
+    return 0;
+  }
+
   SharedKernel kernel;
   Dim grid;
   Dim block;

@@ -110,7 +110,8 @@ MISTAKE(KernelWritesIntoThePreviousTensor, .warning = kOutside, .says = {"meant 
 }
 
 MISTAKE(AtomicPastPoolMemory, .error = kOutside,
-        .says = {"atomic update reaches 4 bytes past the end of argument 2"}, .options = kBounds) {
+        .says = {"atomic update reaches 4 bytes past the end of argument 2", ", at bounds.cu:"},
+        .options = kBounds) {
   const cudaStream_t stream = Stream();
   auto* places = reinterpret_cast<int*>(Managed(8));
   places[0] = 0;

@@ -46,6 +46,41 @@ __global__ void indexSelectSmallIndex(Info<float>, Info<const float>, Info<const
   assert(indices.data[threadIdx.x * indices.strides[0]] < rows);
 }
 
+struct OffsetCalculator {
+  int dims;
+  unsigned sizes[25][3];
+  unsigned strides[25][3];
+};
+
+template <bool kScatters, typename Element, typename Index>
+struct _cuda_scatter_gather_internal_kernel {
+  struct Closure {
+    OffsetCalculator offsets;
+    Index* indices;
+    int64_t limit;
+  };
+};
+
+template <typename Closure>
+__global__ void _scatter_gather_elementwise_kernel(int, Closure closure) {
+  assert(closure.indices[threadIdx.x] < closure.limit);
+}
+
+template <typename>
+struct gpu_index_kernel {
+  OffsetCalculator offsets;
+  char* out;
+  char* in;
+  size_t count;
+  int64_t* indices[25];
+  int64_t sizes[25];
+};
+
+template <typename Closure>
+__global__ void index_elementwise_kernel(int64_t, Closure closure) {
+  assert(closure.indices[1][threadIdx.x] >= -closure.sizes[1]);
+}
+
 }  // namespace at::native
 
 namespace cuvet::scenarios {
@@ -86,6 +121,40 @@ MISTAKE(StridedIndexPastTheRows, .error = kBadIndex, .says = {"index.3. is 7"},
   ids[fixed ? 5 : 6] = 7;
   BUG_LAUNCH(at::native::indexSelectSmallIndex<<<1, 4>>>({}, {}, {ids, {4}, {2}, 1}, 0, 0, 1, 7));
   TRY(cudaDeviceSynchronize());
+}
+
+// Six indices, as a transposed matrix that is repeated five times.
+constexpr at::native::OffsetCalculator kSixIndices = {
+    3, {{2}, {5}, {3}}, {{0, 0, 24}, {}, {0, 0, 8}}};
+
+MISTAKE(GatherPastItsDimension, .error = kBadIndex,
+        .says = {"index.4. is 9, but the dimension has 9 elements"}, .options = "bounds=1",
+        .fatal = true) {
+  int64_t* ids = ZeroIndices<int64_t>(6);
+  ids[4] = fixed ? 8 : 9;
+  using Gather = at::native::_cuda_scatter_gather_internal_kernel<false, int, int64_t>;
+  const Gather::Closure closure = {kSixIndices, ids, 9};
+  BUG_LAUNCH(at::native::_scatter_gather_elementwise_kernel<<<1, 6>>>(30, closure));
+  TRY(cudaDeviceSynchronize());
+}
+
+MISTAKE(SecondSubscriptBelowItsDimension, .error = kBadIndex,
+        .says = {"index.5. is -4", "indices go from -3 to 2"}, .options = "bounds=1",
+        .fatal = true) {
+  int64_t* columns = ZeroIndices<int64_t>(6);
+  columns[5] = fixed ? -3 : -4;
+  const at::native::gpu_index_kernel<int> closure = {
+      kSixIndices, nullptr, nullptr, 2, {ZeroIndices<int64_t>(6), columns}, {7, 3}};
+  BUG_LAUNCH(at::native::index_elementwise_kernel<<<1, 6>>>(30, closure));
+  TRY(cudaDeviceSynchronize());
+}
+
+CORRECT(IndexThatPassesItsAssertionIsNotBlamed, .options = "bounds=1") {
+  int64_t* labels = ZeroIndices<int64_t>(2);
+  labels[1] = 10;
+  OK_LAUNCH(at::native::nll_loss_forward_reduce_cuda_kernel_2d<<<1, 1>>>(
+      nullptr, nullptr, nullptr, labels, nullptr, true, 2, 10, 10, -100));
+  OK(cudaDeviceSynchronize());
 }
 
 CORRECT(UnknownLayoutIsLeftAlone, .options = "bounds=1") {

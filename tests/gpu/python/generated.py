@@ -1,6 +1,7 @@
 """Correct programs whose kernels a compiler generates. Each prints a hash of every result."""
 
 import hashlib
+import os
 import sys
 
 
@@ -53,8 +54,10 @@ def convolutions():
 
     @torch.compile
     def resample(x):
-        x = F.group_norm(F.avg_pool2d(F.max_pool2d(x, 3, 2, 1), 3, 1, 1), 5)
-        return F.adaptive_avg_pool2d(F.interpolate(x, scale_factor=2), (7, 5))
+        pooled = F.group_norm(F.avg_pool2d(x, 3, 2, 1), 5).sin()
+        # These have no gradient here, as theirs add with atomics, in any order.
+        larger = F.interpolate(F.max_pool2d(x.detach(), 3, 2, 1), scale_factor=2)
+        return pooled * F.adaptive_avg_pool2d(larger, pooled.shape[2:])
 
     x = torch.randn(3, 5, 31, 29, requires_grad=True)
     with torch.no_grad():
@@ -111,6 +114,7 @@ def replayed_graphs():
 
 
 def xla():
+    os.environ["XLA_FLAGS"] = "--xla_gpu_autotune_level=0"  # The same kernels in each run.
     import jax
     import jax.numpy as jnp
 

@@ -22,3 +22,19 @@ def test_generated_kernels_are_checked_and_unchanged(name, tmp_path, record_prop
     assert sum(summary["bounds"]["checked"] for summary in summaries) > 0
     bare = subprocess.check_output([sys.executable, GENERATED.path, name], text=True, timeout=200)
     assert checked.stdout.splitlines() == bare.splitlines() != []
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "F.embedding(ids.view(8, 8), table)",
+        "table.t().gather(1, ids.int().expand(8, 64))",
+        "torch.zeros(64, 10).scatter_(1, ids[:, None], 1.0)",
+        "table[ids, ids % 8]",
+        "table.index_add(0, ids, torch.ones(64, 8))",
+    ],
+)
+def test_a_bad_index_is_named_with_its_value(expression, tmp_path):
+    _, [finding] = Programs("bad_indices.py").run(expression, tmp_path, "--bounds")
+    assert finding["rule"] == "index-out-of-range"
+    assert "index[41] is 10, but" in finding["message"]

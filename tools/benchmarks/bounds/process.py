@@ -50,7 +50,7 @@ def environment(folder: Path) -> dict[str, str]:
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
         # Tuning by timing could give each mode different kernels.
         "TORCHINDUCTOR_DETERMINISTIC": "1",
-        "XLA_FLAGS": "--xla_gpu_generate_line_info --xla_gpu_autotune_level=0",
+        "XLA_FLAGS": "--xla_gpu_autotune_level=0",
     }
 
 
