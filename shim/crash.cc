@@ -46,13 +46,12 @@ constinit std::atomic<sighandler_t (*)(int, sighandler_t)> next_signal = nullptr
 }
 
 // Once cuvet's handler of SIGSEGV must stay in place, the program's is kept here.
-constinit std::atomic<bool> is_standing_in = false;
 constinit struct sigaction programs_action = {};
-constinit std::atomic<pid_t> standing_in_for = 0;
+constinit std::atomic<pid_t> standing_in_for = 0;  // Zero until then.
 
 // Not in a child of vfork, which shares programs_action with its parent.
 bool KeepsActionOf(int signal) {
-  return signal == SIGSEGV && is_standing_in && standing_in_for == getpid();
+  return signal == SIGSEGV && standing_in_for != 0 && standing_in_for == getpid();
 }
 
 // Asks Linux itself, since a sanitizer hides its own handlers from sigaction. Zero is the default.
@@ -130,7 +129,7 @@ void Explain(const siginfo_t& info, const mcontext_t& machine) {
 
 void OnFatalSignal(int signal, siginfo_t* info, void* context) {
   const mcontext_t& machine = static_cast<ucontext_t*>(context)->uc_mcontext;
-  if (signal == SIGSEGV && is_standing_in &&
+  if (signal == SIGSEGV && standing_in_for != 0 &&
       (AdmitAccess(*info, machine) || PassOn(info, context))) {
     return;
   }
@@ -140,7 +139,7 @@ void OnFatalSignal(int signal, siginfo_t* info, void* context) {
   if (long first = 0; crashing_thread.compare_exchange_strong(first, self)) {
     if (is_fault) Explain(*info, machine);
     WriteLastWords();
-  } else if (first != self && StayStopped(*info, machine)) {
+  } else if (first == self ? MayGoOnExplaining(*info) : StayStopped(*info, machine)) {
     errno = saved_errno;
     return;
   }
@@ -177,7 +176,6 @@ void CatchProtectedAccesses() {
     if (old.sa_sigaction != OnFatalSignal) programs_action = old;
   }
   standing_in_for = getpid();
-  is_standing_in = true;
 }
 
 }  // namespace cuvet

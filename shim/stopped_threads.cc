@@ -1,6 +1,7 @@
 #include "shim/stopped_threads.h"
 
 #include <pthread.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 #include <chrono>
 #include <filesystem>
 #include <thread>
+#include <utility>
 
 #include "absl/time/time.h"
 #include "core/base/exported_symbols.h"
@@ -17,7 +19,7 @@
 namespace cuvet {
 namespace {
 
-// Reading a large program's symbols takes seconds.
+// How long an explanation may make no progress, as when it waits for a slow disk.
 constexpr std::chrono::seconds kPatience(30);
 // For the first call of malloc, which never returns if the crash was inside it.
 constexpr std::chrono::seconds kPatienceWithMalloc(1);
@@ -32,7 +34,11 @@ constinit std::pair<Address, Address> allocators[4] = {};
 constinit std::atomic<clockid_t> crashing_threads_clock = 0;  // Of its CPU time.
 
 // What a timer's SIGSEGV means.
-enum class Alarm : int { kGiveUp, kStopAgain };
+enum class Alarm : int { kGiveUpIfStuck, kGiveUp, kStopAgain };
+
+bool Rings(Alarm alarm, const siginfo_t& info) {
+  return info.si_code == SI_TIMER && info.si_value.sival_int == static_cast<int>(alarm);
+}
 
 // Sends this thread SIGSEGV after `delay`. Returns the timer.
 int SetAlarm(Alarm alarm, std::chrono::nanoseconds delay) {
@@ -75,7 +81,7 @@ void StopOtherThreads() {
     threads.push_back(std::atol(task->path().filename().c_str()));
   }
   syscall(SYS_timer_delete, timer);
-  SetAlarm(Alarm::kGiveUp, kPatience);
+  SetAlarm(Alarm::kGiveUpIfStuck, kPatience);
   if (clockid_t clock = 0; pthread_getcpuclockid(pthread_self(), &clock) == 0)
     crashing_threads_clock = clock;
   // Under the loader's lock, so that none is stopped while it holds that.
@@ -88,13 +94,26 @@ void StopOtherThreads() {
   });
 }
 
+// Reading symbols keeps touching new pages, which neither a deadlock nor an endless loop does.
+bool MayGoOnExplaining(const siginfo_t& info) {
+  static constinit long pages_touched = 0;
+  rusage usage = {};
+  if (!Rings(Alarm::kGiveUpIfStuck, info) || getrusage(RUSAGE_THREAD, &usage) != 0) return false;
+  const long pages = usage.ru_minflt + usage.ru_majflt;
+  if (std::exchange(pages_touched, pages) == pages) return false;
+  syscall(SYS_timer_delete, info.si_timerid);
+  SetAlarm(Alarm::kGiveUpIfStuck, kPatience);
+  return true;
+}
+
 bool StayStopped(const siginfo_t& info, const mcontext_t& machine) {
-  if (info.si_code == SI_TIMER && info.si_value.sival_int == static_cast<int>(Alarm::kStopAgain))
-    syscall(SYS_timer_delete, info.si_timerid);
+  if (Rings(Alarm::kStopAgain, info)) syscall(SYS_timer_delete, info.si_timerid);
   const bool may_run = info.si_signo == SIGSEGV && info.si_code <= 0 &&
                        crashing_threads_clock != 0 && MayHoldLock(machine);
   timespec before = {};
-  for (auto waited = 0 * kStuckAfter; waited < kPatience; waited += kStuckAfter) {
+  // Once the crashing thread has set its alarm, that decides when to give up.
+  for (auto waited = 0 * kStuckAfter; waited < kPatience || crashing_threads_clock != 0;
+       waited += kStuckAfter) {
     std::this_thread::sleep_for(kStuckAfter);
     timespec now = {};
     if (!may_run || syscall(SYS_clock_gettime, crashing_threads_clock.load(), &now) != 0) continue;

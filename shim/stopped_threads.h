@@ -13,8 +13,12 @@ namespace cuvet {
 // Call once, before any crash.
 void FindAllocators();
 
-// Call on the crashing thread. It sends the others SIGSEGV, and itself one if it takes too long.
+// Call on the crashing thread. It sends the others SIGSEGV, and itself one from time to time.
 void StopOtherThreads();
+
+// Call for a further signal of the crashing thread. Returns true if that was only its own alarm,
+// and the explanation has made progress since the last. The handler should then return.
+bool MayGoOnExplaining(const siginfo_t& info);
 
 // Call in the others' signal handlers, to wait for the end of the process. Returns true if the
 // explanation is stuck and this thread may hold the lock that it needs. The handler should then

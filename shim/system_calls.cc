@@ -208,6 +208,11 @@ void* HookFor(std::string_view name) {
   return reinterpret_cast<void*>(kHooks[index]);
 }
 
+// Whether the hook that HookFor has returned forwards to this function.
+bool IsOriginal(std::string_view name, void* function) {
+  return function == originals[IndexOf(name)].load();
+}
+
 }  // namespace
 
 void WatchSystemCalls() {
@@ -225,15 +230,12 @@ bool IsWatchedSystemCall(std::string_view name) {
 
 void* WrapSystemCall(std::string_view name, void* function) {
   void* hook = HookFor(name);
-  return hook != nullptr && function == originals[IndexOf(name)].load() ? hook : function;
+  return hook != nullptr && IsOriginal(name, function) ? hook : function;
 }
 
 void WatchSystemCallsOf(const LoadedObject& object) {
   // Allocators and sanitizers make system calls where cuvet cannot run, and on their own memory.
-  const auto defines = [&](std::string_view name) {
-    return std::ranges::any_of(FindAllDefinitions(name, ""),
-                               [&](Address at) { return object.Contains(at); });
-  };
+  const auto defines = [&](std::string_view name) { return FindDefinitionIn(object, name) != 0; };
   if (!is_watching || IsInCuvet(reinterpret_cast<void*>(object.begin)) ||
       IsCopyOf(Library::kDriver, object) ||
       (!object.path.empty() && (defines("malloc") || defines("read")))) {
@@ -247,7 +249,7 @@ void WatchSystemCallsOf(const LoadedObject& object) {
     void* hook = HookFor(name);
     // A slot for calls may not be bound yet. Any other may have been given another function.
     if (hook != nullptr && (slot.use == ImportSlot::Use::kCalls ||
-                            WrapSystemCall(name, *reinterpret_cast<void**>(slot.address)) == hook))
+                            IsOriginal(name, *reinterpret_cast<void**>(slot.address))))
       slot.Redirect(hook);
   });
 }

@@ -45,7 +45,7 @@ class DynamicSymbols {
     for (const ElfW(Phdr) & segment : std::span(object.dlpi_phdr, object.dlpi_phnum)) {
       if (segment.p_type != PT_DYNAMIC) continue;
       const auto* entry = reinterpret_cast<const ElfW(Dyn)*>(object.dlpi_addr + segment.p_vaddr);
-      for (; entry->d_tag != DT_NULL; ++entry) {
+      for (dynamic_ = entry; entry->d_tag != DT_NULL; ++entry) {
         if (entry->d_tag == DT_PLTRELSZ) calls_bytes_ = entry->d_un.d_val;
         if (entry->d_tag == DT_RELASZ) others_bytes_ = entry->d_un.d_val;
         if (entry->d_tag == DT_RELACOUNT) relative_count_ = entry->d_un.d_val;
@@ -73,6 +73,15 @@ class DynamicSymbols {
       if (Defines(index, name, version)) return &symbols_[index];
     }
     return nullptr;
+  }
+
+  // The text of each entry with this tag, such as DT_NEEDED.
+  std::vector<std::string> Strings(int tag) const {
+    std::vector<std::string> strings;
+    for (const auto* entry = dynamic_; names_ != nullptr && entry->d_tag != DT_NULL; ++entry) {
+      if (entry->d_tag == tag) strings.emplace_back(names_ + entry->d_un.d_val);
+    }
+    return strings;
   }
 
   // Imports precede the symbols that the GNU hash table covers. An empty table does not say where
@@ -177,6 +186,7 @@ class DynamicSymbols {
 
   Address bias_;
   std::span<const ElfW(Phdr)> segments_;
+  const ElfW(Dyn) * dynamic_ = nullptr;
   const ElfW(Sym) * symbols_ = nullptr;
   const char* names_ = nullptr;
   const ElfW(Half) * versions_ = nullptr;
@@ -227,11 +237,50 @@ void ForEachDefinition(std::string_view name, std::string_view version,
   });
 }
 
+Address FindDefinitionIn(const LoadedObject& object, std::string_view name) {
+  const std::optional<DynamicSymbols> symbols = SymbolsOf(object.begin);
+  const auto* symbol = symbols ? symbols->Find(name, "") : nullptr;
+  return symbol != nullptr ? object.bias + symbol->st_value : 0;
+}
+
 std::vector<Address> FindAllDefinitions(std::string_view name, std::string_view version) {
   std::vector<Address> found;
   ForEachDefinition(name, version, [&](Address address) { found.push_back(address); });
   return found;
 }
+
+Address FindInDependencies(Address start, std::string_view name, const char* version) {
+  Address found = 0;
+  std::vector<std::string> needed;  // Breadth first, as the loader searches.
+  const auto search = [&](const auto& is_wanted) {
+    VisitObjects([&](const dl_phdr_info& object) {
+      if (!is_wanted(object)) return false;
+      const DynamicSymbols symbols(object);
+      if (const auto* symbol = symbols.Find(name, version != nullptr ? version : kDefaultVersion))
+        found = object.dlpi_addr + symbol->st_value;
+      for (std::string& library : symbols.Strings(DT_NEEDED)) {
+        if (std::ranges::count(needed, library) == 0) needed.push_back(std::move(library));
+      }
+      return true;
+    });
+  };
+  search([&](const dl_phdr_info& object) { return IsInside(object, start); });
+  for (size_t next = 0; found == 0 && next < needed.size(); ++next) {
+    search([&](const dl_phdr_info& object) {
+      const std::vector<std::string> sonames = DynamicSymbols(object).Strings(DT_SONAME);
+      return std::ranges::count(sonames, needed[next]) != 0 ||
+             BaseName(needed[next]) == BaseName(object.dlpi_name);
+    });
+  }
+  return found;
+}
+
+std::vector<std::string> LibrariesNeededBy(Address object) {
+  const std::optional<DynamicSymbols> symbols = SymbolsOf(object);
+  return symbols ? symbols->Strings(DT_NEEDED) : std::vector<std::string>();
+}
+
+bool WasLoadedAtStart(const LoadedObject& object) { return object.order < objects_at_start; }
 
 void ForEachImport(Address object, VisitImport visit) {
   if (const std::optional<DynamicSymbols> symbols = SymbolsOf(object))

@@ -5,10 +5,12 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "core/base/loaded_objects.h"
 #include "core/base/processor.h"
 
 namespace cuvet {
@@ -31,6 +33,19 @@ std::vector<Address> FindAllDefinitions(std::string_view name, std::string_view 
 // The same, without allocating.
 void ForEachDefinition(std::string_view name, std::string_view version,
                        absl::FunctionRef<void(Address)> visit);
+
+// The object's own definition, in any version. Zero if it has none.
+Address FindDefinitionIn(const LoadedObject& object, std::string_view name);
+
+// The definition in the loaded object at this address, or else the nearest among the libraries
+// that it needs, directly or not. Without a version, it is the default one. Zero if there is none.
+Address FindInDependencies(Address object, std::string_view name, const char* version = nullptr);
+
+// The names by which that object asks for libraries (DT_NEEDED).
+std::vector<std::string> LibrariesNeededBy(Address object);
+
+// Whether it came with the program, and so is in the global scope for good.
+bool WasLoadedAtStart(const LoadedObject& object);
 
 // Visits the name of each symbol that the loaded object at this address imports. Allocates nothing.
 using VisitImport = absl::FunctionRef<void(std::string_view name, bool is_weak)>;

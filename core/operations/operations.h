@@ -67,6 +67,7 @@ struct Extent {
   size_t rows = 1;
   size_t slices = 1;
 
+  size_t bytes() const { return width * rows * slices; }
   bool empty() const { return width == 0 || rows == 0 || slices == 0; }
 };
 

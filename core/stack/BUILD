@@ -41,6 +41,7 @@ unity_library(
         "//core/base:host_memory",
         "//core/base:loaded_objects",
         "//core/base:processor",
+        "//core/base:text",
         "//core/base:threads",
         "@conda//:absl",
         "@conda//:utf8",

@@ -6,7 +6,9 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_cat.h"
 #include "core/base/exported_symbols.h"
+#include "core/base/text.h"
 #include "core/stack/known_stacks.h"
 #include "core/stack/python_stack.h"
 
@@ -206,6 +208,7 @@ Trace TraceDepot::Describe(std::string_view api, std::span<const Address> pcs,
   trace.python.reserve(frames.size());
   const std::lock_guard lock(mutex_);
   for (PythonFrame& frame : frames) {
+    trace.is_in_graph_trees |= frame.file.ends_with("/_inductor/cudagraph_trees.py");
     if (python_frames_.size() >= kMaxPythonFrames && !python_frames_.contains(frame)) {
       frame = {.was_called_from_c = frame.was_called_from_c};
     }
@@ -241,7 +244,8 @@ TraceId TraceDepot::Keep(Trace trace) {
   const std::lock_guard lock(mutex_);
   // Short-lived threads must not use up the room for stacks.
   if (traces_.size() >= kMaxTraces / 2 && !ids_.contains(Key{&trace})) trace.thread_id = 0;
-  if (traces_.size() >= kMaxTraces && !ids_.contains(Key{&trace})) trace = {trace.api};
+  if (traces_.size() >= kMaxTraces && !ids_.contains(Key{&trace}))
+    trace = {.api = trace.api, .is_in_graph_trees = trace.is_in_graph_trees};
   if (const auto known = ids_.find(Key{&trace}); known != ids_.end()) return known->second;
   const auto id = static_cast<TraceId>(traces_.size());
   ids_.emplace(Key{&traces_.emplace_back(std::move(trace))}, id);
@@ -272,6 +276,11 @@ void TraceDepot::SetBackward(TraceId id) {
   backward_ = all.size() == 1 ? *all.begin() : TraceId::kNone;
 }
 
-std::string TraceDepot::Unavailable() const { return PythonInterpreter::Problem(); }
+std::string TraceDepot::Unavailable() const {
+  const std::lock_guard lock(mutex_);
+  if (traces_.size() <= kMaxTraces) return PythonInterpreter::Problem();
+  return absl::StrCat("where earlier calls were made, beyond the first ", Grouped(kMaxTraces),
+                      " distinct stacks");
+}
 
 }  // namespace cuvet

@@ -45,13 +45,16 @@ struct Trace {
   std::string thread_name;
   // On one of PyTorch's autograd threads, the call of backward() that it works for, in the depot.
   const Trace* backward = nullptr;
+  // Whether it is inside torch.compile's CUDA graphs. Even a full depot keeps this.
+  bool is_in_graph_trees = false;
 
   bool operator==(const Trace&) const = default;
 
   template <typename Hash>
   friend Hash AbslHashValue(Hash hash, const Trace& trace) {
     return Hash::combine(std::move(hash), trace.api, trace.pcs, trace.python, trace.objects,
-                         trace.thread_id, trace.thread_name, trace.backward);
+                         trace.thread_id, trace.thread_name, trace.backward,
+                         trace.is_in_graph_trees);
   }
 };
 

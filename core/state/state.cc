@@ -72,14 +72,11 @@ Context State::ContextOf(const Wait& wait, const Call& call) const {
 }
 
 void State::Prepare(const Free& free, Call& call) {
-  if (memory_.tensors().may_have_any()) {
-    const std::optional<Allocation> block = memory_.table().Find(free.address);
-    if (block && block->base == free.address) {
-      memory_.tensors().RemoveOverlapping(block->base, std::max(block->size, free.bytes));
-    }
-  }
   const std::optional<Allocation> allocation = memory_.table().Find(free.address);
-  if (allocation && allocation->base == free.address) call.subject = allocation->id;
+  if (allocation && allocation->base == free.address) {
+    call.subject = allocation->id;
+    memory_.tensors().RemoveOverlapping(allocation->base, std::max(allocation->size, free.bytes));
+  }
   PrepareWork(call);
 }
 

@@ -196,6 +196,16 @@ TEST(Kernel, TrustsTypesOnlyWhereTheyLineUp) {
   EXPECT_EQ(RolesOf({"plain", {{0, 4096}}}).size(), Kernel::kMaxWords);
 }
 
+TEST(Kernel, CountsEachOfNumbasArraysAsOneArgument) {
+  // bump(step, values), with an int64 and a vector.
+  KernelDescription description = {"_ZN8__main__4bumpB2v1Ex5ArrayIxLi1E1C7mutable7alignedE"};
+  for (size_t i = 0; i < 8; ++i) description.parameters.push_back({8 * i, 8});
+  const Kernel kernel(description);
+  EXPECT_EQ(kernel.Describe({.parameter = 0}), "argument 1");
+  EXPECT_EQ(kernel.Describe({.parameter = 5}), "argument 2");
+  EXPECT_EQ(kernel.Describe({.parameter = 6}), "argument 2's shape[0]");
+}
+
 TEST(Kernel, NeverReadsPastPackedArguments) {
   const Kernel kernel({"_Z1KPiS_", {{0, 8}, {8, 8}}});
   const Address only = kBase;

@@ -2,14 +2,19 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <span>
 #include <vector>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "core/base/exported_symbols.h"
 #include "core/ptx/code_cache.h"
 #include "core/stack/frameworks.h"
 #include "shim/process.h"
 #include "shim/static_runtime/patch/instructions.h"
+#include "shim/static_runtime/patch/object_file.h"
 #include "shim/static_runtime/patch/redirect.h"
 #include "shim/thread_scope.h"
 
@@ -47,13 +52,35 @@ int AddLineInformation(void* subject, int count, const char* const* options) {
                           : original(subject, static_cast<int>(extended.size()), extended.data());
 }
 
+constexpr std::string_view kXlaFlag = "xla_gpu_generate_line_info";
+
+// Stands in for getenv within JAX. The environment itself stays as it is, since an older XLA in
+// this or a child process would abort on a flag that it does not know.
+const char* GetEnvironmentForXla(const char* name) {
+  const char* value = std::getenv(name);
+  if (std::string_view(name) != "XLA_FLAGS") return value;
+  RunInternal([&] {
+    const std::string_view flags = absl::StripAsciiWhitespace(absl::NullSafeStringView(value));
+    // Anything but flags is the name of a file.
+    if ((flags.empty() || flags.starts_with('-')) && !absl::StrContains(flags, kXlaFlag))
+      value = strdup(absl::StrCat("--", kXlaFlag, " ", flags).c_str());
+  });
+  return value;
+}
+
+bool MayHookCompilers() {
+  const Options options = OptionsFromEnvironment();
+  return options.bounds && options.patch;
+}
+
 }  // namespace
 
 void HookCompilerIn(const LoadedObject& object) {
   const std::string_view file = BaseName(object.path);
+  if (file == "libjax_common.so" && MayHookCompilers() && ObjectFile(object).Mentions(kXlaFlag))
+    FindImportSlot(object.begin, "getenv").Redirect(reinterpret_cast<void*>(&GetEnvironmentForXla));
   const bool is_linker = file.starts_with("libnvJitLink.");
-  if (!is_linker && !file.starts_with("libnvrtc.")) return;
-  if (const Options options = OptionsFromEnvironment(); !options.bounds || !options.patch) return;
+  if ((!is_linker && !file.starts_with("libnvrtc.")) || !MayHookCompilers()) return;
   const std::optional<ExportedSymbol> symbol =
       FindExportedSymbol(is_linker ? "nvJitLinkCreate" : "nvrtcCompileProgram", file);
   if (!symbol || !object.Contains(symbol->address)) return;
@@ -70,6 +97,7 @@ void HookCompilerIn(const LoadedObject& object) {
 }
 
 void SeparateKernelCaches() {
+  if (!MayHookCompilers()) return;
   for (const auto& [variable, name] :
        {std::pair("CUPY_CACHE_DIR", "cupy"), {"NUMBA_CACHE_DIR", "numba"}}) {
     const std::string folder = ptx::CodeCache::DefaultFolder(name);

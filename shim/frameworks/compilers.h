@@ -1,13 +1,14 @@
 #ifndef CUVET_SHIM_FRAMEWORKS_COMPILERS_H_
 #define CUVET_SHIM_FRAMEWORKS_COMPILERS_H_
 
-// Under `bounds`, asks NVRTC and nvJitLink for line information, with which a cubin keeps its PTX.
+// Under `bounds`, asks NVRTC, nvJitLink and XLA for line information, with which a cubin keeps its
+// PTX.
 
 #include "core/base/loaded_objects.h"
 
 namespace cuvet {
 
-// Hooks a library that has just been loaded, if it is one of the two.
+// Hooks a library that has just been loaded, if it is one of them.
 void HookCompilerIn(const LoadedObject& object);
 
 // Gives CuPy and Numba other folders for their compiled kernels. Their own hold code without line

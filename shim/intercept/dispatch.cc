@@ -1,6 +1,7 @@
 #include "shim/intercept/dispatch.h"
 
 #include "core/base/no_cancellation.h"
+#include "core/stack/frameworks.h"
 #include "shim/driver/driver_output.h"
 #include "shim/loader/loader.h"
 #include "shim/loader/unknown_versions.h"
@@ -9,12 +10,14 @@ namespace cuvet {
 
 namespace {
 
-// PyTorch asks the shared runtime for the device several times in each operation, and tells the
-// user itself when it is used after a fork.
+// Each of PyTorch's operations asks these several times, through the shared runtime or a library.
+// A fault is noticed at another call, and PyTorch tells the user itself of a use after a fork.
 bool IsTooHotToWrap(std::string_view name, Address caller) {
-  const std::optional<LoadedObject> object =
-      name == "cuCtxGetDevice" ? ObjectAt(caller) : std::nullopt;
-  return object && BaseName(object->path).starts_with("libcudart");
+  const bool asks_device = name == "cuCtxGetDevice";
+  if (!asks_device && name != "cuKernelGetAttribute" && name != "cuFuncGetAttribute") return false;
+  const std::string path = ObjectAt(caller).value_or(LoadedObject()).path;
+  return IsNvidiaLibrary(FrameworkOf({.library = path})) ||
+         (asks_device && BaseName(path).starts_with("libcudart"));
 }
 
 }  // namespace

@@ -7,7 +7,9 @@
 #include "core/base/exported_symbols.h"
 #include "shim/loader/loader.h"
 #include "shim/loader/unknown_versions.h"
+#include "shim/static_runtime/cupti_tap.h"
 #include "shim/system_calls.h"
+#include "shim/thread_scope.h"
 
 namespace cuvet {
 namespace {
@@ -49,9 +51,12 @@ extern "C" [[gnu::visibility("hidden"), gnu::used]] Dlsym* CuvetRouteDlsym(void*
   if (name == nullptr) return NextDlsym();
   // Programs probe for function versions, so count an unknown one only if the driver has it.
   if (IsUnknownVersion(name) && FindExportedSymbol(name, "libcuda.so")) NoteUnknownVersion(name);
+  // CUPTI looks this up before it can subscribe.
+  if (std::string_view(name) == "cuGetExportTable") RunInternal([&] { YieldTapToCuptiIn(caller); });
   if (handle != RTLD_NEXT && IsWatchedSystemCall(name)) return LookUpSystemCall;
   if (!IsInterposed(name)) return NextDlsym();
   if (handle != RTLD_DEFAULT && handle != RTLD_NEXT) return LookUpInHandle;
+  NoteGlobalDefinition(name);
   if (!OnlyCuvetExports(name)) return NextDlsym();
   // For a library after cuvet, RTLD_NEXT does not find cuvet's export anyway.
   const auto object = ObjectAt(caller);

@@ -2,6 +2,7 @@
 // every process, possibly before any constructor.
 #include <dlfcn.h>
 
+#include "core/base/exported_symbols.h"
 #include "core/base/no_cancellation.h"
 #include "shim/frameworks/compilers.h"
 #include "shim/frameworks/frameworks.h"
@@ -32,18 +33,24 @@ void Patch(const LoadedObject& object, bool may_be_running) {
   RunInternal([] {
     for (const LoadedObject& object : LoadedObjects())
       Patch(object, /*may_be_running=*/!object.path.empty());
-    const Options options = OptionsFromEnvironment();
-    if (options.stream_order && options.patch) WatchSystemCalls();
-    if (options.bounds && options.patch) SeparateKernelCaches();
+    if (const Options options = OptionsFromEnvironment(); options.stream_order && options.patch)
+      WatchSystemCalls();
+    SeparateKernelCaches();
   });
   has_started = true;
 }
 
 void OnLoaded(Address library) {
-  LookForUnknownImports(library);
   const NoCancellation no_cancellation;
   RunInternal([&] {
-    ClearAbsentWeakImports(library);
+    bool has_weak_imports = false;
+    ForEachImport(library, [&](std::string_view name, bool is_weak) {
+      if (IsUnknownVersion(name)) NoteUnknownVersion(name);
+      if (!IsInterposed(name)) return;
+      has_weak_imports |= is_weak;
+      if (has_started) NoteGlobalDefinition(name);
+    });
+    if (has_weak_imports) ClearAbsentWeakImports(library);
     const std::optional<LoadedObject> object = has_started ? ObjectAt(library) : std::nullopt;
     if (object && !object->path.empty()) Patch(*object, /*may_be_running=*/false);
   });

@@ -6,11 +6,6 @@
 namespace cuvet {
 
 void ClearAbsentWeakImports(Address address) {
-  bool has_any = false;
-  ForEachImport(address, [&](std::string_view name, bool is_weak) {
-    has_any |= is_weak && IsInterposed(name);
-  });
-  if (!has_any) return;
   ForEachImportSlot(address, [](std::string_view name, const ImportSlot& slot) {
     if (!slot.is_weak || slot.use == ImportSlot::Use::kCalls || !IsInterposed(name)) return;
     bool exists = false;

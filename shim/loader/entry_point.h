@@ -67,7 +67,9 @@ struct EntryPoint {
   const uint64_t dependent_rules;  // The mask from RulesThatDependOn.
 
   std::atomic<void*> looked_up = nullptr;
-  std::atomic<const Binding*> bindings = nullptr;   // The export's targets, by caller.
+  std::atomic<const Binding*> bindings = nullptr;  // The export's targets, by caller.
+  std::atomic<void*> global = nullptr;             // See NoteGlobalDefinition.
+  std::atomic<bool> is_global_known = false;
   std::atomic<bool> has_unknown_successor = false;  // See unknown_versions.h.
 };
 

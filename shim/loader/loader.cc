@@ -3,9 +3,11 @@
 #include <dlfcn.h>
 
 #include <cerrno>
+#include <span>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/string_view.h"
 #include "core/base/exported_symbols.h"
 
 // Linker-defined symbols at the start and the end of this library.
@@ -24,13 +26,10 @@ auto RestoreErrors() {
   });
 }
 
-void* Open(const LoadedObject& object) {
-  return dlopen(object.path.empty() ? nullptr : object.path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-}
-
 // Keeps a function that cuvet forwards to from being unloaded.
 void Pin(const void* function) {
-  if (const auto object = ObjectAt(reinterpret_cast<Address>(function))) Open(*object);
+  const auto object = ObjectAt(reinterpret_cast<Address>(function));
+  if (object && !object->path.empty()) dlopen(object->path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
 }
 
 void* FindInDriver(const EntryPoint& entry) {
@@ -39,12 +38,26 @@ void* FindInDriver(const EntryPoint& entry) {
 }
 
 // The next definition in the global scope: another interposer's, or the library's own.
-void* FindGlobal(const EntryPoint& entry) {
+void* AskLoaderForGlobal(const EntryPoint& entry) {
+  const auto restore = RestoreErrors();
   void* next = RealDlsym(RTLD_NEXT, entry.symbol);
   if (next == nullptr || entry.version == nullptr) return next;
   const auto object = ObjectAt(reinterpret_cast<Address>(next));
   if (object && !IsCopyOf(entry.library, *object)) return next;
   return dlvsym(RTLD_NEXT, entry.symbol, entry.version);
+}
+
+// The same among `definitions`, without the loader's lock, which may be held by a constructor that
+// is waiting for this call.
+void* FindGlobal(const EntryPoint& entry, std::span<void* const> definitions) {
+  const size_t own_order = ObjectAt(reinterpret_cast<Address>(__ehdr_start))->order;
+  for (void* definition : definitions) {
+    const auto object = ObjectAt(reinterpret_cast<Address>(definition));
+    if (object && object->order > own_order && WasLoadedAtStart(*object)) return definition;
+  }
+  if (!entry.is_global_known) return AskLoaderForGlobal(entry);  // The caller's load went unseen.
+  void* global = entry.global;
+  return std::ranges::count(definitions, global) != 0 ? global : nullptr;
 }
 
 // 12 for "libcublas-ab12.so.12.4".
@@ -57,39 +70,32 @@ int ReleaseOf(const LoadedObject& object) {
 // A process may hold several runtimes, even of one version, under plug-ins that RTLD_NEXT does not
 // see. Each caller must keep reaching the one with which it registered its kernels.
 void* FindForCaller(const EntryPoint& entry, const std::optional<LoadedObject>& caller) {
-  void* global = FindGlobal(entry);
+  std::vector<void*> definitions;
+  std::vector<void*> in_copies;  // Those that are not an interposer's.
+  for (const Address at : FindAllDefinitions(entry.name, absl::NullSafeStringView(entry.version))) {
+    const std::optional<LoadedObject> object = ObjectAt(at);
+    if (!object || IsInCuvet(reinterpret_cast<void*>(at))) continue;
+    definitions.push_back(reinterpret_cast<void*>(at));
+    if (IsCopyOf(entry.library, *object)) in_copies.push_back(definitions.back());
+  }
+  if (definitions.size() == 1 && in_copies.size() == 1) return definitions[0];
+
+  void* global = FindGlobal(entry, definitions);
   const auto provider = ObjectAt(reinterpret_cast<Address>(global));
   const bool is_first = provider && (!caller || provider->order < caller->order);
   // These libraries' symbols have a version for each release, and the caller may link to another.
   const bool has_versions = is_first && IsCopyOf(entry.library, *provider) &&
                             (entry.library == Library::kCublas || entry.library == Library::kCufft);
   if (is_first && !has_versions) return global;
+
   void* own =
       caller && !caller->path.empty() ? FindThrough(*caller, entry.symbol, entry.version) : nullptr;
   const auto owner = IsInCuvet(own) ? std::nullopt : ObjectAt(reinterpret_cast<Address>(own));
   if (owner && (!has_versions || ReleaseOf(*owner) != ReleaseOf(*provider))) return own;
   if (global != nullptr) return global;
-  for (const LoadedObject& object : LoadedObjects()) {
-    if (!IsCopyOf(entry.library, object)) continue;
-    if (void* any = FindThrough(object, entry.symbol, entry.version)) return any;
-  }
+  if (!in_copies.empty()) return in_copies[0];
   // A plug-in may hold NCCL itself, and end a function with a jump here, which hides the caller.
-  if (entry.library == Library::kNccl) {
-    for (const Address any : FindAllDefinitions(entry.name, "")) {
-      if (!IsInCuvet(reinterpret_cast<void*>(any))) return reinterpret_cast<void*>(any);
-    }
-  }
-  return nullptr;
-}
-
-// Returns the function if exactly one library defines it, and otherwise null. This common case
-// avoids the loader's lock, which may be held by a constructor that is waiting for this call.
-void* FindSoleDefinition(const EntryPoint& entry) {
-  std::vector<Address> all =
-      FindAllDefinitions(entry.name, entry.version != nullptr ? entry.version : "");
-  std::erase_if(all, [](Address each) { return IsInCuvet(reinterpret_cast<void*>(each)); });
-  const auto object = all.size() == 1 ? ObjectAt(all[0]) : std::nullopt;
-  return object && IsCopyOf(entry.library, *object) ? reinterpret_cast<void*>(all[0]) : nullptr;
+  return entry.library == Library::kNccl && !definitions.empty() ? definitions[0] : nullptr;
 }
 
 void Remember(EntryPoint& entry, Address begin, Address end, void* target, uint64_t unloads) {
@@ -178,11 +184,15 @@ std::optional<LoadedObject> DriverObject() {
 }
 
 void* FindThrough(const LoadedObject& object, const char* name, const char* version) {
-  void* handle = Open(object);
-  if (handle == nullptr) return nullptr;
-  void* found = version != nullptr ? dlvsym(handle, name, version) : RealDlsym(handle, name);
-  dlclose(handle);
-  return found;
+  return reinterpret_cast<void*>(FindInDependencies(object.begin, name, version));
+}
+
+void NoteGlobalDefinition(std::string_view name) {
+  for (EntryPoint* entry : EntryPoints()) {
+    if (entry->library == Library::kDriver || entry->name != name) continue;
+    entry->global = AskLoaderForGlobal(*entry);
+    entry->is_global_known = true;
+  }
 }
 
 bool IsInterposed(std::string_view name) {
@@ -197,7 +207,7 @@ void BindDriver() {
   const auto restore = RestoreErrors();
   for (EntryPoint* entry : EntryPoints()) {
     if (entry->library != Library::kDriver || entry->bindings.load() != nullptr) continue;
-    void* target = FindGlobal(*entry);
+    void* target = AskLoaderForGlobal(*entry);
     if (target == nullptr) target = FindInDriver(*entry);
     if (target != nullptr) Remember(*entry, 0, UINTPTR_MAX, target, UINT64_MAX);
   }
@@ -214,11 +224,7 @@ void* Bind(EntryPoint& entry, Address caller) {
   }
   const uint64_t unloads = UnloadCount();
   const std::optional<LoadedObject> object = ObjectAt(caller);
-  void* target = FindSoleDefinition(entry);
-  if (target == nullptr) {
-    const auto restore = RestoreErrors();
-    target = FindForCaller(entry, object);
-  }
+  void* target = FindForCaller(entry, object);
   if (target == nullptr) return nullptr;
   // JIT-compiled code is in no loaded object, so bind it by 1 MiB address range.
   constexpr Address kCodeChunk = 1 << 20;

@@ -37,6 +37,10 @@ Function* FindFunction(std::string_view name) {
   return reinterpret_cast<Function*>(FindExportedSymbol(name).value_or(ExportedSymbol()).address);
 }
 
+// Notes what the global scope has for an interposed name, so that a later call need not ask the
+// loader. Call it where the loader's lock is taken anyway: in dlsym, and as a library is loaded.
+void NoteGlobalDefinition(std::string_view name);
+
 // Whether cuvet has an entry point of this name.
 bool IsInterposed(std::string_view name);
 

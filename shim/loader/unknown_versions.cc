@@ -6,7 +6,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
-#include "core/base/exported_symbols.h"
 #include "core/report/reporter.h"
 #include "shim/loader/cuda_api.h"
 #include "shim/loader/entry_point.h"
@@ -66,12 +65,6 @@ bool IsUnknownVersion(std::string_view symbol) {
 
 void NoteUnknownVersion(std::string_view symbol) {
   DisableDependentRules(SplitVersion(symbol).function);
-}
-
-void LookForUnknownImports(Address object) {
-  ForEachImport(object, [](std::string_view symbol, bool /*is_weak*/) {
-    if (IsUnknownVersion(symbol)) NoteUnknownVersion(symbol);
-  });
 }
 
 std::string DescribeUnknownVersions() {

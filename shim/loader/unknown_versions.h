@@ -4,8 +4,6 @@
 #include <string>
 #include <string_view>
 
-#include "core/base/processor.h"
-
 namespace cuvet {
 
 // A later CUDA may add a version of a driver function that cuvet hooks. Its signature is unknown,
@@ -19,9 +17,6 @@ void NoteUnwrappedLookup(std::string_view name, int cuda_version);
 bool IsUnknownVersion(std::string_view symbol);
 // Call when the program has found or imported a symbol for which IsUnknownVersion is true.
 void NoteUnknownVersion(std::string_view symbol);
-
-// Calls NoteUnknownVersion for each unknown version that the object at this address imports.
-void LookForUnknownImports(Address object);
 
 // For the summary: the functions and rules that went unchecked. Usually empty.
 std::string DescribeUnknownVersions();

@@ -15,6 +15,7 @@
 #include "shim/loader/loader.h"
 #include "shim/process.h"
 #include "shim/static_runtime/cupti_search/cupti_search.h"
+#include "shim/static_runtime/patch/object_file.h"
 #include "shim/static_runtime/static_runtime.h"
 
 namespace cuvet {
@@ -152,6 +153,7 @@ void StartTapFor(Address caller) {
   // A caller in no loaded object is JIT-compiled code, which calls the driver directly.
   const std::optional<LoadedObject> object = ObjectAt(caller);
   if (!object || !MayHoldUsersRuntime(*object) || !HasUnwatchedRuntime(*object)) return;
+  YieldTapToCuptiIn(caller);
   if (TapState state = TapState::kIdle;
       tap_state.compare_exchange_strong(state, TapState::kStarted)) {
     const std::string problem = Subscribe();
@@ -171,6 +173,12 @@ void YieldTap() {
   const std::lock_guard lock(tap->switching);
   tap->unsubscribe(tap->subscriber);
   MarkUnavailable(kYieldedToProfiler);
+}
+
+void YieldTapToCuptiIn(Address caller) {
+  const std::optional<LoadedObject> object = ObjectAt(caller);
+  if (object && MayHoldUsersRuntime(*object) && ObjectFile(*object).Mentions("CUPTI_TRACE_LEVEL"))
+    YieldTap();
 }
 
 bool IsTapRunning() { return tap_state.load(std::memory_order_acquire) == TapState::kRunning; }

@@ -59,16 +59,6 @@ RuntimeSymbols FindRuntime(const ElfFile& elf) {
   return runtime;
 }
 
-// Even a stripped runtime contains the strings that cudaGetErrorName returns.
-bool MayHoldRuntime(const ElfFile& elf) {
-  constexpr std::string_view kErrorName = "cudaErrorInvalidPitchValue";
-  const std::optional<Elf64_Shdr> section = elf.FindSection(".rodata");
-  if (!section) return true;
-  const std::string_view constants = elf.ContentsOf(*section);
-  return memmem(constants.data(), constants.size(), kErrorName.data(), kErrorName.size()) !=
-         nullptr;
-}
-
 struct RuntimeFunction {
   const EntryPoint* entry;
   ObjectFile::Code code;
@@ -87,7 +77,7 @@ std::vector<RuntimeFunction> FunctionsToWatch(const ObjectFile& file,
     const auto symbol = runtime.find(entry->name);
     if (symbol == runtime.end()) continue;
     const std::optional<ObjectFile::Code> code = file.CodeOf(symbol->second);
-    if (entry->tap.is_optional && !(code && DisplacedBytes(code->on_disk))) continue;
+    if (entry->tap.is_optional && !(code && PlaceForJump(code->on_disk))) continue;
     if (!code) return {};
     functions.push_back({entry, *code});
   }
@@ -101,7 +91,8 @@ bool HasThreadLocals(const LoadedObject& object) {
 // True if the file does not link libcudart, and either nvcc built it or it imports shmat, which the
 // static runtime uses and little else does.
 bool LooksLikeItHoldsRuntime(const LoadedObject& object, const ObjectFile& file) {
-  return file.elf() && !file.Needs("libcudart") &&
+  const auto is_runtime = [](const std::string& name) { return name.starts_with("libcudart"); };
+  return file.elf() && std::ranges::none_of(LibrariesNeededBy(object.begin), is_runtime) &&
          (file.elf()->FindSection(".nvFatBinSegment") ||
           FindImportSlot(object.begin, "shmat").address != 0);
 }
@@ -143,7 +134,7 @@ bool HasUnwatchedRuntime(const LoadedObject& object) {
   const ObjectFile file(object);
   if (!file.elf()) return true;
   const RuntimeSymbols runtime = FindRuntime(*file.elf());
-  if (runtime.empty()) return MayHoldRuntime(*file.elf());
+  if (runtime.empty()) return file.Mentions("cudaErrorInvalidPitchValue");  // For cudaGetErrorName.
   // Inspect the code instead of keeping a list: an object may be reloaded at the same address.
   return std::ranges::none_of(FunctionsToWatch(file, runtime), [](const RuntimeFunction& function) {
     return IsRedirected(function.code.loaded);

@@ -87,6 +87,14 @@ TEST_F(Bounds, SilencingItsFindingLeavesTheFault) {
       ElementsAre("kernel-fault"));
 }
 
+TEST_F(Bounds, AsksOnlyJaxForLines) {
+  Command command = {{Program("plugin_host"), Program("libjax_common.so")}};
+  command.environment["XLA_FLAGS"] = "--own";
+  EXPECT_THAT(Preloaded(command).out, HasSubstr("; --own\n--own\n"));
+  EXPECT_THAT(Preloaded(command, "bounds=1").out,
+              HasSubstr("; --xla_gpu_generate_line_info --own\n--own\n"));
+}
+
 TEST_F(Bounds, AsksNvrtcForLinesAndMovesTheCache) {
   Command command = Running({{Program("plugin_host"), Program("libnvrtc.so")}});
   command.environment["CUPY_CACHE_DIR"] = "own";

@@ -132,6 +132,12 @@ TEST(LoaderLock, IsNotNeededForAFirstCall) {
   EXPECT_THAT(run.log.Rules(), ElementsAre("fill-out-of-bounds"));
 }
 
+TEST(LoaderLock, IsNotNeededToChooseBetweenTwoRuntimes) {
+  const Exit exit = Preloaded({{Program("plugin_host"), Program("numbered_plugin1.so"),
+                                Program("numbered_waiting_plugin.so")}});
+  EXPECT_EQ(exit.out, "runtime=2\nruntime=1\nruntime=2\n");
+}
+
 TEST(Fork, WorkersInheritNeitherLocksNorBlame) {
   // A worker fails if it hangs, or takes its parent's errors or leak for its own.
   const Vetted run = Vet({{Program("forker")}}, "error_exitcode=42:leak_check=1");

@@ -132,6 +132,11 @@ TEST(Crash, IsExplainedThoughAStoppedThreadHoldsALock) {
   }
 }
 
+TEST(Crash, IsExplainedHoweverLongThatTakesUnlessItIsStuck) {
+  EXPECT_THAT(ExpectSameEnd("start slow_disk touch"), ElementsAre("host-access-to-device"));
+  EXPECT_THAT(ExpectSameEnd("start dead_disk touch"), IsEmpty());
+}
+
 TEST(Crash, IsLeftToTheProgramsOwnHandler) {
   EXPECT_THAT(ExpectSameEnd("handle start look touch"), IsEmpty());
   EXPECT_THAT(ExpectSameEnd("start handle touch"), IsEmpty());

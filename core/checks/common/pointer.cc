@@ -101,12 +101,20 @@ bool IsAgainstTensor(const Pointer& pointer, const State& state) {
 static MaybeFinding CheckTensorIsLive(const Pointer& pointer, std::string_view verb,
                                       const State& state) {
   if (!IsAgainstTensor(pointer, state) || pointer.tensor->is != Is::kFreed) return std::nullopt;
-  return Finding{.rule = Rule::kUseAfterFree,
-                 .message = absl::StrCat(verb, " ", pointer.Named(), ", a tensor that was freed"),
-                 .detail = "its memory is back in the cache, and any new tensor may get it",
-                 .hint = std::string(kFreedTensorHint),
-                 .subjects = pointer.Subjects(),
-                 .severity = Severity::kWarning};
+  return FreedTensor(Rule::kUseAfterFree,
+                     absl::StrCat(verb, " ", pointer.Named(), ", a tensor that was freed"),
+                     pointer);
+}
+
+Finding FreedTensor(Rule rule, std::string message, const Pointer& pointer) {
+  return {.rule = rule,
+          .message = std::move(message),
+          .detail = "its memory is back in the cache, and any new tensor may get it",
+          .hint =
+              "an address does not keep its tensor alive: hold the tensor until the work has been "
+              "enqueued",
+          .subjects = pointer.Subjects(),
+          .severity = Severity::kWarning};
 }
 
 bool IsScaledToNothing(const LibraryOperand& operand, const LibraryCall& library,

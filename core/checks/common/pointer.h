@@ -20,9 +20,6 @@ inline constexpr std::string_view kGraphMemoryHint =
 inline constexpr std::string_view kContextEndHint =
     "a device reset or a context's destruction frees all of its memory";
 
-inline constexpr std::string_view kFreedTensorHint =
-    "an address does not keep its tensor alive: hold the tensor until the work has been enqueued";
-
 // A pointer that a call was given, and what it points to.
 struct Pointer {
   Pointer(std::string role, Address address, const State& state)
@@ -94,6 +91,9 @@ bool CanUsePageableMemory(int device, const State& state);
 
 // Explains a call that the runtime refused because `symbol` is not a device symbol.
 MaybeFinding CheckSymbol(Address symbol, const Call& call, const State& state);
+
+// The warning for a pointer into a freed tensor.
+Finding FreedTensor(Rule rule, std::string message, const Pointer& pointer);
 
 }  // namespace cuvet
 

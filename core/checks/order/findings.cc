@@ -11,11 +11,9 @@ namespace {
 std::string Doing(const MemoryAccess& access) {
   const std::string_view replay = access.is_replayed ? "replays a graph that " : "";
   if (access.kernel == nullptr) {
-    const Extent& extent = access.span->extent;
-    return absl::StrCat(replay, access.writes ? "writes " : "reads ",
-                        access.operand != nullptr
-                            ? access.operand
-                            : Bytes(extent.width * extent.rows * extent.slices));
+    return absl::StrCat(
+        replay, access.writes ? "writes " : "reads ",
+        access.operand != nullptr ? access.operand : Bytes(access.span->extent.bytes()));
   }
   return absl::StrCat(replay, "launches ", ShortName(*access.kernel), " with ",
                       access.kernel->Describe(access.word));

@@ -58,9 +58,9 @@ void HostWatch::RemoveIf(absl::FunctionRef<bool(const MemoryAccess&)> is_over) {
 }
 
 bool HostWatch::StopForGood() {
-  const std::lock_guard lock(mutex_);
-  RemoveLocked([](const MemoryAccess&) { return true; });
-  return !std::exchange(has_stopped_, true);
+  const bool had_stopped = has_stopped_.exchange(true);
+  Clear();
+  return !had_stopped;
 }
 
 void HostWatch::RemoveLocked(absl::FunctionRef<bool(const MemoryAccess&)> is_over) {

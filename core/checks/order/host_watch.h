@@ -22,6 +22,9 @@ class HostWatch {
   // `copy` has a span in pinned memory. If it writes, the host may not even read.
   void Add(const MemoryAccess& copy);
   void RemoveIf(absl::FunctionRef<bool(const MemoryAccess&)> is_over);
+  void Clear() {
+    RemoveIf([](const MemoryAccess&) { return true; });
+  }
   // Lifts all protection, and adds no more. Returns false if that was already done.
   bool StopForGood();
 
@@ -44,7 +47,7 @@ class HostWatch {
   std::atomic<size_t> count_ = 0;
   mutable uint64_t protections_ = 0;
   PerThread<std::pair<Address, uint64_t>> last_fault_;  // With protections_ at that time.
-  bool has_stopped_ = false;
+  std::atomic<bool> has_stopped_ = false;
   int system_calls_ = 0;  // Those on pinned memory that have not returned.
 };
 

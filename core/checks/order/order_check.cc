@@ -109,8 +109,7 @@ void OrderCheck::AddSpan(MemoryAccess& access) {
   access.address = access.span->begin;
   if (FindTensor(access)) {
     const Tensor& tensor = access.tensor;
-    const Extent& extent = access.span->extent;
-    const size_t bytes = extent.width * extent.rows * extent.slices;
+    const size_t bytes = access.span->extent.bytes();
     access.is_whole =
         access.address == tensor.base &&
         (tensor.is_exact ? bytes : RoundUpTo(kAllocationAlignment, bytes)) == tensor.size;
@@ -134,18 +133,19 @@ void OrderCheck::AddAccesses(const Copy& copy, const MemoryAccess& work) {
   if (copy.is_async && !copy.reads_source_during_call) WatchHostSide(copy, work);
 }
 
+CachedRegion OrderCheck::MemoryOf(const Operand& side) const {
+  if (side.form == Operand::Form::kPointer) return state_.memory().FindCached(side.address);
+  return {{.device = static_cast<int16_t>(std::max(call_->context.device, 0))}, Region::Is::kCuda};
+}
+
 void OrderCheck::WatchHostSide(const Copy& copy, MemoryAccess work) {
-  const auto memory_of = [&](const Operand& side) {
-    return side.form == Operand::Form::kPointer ? state_.memory().FindCached(side.address)
-                                                : CachedRegion{{.device = 0}, Region::Is::kCuda};
-  };
-  work.writes = memory_of(copy.src).IsDeviceOnly();
+  work.writes = MemoryOf(copy.src).IsDeviceOnly();
   const Operand& side = work.writes ? copy.dst : copy.src;
-  const CachedRegion memory = memory_of(side);
+  const CachedRegion memory = MemoryOf(side);
   // Registered memory shares its pages with the heap and stacks, and need not be writable.
   if (state_.host().catch_accesses == nullptr || copy.extent.empty() ||
       memory.is != Region::Is::kCuda || memory.kind != MemoryKind::kPinned ||
-      !memory_of(work.writes ? copy.src : copy.dst).IsDeviceOnly()) {
+      !MemoryOf(work.writes ? copy.src : copy.dst).IsDeviceOnly()) {
     return;
   }
   work.span = Span::Of(side, copy.extent);
@@ -173,7 +173,7 @@ void OrderCheck::ReleaseHostMemory() {
 // Takes no lock of this check's, since the access may come from the driver during one of its hooks.
 Answer OrderCheck::OnHostAccess(const HostAccess& access, Call& call) {
   if (access.kind == HostAccess::Kind::kFork) {
-    host_.RemoveIf([](const MemoryAccess&) { return true; });
+    host_.Clear();
     return CUDA_SUCCESS;
   }
   if (access.kind == HostAccess::Kind::kAsynchronousIo) {
@@ -335,12 +335,8 @@ void OrderCheck::EndSynchronousCall(Queue queue, bool has_waited) {
 
 void OrderCheck::Follow(const Copy& copy, const Call& call) {
   if (call.capturing) return;
-  const auto memory_of = [&](const Operand& side) -> CachedRegion {
-    if (side.form == Operand::Form::kPointer) return state_.memory().FindCached(side.address);
-    return {{.device = static_cast<int16_t>(call.context.device)}, Region::Is::kCuda};
-  };
-  const CachedRegion src = memory_of(copy.src);
-  const CachedRegion dst = memory_of(copy.dst);
+  const CachedRegion src = MemoryOf(copy.src);
+  const CachedRegion dst = MemoryOf(copy.dst);
   const bool is_on_devices = src.IsDeviceOnly() && dst.IsDeviceOnly();
   const auto is_on_host = [](const CachedRegion& side) {
     return side.is != Region::Is::kCuda || side.device == kOnHost;
@@ -441,7 +437,7 @@ MaybeFinding OrderCheck::FollowFree(const Free& free, const Call& call) {
   if (entry == pooled_.end() || entry->second.base != free.address) {
     const bool waits = free.way != Free::Way::kFreeAsync && free.way != Free::Way::kUnmap;
     if (waits && free.address != 0) order_.FinishContext(call.context.id);
-    if (waits && !host_.empty()) host_.RemoveIf([](const MemoryAccess&) { return true; });
+    if (waits && !host_.empty()) host_.Clear();
     return std::nullopt;
   }
   const Pooled memory = std::move(entry->second);

@@ -22,9 +22,7 @@ class OrderCheck {
   void Intercept(const Signal& signal, const Call& call);
   void Intercept(const Wait& wait, const Call& call);
   void Intercept(const RecordEvent& record, const Call& call);
-  void Intercept(const EndContext&, const Call&) {
-    host_.RemoveIf([](const MemoryAccess&) { return true; });
-  }
+  void Intercept(const EndContext&, const Call&) { host_.Clear(); }
   // A library may wait for its own work, so its accesses are added before that work.
   void Validate(const LibraryCall& library, const Call& call, Findings& findings);
   Answer OnHostAccess(const HostAccess& access, Call& call);
@@ -83,6 +81,8 @@ class OrderCheck {
   void AddSpan(MemoryAccess& access);
   // Sets the access's tensor, or clears it and returns false.
   bool FindTensor(MemoryAccess& access) const;
+  // An array or a symbol is taken to be on the device of the call that is being observed.
+  CachedRegion MemoryOf(const Operand& side) const;
   void WatchHostSide(const Copy& copy, MemoryAccess work);
   // The queue's latest work may set a flag at `address`. If the host can see that, it may learn
   // that earlier copies have finished, so their watch ends.

@@ -140,12 +140,8 @@ MaybeFinding CheckTensorArguments(const Launch& launch, const Call& call, const 
       continue;
     // An integer may fall inside a tensor by chance, but hardly on its start.
     if (address != pointer.tensor->allocation.base && word.role == Role::kUntyped) continue;
-    return Finding{.rule = Rule::kLaunchFreedArgument,
-                   .message = absl::StrCat(pointer.role, " pointing to a freed tensor"),
-                   .detail = "its memory is back in the cache, and any new tensor may get it",
-                   .hint = std::string(kFreedTensorHint),
-                   .subjects = pointer.Subjects(),
-                   .severity = Severity::kWarning};
+    return FreedTensor(Rule::kLaunchFreedArgument, pointer.role + " pointing to a freed tensor",
+                       pointer);
   }
   return std::nullopt;
 }

@@ -163,12 +163,7 @@ bool TensorTable::IsInGraphTreesLocked(TraceId id) const {
   if (index >= is_in_graph_trees_.size()) is_in_graph_trees_.resize(index + 1);
   std::optional<bool>& known = is_in_graph_trees_[index];
   if (!known) [[unlikely]] {
-    const Trace trace = traces_.Find(id);
-    // A full depot keeps no frames, and then any stack may be such a one.
-    known = (trace.pcs.empty() && trace.python.empty() && trace.backward == nullptr) ||
-            std::ranges::any_of(trace.python, [](const PythonFrame* frame) {
-              return frame->file.ends_with("/_inductor/cudagraph_trees.py");
-            });
+    known = traces_.Find(id).is_in_graph_trees;
   }
   return *known;
 }

@@ -47,6 +47,20 @@ TEST(TensorTable, AgreesWithAListOfTensors) {
   }
 }
 
+TEST(TensorTable, ChecksATensorWhoseStackFoundNoRoom) {
+  TraceDepot traces;
+  TraceId last = TraceId::kNone;
+  Frame frame = CallerFrame();
+  EXPECT_EQ(traces.Unavailable(), "");
+  for (frame.pc = 1; frame.pc <= TraceDepot::kMaxTraces; ++frame.pc)
+    last = traces.Remember("x", frame);
+  ASSERT_TRUE(traces.Find(last).pcs.empty());
+  EXPECT_NE(traces.Unavailable(), "");
+  TensorTable table(traces);
+  table.Add({.base = 4096, .size = 1024, .made = 1, .made_at = last});
+  EXPECT_FALSE(table.Allows(4096, 5121));
+}
+
 TEST(TensorTable, AllowsOnlyWhatFitsALiveTensor) {
   TraceDepot traces;
   TensorTable table(traces);

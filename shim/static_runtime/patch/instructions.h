@@ -11,18 +11,35 @@
 
 namespace cuvet {
 
-// The length of the instructions at the start of `function` that a jump would overwrite. Returns
-// nullopt unless all of them are known to be position-independent.
-std::optional<size_t> DisplacedBytes(std::string_view function);
+// Where a jump can be written into the start of a function.
+struct JumpPlace {
+  // A uprobe runs its own copy of the first instruction and goes on behind it, which must not be in
+  // the middle of the jump. So the first instruction stays where it is, if it can be undone.
+  size_t offset = 0;
+  int stack_bytes = 0;  // What that instruction has taken.
+  // Of the instructions that must be moved. If a jump comes next, that may be overwritten too.
+  size_t end = 0;
+
+  bool operator==(const JumpPlace&) const = default;
+};
+
+// Returns nullopt unless the instructions up to its end are known to be position-independent.
+std::optional<JumpPlace> PlaceForJump(std::string_view function);
 
 bool JumpReaches(Address from, Address to);
 std::string EncodeJump(Address from, Address to);
+// Longer, but it reaches any address.
+std::string EncodeFarJump(Address to);
 // The target of the EncodeJump-style jump that starts `code`, if any. `code` must not be a copy.
 std::optional<Address> JumpTarget(std::string_view code);
 
-// Code that stores `value` in the calling thread's `variable`, an initial-exec thread_local, and
-// jumps to `target` with the arguments and the return address unchanged.
-std::string EncodeStub(const void* variable, const void* value, Address target);
+// The same for a jump where PlaceForJump would have put it.
+std::optional<Address> PlacedJumpTarget(std::string_view function);
+
+// Code that gives `stack_bytes` back, stores `value` in the calling thread's `variable`, an
+// initial-exec thread_local, and jumps to `target` with the arguments and the return address
+// unchanged.
+std::string EncodeStub(int stack_bytes, const void* variable, const void* value, Address target);
 
 }  // namespace cuvet
 

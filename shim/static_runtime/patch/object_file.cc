@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstring>
 
 namespace cuvet {
 
@@ -40,16 +41,10 @@ std::optional<ObjectFile::Code> ObjectFile::CodeOf(const Elf64_Sym& function) co
   return std::nullopt;
 }
 
-bool ObjectFile::Needs(std::string_view library) const {
-  const std::optional<Elf64_Shdr> dynamic = elf_ ? elf_->FindSection(".dynamic") : std::nullopt;
-  if (!dynamic) return false;
-  const std::string_view names = elf_->ContentsOf(elf_->Section(dynamic->sh_link));
-  for (std::string_view rest = elf_->ContentsOf(*dynamic); !rest.empty();
-       rest = Slice(rest, sizeof(Elf64_Dyn))) {
-    const auto tag = ReadAs<Elf64_Dyn>(rest);
-    if (tag.d_tag == DT_NEEDED && StringAt(names, tag.d_un.d_val).starts_with(library)) return true;
-  }
-  return false;
+bool ObjectFile::Mentions(std::string_view text) const {
+  const std::optional<Elf64_Shdr> section = elf_ ? elf_->FindSection(".rodata") : std::nullopt;
+  const std::string_view data = section ? elf_->ContentsOf(*section) : file_.bytes();
+  return !data.empty() && memmem(data.data(), data.size(), text.data(), text.size()) != nullptr;
 }
 
 }  // namespace cuvet

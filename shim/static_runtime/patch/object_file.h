@@ -30,8 +30,8 @@ class ObjectFile {
   // The function's code, or nullopt unless all of it lies in a read-only executable segment.
   std::optional<Code> CodeOf(const Elf64_Sym& function) const;
 
-  // Whether the object depends on (DT_NEEDED) a library whose name starts with `library`.
-  bool Needs(std::string_view library) const;
+  // Whether its read-only data has this text. Even a stripped file has its strings.
+  bool Mentions(std::string_view text) const;
 
  private:
   Address bias_;

@@ -16,16 +16,21 @@ namespace {
 
 using namespace std::string_view_literals;
 
-TEST(DisplacedBytes, CoversWholeInstructions) {
-  EXPECT_EQ(DisplacedBytes("\x55\x48\x89\xe5\x41\x57\xc3"), 6);          // push, mov, push
-  EXPECT_EQ(DisplacedBytes("\x55\x48\x89\xe5\x5d\xe9"), 5);              // push, mov, pop
-  EXPECT_EQ(DisplacedBytes("\xf3\x0f\x1e\xfa\x53\xc3"), 5);              // endbr64, push
-  EXPECT_EQ(DisplacedBytes("\x41\x57\x89\xf8\x48\x83\xec\x08\xc3"), 8);  // push, mov, sub
-  EXPECT_EQ(DisplacedBytes("\x53\x48\x81\xec\x00\x01\x00\x00\xc3"sv), 8);
-  EXPECT_EQ(DisplacedBytes("\x0f\x1f\x44\x00\x00\xc3"sv), 5);
+TEST(PlaceForJump, CoversWholeInstructionsBehindTheFirstIfItCan) {
+  for (const auto& [code, place] : std::initializer_list<std::pair<std::string_view, JumpPlace>>{
+           {"\x55\x48\x89\xe5\x41\x57\xc3", {1, 8, 6}},              // push, mov, push
+           {"\x41\x57\x89\xf8\x48\x83\xec\x08\xc3", {2, 8, 8}},      // push, mov, sub
+           {"\x53\x48\x81\xec\x00\x01\x00\x00\xc3"sv, {1, 8, 8}},    // push, sub
+           {"\x48\x83\xec\x18\x48\x89\xf8\x89\xf1", {4, 24, 9}},     // sub, mov, mov
+           {"\x55\x48\x89\xe5\x5d\xe9\x01\x02\x03\x04", {1, 8, 5}},  // push, mov, pop, jmp
+           {"\xf3\x0f\x1e\xfa\x53\xc3", {0, 0, 5}},                  // endbr64, push
+           {"\x0f\x1f\x44\x00\x00\xc3"sv, {0, 0, 5}},                // nop
+       }) {
+    EXPECT_EQ(PlaceForJump(code), place) << testing::PrintToString(code);
+  }
 }
 
-TEST(DisplacedBytes, RefusesWhatItDoesNotKnow) {
+TEST(PlaceForJump, RefusesWhatItDoesNotKnow) {
   for (const std::string_view code : {
            "\xcc\x48\x89\xe5\x41\x57"sv,          // int3
            "\x55\x48\x89\xe5\xcc\x57"sv,          // int3 after the frame is set up
@@ -39,7 +44,7 @@ TEST(DisplacedBytes, RefusesWhatItDoesNotKnow) {
            "\x55\x48\x81\xec\x01\x02"sv,          // Cut off.
            ""sv,
        }) {
-    EXPECT_EQ(DisplacedBytes(code), std::nullopt) << testing::PrintToString(code);
+    EXPECT_EQ(PlaceForJump(code), std::nullopt) << testing::PrintToString(code);
   }
 }
 
@@ -110,6 +115,24 @@ TEST(Redirect, GivesEachHookItsContextAndOriginal) {
   std::thread([&] { EXPECT_EQ(CallAt(first), 108); }).join();
 }
 
+TEST(Redirect, FollowsAJumpThatItOverwrites) {
+  CodePage page;
+  page.Put(12, kAddFirstAndLast);
+  // push %rbp; mov %rsp, %rbp; pop %rbp; jmp 12
+  const std::string_view function = page.Put(0, "\x55\x48\x89\xe5\x5d\xe9\x02\0\0\0"sv);
+  ASSERT_TRUE(Redirect({{Adding(kHundred, function)}}));
+  EXPECT_EQ(CallAt(function), 108);
+}
+
+// A uprobe puts back the first byte as the file has it.
+TEST(Redirect, LeavesTheFirstInstructionToAUprobe) {
+  CodePage page;
+  const std::string_view function = page.Put(0, kAddFirstAndLast);
+  ASSERT_TRUE(Redirect({{Adding(kHundred, function)}}));
+  page.Put(0, kAddFirstAndLast.substr(0, 1));
+  EXPECT_EQ(CallAt(function), 108);
+}
+
 TEST(Redirect, LeavesTheCodeReadOnly) {
   CodePage page;
   const std::string_view function = page.Put(0, kAddFirstAndLast);
@@ -159,8 +182,8 @@ TEST(IsRedirected, IgnoresOtherJumps) {
 TEST(ObjectFile, FindsTheProgramsCode) {
   const ObjectFile file(LoadedObjects().front());
   ASSERT_TRUE(file.elf());
-  EXPECT_TRUE(file.Needs("libc.so"));
-  EXPECT_FALSE(file.Needs("libcudart"));
+  EXPECT_TRUE(file.Mentions("a text that only this program has"));
+  EXPECT_FALSE(file.Mentions(std::to_string(INT64_MAX / 7)));
   Elf64_Sym symbol = {};
   file.elf()->ForEachFunction([&](std::string_view name, const Elf64_Sym& each) {
     if (name.find("AddContext") != std::string_view::npos) symbol = each;

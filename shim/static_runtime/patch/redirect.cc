@@ -74,14 +74,18 @@ void WriteJump(Address from, Address to) {
   std::ranges::copy(EncodeJump(from, to), reinterpret_cast<char*>(from));
 }
 
-void Build(const Redirection& redirection, Detour& detour) {
+// Returns where the jump to the detour belongs.
+Address Build(const Redirection& redirection, Detour& detour) {
   const std::string_view function = redirection.function;
-  const size_t displaced = *DisplacedBytes(function);
+  const auto [offset, stack_bytes, displaced] = *PlaceForJump(function);
   char* after = std::ranges::copy(function.substr(0, displaced), detour.trampoline).out;
-  std::ranges::copy(EncodeJump(AddressOf(after), AddressOf(function.data()) + displaced), after);
-  std::ranges::copy(EncodeStub(&redirected_call, &detour.call, AddressOf(redirection.hook)),
-                    detour.stub);
+  const std::string_view rest = function.substr(displaced);
+  std::ranges::copy(EncodeFarJump(JumpTarget(rest).value_or(AddressOf(rest.data()))), after);
+  std::ranges::copy(
+      EncodeStub(stack_bytes, &redirected_call, &detour.call, AddressOf(redirection.hook)),
+      detour.stub);
   detour.call = {redirection.context, detour.trampoline};
+  return AddressOf(function.data()) + offset;
 }
 
 }  // namespace
@@ -92,7 +96,7 @@ bool Redirect(std::span<const Redirection> redirections) {
   Address end = 0;
   for (const Redirection& redirection : redirections) {
     const std::string_view function = redirection.function;
-    if (!DisplacedBytes(function)) return false;
+    if (!PlaceForJump(function)) return false;
     begin = std::min(begin, PageFloor(AddressOf(function.data())));
     end = std::max(end, PageCeiling(AddressOf(function.data()) + function.size()));
   }
@@ -100,7 +104,8 @@ bool Redirect(std::span<const Redirection> redirections) {
   const size_t bytes = PageCeiling(redirections.size() * sizeof(Detour));
   auto* detours = static_cast<Detour*>(MapNear(begin, end, bytes));
   if (detours == nullptr) return false;
-  for (size_t i = 0; i < redirections.size(); ++i) Build(redirections[i], detours[i]);
+  std::vector<Address> jumps(redirections.size());
+  for (size_t i = 0; i < jumps.size(); ++i) jumps[i] = Build(redirections[i], detours[i]);
   auto area = std::make_unique<Area>(AddressOf(detours), AddressOf(detours) + bytes, areas.load());
 
   // Keep the code executable while writing to it: a system may forbid making it executable again.
@@ -111,15 +116,13 @@ bool Redirect(std::span<const Redirection> redirections) {
   }
   for (Area* kept = area.release(); !areas.compare_exchange_weak(kept->next, kept);) {
   }
-  for (size_t i = 0; i < redirections.size(); ++i) {
-    WriteJump(AddressOf(redirections[i].function.data()), AddressOf(detours[i].stub));
-  }
+  for (size_t i = 0; i < jumps.size(); ++i) WriteJump(jumps[i], AddressOf(detours[i].stub));
   Protect(begin, end, kCode);
   return true;
 }
 
 bool IsRedirected(std::string_view function) {
-  const std::optional<Address> target = JumpTarget(function);
+  const std::optional<Address> target = PlacedJumpTarget(function);
   for (const Area* area = areas.load(); target && area != nullptr; area = area->next) {
     if (*target >= area->begin && *target < area->end) return true;
   }

@@ -50,6 +50,7 @@ PROGRAMS = {
         "torch_allocator.cc",
         ["//tests/fake_cuda:runtime13"],
     ),
+    "libjax_common.so": ("xla.cc", []),
     "libnvrtc.so": ("nvrtc.cc", []),
     "nccl_plugin.so": ("nccl_plugin.cc", []),
     "ptx_client": (
@@ -77,6 +78,10 @@ PROGRAMS = {
     ),
     "numbered_plugin2.so": (
         "numbered_plugin.cc",
+        [":numbered_runtime2"],
+    ),
+    "numbered_waiting_plugin.so": (
+        "numbered_waiting_plugin.cc",
         [":numbered_runtime2"],
     ),
     "own_runtime": ("own_runtime.cc", []),

@@ -3,6 +3,8 @@
 #include <cuda_runtime_api.h>
 #include <link.h>
 #include <malloc.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -26,7 +28,20 @@ void Touch() {
   memory[0] = 1;
 }
 
+// Makes the timers of a crash's explanation expire again and again, as if hours were passing.
+void HurryTimers() {
+  for (int timer = 1; timer < 100; ++timer) {
+    const itimerspec at_once = {.it_value = {.tv_nsec = 1}};
+    if (syscall(SYS_timer_settime, timer, 0, &at_once, nullptr) == 0) break;
+  }
+  usleep(1000);
+}
+
+enum class Disk { kFast, kSlow, kDead } disk = Disk::kFast;
+
 void Take(std::string_view step) {
+  if (step == "slow_disk") disk = Disk::kSlow;
+  if (step == "dead_disk") disk = Disk::kDead;
   if (step == "start")
     cudaMalloc(const_cast<void**>(reinterpret_cast<volatile void**>(&memory)), 64);
   if (step == "handle")
@@ -88,6 +103,21 @@ void Take(std::string_view step) {
 }
 
 }  // namespace
+
+// cuvet maps each file whose symbols it reads.
+extern "C" [[gnu::visibility("default")]] void* mmap(void* address, size_t bytes, int protection,
+                                                     int flags, int file, off_t offset) noexcept {
+  static char pages[16][4096];
+  if (has_touched && file >= 0 && disk != Disk::kFast) {
+    for (volatile char* page : pages) {
+      if (disk == Disk::kSlow) *page = 1;
+      HurryTimers();
+    }
+    disk = Disk::kFast;
+  }
+  return reinterpret_cast<void*>(
+      syscall(SYS_mmap, address, bytes, protection, flags, file, offset));
+}
 
 int main(int argc, char** argv) {
   for (int i = 1; i < argc; ++i) Take(argv[i]);
