@@ -3,6 +3,7 @@
 
 // A kernel's bounds-checked copy, and what is needed to launch it and to explain its record.
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -11,6 +12,9 @@
 #include "core/ptx/source_line.h"
 
 namespace cuvet::ptx {
+
+using BlockSize = std::array<uint32_t, 3>;
+inline constexpr BlockSize kLargestBlock = {1024, 1024, 1024};
 
 // 64 bits of a kernel's arguments.
 struct ArgumentWord {
@@ -107,6 +111,8 @@ struct Coverage {
 struct CheckedKernel {
   // A module with this kernel alone, under its own name.
   std::string ptx;
+  // The same with fewer registers, fewest first. The first that does not spill is the fastest.
+  std::vector<std::string> leaner_ptx;
   std::vector<Root> roots;
   std::vector<Site> sites;
 
@@ -115,6 +121,8 @@ struct CheckedKernel {
   // Some accesses were proven safe for this much dynamic shared memory. A launch with less needs
   // another copy.
   uint32_t least_dynamic_shared_bytes = 0;
+  // Likewise, a launch whose block is larger along any axis needs another copy.
+  BlockSize largest_block = kLargestBlock;
 
   Coverage global;  // With constant memory and generic addresses.
   Coverage shared_and_local;

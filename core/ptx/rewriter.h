@@ -25,6 +25,8 @@ struct RewriteOptions {
   bool keeps_occupancy = false;
   // Of the launch at hand. Accesses that certainly lie below it need no check.
   uint32_t dynamic_shared_bytes = 0;
+  // Of the launch at hand, too. An access at a thread's index then often needs no check.
+  BlockSize block = kLargestBlock;
 };
 
 // `module` was parsed from the text of `source`. An error's message completes the sentence "The

@@ -266,6 +266,22 @@ TEST(RewriterTest, LimitsRegistersSoThatTheOriginalsLaunchesFit) {
               HasSubstr(".maxnreg 160\n"));
 }
 
+TEST(RewriterTest, OffersVersionsThatKeepMoreOfTheOccupancy) {
+  EXPECT_THAT(Rewrite(KernelWith(""), {.original_registers = 30})->leaner_ptx,
+              ::testing::ElementsAre(HasSubstr(".maxnreg 32\n"), HasSubstr(".maxnreg 48\n")));
+  EXPECT_THAT(Rewrite(KernelWith(""), {.original_registers = 100})->leaner_ptx,
+              ::testing::IsEmpty());
+}
+
+TEST(RewriterTest, KeepsAnAtomicWithoutAResultAReduction) {
+  const std::string atomic = "atom.global.add.u32 %r1, [%a], 1;";
+  const std::string copy = Rewrite(KernelWith(atomic))->ptx;
+  EXPECT_THAT(copy, HasSubstr("red.global.add.u32 ["));
+  ExpectToAssemble(copy);
+  for (const char* next : {"st.u32 [%a], %r1;", "membar.gl;"})
+    EXPECT_THAT(Rewrite(KernelWith(atomic + next))->ptx, HasSubstr("atom.global.add")) << next;
+}
+
 TEST(RewriterTest, KeepsWithinTheSpaceForParameters) {
   const auto kernel = [](std::string_view version, int bytes) {
     return absl::StrCat(

@@ -18,9 +18,12 @@ const ptx::CodeCache& PtxCompiler::Cache() {
   return *cache_;  // NOLINT(bugprone-unchecked-optional-access)
 }
 
-absl::StatusOr<BoundsDriver::Place> PtxCompiler::Load(const std::string& ptx,
+absl::StatusOr<BoundsDriver::Place> PtxCompiler::Load(std::span<const std::string> versions,
                                                       const ptx::AssemblerOptions& options,
-                                                      const std::string& kernel, int device) {
+                                                      const std::string& kernel, int device,
+                                                      int local_bytes) {
+  // So few spilled registers are mostly in the code for bad accesses.
+  constexpr int kHarmlessSpillBytes = 32;
   BoundsDriver::JitOptions jit = {options.optimization_level};
   if (options.load_cache == "ca") {
     jit.cache_mode = CU_JIT_CACHE_OPTION_CA;
@@ -32,17 +35,25 @@ absl::StatusOr<BoundsDriver::Place> PtxCompiler::Load(const std::string& ptx,
   }
   const std::string key =
       absl::StrCat(queries_.CudaVersion().value_or(0), " ", ArchitectureOf(device), " ",
-                   options.optimization_level.value_or(-1), " ", options.load_cache, "\n", ptx);
-  std::optional<std::string> cubin = Cache().Find(key);
-  if (!cubin) {
-    cubin = driver_.Compile(ptx, jit);
-    if (cubin) Cache().Store(key, *cubin);
+                   options.optimization_level.value_or(-1), " ", options.load_cache, " ",
+                   versions.size(), "\n", versions[0]);
+  if (const std::optional<std::string> cubin = Cache().Find(key)) {
+    if (const auto place = driver_.Load(*cubin, jit, kernel)) return *place;
   }
-  std::optional<BoundsDriver::Place> place;
-  if (cubin) place = driver_.Load(*cubin, jit, kernel);
-  if (!place) place = driver_.Load(ptx, jit, kernel);
-  if (!place) return absl::InternalError("the driver could not compile or load its checked copy");
-  return *place;
+  for (const std::string& version : versions) {
+    const std::optional<std::string> cubin = driver_.Compile(version, jit);
+    const std::optional<BoundsDriver::Place> place =
+        driver_.Load(cubin ? *cubin : version, jit, kernel);
+    if (!place) continue;
+    if (&version == &versions.back() ||
+        driver_.Attribute(place->function, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES) <=
+            local_bytes + kHarmlessSpillBytes) {
+      if (cubin) Cache().Store(key, *cubin);
+      return *place;
+    }
+    driver_.Unload(place->module, queries_.CurrentContext().value_or(nullptr));
+  }
+  return absl::InternalError("the driver could not compile or load its checked copy");
 }
 
 }  // namespace cuvet

@@ -3,6 +3,7 @@
 
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -20,9 +21,12 @@ class PtxCompiler {
   // 90 for sm_90.
   int ArchitectureOf(int device) const;
 
-  absl::StatusOr<BoundsDriver::Place> Load(const std::string& ptx,
+  // Loads the first of these versions of one kernel that needs hardly more than `local_bytes` of
+  // local memory, or else the last.
+  absl::StatusOr<BoundsDriver::Place> Load(std::span<const std::string> versions,
                                            const ptx::AssemblerOptions& options,
-                                           const std::string& kernel, int device);
+                                           const std::string& kernel, int device,
+                                           int local_bytes = 0);
 
  private:
   const ptx::CodeCache& Cache();

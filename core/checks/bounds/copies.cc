@@ -1,6 +1,7 @@
 #include "core/checks/bounds/copies.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "absl/strings/str_cat.h"
 #include "core/ptx/rewriter.h"
@@ -30,13 +31,14 @@ std::shared_ptr<const KernelCopy> CopyTable::Find(const Launch& launch, const Ke
                                                   Context context) {
   const std::shared_ptr<Original> original = OriginalOf(launch.function, kernel, context.id);
   // A block that is too large for the original must fail, even if the copy has fewer registers.
-  if (original == nullptr ||
-      uint64_t{launch.block.x} * launch.block.y * launch.block.z > original->most_threads)
-    return nullptr;
+  const uint64_t threads = uint64_t{launch.block.x} * launch.block.y * launch.block.z;
+  if (original == nullptr || threads == 0 || threads > original->most_threads) return nullptr;
   const std::lock_guard lock(original->mutex);
   auto variant = std::ranges::find_if(original->variants, [&](const Variant& each) {
+    const ptx::CheckedKernel& checked = each.copy->checked;
     return each.keeps_occupancy == launch.is_cooperative &&
-           each.copy->checked.least_dynamic_shared_bytes <= launch.shared_bytes;
+           checked.least_dynamic_shared_bytes <= launch.shared_bytes &&
+           std::ranges::equal(ToArray(launch.block), checked.largest_block, std::less_equal());
   });
   if (variant == original->variants.end()) {
     if (original->has_failed) return nullptr;
@@ -71,20 +73,24 @@ absl::StatusOr<KernelCopy> CopyTable::Make(const Original& original, const Launc
       original.image->UnitOf(kernel.symbol, compiler_.ArchitectureOf(device));
   if (!found.ok()) return found.status();
   const LoadedImage::Unit& unit = **found;
-  const ptx::RewriteOptions options = {
-      .skips_bad_accesses = skips_bad_accesses_,
-      .original_registers =
-          driver_.Attribute(original.place.function, CU_FUNC_ATTRIBUTE_NUM_REGS).value_or(0),
-      .keeps_occupancy = launch.is_cooperative,
-      // A later copy suits any size, so that shrinking launches do not get one each.
-      .dynamic_shared_bytes =
-          original.variants.empty() ? static_cast<uint32_t>(launch.shared_bytes) : 0};
+  const auto attribute = [&](CUfunction_attribute which) {
+    return driver_.Attribute(original.place.function, which).value_or(0);
+  };
+  ptx::RewriteOptions options = {.skips_bad_accesses = skips_bad_accesses_,
+                                 .original_registers = attribute(CU_FUNC_ATTRIBUTE_NUM_REGS),
+                                 .keeps_occupancy = launch.is_cooperative};
+  // A later copy suits any launch, so that launches of many sizes do not get one each.
+  if (original.variants.empty()) {
+    options.dynamic_shared_bytes = static_cast<uint32_t>(launch.shared_bytes);
+    options.block = ToArray(launch.block);
+  }
   absl::StatusOr<ptx::CheckedKernel> checked =
       ptx::MakeCheckedKernel(unit.source, unit.module, kernel.symbol, options);
   if (!checked.ok()) return checked.status();
 
   KernelCopy copy = {*std::move(checked)};
-  const std::string text = std::exchange(copy.checked.ptx, {});
+  std::vector<std::string> texts = std::exchange(copy.checked.leaner_ptx, {});
+  texts.push_back(std::exchange(copy.checked.ptx, {}));
   if (copy.checked.sites.empty()) return copy;
   for (const ptx::Root& root : copy.checked.roots) {
     ptx::RootBounds& bounds = copy.bounds.emplace_back();
@@ -97,7 +103,8 @@ absl::StatusOr<KernelCopy> CopyTable::Make(const Original& original, const Launc
                                  {variable->address, variable->address + variable->bytes});
   }
   const absl::StatusOr<BoundsDriver::Place> place =
-      compiler_.Load(text, unit.source.options, kernel.symbol, device);
+      compiler_.Load(texts, unit.source.options, kernel.symbol, device,
+                     attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES));
   if (!place.ok()) return place.status();
   copy.function = place->function;
   copy.module = place->module;

@@ -18,6 +18,8 @@
 
 namespace cuvet {
 
+inline std::array<uint32_t, 3> ToArray(Dim dim) { return {dim.x, dim.y, dim.z}; }
+
 // A kernel's bounds-checked copy, loaded into one context.
 struct KernelCopy {
   ptx::CheckedKernel checked;  // Without its PTX.

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/text.h"
 #include "core/checks/bounds/arrays.h"
@@ -10,8 +11,6 @@
 
 namespace cuvet {
 namespace {
-
-ptx::BadAccess::Dimensions ToArray(Dim dim) { return {dim.x, dim.y, dim.z}; }
 
 std::string DescribeIndex(const ptx::BadAccess::Dimensions& index) {
   return DescribeDim({index[0], index[1], index[2]});
@@ -36,7 +35,8 @@ class BadAccessStory {
                                                         : root_.bytes) {}
 
   MaybeFinding Tell(StreamId stream) const {
-    if ((ptx::IsFromHost(root_.kind) && !bounds_.is_checked()) || IsInNewerAllocation())
+    if ((ptx::IsFromHost(root_.kind) && !bounds_.is_checked()) || IsInNewerAllocation() ||
+        IsXlasIdleRead())
       return std::nullopt;
     Finding finding{
         .rule = Rule::kKernelOutOfBounds,
@@ -68,6 +68,18 @@ class BadAccessStory {
     const std::optional<Allocation> now =
         ArrayFinder(state_.memory(), true).FindBlock(bounds_.pointer);
     return now && now->id > array_->id && now->size != array_->size && now->Contains(address_);
+  }
+
+  // XLA rounds a scatter up to whole blocks. The threads that are left over read an index beyond
+  // the last, and then do nothing with it.
+  bool IsXlasIdleRead() const {
+    constexpr uint64_t kFurthestBytes = 16 << 10;
+    if (site_.kind != ptx::AccessKind::kRead || offset_ - size_ > kFurthestBytes ||
+        !absl::StrContains(kernel_.name, "scatter"))
+      return false;
+    const Trace trace = state_.traces().Find(bounded_.launch.trace);
+    return !trace.objects.empty() && BaseName(trace.objects[0]->path) == "xla_cuda_plugin.so" &&
+           (absl::StrContains(kernel_.name, "fusion") || kernel_.name.starts_with("wrapped_"));
   }
 
   // Why the access may be correct. Empty if it cannot be.

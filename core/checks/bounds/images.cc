@@ -39,13 +39,16 @@ absl::StatusOr<LoadedImage::Units> LoadedImage::Parse(int gpu) const {
   absl::StatusOr<std::vector<ptx::PtxSource>> sources =
       ptx::FindPtx(embedded_ != 0 ? ptx::ImageAt(embedded_) : bytes_, gpu);
   if (!sources.ok()) return sources.status();
+  // One translation unit that cannot be read does not affect the others of a linked cubin.
   Units units;
+  absl::Status problem;
   for (ptx::PtxSource& source : *sources) {
-    Unit& unit = *units.emplace_back(std::make_unique<Unit>(std::move(source)));
-    absl::StatusOr<ptx::Module> module = ptx::ParseModule(unit.source.text);
-    if (!module.ok()) return module.status();
-    unit.module = *std::move(module);
+    auto unit = std::make_unique<Unit>(std::move(source));
+    absl::StatusOr<ptx::Module> module = ptx::ParseModule(unit->source.text);
+    problem.Update(module.status());
+    if (module.ok()) units.emplace_back(std::move(unit))->module = *std::move(module);
   }
+  if (units.empty() && !problem.ok()) return problem;
   return units;
 }
 
@@ -58,7 +61,7 @@ absl::StatusOr<const LoadedImage::Unit*> LoadedImage::UnitOf(const std::string& 
     const auto found = unit->module.declarations.find(kernel);
     if (found != unit->module.declarations.end() && found->second.has_body) return unit.get();
   }
-  return absl::NotFoundError("its module's PTX does not define it");
+  return absl::NotFoundError("it is not in the PTX that cuvet can read of its module");
 }
 
 void ImageTable::Add(const LoadCode& load, const Call& call) {

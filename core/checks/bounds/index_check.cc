@@ -91,7 +91,7 @@ CUfunction IndexCheck::KernelFor(TorchIndices::Type type, Context context) {
   const std::string text =
       absl::StrReplaceAll(kFinderPtx, {{"TYPE", kTypesInPtx[static_cast<int>(type)]}});
   WithLargeStack([&] {
-    entry->second = compiler_.Load(text, {}, kFinderName, context.device)
+    entry->second = compiler_.Load({&text, 1}, {}, kFinderName, context.device)
                         .value_or(BoundsDriver::Place())
                         .function;
   });

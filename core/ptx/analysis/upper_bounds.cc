@@ -80,10 +80,12 @@ std::optional<UpperBounds::Bound> UpperBounds::OfOperand(const Operand& operand,
 
 std::optional<UpperBounds::Bound> UpperBounds::OfSpecialRegister(std::string_view name) const {
   if (name == "%laneid") return MakeBound(31, kAnyBits);
+  if (IsOneOf(name, {"%ntid.x", "%ntid.y", "%ntid.z"}))
+    return MakeBound(largest_block_[name.back() - 'x'], kAnyBits);
   if (!IsOneOf(name, {"%tid.x", "%tid.y", "%tid.z"})) return std::nullopt;
   const size_t axis = name.back() - 'x';
   const Function::Directive* block = program_.kernel().FindDirective(".reqntid");
-  if (block == nullptr) return MakeBound(1023, kAnyBits);
+  if (block == nullptr) return MakeBound(largest_block_[axis] - 1, kAnyBits);
   return MakeBound(axis < block->values.size() ? static_cast<uint64_t>(block->values[axis]) - 1 : 0,
                    kAnyBits);
 }

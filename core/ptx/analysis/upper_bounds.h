@@ -3,6 +3,7 @@
 
 // Proves that an offset into shared or local memory is small, so that it needs no check.
 
+#include <array>
 #include <cstdint>
 #include <optional>
 
@@ -14,8 +15,9 @@ namespace cuvet::ptx {
 
 class UpperBounds {
  public:
-  UpperBounds(const Program& program, const Definitions& definitions)
-      : program_(program), definitions_(definitions) {}
+  UpperBounds(const Program& program, const Definitions& definitions,
+              const std::array<uint32_t, 3>& largest_block)
+      : program_(program), definitions_(definitions), largest_block_(largest_block) {}
 
   // The largest distance from the start of `variable` that the operand can point, if it is known
   // never to point before it.
@@ -42,6 +44,7 @@ class UpperBounds {
 
   const Program& program_;
   const Definitions& definitions_;
+  const std::array<uint32_t, 3> largest_block_;
   absl::flat_hash_map<int, std::optional<Bound>> registers_;
 };
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_join.h"
 #include "core/ptx/analysis/products.h"
 #include "core/ptx/rewrite/check_writer.h"
@@ -22,6 +23,28 @@ bool IsAboutNextLoad(const Instruction& instruction) {
          instruction.operands[0].text.starts_with("\"used_bytes_mask");
 }
 
+// The atomics whose results nothing reads. ptxas makes those reductions, for which a thread does
+// not wait, but only in a kernel without fences, and the record has one.
+absl::flat_hash_set<const Instruction*> AtomicsThatAreReductions(const Program& program) {
+  absl::flat_hash_set<int> read;
+  const bool has_fence = program.AnyInstruction([&](const Instruction& instruction) {
+    ForEachSource(instruction, [&](int id) { read.insert(id); });
+    return IsOneOf(instruction.opcode, {"fence", "membar"});
+  });
+  absl::flat_hash_set<const Instruction*> found;
+  for (const Instruction& atomic : program.kernel().body) {
+    if (has_fence || atomic.opcode != "atom" || atomic.operands.size() < 3 ||
+        atomic.FirstSpace() != Space::kGlobal)
+      continue;
+    bool is_reduction = std::ranges::none_of(atomic.modifiers, [](std::string_view modifier) {
+      return IsOneOf(modifier, {".cas", ".exch", ".acquire", ".acq_rel"});
+    });
+    ForEachResult(atomic, [&](int id) { is_reduction &= !read.contains(id); });
+    if (is_reduction) found.insert(&atomic);
+  }
+  return found;
+}
+
 class ModuleWriter {
  public:
   ModuleWriter(const Program& program, const Plan& plan, CheckedKernel& kernel)
@@ -30,7 +53,7 @@ class ModuleWriter {
       writers_.emplace_back(program, plan, names_);
   }
 
-  std::string Write(const Module& module) {
+  void Write(const Module& module) {
     std::vector<std::string> bodies(program_.functions.size());
     // Every call passes the values that any device function uses. A trial finds those.
     for (int function = 1; function < std::ssize(bodies); ++function) {
@@ -43,14 +66,21 @@ class ModuleWriter {
     for (int function = 0; function < std::ssize(bodies); ++function)
       bodies[function] = WriteBody(function, writers_[function]);
 
-    std::string definitions;
     for (int function = 0; function < std::ssize(bodies); ++function) {
       if (!program_.functions[function].has_body) continue;
       const std::string prologue = WritePrologue(function);
-      absl::StrAppend(&definitions, "\n", Signature(function), "\n{\n", Declarations(function),
-                      prologue, bodies[function], "}\n");
+      bodies[function] =
+          absl::StrCat("\n{\n", Declarations(function), prologue, bodies[function], "}\n");
     }
-    return Header(module) + definitions;
+    for (const int most_registers : RegisterLimits(program_, plan_.options())) {
+      if (!kernel_.ptx.empty()) kernel_.leaner_ptx.push_back(std::move(kernel_.ptx));
+      kernel_.ptx = Header(module);
+      for (int function = 0; function < std::ssize(bodies); ++function) {
+        if (program_.functions[function].has_body)
+          absl::StrAppend(&kernel_.ptx, "\n", Signature(function, most_registers),
+                          bodies[function]);
+      }
+    }
   }
 
  private:
@@ -67,7 +97,7 @@ class ModuleWriter {
     return text;
   }
 
-  std::string Signature(int index) const {
+  std::string Signature(int index, int most_registers = 0) const {
     const Function& function = program_.functions[index];
     const auto declare = [&](const std::vector<Operand>& operands) {
       std::vector<std::string> list;
@@ -92,12 +122,12 @@ class ModuleWriter {
     if (!function.results.empty())
       absl::StrAppend(&text, "(", absl::StrJoin(declare(function.results), ", "), ") ");
     absl::StrAppend(&text, function.name, "(\n\t", absl::StrJoin(parameters, ",\n\t"), ")");
-    const bool limits_registers = index == Program::kKernel && most_registers_ != 0;
+    const bool limits_registers = index == Program::kKernel && most_registers != 0;
     for (const Function::Directive& directive : function.directives) {
       if (!limits_registers || directive.name != ".maxnreg")
         absl::StrAppend(&text, "\n", directive.text);
     }
-    if (limits_registers) absl::StrAppend(&text, "\n.maxnreg ", most_registers_);
+    if (limits_registers) absl::StrAppend(&text, "\n.maxnreg ", most_registers);
     return text;
   }
 
@@ -210,6 +240,12 @@ class ModuleWriter {
   void WriteInstruction(int function, int index, CodeWriter& out) {
     const Instruction& original = program_.functions[function].body[index];
     if (IsAboutNextLoad(original)) return;
+    if (reductions_.contains(&original)) {
+      Instruction reduction = original;
+      reduction.opcode = "red";
+      reduction.operands.erase(reduction.operands.begin());
+      return out.Copy(reduction, RegisterName);
+    }
     const bool is_call =
         original.opcode == "call" && program_.functions[CallOf(original).callee].has_body;
     const bool must_round = !plan_.may_fuse() && IsFusable(original);
@@ -229,7 +265,7 @@ class ModuleWriter {
 
   const Program& program_;
   const Plan& plan_;
-  const int most_registers_ = MostRegisters(program_, plan_.options());
+  const absl::flat_hash_set<const Instruction*> reductions_ = AtomicsThatAreReductions(program_);
   CheckedKernel& kernel_;
   ValueNames names_;
   std::deque<CodeWriter> writers_;
@@ -240,7 +276,7 @@ class ModuleWriter {
 
 void WriteModule(const Module& module, const Program& program, const Plan& plan,
                  CheckedKernel& kernel) {
-  kernel.ptx = ModuleWriter(program, plan, kernel).Write(module);
+  ModuleWriter(program, plan, kernel).Write(module);
 }
 
 }  // namespace cuvet::ptx

@@ -80,7 +80,7 @@ int Plan::RelocatedRoot(int variable) const {
 
 void Plan::PlanFunction(int function) {
   const std::vector<Instruction>& body = program_.functions[function].body;
-  UpperBounds upper_bounds(program_, definitions_[function]);
+  UpperBounds upper_bounds(program_, definitions_[function], options_.block);
   Products products(program_.functions[function], definitions_[function]);
   std::vector<Batch>& batches = batches_[function];
   for (int index = 0; index < std::ssize(body); ++index) {
@@ -138,6 +138,7 @@ std::optional<Check> Plan::PlanAccess(int function, int instruction, const Acces
     check.form = {.index = pointer->id, .constant = access.address->value};
   } else if (IsProvenSafe(*bases.begin(), access, upper_bounds)) {
     ++CoverageOf(access).proven;
+    kernel_.largest_block = options_.block;
     return std::nullopt;
   } else {
     check.form = FormOf(*bases.begin(), access, function, instruction);

@@ -37,29 +37,36 @@ bool MayWaitForOtherBlocks(const Function& function, bool may_be_called_in_loop)
   return may_be_called_in_loop && polls != 0;
 }
 
+// The most registers with which as many warps fit as with `registers`, or at least `enough_warps`.
+int LimitFor(int registers, int enough_warps) {
+  const int allotted = (registers + kRegisterUnit - 1) / kRegisterUnit * kRegisterUnit;
+  const int warps = std::min(kRegistersPerLane / allotted, enough_warps);
+  return std::min(kRegistersPerLane / warps / kRegisterUnit * kRegisterUnit,
+                  kMostRegistersPerThread);
+}
+
 }  // namespace
 
-int MostRegisters(const Program& program, const RewriteOptions& options) {
+std::vector<int> RegisterLimits(const Program& program, const RewriteOptions& options) {
   const int original = std::min(options.original_registers, kMostRegistersPerThread);
-  if (original <= 0) return 0;
+  if (original <= 0) return {0};
   // setmaxnreg hands registers from warp to warp, and counts on the number that it was compiled
   // for.
   if (program.AnyInstruction([](const Instruction& any) { return any.opcode == "setmaxnreg"; }))
-    return original;
-  // Holding a kernel to its occupancy often makes it spill, so that is only done where it matters.
-  const bool keeps_occupancy =
-      options.keeps_occupancy || std::ranges::any_of(program.functions, [&](const Function& any) {
+    return {original};
+  std::vector<int> limits = {LimitFor(original, kMostWarpsPerQuarter)};
+  if (options.keeps_occupancy || std::ranges::any_of(program.functions, [&](const Function& any) {
         return MayWaitForOtherBlocks(any, /*may_be_called_in_loop=*/&any != &program.kernel());
-      });
+      })) {
+    return limits;
+  }
+  const int for_any_block = LimitFor(original, kWarpsPerQuarterOfLargestBlock);
+  limits.push_back(std::min(limits[0] * 3 / 2 / kRegisterUnit * kRegisterUnit, for_any_block));
   const bool knows_block = program.kernel().FindDirective(".reqntid") != nullptr ||
                            program.kernel().FindDirective(".maxntid") != nullptr;
-  if (knows_block && !keeps_occupancy) return 0;
-  const int allotted = (original + kRegisterUnit - 1) / kRegisterUnit * kRegisterUnit;
-  const int warps =
-      std::min(kRegistersPerLane / allotted,
-               keeps_occupancy ? kMostWarpsPerQuarter : kWarpsPerQuarterOfLargestBlock);
-  return std::min(kRegistersPerLane / warps / kRegisterUnit * kRegisterUnit,
-                  kMostRegistersPerThread);
+  limits.push_back(knows_block && for_any_block != kMostRegistersPerThread ? 0 : for_any_block);
+  limits.erase(std::unique(limits.begin(), limits.end()), limits.end());
+  return limits;
 }
 
 }  // namespace cuvet::ptx

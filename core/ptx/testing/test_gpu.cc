@@ -75,6 +75,7 @@ std::vector<RootBounds> TestGpu::BoundsOf(const CheckedKernel& kernel, const Lau
 Outcome TestGpu::Run(const std::string& ptx, std::string_view kernel, Launch launch,
                      RewriteOptions options) {
   options.dynamic_shared_bytes = launch.dynamic_shared_bytes;
+  options.block = launch.block;
   const PtxSource source = {ptx};
   Outcome outcome = {
       MakeCheckedKernel(source, ParseModule(source.text).value(), kernel, options).value()};

@@ -140,6 +140,14 @@ MISTAKE(OverrunOfASharedArray, .error = kOutside, .says = {"the shared array til
   TRY(cudaDeviceSynchronize());
 }
 
+MISTAKE(BlockOutgrowsASharedArray, .error = kOutside, .says = {"thread .32, 0, 0.", "array tile"},
+        .options = kBounds, .fatal = true) {
+  int* out = Ints(1);
+  OK_LAUNCH(ThroughTile<<<1, 32>>>(out, 0));
+  BUG_LAUNCH(ThroughTile<<<1, fixed ? 16 : 33>>>(out, 0));
+  TRY(cudaDeviceSynchronize());
+}
+
 MISTAKE(DynamicSharedMemoryShrinks, .error = kOutside, .says = {"dynamic shared memory"},
         .options = kBounds, .fatal = true) {
   int* out = Ints(1);

@@ -127,6 +127,7 @@ def xla():
     ids = jnp.arange(0, 101, 3)
     for _ in range(3):
         show("loss", *jax.jit(jax.value_and_grad(loss))(table, ids))
+    show("rows", jnp.zeros((9, 8)).at[ids[:6] // 3].add(table[:6, :8]))
     counts = jnp.zeros(7, jnp.int8).at[ids % 9].add(1)
     show("others", counts, jax.lax.top_k(table, 5)[1], jnp.argmax(table, 0), table > 0)
 
