@@ -44,5 +44,5 @@ CUVET_OPTION(double, hang_timeout, 0, ParseSeconds, kValue, "SECONDS",
 CUVET_OPTION(bool, patch, true, ParseSwitch, kSwitch, "",
              "Redirect calls in memory, to see what a static runtime rejects and the driver prints "
              "(default 1)")
-CUVET_OPTION(bool, cupti, true, ParseSwitch, kSwitch, "",
-             "Use CUPTI for a static runtime that is not patched (default 1)")
+CUVET_OPTION(bool, cupti, false, ParseSwitch, kSwitch, "",
+             "Use CUPTI for a static runtime that is not patched")

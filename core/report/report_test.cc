@@ -117,12 +117,12 @@ TEST(Options, ABadSettingSparesTheOthers) {
   std::vector<std::string> problems;
   const Options options = ParseOptions(
       "leakcheck=1:log_file='a:b':error_exitcode=256:on_error=blok:disable=copy-overlap,doublefree:"
-      "cupti=off",
+      "cupti=on",
       problems);
   EXPECT_EQ(options.log_file, "a:b");
   EXPECT_EQ(options.error_exitcode, 0);
   EXPECT_EQ(options.disable.count(), 1U);
-  EXPECT_FALSE(options.cupti);
+  EXPECT_TRUE(options.cupti);
   EXPECT_THAT(problems,
               ElementsAre(HasSubstr("nearest is 'leak_check'"), HasSubstr("from 0 to 255"),
                           HasSubstr("nearest is 'block'"), HasSubstr("nearest is 'double-free'")));

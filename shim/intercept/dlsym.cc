@@ -7,9 +7,7 @@
 #include "core/base/exported_symbols.h"
 #include "shim/loader/loader.h"
 #include "shim/loader/unknown_versions.h"
-#include "shim/static_runtime/cupti_tap.h"
 #include "shim/system_calls.h"
-#include "shim/thread_scope.h"
 
 namespace cuvet {
 namespace {
@@ -51,8 +49,6 @@ extern "C" [[gnu::visibility("hidden"), gnu::used]] Dlsym* CuvetRouteDlsym(void*
   if (name == nullptr) return NextDlsym();
   // Programs probe for function versions, so count an unknown one only if the driver has it.
   if (IsUnknownVersion(name) && FindExportedSymbol(name, "libcuda.so")) NoteUnknownVersion(name);
-  // CUPTI looks this up before it can subscribe.
-  if (std::string_view(name) == "cuGetExportTable") RunInternal([&] { YieldTapToCuptiIn(caller); });
   if (handle != RTLD_NEXT && IsWatchedSystemCall(name)) return LookUpSystemCall;
   if (!IsInterposed(name)) return NextDlsym();
   if (handle != RTLD_DEFAULT && handle != RTLD_NEXT) return LookUpInHandle;

@@ -15,7 +15,6 @@
 #include "shim/loader/loader.h"
 #include "shim/process.h"
 #include "shim/static_runtime/cupti_search/cupti_search.h"
-#include "shim/static_runtime/patch/object_file.h"
 #include "shim/static_runtime/static_runtime.h"
 
 namespace cuvet {
@@ -122,7 +121,7 @@ void ForgetTap() {
 
 // Loads CUPTI and subscribes. Returns the reason for a failure, or "" on success.
 std::string Subscribe() {
-  if (!TheLayer().options().cupti) return "the option cupti is 0";
+  if (!TheLayer().options().cupti) return "it could not be patched (--cupti sees them)";
   if (std::getenv("CUDA_INJECTION64_PATH") != nullptr) return "a profiler is attached";
   for (const std::string& path : CuptiCandidates()) {
     void* cupti = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
@@ -153,7 +152,6 @@ void StartTapFor(Address caller) {
   // A caller in no loaded object is JIT-compiled code, which calls the driver directly.
   const std::optional<LoadedObject> object = ObjectAt(caller);
   if (!object || !MayHoldUsersRuntime(*object) || !HasUnwatchedRuntime(*object)) return;
-  YieldTapToCuptiIn(caller);
   if (TapState state = TapState::kIdle;
       tap_state.compare_exchange_strong(state, TapState::kStarted)) {
     const std::string problem = Subscribe();
@@ -173,12 +171,6 @@ void YieldTap() {
   const std::lock_guard lock(tap->switching);
   tap->unsubscribe(tap->subscriber);
   MarkUnavailable(kYieldedToProfiler);
-}
-
-void YieldTapToCuptiIn(Address caller) {
-  const std::optional<LoadedObject> object = ObjectAt(caller);
-  if (object && MayHoldUsersRuntime(*object) && ObjectFile(*object).Mentions("CUPTI_TRACE_LEVEL"))
-    YieldTap();
 }
 
 bool IsTapRunning() { return tap_state.load(std::memory_order_acquire) == TapState::kRunning; }

@@ -17,9 +17,6 @@ void StartTapFor(Address caller);
 // Stops the tap for good, so that a profiler can have CUPTI, which allows only one subscriber.
 void YieldTap();
 
-// The same, if the object at this address has CUPTI linked in, whose calls cuvet cannot interpose.
-void YieldTapToCuptiIn(Address caller);
-
 bool IsTapRunning();
 
 }  // namespace cuvet

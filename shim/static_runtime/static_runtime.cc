@@ -1,11 +1,9 @@
 #include "shim/static_runtime/static_runtime.h"
 
 #include <algorithm>
-#include <cstring>
 #include <filesystem>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "core/base/no_cancellation.h"
 #include "core/base/settings.h"
 #include "core/options/options.h"
@@ -14,6 +12,7 @@
 #include "shim/static_runtime/patch/instructions.h"
 #include "shim/static_runtime/patch/object_file.h"
 #include "shim/static_runtime/patch/redirect.h"
+#include "shim/static_runtime/runtime_symbols.h"
 #include "shim/thread_scope.h"
 
 namespace cuvet {
@@ -25,39 +24,6 @@ constexpr std::string_view kWithoutUsersRuntime[] = {
     "libcudart",   "libffi",      "libcublas",   "libcudnn",  "libcufft",
     "libcurand",   "libcusolver", "libcusparse", "libcufile", "libcupti",
     "libcutensor", "libnccl",     "libnpp",      "libnv",     "xla_cuda_plugin"};
-
-// The public functions of NVIDIA's static runtime, by name.
-using RuntimeSymbols = absl::flat_hash_map<std::string_view, Elf64_Sym>;
-
-// The runtime's other functions have names without meaning: __cudart123, or in later releases
-// libcudart_static_ and a hash.
-bool IsRuntimeInternal(std::string_view name) {
-  return name.starts_with("libcudart_static_") || name.starts_with("__cudart");
-}
-
-// Finds the static runtime's public functions. Its code is contiguous, with internal functions at
-// both ends, which tells its cudaMalloc from a program's own. Empty if a name is still ambiguous.
-RuntimeSymbols FindRuntime(const ElfFile& elf) {
-  std::vector<std::pair<std::string_view, Elf64_Sym>> candidates;
-  Address first = UINTPTR_MAX;
-  Address last = 0;
-  elf.ForEachFunction([&](std::string_view name, const Elf64_Sym& symbol) {
-    if (IsRuntimeInternal(name)) {
-      first = std::min(first, symbol.st_value);
-      last = std::max(last, symbol.st_value);
-    } else if (name.starts_with("cuda") || name.starts_with("__cuda")) {
-      candidates.emplace_back(name, symbol);
-    }
-  });
-  RuntimeSymbols runtime;
-  for (const auto& [name, symbol] : candidates) {
-    if (symbol.st_value < first || symbol.st_value > last) continue;
-    const auto is_it = [&](const EntryPoint* entry) { return entry->name == name; };
-    if (!runtime.emplace(name, symbol).second && std::ranges::any_of(EntryPoints(), is_it))
-      return {};
-  }
-  return runtime;
-}
 
 struct RuntimeFunction {
   const EntryPoint* entry;
@@ -105,7 +71,7 @@ bool IsOnlyThread() {
 }  // namespace
 
 // Every process runs this, so the cheapest tests come first. A runtime that they miss is left to
-// the CUPTI tap.
+// CUPTI.
 void RedirectRuntimeIn(const LoadedObject& object, bool may_be_running) {
   if (IsInCuvet(reinterpret_cast<void*>(object.begin))) return;
   if (!HasThreadLocals(object) || !MayHoldUsersRuntime(object)) return;
@@ -113,7 +79,7 @@ void RedirectRuntimeIn(const LoadedObject& object, bool may_be_running) {
   if (!LooksLikeItHoldsRuntime(object, file) || !OptionsFromEnvironment().patch) return;
   if (may_be_running && !IsOnlyThread()) return;
   std::vector<Redirection> redirections;
-  for (const auto& [entry, code] : FunctionsToWatch(file, FindRuntime(*file.elf()))) {
+  for (const auto& [entry, code] : FunctionsToWatch(file, FindRuntime(object, file))) {
     // Give up if the code has a breakpoint or another tool's patch, or the file was rebuilt.
     if (code.loaded != code.on_disk) return;
     redirections.push_back({code.loaded, entry->tap.hook(), entry});
@@ -133,8 +99,8 @@ bool MayHoldUsersRuntime(const LoadedObject& object) {
 bool HasUnwatchedRuntime(const LoadedObject& object) {
   const ObjectFile file(object);
   if (!file.elf()) return true;
-  const RuntimeSymbols runtime = FindRuntime(*file.elf());
-  if (runtime.empty()) return file.Mentions("cudaErrorInvalidPitchValue");  // For cudaGetErrorName.
+  const RuntimeSymbols runtime = FindRuntime(object, file);
+  if (runtime.empty()) return MentionsRuntime(file);
   // Inspect the code instead of keeping a list: an object may be reloaded at the same address.
   return std::ranges::none_of(FunctionsToWatch(file, runtime), [](const RuntimeFunction& function) {
     return IsRedirected(function.code.loaded);

@@ -1,5 +1,5 @@
 // A statically linked CUDA runtime rejects some calls without calling the driver, and has no
-// dynamic symbols to interpose. So cuvet finds its functions in the object's symbol table, and
+// dynamic symbols to interpose. So cuvet finds its functions in the object's file, and
 // patches them to jump to hooks when the object is loaded.
 #ifndef CUVET_SHIM_STATIC_RUNTIME_STATIC_RUNTIME_H_
 #define CUVET_SHIM_STATIC_RUNTIME_STATIC_RUNTIME_H_

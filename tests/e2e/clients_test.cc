@@ -28,7 +28,7 @@ Vetted VetUnharmed(const Command& command, const std::string& options = "") {
 }
 
 void ExpectWrapped(const std::string& program) {
-  const Vetted run = VetUnharmed({{Program(program), "correct", "overrun", "bad_kind"}}, "cupti=0");
+  const Vetted run = VetUnharmed({{Program(program), "correct", "overrun", "bad_kind"}});
   ASSERT_THAT(run.log.Rules(), ElementsAre("copy-out-of-bounds", "copy-invalid-kind"));
   const Finding& finding = run.log.findings[0];
   EXPECT_EQ(finding.api, "cudaMemcpy");
@@ -94,7 +94,7 @@ TEST(OldDriver, ServesAnOldRuntime) {
   EXPECT_THAT(run.log.Rules(), ElementsAre("prefetch-out-of-bounds", "invalid-device"));
 }
 
-bool LoadsCupti(Command command, const std::string& options = "") {
+bool LoadsCupti(Command command, const std::string& options = "cupti=1") {
   command.environment["LD_DEBUG"] = "files";
   return Occurrences(Vet(command, options).err, "libcupti") != 0;
 }
@@ -105,7 +105,7 @@ TEST(Patch, ReachesTheFirstCall) {
 }
 
 TEST(Patch, SeesALaunchThatAnOldRuntimeRejects) {
-  const Vetted run = VetUnharmed({{Program("empty_grid_static12")}}, "cupti=0");
+  const Vetted run = VetUnharmed({{Program("empty_grid_static12")}});
   ASSERT_THAT(run.log.Rules(), ElementsAre("launch-invalid-grid"));
   EXPECT_THAT(run.log.findings[0].places, Contains("empty_grid.cu:6"));
 }
@@ -114,11 +114,12 @@ TEST(Patch, SeesALaunchThatAnOldRuntimeRejects) {
 TEST(Patch, FitsNvidiasRuntime) {
   const TemporaryFolder folder;
   folder.Write("libcuda.so.1", "");
-  const Command command = {{Program("steps_nvidia"), "correct"},
-                           {{"LD_LIBRARY_PATH", folder.path()}}};
-  const Vetted run = VetUnharmed(command);
-  EXPECT_EQ(run.log.OnlySummary().calls, 2);
-  EXPECT_THAT(Vet(command, "patch=0").log.summaries, IsEmpty());
+  for (const char* program : {"steps_nvidia", "steps_nvidia_stripped"}) {
+    const Command command = {{Program(program), "correct"}, {{"LD_LIBRARY_PATH", folder.path()}}};
+    const Vetted run = VetUnharmed(command);
+    EXPECT_EQ(run.log.OnlySummary().calls, 2) << program;
+    EXPECT_THAT(Vet(command, "patch=0").log.summaries, IsEmpty());
+  }
 }
 
 TEST(Patch, LeavesAProgramThatMakesNoCallSilent) {
@@ -128,14 +129,14 @@ TEST(Patch, LeavesAProgramThatMakesNoCallSilent) {
 TEST(Patch, ReachesAPluginEachTimeItIsLoaded) {
   const std::string plugin = Program("static_plugin.so");
   const Vetted run =
-      VetUnharmed({{Program("plugin_host"), "--unload", plugin, plugin}}, "cupti=0:print_limit=0");
+      VetUnharmed({{Program("plugin_host"), "--unload", plugin, plugin}}, "print_limit=0");
   ASSERT_THAT(run.log.Rules(), ElementsAre("copy-invalid-kind", "copy-invalid-kind"));
   EXPECT_THAT(run.log.findings[1].functions.at(0), HasSubstr("Copy"));
   EXPECT_THAT(run.log.OnlySummary().unavailable, IsEmpty());
 }
 
 TEST(Patch, ComesBeforeAnyOfAPluginsCodeHasRun) {
-  const Vetted run = Vet({{Program("plugin_host"), Program("static_plugin.so")}}, "cupti=0");
+  const Vetted run = Vet({{Program("plugin_host"), Program("static_plugin.so")}});
   EXPECT_THAT(run.log.Rules(), ElementsAre("copy-invalid-kind"));
   EXPECT_EQ(run.out, "copy=21 changed=0\n");
 }
@@ -162,27 +163,30 @@ TEST(Patch, LeavesXlaAndNvidiasLibrariesAlone) {
 Command RejectedThenForwarded() { return {{Program("steps_static"), "bad_kind", "overrun"}}; }
 
 TEST(CuptiTap, SeesWhatAStrippedRuntimeRejects) {
-  const Vetted run = VetUnharmed(RejectedThenForwarded());
+  const Vetted run = VetUnharmed(RejectedThenForwarded(), "cupti=1");
   ASSERT_THAT(run.log.Rules(), ElementsAre("copy-invalid-kind", "copy-out-of-bounds"));
   EXPECT_EQ(run.log.findings[0].api, "cudaMemcpy");
   EXPECT_THAT(run.log.OnlySummary().unavailable, IsEmpty());
 }
 
 TEST(CuptiTap, SeesALaunchThatAnOldStaticRuntimeRejects) {
-  const Vetted run = VetUnharmed({{Program("empty_grid_static12")}}, "patch=0");
+  const Vetted run = VetUnharmed({{Program("empty_grid_static12")}}, "patch=0:cupti=1");
   ASSERT_THAT(run.log.Rules(), ElementsAre("launch-invalid-grid"));
   EXPECT_THAT(run.log.findings[0].places, Contains("empty_grid.cu:6"));
 }
 
 TEST(CuptiTap, GoesOnAfterAStreamIsDestroyed) {
-  const Vetted run = VetUnharmed({{Program("steps_static"), "drop_stream", "bad_kind_async"}});
+  const Vetted run =
+      VetUnharmed({{Program("steps_static"), "drop_stream", "bad_kind_async"}}, "cupti=1");
   ASSERT_THAT(run.log.Rules(), ElementsAre("copy-invalid-kind"));
   EXPECT_EQ(run.log.findings[0].api, "cudaMemcpyAsync");
 }
 
-TEST(CuptiTap, CanBeTurnedOff) {
-  const Vetted run = VetUnharmed(RejectedThenForwarded(), "cupti=0");
+TEST(CuptiTap, IsOnlySuggestedByDefault) {
+  const Vetted run = VetUnharmed(RejectedThenForwarded());
   EXPECT_THAT(run.log.Rules(), ElementsAre("copy-out-of-bounds"));
+  EXPECT_THAT(run.log.OnlySummary().unavailable, ElementsAre(HasSubstr("--cupti")));
+  EXPECT_FALSE(LoadsCupti(RejectedThenForwarded(), ""));
 }
 
 TEST(CuptiTap, IsNamedWhenAbsent) {
@@ -190,14 +194,14 @@ TEST(CuptiTap, IsNamedWhenAbsent) {
   folder.Write("libcupti.so.13", "");  // Cannot be loaded, and hides any that could.
   Command command = RejectedThenForwarded();
   command.environment["LD_LIBRARY_PATH"] = folder.path() + ":" + FakeCudaFolder();
-  const Vetted run = VetUnharmed(command);
+  const Vetted run = VetUnharmed(command, "cupti=1");
   EXPECT_THAT(run.log.Rules(), ElementsAre("copy-out-of-bounds"));
   EXPECT_THAT(run.log.OnlySummary().unavailable, Contains(ContainsRegex("CUPTI|cupti")));
 }
 
 TEST(CuptiTap, IsLoadedOnlyForAStaticRuntimeThatIsNotPatched) {
   EXPECT_TRUE(LoadsCupti({{Program("steps_static"), "correct"}}));
-  EXPECT_TRUE(LoadsCupti({{Program("steps_patchable"), "correct"}}, "patch=0"));
+  EXPECT_TRUE(LoadsCupti({{Program("steps_patchable"), "correct"}}, "patch=0:cupti=1"));
   EXPECT_FALSE(LoadsCupti({{Program("steps_patchable"), "correct"}}));
   EXPECT_FALSE(LoadsCupti({{Program("steps"), "correct"}}));
 }
@@ -206,7 +210,7 @@ TEST(CuptiTap, YieldsToAProfiler) {
   for (const std::string way : {"linked", "dlsym"}) {
     for (const char* when : {"early", "late"}) {
       SCOPED_TRACE(way + " " + when);
-      const Vetted run = VetUnharmed({{Program("profiler"), way, when}}, "patch=0");
+      const Vetted run = VetUnharmed({{Program("profiler"), way, when}}, "patch=0:cupti=1");
       EXPECT_EQ(run.out, "subscribe=0 callbacks=2\n");
       EXPECT_THAT(run.log.Rules(), ElementsAre("copy-out-of-bounds"));
       EXPECT_THAT(run.log.OnlySummary().unavailable, Contains(ContainsRegex("CUPTI|cupti")));

@@ -145,7 +145,7 @@ TEST(Repair, ReachesTheFirstCallOfAProcess) {
 }
 
 TEST(Repair, OnlyExplainsWhatAStaticRuntimeRejects) {
-  const Vetted run = Vet({{Program("steps_static"), "bad_kind", "swapped"}}, "repair=1");
+  const Vetted run = Vet({{Program("steps_static"), "bad_kind", "swapped"}}, "repair=1:cupti=1");
   EXPECT_EQ(run.out, "bad_kind=21\nswapped=0\n");
   ASSERT_THAT(run.log.Rules(), ElementsAre("copy-invalid-kind", "copy-wrong-direction"));
   EXPECT_FALSE(run.log.findings[0].repaired);
@@ -157,7 +157,7 @@ TEST(Repair, WithoutItsKernelsSaysSoOnceAndForwards) {
   for (const char* program : {"steps", "steps_static"}) {
     SCOPED_TRACE(program);
     const Command command = {{Program(program), "overlap", "overlap_rows", "bad_kind_and_overlap"}};
-    const Vetted run = Vet(command, "repair=1");
+    const Vetted run = Vet(command, "repair=1:cupti=1");
     EXPECT_EQ(run.out, Bare(command).out);
     EXPECT_THAT(run.log.Rules(), ElementsAre("copy-overlap", "copy-overlap", "copy-invalid-kind"));
     EXPECT_THAT(run.log.notices, ElementsAre(HasSubstr("kernels did not load")));

@@ -167,7 +167,7 @@ void SurveyCupti() {
     std::cout << "CUPTI\t" << FileOf(subscribe) << "\n";
     return;
   }
-  std::cout << "CUPTI\tnot found; only stripped programs with a static runtime need it\n";
+  std::cout << "CUPTI\tnot found; only --cupti needs it\n";
 }
 
 void SurveyDevice(TrialDriver& cuda, CUdevice device) {

@@ -113,6 +113,16 @@ std::optional<Address> PlacedJumpTarget(std::string_view function) {
   return JumpTarget(function.substr(BehindFirstInstruction(function).offset));
 }
 
+void ForEachAddressLoad(std::string_view code, Address base,
+                        absl::FunctionRef<void(Address at, Address loaded)> visit) {
+  constexpr Form kLoad = {"\x48\x8d\x05", "\xfb\xff\xc7", 7};  // lea disp32(%rip), to a register
+  for (size_t opcode = 0; (opcode = code.find(kLoad.bits[1], opcode + 1)) != code.npos;) {
+    const size_t at = opcode - 1;
+    if (kLoad.Matches(code.substr(at)))
+      visit(base + at, base + at + kLoad.length + ReadAs<int32_t>(code.substr(at + 3)));
+  }
+}
+
 // The stub uses r11, which is caller-saved and carries no argument.
 std::string EncodeStub(int stack_bytes, const void* variable, const void* value, Address target) {
   const auto offset = static_cast<int32_t>(reinterpret_cast<Address>(variable) - ThreadPointer());

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "core/base/processor.h"
 
 namespace cuvet {
@@ -35,6 +36,11 @@ std::optional<Address> JumpTarget(std::string_view code);
 
 // The same for a jump where PlaceForJump would have put it.
 std::optional<Address> PlacedJumpTarget(std::string_view function);
+
+// Visits each instruction in `code`, which lies at `base`, that may load a fixed address. Since it
+// decodes nothing else, it also takes some other bytes for one.
+void ForEachAddressLoad(std::string_view code, Address base,
+                        absl::FunctionRef<void(Address at, Address loaded)> visit);
 
 // Code that gives `stack_bytes` back, stores `value` in the calling thread's `variable`, an
 // initial-exec thread_local, and jumps to `target` with the arguments and the return address

@@ -271,7 +271,7 @@ TEST(Assertion, IsShownWithItsLineAndThread) {
 }
 
 TEST(Assertion, IsNotReadWithoutPatching) {
-  const Fault fault(Take("start assert wait"), "patch=0:cupti=0");
+  const Fault fault(Take("start assert wait"), "patch=0");
   EXPECT_THAT(fault.ExpectNamed().finding.message, Not(HasSubstr("the assertion is")));
 }
 

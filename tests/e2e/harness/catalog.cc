@@ -82,9 +82,7 @@ Outcomes PlayTogether(const Scenario& model, const std::vector<std::string>& nam
   // Without a print limit, a finding made twice shows twice.
   std::string options = "log_format=json:print_limit=0:" + model.options;
   if (layer == Layer::kGuarded) options += ":guard=1";
-  // Neither way of seeing a static runtime's calls may stand in for the other.
-  if (model.build == "static") options += ":cupti=0";
-  if (model.build == "tapped") options += ":patch=0";
+  if (model.build == "tapped") options += ":patch=0:cupti=1";
   if (!model.repair.empty()) {
     options += ":repair=1";
     if (!OnRealGpu()) command.environment["FAKE_CUDA_HOST_KERNELS"] = HostKernelsPath();

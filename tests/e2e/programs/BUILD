@@ -125,6 +125,13 @@ STEPS = {
         ],
         [],
     ),
+    "steps_nvidia_stripped": (
+        [
+            ":idle_kernel",
+            "@cuda//:cudart_static",
+        ],
+        ["-s"],
+    ),
     "steps_patchable": (
         [
             ":idle_kernel",
@@ -132,7 +139,7 @@ STEPS = {
         ],
         [],
     ),
-    # Stripped, so only CUPTI can see its runtime's calls.
+    # The fake runtime has no names in its code, so once it is stripped only CUPTI sees its calls.
     "steps_static": (
         [
             ":idle_kernel",
