@@ -1,6 +1,5 @@
 #include "shim/crash.h"
 
-#include <dlfcn.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -10,6 +9,7 @@
 #include <cstdlib>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "core/base/host_memory.h"
 #include "core/report/output.h"
 #include "shim/loader/loader.h"
@@ -27,13 +27,6 @@ constexpr size_t kStackWordsSearched = 512;
 constinit Address driver_begin = 0;
 constinit Address driver_end = 0;
 constinit std::atomic<long> crashing_thread = 0;
-
-// The function that the program would call without cuvet.
-template <typename Function>
-Function* NextOf(std::atomic<Function*>& next, const char* name) {
-  if (next.load() == nullptr) next = reinterpret_cast<Function*>(RealDlsym(RTLD_NEXT, name));
-  return next.load();
-}
 
 constinit std::atomic<int (*)(int, const struct sigaction*, struct sigaction*)> next_sigaction =
     nullptr;
@@ -74,6 +67,20 @@ Call FaultingCall(const mcontext_t& machine) {
   return {.api = "host code", .origin = {value(REG_RIP) + 1, value(REG_RSP), value(REG_RBP)}};
 }
 
+// Runs cuvet's code in the handler. Once that has left the thread's alternate stack, Linux would
+// put another signal's frame on top of the handler's own.
+void RunInHandler(absl::FunctionRef<void()> work) {
+  RunInternal([&] {
+    WithLargeStack([&] {
+      const stack_t none = {.ss_flags = SS_DISABLE};
+      stack_t alternate = {};
+      const bool has_left = sigaltstack(&none, &alternate) == 0;
+      work();
+      if (has_left) sigaltstack(&alternate, nullptr);
+    });
+  });
+}
+
 // Returns whether the fault was on memory that a check had protected, so that it can be tried
 // again.
 bool AdmitAccess(const siginfo_t& info, const mcontext_t& machine) {
@@ -84,7 +91,7 @@ bool AdmitAccess(const siginfo_t& info, const mcontext_t& machine) {
                           .is_programs = !thread_scope.is_busy};
   Call call = FaultingCall(machine);
   bool is_admitted = false;
-  RunInternal([&] { WithLargeStack([&] { is_admitted = layer->OnHostAccess(access, call); }); });
+  RunInHandler([&] { is_admitted = layer->OnHostAccess(access, call); });
   return is_admitted;
 }
 
@@ -111,19 +118,17 @@ void Explain(const siginfo_t& info, const mcontext_t& machine) {
   // The host has device memory's addresses mapped, but without any access.
   if (layer == nullptr || thread_scope.is_busy || !(is_in_driver || info.si_code == SEGV_ACCERR))
     return;
-  RunInternal([&] {
-    WithLargeStack([&] {
-      StopOtherThreads();
-      std::vector<Address> words(registers, registers + (is_in_driver ? REG_RSP : 0));
-      for (const auto* word = reinterpret_cast<const Address*>(sp);
-           is_in_driver && words.size() < kStackWordsSearched &&
-           IsReadable(reinterpret_cast<Address>(word));
-           ++word) {
-        words.push_back(*word);
-      }
-      Call call = FaultingCall(machine);
-      layer->OnCrash({reinterpret_cast<Address>(info.si_addr), IsWrite(machine), words}, call);
-    });
+  RunInHandler([&] {
+    StopOtherThreads();
+    std::vector<Address> words(registers, registers + (is_in_driver ? REG_RSP : 0));
+    for (const auto* word = reinterpret_cast<const Address*>(sp);
+         is_in_driver && words.size() < kStackWordsSearched &&
+         IsReadable(reinterpret_cast<Address>(word));
+         ++word) {
+      words.push_back(*word);
+    }
+    Call call = FaultingCall(machine);
+    layer->OnCrash({reinterpret_cast<Address>(info.si_addr), IsWrite(machine), words}, call);
   });
 }
 

@@ -81,8 +81,8 @@ void StopOtherThreads() {
     threads.push_back(std::atol(task->path().filename().c_str()));
   }
   syscall(SYS_timer_delete, timer);
-  SetAlarm(Alarm::kGiveUpIfStuck, kPatience);
-  if (clockid_t clock = 0; pthread_getcpuclockid(pthread_self(), &clock) == 0)
+  const bool has_alarm = SetAlarm(Alarm::kGiveUpIfStuck, kPatience) >= 0;
+  if (clockid_t clock = 0; has_alarm && pthread_getcpuclockid(pthread_self(), &clock) == 0)
     crashing_threads_clock = clock;
   // Under the loader's lock, so that none is stopped while it holds that.
   VisitObjects([&](const dl_phdr_info&) {

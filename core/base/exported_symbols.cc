@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <filesystem>
 #include <span>
 
+#include "absl/strings/str_replace.h"
 #include "core/base/loaded_objects.h"
 
 namespace cuvet {
@@ -142,7 +144,7 @@ class DynamicSymbols {
     return std::ranges::any_of(segments_, [&](const Elf64_Phdr& segment) {
       const Address begin = bias_ + segment.p_vaddr;
       return segment.p_type == PT_GNU_RELRO && address >= begin &&
-             address - address % kPageBytes + kPageBytes <= begin + segment.p_memsz;
+             PageFloor(address) + kPageBytes <= begin + segment.p_memsz;
     });
   }
 
@@ -209,6 +211,14 @@ std::optional<DynamicSymbols> SymbolsOf(Address object) {
   return symbols;
 }
 
+// Whether the loader would take this object for a library that another needs under that name.
+bool AnswersTo(const std::string& name, const dl_phdr_info& object) {
+  if (std::ranges::count(DynamicSymbols(object).Strings(DT_SONAME), name) != 0) return true;
+  if (name.find('/') == std::string::npos) return name == BaseName(object.dlpi_name);
+  std::error_code error;
+  return name == object.dlpi_name || std::filesystem::equivalent(name, object.dlpi_name, error);
+}
+
 }  // namespace
 
 std::optional<ExportedSymbol> FindExportedSymbol(std::string_view name, std::string_view library) {
@@ -258,7 +268,9 @@ Address FindInDependencies(Address start, std::string_view name, const char* ver
       const DynamicSymbols symbols(object);
       if (const auto* symbol = symbols.Find(name, version != nullptr ? version : kDefaultVersion))
         found = object.dlpi_addr + symbol->st_value;
+      const std::string origin = std::filesystem::path(object.dlpi_name).parent_path();
       for (std::string& library : symbols.Strings(DT_NEEDED)) {
+        absl::StrReplaceAll({{"$ORIGIN", origin}, {"${ORIGIN}", origin}}, &library);
         if (std::ranges::count(needed, library) == 0) needed.push_back(std::move(library));
       }
       return true;
@@ -266,11 +278,7 @@ Address FindInDependencies(Address start, std::string_view name, const char* ver
   };
   search([&](const dl_phdr_info& object) { return IsInside(object, start); });
   for (size_t next = 0; found == 0 && next < needed.size(); ++next) {
-    search([&](const dl_phdr_info& object) {
-      const std::vector<std::string> sonames = DynamicSymbols(object).Strings(DT_SONAME);
-      return std::ranges::count(sonames, needed[next]) != 0 ||
-             BaseName(needed[next]) == BaseName(object.dlpi_name);
-    });
+    search([&](const dl_phdr_info& object) { return AnswersTo(needed[next], object); });
   }
   return found;
 }
@@ -279,8 +287,6 @@ std::vector<std::string> LibrariesNeededBy(Address object) {
   const std::optional<DynamicSymbols> symbols = SymbolsOf(object);
   return symbols ? symbols->Strings(DT_NEEDED) : std::vector<std::string>();
 }
-
-bool WasLoadedAtStart(const LoadedObject& object) { return object.order < objects_at_start; }
 
 void ForEachImport(Address object, VisitImport visit) {
   if (const std::optional<DynamicSymbols> symbols = SymbolsOf(object))
@@ -300,7 +306,7 @@ ImportSlot FindImportSlot(Address object, std::string_view function) {
 }
 
 bool ImportSlot::Redirect(void* hook) const {
-  void* page = reinterpret_cast<void*>(address - address % kPageBytes);
+  void* page = reinterpret_cast<void*>(PageFloor(address));
   const auto protect = [&](int protection) {
     return !is_sealed || mprotect(page, kPageBytes, protection) == 0;
   };

@@ -44,9 +44,6 @@ Address FindInDependencies(Address object, std::string_view name, const char* ve
 // The names by which that object asks for libraries (DT_NEEDED).
 std::vector<std::string> LibrariesNeededBy(Address object);
 
-// Whether it came with the program, and so is in the global scope for good.
-bool WasLoadedAtStart(const LoadedObject& object);
-
 // Visits the name of each symbol that the loaded object at this address imports. Allocates nothing.
 using VisitImport = absl::FunctionRef<void(std::string_view name, bool is_weak)>;
 void ForEachImport(Address object, VisitImport visit);

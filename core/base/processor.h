@@ -12,6 +12,10 @@ using Address = uintptr_t;
 inline constexpr size_t kCacheLineBytes = 64;
 inline constexpr size_t kPageBytes = 4096;
 
+constexpr size_t RoundUpTo(size_t unit, size_t bytes) { return (bytes + unit - 1) / unit * unit; }
+constexpr Address PageFloor(Address address) { return address - address % kPageBytes; }
+constexpr Address PageCeiling(Address address) { return RoundUpTo(kPageBytes, address); }
+
 // Registers as DWARF numbers them.
 inline constexpr int kDwarfFramePointer = 6;
 inline constexpr int kDwarfStackPointer = 7;

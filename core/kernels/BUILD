@@ -47,6 +47,7 @@ cc_library(
     deps = [
         "//core/base:loaded_objects",
         "//core/base:mappings",
+        "//core/ptx:fat_binary",
         "@conda//:absl",
     ],
 )

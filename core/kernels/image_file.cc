@@ -9,19 +9,12 @@
 #include "absl/strings/str_cat.h"
 #include "core/base/loaded_objects.h"
 #include "core/base/mappings.h"
+#include "core/ptx/image/fat_binary.h"
 
 namespace cuvet::kernels {
 namespace {
 
 constexpr char kImageFile[] = "cuvet_kernels.fatbin";
-constexpr uint32_t kFatbinMagic = 0xba55ed50;
-
-struct FatbinHeader {
-  uint32_t magic;
-  uint16_t version;
-  uint16_t header_bytes;
-  uint64_t body_bytes;
-};
 
 // The loader's name for the library is the last resort: it may be a symbolic link, or relative to a
 // working directory that the program has left.
@@ -37,11 +30,8 @@ std::string PathOfThisLibrary() {
 
 // cuModuleLoadData takes no size, so the driver would read past the end of a truncated image.
 bool IsWholeFatbin(const std::string& image) {
-  FatbinHeader header;
-  if (image.size() < sizeof(header)) return false;
-  std::memcpy(&header, image.data(), sizeof(header));
-  return header.magic == kFatbinMagic && header.header_bytes == sizeof(header) &&
-         header.body_bytes <= image.size() - sizeof(header);
+  const uint64_t bytes = ptx::FatBinaryBytes(image);
+  return bytes != 0 && bytes <= image.size();
 }
 
 }  // namespace

@@ -133,6 +133,8 @@ struct Dim {
   unsigned y = 1;
   unsigned z = 1;
 
+  uint64_t Volume() const { return uint64_t{x} * y * z; }
+
   friend bool operator==(const Dim&, const Dim&) = default;
 };
 

@@ -54,8 +54,11 @@ void AllowForDifference(int64_t distance, RootBounds& bounds, FindExtent find) {
     const std::optional<Extent> other =
         bounds.allowed.Contains(target) ? std::nullopt : find(target);
     if (!other) continue;
-    // A mistaken offset does not hit the very start of an array, unless that is the next one.
-    const bool is_evident = other->begin == target && other->begin != bounds.allowed.end &&
+    // A mistaken offset does not hit the very start of an array, unless that is the next one. Among
+    // arrays whose sizes are powers of two, a length does too.
+    const bool is_length = static_cast<Address>(distance) == bounds.array.end - bounds.array.begin;
+    const bool is_evident = !is_length && other->begin == target &&
+                            other->begin != bounds.allowed.end &&
                             other->end != bounds.allowed.begin;
     Extent& widened = is_evident ? bounds.allowed : bounds.doubtful;
     widened = Hull(widened, *other);

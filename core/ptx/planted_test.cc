@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include "core/ptx/launch_bounds.h"
 #include "core/ptx/testing/files.h"
 #include "core/ptx/testing/test_gpu.h"
 #include "gtest/gtest.h"
@@ -223,6 +224,20 @@ TEST_F(PlantedTest, AllowsADifferenceOfPointersFromTheHost) {
   EXPECT_EQ(Find("FillAtDistance", 32, a_, distance(a_, b_)),
             "doubtful write of 4 at 128 in argument 0");
   EXPECT_EQ(Find("FillAtDistance", 32, a_, int64_t{1}), "write of 4 at 128 in argument 0");
+}
+
+TEST_F(PlantedTest, DoesNotTakeALengthForSuchADifference) {
+  const Address twice_as_large = gpu_.NewTensor(256);
+  const Root root = {.words = {{0}}, .addends = {{{1}, 4}}};
+  const RootBounds bounds = ChooseBounds(
+      root, [&](ArgumentWord word) { return word.parameter == 0 ? twice_as_large : 64; },
+      [&](Address address) -> std::optional<Extent> {
+        if (address >= b_ && address < c_) return Extent{b_, c_};
+        if (address == twice_as_large) return Extent{address, address + 256};
+        return std::nullopt;
+      });
+  EXPECT_EQ(bounds.allowed, bounds.array);
+  EXPECT_EQ(bounds.doubtful, (Extent{b_, c_}));
 }
 
 TEST_F(PlantedTest, AllowsADifferenceOfPointersInTheKernel) {

@@ -7,6 +7,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "core/base/processor.h"
 #include "core/ptx/record.h"
 #include "core/ptx/rewrite/module_writer.h"
 #include "core/ptx/rewrite/plan.h"
@@ -107,8 +108,7 @@ absl::StatusOr<CheckedKernel> MakeCheckedKernel(const PtxSource& source, const M
 
   CheckedKernel checked;
   const Plan plan(*program, options, source.options.may_fuse_multiply_and_add, checked);
-  if (plan.has_untraced_constant())
-    return absl::UnimplementedError("it reads constant memory through a pointer of unknown origin");
+  if (!plan.obstacle().empty()) return absl::UnimplementedError(plan.obstacle());
   if (checked.sites.size() >= 1 << Record::kSiteBits)
     return absl::OutOfRangeError("it has too many accesses");
   for (size_t site = 0; site < checked.sites.size(); ++site)
@@ -116,7 +116,7 @@ absl::StatusOr<CheckedKernel> MakeCheckedKernel(const PtxSource& source, const M
         SourceOf(*plan.site_instructions()[site], *program, module, source);
   WriteModule(module, *program, plan, checked);
 
-  const uint64_t offset = (program->ParameterBytes() + 7) / 8 * 8;
+  const uint64_t offset = RoundUpTo(8, program->ParameterBytes());
   if (offset + checked.added_words.size() * sizeof(uint64_t) > MostParameterBytes(module))
     return absl::OutOfRangeError("its parameters leave no room for their bounds");
   checked.added_offset = offset;

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <string>
 
+#include "absl/strings/str_replace.h"
 #include "absl/strings/substitute.h"
 #include "core/base/settings.h"
 #include "core/ptx/testing/files.h"
@@ -237,6 +238,15 @@ TEST(RewriterTest, PutsNoBranchBetweenAProductAndItsSum) {
   EXPECT_EQ(FindIn(body, 0), "nothing");
 }
 
+TEST(RewriterTest, TakesAnApproximateQuotientForAProduct) {
+  for (const char* quotient : {"div.full.f32 %f2, %f1, %f1", "div.approx.ftz.f32 %f2, %f1, %f1",
+                               "rcp.approx.f32 %f2, %f1"}) {
+    const std::string body =
+        absl::StrReplaceAll(kProductAndLoad, {{"$0", ""}, {"mul.f32 %f2, %f1, %f1", quotient}});
+    EXPECT_THAT(Rewrite(KernelWith(body))->ptx, ContainsRegex("(div|rcp)[^\n]*\n\tadd.f32"));
+  }
+}
+
 TEST(RewriterTest, GivesUpACheckRatherThanChangeTheRounding) {
   for (const char* between : {"add.f32 %f5, %f2, %f1;", "mov.f32 %f1, 0f00000000;"}) {
     const std::string ptx = KernelWith(absl::Substitute(kProductAndLoad, between));
@@ -307,6 +317,8 @@ TEST(RewriterTest, SaysWhyAKernelRunsUnchanged) {
            {"txq.width.b32 %r1, [t];", ".global .texref t;", "has .texref"},
            {"isspacep.const %p1, %a;", "", "constant memory"},
            {"ld.const.u32 %r1, [%a];", "", "constant memory through a pointer"},
+           {"ld.const.f32 %f1, [c]; mul.f32 %f2, %f1, %f3; @%p1 ret; add.f32 %f4, %f2, %f3;",
+            ".const .f32 c;", "would round"},
            {"st.shared.u8 [s], 0;", ".extern .shared .b8 s[8];", "reach the memory of s"},
            {"call f;", ".func g(); .func f() { call g; } .func g() { call f; }", "it recurses"},
            {"alloca.u64 %rd1, 8;", "", "calls alloca"},

@@ -94,6 +94,10 @@ std::string_view FrameworkOf(const SourceFrame& frame) {
   return "";
 }
 
+std::string_view FrameworkAt(Address address) {
+  return FrameworkOf({.library = ObjectAt(address).value_or(LoadedObject()).path});
+}
+
 bool OnlyPassesCallsOn(const SourceFrame& frame) {
   // CUTLASS makes up placeholder arguments of its own.
   return frame.framework == kStandardLibrary || frame.framework == "CUDA's headers" ||

@@ -14,6 +14,8 @@ inline constexpr std::string_view kStandardLibrary = "the standard library";
 
 // Such as "torch" or "Thrust". Empty for the user's own code.
 std::string_view FrameworkOf(const SourceFrame& frame);
+// The same for the loaded library at this address.
+std::string_view FrameworkAt(Address address);
 
 // Whether the framework only passes its caller's CUDA calls on, as ctypes and Thrust do.
 bool OnlyPassesCallsOn(const SourceFrame& frame);

@@ -57,6 +57,12 @@ class Driver {
   virtual std::optional<int> DeviceAttribute(CUdevice_attribute attribute, int device) = 0;
   virtual std::optional<MemoryInfo> CurrentMemoryInfo() = 0;
 
+  // 90 for sm_90, or zero.
+  int ArchitectureOf(int device) {
+    return DeviceAttribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device).value_or(0) * 10 +
+           DeviceAttribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device).value_or(0);
+  }
+
   // An allocation of size zero means that the address is not CUDA's.
   virtual std::optional<Allocation> DescribePointer(Address address) = 0;
   virtual bool HasSyncMemops(Address address) = 0;

@@ -118,7 +118,7 @@ void State::Record(const Allocate& allocate, const Call& call) {
   if (call.capturing) return RecordCaptured(allocate, call);
   Allocation allocation{.base = allocate.Start(),
                         .size = allocate.bytes,
-                        .allocated_at = TraceOf(call),
+                        .allocated_at = allocate.stream ? QuickTraceOf(call) : TraceOf(call),
                         .kind = allocate.kind,
                         .is_device_mapped = allocate.is_device_mapped};
   if (allocation.base == 0) return;
@@ -179,7 +179,7 @@ void State::Place(const Allocate& allocate, const Call& call, Allocation& alloca
 void State::Record(const Free& free, const Call& call) {
   if (call.capturing) return RecordCaptured(free, call);
   if (call.subject == 0 && free.way != Free::Way::kUnmap) return;
-  const Release release = ReleaseOf(call);
+  const Release release = free.stream ? QuickReleaseOf(call) : ReleaseOf(call);
   if (free.way == Free::Way::kUnmap) last_unmap_ = release.time;
   memory_.MarkReservationFreed(free.address, release);
   memory_.Update([&](AllocationTable& table) {
@@ -229,13 +229,15 @@ void State::Record(const CreateHandle& create, const Call& call) {
   handles_[static_cast<int>(create.kind)].Add(
       {.value = ReadResult(create.result),
        .context = create.green != nullptr ? contexts_.FindGreen(create.green) : call.context,
-       .created_at = TraceOf(call),
+       .created_at = create.kind == HandleKind::kEvent ? QuickTraceOf(call) : TraceOf(call),
        .shape = create.shape,
        .is_non_blocking = create.is_non_blocking});
 }
 
 void State::Record(const DestroyHandle& destroy, const Call& call) {
-  handles_[static_cast<int>(destroy.kind)].Destroy(destroy.handle, call.subject, ReleaseOf(call));
+  const Release release =
+      destroy.kind == HandleKind::kEvent ? QuickReleaseOf(call) : ReleaseOf(call);
+  handles_[static_cast<int>(destroy.kind)].Destroy(destroy.handle, call.subject, release);
 }
 
 void State::Record(const Wait& wait, const Call& call) {

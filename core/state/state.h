@@ -240,11 +240,18 @@ class State {
   const WaitHistory& waits() const { return waits_; }
   const HandleTable& handles(HandleKind kind) const { return handles_[static_cast<int>(kind)]; }
 
+  // For launches, and calls that are nearly as quick and frequent. It keeps fewer frames.
+  TraceId QuickTraceOf(const Call& call, const Kernel* kernel = nullptr) {
+    return traces_.Recognise(call.api, call.origin, reinterpret_cast<Address>(kernel),
+                             /*with_python=*/true);
+  }
+
  private:
   void ResolveStream(CUstream stream, Call& call) const;
   void Place(const Allocate& allocate, const Call& call, Allocation& allocation);
   TraceId TraceOf(const Call& call) { return traces_.Remember(call.api, call.origin); }
   Release ReleaseOf(const Call& call) { return {Now(), call.stream, TraceOf(call)}; }
+  Release QuickReleaseOf(const Call& call) { return {Now(), call.stream, QuickTraceOf(call)}; }
   void RecordWaitForGreen(Context green, const Call& call);
 
   [[gnu::always_inline]] void PrepareLaunch(const Operation& launch, Call& call) {

@@ -52,7 +52,7 @@ GraphNode State::NodeOf(const Free& free, const Call& call) {
 }
 
 SharedNode State::Share(GraphNode node, const Call& call) {
-  node.set_at = TraceOf(call);
+  node.set_at = QuickTraceOf(call);
   if (const LibraryCall* library = call.enclosing_library()) node.AddOperands(*library, memory_);
   if (memory_.tensors().may_have_any() && !memory_.tensors().IsInGraphTrees(node.set_at)) {
     node.AddTensors(memory_);

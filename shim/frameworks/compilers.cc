@@ -32,8 +32,7 @@ bool AsksForLines(const char* option) {
 
 // These keep caches of their own, and their kernels are not the user's.
 bool IsLibraryWithOwnKernels(Address caller) {
-  const SourceFrame frame = {.library = ObjectAt(caller).value_or(LoadedObject()).path};
-  const std::string_view framework = FrameworkOf(frame);
+  const std::string_view framework = FrameworkAt(caller);
   return IsNvidiaLibrary(framework) || framework == "torch";
 }
 
@@ -88,7 +87,6 @@ void HookCompilerIn(const LoadedObject& object) {
   // nvJitLink exports a name for each version. Each is only a jump to one function, which has no
   // symbol to give its size.
   if (const std::optional<Address> target = JumpTarget(code)) {
-    constexpr size_t kPrologueBytes = 32;
     if (!object.Contains(*target)) return;
     code = {reinterpret_cast<const char*>(*target), kPrologueBytes};
   }

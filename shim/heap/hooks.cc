@@ -19,7 +19,7 @@ class EarlyHeap {
   void* Allocate(size_t size, size_t alignment = alignof(std::max_align_t)) {
     if (size > sizeof(bytes_) || alignment > kPageBytes) return nullptr;
     alignment = std::max(alignment, alignof(std::max_align_t));
-    const size_t begin = (used_ + sizeof(size_t) + alignment - 1) / alignment * alignment;
+    const size_t begin = RoundUpTo(alignment, used_ + sizeof(size_t));
     if (begin + size >= sizeof(bytes_)) return nullptr;
     used_ = begin + size;
     std::memcpy(bytes_ + begin - sizeof(size), &size, sizeof(size));
@@ -191,7 +191,7 @@ void* valloc(size_t size) noexcept {
 }
 
 void* pvalloc(size_t size) noexcept {
-  const size_t rounded = std::max(size, (size + kPageBytes - 1) / kPageBytes * kPageBytes);
+  const size_t rounded = std::max(size, PageCeiling(size));
   return IsReady() ? Remember(next.pvalloc(size), rounded) : early.Allocate(rounded, kPageBytes);
 }
 

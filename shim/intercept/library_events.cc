@@ -20,7 +20,10 @@ namespace {
 // for cuvet to allocate.
 constinit std::atomic<bool> has_started = false;
 
-void Patch(const LoadedObject& object, bool may_be_running) {
+void Attach(const LoadedObject& object, bool may_be_running) {
+  ForEachImport(object.begin, [](std::string_view name, bool) {
+    if (IsInterposed(name)) NoteGlobalDefinition(name);
+  });
   RedirectRuntimeIn(object, may_be_running);
   HookAllocatorIn(object);
   HookCompilerIn(object);
@@ -29,10 +32,10 @@ void Patch(const LoadedObject& object, bool may_be_running) {
 
 // The libraries' constructors have run by now, and may have started threads; the main executable's
 // code has not run.
-[[gnu::constructor]] void PatchAtStart() {
+[[gnu::constructor]] void AttachAtStart() {
   RunInternal([] {
     for (const LoadedObject& object : LoadedObjects())
-      Patch(object, /*may_be_running=*/!object.path.empty());
+      Attach(object, /*may_be_running=*/!object.path.empty());
     if (const Options options = OptionsFromEnvironment(); options.stream_order && options.patch)
       WatchSystemCalls();
     SeparateKernelCaches();
@@ -46,13 +49,11 @@ void OnLoaded(Address library) {
     bool has_weak_imports = false;
     ForEachImport(library, [&](std::string_view name, bool is_weak) {
       if (IsUnknownVersion(name)) NoteUnknownVersion(name);
-      if (!IsInterposed(name)) return;
-      has_weak_imports |= is_weak;
-      if (has_started) NoteGlobalDefinition(name);
+      has_weak_imports |= is_weak && IsInterposed(name);
     });
     if (has_weak_imports) ClearAbsentWeakImports(library);
     const std::optional<LoadedObject> object = has_started ? ObjectAt(library) : std::nullopt;
-    if (object && !object->path.empty()) Patch(*object, /*may_be_running=*/false);
+    if (object && !object->path.empty()) Attach(*object, /*may_be_running=*/false);
   });
 }
 
@@ -66,10 +67,6 @@ extern "C" [[gnu::visibility("default")]] void __gmon_start__() {
 }
 
 extern "C" [[gnu::visibility("default")]] int dlclose(void* handle) noexcept {
-  using Dlclose = int(void*);
-  static constinit std::atomic<Dlclose*> next = nullptr;
-  if (next.load() == nullptr) {
-    next = reinterpret_cast<Dlclose*>(cuvet::RealDlsym(RTLD_NEXT, "dlclose"));
-  }
-  return cuvet::CloseLibrary(next.load(), handle);
+  static constinit std::atomic<int (*)(void*)> next = nullptr;
+  return cuvet::CloseLibrary(cuvet::NextOf(next, "dlclose"), handle);
 }

@@ -50,11 +50,6 @@ void* AskLoaderForGlobal(const EntryPoint& entry) {
 // The same among `definitions`, without the loader's lock, which may be held by a constructor that
 // is waiting for this call.
 void* FindGlobal(const EntryPoint& entry, std::span<void* const> definitions) {
-  const size_t own_order = ObjectAt(reinterpret_cast<Address>(__ehdr_start))->order;
-  for (void* definition : definitions) {
-    const auto object = ObjectAt(reinterpret_cast<Address>(definition));
-    if (object && object->order > own_order && WasLoadedAtStart(*object)) return definition;
-  }
   if (!entry.is_global_known) return AskLoaderForGlobal(entry);  // The caller's load went unseen.
   void* global = entry.global;
   return std::ranges::count(definitions, global) != 0 ? global : nullptr;
@@ -92,6 +87,8 @@ void* FindForCaller(const EntryPoint& entry, const std::optional<LoadedObject>& 
       caller && !caller->path.empty() ? FindThrough(*caller, entry.symbol, entry.version) : nullptr;
   const auto owner = IsInCuvet(own) ? std::nullopt : ObjectAt(reinterpret_cast<Address>(own));
   if (owner && (!has_versions || ReleaseOf(*owner) != ReleaseOf(*provider))) return own;
+  // A caller that links to none may have been loaded before the one that it binds to.
+  if (global == nullptr && in_copies.size() > 1) global = AskLoaderForGlobal(entry);
   if (global != nullptr) return global;
   if (!in_copies.empty()) return in_copies[0];
   // A plug-in may hold NCCL itself, and end a function with a jump here, which hides the caller.
@@ -162,8 +159,7 @@ void* RealDlsym(void* handle, const char* name) {
 
 Dlsym* NextDlsym() {
   static constinit std::atomic<Dlsym*> next = nullptr;
-  if (next.load() == nullptr) next = reinterpret_cast<Dlsym*>(RealDlsym(RTLD_NEXT, "dlsym"));
-  return next.load();
+  return NextOf(next, "dlsym");
 }
 
 void* DriverHandle() {

@@ -2,6 +2,8 @@
 #ifndef CUVET_SHIM_LOADER_LOADER_H_
 #define CUVET_SHIM_LOADER_LOADER_H_
 
+#include <dlfcn.h>
+
 #include <atomic>
 #include <string_view>
 
@@ -16,7 +18,13 @@ using Dlsym = void*(void* handle, const char* name);
 // glibc's dlsym, called from this library.
 void* RealDlsym(void* handle, const char* name);
 
-// The dlsym that the program would call without cuvet.
+// The function that the program would call without cuvet, which is kept in `next`.
+template <typename Function>
+Function* NextOf(std::atomic<Function*>& next, const char* name) {
+  if (next.load() == nullptr) next = reinterpret_cast<Function*>(RealDlsym(RTLD_NEXT, name));
+  return next.load();
+}
+
 Dlsym* NextDlsym();
 
 // libcuda's dlopen handle, or null while it is not loaded. cuvet never loads it.

@@ -46,7 +46,6 @@ Candidates FindBySymbols(const ElfFile& elf) {
 Candidates FindByNames(const LoadedObject& object, const ElfFile& elf) {
   constexpr size_t kFewestNames = 300;
   constexpr size_t kMostPadding = 32;
-  constexpr size_t kPrologueBytes = 32;
   const Elf64_Shdr text = elf.FindSection(".text").value_or(Elf64_Shdr());
   const Elf64_Shdr data = elf.FindSection(".rodata").value_or(Elf64_Shdr());
   const std::string_view strings = elf.ContentsOf(data);

@@ -47,6 +47,14 @@ std::vector<RuntimeFunction> FunctionsToWatch(const ObjectFile& file,
     if (!code) return {};
     functions.push_back({entry, *code});
   }
+  // In some releases, one is only a jump to another, whose hook then sees its calls.
+  std::vector<Address> starts(functions.size());
+  std::ranges::transform(functions, starts.begin(), [](const RuntimeFunction& function) {
+    return reinterpret_cast<Address>(function.code.loaded.data());
+  });
+  std::erase_if(functions, [&](const RuntimeFunction& function) {
+    return std::ranges::count(starts, JumpTarget(function.code.loaded).value_or(0)) != 0;
+  });
   return functions;
 }
 
@@ -70,8 +78,8 @@ bool IsOnlyThread() {
 
 }  // namespace
 
-// Every process runs this, so the cheapest tests come first. A runtime that they miss is left to
-// CUPTI.
+// Every process runs this, so the cheapest tests come first. A runtime that they miss is checked
+// at the driver level.
 void RedirectRuntimeIn(const LoadedObject& object, bool may_be_running) {
   if (IsInCuvet(reinterpret_cast<void*>(object.begin))) return;
   if (!HasThreadLocals(object) || !MayHoldUsersRuntime(object)) return;

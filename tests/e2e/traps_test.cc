@@ -84,6 +84,20 @@ TEST(LocalPlugin, InAnUnloadedOnesPlaceReachesItsOwnRuntime) {
   EXPECT_EQ(exit.out, "runtime=1\nruntime=2\nruntime=1\nruntime=2\n");
 }
 
+TEST(LocalPlugin, StaysLocalThoughItIsOpenedAtStart) {
+  const Exit exit = Bare({{Program("plugin_host"), Program("numbered_plugin2.so")},
+                          {{"LD_PRELOAD", LibraryPath() + ":" + Program("early_loader.so")}}});
+  EXPECT_EQ(exit.out, "runtime=2\n");
+}
+
+TEST(LocalPlugin, ThatLinksToNoRuntimeReachesALaterGlobalOne) {
+  const Command command = {{Program("plugin_host"), Program("numbered_plugin1.so"), "--lazy",
+                            Program("numbered_plugin.so"), "--global",
+                            Program("numbered_plugin2.so")}};
+  EXPECT_EQ(Bare(command).out, "runtime=1\nruntime=2\nruntime=2\n");
+  EXPECT_EQ(Preloaded(command).out, Bare(command).out);
+}
+
 TEST(SmallStack, IsEnoughForAFindingOrANote) {
   for (const char* options : {"", "log_format=text"}) {
     const Command command = {{Program("steps"), "correct", "--small-stack", "exhaust", "overrun",

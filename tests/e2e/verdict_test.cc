@@ -133,7 +133,8 @@ TEST(Crash, IsExplainedThoughAStoppedThreadHoldsALock) {
 }
 
 TEST(Crash, IsExplainedHoweverLongThatTakesUnlessItIsStuck) {
-  EXPECT_THAT(ExpectSameEnd("start slow_disk touch"), ElementsAre("host-access-to-device"));
+  for (const char* steps : {"start slow_disk touch", "alternate_stack start slow_disk touch"})
+    EXPECT_THAT(ExpectSameEnd(steps), ElementsAre("host-access-to-device"));
   EXPECT_THAT(ExpectSameEnd("start dead_disk touch"), IsEmpty());
 }
 

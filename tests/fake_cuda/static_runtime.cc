@@ -7,4 +7,9 @@ extern "C" void* libcudart_static_first() { return shmat(-1, nullptr, 0); }
 
 #include "tests/fake_cuda/runtime/exports.cc"
 
+// In CUDA 12.1 this is nothing but a jump, with no room for a patch.
+extern "C" [[gnu::naked, gnu::patchable_function_entry(0)]] void __cudaLaunchKernel_ptsz() {
+  asm("%{disp32%} jmp __cudaLaunchKernel" :);
+}
+
 extern "C" void libcudart_static_last() {}

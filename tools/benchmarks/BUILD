@@ -30,16 +30,16 @@ sh_binary(
 )
 
 cuda_library(
-    name = "launches_main",
-    src = "launches.cu",
+    name = "calls_main",
+    src = "calls.cu",
     copts = ["-O2"],
 )
 
 cc_binary(
-    name = "launches",
+    name = "calls",
     linkopts = PORTABLE,
     deps = [
-        ":launches_main",
+        ":calls_main",
         "@cuda//:cudart_static",
     ],
 )
@@ -48,9 +48,10 @@ sh_binary(
     name = "gpu",
     srcs = ["gpu.sh"],
     data = [
+        "arrays.py",
         "compare.py",
         "training.py",
-        ":launches",
+        ":calls",
         "//:installed",
         "//shim:libcuvet.so",
         "//tools:install.sh",

@@ -21,13 +21,42 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
+
+
+@dataclass
+class Workload:
+    command: list[str]
+    target: float  # For the time over bare, with the default options.
+    cores: int = 4
+
+
+def calls(name: str, target: float, threads: int = 1) -> Workload:
+    return Workload([str(HERE / "calls"), name, str(threads)], target, max(threads, 4))
+
+
+def script(file: str, name: str, target: float) -> Workload:
+    return Workload([sys.executable, str(HERE / file), name], target)
+
+
 WORKLOADS = {
-    "launches": [str(HERE / "launches")],
-    "graph_of_1": [str(HERE / "launches"), "1"],
-    "graph_of_100": [str(HERE / "launches"), "100"],
-    "tiny_ops": [sys.executable, str(HERE / "training.py"), "tiny_ops"],
-    "resnet50": [sys.executable, str(HERE / "training.py"), "resnet50"],
-    "gpt2": [sys.executable, str(HERE / "training.py"), "gpt2"],
+    "launches": calls("launches", 1.05),
+    "launches_8": calls("launches", 1.05, threads=8),
+    "graph_of_1": calls("graph_of_1", 1.05),
+    "graph_of_100": calls("graph_of_100", 1.05),
+    "capture_100": calls("capture_100", 1.3),
+    "malloc_async": calls("malloc_async", 1.2),
+    "malloc_async_8": calls("malloc_async", 1.2, threads=8),
+    "malloc": calls("malloc", 1.2),
+    "malloc_8": calls("malloc", 1.2, threads=8),
+    "event_query": calls("event_query", 1.2),
+    "event_record": calls("event_record", 1.2),
+    "event_create": calls("event_create", 1.2),
+    "tiny_ops": script("training.py", "tiny_ops", 1.03),
+    "generate": script("training.py", "generate", 1.03),
+    "resnet50": script("training.py", "resnet50", 1.02),
+    "gpt2": script("training.py", "gpt2", 1.02),
+    "cupy": script("arrays.py", "cupy", 1.03),
+    "jax": script("arrays.py", "jax.numpy", 1.03),
 }
 WARM_UP_ROUNDS = 2
 
@@ -44,11 +73,12 @@ class Mode:
 class Worker:
     """One process of a workload."""
 
-    def __init__(self, command: list[str], mode: Mode) -> None:
+    def __init__(self, workload: Workload, mode: Mode) -> None:
+        self.cores = workload.cores
         self.mode = mode
         self.seconds: list[float] = []
         self.process = subprocess.Popen(
-            mode.prefix + command,
+            mode.prefix + workload.command,
             env=os.environ | mode.environment,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -69,14 +99,14 @@ class Worker:
 
     def pin(self) -> None:
         # Cores differ in speed, and in their distance from the GPU.
-        cores = sorted(os.sched_getaffinity(0))[-4:]
+        cores = sorted(os.sched_getaffinity(0))[-self.cores :]
         for thread in Path(f"/proc/{self.process.pid}/task").iterdir():
             os.sched_setaffinity(int(thread.name), cores)
 
 
-def measure(command: list[str], modes: list[Mode]) -> list[Worker]:
+def measure(workload: Workload, modes: list[Mode]) -> list[Worker]:
     most = max(mode.processes for mode in modes)
-    workers = [Worker(command, m) for index in range(most) for m in modes if index < m.processes]
+    workers = [Worker(workload, m) for index in range(most) for m in modes if index < m.processes]
     with ThreadPoolExecutor(len(workers)) as pool:
         list(pool.map(Worker.warm_up, workers))
     for worker in workers:
@@ -95,7 +125,7 @@ def report(name: str, modes: list[Mode], workers: list[Worker]) -> None:
         return [statistics.median(w.seconds) for w in workers if w.mode is mode]
 
     bare = statistics.median(medians(modes[0]))
-    print(f"{name}: {bare * 1e6:,.2f} us bare")
+    print(f"{name}: {bare * 1e6:,.2f} us bare, target {WORKLOADS[name].target}x")
     for mode in modes:
         ratios = sorted(seconds / bare for seconds in medians(mode))
         spread = f"{ratios[0]:.3f} to {ratios[-1]:.3f} over {len(ratios)} processes"

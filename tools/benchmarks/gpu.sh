@@ -10,7 +10,7 @@ folder=$1
 [[ $folder == /* ]] || folder=$BUILD_WORKING_DIRECTORY/$folder
 
 install -D -t "$folder" shim/libcuvet{,_heap}.so shim/cuvet_kernels.fatbin
-install -D -t "$folder" tools/benchmarks/{compare.py,launches,training.py}
+install -D -t "$folder" tools/benchmarks/{arrays.py,calls,compare.py,training.py}
 install -D -t "$folder/bounds" tools/benchmarks/bounds/*
 install -D -t "$folder/kernels" tools/benchmarks/kernels/*
 tools/install.sh "$folder/prefix" >/dev/null

@@ -44,6 +44,18 @@ def gpt2() -> Step:
     return trainer(model, lambda: model(tokens, labels=tokens).loss)
 
 
+def generate() -> Step:
+    import transformers
+
+    model = transformers.GPT2LMHeadModel(transformers.GPT2Config()).eval()
+    prompt = torch.randint(50257, (1, 16))
+
+    def step() -> None:
+        model.generate(prompt, min_new_tokens=8, max_new_tokens=8, pad_token_id=0)
+
+    return step
+
+
 def tiny_ops() -> Step:
     x, y = torch.ones(32), torch.ones(32)
 
@@ -65,7 +77,7 @@ def switch_cuvet(skips: bool) -> None:
 
 def main() -> None:
     with torch.device("cuda"):
-        step = {"resnet50": resnet50, "gpt2": gpt2, "tiny_ops": tiny_ops}[sys.argv[1]]()
+        step = {make.__name__: make for make in (resnet50, gpt2, generate, tiny_ops)}[sys.argv[1]]()
     for line in sys.stdin:
         if line.strip():
             switch_cuvet(line.startswith("skip"))

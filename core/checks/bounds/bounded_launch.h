@@ -15,6 +15,7 @@ struct BoundedLaunch {
   KernelLaunch launch;
   Ticks time = 0;
   bool is_in_graph = false;
+  bool skips_bad_accesses = false;
   bool is_checked_in_part = false;
   // These have an entry for each root. Only an argument's has an array.
   std::vector<ptx::RootBounds> bounds;

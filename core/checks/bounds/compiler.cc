@@ -4,14 +4,6 @@
 
 namespace cuvet {
 
-int PtxCompiler::ArchitectureOf(int device) const {
-  const auto ask = [&](CUdevice_attribute part) {
-    return queries_.DeviceAttribute(part, device).value_or(0);
-  };
-  return ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
-         ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-}
-
 const ptx::CodeCache& PtxCompiler::Cache() {
   constexpr uint64_t kMostBytes = 1 << 30;
   std::call_once(opening_, [&] { cache_.emplace(ptx::CodeCache::DefaultFolder(), kMostBytes); });
@@ -34,7 +26,7 @@ absl::StatusOr<BoundsDriver::Place> PtxCompiler::Load(std::span<const std::strin
         absl::StrCat("the driver cannot compile with its option -dlcm=", options.load_cache));
   }
   const std::string key =
-      absl::StrCat(queries_.CudaVersion().value_or(0), " ", ArchitectureOf(device), " ",
+      absl::StrCat(queries_.CudaVersion().value_or(0), " ", queries_.ArchitectureOf(device), " ",
                    options.optimization_level.value_or(-1), " ", options.load_cache, " ",
                    versions.size(), "\n", versions[0]);
   if (const std::optional<std::string> cubin = Cache().Find(key)) {

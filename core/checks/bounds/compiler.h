@@ -18,9 +18,6 @@ class PtxCompiler {
  public:
   PtxCompiler(BoundsDriver& driver, Driver& queries) : driver_(driver), queries_(queries) {}
 
-  // 90 for sm_90.
-  int ArchitectureOf(int device) const;
-
   // Loads the first of these versions of one kernel that needs hardly more than `local_bytes` of
   // local memory, or else the last.
   absl::StatusOr<BoundsDriver::Place> Load(std::span<const std::string> versions,

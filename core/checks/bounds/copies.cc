@@ -31,7 +31,7 @@ std::shared_ptr<const KernelCopy> CopyTable::Find(const Launch& launch, const Ke
                                                   Context context) {
   const std::shared_ptr<Original> original = OriginalOf(launch.function, kernel, context.id);
   // A block that is too large for the original must fail, even if the copy has fewer registers.
-  const uint64_t threads = uint64_t{launch.block.x} * launch.block.y * launch.block.z;
+  const uint64_t threads = launch.block.Volume();
   if (original == nullptr || threads == 0 || threads > original->most_threads) return nullptr;
   const std::lock_guard lock(original->mutex);
   auto variant = std::ranges::find_if(original->variants, [&](const Variant& each) {
@@ -70,7 +70,7 @@ absl::StatusOr<KernelCopy> CopyTable::Make(const Original& original, const Launc
   if (original.image == nullptr)
     return absl::UnavailableError("cuvet did not see its code being loaded");
   const absl::StatusOr<const LoadedImage::Unit*> found =
-      original.image->UnitOf(kernel.symbol, compiler_.ArchitectureOf(device));
+      original.image->UnitOf(kernel.symbol, queries_.ArchitectureOf(device));
   if (!found.ok()) return found.status();
   const LoadedImage::Unit& unit = **found;
   const auto attribute = [&](CUfunction_attribute which) {

@@ -35,8 +35,8 @@ class BadAccessStory {
                                                         : root_.bytes) {}
 
   MaybeFinding Tell(StreamId stream) const {
-    if ((ptx::IsFromHost(root_.kind) && !bounds_.is_checked()) || IsInNewerAllocation() ||
-        IsXlasIdleRead())
+    if ((ptx::IsFromHost(root_.kind) && !bounds_.is_checked()) || IsXlasIdleRead() ||
+        (!bounded_.skips_bad_accesses && IsInNewerAllocation()))
       return std::nullopt;
     Finding finding{
         .rule = Rule::kKernelOutOfBounds,
@@ -50,7 +50,8 @@ class BadAccessStory {
         .device_stack = DeviceStack()};
     if (const std::string_view doubt = Doubt(); !doubt.empty()) {
       finding.severity = Severity::kWarning;
-      absl::StrAppend(&finding.detail, "; ", doubt);
+      absl::StrAppend(&finding.detail, "; ", doubt,
+                      bounded_.skips_bad_accesses ? ", but on_error=block has skipped it" : "");
     }
     const ArgumentWord* word = nullptr;
     if (array_) {
@@ -85,16 +86,34 @@ class BadAccessStory {
   // Why the access may be correct. Empty if it cannot be.
   std::string_view Doubt() const {
     if (!array_) return "";
-    if (bounds_.doubtful.Contains(address_))
-      return "that is in another array, and is correct only if the pointer is meant for that one";
+    constexpr std::string_view kMeantForAnother =
+        "that is in another array, and is correct only if the pointer is meant for that one";
+    if (bounds_.doubtful.Contains(address_)) return kMeantForAnother;
+    if (IsInNewerAllocation()) return "that is within the allocation that now has the address";
+    if (!IsInAnotherArray()) return "";
     // An overrun stays close, and a wild index seldom hits live memory.
-    const ArrayFinder finder(state_.memory(), bounded_.is_in_graph);
-    const std::optional<Allocation> other = finder.Find(address_, finder.FindBlock(array_->base));
     const uint64_t distance = offset_ < 0 ? -static_cast<uint64_t>(offset_) : offset_ - size_;
-    if (!other || other->base == array_->base || distance < std::max(size_, kAllocationAlignment))
-      return "";
-    return "that is in another array, and is correct only if the index is the distance between the "
-           "two";
+    if (distance >= std::max(size_, kAllocationAlignment)) {
+      return "that is in another array, and is correct only if the index is the distance between "
+             "the two";
+    }
+    // Code that indexes its part of a domain globally passes `part - first`, which lands anywhere.
+    // Within a tensor, such a pointer is a view.
+    return !array_->is_tensor && bounds_.pointer != array_->base ? kMeantForAnother : "";
+  }
+
+  // Whether another array has had the address at some time since the launch.
+  bool IsInAnotherArray() const {
+    const AddressSpace& memory = state_.memory();
+    const ArrayFinder finder(memory, bounded_.is_in_graph);
+    if (const std::optional<Allocation> other =
+            finder.Find(address_, finder.FindBlock(array_->base)))
+      return other->base != array_->base;
+    const std::optional<Tensor> tensor = memory.tensors().Find(address_);
+    const std::optional<FreedAllocation> freed = memory.table().FindFreed(address_);
+    return (tensor && tensor->freed > bounded_.time) ||
+           (freed && freed->release.time > bounded_.time &&
+            !freed->allocation.Contains(array_->base));
   }
 
   std::string NameRoot() const {

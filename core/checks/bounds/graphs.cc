@@ -149,8 +149,7 @@ void CheckedGraphs::Replay(CUgraphExec handle, const Call& call) {
     tally_.Add(found->second.counts);
   }
   if (watches->empty()) return;
-  watches_.Add(std::move(watches), call,
-               state_.traces().Recognise(call.api, call.origin, /*hint=*/0, /*with_python=*/true));
+  watches_.Add(std::move(watches), call, state_.QuickTraceOf(call));
 }
 
 void CheckedGraphs::Remove(CUgraphExec handle) {

@@ -14,8 +14,7 @@ namespace cuvet {
 LoadedImage::LoadedImage(const LoadCode& load, const Call& call) {
   const auto image = reinterpret_cast<Address>(load.image);
   object_ = ObjectAt(image);
-  const SourceFrame owner = {.library = object_ ? object_->path : ""};
-  const std::string_view framework = FrameworkOf(owner);
+  const std::string_view framework = FrameworkAt(image);
   is_nvidias_ = object_ ? IsNvidiaLibrary(framework)
                         : call.enclosing_library() != nullptr || IsCalledByNvidiaLibrary(call);
   is_packaged_ = is_nvidias_ || !framework.empty();

@@ -130,8 +130,7 @@ void IndexCheck::Enqueue(const TorchIndices& indices, const Launch& launch, cons
   if (driver_.Run(function, arguments.data(), shape, StreamOf(launch, call)) != CUDA_SUCCESS)
     return;
 
-  const TraceId trace = state_.traces().Recognise(
-      call.api, call.origin, reinterpret_cast<Address>(call.kernel), /*with_python=*/true);
+  const TraceId trace = state_.QuickTraceOf(call, call.kernel);
   const auto explain = [indices, array = *array, trace, kernel = call.kernel->shared_from_this(),
                         &state = state_](const volatile ptx::Record& record, StreamId) {
     const ptx::Record bad = ptx::CopyRecord(record);

@@ -46,12 +46,12 @@ std::shared_ptr<const BoundedLaunch> CopyLauncher::Prepare(const Launch& launch,
   WithLargeStack([&] { copy = copies_.Find(launch, kernel, call.context); });
   if (copy == nullptr) return nullptr;
 
-  const TraceId trace = state_.traces().Recognise(
-      call.api, call.origin, reinterpret_cast<Address>(&kernel), /*with_python=*/true);
+  const TraceId trace = state_.QuickTraceOf(call, &kernel);
   BoundedLaunch bounded = {.copy = copy,
                            .launch = KernelLaunch::Of(launch, kernel, trace),
                            .time = Now(),
                            .is_in_graph = is_in_graph,
+                           .skips_bad_accesses = skips_bad_accesses_,
                            .is_checked_in_part = copy->checked.global.unchecked != 0,
                            .bounds = copy->bounds};
   bounded.arrays.resize(bounded.bounds.size());

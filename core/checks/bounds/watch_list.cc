@@ -33,10 +33,13 @@ void WatchList::Add(std::shared_ptr<const RecordWatches> watches, const Call& ca
   const std::lock_guard lock(mutex_);
   std::deque<Work>& queue = queues_[{call.context.id, call.stream}];
   // One entry serves all of a graph's replays.
-  if (replay != TraceId::kNone)
-    std::erase_if(queue, [&](const Work& work) { return work.watches == watches; });
+  const auto is_same = [&](const Work& work) { return work.watches == watches; };
+  const bool is_known = replay != TraceId::kNone && std::erase_if(queue, is_same) != 0;
+  added_ += is_known ? 1 : watches->size();
   queue.push_back({std::move(watches), Now(), replay});
-  if (++added_ % kLaunchesBetweenDrops == 0) DropFinished();
+  if (added_ < kLaunchesBetweenDrops) return;
+  added_ = 0;
+  DropFinished();
 }
 
 void WatchList::DropFinished() {

@@ -61,7 +61,7 @@ class WatchList {
   Sink& sink_;
   std::mutex mutex_;
   std::map<std::pair<ContextId, StreamId>, std::deque<Work>> queues_;  // Oldest first.
-  uint64_t added_ = 0;
+  uint64_t added_ = 0;  // Since finished work was last dropped.
   std::set<std::tuple<ContextId, Rule, std::string>> errors_;  // With the kernel's name.
 };
 

@@ -131,8 +131,7 @@ bool IsScaledToNothing(const LibraryOperand& operand, const LibraryCall& library
 }
 
 bool IsCalledByNvidiaLibrary(const Call& call) {
-  const std::optional<LoadedObject> caller = ObjectAt(call.origin.pc);
-  return caller && IsNvidiaLibrary(FrameworkOf({.library = caller->path}));
+  return IsNvidiaLibrary(FrameworkAt(call.origin.pc));
 }
 
 MaybeFinding CheckExists(const Pointer& pointer, std::string_view verb, const Call& call,

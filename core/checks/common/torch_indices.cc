@@ -7,22 +7,12 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "core/state/launch/pointer_arguments.h"
 
 namespace cuvet {
 namespace {
 
 using IndexTensors = std::vector<TorchIndices>;
-
-// PyTorch's structs have room for this many dimensions.
-constexpr size_t kTorchDimensions = 25;
-
-// An OffsetCalculator has a rank, then each dimension's size and two more words, then each
-// dimension's stride in bytes for each operand.
-constexpr size_t kCalculatorStrides = 4 + kTorchDimensions * 12;
-
-constexpr size_t CalculatorBytes(size_t operands) {
-  return (kCalculatorStrides + kTorchDimensions * operands * 4 + 7) / 8 * 8;
-}
 
 struct TorchArguments {
   // A bool, int or long.

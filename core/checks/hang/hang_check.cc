@@ -91,8 +91,7 @@ HangCheck::~HangCheck() {
 }
 
 void HangCheck::Enter(const Operation& operation, const Call& call, bool is_a_wait) {
-  const Entry entry = {state_.traces().Recognise(call.api, call.origin, 0, /*with_python=*/true),
-                       state_.ContextOf(operation, call).id, call.stream,
+  const Entry entry = {state_.QuickTraceOf(call), state_.ContextOf(operation, call).id, call.stream,
                        operation.events[0] != nullptr ? state_.IdOf(operation.events[0]) : 0,
                        is_a_wait};
   Slot& slot = slots_.Mine();

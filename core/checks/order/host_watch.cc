@@ -9,8 +9,7 @@ namespace {
 
 // The whole pages that a range of bytes lies in.
 struct Pages {
-  Pages(Address first, Address last)
-      : begin(first - first % kPageBytes), end(RoundUpTo(kPageBytes, last)) {}
+  Pages(Address first, Address last) : begin(PageFloor(first)), end(PageCeiling(last)) {}
   explicit Pages(const Span& span) : Pages(span.begin, span.end) {}
 
   void Allow(int protection) const {

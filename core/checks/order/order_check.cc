@@ -182,8 +182,8 @@ Answer OrderCheck::OnHostAccess(const HostAccess& access, Call& call) {
     return CUDA_SUCCESS;
   }
   if (access.kind != HostAccess::Kind::kSystemCallReturned) {
-    const std::optional<Allocation> memory = state_.memory().table().FindOverlapping(
-        access.address - access.address % kPageBytes, kPageBytes);
+    const std::optional<Allocation> memory =
+        state_.memory().table().FindOverlapping(PageFloor(access.address), kPageBytes);
     if (!memory || memory->kind != MemoryKind::kPinned ||
         (access.kind == HostAccess::Kind::kInstruction && host_.IsRepeatedFault(access.address))) {
       return std::nullopt;

@@ -13,7 +13,6 @@ constexpr uint64_t kPortableClusterBlocks = 8;
 constexpr uint64_t kLargestClusterBlocks = 16;
 
 std::array<unsigned, 3> Axes(const Dim& dim) { return {dim.x, dim.y, dim.z}; }
-uint64_t Volume(const Dim& dim) { return uint64_t{dim.x} * dim.y * dim.z; }
 
 std::string NegativeHint(uint64_t value) {
   if (static_cast<int32_t>(value) >= 0) return "";
@@ -30,7 +29,7 @@ class Limits {
   MaybeFinding CheckGrid() const {
     MaybeFinding found = CheckAxes(Rule::kLaunchInvalidGrid, "grid", launch_.grid,
                                    CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X);
-    if (found && Volume(launch_.grid) == 0) {
+    if (found && launch_.grid.Volume() == 0) {
       found->hint = "skip the launch when there is no work, and round the division up";
     } else if (found && found->hint.empty()) {
       found->hint = "put the long axis in x, or loop over it in the kernel";
@@ -39,7 +38,7 @@ class Limits {
   }
 
   MaybeFinding CheckBlock() const {
-    const uint64_t threads = Volume(launch_.block);
+    const uint64_t threads = launch_.block.Volume();
     const auto too_many = [&](std::string_view whose, int limit, std::string hint) {
       return Finding{
           .rule = Rule::kLaunchInvalidBlock,
@@ -110,14 +109,14 @@ class Limits {
   Finding CooperativeTooLarge() const {
     Finding finding{.rule = Rule::kLaunchInvalidGrid,
                     .message = absl::StrCat("a cooperative grid of ",
-                                            Counted(Volume(launch_.grid), "block"), ", too large"),
+                                            Counted(launch_.grid.Volume(), "block"), ", too large"),
                     .detail = "all of its blocks must be resident at once",
                     .hint = "size it with cudaOccupancyMaxActiveBlocksPerMultiprocessor"};
     const auto processors = OfDevice(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     const auto blocks =
         launch_.function == nullptr
             ? std::nullopt
-            : driver_.ResidentBlocks(launch_.function, static_cast<int>(Volume(launch_.block)),
+            : driver_.ResidentBlocks(launch_.function, static_cast<int>(launch_.block.Volume()),
                                      launch_.shared_bytes);
     if (processors && blocks) {
       absl::StrAppend(&finding.detail, ", and the limit is ", Grouped(*processors * *blocks));
@@ -164,7 +163,7 @@ class Limits {
           OfKernel(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH + index).value_or(0));
     };
     const Dim required = {axis(0), axis(1), axis(2)};
-    return Volume(required) != 0 ? std::optional(required) : std::nullopt;
+    return required.Volume() != 0 ? std::optional(required) : std::nullopt;
   }
 
   std::string ClusterProblem(const Dim& cluster, const std::optional<Dim>& required) const {
@@ -180,8 +179,8 @@ class Limits {
     const bool opted_in =
         OfKernel(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED).value_or(0) != 0;
     const uint64_t limit = opted_in ? kLargestClusterBlocks : kPortableClusterBlocks;
-    if (Volume(cluster) <= limit) return "";
-    return absl::StrCat("that is ", Volume(cluster), " blocks; the limit is ", limit,
+    if (cluster.Volume() <= limit) return "";
+    return absl::StrCat("that is ", cluster.Volume(), " blocks; the limit is ", limit,
                         opted_in ? "" : " without cudaFuncAttributeNonPortableClusterSizeAllowed");
   }
 

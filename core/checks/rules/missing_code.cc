@@ -105,10 +105,7 @@ MaybeFinding ExplainMissingCode(const LoadCode& load, const Call& call, const St
     return std::nullopt;
   Driver& driver = state.driver();
   const int device = std::max(call.context.device, 0);
-  const int gpu =
-      driver.DeviceAttribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device).value_or(0) *
-          10 +
-      driver.DeviceAttribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device).value_or(0);
+  const int gpu = driver.ArchitectureOf(device);
   const int version = driver.CudaVersion().value_or(0);
   if (gpu == 0 || version == 0) return std::nullopt;
   const CallSite site = state.SiteOf(call);

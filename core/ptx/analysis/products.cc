@@ -5,9 +5,24 @@
 #include <span>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "core/ptx/syntax/opcodes.h"
 
 namespace cuvet::ptx {
+namespace {
+
+// ptxas ends an approximate division or reciprocal with a multiplication too.
+bool IsProduct(const Instruction& instruction) {
+  if (instruction.opcode == "mul") return IsFusable(instruction);
+  return IsOneOf(instruction.opcode, {"div", "rcp"}) &&
+         (instruction.Has(".full") || instruction.Has(".approx"));
+}
+
+bool IsMove(const Instruction& instruction) {
+  return IsOneOf(instruction.opcode, {"mov", "neg", "abs"});
+}
+
+}  // namespace
 
 bool IsFusable(const Instruction& instruction) {
   return IsOneOf(instruction.opcode, {"add", "sub", "mul"}) && IsFloatType(instruction.Type()) &&
@@ -20,23 +35,30 @@ Products::Products(const Function& function, const Definitions& definitions)
     : definitions_(definitions) {
   // The products that each register holds.
   absl::flat_hash_map<int, std::set<size_t>> held;
+  absl::flat_hash_set<int> constants;  // The registers that were loaded from constant memory.
   for (int index = 0; index < std::ssize(function.body); ++index) {
     const Instruction& instruction = function.body[index];
     std::set<size_t> used;
+    bool uses_constant = false;
     ForEachSource(instruction, [&](int id) {
+      uses_constant |= constants.contains(id);
       if (const auto found = held.find(id); found != held.end())
         used.insert(found->second.begin(), found->second.end());
     });
-    const bool is_fusable = IsFusable(instruction);
-    const bool is_product = is_fusable && instruction.opcode == "mul";
+    if (IsMove(instruction) ? uses_constant
+                            : instruction.opcode == "ld" && instruction.Has(".const"))
+      ForEachResult(instruction, [&](int id) { constants.insert(id); });
+    const bool is_product = IsProduct(instruction);
+    const bool is_addition = IsFusable(instruction) && !is_product;
     std::set<size_t> results;
     for (const size_t number : used) {
       Product& product = products_[number];
       const bool is_near = definitions.AreInOneBlock(product.steps[0], index);
-      if (is_near && IsOneOf(instruction.opcode, {"mov", "neg", "abs"})) {
+      has_distant_sum_of_constant_ |= product.has_constant_factor && is_addition && !is_near;
+      if (is_near && IsMove(instruction)) {
         product.steps.push_back(index);
         results.insert(number);
-      } else if (is_near && is_fusable && !is_product) {
+      } else if (is_near && is_addition) {
         product.additions.push_back(index);
       } else {
         // In another block, a register with several writers may hold another's value.
@@ -51,7 +73,7 @@ Products::Products(const Function& function, const Definitions& definitions)
     }
     if (is_product) {
       results = {products_.size()};
-      products_.push_back({.steps = {index}});
+      products_.push_back({.steps = {index}, .has_constant_factor = uses_constant});
     }
     ForEachResult(instruction, [&](int id) {
       if (results.empty()) {

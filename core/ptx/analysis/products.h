@@ -27,11 +27,16 @@ class Products {
   // The instruction that a delayed one follows, by delayed instruction.
   const std::map<int, int>& delays() const { return delays_; }
 
+  // Whether a product with a factor from constant memory is added in another block. ptxas fuses
+  // even those, but not in a copy, which reads constants from global memory.
+  bool has_distant_sum_of_constant() const { return has_distant_sum_of_constant_; }
+
  private:
   struct Product {
     // The multiplication, and the moves and negations that ptxas looks through.
     std::vector<int> steps;
     std::vector<int> additions;
+    bool has_constant_factor = false;
     bool has_other_use = false;  // Then it is not fused.
   };
 
@@ -40,6 +45,7 @@ class Products {
   const Definitions& definitions_;
   std::vector<Product> products_;
   std::map<int, int> delays_;
+  bool has_distant_sum_of_constant_ = false;
 };
 
 }  // namespace cuvet::ptx

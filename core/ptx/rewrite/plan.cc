@@ -82,6 +82,8 @@ void Plan::PlanFunction(int function) {
   const std::vector<Instruction>& body = program_.functions[function].body;
   UpperBounds upper_bounds(program_, definitions_[function], options_.block);
   Products products(program_.functions[function], definitions_[function]);
+  if (may_fuse_ && products.has_distant_sum_of_constant())
+    obstacle_ = "a copy would round a product of a __constant__ value differently";
   std::vector<Batch>& batches = batches_[function];
   for (int index = 0; index < std::ssize(body); ++index) {
     if (readers_[function].KernelParameterLoadedBy(index)) continue;
@@ -127,8 +129,9 @@ std::optional<Check> Plan::PlanAccess(int function, int instruction, const Acces
       check.is_complete = false;
     }
   }
-  has_untraced_constant_ |=
-      access.space == Space::kConst && (bases.empty() || check.candidates.size() < bases.size());
+  // Such an address may be an offset into the original's constants, and no global address.
+  if (access.space == Space::kConst && (bases.empty() || check.candidates.size() < bases.size()))
+    obstacle_ = "it reads constant memory through a pointer of unknown origin";
   if (check.candidates.empty()) {
     ++CoverageOf(access).unchecked;
     return std::nullopt;

@@ -65,8 +65,8 @@ class Plan {
 
   const Root& root(int index) const { return kernel_.roots[index]; }
   const Base& BaseOfRoot(int root) const { return origins_.base(root_bases_[root]); }
-  // Such an address may be an offset into the original's constants, and no global address.
-  bool has_untraced_constant() const { return has_untraced_constant_; }
+  // Why the kernel must run unchanged, or empty.
+  std::string_view obstacle() const { return obstacle_; }
   // The root of a variable that belongs to the original module, or kNone.
   int RelocatedRoot(int variable) const;
 
@@ -94,7 +94,7 @@ class Plan {
   Tags tags_;
   std::vector<std::vector<Batch>> batches_;
   std::vector<std::map<int, int>> delays_;
-  bool has_untraced_constant_ = false;
+  std::string_view obstacle_;
   std::vector<int> root_bases_;
   std::map<int, int> relocated_roots_;
   std::vector<const Instruction*> site_instructions_;

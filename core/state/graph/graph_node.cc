@@ -23,7 +23,7 @@ void AddRange(const Operand& operand, const Extent& extent, MemoryUse::Way way,
   const std::optional<Span> span = Span::Of(operand, extent);
   if (!span) return;
   // A range may cross many mappings, but rows may step over some.
-  const bool is_dense = span->bytes() == extent.width * extent.rows * extent.slices;
+  const bool is_dense = span->bytes() == extent.bytes();
   Address next = span->begin;
   while (AddUse({.address = next, .way = way}, memory, node) && is_dense) {
     next = node.uses.back().watch->allocation.end();

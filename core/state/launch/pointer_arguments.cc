@@ -38,12 +38,10 @@ bool IsArrayOfPointers(std::string_view type) {
 // PyTorch's closure for strided operands holds an offset calculator, mostly unfilled, then a
 // pointer for each operand, then the functor. Their number follows from its size.
 WordRange StridedOperands(size_t size) {
-  constexpr size_t kCalculatorBytes = 304;
-  constexpr size_t kStrideBytes = 100;
   constexpr size_t kMostOperands = 4;
   constexpr size_t kLargestFunctor = 32;
   for (size_t count = 1; count <= kMostOperands; ++count) {
-    const size_t offset = (kCalculatorBytes + count * kStrideBytes + 7) / 8 * 8;
+    const size_t offset = CalculatorBytes(count);
     const size_t end = offset + count * sizeof(Address);
     if (end <= size && size <= end + kLargestFunctor) return {offset, count, 0};
   }

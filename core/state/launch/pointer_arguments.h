@@ -15,6 +15,17 @@ namespace cuvet {
 // How far before its allocation a pointer may point, as it does for indices that start at 1.
 inline constexpr size_t kLargestBias = 256;
 
+// PyTorch's structs have room for this many dimensions.
+inline constexpr size_t kTorchDimensions = 25;
+
+// PyTorch's OffsetCalculator has a rank, then each dimension's size and two more words, then each
+// dimension's stride in bytes for each operand.
+inline constexpr size_t kCalculatorStrides = 4 + kTorchDimensions * 12;
+
+constexpr size_t CalculatorBytes(size_t operands) {
+  return RoundUpTo(sizeof(Address), kCalculatorStrides + kTorchDimensions * operands * 4);
+}
+
 // Whether `word`, which points just past the allocation `before`, may be its end pointer.
 bool MayBeEndPointer(const ArgumentWord& word, const Allocation& before, const Launch& launch,
                      const Kernel& kernel);

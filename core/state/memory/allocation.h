@@ -22,8 +22,6 @@ inline constexpr size_t kBlockBytes = 2 << 20;
 // Allocations start at multiples of this, so the padding after one belongs to no other.
 inline constexpr size_t kAllocationAlignment = 512;
 
-constexpr size_t RoundUpTo(size_t unit, size_t bytes) { return (bytes + unit - 1) / unit * unit; }
-
 // A range of memory that CUDA has allocated, registered or mapped.
 struct Allocation {
   uint64_t id = 0;  // Zero if only the driver knows of this memory.

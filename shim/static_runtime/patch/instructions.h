@@ -12,6 +12,9 @@
 
 namespace cuvet {
 
+// As much of a function as patching reads, for one whose size is unknown.
+inline constexpr size_t kPrologueBytes = 32;
+
 // Where a jump can be written into the start of a function.
 struct JumpPlace {
   // A uprobe runs its own copy of the first instruction and goes on behind it, which must not be in

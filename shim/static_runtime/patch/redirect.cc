@@ -32,8 +32,6 @@ struct Area {
 constinit std::atomic<const Area*> areas = nullptr;
 
 Address AddressOf(const void* pointer) { return reinterpret_cast<Address>(pointer); }
-Address PageFloor(Address address) { return address - address % kPageBytes; }
-Address PageCeiling(Address address) { return PageFloor(address + kPageBytes - 1); }
 
 bool Protect(Address begin, Address end, int protection) {
   return mprotect(reinterpret_cast<void*>(begin), end - begin, protection) == 0;

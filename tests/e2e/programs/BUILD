@@ -62,6 +62,7 @@ PROGRAMS = {
         "driver_client.cc",
         ["//tests/fake_cuda:driver"],
     ),
+    "early_loader.so": ("early_loader.cc", []),
     "forker": (
         "forker.cc",
         ["//tests/fake_cuda:runtime13"],
@@ -185,14 +186,21 @@ cc_binary(
     linkshared = True,
 )
 
-# The first stays loaded once its plug-in has gone.
+cc_binary(
+    name = "numbered_plugin.so",
+    srcs = ["numbered_plugin.cc"],
+    linkopts = ["-Wl,-z,lazy"],
+    linkshared = True,
+)
+
+# Their plug-ins tell them apart only by their paths. The first stays loaded once its plug-in has gone.
 [cc_binary(
-    name = "libcudart-%d.so" % number,
+    name = "%d/libcudart.so" % number,
     srcs = ["numbered_runtime.cc"],
     additional_linker_inputs = ["numbered_runtime.lds"],
     linkopts = [
         "-Wl,--version-script=$(location numbered_runtime.lds)",
-        "-Wl,-soname,libcudart-%d.so" % number,
+        "-Wl,-soname,tests/e2e/programs/%d/libcudart.so" % number,
     ] + (["-Wl,-z,nodelete"] if number == 1 else []),
     linkshared = True,
     local_defines = ["RUNTIME_NUMBER=%d" % number],
@@ -200,7 +208,7 @@ cc_binary(
 
 [cc_library(
     name = "numbered_runtime%d" % number,
-    srcs = [":libcudart-%d.so" % number],
+    srcs = [":%d/libcudart.so" % number],
 ) for number in (1, 2)]
 
 cc_library(
@@ -284,10 +292,11 @@ cc_library(
 filegroup(
     name = "programs",
     srcs = PROGRAMS.keys() + STEPS.keys() + [
+        "1/libcudart.so",
+        "2/libcudart.so",
         "empty_grid_static12",
         "late_allocator.so",
-        "libcudart-1.so",
-        "libcudart-2.so",
+        "numbered_plugin.so",
         "steps_asan",
     ] + ["client" + major + suffix for major in RUNTIMES for suffix in [
         "",

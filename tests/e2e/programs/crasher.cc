@@ -42,6 +42,11 @@ enum class Disk { kFast, kSlow, kDead } disk = Disk::kFast;
 void Take(std::string_view step) {
   if (step == "slow_disk") disk = Disk::kSlow;
   if (step == "dead_disk") disk = Disk::kDead;
+  if (step == "alternate_stack") {
+    static char bytes[1 << 16];
+    const stack_t stack = {.ss_sp = bytes, .ss_size = sizeof(bytes)};
+    sigaltstack(&stack, nullptr);
+  }
   if (step == "start")
     cudaMalloc(const_cast<void**>(reinterpret_cast<volatile void**>(&memory)), 64);
   if (step == "handle")

@@ -1,6 +1,6 @@
 // Loads plug-ins as Python does, with RTLD_LOCAL, and then calls the main() of each.
 // With --unload, each is run and unloaded before the next is loaded.
-// Usage: plugin_host [--deepbind] [--unload] PLUGIN...
+// Usage: plugin_host [--deepbind | --lazy | --global] [--unload] PLUGIN...
 #include <dlfcn.h>
 
 #include <cstdio>
@@ -20,6 +20,10 @@ int main(int argc, char** argv) {
   for (int i = 1; i < argc; ++i) {
     if (std::string_view(argv[i]) == "--deepbind") {
       flags |= RTLD_DEEPBIND;
+    } else if (std::string_view(argv[i]) == "--lazy") {
+      flags = RTLD_LAZY | RTLD_LOCAL;
+    } else if (std::string_view(argv[i]) == "--global") {
+      flags = RTLD_NOW | RTLD_GLOBAL;
     } else if (std::string_view(argv[i]) == "--unload") {
       unloads = true;
     } else if (void* plugin = dlopen(argv[i], flags); plugin == nullptr) {

@@ -321,6 +321,25 @@ MISTAKE(PointerDifferenceFromMemory, .warning = kOutside, .says = {"the distance
   OK(cudaDeviceSynchronize());
 }
 
+MISTAKE(PointerDifferenceToATemporary, .warning = kOutside,
+        .says = {"the distance between the two"}, .options = kBounds) {
+  int* from = Ints(10);
+  Ints(1000);
+  int* to = Ints(10);
+  auto* index = reinterpret_cast<int64_t*>(Managed(8));
+  *index = fixed ? 0 : to - from;
+  BUG_LAUNCH(ReadAtStored<<<1, 1>>>(from, from, index));
+  OK(cudaFree(to));
+}
+
+MISTAKE(RebasedPointer, .warning = kOutside, .says = {"meant for that one"}, .options = kBounds) {
+  int* before = Ints(1024);
+  int* part = Ints(1024);
+  const int first = fixed ? 0 : static_cast<int>(part - before) - 100;
+  BUG_LAUNCH(NumberFrom<<<1, 1>>>(part - first, first));
+  OK(cudaDeviceSynchronize());
+}
+
 CORRECT(KernelCrossesMappings, .options = kBounds) {
   char* range = Reserved(2);
   GrantAccess(MapGranule(range), 0);

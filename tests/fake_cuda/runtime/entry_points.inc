@@ -167,7 +167,11 @@ PLAIN(unsigned, __cudaPushCallConfiguration, PushCallConfiguration, 4)
 API(__cudaPopCallConfiguration, kNothing, PopCallConfiguration, 4)
 #if IN_RUNTIMES(12, 13)
 API(__cudaGetKernel, kContext, GetKernel, 2)
+#ifdef FAKE_CUDA_STATIC
+API(__cudaLaunchKernel, kContext, LaunchKernelHandle, 6)
+#else
 PTSZ(__cudaLaunchKernel, kContext, LaunchKernelHandle, 6)
+#endif
 #endif
 #endif
 // clang-format on
