@@ -40,11 +40,18 @@ Candidates FindBySymbols(const ElfFile& elf) {
   return candidates;
 }
 
-// In recent runtimes, each public function loads the address of its own name, to give it to
-// profilers. The hundreds of names lie side by side, which tells them from a program's own strings,
-// and the unwind tables say where each function starts.
-Candidates FindByNames(const LoadedObject& object, const ElfFile& elf) {
+// A binding has hundreds of such names too, but not those for a per-thread default stream as well.
+bool IsWholeRuntime(const Candidates& functions) {
   constexpr size_t kFewestNames = 300;
+  const auto has = [&](std::string_view name) {
+    return std::ranges::count(functions, name, &Candidates::value_type::first) != 0;
+  };
+  return functions.size() >= kFewestNames && has("cudaMemcpy") && has("cudaMemcpy_ptds");
+}
+
+// In recent runtimes, each public function loads the address of its own name, to give it to
+// profilers. The names lie side by side, and the unwind tables say where each function starts.
+Candidates FindByNames(const LoadedObject& object, const ElfFile& elf) {
   constexpr size_t kMostPadding = 32;
   const Elf64_Shdr text = elf.FindSection(".text").value_or(Elf64_Shdr());
   const Elf64_Shdr data = elf.FindSection(".rodata").value_or(Elf64_Shdr());
@@ -60,7 +67,7 @@ Candidates FindByNames(const LoadedObject& object, const ElfFile& elf) {
   uint64_t end = 0;
   for (const auto& [offset, start] : functions_by_name) {
     if (offset > end + kMostPadding) {
-      if (run.size() >= kFewestNames) break;
+      if (IsWholeRuntime(run)) break;
       run.clear();
     }
     const std::string_view name = StringAt(strings, offset);
@@ -72,7 +79,7 @@ Candidates FindByNames(const LoadedObject& object, const ElfFile& elf) {
     };
     if (std::ranges::none_of(run, is_it)) run.emplace_back(name, function);
   }
-  return run.size() >= kFewestNames ? run : Candidates();
+  return IsWholeRuntime(run) ? run : Candidates();
 }
 
 }  // namespace

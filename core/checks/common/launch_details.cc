@@ -104,7 +104,7 @@ std::string ShortName(const Kernel& kernel) {
   constexpr size_t kLongestName = 80;
   if (kernel.name.empty()) return "a kernel";
   // Numba's tags encode its compiler's options.
-  const std::string name = kernel.name.substr(0, kernel.name.find("[abi:v"));
+  std::string name = kernel.name.substr(0, kernel.name.find("[abi:v"));
   if (name.size() <= kLongestName) return name;
   const size_t arguments = name.find('<');
   return absl::StrCat(name.substr(0, std::min(arguments, kLongestName)),

@@ -22,7 +22,8 @@ void VirtualRanges::Remove(Address start, uint64_t id) {
 std::optional<Address> VirtualRanges::StartOfRangeAt(Address address) const {
   const std::lock_guard lock(mutex_);
   auto range = ranges_.upper_bound(address);
-  if (range == ranges_.begin() || address >= (--range)->second.end) return std::nullopt;
+  if (range == ranges_.begin() || address >= std::prev(range)->second.end) return std::nullopt;
+  --range;
   while (range->second.is_extension && range != ranges_.begin() &&
          std::prev(range)->second.end == range->first) {
     --range;

@@ -128,6 +128,7 @@ STEPS = {
     ),
     "steps_nvidia_stripped": (
         [
+            ":binding_names",
             ":idle_kernel",
             "@cuda//:cudart_static",
         ],
@@ -210,6 +211,12 @@ cc_binary(
     name = "numbered_runtime%d" % number,
     srcs = [":%d/libcudart.so" % number],
 ) for number in (1, 2)]
+
+cc_library(
+    name = "binding_names",
+    srcs = ["binding_names.cc"],
+    alwayslink = True,
+)
 
 cc_library(
     name = "small_stack",

@@ -5,5 +5,5 @@
 int main() {
   std::printf("xla_gpu_generate_line_info is known; %s\n", std::getenv("XLA_FLAGS"));
   std::fflush(stdout);
-  return std::system("echo $XLA_FLAGS");
+  return std::system("echo $XLA_FLAGS");  // NOLINT(bugprone-command-processor)
 }
