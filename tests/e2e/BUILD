@@ -15,6 +15,8 @@ PROGRAMS = UNDER_TEST + [
     size = "medium",
     srcs = [name + ".cc"],
     data = data,
+    # Or else it runs last, on one core.
+    shard_count = 6 if name == "scenario_test" else 1,
     visibility = ["//tests/gpu:__pkg__"],
     deps = [
         "//tests/e2e/harness",
