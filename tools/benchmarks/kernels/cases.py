@@ -1,4 +1,4 @@
-"""What the benchmark measures."""
+"""What a case is, and the cases that are the same in each run."""
 
 import itertools
 import math
@@ -6,19 +6,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 ELEMENT_BYTES = {
+    "bool": 1,
     "int8": 1,
     "uint8": 1,
     "int16": 2,
     "float16": 2,
+    "bfloat16": 2,
     "int32": 4,
     "float32": 4,
     "int64": 8,
     "float64": 8,
+    "complex64": 8,
 }
 WORD_TYPES = {8: "int64", 4: "int32", 2: "int16", 1: "uint8"}
-SWEEP_BYTES = 1 << 30
+SLICE_BYTES = 1 << 30
 COPY_BYTES = 512 << 20
-LENGTHS = (2, 3, 5, 8, 17, 32, 100, 255, 1000, 4097, 10**5 + 3, 10**6, 10**8)
 
 Sizes = tuple[int, ...]
 
@@ -42,6 +44,13 @@ def packed(shape: Sizes) -> Layout:
 
 
 @dataclass(frozen=True)
+class Segments:
+    length: int
+    is_ragged: bool  # If so, `length` is the mean of lengths from 1 to twice as many.
+    offset_type: str
+
+
+@dataclass(frozen=True)
 class Case:
     group: str
     name: str
@@ -50,14 +59,22 @@ class Case:
     src: Layout
     dst: Layout
     axes: Sizes = ()
+    segments: Segments | None = None
+
+    @property
+    def result_type(self) -> str:
+        if self.op == "sum" and (self.dtype == "bool" or "int" in self.dtype):
+            return "uint64" if self.dtype.startswith("u") else "int64"
+        return self.dtype
 
 
-def _label(dtype: str, shape: Sizes) -> str:
-    return f"{dtype[0]}{8 * ELEMENT_BYTES[dtype]}:{'x'.join(map(str, shape))}"
+def label(dtype: str, shape: Sizes) -> str:
+    kind = "bf" if dtype == "bfloat16" else dtype[0]
+    return f"{kind}{8 * ELEMENT_BYTES[dtype]}:{'x'.join(map(str, shape))}"
 
 
-def reduction(group: str, op: str, dtype: str, src: Layout, axes: Sizes, label: str = "") -> Case:
-    name = f"{op}:{label or _label(dtype, src.shape)}@{','.join(map(str, axes))}"
+def reduction(group: str, op: str, dtype: str, src: Layout, axes: Sizes, name: str = "") -> Case:
+    name = f"{op}:{name or label(dtype, src.shape)}@{','.join(map(str, axes))}"
     kept = tuple(length for axis, length in enumerate(src.shape) if axis not in axes)
     return Case(group, name, op, dtype, src, packed(kept), axes)
 
@@ -72,17 +89,6 @@ def shapes() -> Iterator[Case]:
             yield reduction("shapes", "sum", "float32", packed(shape), (axis,))
 
 
-def _filling(dtype: str, elements: int) -> int:
-    """How many times `elements` make up the sweep's input."""
-    return max(2, math.ceil(SWEEP_BYTES / ELEMENT_BYTES[dtype] / elements))
-
-
-def _whole(op: str, dtype: str, shape: Sizes, axes: Sizes) -> Case:
-    """The length given as -1 brings the input to the sweep's size."""
-    free = _filling(dtype, -math.prod(shape))
-    return reduction("sweep", op, dtype, packed(tuple(free if n < 0 else n for n in shape)), axes)
-
-
 def _sliced(op: str, dtype: str, width: int, slicing: str, axis: int) -> Case:
     columns, strides, offset = {
         "[:,1:-1]": (width - 2, (width, 1), 1),
@@ -90,35 +96,12 @@ def _sliced(op: str, dtype: str, width: int, slicing: str, axis: int) -> Case:
         "[::2]": (width, (2 * width, 1), 0),
         "[:,::2]": (width // 2, (width, 2), 0),
     }[slicing]
-    rows = _filling(dtype, columns)
-    label = _label(dtype, (rows * strides[0] // width, width)) + slicing
-    return reduction("sweep", op, dtype, Layout((rows, columns), strides, offset), (axis,), label)
+    rows = math.ceil(SLICE_BYTES / ELEMENT_BYTES[dtype] / columns)
+    name = label(dtype, (rows * strides[0] // width, width)) + slicing
+    return reduction("slices", op, dtype, Layout((rows, columns), strides, offset), (axis,), name)
 
 
-def sweep() -> Iterator[Case]:
-    # Cycles of odd length, so that each pair meets both the inner and the outer axis.
-    rotations = [
-        itertools.cycle(pairs)
-        for pairs in (
-            [("sum", "float32")],
-            [("sum", "int8"), ("max", "uint8"), ("sum", "uint8"), ("max", "int8"), ("min", "int8")],
-            [("sum", "float16"), ("max", "float16"), ("max", "float32")],
-            [
-                ("sum", "float64"),
-                ("sum", "int32"),
-                ("max", "int64"),
-                ("max", "int32"),
-                ("sum", "int64"),
-                ("max", "float64"),
-                ("min", "int32"),
-            ],
-        )
-    ]
-    for length in LENGTHS:
-        for shape, axis in (((-1, length), 1), ((length, -1), 0)):
-            for rotation in rotations:
-                yield _whole(*next(rotation), shape, (axis,))
-
+def slices() -> Iterator[Case]:
     others = itertools.cycle(
         [
             ("sum", "float16"),
@@ -128,31 +111,11 @@ def sweep() -> Iterator[Case]:
             ("max", "int32"),
         ]
     )
-    several_axes: list[tuple[Sizes, Sizes]] = [
-        ((-1, 3, 1000), (1,)),
-        ((-1, 17, 5), (1,)),
-        ((-1, 100, 32), (1,)),
-        ((-1, 1000, 3), (1,)),
-        ((-1, 255, 255), (1,)),
-        ((8, -1, 100), (1,)),
-        ((-1, 64, 3136), (0, 2)),
-        ((-1, 100, 17), (0, 2)),
-        ((-1, 8, 33, 64), (1, 3)),
-        ((-1,), (0,)),
-    ]
-    for lengths, axes in several_axes:
-        for op, dtype in (("sum", "float32"), next(others)):
-            yield _whole(op, dtype, lengths, axes)
-
     for slicing in ("[:,1:-1]", "[:,:half]", "[::2]", "[:,::2]"):
         for axis in (1, 0):
             yield _sliced("sum", "float32", 1000, slicing, axis)
             yield _sliced(*next(others), 34, slicing, axis)
             yield _sliced(*next(others), 4098, slicing, axis)
-
-    for dtype, length in (("float32", 8), ("int32", 5), ("float64", 17)):
-        yield _whole("prod", dtype, (-1, length), (1,))
-        yield _whole("prod", dtype, (length, -1), (0,))
 
 
 def _pitched(width: int, pitch: int, dst_pitch: int = 0) -> Case:
@@ -196,7 +159,7 @@ def copy2d() -> Iterator[Case]:
 def _permuted(word: int, shape: Sizes, order: Sizes) -> Case:
     dtype, strides = WORD_TYPES[word], packed(shape).strides
     src = Layout(tuple(shape[axis] for axis in order), tuple(strides[axis] for axis in order))
-    name = f"perm:{_label(dtype, shape)}@{','.join(map(str, order))}"
+    name = f"perm:{label(dtype, shape)}@{','.join(map(str, order))}"
     return Case("transpose", name, "copy", dtype, src, packed(src.shape))
 
 
@@ -214,4 +177,4 @@ def transpose() -> Iterator[Case]:
         yield _permuted(word, (narrow, long), (1, 0))
 
 
-GROUPS = {"shapes": shapes, "sweep": sweep, "copy2d": copy2d, "transpose": transpose}
+GROUPS = {"shapes": shapes, "slices": slices, "copy2d": copy2d, "transpose": transpose}

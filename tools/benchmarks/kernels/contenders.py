@@ -14,6 +14,7 @@ import torch
 
 import cub
 import cuvet
+import segments
 from cases import Case, Layout, packed
 from workload import DEVICE, Data, Workload, signed
 
@@ -37,6 +38,8 @@ def _into(dst: Any, function: Callable[..., Any], *arguments: Any) -> Call:
 def with_cuvet(work: Workload) -> Call | None:
     if work.case.op == "copy":
         return _into(work.dst, cuvet.copyto, work.dst, work.src)
+    if work.case.segments:
+        return segments.bind(work.case.op, work.dst, work.src, work.offsets)
     return functools.partial(getattr(cuvet, work.case.op), work.src, work.case.axes, work.dst)
 
 
@@ -44,12 +47,13 @@ def with_torch(work: Workload) -> Call | None:
     op, axes = work.case.op, work.case.axes
     if op == "copy":
         return functools.partial(work.dst.copy_, work.src)
-    function = {"sum": torch.sum, "prod": torch.prod, "min": torch.amin, "max": torch.amax}[op]
-    dim = axes[0] if op == "prod" else axes
-    return functools.partial(function, work.src, dim, out=signed(work.dst))
+    function = {"sum": torch.sum, "min": torch.amin, "max": torch.amax}[op]
+    return functools.partial(function, work.src, axes, out=signed(work.dst))
 
 
 def with_cupy(work: Workload) -> Call | None:
+    if work.case.dtype == "bfloat16":
+        return None
     src = _cupy().from_dlpack(work.src)
     if work.case.op == "copy":
         return _into(work.dst, _cupy().copyto, _cupy().from_dlpack(work.dst), src)
@@ -61,7 +65,9 @@ def with_cub(work: Workload) -> Call | None:
     case, library = work.case, cub.library()
     kept = len(case.dst.shape)
     trailing = case.axes == tuple(range(kept, len(case.src.shape)))
-    if library is None or case.op not in ("sum", "max") or not trailing:
+    if library is None or case.op not in ("sum", "max") or case.dtype not in cub.TYPES:
+        return None
+    if not trailing:
         return None
     count, length = math.prod(case.dst.shape), math.prod(case.src.shape[kept:])
     if work.src.is_contiguous():
@@ -115,6 +121,7 @@ def compile_cupy_kernels(cases: Iterable[Case], data: Data) -> None:
             dataclasses.replace(case, src=_shrunk(case.src), dst=_shrunk(case.dst))
         )
         for case in cases
+        if not case.segments
     }
 
     def run(call: Call | None) -> None:

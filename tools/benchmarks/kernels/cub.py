@@ -10,6 +10,7 @@ import subprocess
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().with_name("cub.cu")
+TYPES = ("int8", "uint8", "int32", "int64", "float16", "float32", "float64")
 
 
 class Rows(ctypes.Structure):

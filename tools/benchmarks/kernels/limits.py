@@ -4,6 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
+import torch
+
 from cases import ELEMENT_BYTES, Case, Layout, packed, reduction
 from timing import measure
 from workload import Data, Workload
@@ -32,9 +34,10 @@ def sector_bytes(layout: Layout, element_bytes: int) -> int:
 
 
 def _traffic(case: Case) -> tuple[int, int]:
-    size = ELEMENT_BYTES[case.dtype]
-    widened = case.op in ("sum", "prod") and "int" in case.dtype
-    return sector_bytes(case.src, size), sector_bytes(case.dst, 8 if widened else size)
+    read = sector_bytes(case.src, ELEMENT_BYTES[case.dtype])
+    if case.segments:
+        read += case.dst.end * ELEMENT_BYTES[case.segments.offset_type]
+    return read, sector_bytes(case.dst, getattr(torch, case.result_type).itemsize)
 
 
 def flat_cases(case: Case) -> tuple[Case, Case]:

@@ -6,9 +6,11 @@ Needs PREFIX/python on PYTHONPATH. Exits with 1 if cuvet was wrong or failed in 
 
 import argparse
 import dataclasses
+import functools
 import json
 import math
 import os
+import random
 import re
 import sys
 import tempfile
@@ -18,8 +20,11 @@ from pathlib import Path
 
 import torch
 
+import cases as fixed
+import drawn
 import report
-from cases import GROUPS, Case
+import small_calls
+from cases import Case
 from contenders import CONTENDERS, compile_cupy_kernels
 from limits import Limits, flat_cases
 from report import Result
@@ -27,22 +32,40 @@ from timing import measure
 from workload import Data, Workload
 
 MAX_RESTARTS = 3
+DEFAULT_GROUPS = (*drawn.GROUPS, "calls")
+GROUPS = (*DEFAULT_GROUPS, *fixed.GROUPS)
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     for group in GROUPS:
-        parser.add_argument(f"--{group}", action="store_true", help="a group; default: all")
+        kind = "a default group" if group in DEFAULT_GROUPS else "a group"
+        parser.add_argument(
+            f"--{group}", action="append_const", const=group, dest="groups", help=kind
+        )
+    parser.add_argument(
+        "--seed",
+        type=int,
+        default=random.randrange(10**6),
+        help="repeats a run; default: a new one",
+    )
     parser.add_argument("--filter", default="", metavar="REGEX", help="picks cases by name")
     parser.add_argument("--no-peers", action="store_true", help="time only cuvet and the limits")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
     parser.add_argument("--resume", type=Path, help=argparse.SUPPRESS)
-    return parser.parse_args()
+    arguments = parser.parse_args()
+    arguments.groups = arguments.groups or DEFAULT_GROUPS
+    return arguments
 
 
 def select_cases(arguments: argparse.Namespace) -> list[Case]:
-    groups = [group for group in GROUPS if getattr(arguments, group)] or list(GROUPS)
-    cases = (case for group in groups for case in GROUPS[group]())
+    cases: list[Case] = []
+    for group in arguments.groups:
+        if group in drawn.GROUPS:
+            # A generator each, so that a group's cases do not depend on which others run.
+            cases += drawn.GROUPS[group](random.Random(f"{group} {arguments.seed}"))
+        elif group in fixed.GROUPS:
+            cases += fixed.GROUPS[group]()
     return [case for case in cases if re.search(arguments.filter, case.name)]
 
 
@@ -62,7 +85,8 @@ def run_case(case: Case, data: Data, limits: Limits, contenders: Sequence[str]) 
     except Exception as error:
         result.outcomes["cuvet"] = f"FAILED to set up: {error}"
         return result
-    for contender in contenders:
+    # Segments are held against the limit alone.
+    for contender in ["cuvet"] if case.segments else contenders:
         outcome = measure(contender, work)
         if outcome is not None:
             result.outcomes[contender] = outcome
@@ -71,28 +95,39 @@ def run_case(case: Case, data: Data, limits: Limits, contenders: Sequence[str]) 
     return result
 
 
-def save(path: Path, results: Sequence[Result], limits: Limits, device: str) -> None:
+@functools.cache
+def device_name() -> str:
+    return str(torch.cuda.get_device_name())
+
+
+def save(path: Path, results: Sequence[Result], limits: Limits, seed: int) -> None:
     cases = [dataclasses.asdict(result) for result in results]
-    document = {"device": device, "bytes_per_ms": limits.bandwidths, "cases": cases}
+    document = {
+        "device": device_name(),
+        "seed": seed,
+        "bytes_per_ms": limits.bandwidths,
+        "cases": cases,
+    }
     path.write_text(json.dumps(document, indent=1))
 
 
-def restart(results: Sequence[Result], limits: Limits, device: str) -> None:
+def restart(results: Sequence[Result], limits: Limits, seed: int) -> None:
     """A fault kills the context for the whole process, so a new one does the remaining cases."""
     print("The context died; going on in a new process", flush=True)
     with tempfile.NamedTemporaryFile(suffix=".json", delete=False) as file:
-        save(Path(file.name), results, limits, device)
-    os.execv(sys.executable, [sys.executable, *sys.argv, "--resume", file.name])
+        save(Path(file.name), results, limits, seed)
+    os.execv(sys.executable, [sys.executable, *sys.argv, f"--seed={seed}", "--resume", file.name])
 
 
 def main() -> int:
     arguments, start = parse_arguments(), time.monotonic()
     cases = select_cases(arguments)
-    if not cases:
+    if not cases and "calls" not in arguments.groups:
         sys.exit(f"No case matches '{arguments.filter}'.")
     contenders = ["cuvet"] if arguments.no_peers else list(CONTENDERS)
-    device = torch.cuda.get_device_name()
-    data = Data([*cases, *(flat for case in cases for flat in flat_cases(case))])
+    print(f"{device_name()}, --seed {arguments.seed}", flush=True)
+    calls = small_calls.measure() if "calls" in arguments.groups else []
+    data = Data([*cases, *(flat for case in cases for flat in flat_cases(case))], arguments.seed)
     # CuPy's flat read is CUB's, and its flat copy is PyTorch's: cudaMemcpyAsync.
     limits = Limits(data, ["torch", "cub", "cuvet"])
     results = []
@@ -104,26 +139,28 @@ def main() -> int:
     if not arguments.no_peers:
         compile_cupy_kernels(cases, data)
 
-    print(f"{device}, ready after {time.monotonic() - start:.0f} s\n{report.HEADER}")
+    print(f"Ready after {time.monotonic() - start:.0f} s\n{report.HEADER}")
     for case in cases[len(results) :]:
         results.append(run_case(case, data, limits, contenders))
         print(report.line(results[-1]), flush=True)
         if arguments.json:
             # After each case, so that a run that is cut short leaves its results.
-            save(arguments.json, results, limits, device)
+            save(arguments.json, results, limits, arguments.seed)
         if not context_is_alive():
             if sys.argv.count("--resume") == MAX_RESTARTS:
                 break
-            restart(results, limits, device)
+            restart(results, limits, arguments.seed)
         if torch.cuda.memory_reserved() > 50e9:
             # CuPy cannot reclaim what PyTorch has cached.
             torch.cuda.empty_cache()
             time.sleep(0.5)  # For a while after a large free, every kernel is slower.
 
     report.print_bandwidths(limits.bandwidths)
+    report.print_slowest(results)
     report.print_failures(results)
-    report.print_targets(results)
-    print(f"{len(results)} of {len(cases)} cases in {time.monotonic() - start:.0f} s")
+    seconds = time.monotonic() - start
+    print(f"{len(results)} of {len(cases)} cases in {seconds:.0f} s, --seed {arguments.seed}")
+    report.print_targets(results, calls)
     return int(any(result.ms("cuvet") == math.inf for result in results))
 
 
