@@ -15,7 +15,29 @@ cc_library(
 cc_library(
     name = "request",
     hdrs = ["request.h"],
+    deps = [
+        ":header",
+        "@conda//:absl",
+    ],
+)
+
+cc_library(
+    name = "types",
+    hdrs = ["plan/types.h"],
     deps = [":header"],
+)
+
+cc_library(
+    name = "driver",
+    srcs = ["driver.cc"],
+    hdrs = [
+        "driver.h",
+        "status.h",
+    ],
+    deps = [
+        "@conda//:absl",
+        "@cuda//:headers",
+    ],
 )
 
 cc_library(
@@ -82,9 +104,9 @@ unity_library(
     hdrs = [
         "check.h",
         "engine.h",
-        "status.h",
     ],
     deps = [
+        ":driver",
         ":plan",
         ":request",
         "//core/base:host_memory",

@@ -3,7 +3,6 @@
 
 #include <new>
 
-#include "absl/strings/str_cat.h"
 #include "core/kernels/check.h"
 #include "core/kernels/engine.h"
 #include "core/kernels/image.h"
@@ -46,14 +45,14 @@ cuvet_status Answer(const char* function, absl::FunctionRef<absl::Status()> work
   }
 }
 
-absl::Status IsNull(std::string_view name) { return Invalid(name, " is a null pointer"); }
+absl::Status IsNull(const auto&... name) { return Invalid(name..., " is a null pointer"); }
 
-template <typename T>
-absl::Status ReadList(std::string_view name, const T* items, int count, std::vector<T>& list) {
+// The list's name comes in parts, which are joined only for an error.
+absl::Status ReadList(const auto* items, int count, auto& list, const auto&... name) {
   if (count < 0 || count > kMostDimensions) {
-    return Invalid(name, " has ", count, " entries, but may have 0 to ", kMostDimensions);
+    return Invalid(name..., " has ", count, " entries, but may have 0 to ", kMostDimensions);
   }
-  if (items == nullptr && count != 0) return IsNull(name);
+  if (items == nullptr && count != 0) return IsNull(name...);
   list.assign(items, items + count);
   return absl::OkStatus();
 }
@@ -66,8 +65,7 @@ Sizes ReadStrides(const int64_t* strides, const Sizes& shape, int64_t element_by
 absl::Status ReadArray(std::string_view name, const cuvet_array* given, Array& array) {
   if (given == nullptr) return IsNull(name);
   CUVET_RETURN_IF_ERROR(CheckType(name, given->type));
-  CUVET_RETURN_IF_ERROR(
-      ReadList(absl::StrCat(name, "'s shape"), given->shape, given->ndim, array.shape));
+  CUVET_RETURN_IF_ERROR(ReadList(given->shape, given->ndim, array.shape, name, "'s shape"));
   array.address = reinterpret_cast<uint64_t>(given->data);
   array.type = given->type;
   array.strides = ReadStrides(given->strides, array.shape, BytesOf(array.type));
@@ -85,7 +83,7 @@ cuvet_status cuvet_copy(void* dst, const int64_t* dst_strides, const void* src,
     CopyRequest request = {.dst = reinterpret_cast<uint64_t>(dst),
                            .src = reinterpret_cast<uint64_t>(src),
                            .element_bytes = static_cast<int64_t>(element_bytes)};
-    CUVET_RETURN_IF_ERROR(ReadList("shape", shape, ndim, request.shape));
+    CUVET_RETURN_IF_ERROR(ReadList(shape, ndim, request.shape, "shape"));
     request.dst_strides = ReadStrides(dst_strides, request.shape, request.element_bytes);
     request.src_strides = ReadStrides(src_strides, request.shape, request.element_bytes);
     return TheEngine().Run(request, stream);
@@ -98,7 +96,7 @@ cuvet_status cuvet_reduce(cuvet_op op, const cuvet_array* out, const cuvet_array
     ReduceRequest request = {op};
     CUVET_RETURN_IF_ERROR(ReadArray("out", out, request.out));
     CUVET_RETURN_IF_ERROR(ReadArray("in", in, request.in));
-    CUVET_RETURN_IF_ERROR(ReadList("axes", axes, axis_count, request.axes));
+    CUVET_RETURN_IF_ERROR(ReadList(axes, axis_count, request.axes, "axes"));
     return TheEngine().Run(request, stream);
   });
 }

@@ -69,7 +69,7 @@ absl::Status CheckInAndOut(cuvet_op op, const Array& out, const Array& in) {
   CUVET_RETURN_IF_ERROR(CheckArray("in", in));
   CUVET_RETURN_IF_ERROR(CheckArray("out", out));
   const cuvet_type result = ResultType(op, in.type);
-  if (out.type != result && (out.type != in.type || in.type == CUVET_BOOL)) {
+  if (!CanHoldResult(out.type, result, in.type)) {
     return Invalid("out has type ", kTypes[out.type].name, ", but the ", kOpNames[op], " of ",
                    kTypes[in.type].name, " is ", kTypes[result].name);
   }
@@ -81,9 +81,9 @@ absl::Status CheckDimensionCount(std::string_view what, int64_t count) {
   return Invalid(count, " ", what, " remain after merging; the limit is ", kMaxDimensions);
 }
 
-absl::StatusOr<std::vector<bool>> ReducedAxes(const ReduceRequest& request) {
+absl::StatusOr<PerDimension<bool>> ReducedAxes(const ReduceRequest& request) {
   const auto rank = static_cast<int>(request.in.shape.size());
-  std::vector<bool> is_reduced(rank);
+  PerDimension<bool> is_reduced(rank);
   for (const int given : request.axes) {
     if (given < -rank || given >= rank) {
       return Invalid("axis ", given, " is out of range for ", rank, " dimensions");
@@ -114,15 +114,6 @@ absl::Status CheckOp(cuvet_op op) {
   return Invalid("op is ", static_cast<int>(op), ", which is no cuvet_op");
 }
 
-Sizes PackedStrides(const Sizes& shape, int64_t element_bytes) {
-  Sizes strides(shape.size());
-  uint64_t stride = element_bytes;
-  for (size_t axis = shape.size(); axis-- > 0; stride *= shape[axis]) {
-    strides[axis] = static_cast<int64_t>(stride);
-  }
-  return strides;
-}
-
 absl::StatusOr<std::optional<Layout>> Check(const CopyRequest& request) {
   const auto& [dst, dst_strides, src, src_strides, shape, element_bytes] = request;
   if (element_bytes <= 0) return Invalid("an element has ", element_bytes, " bytes");
@@ -142,7 +133,7 @@ absl::StatusOr<std::optional<Layout>> Check(const CopyRequest& request) {
 absl::StatusOr<std::optional<CheckedReduce>> Check(const ReduceRequest& request) {
   const auto& [op, out, in, axes] = request;
   CUVET_RETURN_IF_ERROR(CheckInAndOut(op, out, in));
-  const absl::StatusOr<std::vector<bool>> is_reduced = ReducedAxes(request);
+  const absl::StatusOr<PerDimension<bool>> is_reduced = ReducedAxes(request);
   CUVET_RETURN_IF_ERROR(is_reduced.status());
 
   const bool keeps_dimensions = out.shape.size() == in.shape.size();

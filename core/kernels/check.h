@@ -14,9 +14,6 @@ namespace cuvet::kernels {
 absl::Status CheckOp(cuvet_op op);
 absl::Status CheckType(std::string_view name, cuvet_type type);
 
-// The strides of a packed array in C order. They are arbitrary if the shape's size overflows.
-Sizes PackedStrides(const Sizes& shape, int64_t element_bytes);
-
 // Each Check returns nullopt if the request is valid but has nothing to write.
 absl::StatusOr<std::optional<Layout>> Check(const CopyRequest& request);
 absl::StatusOr<std::optional<SegmentArguments>> Check(const SegmentsRequest& request);

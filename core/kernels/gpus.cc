@@ -1,6 +1,5 @@
 #include "core/kernels/gpus.h"
 
-#include "absl/strings/str_cat.h"
 #include "core/kernels/status.h"
 
 namespace cuvet::kernels {
@@ -48,41 +47,6 @@ absl::Status LoadHere(const Driver& driver, const void* image, Gpu& gpu) {
 }
 
 }  // namespace
-
-Driver::Driver(absl::FunctionRef<void*(const char*)> find) {
-  const auto look_up = [&]<typename Function>(Function& function, const char* name) {
-    function = reinterpret_cast<Function>(find(name));
-    if (function != nullptr) return;
-    completeness_.Update(absl::UnavailableError(absl::StrCat(
-        "the kernels need an NVIDIA driver, 525 or later, but libcuda.so.1 is missing or has no ",
-        name)));
-  };
-#define CUVET_QUOTE(name) #name
-#define CUVET_LOOK_UP(name) look_up(name, CUVET_QUOTE(name));
-  CUVET_DRIVER_FUNCTIONS(CUVET_LOOK_UP)
-#undef CUVET_LOOK_UP
-#undef CUVET_QUOTE
-}
-
-absl::Status Driver::ToStatus(const char* function, CUresult result) const {
-  if (result == CUDA_SUCCESS) return absl::OkStatus();
-  const char* name = nullptr;
-  cuGetErrorName(result, &name);
-  return {result == CUDA_ERROR_OUT_OF_MEMORY ? absl::StatusCode::kResourceExhausted
-                                             : absl::StatusCode::kInternal,
-          absl::StrCat(function, " failed with ", name != nullptr ? name : absl::StrCat(result))};
-}
-
-ContextScope::ContextScope(const Driver& driver, CUcontext context) : driver_(driver) {
-  CUcontext current = nullptr;
-  driver.cuCtxGetCurrent(&current);
-  has_pushed_ = current != context && driver.cuCtxPushCurrent(context) == CUDA_SUCCESS;
-}
-
-ContextScope::~ContextScope() {
-  CUcontext popped = nullptr;
-  if (has_pushed_) driver_.cuCtxPopCurrent(&popped);
-}
 
 absl::StatusOr<CUmemoryPool> Gpus::PoolOf(CUdevice device) {
   const std::lock_guard lock(mutex_);

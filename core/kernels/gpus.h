@@ -1,4 +1,4 @@
-// The driver functions that the kernel library calls, and its per-context state.
+// The kernel library's state for each context and device.
 #ifndef CUVET_CORE_KERNELS_GPUS_H_
 #define CUVET_CORE_KERNELS_GPUS_H_
 
@@ -11,53 +11,9 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "core/kernels/driver.h"
 
 namespace cuvet::kernels {
-
-// cuda.h renames some of these to their current versions, all of which driver 525 has.
-// clang-format off
-#define CUVET_DRIVER_FUNCTIONS(X) \
-  X(cuCtxGetCurrent) X(cuCtxGetDevice) X(cuCtxGetId) X(cuCtxPopCurrent) X(cuCtxPushCurrent) \
-  X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuGetErrorName) \
-  X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) \
-  X(cuLaunchKernel) X(cuModuleGetFunction) X(cuModuleLoadData) \
-  X(cuMemAllocFromPoolAsync) X(cuMemFreeAsync) X(cuMemPoolCreate) X(cuMemPoolSetAttribute) \
-  X(cuMemcpy2DAsync) X(cuMemcpyAsync) X(cuMemcpyPeerAsync) X(cuPointerGetAttributes) \
-  X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamGetCtx) X(cuStreamIsCapturing) \
-  X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuThreadExchangeStreamCaptureMode)
-// clang-format on
-
-// A table of the driver functions listed above, each looked up through `find`.
-class Driver {
- public:
-  explicit Driver(absl::FunctionRef<void*(const char*)> find);
-
-  // An error if any function is missing, in which case none of them may be called.
-  const absl::Status& completeness() const { return completeness_; }
-  absl::Status ToStatus(const char* function, CUresult result) const;
-
-#define CUVET_MEMBER(name) decltype(&::name) name = nullptr;
-  CUVET_DRIVER_FUNCTIONS(CUVET_MEMBER)
-#undef CUVET_MEMBER
-
- private:
-  absl::Status completeness_;
-};
-
-#define CUVET_CALL(driver, function, ...) \
-  (driver).ToStatus(#function, (driver).function(__VA_ARGS__))
-
-// Makes a context current until the end of the scope.
-class ContextScope {
- public:
-  ContextScope(const Driver& driver, CUcontext context);
-  ContextScope(const ContextScope&) = delete;
-  ~ContextScope();
-
- private:
-  const Driver& driver_;
-  bool has_pushed_ = false;
-};
 
 // The kernels loaded into one context. Destroying the context frees their module.
 struct Gpu {

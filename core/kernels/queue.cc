@@ -79,18 +79,15 @@ absl::Status Queue::On(Gpus& gpus, CUstream stream, std::initializer_list<uint64
   return work(Queue(gpus, context, stream));
 }
 
+absl::StatusOr<const Gpu*> Queue::gpu() const {
+  if (gpu_ != nullptr) return gpu_;
+  const absl::StatusOr<const Gpu*> found = gpus_.Of(context_);
+  if (found.ok()) gpu_ = *found;
+  return found;
+}
+
 absl::Status Queue::Follow(const Queue& other) const {
-  CUevent event = nullptr;
-  const absl::Cleanup destroy = [&] {
-    if (event != nullptr) driver_.cuEventDestroy(event);
-  };
-  {
-    const ContextScope scope(driver_, other.context_);
-    CUVET_RETURN_IF_ERROR(CUVET_CALL(driver_, cuEventCreate, &event, CU_EVENT_DISABLE_TIMING));
-    CUVET_RETURN_IF_ERROR(CUVET_CALL(driver_, cuEventRecord, event, other.stream_));
-  }
-  const ContextScope scope(driver_, context_);
-  return CUVET_CALL(driver_, cuStreamWaitEvent, stream_, event, 0);
+  return OrderStreams(driver_, {other.stream_, other.context_}, {stream_, context_});
 }
 
 absl::Status Queue::Across(CUcontext context, Work work) const {
@@ -107,9 +104,12 @@ absl::Status Queue::Across(CUcontext context, Work work) const {
 
 absl::StatusOr<MemoryLocation> Queue::Find(std::string_view name, Range range, Use use) const {
   PointerFacts first;
-  PointerFacts last;
   CUVET_RETURN_IF_ERROR(Describe(driver_, range.begin, first));
-  CUVET_RETURN_IF_ERROR(Describe(driver_, range.end - 1, last));
+  // An allocation that belongs to a context has no holes, so one query describes all of it.
+  const bool is_in_first =
+      first.IsOnDevice() && first.context != nullptr && range.end <= first.start + first.size;
+  PointerFacts last = is_in_first ? first : PointerFacts{};
+  if (!is_in_first) CUVET_RETURN_IF_ERROR(Describe(driver_, range.end - 1, last));
   const auto refuse = [&](const auto&... why) {
     return Invalid(name, " spans ", range.end - range.begin, " bytes from 0x",
                    absl::Hex(range.begin), why...);

@@ -38,7 +38,8 @@ class Queue {
   // Locates `range`. Fails if it is not all valid memory, or is read-only and `use` is kWrite.
   absl::StatusOr<MemoryLocation> Find(std::string_view name, Range range, Use use) const;
 
-  absl::StatusOr<const Gpu*> gpu() const { return gpus_.Of(context_); }
+  // The context's kernels, which the first call in a context loads.
+  absl::StatusOr<const Gpu*> gpu() const;
 
   template <typename Arguments>
   absl::Status Launch(Plan<Arguments> plan) const {
@@ -77,6 +78,7 @@ class Queue {
   const Driver& driver_;
   CUcontext context_;
   CUstream stream_;
+  mutable const Gpu* gpu_ = nullptr;  // Once gpu() has found it.
 };
 
 }  // namespace cuvet::kernels

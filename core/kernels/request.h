@@ -3,13 +3,25 @@
 #define CUVET_CORE_KERNELS_REQUEST_H_
 
 #include <cstdint>
-#include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "cuvet/kernels.h"
 
 namespace cuvet::kernels {
 
-using Sizes = std::vector<int64_t>;
+// The usual ranks need no allocation.
+using Sizes = absl::InlinedVector<int64_t, 6>;
+using AxisList = absl::InlinedVector<int, 6>;
+
+// The strides of a packed array in C order. They are arbitrary if the shape's size overflows.
+inline Sizes PackedStrides(const Sizes& shape, int64_t element_bytes) {
+  Sizes strides(shape.size());
+  uint64_t stride = element_bytes;
+  for (size_t axis = shape.size(); axis-- > 0; stride *= shape[axis]) {
+    strides[axis] = static_cast<int64_t>(stride);
+  }
+  return strides;
+}
 
 struct Array {
   uint64_t address = 0;
@@ -31,7 +43,7 @@ struct ReduceRequest {
   cuvet_op op = CUVET_SUM;
   Array out;
   Array in;
-  std::vector<int> axes;
+  AxisList axes;
 };
 
 struct SegmentsRequest {

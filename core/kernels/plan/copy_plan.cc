@@ -94,14 +94,15 @@ Plan<CopyArguments> PlanCopy(const Layout& bytes) {
   const auto parting = std::ranges::mismatch(dst_order, src_order).in1;
   Tiling tiling(layout, granule, kCopyImageBytes,
                 {parting != dst_order.end() ? *parting : kNoDimension});
-  if (!dst_order.empty()) {
+  const bool is_one_tile = tiling.GrowToWhole();
+  if (!is_one_tile && !dst_order.empty()) {
     // Keep a short, unaligned row whole: cutting it would only add partly written sectors.
     const Dimension& row = layout.dims[dst_order[0]];
     const int64_t row_bytes = row.size * granule;
     if (row_bytes <= kLongestUncutRow && row_bytes % kSectorBytes != 0)
       tiling.Grow(dst_order[0], row.size);
   }
-  for (int64_t run_bytes = 32; run_bytes <= kCopyImageBytes; run_bytes *= 2) {
+  for (int64_t run_bytes = 32; run_bytes <= kCopyImageBytes && !is_one_tile; run_bytes *= 2) {
     Cover(dst_order, run_bytes / granule, tiling);
     Cover(src_order, run_bytes / granule, tiling);
   }

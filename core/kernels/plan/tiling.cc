@@ -46,15 +46,15 @@ Tiling::Tiling(const Layout& layout, int64_t element_bytes, int64_t image_bytes,
       collides_(walk.dim != kNoDimension &&
                 Collides(walk, layout.dims[walk.dim].src, element_bytes)),
       extents_(layout.dims.size(), 1),
-      image_(*LayOut()) {}
+      image_(*LayOut(extents_)) {}
 
-std::optional<Tiling::Image> Tiling::LayOut() const {
-  Image image = {.strides = PerDimension<uint32_t>(extents_.size(), 0)};
+std::optional<Tiling::Image> Tiling::LayOut(const PerDimension<int64_t>& extents) const {
+  Image image = {.strides = PerDimension<uint32_t>(extents.size(), 0)};
   int64_t span = image.run_bytes = element_bytes_;
   int64_t payload = element_bytes_;  // Exceeds the span if elements are repeated.
   int slots = 0;
-  for (int dim = 0; dim < std::ssize(extents_); ++dim) {
-    if (extents_[dim] == 1) continue;
+  for (int dim = 0; dim < std::ssize(extents); ++dim) {
+    if (extents[dim] == 1) continue;
     int64_t stride = layout_.dims[dim].src;
     const bool collides = dim == walk_.dim && collides_ && stride >= span;
     if (!image.repeats.empty() || stride >= span + kFreeGap || collides) {
@@ -67,8 +67,8 @@ std::optional<Tiling::Image> Tiling::LayOut() const {
       image.repeats.push_back(dim);
     }
     image.strides[dim] = stride;
-    span += (extents_[dim] - 1) * stride;
-    payload *= extents_[dim];
+    span += (extents[dim] - 1) * stride;
+    payload *= extents[dim];
     if (image.repeats.empty()) image.run_bytes = span;
     if (++slots > kSlots || image.repeats.size() > 2 || std::max(span, payload) > most_bytes_) {
       return std::nullopt;
@@ -78,12 +78,13 @@ std::optional<Tiling::Image> Tiling::LayOut() const {
   return image;
 }
 
-int64_t Tiling::Largest(int dim, int64_t wanted) {
-  int64_t fits = extents_[dim];
+int64_t Tiling::Largest(int dim, int64_t wanted) const {
+  PerDimension<int64_t> extents = extents_;
+  int64_t fits = extents[dim];
   int64_t too_large = wanted + 1;
   for (int64_t trial = wanted; trial > fits; trial = (fits + too_large) / 2) {
-    extents_[dim] = trial;
-    (LayOut() ? fits : too_large) = trial;
+    extents[dim] = trial;
+    (LayOut(extents) ? fits : too_large) = trial;
   }
   return fits;
 }
@@ -97,29 +98,38 @@ int64_t Tiling::Evened(int dim, int64_t extent) const {
   return DivideUp(DivideUp(size, tiles), unit) * unit;
 }
 
+bool Tiling::TryExtents(PerDimension<int64_t> extents) {
+  std::optional<Image> image = LayOut(extents);
+  if (!image) return false;
+  extents_ = std::move(extents);
+  image_ = *std::move(image);
+  return true;
+}
+
+bool Tiling::TryExtent(int dim, int64_t extent) {
+  PerDimension<int64_t> extents = extents_;
+  extents[dim] = extent;
+  return TryExtents(std::move(extents));
+}
+
 void Tiling::Grow(int dim, int64_t wanted) {
-  const int64_t before = extents_[dim];
-  wanted = std::min({wanted, layout_.dims[dim].size, most_bytes_});
-  if (wanted <= before) return;
-  extents_[dim] = std::max(before, Evened(dim, Largest(dim, wanted)));
+  const int64_t size = layout_.dims[dim].size;
+  wanted = std::min({wanted, size, most_bytes_});
+  if (wanted <= extents_[dim] || (wanted == size && TryExtent(dim, size))) return;
   // Rarely, the evened-out tile does not fit: it has a gap between runs that the larger one closes.
-  if (std::optional<Image> image = LayOut()) {
-    image_ = *std::move(image);
-  } else {
-    extents_[dim] = before;
-  }
+  TryExtent(dim, std::max(extents_[dim], Evened(dim, Largest(dim, wanted))));
+}
+
+bool Tiling::GrowToWhole() {
+  PerDimension<int64_t> sizes;
+  for (const Dimension& dim : layout_.dims) sizes.push_back(dim.size);
+  return layout_.count() <= most_bytes_ && TryExtents(std::move(sizes));
 }
 
 bool Tiling::Overlap(int dim, int64_t count) {
   const int64_t before = extents_[dim];
-  extents_[dim] = std::min(before + count, layout_.dims[dim].size);
   most_bytes_ = kMostImageBytes;
-  std::optional<Image> image = LayOut();
-  if (!image) {
-    extents_[dim] = before;
-    return false;
-  }
-  image_ = *std::move(image);
+  if (!TryExtent(dim, std::min(before + count, layout_.dims[dim].size))) return false;
   overlapping_ = dim;
   overlap_ = extents_[dim] - before;
   return true;

@@ -34,6 +34,9 @@ class Tiling {
   // dimension evenly and at aligned addresses. The tile never shrinks.
   void Grow(int dim, int64_t wanted);
 
+  // Makes the whole layout one tile, if it fits. That spares a small call the search for a shape.
+  bool GrowToWhole();
+
   // Makes adjacent tiles along `dim` overlap by `count` elements. Returns false if the larger image
   // does not fit. The tile must not grow afterwards.
   bool Overlap(int dim, int64_t count);
@@ -63,10 +66,13 @@ class Tiling {
     int64_t bytes = 0;
   };
 
-  // Returns nullopt if the kernels cannot handle a tile of the current extents.
-  std::optional<Image> LayOut() const;
+  // Returns nullopt if the kernels cannot handle a tile of these extents.
+  std::optional<Image> LayOut(const PerDimension<int64_t>& extents) const;
+  // Both give the tile new extents and return true, if the kernels can handle those.
+  bool TryExtents(PerDimension<int64_t> extents);
+  bool TryExtent(int dim, int64_t extent);
   int64_t StepOf(int dim) const { return extents_[dim] - (dim == overlapping_ ? overlap_ : 0); }
-  int64_t Largest(int dim, int64_t wanted);
+  int64_t Largest(int dim, int64_t wanted) const;
   int64_t Evened(int dim, int64_t extent) const;
 
   const Layout& layout_;

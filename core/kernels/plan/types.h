@@ -44,6 +44,11 @@ constexpr cuvet_type ResultType(cuvet_op op, cuvet_type in) {
   return IsMinOrMax(op) ? in : kTypes[in].promoted;
 }
 
+// Besides having the result's type, `out` may have that of an integer input, and then wraps.
+constexpr bool CanHoldResult(cuvet_type out, cuvet_type result, cuvet_type in) {
+  return out == result || (out == in && in != CUVET_BOOL);
+}
+
 // The type of the partial results that one pass of a reduction leaves for the next.
 constexpr cuvet_type PartialType(cuvet_op op, cuvet_type in) {
   return IsMinOrMax(op) ? in : kTypes[in].accumulated;

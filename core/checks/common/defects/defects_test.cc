@@ -124,7 +124,7 @@ void ExpectRecognised(const std::string& symbol, const Type& type, const std::st
   EXPECT_EQ(fields(request->in),
             fields({0x7000'0000'0000, type.type, {16'000'000, 200}, {200 * bytes, bytes}}));
   EXPECT_EQ(fields(request->out), fields({0x7100'0000'0000, type.type, {16'000'000}, {bytes}}));
-  EXPECT_EQ(request->axes, std::vector{1});
+  EXPECT_EQ(request->axes, kernels::AxisList{1});
 }
 
 TEST(CupyRowReduction, IsRecognisedForEveryTypeAndOperationInBothBuilds) {
