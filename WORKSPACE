@@ -1,6 +1,7 @@
 workspace(name = "cuvet")
 
 load("//tools/toolchain:licenses.bzl", "licenses_repository")
+load("//tools/toolchain:nanobind.bzl", "nanobind_repository")
 load("//tools/toolchain:repositories.bzl", "conda_repository", "cuda_repository", "neighbours_repository", "packaging_repository", "pythons_repository")
 
 conda_repository(name = "conda")
@@ -8,6 +9,8 @@ conda_repository(name = "conda")
 cuda_repository(name = "cuda")
 
 licenses_repository(name = "licenses")
+
+nanobind_repository(name = "nanobind")
 
 neighbours_repository(name = "neighbours")
 

@@ -16,6 +16,7 @@ install -D -m 755 shim/libcuvet_heap.so "$prefix/lib/libcuvet_heap.so"
 install -D -m 644 shim/cuvet_kernels.fatbin "$prefix/lib/cuvet_kernels.fatbin"
 install -D -m 755 core/kernels/libcuvet_kernels.so "$prefix/lib/libcuvet_kernels.so"
 install -D -m 644 core/kernels/include/cuvet/kernels.h "$prefix/include/cuvet/kernels.h"
-install -D -m 644 -t "$prefix/python/cuvet" tools/python/cuvet/{*.py,py.typed}
+install -D -m 644 -t "$prefix/python/cuvet" tools/python/cuvet/{*.py,*.pyi,py.typed}
+install -m 755 -t "$prefix/python/cuvet" tools/python/native/_native.*.so
 install -D -m 644 -t "$prefix/share/cuvet/uncached" tools/uncached/sitecustomize.py
 echo "Installed cuvet in $prefix: bin, lib, include, python and share"

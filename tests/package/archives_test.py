@@ -37,6 +37,11 @@ def test_the_wheel_gives_the_package(scripts, run):
     assert Path(library).is_relative_to(scripts.parent) and Path(library).is_file()
 
 
+def test_the_wheel_gives_the_kernels(scripts, run):
+    done = run(scripts / "python", "-c", "import cuvet; cuvet.load_kernels(99)")
+    assert "ValueError: there is no device 99" in done.stdout
+
+
 def test_both_archives_hold_the_same_prefix_with_its_notices(pack, wheel):
     with tarfile.open(pack("tarball")) as tarball:
         names = [member.name.partition("/")[2] for member in tarball if member.isfile()]

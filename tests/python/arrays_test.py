@@ -4,7 +4,7 @@ import itertools
 import struct
 import sys
 import unittest
-from unittest import mock
+from concurrent.futures import ThreadPoolExecutor
 
 import cuvet
 import fake_gpu
@@ -85,6 +85,7 @@ class ReductionTest(ArraysTest):
         for axis, error, cause in (
             (2, ValueError, "axis 2 is out of bounds"),
             ((0, -3), IndexError, "axis -3 is out of bounds"),
+            (2**70, IndexError, "out of bounds"),
             ((1, -1), ValueError, "repeated"),
             ([0], TypeError, "axis must be"),
             (1.0, TypeError, "axis must be"),
@@ -115,6 +116,7 @@ class ReductionTest(ArraysTest):
             (SIX, TypeError, "x: it is a list"),
             (matrix(NumpyArray), ValueError, "host memory"),
             (matrix(dtype="float8_e4m3fn"), TypeError, "float8_e4m3fn"),
+            (matrix(CupyArray, "float8_e4m3fn"), TypeError, "float8_e4m3fn"),
             (matrix(Tracer), TypeError, "tracer"),
             (sharded, ValueError, "sharded over 2"),
             (deleted, ValueError, "deleted"),
@@ -174,6 +176,10 @@ class TorchTest(ArraysTest):
             cuvet.copyto(x, cuvet.max(x))
         self.assertEqual((x.values(), x.version), ([6] * 6, 1))
 
+    def test_a_subclass_makes_its_own_results(self):
+        subclass = type("Subclass", (Tensor,), {})
+        self.assertIs(type(cuvet.sum(matrix(subclass))), subclass)
+
     def test_a_negated_view_is_read_but_not_written(self):
         x = matrix()
         x.negated = True
@@ -183,18 +189,20 @@ class TorchTest(ArraysTest):
 
 class LibraryTest(ArraysTest):
     def test_capsules_are_held_through_the_call_and_no_longer(self):
-        during, reduce = [], cuvet._kernels.reduce
+        x, during = matrix(), []
 
         def references():
-            return [sys.getrefcount(entry[0]) for entry in fake_gpu.capsules[-2:]]
+            return sys.getrefcount(fake_gpu.capsules[-1][0])
 
-        def counting(*arguments):
-            during.extend(references())
-            reduce(*arguments)
+        with fake_gpu.listening(lambda step, stream: during.append(references())):
+            cuvet.sum(x)
+        self.assertEqual(during, [references() + 1])
 
-        with mock.patch.object(cuvet._kernels, "reduce", counting):
-            cuvet.sum(matrix())
-        self.assertEqual(during, [count + 1 for count in references()])
+    def test_threads_may_call_at_once(self):
+        arrays = [Tensor((2,), "int32", [n, n]) for n in range(64)]
+        with ThreadPoolExecutor(4) as pool:
+            sums = [result.values() for result in pool.map(cuvet.sum, arrays)]
+        self.assertEqual(sums, [[2 * n] for n in range(64)])
 
     def test_no_room_for_scratch_is_a_memory_error(self):
         side = 8192

@@ -69,6 +69,19 @@ def memory_exhausted():
                 call("cuMemFree_v2", block)
 
 
+@contextlib.contextmanager
+def listening(listener):
+    """Has driver_spy.cc call `listener` with each step and its stream."""
+    prototype = ctypes.CFUNCTYPE(None, ctypes.c_char_p, c_size_t)
+    callback = prototype(lambda step, stream: listener(step.decode(), stream))
+    set_listener = ctypes.CDLL(None).SetListener
+    set_listener(callback)
+    try:
+        yield
+    finally:
+        set_listener(None)
+
+
 def new_stream(device=0, blocking=False):
     with on_device(device):
         return create("cuStreamCreate", 0 if blocking else 1)
@@ -132,12 +145,9 @@ class Array:
         places = (self.offset + sum(parts) for parts in itertools.product(*axes))
         return [self._format.unpack_from(self._host, place)[0] for place in places]
 
-    def exported_steps(self):
-        return self.steps
-
     def capsule(self):
         """Has null strides for a packed array, and a byte_offset for a view."""
-        ndim, steps = len(self.shape), self.exported_steps()
+        ndim, steps = len(self.shape), self.steps
         sizes = (ctypes.c_int64 * (2 * ndim))(*self.shape, *(steps or ()))
         shape = ctypes.addressof(sizes)
         place = self.base, self.device_type, self.device or 0

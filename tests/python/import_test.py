@@ -21,7 +21,15 @@ class ImportTest(unittest.TestCase):
         # None of the frameworks is installed here, so importing one would fail.
         output = run("import cuvet; print(open('/proc/self/maps').read())")
         self.assertIn("[stack]", output)
-        self.assertNotRegex(output, "libcuda|libcuvet")
+        self.assertNotRegex(output, "libcuda|libcuvet|_native")
+
+    def test_a_machine_without_a_driver_says_so(self):
+        with tempfile.TemporaryDirectory() as folder:
+            open(f"{folder}/libcuda.so.1", "w").close()
+            path = f"{folder}:{os.environ['LD_LIBRARY_PATH']}"
+            code = "import cuvet; cuvet.load_kernels(0)"
+            output = run(code, LD_LIBRARY_PATH=path, LD_PRELOAD="")
+        self.assertRegex(output, "RuntimeError: .*need an NVIDIA driver")
 
     def test_a_package_apart_from_its_prefix_says_so(self):
         with tempfile.TemporaryDirectory() as folder:

@@ -3,6 +3,7 @@
 set -euxo pipefail
 
 compiler=$1
+pythons=("${@:2}")
 prefix="$TEST_TMPDIR/moved prefix"
 tools/install.sh "$TEST_TMPDIR/prefix"
 mv "$TEST_TMPDIR/prefix" "$prefix"
@@ -15,4 +16,7 @@ export FAKE_CUDA_HOST_KERNELS=$PWD/tests/fake_cuda/libhost_kernels.so
   -Ltests/fake_cuda -l:libcuda.so.1 -o "$TEST_TMPDIR/program"
 "$TEST_TMPDIR/program"
 
-PYTHONPATH=$prefix/python external/conda/python -B -m unittest discover tests/python "*_test.py"
+export LD_PRELOAD=$PWD/tests/python/libdriver_spy.so PYTHONPATH=$prefix/python
+for python in "${pythons[@]}"; do
+  "$python" -B -W error -m unittest discover tests/python "*_test.py"
+done

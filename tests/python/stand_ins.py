@@ -50,23 +50,41 @@ class Tensor(Array):
         return Tensor(self.shape, self.dtype, [-value for value in self.values()], self.device)
 
     def new_empty(self, shape, dtype):
-        return Tensor(shape, dtype, device=self.device)
+        return type(self)(shape, dtype, device=self.device)
+
+    def get_device(self):
+        return self.device
+
+    def data_ptr(self):
+        return self.base + self.offset
 
     def increment_version(self):
         self.version += 1
 
 
+def _empty_strided_cuda(shape, steps, dtype):
+    tensor = Tensor(shape, dtype)
+    assert tensor.strides == tuple(step * tensor.itemsize for step in steps)
+    return tensor
+
+
+class NumpyType(str):
+    @property
+    def isnative(self):
+        return not self.startswith(">")
+
+    @property
+    def name(self):
+        return self.lstrip(">")
+
+
 class CupyArray(Array):
     def __init__(self, shape, dtype, values=None, managed=False):
-        super().__init__(shape, dtype, values, state.cupy_device, managed)
-        self.data = SimpleNamespace(device_id=self.device)
+        super().__init__(shape, NumpyType(dtype), values, state.cupy_device, managed)
 
-    def exported_steps(self):
-        return [stride % 2**64 // self.itemsize for stride in self.strides]
-
-    def __dlpack__(self, stream):
-        assert stream == -1, "CuPy would order the streams, which breaks a capture"
-        return self.capsule()
+    @property
+    def data(self):
+        return SimpleNamespace(ptr=self.base + self.offset, device_id=self.device)
 
 
 class JaxArray(Array):
@@ -96,13 +114,10 @@ def _jax_zeros(shape, dtype, device):
     return JaxArray(shape, dtype, device=device)
 
 
-NumpyType = collections.namedtuple("NumpyType", ("name", "isnative"))
-
-
 class NumpyArray(Array):
     def __init__(self, shape, dtype, values=None, writeable=True, native=True):
         super().__init__(shape, dtype, values, None)
-        self.dtype = NumpyType(dtype, native)
+        self.dtype = NumpyType(dtype if native else f">{dtype}")
         self.flags = SimpleNamespace(writeable=writeable)
 
     @property
@@ -115,7 +130,11 @@ _module(
     "torch",
     Tensor=Tensor,
     is_grad_enabled=lambda: state.grad_enabled,
-    _C=SimpleNamespace(_cuda_getCurrentRawStream=lambda device: state.streams["torch", device]),
+    _C=SimpleNamespace(
+        _cuda_getCurrentRawStream=lambda device: state.streams["torch", device],
+        _cuda_getDevice=lambda: 0,
+        _dynamo=SimpleNamespace(guards=SimpleNamespace(_empty_strided_cuda=_empty_strided_cuda)),
+    ),
     **{name: name for name in TYPES},
 )
 _module("torch.autograd.graph", increment_version=Tensor.increment_version)

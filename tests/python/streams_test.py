@@ -1,9 +1,6 @@
 """Contexts, streams and capture."""
 
-import contextlib
 import unittest
-from ctypes import c_void_p
-from unittest import mock
 
 import cuvet
 import fake_gpu
@@ -24,24 +21,7 @@ def blank(library, **options):
 def trace(work):
     """What `work` does to streams. The fake runs all at once, so results cannot show the order."""
     steps = []
-
-    def spy(owner, name, step, position):
-        real = getattr(owner, name)
-
-        def recording(*arguments):
-            stream = arguments[position]
-            steps.append((step, (stream.value or 0) if isinstance(stream, c_void_p) else stream))
-            return real(*arguments)
-
-        return mock.patch.object(owner, name, recording)
-
-    cuda, library = cuvet._driver._cuda(), cuvet._kernels._library()
-    with contextlib.ExitStack() as spies:
-        spies.enter_context(spy(cuda, "cuEventRecord", "record", 1))
-        spies.enter_context(spy(cuda, "cuStreamWaitEvent", "wait", 0))
-        spies.enter_context(spy(cuda, "cuStreamSynchronize", "finish", 0))
-        spies.enter_context(spy(library, "cuvet_copy", "run", -1))
-        spies.enter_context(spy(library, "cuvet_reduce", "run", -1))
+    with fake_gpu.listening(lambda *step: steps.append(step)):
         work()
     return steps
 

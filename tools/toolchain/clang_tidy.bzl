@@ -7,7 +7,7 @@ def _impl(target, ctx):
     if [file for file in files if file.basename.endswith(".whole.cc")]:
         files = files + ctx.rule.files.textual_hdrs
     sources = [file for file in files if file.is_source and file.extension == "cc"]
-    if CcInfo not in target or not sources:
+    if CcInfo not in target or not sources or "no-tidy" in ctx.rule.attr.tags:
         return []
 
     # Most of clang-tidy's time goes on the libraries' headers, so a target's sources are

@@ -24,6 +24,7 @@ packages_of() {
     formats) echo --no-deps rapidjson=1.1.0.post20250205 utfcpp=4.09 zlib=1.3.2 ;;
     compression) echo --no-deps zstd{,-static}=1.5.7 lz4-c{,-static}=1.9.4 xxhash=0.8.3 ;;
     backtrace) echo --no-deps backtrace=20260706 ;;
+    nanobind) echo python=3.12 nanobind=2.12.0 ;;
     # What users run beside cuvet, and what checks its output.
     neighbours)
       echo python=3.12 pip pytest=9 pytest-xdist=3 jsonschema=4 auditwheel=6 openmpi=5 jemalloc=5
@@ -33,7 +34,8 @@ packages_of() {
     # NVIDIA's own wheels, which are ahead of conda-forge. The python part installs them.
     headers) echo nvidia-cuda-runtime==13.5.76 nvidia-cuda-crt==13.5.79 ;;
     python) echo python=3.9 pip ;; # The oldest that the package supports.
-    # Bare interpreters for the tests of stacks. They borrow the python part's libraries.
+    # Bare interpreters, for the extension module's headers and for tests. They borrow the
+    # python part's libraries.
     python3.9 | python3.10) echo --no-deps "python=${1#python}" ;;
     python3.1[12]) echo --no-deps {,lib}"python=${1#python}" ;;
     python3.13t | python3.15) echo --no-deps "python=${1:6:4}.*=*_cp3${1#*.}" ;;

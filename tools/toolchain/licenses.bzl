@@ -9,7 +9,9 @@ _NOTICES = {
     "gcc-runtime": ("cc", "libstdcxx", "share/licenses/libstdc++/RUNTIME.LIBRARY.EXCEPTION"),
     "libbacktrace": ("backtrace", "backtrace", "info/licenses/LICENSE"),
     "lz4": ("compression", "lz4-c", "info/licenses/lib/LICENSE"),
+    "nanobind": ("nanobind", "nanobind", "info/licenses/LICENSE"),
     "rapidjson": ("formats", "rapidjson", "info/licenses/license.txt"),
+    "robin-map": ("nanobind", "nanobind", "info/licenses/ext/robin_map/LICENSE"),  # In nanobind.
     # The package has no licence file. The notice opens this short header.
     "utfcpp": ("formats", "utfcpp", "include/utf8.h"),
     "xxhash": ("compression", "xxhash", "info/licenses/LICENSE"),

@@ -14,7 +14,16 @@ def _toolchain_root(ctx):
     ctx.read(Label("//tools/toolchain:install.sh"))
     return root
 
-def _install(ctx, parts):
+def install_parts(ctx, parts):
+    """Installs parts of the toolchain.
+
+    Args:
+      ctx: the repository's context.
+      parts: their names in install.sh.
+
+    Returns:
+      The folder that holds them.
+    """
     root = _toolchain_root(ctx)
     result = ctx.execute([ctx.path(Label("//tools/toolchain:install.sh")), root] + parts)
     if result.return_code != 0:
@@ -22,7 +31,7 @@ def _install(ctx, parts):
     return root
 
 def _conda_impl(ctx):
-    root = _install(ctx, ["backtrace", "compression"])
+    root = install_parts(ctx, ["backtrace", "compression"])
     prefix = root + "/cc"
     for name in ["absl", "gtest", "gmock", "nlohmann"]:
         ctx.symlink(prefix + "/include/" + name, "include/" + name)
@@ -46,7 +55,7 @@ def _conda_impl(ctx):
 conda_repository = repository_rule(_conda_impl)
 
 def _cuda_impl(ctx):
-    root = _install(ctx, ["libraries"])
+    root = install_parts(ctx, ["libraries"])
     toolkit = root + "/cc/targets/x86_64-linux"
 
     # The newest. Programs that nvcc compiles get its own, and so run on older drivers.
@@ -76,7 +85,7 @@ exec "{root}/{part}/bin/python3" "$@"
 
 def _pythons_impl(ctx):
     parts = ["python" + build for build in PYTHON_BUILDS]
-    root = _install(ctx, parts)
+    root = install_parts(ctx, parts)
     for part in parts:
         ctx.file(part, _PYTHON_SCRIPT.format(root = root, part = part))
     ctx.file("BUILD", "exports_files(%r)\n" % parts)
@@ -84,7 +93,7 @@ def _pythons_impl(ctx):
 pythons_repository = repository_rule(_pythons_impl)
 
 def _neighbours_impl(ctx):
-    prefix = _install(ctx, ["neighbours"]) + "/neighbours"
+    prefix = install_parts(ctx, ["neighbours"]) + "/neighbours"
     for program in ["mpirun", "python"]:
         ctx.file(program, '#!/bin/sh\nexec "%s/bin/%s" "$@"\n' % (prefix, program))
     ctx.symlink(prefix + "/lib/libjemalloc.so.2", "libjemalloc.so.2")
@@ -93,7 +102,7 @@ def _neighbours_impl(ctx):
 neighbours_repository = repository_rule(_neighbours_impl)
 
 def _packaging_impl(ctx):
-    ctx.file("bin_folder", _install(ctx, ["packaging"]) + "/packaging/bin")
+    ctx.file("bin_folder", install_parts(ctx, ["packaging"]) + "/packaging/bin")
     ctx.file("BUILD", 'exports_files(["bin_folder"])\n')
 
 packaging_repository = repository_rule(_packaging_impl)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import importlib
 import sys
-from collections.abc import Sequence
-from typing import Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
-from ._view import View
+if TYPE_CHECKING:
+    from ._native import View
 
 
 class Adapter(Protocol):
@@ -16,11 +16,13 @@ class Adapter(Protocol):
     def view(self, array: Any, writable: bool) -> View:
         """Raises TypeError or ValueError with a cause that speaks of the array as "it"."""
 
-    def current_stream(self, device: int) -> int | None:
-        """None if the library has no stream on which its later work would wait for ours."""
+    def empty(
+        self, like: Any, shape: tuple[int, ...], steps: tuple[int, ...], type: int
+    ) -> tuple[Any, int]:
+        """A new array in C order on the device of `like`, and its address.
 
-    def empty(self, like: Any, shape: Sequence[int], type: int) -> Any:
-        """A new array on the device of `like`."""
+        `steps` are that array's strides in elements, for the libraries that ask for them.
+        """
 
 
 _ARRAY_CLASSES = (

@@ -1,35 +1,26 @@
-"""The adapter for CuPy."""
+"""The adapter for CuPy, whose DLPack export misstates some strides and devices."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import cupy
 
-from . import _dlpack
-from ._view import TYPE_NAMES, View
-
-_NO_ORDERING = -1
+from ._native import TYPE_NAMES, View, view_of_memory
+from ._numpy import type_of
 
 
 def view(array: Any, writable: bool) -> View:
-    result = _dlpack.read(array.__dlpack__(stream=_NO_ORDERING), array.dtype)
-    # The capsule's strides come from an unsigned division, which garbles negative ones and
-    # rounds those that are no multiple of the element's size.
-    result.strides = array.strides
-    result.device = array.data.device_id  # For managed memory, the capsule always says 0.
-    return result
+    data, type = array.data, type_of(array.dtype)
+    stream = cupy.cuda.get_current_stream(data.device_id).ptr
+    return view_of_memory(array, data.ptr, type, array.shape, array.strides, data.device_id, stream)
 
 
-def current_stream(device: int) -> int | None:
-    stream: int = cupy.cuda.get_current_stream(device).ptr
-    return stream
-
-
-def empty(like: Any, shape: Sequence[int], type: int) -> Any:
+def empty(like: Any, shape: tuple[int, ...], steps: tuple[int, ...], type: int) -> tuple[Any, int]:
     device = like.data.device_id
     if device == cupy.cuda.runtime.getDevice():
-        return cupy.ndarray(shape, TYPE_NAMES[type])
-    with cupy.cuda.Device(device):
-        return cupy.ndarray(shape, TYPE_NAMES[type])
+        array = cupy.ndarray(shape, TYPE_NAMES[type])
+    else:
+        with cupy.cuda.Device(device):
+            array = cupy.ndarray(shape, TYPE_NAMES[type])
+    return array, array.data.ptr

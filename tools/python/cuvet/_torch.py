@@ -2,15 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch.autograd.graph import increment_version
 from torch.utils.dlpack import to_dlpack
 
-from . import _dlpack
-from ._view import TYPE_NAMES, View
+from ._native import TYPE_NAMES, View, view_of_capsule
+
+
+def _public_stream(device: int) -> int:
+    stream: int = torch.cuda.current_stream(device).cuda_stream
+    return stream
+
+
+# What torch.compile's generated code calls, where this PyTorch has it. The public ways to get the
+# stream and to allocate would together take longer than the launch.
+_current_stream = getattr(torch._C, "_cuda_getCurrentRawStream", _public_stream)
+try:
+    _empty_on_current_device = torch._C._dynamo.guards._empty_strided_cuda
+    _current_device = torch._C._cuda_getDevice
+except AttributeError:
+    _empty_on_current_device = None
+
+_DTYPES = [getattr(torch, name, name) for name in TYPE_NAMES]  # Older versions lack some.
 
 
 def view(array: Any, writable: bool) -> View:
@@ -25,18 +40,17 @@ def view(array: Any, writable: bool) -> View:
         capsule = to_dlpack(array)
     except RuntimeError as error:
         raise TypeError(f"it is not a plain strided tensor: {error}") from None
-    result = _dlpack.read(capsule, array.dtype)
+    result = view_of_capsule(capsule, array, _current_stream)
     if writable and not array.is_inference():
         # So that autograd notices if it had saved the old values.
         increment_version(array)
     return result
 
 
-def current_stream(device: int) -> int | None:
-    # torch.cuda.current_stream takes longer than a launch.
-    stream: int = torch._C._cuda_getCurrentRawStream(device)
-    return stream
-
-
-def empty(like: Any, shape: Sequence[int], type: int) -> Any:
-    return like.new_empty(shape, dtype=getattr(torch, TYPE_NAMES[type]))
+def empty(like: Any, shape: tuple[int, ...], steps: tuple[int, ...], type: int) -> tuple[Any, int]:
+    is_plain = like.__class__ is torch.Tensor
+    if _empty_on_current_device and is_plain and like.get_device() == _current_device():
+        array = _empty_on_current_device(shape, steps, _DTYPES[type])
+    else:
+        array = like.new_empty(shape, dtype=_DTYPES[type])
+    return array, array.data_ptr()
