@@ -1,14 +1,12 @@
 #include "core/kernels/enqueue.h"
 #include "core/kernels/plan/reduce_pass.h"
+#include "core/kernels/plan/segment_plan.h"
 #include "core/kernels/plan/types.h"
 
 namespace cuvet::kernels {
 namespace {
 
 using Vector = SegmentArguments::Vector;
-
-// With fewer stretches, even a single segment is reduced faster than an extra launch would take.
-constexpr uint64_t kFewestStretches = 4;
 
 absl::Status RequireReachable(const Queue& queue, std::string_view name, Range range,
                               Use use = Use::kRead) {
@@ -60,19 +58,14 @@ absl::Status FillWithIdentity(const Queue& queue, const ReduceJob& job) {
   });
 }
 
-absl::Status RunSegments(const Queue& queue, cuvet_op op, SegmentArguments segments) {
-  const Vector& src = segments.src;
-  if (src.count / kStretch < kFewestStretches) return queue.Launch(PlanSegments(op, segments));
-  const cuvet_type type = PartialType(op, src.type);
-  const auto count = static_cast<int64_t>(src.count / kStretch);
-  return queue.WithScratch(count * BytesOf(type), [&](uint64_t scratch) {
-    const int64_t length = kStretch;
-    const Layout layout = {src.address,
-                           scratch,
-                           {{length, src.stride, 0}, {count, length * src.stride, BytesOf(type)}}};
-    CUVET_RETURN_IF_ERROR(RunPasses(queue, {op, src.type, type, Simplified(layout)}));
-    segments.stretches = {scratch, BytesOf(type), src.count / kStretch, type};
-    return queue.Launch(PlanSegments(op, segments));
+absl::Status RunSegments(const Queue& queue, cuvet_op op, const SegmentArguments& segments) {
+  const absl::StatusOr<const Gpu*> gpu = queue.gpu();
+  CUVET_RETURN_IF_ERROR(gpu.status());
+  const StretchPass pass(op, segments, (*gpu)->multiprocessors);
+  if (pass.scratch_bytes() == 0) return queue.Launch(PlanSegments(op, segments));
+  return queue.WithScratch(pass.scratch_bytes(), [&](uint64_t scratch) {
+    CUVET_RETURN_IF_ERROR(queue.Launch(pass.PlanWith(scratch)));
+    return queue.Launch(PlanSegments(op, pass.Rest(scratch)));
   });
 }
 

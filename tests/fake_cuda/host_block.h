@@ -3,6 +3,7 @@
 #ifndef TESTS_FAKE_CUDA_HOST_BLOCK_H_
 #define TESTS_FAKE_CUDA_HOST_BLOCK_H_
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <stdexcept>
@@ -57,6 +58,10 @@ class HostBlock {
   template <typename T>
   void SetImage(uint32_t offset, T value) {
     std::memcpy(InImage(offset, sizeof(T)), &value, sizeof(T));
+  }
+
+  void LowerInImage(uint32_t offset, uint32_t value) {
+    SetImage(offset, std::min(Image<uint32_t>(offset), value));
   }
 
   template <typename T>

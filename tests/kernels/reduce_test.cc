@@ -147,49 +147,88 @@ TEST(Reduce, RoundsASumOfFloatsOnce) {
   EXPECT_EQ(values[0], 10'000'100.0f);
 }
 
+void ExpectRightSegments(Dice& dice, cuvet_op op, cuvet_type type, int64_t length, Sizes offsets) {
+  constexpr cuvet_type kOffsetTypes[] = {CUVET_INT32, CUVET_INT64, CUVET_UINT32, CUVET_UINT64};
+  const cuvet_type offset_type = kOffsetTypes[dice.Between(0, 3)];
+  const Sizes shape = {length};
+  const Sizes out_shape = {std::ssize(offsets) - 1};
+  Bytes packed(offsets.size() * BytesOf(offset_type));
+  for (size_t i = 0; i < offsets.size(); ++i) {
+    if (offset_type > CUVET_INT64) offsets[i] = std::max<int64_t>(offsets[i], 0);
+    std::memcpy(&packed[i * BytesOf(offset_type)], &offsets[i], BytesOf(offset_type));
+  }
+
+  const cuvet_type out_type = RandomOutType(dice, op, type);
+  const int64_t size = BytesOf(type);
+  const int64_t skipped = dice.Between(0, 40) * size;
+  const View in = dice.OneIn(3) ? dice.ViewOf(shape, size, size, true)
+                                : View{{size}, skipped, skipped + length * size};
+  const View out = dice.ViewOf(out_shape, BytesOf(out_type), BytesOf(out_type), false);
+  SCOPED_TRACE(testing::PrintToString(std::tie(op, type, out_type, shape, offsets)));
+  const Bytes source = RandomElements(op, type, in.bytes, 2, dice.OneIn(4));
+  const Bytes before = RandomBytes(out.bytes, 1);
+  const Buffer from(source);
+  const Buffer to(before);
+  const Buffer bounds(packed);
+  const int64_t count = std::ssize(offsets);
+  const cuvet_array in_array = ArrayOf(from, type, shape, in);
+  const cuvet_array out_array = ArrayOf(to, out_type, out_shape, out);
+  const cuvet_array offset_array = {bounds.At(0), offset_type, 1, &count};
+  ASSERT_EQ(cuvet_reduce_segments(op, &out_array, &in_array, &offset_array, nullptr), CUVET_SUCCESS)
+      << cuvet_last_error();
+
+  std::map<int64_t, Reference> results;
+  for (int64_t segment = 0; segment < out_shape[0]; ++segment) {
+    Reference& result =
+        results.try_emplace(out.offset + segment * out.strides[0], op, type).first->second;
+    const int64_t end = std::min(offsets[segment + 1], shape[0]);
+    for (int64_t i = std::max<int64_t>(offsets[segment], 0); i < end; ++i) {
+      result.Add(&source[in.offset + i * in.strides[0]]);
+    }
+  }
+  ExpectResults(results, out_type, before, to.Read());
+}
+
+Sizes RandomOffsets(Dice& dice, int64_t segments, int64_t length) {
+  Sizes offsets(segments + 1);
+  for (int64_t& offset : offsets) offset = dice.Between(-20, length + 20);
+  return offsets;
+}
+
 TEST(Segments, AgreeWithTheReferenceAtAnyOffsets) {
   Dice dice(3);
   ForEachOpAndType(4, [&](cuvet_op op, cuvet_type type) {
-    constexpr cuvet_type kOffsetTypes[] = {CUVET_INT32, CUVET_INT64, CUVET_UINT32, CUVET_UINT64};
-    const cuvet_type offset_type = kOffsetTypes[dice.Between(0, 3)];
-    const Sizes shape = {dice.Between(1, dice.OneIn(2) ? 300 : 40'000)};
-    const Sizes out_shape = {dice.Between(1, dice.OneIn(2) ? 4 : 200)};
-    const int64_t least = offset_type <= CUVET_INT64 ? -20 : 0;
-    Sizes offsets(out_shape[0] + 1);
-    for (int64_t& offset : offsets) offset = dice.Between(least, shape[0] + 20);
+    const int64_t length = dice.Between(1, dice.OneIn(2) ? 300 : 40'000);
+    Sizes offsets = RandomOffsets(dice, dice.Between(1, dice.OneIn(2) ? 4 : 200), length);
     if (offsets.size() > 9 || dice.OneIn(2)) std::ranges::sort(offsets);
-    Bytes packed(offsets.size() * BytesOf(offset_type));
-    for (size_t i = 0; i < offsets.size(); ++i) {
-      std::memcpy(&packed[i * BytesOf(offset_type)], &offsets[i], BytesOf(offset_type));
-    }
+    ExpectRightSegments(dice, op, type, length, offsets);
+  });
+}
 
-    const cuvet_type out_type = RandomOutType(dice, op, type);
-    const View in = dice.ViewOf(shape, BytesOf(type), BytesOf(type), true);
-    const View out = dice.ViewOf(out_shape, BytesOf(out_type), BytesOf(out_type), false);
-    SCOPED_TRACE(testing::PrintToString(std::tie(op, type, out_type, shape, offsets)));
-    const Bytes source = RandomElements(op, type, in.bytes, 2, dice.OneIn(4));
-    const Bytes before = RandomBytes(out.bytes, 1);
-    const Buffer from(source);
-    const Buffer to(before);
-    const Buffer bounds(packed);
-    const int64_t count = std::ssize(offsets);
-    const cuvet_array in_array = ArrayOf(from, type, shape, in);
-    const cuvet_array out_array = ArrayOf(to, out_type, out_shape, out);
-    const cuvet_array offset_array = {bounds.At(0), offset_type, 1, &count};
-    ASSERT_EQ(cuvet_reduce_segments(op, &out_array, &in_array, &offset_array, nullptr),
-              CUVET_SUCCESS)
-        << cuvet_last_error();
-
-    std::map<int64_t, Reference> results;
-    for (int64_t segment = 0; segment < out_shape[0]; ++segment) {
-      Reference& result =
-          results.try_emplace(out.offset + segment * out.strides[0], op, type).first->second;
-      const int64_t end = std::min(offsets[segment + 1], shape[0]);
-      for (int64_t i = std::max<int64_t>(offsets[segment], 0); i < end; ++i) {
-        result.Add(&source[in.offset + i * in.strides[0]]);
-      }
+// Several blocks' worth, of which some segments overflow a window or are longer than one.
+TEST(Segments, MayBeManyAndShortWithAFewLongOnes) {
+  Dice dice(4);
+  ForEachOpAndType(1, [&](cuvet_op op, cuvet_type type) {
+    const int64_t longest = 2 << dice.Between(0, 7);
+    Sizes offsets = {0};
+    while (offsets.size() < 5000 && offsets.back() * BytesOf(type) < 200'000) {
+      const int64_t most = dice.OneIn(1000) ? 100'000 / BytesOf(type) : longest;
+      offsets.push_back(offsets.back() + dice.Between(0, most));
     }
-    ExpectResults(results, out_type, before, to.Read());
+    const int64_t length = offsets.back();
+    if (dice.OneIn(3)) std::swap(offsets[dice.Between(0, 9)], offsets[offsets.size() / 2]);
+    ExpectRightSegments(dice, op, type, length, offsets);
+  });
+}
+
+// Out of order, the offsets can hide from the first launch that a stretch is needed.
+TEST(Segments, MaySpanManyStretchesInAnyOrder) {
+  Dice dice(5);
+  ForEachOpAndType(1, [&](cuvet_op op, cuvet_type type) {
+    const int64_t length = dice.Between(270'000, 600'000) / BytesOf(type);
+    Sizes offsets = RandomOffsets(dice, dice.Between(1, 5), length);
+    if (dice.OneIn(2)) std::ranges::sort(offsets);
+    ExpectRightSegments(dice, op, type, length, offsets);
   });
 }
 

@@ -171,9 +171,6 @@ struct ReduceArguments {
   Axes reduced;
 };
 
-// A segment may have as few as four threads, so whole stretches of this length are reduced first.
-inline constexpr uint64_t kStretch = 4096;
-
 struct SegmentArguments {
   struct Vector {
     uint64_t address = 0;
@@ -188,8 +185,17 @@ struct SegmentArguments {
   Vector src;
   Vector offsets;
   Vector dst;
-  Vector stretches;        // Their results. Empty for a small source.
-  uint32_t lane_bits = 0;  // The logarithm of the number of threads for each segment.
+  uint32_t per_block = 1;     // Segments.
+  bool are_short = false;     // Whether most have so few bytes that AddShortRow is quicker.
+  uint32_t lane_bits = 0;     // The logarithm of the number of threads for each segment.
+  uint32_t window = 0;        // The most elements that a block fetches at once.
+  uint32_t window_bytes = 0;  // Their room in the image.
+  // A large source is also cut into stretches of equal length. A first launch reduces those that
+  // lie within one segment, as if they were the segments, and claims each by setting a byte.
+  bool makes_stretches = false;
+  uint64_t stretch = 0;  // Its elements.
+  uint64_t claims = 0;
+  Vector stretches;  // Their results, in the second launch.
 };
 
 }  // namespace cuvet::kernels

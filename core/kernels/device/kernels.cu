@@ -62,6 +62,11 @@ class CudaBlock {
     *InImage<T>(offset) = value;
   }
 
+  // Makes a word of the image no greater than `value`, whichever other threads do so too.
+  CUVET_DEVICE void LowerInImage(uint32_t offset, uint32_t value) {
+    atomicMin(InImage<uint32_t>(offset), value);
+  }
+
   template <typename T>
   CUVET_DEVICE T Load(uint64_t address) const {
     return *InMemory<T>(address);

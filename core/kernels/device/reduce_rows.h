@@ -3,6 +3,7 @@
 #define CUVET_CORE_KERNELS_DEVICE_REDUCE_ROWS_H_
 
 #include "core/kernels/device/reduce_tile.h"
+#include "core/kernels/device/row.h"
 
 namespace cuvet::kernels {
 
@@ -88,48 +89,14 @@ class RowReduce {
     CUVET_KEEP_ROLLED
     for (uint32_t row = role.first_row; row < tile.extent[3]; row += args_.lanes[1].value) {
       const uint32_t begin = tile.origin() + role.image + row * args_.image_stride[3];
-      AddRow(local, begin, begin + tile.extent[2] * sizeof(typename R::In), role.lane);
+      AddRow<R>(block_, local, begin, begin + tile.extent[2] * sizeof(typename R::In), role.lane,
+                args_.lanes[0].value);
     }
     R::Add(totals_[thread], local);
   }
 
-  CUVET_DEVICE void AddRow(Local& local, uint32_t begin, uint32_t end, uint32_t lane) const {
-    const uint32_t lanes = args_.lanes[0].value;
-    const uint32_t whole_begin = (begin + kChunkBytes - 1) & -kChunkBytes;
-    const uint32_t whole_end = end & -kChunkBytes;
-    CUVET_KEEP_ROLLED
-    for (uint32_t at = whole_begin + lane * kChunkBytes; at < whole_end;
-         at += lanes * kChunkBytes) {
-      R::AddChunk(local, block_.template Image<Chunk>(at));
-    }
-    if constexpr (R::kPerChunk > 1) {
-      if ((begin | end) % kChunkBytes == 0) return;
-      CUVET_KEEP_ROLLED
-      for (uint32_t side = lane; side < 2; side += lanes) {
-        const uint32_t from = side == 0 ? begin : Greatest(whole_begin, whole_end);
-        const uint32_t to = side == 0 ? Least(whole_begin, end) : end;
-        if (from < to) AddPartOfChunk(local, from, to);
-      }
-    }
-  }
-
-  CUVET_DEVICE void AddPartOfChunk(Local& local, uint32_t from, uint32_t to) const {
-    const uint32_t start = from & -kChunkBytes;
-    Chunk chunk = block_.template Image<Chunk>(start);
-    CUVET_UNROLL
-    for (int i = 0; i < 4; ++i) {
-      const uint32_t mask = FirstBytes(static_cast<int32_t>(to - start) - 4 * i) &
-                            ~FirstBytes(static_cast<int32_t>(from - start) - 4 * i);
-      chunk.word[i] = R::Masked(chunk.word[i], mask, i);
-    }
-    R::AddChunk(local, chunk);
-  }
-
   CUVET_DEVICE void CombineInWarps() {
-    CUVET_KEEP_ROLLED
-    for (uint32_t bit = Least(GroupSize(), kWarpThreads) / 2; bit != 0; bit /= 2) {
-      block_.Exchange(totals_, bit, [](Total a, Total b) { return Combine<R::kOp>(a, b); });
-    }
+    CombineLanes<R>(block_, totals_, Least(GroupSize(), kWarpThreads));
   }
 
   CUVET_DEVICE void StoreIfFirst(uint32_t thread) {

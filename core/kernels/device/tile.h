@@ -58,6 +58,28 @@ struct Tile {
   }
 };
 
+// Fetches that follow each other directly cost a third as much.
+inline constexpr uint32_t kFetchBatch = 4;
+
+// Starts a thread's share of fetching contiguous bytes. They begin in the image's first line, at
+// the same place as in their own.
+template <typename Block>
+CUVET_DEVICE void FetchRun(Block& block, uint32_t thread, uint64_t first, uint32_t bytes) {
+  constexpr uint32_t kRound = kThreads * kChunkBytes;
+  const uint32_t origin = first % kLineBytes;
+  const uint32_t end = origin + bytes;
+  uint32_t at = thread * kChunkBytes;
+  if (at + kChunkBytes <= origin) at += kRound;
+  CUVET_KEEP_ROLLED
+  for (; at < end; at += kFetchBatch * kRound) {
+    const uint64_t src = first - origin + at;
+    CUVET_UNROLL
+    for (uint32_t on = 0; on < kFetchBatch * kRound; on += kRound) {
+      if (at + on < end) block.Fetch(at + on, src + on);
+    }
+  }
+}
+
 template <typename Block>
 class TileFetch {
  public:
@@ -72,31 +94,13 @@ class TileFetch {
   CUVET_DEVICE void Run() {
     block_.Each([&](uint32_t thread) {
       if (tile_.src > fetch_.last_safe_start) return FetchRuns<true>(thread);
-      if (fetch_.repeats == 0) return FetchOneRun(thread);
+      if (fetch_.repeats == 0) return FetchRun(block_, thread, tile_.src, run_bytes_);
       FetchRuns<false>(thread);
     });
     block_.AwaitFetches();
   }
 
  private:
-  // Fetches that follow each other directly cost a third as much.
-  static constexpr uint32_t kBatch = 4;
-
-  CUVET_DEVICE void FetchOneRun(uint32_t thread) {
-    constexpr uint32_t kRound = kThreads * kChunkBytes;
-    const uint32_t end = tile_.origin() + run_bytes_;
-    uint32_t at = thread * kChunkBytes;
-    if (at + kChunkBytes <= tile_.origin()) at += kRound;
-    CUVET_KEEP_ROLLED
-    for (; at < end; at += kBatch * kRound) {
-      const uint64_t src = tile_.src - tile_.origin() + at;
-      CUVET_UNROLL
-      for (uint32_t on = 0; on < kBatch * kRound; on += kRound) {
-        if (at + on < end) block_.Fetch(at + on, src + on);
-      }
-    }
-  }
-
   // A thread takes the same chunk of several runs.
   template <bool kMindsTheEnd>
   CUVET_DEVICE void FetchRuns(uint32_t thread) {
@@ -118,7 +122,7 @@ class TileFetch {
         CUVET_KEEP_ROLLED
         for (auto left = static_cast<int32_t>(runs - first_run); left > 0;) {
           CUVET_UNROLL
-          for (uint32_t i = 0; i < (kMindsTheEnd ? 1 : kBatch); ++i) {
+          for (uint32_t i = 0; i < (kMindsTheEnd ? 1 : kFetchBatch); ++i) {
             const auto offset = static_cast<int32_t>(on - (image & (fetch_.alignment - 1)));
             const bool is_in_run = offset + (kChunkBytes - 1) < run_bytes_ + (kChunkBytes - 1);
             if (left > 0 && is_in_run) FetchChunk(image + offset, src + offset, kMindsTheEnd);

@@ -35,9 +35,6 @@ struct ReduceJob {
 // Plans a single pass, in which one block reduces all the elements of each result.
 Plan<ReduceArguments> PlanReduce(const ReduceJob& job);
 
-// Plans a segmented reduction, choosing how many threads share each segment.
-Plan<SegmentArguments> PlanSegments(cuvet_op op, const SegmentArguments& arguments);
-
 }  // namespace cuvet::kernels
 
 #endif  // CUVET_CORE_KERNELS_PLAN_PLAN_H_

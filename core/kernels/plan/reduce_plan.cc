@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "absl/strings/str_cat.h"
 #include "core/kernels/plan/plan.h"
+#include "core/kernels/plan/reduce_kernels.h"
 #include "core/kernels/plan/reduce_shape.h"
 #include "core/kernels/plan/types.h"
 
@@ -14,12 +14,6 @@ constexpr int64_t kFewestPackedElements = 6;
 constexpr int64_t kWarpWorkers = kWarpThreads * kMostWorkersPerThread;
 
 constexpr std::string_view kWayNames[] = {"short", "rows", "any"};
-
-std::string KernelName(cuvet_op op, cuvet_type type, std::string_view way) {
-  if (type == CUVET_BOOL) type = CUVET_UINT8;
-  if (type == CUVET_INT64 && !IsMinOrMax(op)) type = CUVET_UINT64;
-  return absl::StrCat("cuvet_", kOpNames[op], "_", kTypes[type].name, "_", way);
-}
 
 int64_t TotalBytes(cuvet_op op, cuvet_type type) {
   if (type == CUVET_FLOAT64 && !IsMinOrMax(op)) return 2 * sizeof(double);
@@ -140,21 +134,6 @@ Plan<ReduceArguments> PlanReduce(const ReduceJob& job) {
   plan.image_bytes =
       std::max<int64_t>(plan.image_bytes, rows_of_totals * TotalsPerRow(args.results) *
                                               TotalBytes(job.op, job.src_type));
-  return plan;
-}
-
-Plan<SegmentArguments> PlanSegments(cuvet_op op, const SegmentArguments& arguments) {
-  constexpr uint64_t kElementsPerLane = 8;
-  constexpr uint64_t kFewestLanes = 4;  // In case one segment is far longer than average.
-  const uint64_t segments = arguments.dst.count;
-  const uint64_t lanes = std::bit_floor(std::clamp<uint64_t>(
-      arguments.src.count / segments / kElementsPerLane, kFewestLanes, kThreads));
-  const uint64_t per_block = kThreads / lanes;
-  Plan<SegmentArguments> plan = {
-      KernelName(op, arguments.src.type, "segments"), (segments + per_block - 1) / per_block,
-      static_cast<uint32_t>(lanes * TotalsPerRow(per_block) * TotalBytes(op, arguments.src.type)),
-      arguments};
-  plan.arguments.lane_bits = std::countr_zero(lanes);
   return plan;
 }
 

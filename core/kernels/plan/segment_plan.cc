@@ -1,0 +1,81 @@
+#include "core/kernels/plan/segment_plan.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "core/kernels/plan/reduce_kernels.h"
+#include "core/kernels/plan/tiling.h"
+
+namespace cuvet::kernels {
+namespace {
+
+// How full a window is if its segments have the mean length. Longer ones need a second window.
+constexpr double kWindowFill = 0.85;
+// A lane gets from this many chunks of a mean segment to twice as many.
+constexpr uint64_t kChunksPerLane = 4;
+// Below this mean, a segment is read by the element or, for narrow types, by the word. From it on,
+// equal segments would meet in the same few banks of shared memory.
+constexpr double kShortBytes = 28;
+constexpr uint64_t kMostSegmentsPerBlock = 2048;
+// One block reduces a few stretches of this size faster than another launch would.
+constexpr int64_t kShortestStretchBytes = 64 << 10;
+constexpr uint64_t kFewestStretches = 4;
+
+Plan<SegmentArguments> PlanBlocks(cuvet_op op, SegmentArguments args, double mean_bytes) {
+  constexpr uint32_t kOffsetBytes = sizeof(uint64_t);
+  const auto fitting =
+      static_cast<uint64_t>(kMostImageBytes / (mean_bytes / kWindowFill + kOffsetBytes));
+  const uint64_t chunks = static_cast<uint64_t>(mean_bytes) / kChunkBytes;
+  args.are_short = mean_bytes < kShortBytes;
+  args.lane_bits =
+      std::bit_width(std::clamp<uint64_t>(chunks / kChunksPerLane, 1, kWarpThreads)) - 1;
+  args.per_block =
+      std::clamp<uint64_t>(fitting, 1, std::min(kMostSegmentsPerBlock, args.dst.count));
+  const uint32_t offsets_bytes = (args.per_block + 2) * kOffsetBytes;
+  const uint32_t payload_bytes = (kMostImageBytes - offsets_bytes) / kLineBytes * kLineBytes;
+  args.window = payload_bytes / BytesOf(args.src.type);
+  // A window may start anywhere in a line, and be read two words past its end.
+  args.window_bytes = payload_bytes + kLineBytes + kChunkBytes;
+  return {KernelName(op, args.src.type, "segments"),
+          (args.dst.count + args.per_block - 1) / args.per_block, args.window_bytes + offsets_bytes,
+          args};
+}
+
+}  // namespace
+
+Plan<SegmentArguments> PlanSegments(cuvet_op op, const SegmentArguments& arguments) {
+  const auto bytes = static_cast<double>(arguments.src.count * BytesOf(arguments.src.type));
+  return PlanBlocks(op, arguments, bytes / static_cast<double>(arguments.dst.count));
+}
+
+StretchPass::StretchPass(cuvet_op op, const SegmentArguments& arguments, int multiprocessors)
+    : op_(op), arguments_(arguments) {
+  const SegmentArguments::Vector& src = arguments.src;
+  const uint64_t stretch = std::max<uint64_t>(src.count / (multiprocessors * kResidentBlocks) + 1,
+                                              kShortestStretchBytes / BytesOf(src.type));
+  if (src.count / stretch < kFewestStretches) return;
+  const cuvet_type partial = PartialType(op, src.type);
+  arguments_.stretch = stretch;
+  arguments_.stretches = {0, BytesOf(partial), src.count / stretch, partial};
+}
+
+int64_t StretchPass::scratch_bytes() const {
+  return static_cast<int64_t>(arguments_.stretches.count) * (arguments_.stretches.stride + 1);
+}
+
+SegmentArguments StretchPass::Rest(uint64_t scratch) const {
+  SegmentArguments rest = arguments_;
+  rest.stretches.address = scratch;
+  rest.claims = rest.stretches.At(rest.stretches.count);
+  return rest;
+}
+
+Plan<SegmentArguments> StretchPass::PlanWith(uint64_t scratch) const {
+  SegmentArguments args = Rest(scratch);
+  args.makes_stretches = true;
+  args.dst = std::exchange(args.stretches, {});
+  return PlanBlocks(op_, args, static_cast<double>(args.stretch * BytesOf(args.src.type)));
+}
+
+}  // namespace cuvet::kernels
