@@ -47,7 +47,7 @@ def reductions(random: Random) -> Iterator[Case]:
 
 
 def odd_shapes(random: Random) -> Iterator[Case]:
-    """Two families of 4 GB that few of the other draws fall into."""
+    """Two families of 4 GB that few of the other draws fall into. They are timed call by call."""
     elements = FEWEST_BYTES
     for _ in range(4):
         rows = _length(random, 2, 200)

@@ -12,6 +12,7 @@ from workload import Workload
 
 BATCH_MS = 2.5
 SLOW_MS = 4
+SINGLE_CALLS = 15
 ONCE_MS = 20  # A peer this slow is timed by one call.
 
 Outcome = float | str  # Milliseconds, or why there are none.
@@ -44,6 +45,11 @@ def _median_ms(call: Call, estimate_ms: float) -> float:
     return float(statistics.median(a.elapsed_time(b) for a, b in itertools.pairwise(marks)) / calls)
 
 
+def _median_alone_ms(call: Call) -> float:
+    """Each call starts on an idle device, so the host's time counts too."""
+    return statistics.median(_once(call)[1] for _ in range(SINGLE_CALLS))
+
+
 def measure(contender: str, work: Workload) -> Outcome | None:
     """None if the contender has no way to do this work."""
     try:
@@ -58,6 +64,8 @@ def measure(contender: str, work: Workload) -> Outcome | None:
         if host_ms > ms / 20:
             # The device was waiting while the host compiled, loaded or allocated.
             ms = _once(call)[1]
-        return ms if ms > ONCE_MS and contender != "cuvet" else _median_ms(call, ms)
+        if ms > ONCE_MS and contender != "cuvet":
+            return ms
+        return _median_alone_ms(call) if work.case.group == "odd" else _median_ms(call, ms)
     except Exception as error:
         return f"FAILED {type(error).__name__}: {error}"
