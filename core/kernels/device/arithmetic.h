@@ -176,14 +176,23 @@ struct Reduction {
       const auto byte = [&](int i) { return Convert<Few>(static_cast<In>(word >> 8 * i)); };
       Add(local, byte(0) * byte(1) * (byte(2) * byte(3)));
     } else {
-      // Words compare as their top bytes do, so the others need not be cleared.
-      const auto top = [&](int i) { return static_cast<Few>(word << 8 * i); };
-      Add(local, Combine<kOp>(Combine<kOp>(top(0), top(1)), Combine<kOp>(top(2), top(3))) >> 24);
+      Add(local, BestByteOnTop(word) >> 24);
     }
   }
 
+  // Words compare as their top bytes do, so the others need not be cleared.
+  static CUVET_DEVICE Few BestByteOnTop(uint32_t word) {
+    const auto top = [&](int i) { return static_cast<Few>(word << 8 * i); };
+    return Combine<kOp>(Combine<kOp>(Combine<kOp>(top(0), top(1)), top(2)), top(3));
+  }
+
   static CUVET_DEVICE void AddChunk(Local& local, const Chunk& chunk) {
-    if constexpr (kIsNarrow) {
+    if constexpr (kIsExtreme && sizeof(In) == 1) {
+      Few best = BestByteOnTop(chunk.word[0]);
+      CUVET_UNROLL
+      for (int i = 1; i < 4; ++i) Add(best, BestByteOnTop(chunk.word[i]));
+      Add(local, best >> 24);
+    } else if constexpr (kIsNarrow) {
       CUVET_UNROLL
       for (const uint32_t word : chunk.word) AddWord(local, word);
     } else {
