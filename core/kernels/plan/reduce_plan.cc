@@ -59,14 +59,21 @@ uint32_t LanesToSpread(uint32_t row_stride) {
 // Gives each result a power-of-two group of threads, as large as can be kept busy.
 void ChooseGroups(const Tiling& tiling, std::span<const int> slots, int64_t row_bytes,
                   ReduceArguments& args) {
+  constexpr uint32_t kRaggedRowCost = 4;
   const auto chunks = static_cast<uint32_t>(DivideUp(row_bytes, kChunkBytes));
   const auto rows = static_cast<uint32_t>(tiling.extent(slots[3]));
   const uint32_t fewest = LanesToSpread(tiling.image_stride(rows > 1 ? slots[3] : slots[0]));
   uint32_t group = std::bit_floor(std::max(kThreads / args.results, 1u));
   if (args.reduced_tiles == 1) group = std::max(group, fewest);
-  // Prefer giving a lane whole rows, so that it handles fewer partial chunks at row ends.
-  const uint32_t outer =
-      std::min(std::bit_floor(std::max(rows / 4, 1u)), std::max(group / fewest, 1u));
+  // A lane's time for a row, apart from its whole chunks, in the time for one of those.
+  const uint32_t row_cost = row_bytes % kChunkBytes == 0 ? 1 : kRaggedRowCost;
+  const auto cost = [&](uint32_t outer) {
+    return DivideUp(rows, outer) * (row_cost + DivideUp(chunks, group / outer));
+  };
+  uint32_t outer = 1;
+  for (uint32_t trial = 2; trial <= group / fewest; trial *= 2) {
+    if (cost(trial) < cost(outer)) outer = trial;
+  }
   const uint32_t inner = std::min(group / outer, std::bit_ceil(chunks));
   args.lanes[0] = Divisor::Of(inner);
   args.lanes[1] = Divisor::Of(std::min(group / inner, std::bit_ceil(rows)));
