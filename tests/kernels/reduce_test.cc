@@ -114,6 +114,25 @@ TEST(Reduce, SumsWindowsThatOverlap) {
   }
 }
 
+// Large enough that a first pass reduces the outer axis alone. With a short middle axis, several
+// blocks also share each of its results.
+TEST(Reduce, OverTheOuterAndInnerOfThreeAxes) {
+  for (const Sizes& shape : {Sizes{131, 4001, 33}, Sizes{40'001, 61, 7}}) {
+    const Bytes source = RandomBytes(shape[0] * shape[1] * shape[2], 1);
+    const Buffer from(source);
+    const Buffer to(RandomBytes(8 * shape[1], 2));
+    const cuvet_array in = {from.At(0), CUVET_UINT8, 3, shape.data()};
+    const cuvet_array out = {to.At(0), CUVET_UINT64, 1, &shape[1]};
+    const int axes[] = {0, 2};
+    ASSERT_EQ(cuvet_reduce(CUVET_SUM, &out, &in, axes, 2, nullptr), CUVET_SUCCESS);
+    std::vector<uint64_t> expected(shape[1]);
+    for (size_t i = 0; i < source.size(); ++i) expected[i / shape[2] % shape[1]] += source[i];
+    std::vector<uint64_t> sums(shape[1]);
+    std::memcpy(sums.data(), to.Read().data(), 8 * shape[1]);
+    EXPECT_EQ(sums, expected);
+  }
+}
+
 TEST(Reduce, OfNothingIsTheIdentity) {
   const Sizes shape = {3, 0};
   const int axis = 1;

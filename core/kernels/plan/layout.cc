@@ -131,11 +131,12 @@ Detour::Detour(const Layout& simplified, uint64_t scratch)
   back = Simplified(back);
 }
 
-PackedResults PackResults(const Layout& reduction, uint64_t scratch, int64_t result_bytes) {
+PackedResults PackResults(const Layout& reduction, uint64_t scratch, int64_t result_bytes,
+                          std::optional<size_t> only_dim) {
   PackedResults packed = {
       result_bytes, {reduction.src, scratch, reduction.dims}, {scratch, reduction.dst}};
   for (Dimension& dim : packed.there.dims) {
-    if (dim.is_reduced()) continue;
+    if (only_dim ? &dim == &packed.there.dims[*only_dim] : dim.is_reduced()) continue;
     packed.back.dims.push_back({dim.size, packed.bytes, dim.dst});
     dim.dst = std::exchange(packed.bytes, packed.bytes * dim.size);
   }

@@ -3,6 +3,7 @@
 #define CUVET_CORE_KERNELS_PLAN_LAYOUT_H_
 
 #include <cstdint>
+#include <optional>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/functional/function_ref.h"
@@ -69,7 +70,9 @@ struct PackedResults {
   Layout there;  // The reduction into scratch memory.
   Layout back;   // The copy from scratch memory to the destination.
 };
-PackedResults PackResults(const Layout& reduction, uint64_t scratch, int64_t result_bytes);
+// Given `only_dim`, `there` reduces that dimension alone, and `back` the other reduced ones.
+PackedResults PackResults(const Layout& reduction, uint64_t scratch, int64_t result_bytes,
+                          std::optional<size_t> only_dim = {});
 
 // Cuts a simplified copy into pieces of at most `bytes`, ordered so that no piece overwrites what a
 // later one reads. If no safe order is found, the copy stays whole. Stops if `visit` returns false.

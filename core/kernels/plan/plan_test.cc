@@ -214,6 +214,19 @@ TEST(Plan, ReducesIntoFourBillionResults) {
   }
 }
 
+TEST(Plan, ReducesALongOuterAxisBeforeAShortInnerOne) {
+  const auto rest = [](int64_t outer, int64_t inner) {
+    const Layout layout = {
+        kSrc, kDst, {{inner, 4, 0}, {1001, 4 * inner, 4}, {outer, 4004 * inner, 0}}};
+    const ReducePass pass({CUVET_SUM, CUVET_FLOAT32, CUVET_FLOAT32, layout}, 1);
+    if (pass.scratch_bytes() == 0) return int64_t{0};
+    return pass.Rest(kScratch).layout.count() / pass.PlanWith(kScratch).arguments.parts;
+  };
+  EXPECT_EQ(rest(1000, 333), 1001 * 333);
+  EXPECT_LE(rest(20, 333), 1001);     // The partial results would cost too much.
+  EXPECT_LE(rest(1000, 3136), 1001);  // Long, aligned rows are fast as they are.
+}
+
 TEST(Plan, ReducesFourBillionElementsIntoOne) {
   Dice dice(5);
   for (int round = 0; round < 40; ++round) {
@@ -225,17 +238,20 @@ TEST(Plan, ReducesFourBillionElementsIntoOne) {
     const Plan<ReduceArguments> plan = pass.PlanWith(kScratch);
     const ReduceArguments& args = plan.arguments;
     SCOPED_TRACE(round);
-    ASSERT_TRUE(Covered(args.fetch, args.reduced, 2, 3) == layout.count());
+    const __int128 results = Covered(args.fetch, args.kept, 0, 1);
+    ASSERT_TRUE(Covered(args.fetch, args.reduced, 2, 3) * results == layout.count());
     ASSERT_GE(args.parts * args.tiles_per_part, args.reduced_tiles);
-    ASSERT_EQ(pass.Rest(kScratch).layout.count(), args.parts);
+    ASSERT_EQ(pass.Rest(kScratch).layout.count(), args.parts * static_cast<int64_t>(results));
 
     // The last block must meet the last element, and write the last partial result.
     const uint64_t last = layout.SrcRange().end - 1;
     Formula memory(src, [&](uint64_t address) { return address == last ? 201 : 0; });
     RunByteSum(plan, plan.blocks - 1, memory);
-    ASSERT_EQ(memory.writes.size(), 1);
-    ASSERT_EQ(memory.writes[0].first, kScratch + pass.scratch_bytes() - sizeof(uint64_t));
-    ASSERT_EQ(AsInteger(memory.writes[0].second), 201);
+    const uint64_t last_result = kScratch + pass.scratch_bytes() - sizeof(uint64_t);
+    ASSERT_EQ(std::ranges::max(memory.writes).first, last_result);
+    for (const auto& [address, bytes] : memory.writes) {
+      ASSERT_EQ(AsInteger(bytes), address == last_result ? 201 : 0);
+    }
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/kernels/plan/reduce_shape.h"
 #include "core/kernels/plan/types.h"
 
 namespace cuvet::kernels {
@@ -40,21 +41,55 @@ int64_t ChooseParts(const Plan<ReduceArguments>& plan, int64_t partial_bytes, in
   return best;
 }
 
+// Short or unaligned rows take many instructions to reduce, and columns few. So if a long outer
+// dimension is reduced as well, a pass over that one alone is faster, and leaves little to do.
+std::optional<size_t> DimensionToReduceFirst(const ReduceJob& job) {
+  // The traffic of partial results that this may add, as a share of the source's. Short rows of 1-
+  // and 2-byte types gain the most.
+  constexpr double kMostTraffic = 0.02;
+  constexpr double kMostNarrowTraffic = 0.15;
+  constexpr int64_t kShortRowElements = 128;
+  constexpr int64_t kLongRowBytes = 8192;
+  constexpr int64_t kMostScratchBytes = 48 << 20;  // The pool keeps a little more.
+  const auto& dims = job.layout.dims;
+  const auto row = std::ranges::find_if(dims, &Dimension::is_reduced);
+  if (IsCached(job) || row == dims.end() || dims.size() > kMaxDimensions) return std::nullopt;
+  const auto length = [](const Dimension& dim) { return dim.is_reduced() ? dim.size : 0; };
+  const auto outer = std::ranges::max_element(row, dims.end(), {}, length);
+  const int64_t row_bytes = row->size * row->src;
+  const bool is_short = row->size < kShortRowElements;
+  const bool is_ragged = row_bytes % kSectorBytes != 0 && row_bytes < kLongRowBytes;
+  if (outer == row || !(is_short || is_ragged)) return std::nullopt;
+
+  const int64_t partial_bytes = BytesOf(PartialType(job.op, job.src_type));
+  const double traffic = 2.0 * static_cast<double>(partial_bytes) /
+                         static_cast<double>(outer->size * BytesOf(job.src_type));
+  const double most = is_short && BytesOf(job.src_type) < 4 ? kMostNarrowTraffic : kMostTraffic;
+  if (traffic > most || job.layout.count() / outer->size > kMostScratchBytes / partial_bytes) {
+    return std::nullopt;
+  }
+  return outer - dims.begin();
+}
+
 }  // namespace
 
 ReducePass::ReducePass(ReduceJob job, int multiprocessors)
-    : job_(std::move(job)), plan_(PlanReduce(job_)) {
-  if (plan_.arguments.reduced_tiles == 1) return;
+    : job_(std::move(job)), only_dim_(DimensionToReduceFirst(job_)), plan_(PlanReduce(job_)) {
+  if (!only_dim_ && plan_.arguments.reduced_tiles == 1) return;
   const cuvet_type partial = PartialType(job_.op, job_.src_type);
-  const PackedResults packed = PackResults(job_.layout, 0, BytesOf(partial));
+  const PackedResults packed = Pack(0);
   Plan<ReduceArguments> split = PlanReduce({job_.op, job_.src_type, partial, packed.there});
   ReduceArguments& args = split.arguments;
   args.parts = ChooseParts(split, BytesOf(partial), multiprocessors);
-  if (args.parts == 1) return;
+  if (!only_dim_ && args.parts == 1) return;
   args.part_stride = packed.bytes;
   args.tiles_per_part = (args.reduced_tiles + args.parts - 1) / args.parts;
   split.blocks *= args.parts;
   plan_ = std::move(split);
+}
+
+PackedResults ReducePass::Pack(uint64_t scratch) const {
+  return PackResults(job_.layout, scratch, BytesOf(PartialType(job_.op, job_.src_type)), only_dim_);
 }
 
 int64_t ReducePass::scratch_bytes() const {
@@ -69,7 +104,7 @@ Plan<ReduceArguments> ReducePass::PlanWith(uint64_t scratch) const {
 
 ReduceJob ReducePass::Rest(uint64_t scratch) const {
   const cuvet_type partial = PartialType(job_.op, job_.src_type);
-  Layout layout = PackResults(job_.layout, scratch, BytesOf(partial)).back;
+  Layout layout = Pack(scratch).back;
   layout.dims.push_back({plan_.arguments.parts, plan_.arguments.part_stride, 0});
   return {job_.op, partial, job_.dst_type, Simplified(layout)};
 }

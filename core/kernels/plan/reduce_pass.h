@@ -6,7 +6,8 @@
 namespace cuvet::kernels {
 
 // Plans one pass of a reduction. If there are too few results to fill the GPU, several blocks write
-// partial results for each to scratch memory, and Rest() is the job that combines them.
+// partial results for each to scratch memory, and Rest() is the job that combines them. A
+// pass may also reduce only an outer dimension, and leave the inner ones to Rest().
 class ReducePass {
  public:
   ReducePass(ReduceJob job, int multiprocessors);
@@ -17,7 +18,10 @@ class ReducePass {
   ReduceJob Rest(uint64_t scratch) const;
 
  private:
+  PackedResults Pack(uint64_t scratch) const;
+
   ReduceJob job_;
+  std::optional<size_t> only_dim_;
   Plan<ReduceArguments> plan_;
 };
 

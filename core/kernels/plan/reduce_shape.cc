@@ -70,7 +70,8 @@ bool HasLongRows(const ReduceJob& job) {
   const int64_t row_bytes = first->size * bytes;
   const bool is_alone = std::ranges::count_if(dims, &Dimension::is_reduced) == 1;
   const int64_t fewest_chunks = bytes < 4 ? 3 : is_alone ? 6 : 16;
-  return row_bytes >= fewest_chunks * kChunkBytes || row_bytes % kSectorBytes == 0;
+  const int64_t whole_unit = bytes < 4 && !is_alone ? kChunkBytes : kSectorBytes;
+  return row_bytes >= fewest_chunks * kChunkBytes || row_bytes % whole_unit == 0;
 }
 
 // The tile width for columns of narrow elements: whole warps of workers, with few left idle.
@@ -81,10 +82,6 @@ int64_t ColumnsFor(int64_t size, int64_t element_bytes) {
     if (waste(columns) * 9 < waste(best) * 8) best = columns;
   }
   return best;
-}
-
-bool IsCached(const ReduceJob& job) {
-  return job.layout.count() <= kCachedBytes / BytesOf(job.src_type);
 }
 
 // Grows the tile from the innermost dimension until its contiguous runs are long enough.
@@ -149,6 +146,10 @@ Way ShapeTile(const ReduceJob& job, const Tiling& tiling, Side& kept, Side& redu
 }
 
 }  // namespace
+
+bool IsCached(const ReduceJob& job) {
+  return job.layout.count() <= kCachedBytes / BytesOf(job.src_type);
+}
 
 ReduceShape::ReduceShape(const ReduceJob& job)
     : tiling(job.layout, BytesOf(job.src_type), kMostImageBytes, WalkOf(job)) {

@@ -14,6 +14,9 @@ constexpr int64_t WorkersFor(int64_t element_bytes) {
   return kThreads * (element_bytes < 8 ? kWorkersPerThreadFor<1> : kWorkersPerThreadFor<8>);
 }
 
+// Whether the source is small enough to be in L2.
+bool IsCached(const ReduceJob& job);
+
 struct ReduceShape {
   // `job` must outlive this object.
   explicit ReduceShape(const ReduceJob& job);
