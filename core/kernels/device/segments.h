@@ -50,18 +50,19 @@ class SegmentReduce {
 
   static constexpr uint32_t kInFlight = 4;  // The loads that a thread starts before it needs one.
 
-  template <typename T>
-  CUVET_DEVICE uint64_t Clamped(T offset) const {
-    return Least<uint64_t>(Greatest<T>(offset, 0), args_.src.count);
-  }
-
-  // Calls `work` with a value of the offsets' type.
+  // Calls `work` with an unsigned integer as wide as an offset.
   template <typename Work>
   CUVET_DEVICE void WithOffsetType(Work work) const {
-    if (args_.offsets.type == CUVET_INT32) return work(int32_t{});
-    if (args_.offsets.type == CUVET_UINT32) return work(uint32_t{});
-    if (args_.offsets.type == CUVET_INT64) return work(int64_t{});
+    const cuvet_type type = args_.offsets.type;
+    if (type == CUVET_INT32 || type == CUVET_UINT32) return work(uint32_t{});
     work(uint64_t{});
+  }
+
+  template <typename Unsigned>
+  CUVET_DEVICE uint64_t Clamped(Unsigned offset) const {
+    const bool is_signed = args_.offsets.type <= CUVET_INT64;
+    if (is_signed && static_cast<std::make_signed_t<Unsigned>>(offset) < 0) return 0;
+    return Least<uint64_t>(offset, args_.src.count);
   }
 
   // Loads `count` elements of a vector from `first` on, and gives each to `put` with its number.
@@ -124,8 +125,11 @@ class SegmentReduce {
       const uint64_t middle = (low + high) / 2;
       const uint64_t found = offset(middle);
       if (found > begin && found < begin + args_.stretch) return Record(false);
-      if (found > begin) high = middle;
-      if (found <= begin) low = middle + 1;
+      if (found > begin) {
+        high = middle;
+      } else {
+        low = middle + 1;
+      }
     }
     return Record(low != 0 && low != args_.offsets.count);
   }
