@@ -15,7 +15,7 @@ PYTHONS = ["@pythons//:python" + build for build in PYTHON_BUILDS]
 
 sh_test(
     name = "installed_test",
-    size = "medium",
+    size = "small",
     srcs = ["installed_test.sh"],
     args = ["$(CC)"] + ["$(rootpath %s)" % python for python in PYTHONS],
     data = glob(["*.py"]) + PYTHONS + [

@@ -1,5 +1,7 @@
 """Copies the licence notices of the libraries that are linked into cuvet."""
 
+load(":repositories.bzl", "install_parts")
+
 # Notice: (part of the toolchain, conda package, file in that package).
 _NOTICES = {
     "abseil": ("cc", "libabseil-static", "info/licenses/LICENSE"),
@@ -30,9 +32,7 @@ def _find(ctx, prefix, package, file):
          (file, package, prefix))
 
 def _licenses_impl(ctx):
-    # Makes Bazel fetch again when the pinned packages change.
-    ctx.read(Label("//tools/toolchain:install.sh"))
-    root = ctx.getenv("CUVET_TOOLCHAIN")
+    root = install_parts(ctx, [part for part, _, _ in _NOTICES.values()])
     for name, (part, package, file) in _NOTICES.items():
         notice = ctx.read(_find(ctx, root + "/" + part, package, file))
         ctx.file(name + ".txt", notice, executable = False, legacy_utf8 = False)
