@@ -3,6 +3,11 @@ load("//tools/toolchain:unity_library.bzl", "unity_library")
 package(default_visibility = [":__subpackages__"])
 
 cc_library(
+    name = "thread_ids",
+    hdrs = ["thread_ids.h"],
+)
+
+cc_library(
     name = "thread_scope",
     hdrs = ["thread_scope.h"],
     deps = ["//core/operations"],
@@ -59,6 +64,7 @@ cc_binary(
     linkshared = True,
     visibility = ["//visibility:public"],
     deps = [
+        ":thread_ids",
         "//core/ptx:code_cache",
         "//shim/libraries",
     ],

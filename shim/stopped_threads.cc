@@ -7,13 +7,13 @@
 
 #include <algorithm>
 #include <chrono>
-#include <filesystem>
 #include <thread>
 #include <utility>
 
 #include "absl/time/time.h"
 #include "core/base/exported_symbols.h"
 #include "core/base/loaded_objects.h"
+#include "shim/thread_ids.h"
 #include "shim/thread_scope.h"
 
 namespace cuvet {
@@ -74,12 +74,7 @@ void FindAllocators() {
 
 void StopOtherThreads() {
   const int timer = SetAlarm(Alarm::kGiveUp, kPatienceWithMalloc);
-  std::vector<long> threads;
-  std::error_code error;
-  for (std::filesystem::directory_iterator task("/proc/self/task", error), end; task != end;
-       task.increment(error)) {
-    threads.push_back(std::atol(task->path().filename().c_str()));
-  }
+  const std::vector<long> threads = ThreadIds();
   syscall(SYS_timer_delete, timer);
   const bool has_alarm = SetAlarm(Alarm::kGiveUpIfStuck, kPatience) >= 0;
   if (clockid_t clock = 0; has_alarm && pthread_getcpuclockid(pthread_self(), &clock) == 0)

@@ -51,6 +51,7 @@ unity_library(
     deps = [
         ":fat_binary",
         ":syntax",
+        "//core/base:processor",
         "//core/elf",
         "//core/state",
         "@conda//:absl",

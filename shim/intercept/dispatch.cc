@@ -16,7 +16,7 @@ bool IsTooHotToWrap(std::string_view name, Address caller) {
   const bool asks_device = name == "cuCtxGetDevice";
   if (!asks_device && name != "cuKernelGetAttribute" && name != "cuFuncGetAttribute") return false;
   const std::string path = ObjectAt(caller).value_or(LoadedObject()).path;
-  return IsNvidiaLibrary(FrameworkOf({.library = path})) ||
+  return IsNvidiaLibrary(FrameworkAt(caller)) ||
          (asks_device && BaseName(path).starts_with("libcudart"));
 }
 

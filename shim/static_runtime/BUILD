@@ -11,6 +11,7 @@ unity_library(
     copts = ["-fvisibility=hidden"],
     deps = [
         "//shim:process",
+        "//shim:thread_ids",
         "//shim/static_runtime/cupti_search",
         "//shim/static_runtime/patch",
         "@cuda//:cupti_headers",

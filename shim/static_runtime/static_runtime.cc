@@ -1,7 +1,6 @@
 #include "shim/static_runtime/static_runtime.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <vector>
 
 #include "core/base/no_cancellation.h"
@@ -13,6 +12,7 @@
 #include "shim/static_runtime/patch/object_file.h"
 #include "shim/static_runtime/patch/redirect.h"
 #include "shim/static_runtime/runtime_symbols.h"
+#include "shim/thread_ids.h"
 #include "shim/thread_scope.h"
 
 namespace cuvet {
@@ -71,11 +71,6 @@ bool LooksLikeItHoldsRuntime(const LoadedObject& object, const ObjectFile& file)
           FindImportSlot(object.begin, "shmat").address != 0);
 }
 
-bool IsOnlyThread() {
-  std::error_code error;
-  return std::distance(std::filesystem::directory_iterator("/proc/self/task", error), {}) == 1;
-}
-
 }  // namespace
 
 // Every process runs this, so the cheapest tests come first. A runtime that they miss is checked
@@ -85,7 +80,7 @@ void RedirectRuntimeIn(const LoadedObject& object, bool may_be_running) {
   if (!HasThreadLocals(object) || !MayHoldUsersRuntime(object)) return;
   const ObjectFile file(object);
   if (!LooksLikeItHoldsRuntime(object, file) || !OptionsFromEnvironment().patch) return;
-  if (may_be_running && !IsOnlyThread()) return;
+  if (may_be_running && ThreadIds().size() != 1) return;
   std::vector<Redirection> redirections;
   for (const auto& [entry, code] : FunctionsToWatch(file, FindRuntime(object, file))) {
     // Give up if the code has a breakpoint or another tool's patch, or the file was rebuilt.

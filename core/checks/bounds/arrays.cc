@@ -59,7 +59,7 @@ ptx::RootBounds ArrayFinder::BoundsOf(const ptx::Root& root, const Launch& launc
     return {.word = bounds.word, .pointer = bounds.pointer};
   }
   if (bounds.doubtful.Contains(bounds.pointer - 1)) {
-    const ArgumentWord* word = FindWord(kernel, bounds.word);
+    const ArgumentWord* word = kernel.FindWord(bounds.word.parameter, bounds.word.offset);
     const std::optional<Allocation> before = Find(bounds.pointer - 1, cache);
     if (word != nullptr && before && MayBeEndPointer(*word, *before, launch, kernel))
       bounds.AllowDoubtful();
@@ -71,13 +71,6 @@ std::optional<Allocation> ArrayFinder::ArrayOf(const ptx::RootBounds& bounds) co
   // A block may start with a tensor that the pointer has nothing to do with.
   const std::optional<Allocation> array = Find(bounds.array.begin);
   return array && array->end() == bounds.array.end ? array : FindBlock(bounds.array.begin);
-}
-
-const ArgumentWord* FindWord(const Kernel& kernel, ptx::ArgumentWord word) {
-  const auto* found = std::ranges::find_if(kernel.words, [&](const ArgumentWord& each) {
-    return each.parameter == word.parameter && each.offset == word.offset;
-  });
-  return found != kernel.words.end() ? found : nullptr;
 }
 
 }  // namespace cuvet

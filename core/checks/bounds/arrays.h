@@ -36,9 +36,6 @@ class ArrayFinder {
   const bool is_for_graph_;
 };
 
-// The word as the kernel's description has it. Null if that has left it out.
-const ArgumentWord* FindWord(const Kernel& kernel, ptx::ArgumentWord word);
-
 }  // namespace cuvet
 
 #endif  // CUVET_CORE_CHECKS_BOUNDS_ARRAYS_H_

@@ -55,7 +55,7 @@ class BadAccessStory {
     }
     const ArgumentWord* word = nullptr;
     if (array_) {
-      word = FindWord(kernel_, bounds_.word);
+      word = kernel_.FindWord(bounds_.word.parameter, bounds_.word.offset);
       finding.subjects = {{"the address", address_, *array_}};
     }
     DescribeLaunch(bounded_.launch, stream, bounded_.time, state_, std::array{word}, finding);

@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "core/base/processor.h"
 #include "core/elf/elf_file.h"
 #include "core/ptx/image/line_table.h"
 
@@ -17,7 +18,7 @@ constexpr std::string_view kPtxSection = ".nv_debug_ptx_txt";
 
 // The descriptions of the notes in a section.
 std::vector<std::string_view> NotesIn(const ElfFile& cubin, std::string_view section) {
-  const auto padded = [](uint64_t bytes) { return (bytes + 3) / 4 * 4; };
+  const auto padded = [](uint64_t bytes) { return RoundUpTo(4, bytes); };
   std::vector<std::string_view> notes;
   std::string_view rest = cubin.ContentsOf(cubin.FindSection(section).value_or(Elf64_Shdr()));
   while (rest.size() >= sizeof(Elf64_Nhdr)) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "core/base/processor.h"
+
 namespace cuvet::ptx {
 namespace {
 
@@ -39,7 +41,7 @@ bool MayWaitForOtherBlocks(const Function& function, bool may_be_called_in_loop)
 
 // The most registers with which as many warps fit as with `registers`, or at least `enough_warps`.
 int LimitFor(int registers, int enough_warps) {
-  const int allotted = (registers + kRegisterUnit - 1) / kRegisterUnit * kRegisterUnit;
+  const auto allotted = static_cast<int>(RoundUpTo(kRegisterUnit, registers));
   const int warps = std::min(kRegistersPerLane / allotted, enough_warps);
   return std::min(kRegistersPerLane / warps / kRegisterUnit * kRegisterUnit,
                   kMostRegistersPerThread);

@@ -181,6 +181,13 @@ const std::optional<std::vector<TritonParameter>>& Kernel::TritonParameters() co
   return triton_parameters_;
 }
 
+const ArgumentWord* Kernel::FindWord(size_t parameter, size_t offset) const {
+  const auto* found = std::ranges::find_if(words, [&](const ArgumentWord& word) {
+    return word.parameter == parameter && word.offset == offset;
+  });
+  return found != words.end() ? found : nullptr;
+}
+
 std::string_view Kernel::TypeOf(size_t parameter) const {
   if (!types.empty()) return types[parameter];
   const auto& triton = TritonParameters();

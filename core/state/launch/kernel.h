@@ -75,6 +75,9 @@ struct alignas(kCacheLineBytes) Kernel : std::enable_shared_from_this<Kernel> {
   // "argument 2 (float4*)", "argument 1 (x_ptr)" for Triton, or "argument 1 (Params) at byte 8".
   std::string Describe(const ArgumentWord& word) const;
 
+  // The one of `words` that starts there, or null.
+  const ArgumentWord* FindWord(size_t parameter, size_t offset) const;
+
   // The parameter's type as C++ spells it, or empty.
   std::string_view TypeOf(size_t parameter) const;
   // Whether the word is one that Triton adds after the kernel's own parameters.

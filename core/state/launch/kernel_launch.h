@@ -22,9 +22,9 @@ struct KernelLaunch {
 
   // The word or scalar that starts there. Zero if it was not kept.
   uint64_t ValueAt(size_t parameter, size_t offset) const {
-    for (size_t i = 0; i < words.size(); ++i) {
-      if (kernel->words[i].parameter == parameter && kernel->words[i].offset == offset)
-        return words[i];
+    if (const ArgumentWord* word = kernel->FindWord(parameter, offset)) {
+      const size_t index = word - kernel->words.data();
+      if (index < words.size()) return words[index];
     }
     for (size_t i = 0; i < scalars.size(); ++i) {
       if (kernel->scalars[i].parameter == parameter && offset == 0) return scalars[i];
