@@ -79,9 +79,7 @@ void Layer::OnExit(ExitStage stage) {
 
 int Layer::Finish(int exit_status) {
   OnExit(ExitStage::kProcessEnds);
-  if (std::string gap = state_.traces().Unavailable(); !gap.empty()) {
-    reporter().MarkUnavailable(std::move(gap));
-  }
+  for (std::string& gap : state_.traces().Unavailable()) reporter().MarkUnavailable(std::move(gap));
   uint64_t calls = 0;
   calls_.ForEach([&](const CallCount& thread) { calls += thread.count; });
   reporter().AmendSummary([&](Summary& summary) { summary.calls = calls; });

@@ -6,50 +6,51 @@
 #include <thread>
 
 #include "core/base/per_thread.h"
+#include "core/base/spin_lock.h"
 
 namespace cuvet {
 
-// A reader-writer lock whose readers write only their own cache line; a writer visits every
-// running thread's. It is not reentrant. Never call CUDA or the loader while holding it.
+// A reader-writer lock whose readers count themselves on separate cache lines, all of which a
+// writer reads. It is not reentrant. Never call CUDA or the loader while holding it.
 class ReadMostlyMutex {
  public:
   class ReadLock {
    public:
-    explicit ReadLock(const ReadMostlyMutex& mutex) : reading_(mutex.reading_.Mine()) {
-      reading_.store(true);
-      if (mutex.writing_.load()) [[unlikely]] {
-        reading_.store(false);
-        const std::lock_guard wait_for_writer(mutex.writer_);
-        reading_.store(true);
+    explicit ReadLock(const ReadMostlyMutex& mutex)
+        : readers_(mutex.groups_[ThreadIndex() % std::size(mutex.groups_)].readers) {
+      for (++readers_; mutex.writer_.is_held(); ++readers_) [[unlikely]] {
+        --readers_;
+        mutex.writer_.WaitUntilFree();
       }
     }
     ReadLock(const ReadLock&) = delete;
-    ~ReadLock() { reading_.store(false, std::memory_order_release); }
+    ~ReadLock() { --readers_; }
 
    private:
-    std::atomic<bool>& reading_;
+    std::atomic<int>& readers_;
   };
 
   class WriteLock {
    public:
-    explicit WriteLock(const ReadMostlyMutex& mutex) : mutex_(mutex), alone_(mutex.writer_) {
-      mutex.writing_.store(true);
-      mutex.reading_.ForEach([](const std::atomic<bool>& reading) {
-        while (reading.load()) std::this_thread::yield();
-      });
+    explicit WriteLock(const ReadMostlyMutex& mutex) : alone_(mutex.writer_) {
+      for (const Group& group : mutex.groups_) {
+        while (group.readers.load() != 0) [[unlikely]] {
+          std::this_thread::yield();
+        }
+      }
     }
-    WriteLock(const WriteLock&) = delete;
-    ~WriteLock() { mutex_.writing_.store(false, std::memory_order_release); }
 
    private:
-    const ReadMostlyMutex& mutex_;
-    std::lock_guard<std::mutex> alone_;
+    std::lock_guard<SpinLock> alone_;
   };
 
  private:
-  PerThread<std::atomic<bool>> reading_;
-  mutable std::atomic<bool> writing_ = false;
-  mutable std::mutex writer_;
+  struct alignas(kCacheLineBytes) Group {
+    std::atomic<int> readers = 0;
+  };
+
+  mutable Group groups_[16];
+  mutable SpinLock writer_;
 };
 
 using ReadLock = ReadMostlyMutex::ReadLock;

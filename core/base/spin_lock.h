@@ -1,6 +1,7 @@
 #ifndef CUVET_CORE_BASE_SPIN_LOCK_H_
 #define CUVET_CORE_BASE_SPIN_LOCK_H_
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <thread>
@@ -15,23 +16,29 @@ namespace cuvet {
 class SpinLock {
  public:
   void lock() {
-    if (is_held_.exchange(true, std::memory_order_acquire)) [[unlikely]] {
-      Wait();
+    while (is_held_.exchange(true)) [[unlikely]] {
+      WaitUntilFree();
     }
   }
   void unlock() { is_held_.store(false, std::memory_order_release); }
+  bool is_held() const { return is_held_.load(); }
 
- private:
-  // Sleeps in the end, so that a holder of lower priority gets to run.
-  [[gnu::noinline]] void Wait() {
+  // Sleeps longer and longer in the end. That lets a holder of lower priority run, and shows a
+  // crash's stopped threads that they are in the way.
+  [[gnu::noinline]] void WaitUntilFree() const {
+    constexpr int kSpins = 200;
+    constexpr std::chrono::microseconds kLongestSleep(64000);
     const NoCancellation no_cancellation;
-    constexpr int kSpins = 1000;
-    for (int spins = 0; is_held_.load() || is_held_.exchange(true);) {
-      ++spins < kSpins ? PauseProcessor()
-                       : std::this_thread::sleep_for(std::chrono::microseconds(20));
+    for (std::chrono::microseconds sleep(20);; sleep = std::min(2 * sleep, kLongestSleep)) {
+      for (int spins = 0; spins < kSpins; ++spins) {
+        if (!is_held()) return;
+        PauseProcessor();
+      }
+      std::this_thread::sleep_for(sleep);
     }
   }
 
+ private:
   std::atomic<bool> is_held_ = false;
 };
 

@@ -66,10 +66,10 @@ struct Call {
   bool capturing = false;
   bool is_capture_invalid = false;
   bool follows_refused_work = false;  // CUDA refused earlier work in the capture.
-  Context context;                    // The stream's, or else the current one.
+  Context context;                    // The stream's or event's, or else the current one.
   StreamId stream = StreamId::kNone;
   const Kernel* kernel = nullptr;  // Set for launches only.
-  uint64_t subject = 0;            // The id of what is to be freed, destroyed or replayed.
+  uint64_t subject = 0;  // The id of the event, or of what is freed, destroyed or replayed.
   Ticks started = 0;
   uint64_t stack_hash = 0;  // The fields of a kernel launch's StackHash.
   uint64_t stack_time = 0;

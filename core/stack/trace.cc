@@ -276,11 +276,16 @@ void TraceDepot::SetBackward(TraceId id) {
   backward_ = all.size() == 1 ? *all.begin() : TraceId::kNone;
 }
 
-std::string TraceDepot::Unavailable() const {
+std::vector<std::string> TraceDepot::Unavailable() const {
+  std::vector<std::string> gaps;
+  if (std::string problem = PythonInterpreter::Problem(); !problem.empty())
+    gaps.push_back(std::move(problem));
   const std::lock_guard lock(mutex_);
-  if (traces_.size() <= kMaxTraces) return PythonInterpreter::Problem();
-  return absl::StrCat("where earlier calls were made, beyond the first ", Grouped(kMaxTraces),
-                      " distinct stacks");
+  if (traces_.size() > kMaxTraces) {
+    gaps.push_back(absl::StrCat("where earlier calls were made, beyond the first ",
+                                Grouped(kMaxTraces), " distinct stacks"));
+  }
+  return gaps;
 }
 
 }  // namespace cuvet

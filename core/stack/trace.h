@@ -106,8 +106,8 @@ class TraceDepot {
   void EnterBackward(Frame origin);
   void LeaveBackward();
 
-  // For the summary: what is missing from the stacks and why. Empty if nothing is.
-  std::string Unavailable() const;
+  // For the summary: what is missing from the stacks and why.
+  std::vector<std::string> Unavailable() const;
 
  private:
   struct Key {

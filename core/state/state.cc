@@ -13,21 +13,12 @@ State::State(Driver& driver, Host& host, const Settings& settings)
       checks_bounds_(settings.checks_bounds),
       launches_(traces_, kernels_, settings.launches_have_python_frames) {}
 
-Context State::ContextOf(const Operation& operation, const Call& call) const {
-  if (operation.stream || operation.events[0] == nullptr) return call.context;
-  const auto event = reinterpret_cast<Address>(operation.events[0]);
-  const Context context = handles(HandleKind::kEvent).Find(event).context;
-  return context.id != ContextId::kNone ? context : call.context;
-}
-
-Context State::ContextOf(const Wait& wait, const Call& call) const {
-  return wait.context != nullptr ? contexts_.Find(wait.context)
-                                 : ContextOf(static_cast<const Operation&>(wait), call);
-}
-
 [[gnu::hot]] void State::Resolve(const Operation& operation, Call& call) const {
   if (operation.stream) [[likely]] {
     ResolveStream(*operation.stream, call);
+  }
+  if (operation.events[0] != nullptr || operation.events[1] != nullptr) [[unlikely]] {
+    ResolveEvents(operation, call);
   }
   if (call.context.id == ContextId::kNone) [[likely]] {
     const std::optional<CUcontext> current = driver_.CurrentContext();
@@ -40,14 +31,19 @@ Context State::ContextOf(const Wait& wait, const Call& call) const {
     }
   }
   call.is_driver_running = true;
-  if (operation.events[0] == nullptr && operation.events[1] == nullptr) [[likely]] {
-    return;
-  }
-  for (const CUevent event : operation.events) {
-    if (event == nullptr) continue;
+}
+
+[[gnu::always_inline]] inline void State::ResolveEvents(const Operation& operation,
+                                                        Call& call) const {
+  const HandleTable& events = handles(HandleKind::kEvent);
+  if (operation.events[1] != nullptr) {
     call.uses_destroyed_handle |=
-        handles(HandleKind::kEvent).Find(reinterpret_cast<Address>(event)).destroyed.has_value();
+        events.Find(reinterpret_cast<Address>(operation.events[1])).destroyed.has_value();
   }
+  const Handle& event = events.Find(reinterpret_cast<Address>(operation.events[0]));
+  call.subject = event.id;
+  call.uses_destroyed_handle |= event.destroyed.has_value();
+  if (!operation.stream && !event.destroyed) call.context = event.context;
 }
 
 [[gnu::always_inline]] inline void State::ResolveStream(CUstream stream, Call& call) const {
@@ -71,11 +67,16 @@ Context State::ContextOf(const Wait& wait, const Call& call) const {
   }
 }
 
-void State::Prepare(const Free& free, Call& call) {
+void State::Resolve(const Free& free, Call& call) const {
+  Resolve(static_cast<const Operation&>(free), call);
   const std::optional<Allocation> allocation = memory_.table().Find(free.address);
-  if (allocation && allocation->base == free.address) {
-    call.subject = allocation->id;
-    memory_.tensors().RemoveOverlapping(allocation->base, std::max(allocation->size, free.bytes));
+  if (allocation && allocation->base == free.address) call.subject = allocation->id;
+}
+
+void State::Prepare(const Free& free, Call& call) {
+  if (call.subject != 0 && memory_.tensors().may_have_any()) {
+    const size_t size = memory_.table().Find(free.address).value_or(Allocation()).size;
+    memory_.tensors().RemoveOverlapping(free.address, std::max(size, free.bytes));
   }
   PrepareWork(call);
 }
@@ -242,7 +243,7 @@ void State::Record(const DestroyHandle& destroy, const Call& call) {
 
 void State::Record(const Wait& wait, const Call& call) {
   if (wait.events[0] != nullptr) {
-    waits_.AddEventCompletion(IdOf(wait.events[0]), call.started);
+    waits_.AddEventCompletion(call.subject, call.started);
     return;
   }
   const Context context = ContextOf(wait, call);
@@ -262,14 +263,14 @@ void State::RecordWaitForGreen(Context green, const Call& call) {
   });
 }
 
-void State::Record(const RecordEvent& record, const Call& call) {
+void State::Record(const RecordEvent&, const Call& call) {
   // After a captured record, the event stands for no work that has been launched.
-  waits_.AddEventRecord(IdOf(record.events[0]), call.capturing ? ContextId::kNone : call.context.id,
+  waits_.AddEventRecord(call.subject, call.capturing ? ContextId::kNone : call.context.id,
                         call.stream, call.started);
 }
 
-void State::Record(const AwaitEvent& await, const Call& call) {
-  if (!call.capturing) waits_.AddEventWait(IdOf(await.events[0]), call.stream, call.started);
+void State::Record(const AwaitEvent&, const Call& call) {
+  if (!call.capturing) waits_.AddEventWait(call.subject, call.stream, call.started);
 }
 
 void State::Record(const CreateContext& create, const Call&) {

@@ -39,7 +39,7 @@ class State {
 
   State(Driver& driver, Host& host, const Settings& settings);
 
-  // Fills in the call's context, stream and capture state.
+  // Fills in the call's context, stream, subject and capture state.
   void Resolve(const Operation& operation, Call& call) const;
   [[gnu::always_inline]] void Resolve(const Launch& launch, Call& call) const {
     call.kernel = &kernels_.Find(launch.function);
@@ -54,6 +54,7 @@ class State {
     Resolve(static_cast<const Operation&>(allocate), call);
   }
 
+  void Resolve(const Free& free, Call& call) const;
   // Returns a batch's call, resolved for the stream of one of its items.
   template <typename Item>
   Call ResolveItem(const Item& item, Call call) const {
@@ -71,7 +72,9 @@ class State {
     PrepareWork(call);
   }
   [[gnu::always_inline]] void Prepare(const Launch& launch, Call& call) {
-    launches_.Prepare(call);
+    if (!call.capturing) [[likely]] {
+      launches_.Prepare(call);
+    }
     PrepareLaunch(launch, call);
     PrepareWork(call);
   }
@@ -189,10 +192,11 @@ class State {
     if (tracker_) tracker_->Pause();
   }
 
-  // The context of the event or context handle that the call names, or else the call's own.
-  Context ContextOf(const Operation& operation, const Call& call) const;
-  Context ContextOf(const Wait& wait, const Call& call) const;
-
+  // The context whose handle the call names, or else the call's own.
+  Context ContextOf(const Operation&, const Call& call) const { return call.context; }
+  Context ContextOf(const Wait& wait, const Call& call) const {
+    return wait.context != nullptr ? contexts_.Find(wait.context) : call.context;
+  }
   // The id of an event's handle. Zero if cuvet did not see it being made.
   uint64_t IdOf(CUevent event) const {
     return handles(HandleKind::kEvent).Find(reinterpret_cast<Address>(event)).id;
@@ -248,6 +252,7 @@ class State {
 
  private:
   void ResolveStream(CUstream stream, Call& call) const;
+  void ResolveEvents(const Operation& operation, Call& call) const;
   void Place(const Allocate& allocate, const Call& call, Allocation& allocation);
   TraceId TraceOf(const Call& call) { return traces_.Remember(call.api, call.origin); }
   Release ReleaseOf(const Call& call) { return {Now(), call.stream, TraceOf(call)}; }

@@ -65,7 +65,7 @@ TEST(AllocationTable, ALateFreeSparesTheAddressesNewOwner) {
 
 TEST(AllocationTable, ForgetsTheOldestFreed) {
   AllocationTable table;
-  for (Address at = kBase; at <= kBase + AllocationTable::kFreedHistory; ++at) {
+  for (Address at = kBase; at <= kBase + FreedHistory::kCapacity; ++at) {
     table.Add({.base = at, .size = 1});
     table.Remove(at, table.Find(at)->id, {});
   }

@@ -95,7 +95,6 @@ void HookCompilerIn(const LoadedObject& object) {
 }
 
 void SeparateKernelCaches() {
-  if (!MayHookCompilers()) return;
   for (const auto& [variable, name] :
        {std::pair("CUPY_CACHE_DIR", "cupy"), {"NUMBA_CACHE_DIR", "numba"}}) {
     const std::string folder = ptx::CodeCache::DefaultFolder(name);

@@ -11,8 +11,9 @@ namespace cuvet {
 // Hooks a library that has just been loaded, if it is one of them.
 void HookCompilerIn(const LoadedObject& object);
 
-// Gives CuPy and Numba other folders for their compiled kernels. Their own hold code without line
-// information, and are to get none with it. Call this before the program reads its environment.
+// Where compilers are hooked, gives CuPy and Numba other folders for their kernels. Their own hold
+// code without line information, and are to get none with it. Call this before the program reads
+// its environment.
 void SeparateKernelCaches();
 
 }  // namespace cuvet

@@ -2,6 +2,9 @@
 // every process, possibly before any constructor.
 #include <dlfcn.h>
 
+#include <algorithm>
+#include <vector>
+
 #include "core/base/exported_symbols.h"
 #include "core/base/no_cancellation.h"
 #include "shim/frameworks/compilers.h"
@@ -20,11 +23,24 @@ namespace {
 // for cuvet to allocate.
 constinit std::atomic<bool> has_started = false;
 
-void Attach(const LoadedObject& object, bool may_be_running) {
-  ForEachImport(object.begin, [](std::string_view name, bool) {
-    if (IsInterposed(name)) NoteGlobalDefinition(name);
-  });
-  RedirectRuntimeIn(object, may_be_running);
+// The libraries whose runtimes were patched before then.
+constinit std::vector<Address> patched_early;
+
+// A library's own constructors may start threads that run its runtime, so that is patched before
+// them. They allocate too, so malloc is ready.
+void PatchEarly(Address library) {
+  const std::optional<LoadedObject> object =
+      ImportsLikeRuntime(library) ? ObjectAt(library) : std::nullopt;
+  if (!object) return;
+  RedirectRuntimeIn(*object, /*may_be_running=*/false);
+  patched_early.push_back(object->begin);
+}
+
+void NoteImport(std::string_view name, bool /*is_weak*/) {
+  if (IsInterposed(name)) NoteGlobalDefinition(name);
+}
+
+void HookFrameworkIn(const LoadedObject& object) {
   HookAllocatorIn(object);
   HookCompilerIn(object);
   WatchSystemCallsOf(object);
@@ -34,11 +50,15 @@ void Attach(const LoadedObject& object, bool may_be_running) {
 // code has not run.
 [[gnu::constructor]] void AttachAtStart() {
   RunInternal([] {
-    for (const LoadedObject& object : LoadedObjects())
-      Attach(object, /*may_be_running=*/!object.path.empty());
-    if (const Options options = OptionsFromEnvironment(); options.stream_order && options.patch)
-      WatchSystemCalls();
-    SeparateKernelCaches();
+    for (const LoadedObject& object : LoadedObjects()) {
+      ForEachImport(object.begin, NoteImport);
+      if (std::ranges::count(patched_early, object.begin) == 0)
+        RedirectRuntimeIn(object, /*may_be_running=*/!object.path.empty());
+      HookFrameworkIn(object);
+    }
+    const Options options = OptionsFromEnvironment();
+    if (options.stream_order && options.patch) WatchSystemCalls();
+    if (options.bounds && options.patch) SeparateKernelCaches();
   });
   has_started = true;
 }
@@ -50,10 +70,14 @@ void OnLoaded(Address library) {
     ForEachImport(library, [&](std::string_view name, bool is_weak) {
       if (IsUnknownVersion(name)) NoteUnknownVersion(name);
       has_weak_imports |= is_weak && IsInterposed(name);
+      if (has_started) NoteImport(name, is_weak);
     });
     if (has_weak_imports) ClearAbsentWeakImports(library);
-    const std::optional<LoadedObject> object = has_started ? ObjectAt(library) : std::nullopt;
-    if (object && !object->path.empty()) Attach(*object, /*may_be_running=*/false);
+    if (!has_started) return PatchEarly(library);
+    const std::optional<LoadedObject> object = ObjectAt(library);
+    if (!object || object->path.empty()) return;
+    RedirectRuntimeIn(*object, /*may_be_running=*/false);
+    HookFrameworkIn(*object);
   });
 }
 

@@ -49,15 +49,22 @@ bool IsWholeRuntime(const Candidates& functions) {
   return functions.size() >= kFewestNames && has("cudaMemcpy") && has("cudaMemcpy_ptds");
 }
 
-// In recent runtimes, each public function loads the address of its own name, to give it to
-// profilers. The names lie side by side, and the unwind tables say where each function starts.
+// Each public function loads the address of its own name, to give it to profilers: before
+// CUDA 12.8, from a constant pointer. The names lie side by side, and the unwind tables say where
+// each function starts.
 Candidates FindByNames(const LoadedObject& object, const ElfFile& elf) {
   constexpr size_t kMostPadding = 32;
   const Elf64_Shdr text = elf.FindSection(".text").value_or(Elf64_Shdr());
   const Elf64_Shdr data = elf.FindSection(".rodata").value_or(Elf64_Shdr());
+  const Elf64_Shdr pointers = elf.FindSection(".data.rel.ro").value_or(Elf64_Shdr());
   const std::string_view strings = elf.ContentsOf(data);
+  const std::string_view relocated(reinterpret_cast<const char*>(object.bias + pointers.sh_addr),
+                                   pointers.sh_size);
   std::multimap<uint64_t, Address> functions_by_name;
   ForEachAddressLoad(elf.ContentsOf(text), text.sh_addr, [&](Address at, Address loaded) {
+    if (const std::string_view pointer = Slice(relocated, loaded - pointers.sh_addr);
+        !pointer.empty())
+      loaded = ReadAs<Address>(pointer) - object.bias;
     if (!Slice(strings, loaded - data.sh_addr).starts_with("cuda")) return;
     void* start = _Unwind_FindEnclosingFunction(reinterpret_cast<void*>(object.bias + at + 1));
     if (start != nullptr)

@@ -62,16 +62,23 @@ bool HasThreadLocals(const LoadedObject& object) {
   return std::ranges::count(SegmentsOf(object), PT_TLS, &Elf64_Phdr::p_type) != 0;
 }
 
-// True if the file does not link libcudart, and either nvcc built it or it imports shmat, which the
-// static runtime uses and little else does.
+// True if the file does not link libcudart, and either nvcc built it or its imports say so.
 bool LooksLikeItHoldsRuntime(const LoadedObject& object, const ObjectFile& file) {
   const auto is_runtime = [](const std::string& name) { return name.starts_with("libcudart"); };
   return file.elf() && std::ranges::none_of(LibrariesNeededBy(object.begin), is_runtime) &&
-         (file.elf()->FindSection(".nvFatBinSegment") ||
-          FindImportSlot(object.begin, "shmat").address != 0);
+         (file.elf()->FindSection(".nvFatBinSegment") || ImportsLikeRuntime(object.begin));
 }
 
 }  // namespace
+
+bool ImportsLikeRuntime(Address object) {
+  // Each release from CUDA 11 to 13 uses all of these, and little else does.
+  constexpr std::string_view kImports[] = {"dlvsym", "mkfifo", "shmat"};
+  ptrdiff_t found = 0;
+  ForEachImport(object,
+                [&](std::string_view name, bool) { found += std::ranges::count(kImports, name); });
+  return found >= std::ssize(kImports);
+}
 
 // Every process runs this, so the cheapest tests come first. A runtime that they miss is checked
 // at the driver level.

@@ -8,6 +8,9 @@
 
 namespace cuvet {
 
+// Whether the loaded object at this address imports what a static runtime does. Allocates nothing.
+bool ImportsLikeRuntime(Address object);
+
 // Redirects the object's static runtime, if it has one. The start of a function cannot be
 // overwritten while a thread runs it, so if one `may_be_running`, this gives up unless there is no
 // other thread.

@@ -114,7 +114,7 @@ TEST(Patch, SeesALaunchThatAnOldRuntimeRejects) {
 TEST(Patch, FitsNvidiasRuntime) {
   const TemporaryFolder folder;
   folder.Write("libcuda.so.1", "");
-  for (const char* program : {"steps_nvidia", "steps_nvidia_stripped"}) {
+  for (const char* program : {"steps_nvidia", "steps_nvidia_stripped", "steps_old_stripped"}) {
     const Command command = {{Program(program), "correct"}, {{"LD_LIBRARY_PATH", folder.path()}}};
     const Vetted run = VetUnharmed(command);
     EXPECT_EQ(run.log.OnlySummary().calls, 2) << program;
@@ -137,6 +137,15 @@ TEST(Patch, ReachesAPluginEachTimeItIsLoaded) {
 
 TEST(Patch, ComesBeforeAnyOfAPluginsCodeHasRun) {
   const Vetted run = Vet({{Program("plugin_host"), Program("static_plugin.so")}});
+  EXPECT_THAT(run.log.Rules(), ElementsAre("copy-invalid-kind"));
+  EXPECT_EQ(run.out, "copy=21 changed=0\n");
+}
+
+TEST(Patch, ReachesALibraryThatStartsWithTheProgramAfterAThread) {
+  const std::string plugin = Program("static_plugin.so");
+  const Vetted run =
+      Vet({{Program("plugin_host"), plugin},
+           {{"LD_PRELOAD", LibraryPath() + ":" + plugin + ":" + Program("thread_starter.so")}}});
   EXPECT_THAT(run.log.Rules(), ElementsAre("copy-invalid-kind"));
   EXPECT_EQ(run.out, "copy=21 changed=0\n");
 }

@@ -1,9 +1,16 @@
 // As in libcudart_static.a, the public functions lie between internal ones with such names, and the
-// runtime imports shmat.
+// runtime imports these three functions.
+#include <dlfcn.h>
 #include <sys/shm.h>
+#include <sys/stat.h>
 
-extern "C" void* libcudart_static_first() { return shmat(-1, nullptr, 0); }
-[[gnu::constructor]] static void KeepImport() { libcudart_static_first(); }
+extern "C" void libcudart_static_first(bool calls) {
+  if (calls) mkfifo(static_cast<char*>(dlvsym(shmat(-1, nullptr, 0), "", "")), 0);
+}
+[[gnu::constructor]] static void KeepImports() {
+  const volatile bool calls = false;
+  libcudart_static_first(calls);
+}
 
 #include "tests/fake_cuda/runtime/exports.cc"
 

@@ -106,3 +106,10 @@ def _packaging_impl(ctx):
     ctx.file("BUILD", 'exports_files(["bin_folder"])\n')
 
 packaging_repository = repository_rule(_packaging_impl)
+
+def _old_runtime_impl(ctx):
+    prefix = install_parts(ctx, ["old_runtime"]) + "/old_runtime"
+    ctx.symlink(prefix + "/targets/x86_64-linux/lib/libcudart_static.a", "libcudart_static.a")
+    ctx.file("BUILD", 'exports_files(["libcudart_static.a"])\n')
+
+old_runtime_repository = repository_rule(_old_runtime_impl)

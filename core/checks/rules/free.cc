@@ -121,7 +121,8 @@ MaybeFinding CheckHostMemory(const Free& free, const Call& call, const State& st
 
 MaybeFinding Check(const Free& free, const Call& call, const State& state) {
   if (free.address == 0) return std::nullopt;
-  if (!call.failed() && state.memory().table().FindBounds(free.address)) return std::nullopt;
+  if (!call.failed() && (call.subject != 0 || state.memory().table().FindBounds(free.address)))
+    return std::nullopt;
   Pointer pointer("the pointer", free.address, call, state);
   // The driver may keep a destroyed graph's memory mapped.
   if (call.failed() && pointer.IsCuda() && pointer.region.allocation.id == 0) {

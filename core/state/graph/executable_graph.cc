@@ -1,6 +1,7 @@
 #include "core/state/graph/executable_graph.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace cuvet {
 namespace {
@@ -39,7 +40,7 @@ void CollectItems(const GraphLayout& layout, bool is_conditional,
 
 }  // namespace
 
-ExecutableGraph::ExecutableGraph(GraphLayout layout) : layout_(std::move(layout)) { Name(layout_); }
+ExecutableGraph::ExecutableGraph(GraphLayout layout) : layout_(std::move(layout)) {}
 
 void ExecutableGraph::Name(GraphLayout& layout) {
   for (Step& step : layout.steps) {
@@ -49,6 +50,7 @@ void ExecutableGraph::Name(GraphLayout& layout) {
 }
 
 Step* ExecutableGraph::FindStep(CUgraphNode node) {
+  if (!std::exchange(is_named_, true)) Name(layout_);
   const auto step = steps_.find(node);
   return step != steps_.end() ? step->second : nullptr;
 }
@@ -56,6 +58,7 @@ Step* ExecutableGraph::FindStep(CUgraphNode node) {
 void ExecutableGraph::Replace(GraphLayout& old, GraphLayout fresh) {
   if (IsAlike(old, fresh)) return TakeParameters(old, fresh);
   steps_.clear();
+  is_named_ = true;
   has_lost_enabling_ |= has_disabled_;
   old = std::move(fresh);
 }

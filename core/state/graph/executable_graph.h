@@ -43,6 +43,7 @@ class ExecutableGraph {
 
   GraphLayout layout_;
   absl::flat_hash_map<CUgraphNode, GraphLayout::Step*> steps_;
+  bool is_named_ = false;  // Whether steps_ is filled, which few programs need.
   bool has_disabled_ = false;
   bool has_lost_parameters_ = false;  // Until the next whole-graph update.
   bool has_lost_enabling_ = false;    // Permanent: updates do not re-enable nodes.

@@ -69,7 +69,9 @@ Launch GraphNode::KernelCall::launch() const {
 GraphNode GraphNode::Of(const Launch& launch, const Kernel& kernel, const AddressSpace& memory) {
   GraphNode node{KernelCall{kernel.shared_from_this(), launch, PackArguments(launch, kernel)}};
   const auto find = [&](Address address) { return memory.FindLiveOrReserved(address); };
-  for (const ArgumentWord& word : PointerArguments(launch, kernel, find)) {
+  const ArgumentWords words = PointerArguments(launch, kernel, find);
+  node.uses.reserve(words.size());
+  for (const ArgumentWord& word : words) {
     AddUse({.address = word.ReadFrom(launch), .word = word}, memory, node);
   }
   return node;

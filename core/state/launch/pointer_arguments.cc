@@ -1,6 +1,7 @@
 #include "core/state/launch/pointer_arguments.h"
 
 #include <algorithm>
+#include <iterator>
 #include <string_view>
 
 #include "absl/strings/match.h"
@@ -137,36 +138,38 @@ bool MayBeEndPointer(const ArgumentWord& word, const Allocation& before, const L
   return true;
 }
 
-std::vector<ArgumentWord> PointerArguments(const Launch& launch, const Kernel& kernel,
-                                           FindAllocation find) {
+ArgumentWords PointerArguments(const Launch& launch, const Kernel& kernel, FindAllocation find) {
   std::call_once(kernel.candidates_lookup, [&] { kernel.candidates = CandidateWords(kernel); });
-  std::vector<ArgumentWord> words = kernel.candidates;
-  std::erase_if(words, [&](const ArgumentWord& word) {
-    if (word.role >= ArgumentWord::Role::kTorchInput) return word.ReadFrom(launch) <= UINT32_MAX;
+  const auto is_pointer = [&](const ArgumentWord& word) {
     const Address address = word.ReadFrom(launch);
+    const std::optional<Allocation> allocation =
+        word.role < ArgumentWord::Role::kTorchInput ? find(address) : std::nullopt;
+    if (!allocation) return address > UINT32_MAX;
     // The word may be a small integer or flag, with padding that holds the rest of an old address.
     constexpr uint32_t kSmallIntegers = 1 << 20;
     const bool may_be_padded = static_cast<uint32_t>(address) < kSmallIntegers || address % 2 != 0;
-    const std::optional<Allocation> allocation = find(address);
-    if (!allocation) return address <= UINT32_MAX;
     if (word.role != ArgumentWord::Role::kPointer && may_be_padded && address != allocation->base) {
-      return true;
+      return false;
     }
-    return MayBelongToNeighbour(word, *allocation, launch, kernel, find);
-  });
+    return !MayBelongToNeighbour(word, *allocation, launch, kernel, find);
+  };
+  ArgumentWords words;
+  std::ranges::copy_if(kernel.candidates, std::back_inserter(words), is_pointer);
   return words;
 }
 
-std::vector<ArgumentWord> TensorArguments(const Launch& launch, const Kernel& kernel,
-                                          const AddressSpace& memory) {
+ArgumentWords TensorArguments(const Launch& launch, const Kernel& kernel,
+                              const AddressSpace& memory) {
   const auto find = [&](Address address) { return memory.FindTensorOrAllocation(address); };
-  std::vector<ArgumentWord> words = PointerArguments(launch, kernel, find);
-  // A stale word in a struct is more likely to hit some tensor than to hit one's start.
-  std::erase_if(words, [&](const ArgumentWord& word) {
-    if (word.role != ArgumentWord::Role::kOther) return false;
-    const std::optional<Tensor> tensor = memory.tensors().Find(word.ReadFrom(launch));
-    return !tensor || tensor->base != word.ReadFrom(launch);
-  });
+  ArgumentWords words;
+  for (const ArgumentWord& word : PointerArguments(launch, kernel, find)) {
+    // A stale word in a struct is more likely to hit some tensor than to hit one's start.
+    if (word.role == ArgumentWord::Role::kOther) {
+      const std::optional<Tensor> tensor = memory.tensors().Find(word.ReadFrom(launch));
+      if (!tensor || tensor->base != word.ReadFrom(launch)) continue;
+    }
+    words.push_back(word);
+  }
   return words;
 }
 

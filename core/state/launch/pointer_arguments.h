@@ -5,8 +5,6 @@
 #ifndef CUVET_CORE_STATE_LAUNCH_POINTER_ARGUMENTS_H_
 #define CUVET_CORE_STATE_LAUNCH_POINTER_ARGUMENTS_H_
 
-#include <vector>
-
 #include "core/state/launch/kernel.h"
 #include "core/state/memory/address_space.h"
 
@@ -30,15 +28,15 @@ constexpr size_t CalculatorBytes(size_t operands) {
 bool MayBeEndPointer(const ArgumentWord& word, const Allocation& before, const Launch& launch,
                      const Kernel& kernel);
 
+using ArgumentWords = absl::InlinedVector<ArgumentWord, 16>;
 using FindAllocation = absl::FunctionRef<std::optional<Allocation>(Address)>;
 
 // The words whose memory must exist when the kernel runs, judged while that memory is live.
-std::vector<ArgumentWord> PointerArguments(const Launch& launch, const Kernel& kernel,
-                                           FindAllocation find);
+ArgumentWords PointerArguments(const Launch& launch, const Kernel& kernel, FindAllocation find);
 
 // The same, but judged against tensors' bounds. Not every word need point into a tensor.
-std::vector<ArgumentWord> TensorArguments(const Launch& launch, const Kernel& kernel,
-                                          const AddressSpace& memory);
+ArgumentWords TensorArguments(const Launch& launch, const Kernel& kernel,
+                              const AddressSpace& memory);
 
 }  // namespace cuvet
 

@@ -3,6 +3,9 @@
 namespace cuvet {
 namespace {
 
+// Up to this many, the tree stays in the CPU cache, and an index is not worth its upkeep.
+constexpr size_t kFewAllocations = 256;
+
 // Whether an entry that ends at or after `begin` starts within `size` bytes of it.
 bool StartsWithin(const Allocation& allocation, Address begin, size_t size) {
   return allocation.base <= begin || allocation.base - begin < size;
@@ -25,17 +28,18 @@ void AllocationTable::Add(Allocation allocation) {
   }
   allocation.id = ++last_id_;
   live_.emplace_hint(entry, allocation.end() - 1, std::make_unique<Allocation>(allocation));
-  small_.Add(allocation);
+  if (live_.size() > kFewAllocations) small_.Add(allocation);
 }
 
 AllocationTable::Live::iterator AllocationTable::Erase(Live::iterator entry,
                                                        const Release& release) {
-  if (const auto watch = watches_.extract(entry->second->id)) {
-    if (const auto watched = watch.mapped().lock()) {
+  if (const auto watch = watches_.find(entry->second->id); watch != watches_.end()) {
+    if (const auto watched = watch->second.lock()) {
       watched->release = release;
       watched->is_gone = true;
       ++watch_generation_;
     }
+    watches_.erase(watch);
   }
   small_.Remove(*entry->second);
   return live_.erase(entry);
@@ -43,19 +47,7 @@ AllocationTable::Live::iterator AllocationTable::Erase(Live::iterator entry,
 
 AllocationTable::Live::iterator AllocationTable::Retire(Live::iterator entry,
                                                         const Release& release) {
-  const Allocation& allocation = *entry->second;
-  auto older = freed_.lower_bound(allocation.base);
-  while (older != freed_.end() && older->first < allocation.end()) {
-    older = freed_.erase(older);
-  }
-  freed_.emplace_hint(older, entry->first, std::make_unique<FreedAllocation>(allocation, release));
-  freed_order_.emplace_back(entry->first, allocation.id);
-  if (freed_order_.size() > kFreedHistory) {
-    const auto [key, id] = freed_order_.front();
-    freed_order_.pop_front();
-    const auto oldest = freed_.find(key);
-    if (oldest != freed_.end() && oldest->second->allocation.id == id) freed_.erase(oldest);
-  }
+  freed_.Add(*entry->second, release);
   return Erase(entry, release);
 }
 
@@ -121,13 +113,7 @@ std::optional<Allocation> AllocationTable::FindBelow(Address address) const {
 
 std::optional<FreedAllocation> AllocationTable::FindFreed(Address address) const {
   const ReadLock lock(mutex_);
-  // A freed range may lie inside an older one, if a smaller allocation reused part of it.
-  constexpr int kMostNested = 8;
-  auto entry = freed_.lower_bound(address);
-  for (int i = 0; i < kMostNested && entry != freed_.end(); ++i, ++entry) {
-    if (entry->second->allocation.base <= address) return *entry->second;
-  }
-  return std::nullopt;
+  return freed_.Find(address);
 }
 
 uint64_t AllocationTable::added() const {

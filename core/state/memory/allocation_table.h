@@ -2,7 +2,6 @@
 #define CUVET_CORE_STATE_MEMORY_ALLOCATION_TABLE_H_
 
 #include <atomic>
-#include <deque>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -13,6 +12,7 @@
 #include "core/base/read_mostly_mutex.h"
 #include "core/state/memory/allocation.h"
 #include "core/state/memory/block_index.h"
+#include "core/state/memory/freed_history.h"
 
 namespace cuvet {
 
@@ -27,8 +27,6 @@ using AllocationWatch = std::shared_ptr<const WatchedAllocation>;
 // Tracks the live allocations that cuvet saw being made, and the most recently freed ones.
 class AllocationTable {
  public:
-  static constexpr size_t kFreedHistory = 4096;
-
   // Gives `allocation` an id, and drops any entry that it overlaps. Such an entry was freed by a
   // call that bypassed the hooks, or that another thread has not recorded yet.
   void Add(Allocation allocation);
@@ -64,7 +62,6 @@ class AllocationTable {
  private:
   // Keyed by last byte, so that lower_bound finds the only candidate for an address.
   using Live = absl::btree_map<Address, std::unique_ptr<Allocation>>;
-  using Freed = absl::btree_map<Address, std::unique_ptr<FreedAllocation>>;
 
   Allocation* Containing(Address address) const;
   Live::iterator Erase(Live::iterator entry, const Release& release);
@@ -72,9 +69,8 @@ class AllocationTable {
 
   ReadMostlyMutex mutex_;
   Live live_;
-  BlockIndex small_;  // A faster index of the small allocations in live_.
-  Freed freed_;
-  std::deque<std::pair<Address, uint64_t>> freed_order_;  // Key and id, oldest first.
+  BlockIndex small_;  // A faster index of small allocations, once live_ has many.
+  FreedHistory freed_;
   uint64_t last_id_ = 0;
   mutable std::mutex watching_;  // Guards watches_ among holders of mutex_'s read lock.
   mutable absl::flat_hash_map<uint64_t, std::weak_ptr<WatchedAllocation>> watches_;  // By id.

@@ -19,9 +19,12 @@ void BlockIndex::Add(const Allocation& allocation) {
 }
 
 void BlockIndex::Remove(const Allocation& allocation) {
-  if (!IsIndexed(allocation)) return;
   const auto block = blocks_.find(allocation.base / kBlockBytes);
-  block->second.erase(FirstEndingAfter(allocation.base % kBlockBytes, block->second));
+  if (block == blocks_.end()) return;
+  const size_t first = allocation.base % kBlockBytes;
+  const auto entry = FirstEndingAfter(first, block->second);
+  if (entry == block->second.end() || entry->first != first) return;
+  block->second.erase(entry);
   if (block->second.empty()) blocks_.erase(block);
 }
 

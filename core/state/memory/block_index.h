@@ -15,8 +15,9 @@ namespace cuvet {
 // them by the hundred thousand, and a tree that large misses the CPU cache at every level.
 class BlockIndex {
  public:
-  // Both ignore an allocation that is pitched or does not lie within one block.
+  // Ignores an allocation that is pitched or does not lie within one block.
   void Add(const Allocation& allocation);
+  // Ignores one that was not added.
   void Remove(const Allocation& allocation);
 
   std::optional<AllocationBounds> Find(Address address) const {

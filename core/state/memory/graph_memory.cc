@@ -38,6 +38,7 @@ GraphMemory::Reservation GraphMemory::MarkFreed(Address address, const Release& 
 }
 
 std::optional<FreedAllocation> GraphMemory::Find(Address address, bool is_still_reserved) const {
+  if (last_number_ == 0) return std::nullopt;
   const ReadLock lock(mutex_);
   const auto piece = pieces_.lower_bound(address);
   if (piece == pieces_.end() || piece->second.first > address) return std::nullopt;

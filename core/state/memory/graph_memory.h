@@ -1,6 +1,7 @@
 #ifndef CUVET_CORE_STATE_MEMORY_GRAPH_MEMORY_H_
 #define CUVET_CORE_STATE_MEMORY_GRAPH_MEMORY_H_
 
+#include <atomic>
 #include <memory>
 #include <optional>
 
@@ -45,7 +46,7 @@ class GraphMemory {
 
   ReadMostlyMutex mutex_;
   absl::btree_map<Address, Piece> pieces_;  // Keyed by last byte.
-  uint64_t last_number_ = 0;
+  std::atomic<uint64_t> last_number_ = 0;
   size_t sweep_at_ = kFewestToSweep;
 };
 

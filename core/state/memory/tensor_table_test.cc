@@ -51,11 +51,11 @@ TEST(TensorTable, ChecksATensorWhoseStackFoundNoRoom) {
   TraceDepot traces;
   TraceId last = TraceId::kNone;
   Frame frame = CallerFrame();
-  EXPECT_EQ(traces.Unavailable(), "");
+  EXPECT_TRUE(traces.Unavailable().empty());
   for (frame.pc = 1; frame.pc <= TraceDepot::kMaxTraces; ++frame.pc)
     last = traces.Remember("x", frame);
   ASSERT_TRUE(traces.Find(last).pcs.empty());
-  EXPECT_NE(traces.Unavailable(), "");
+  EXPECT_EQ(traces.Unavailable().size(), 1U);
   TensorTable table(traces);
   table.Add({.base = 4096, .size = 1024, .made = 1, .made_at = last});
   EXPECT_FALSE(table.Allows(4096, 5121));

@@ -114,12 +114,19 @@ std::optional<Address> PlacedJumpTarget(std::string_view function) {
 }
 
 void ForEachAddressLoad(std::string_view code, Address base,
-                        absl::FunctionRef<void(Address at, Address loaded)> visit) {
-  constexpr Form kLoad = {"\x48\x8d\x05", "\xfb\xff\xc7", 7};  // lea disp32(%rip), to a register
-  for (size_t opcode = 0; (opcode = code.find(kLoad.bits[1], opcode + 1)) != code.npos;) {
-    const size_t at = opcode - 1;
-    if (kLoad.Matches(code.substr(at)))
-      visit(base + at, base + at + kLoad.length + ReadAs<int32_t>(code.substr(at + 3)));
+                        absl::FunctionRef<void(Address at, Address operand)> visit) {
+  for (const Form& form : {
+           Form{"\x48\x8d\x05", "\xfb\xff\xc7", 7},  // lea disp32(%rip), to a register
+           Form{"\xf3\x0f\x7e\x05", "\xff\xff\xff\xc7",
+                8},  // movq disp32(%rip), to an xmm register
+       }) {
+    const size_t opcode = form.bits.size() - 2;
+    for (size_t at = 0; (at = code.find(form.bits[opcode], at + opcode)) != code.npos; ++at) {
+      at -= opcode;
+      if (!form.Matches(code.substr(at))) continue;
+      const auto displacement = ReadAs<int32_t>(code.substr(at + form.bits.size()));
+      visit(base + at, base + at + form.length + displacement);
+    }
   }
 }
 

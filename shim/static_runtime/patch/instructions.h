@@ -40,10 +40,11 @@ std::optional<Address> JumpTarget(std::string_view code);
 // The same for a jump where PlaceForJump would have put it.
 std::optional<Address> PlacedJumpTarget(std::string_view function);
 
-// Visits each instruction in `code`, which lies at `base`, that may load a fixed address. Since it
-// decodes nothing else, it also takes some other bytes for one.
+// Visits each instruction in `code`, which lies at `base`, that may load a fixed address or the
+// pointer that is stored at one. Since it decodes nothing else, it also takes some other bytes for
+// one.
 void ForEachAddressLoad(std::string_view code, Address base,
-                        absl::FunctionRef<void(Address at, Address loaded)> visit);
+                        absl::FunctionRef<void(Address at, Address operand)> visit);
 
 // Code that gives `stack_bytes` back, stores `value` in the calling thread's `variable`, an
 // initial-exec thread_local, and jumps to `target` with the arguments and the return address

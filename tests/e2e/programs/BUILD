@@ -102,6 +102,7 @@ PROGRAMS = {
         "static_plugin.cc",
         ["//tests/fake_cuda:runtime_static"],
     ),
+    "thread_starter.so": ("thread_starter.cc", []),
     "weak_client": (
         "weak_client.cc",
         ["//tests/fake_cuda:driver"],
@@ -132,6 +133,10 @@ STEPS = {
             ":idle_kernel",
             "@cuda//:cudart_static",
         ],
+        ["-s"],
+    ),
+    "steps_old_stripped": (
+        [":old_runtime"],
         ["-s"],
     ),
     "steps_patchable": (
@@ -216,6 +221,15 @@ cc_library(
     name = "binding_names",
     srcs = ["binding_names.cc"],
     alwayslink = True,
+)
+
+cc_library(
+    name = "old_runtime",
+    srcs = ["@old_runtime//:libcudart_static.a"],
+    linkopts = [
+        "-ldl",
+        "-lrt",
+    ],
 )
 
 cc_library(

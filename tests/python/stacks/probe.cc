@@ -2,6 +2,7 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "core/stack/trace.h"
 
 namespace {
@@ -44,5 +45,5 @@ const char* RecogniseWithoutPython() {
   return Describe(Depot().Find(Depot().Recognise("api", cuvet::CallerFrame(), 0, false)));
 }
 
-const char* Unavailable() { return Keep(Depot().Unavailable()); }
+const char* Unavailable() { return Keep(absl::StrJoin(Depot().Unavailable(), "; ")); }
 }
