@@ -18,7 +18,10 @@ constexpr Address kDevice = 0x7000'8020'0000;
 
 class StubDriver : public SilentDriver {
  public:
-  std::optional<CUcontext> CurrentContext() override { return reinterpret_cast<CUcontext>(this); }
+  bool GetCurrentContext(CUcontext& context) override {
+    context = reinterpret_cast<CUcontext>(this);
+    return true;
+  }
   std::optional<int> DeviceOf(CUcontext) override { return 0; }
   std::optional<bool> IsPrimaryContextActive(int) override { return false; }
   std::optional<int> DeviceCount() override { return 1; }

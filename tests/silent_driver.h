@@ -8,7 +8,7 @@ namespace cuvet {
 // For tests: a driver that has no answer to any question. A test overrides those that it needs.
 class SilentDriver : public Driver {
  public:
-  std::optional<CUcontext> CurrentContext() override { return std::nullopt; }
+  bool GetCurrentContext(CUcontext&) override { return false; }
   std::optional<int> DeviceOf(CUcontext) override { return std::nullopt; }
   std::optional<unsigned> CurrentContextFlags() override { return std::nullopt; }
   std::optional<bool> IsPrimaryContextActive(int) override { return std::nullopt; }

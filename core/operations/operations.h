@@ -171,6 +171,7 @@ struct Allocate : Operation {
   size_t element_bytes = 0;  // The ElementSizeBytes argument of cuMemAllocPitch.
   bool is_device_mapped = false;
   CUmemGenericAllocationHandle physical = 0;
+  CUmemoryPool pool = nullptr;  // If the call names one.
 
   // Valid once the call has succeeded.
   Address Start() const { return result != nullptr ? ReadResult(result) : address; }
@@ -183,6 +184,9 @@ struct Free : Operation {
   Address address = 0;
   size_t bytes = 0;  // Only an unmap has a size.
 };
+
+// Destroys a memory pool, or makes one a device's current pool.
+struct ChangePool : Operation {};
 
 // cuMemAddressReserve: addresses that have no memory until it is mapped.
 struct ReserveAddresses : Operation {

@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "core/stack/python_stack.h"
 #include "core/stack/raw_memory.h"
 #include "core/stack/trace.h"
 
@@ -104,6 +105,7 @@ class KnownTraces {
 
   void Add(const Entry& entry);
 
+  PythonStack::RecentFrames python_frames;
   // The result of the thread's latest RecogniseBriefly. A line often makes several tensors.
   Entry latest;
 

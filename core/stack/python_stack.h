@@ -2,6 +2,8 @@
 #define CUVET_CORE_STACK_PYTHON_STACK_H_
 
 #include <cstdint>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include "core/base/per_thread.h"
@@ -28,6 +30,13 @@ class PythonStack {
     bool is_reliable() const { return time <= UINT32_MAX; }
   };
 
+  // Where a thread's frames lay at its latest fingerprint. Most are still there at the next, so
+  // they can be fetched all at once, where following their links would wait for each in turn.
+  struct RecentFrames {
+    int count = 0;
+    Address frames[kMaxDepth];
+  };
+
   // `python` may be null.
   [[gnu::always_inline]] explicit PythonStack(const PythonInterpreter* python)
       : python_(python),
@@ -37,18 +46,25 @@ class PythonStack {
   bool has_frames() const { return innermost_ != 0; }
 
   // Reads one or two cache lines of each frame, and none of its code.
-  [[gnu::always_inline]] Fingerprint TakeFingerprint() const {
+  [[gnu::always_inline]] Fingerprint TakeFingerprint(RecentFrames& recent) const {
     // A trace without Python frames records its thread instead, so the hash must differ by thread.
     if (innermost_ == 0) [[unlikely]] {
       return {.hash = python_ != nullptr ? ThreadSerial() : 0};
     }
     const PythonLayout& layout = python_->layout;
     const uint64_t instruction_mask = layout.minor < 11 ? UINT32_MAX : UINT64_MAX;
+    const auto [code, instruction] = std::pair(layout.frame_code, layout.frame_instruction);
+    for (const Address frame : std::span(recent.frames, recent.count)) {
+      __builtin_prefetch(reinterpret_cast<const void*>(frame + code));
+      __builtin_prefetch(reinterpret_cast<const void*>(frame + instruction));
+    }
     uint64_t hash = 0;
+    int depth = 0;
     ForEachFrame([&](Address frame) {
-      hash = Mix(hash, Peek(frame + layout.frame_code),
-                 Peek(frame + layout.frame_instruction) & instruction_mask);
+      recent.frames[depth++] = frame;
+      hash = Mix(hash, Peek(frame + code), Peek(frame + instruction) & instruction_mask);
     });
+    recent.count = depth;
     const bool is_watched = PythonCodeWatch::IsInstalled(python_->code_destructor);
     const uint64_t now = PythonCodeWatch::Now();
     return {hash, is_watched ? now : UINT64_MAX};

@@ -96,7 +96,7 @@ TraceId TraceDepot::Remember(std::string_view api, Frame origin) {
                                              Address hint, bool with_python) const {
   const PythonStack::Fingerprint python =
       PythonStack(__builtin_expect(with_python, true) ? PythonInterpreter::Known() : nullptr)
-          .TakeFingerprint();
+          .TakeFingerprint(known_.Mine().python_frames);
   const StackShape* shape = UsableShape(shapes_.Mine(), ShapeKeyOf(origin, hint), origin.sp);
   if (shape == nullptr) [[unlikely]] {
     return {};
@@ -114,7 +114,7 @@ TraceId TraceDepot::Remember(std::string_view api, Frame origin) {
 
 TraceId TraceDepot::Recognise(std::string_view api, Frame origin, Address hint, bool with_python) {
   const PythonStack python(with_python ? PythonInterpreter::Known() : nullptr);
-  const PythonStack::Fingerprint fingerprint = python.TakeFingerprint();
+  const PythonStack::Fingerprint fingerprint = python.TakeFingerprint(known_.Mine().python_frames);
   const uint64_t seed = SeedOf(api, origin.pc, with_python, fingerprint, backward_);
   uint64_t key = ShapeKeyOf(origin, hint);
   for (int forks = 0; fingerprint.is_reliable() && forks <= StackShapes::kMaxForks; ++forks) {
@@ -141,7 +141,7 @@ TraceId TraceDepot::Recognise(std::string_view api, Frame origin, Address hint, 
     if (!is_in_backward || !*is_autograd) return Recognise(api, origin, 0, /*with_python=*/true);
   }
   // With no native frames, it does not matter where the call came from.
-  const PythonStack::Fingerprint fingerprint = python.TakeFingerprint();
+  const PythonStack::Fingerprint fingerprint = python.TakeFingerprint(known_.Mine().python_frames);
   const uint64_t hash = Mix(SeedOf(api, /*pc=*/0, true, fingerprint, backward_), 0);
   KnownTraces& known = known_.Mine();
   if (known.latest.hash == hash && known.latest.time == fingerprint.time) [[likely]] {
@@ -182,7 +182,7 @@ TraceId TraceDepot::Recognise(std::string_view api, Frame origin, Address hint, 
 TraceId TraceDepot::Identify(std::string_view api, Frame origin, std::span<const Address> pcs,
                              uint64_t hash_of_pcs, bool with_python) {
   const PythonStack python(with_python ? PythonInterpreter::Known() : nullptr);
-  const PythonStack::Fingerprint fingerprint = python.TakeFingerprint();
+  const PythonStack::Fingerprint fingerprint = python.TakeFingerprint(known_.Mine().python_frames);
   if (!fingerprint.is_reliable()) return Keep(Describe(api, pcs, python));
   const uint64_t hash =
       Mix(SeedOf(api, origin.pc, with_python, fingerprint, backward_), hash_of_pcs);

@@ -48,7 +48,12 @@ class Driver {
   virtual ~Driver() = default;
 
   // Null if no context is current. Empty before cuInit and after the driver has shut down.
-  virtual std::optional<CUcontext> CurrentContext() = 0;
+  [[gnu::always_inline]] std::optional<CUcontext> CurrentContext() {
+    CUcontext context = nullptr;
+    return GetCurrentContext(context) ? std::optional(context) : std::nullopt;
+  }
+  // The same. Each launch asks, and an optional that is returned from a call stalls the processor.
+  virtual bool GetCurrentContext(CUcontext& context) = 0;
   virtual std::optional<int> DeviceOf(CUcontext context) = 0;
   virtual std::optional<unsigned> CurrentContextFlags() = 0;
   virtual std::optional<bool> IsPrimaryContextActive(int device) = 0;

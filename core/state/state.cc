@@ -1,5 +1,7 @@
 #include "core/state/state.h"
 
+#include "absl/hash/hash.h"
+
 namespace cuvet {
 
 State::State(Driver& driver, Host& host, const Settings& settings)
@@ -133,6 +135,15 @@ void State::Record(const Allocate& allocate, const Call& call) {
   memory_.Add(allocation);
 }
 
+// The range in the answer is right only for memory that has been imported. Asking takes the
+// driver's lock, and costs a quarter as much as allocating from a pool.
+std::optional<Allocation> State::AskDriverAbout(const Allocate& allocate, const Call& call) {
+  const auto ask = [&] { return driver_.DescribePointer(allocate.Start()); };
+  if (allocate.bytes == 0) return ask();
+  const Address block = allocate.Start() / kBlockBytes;
+  return pool_blocks_.Get(absl::HashOf(block, allocate.pool, call.context.id), ask);
+}
+
 // Finds the device, context and pool of new memory, and its size if the call did not give one.
 void State::Place(const Allocate& allocate, const Call& call, Allocation& allocation) {
   int device = kUnknownDevice;
@@ -149,7 +160,7 @@ void State::Place(const Allocate& allocate, const Call& call, Allocation& alloca
       break;
     case MemoryKind::kPool:
     case MemoryKind::kIpc:
-      if (const auto known = driver_.DescribePointer(allocation.base); known && known->size != 0) {
+      if (const auto known = AskDriverAbout(allocate, call); known && known->size != 0) {
         device = known->device;
         allocation.pool = known->pool;
         if (known->kind == MemoryKind::kManaged) allocation.kind = known->kind;

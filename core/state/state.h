@@ -83,6 +83,7 @@ class State {
   void Prepare(const Fill&, Call& call) { PrepareWork(call); }
   void Prepare(const Allocate&, Call& call) { PrepareWork(call); }
   void Prepare(const Free& free, Call& call);
+  void Prepare(const ChangePool&, Call&) { pool_blocks_.Invalidate(); }
   void Prepare(const FreeAddresses& free, Call& call) {
     call.subject = memory_.virtual_ranges().IdOf(free.start);
   }
@@ -254,6 +255,7 @@ class State {
   void ResolveStream(CUstream stream, Call& call) const;
   void ResolveEvents(const Operation& operation, Call& call) const;
   void Place(const Allocate& allocate, const Call& call, Allocation& allocation);
+  std::optional<Allocation> AskDriverAbout(const Allocate& allocate, const Call& call);
   TraceId TraceOf(const Call& call) { return traces_.Remember(call.api, call.origin); }
   Release ReleaseOf(const Call& call) { return {Now(), call.stream, TraceOf(call)}; }
   Release QuickReleaseOf(const Call& call) { return {Now(), call.stream, QuickTraceOf(call)}; }
@@ -321,6 +323,8 @@ class State {
   CaptureTable captures_{driver_};
   GraphNotes notes_{driver_};
   GraphTable graphs_{memory_};
+  // What the driver has said about some allocation from the same pool, in the same block.
+  ThreadCache<std::optional<Allocation>, 32> pool_blocks_;
   std::atomic<Ticks> last_unmap_ = 0;
   mutable std::mutex physical_mutex_;
   absl::flat_hash_map<CUmemGenericAllocationHandle, Allocation> physical_;

@@ -43,8 +43,8 @@ class RealDriver : public Driver, private DriverCaller {
   explicit RealDriver(std::function<void(std::string)> on_unavailable)
       : on_unavailable_(std::move(on_unavailable)) {}
 
-  [[gnu::hot]] std::optional<CUcontext> CurrentContext() override {
-    return Ask<CUcontext>(&F::cuCtxGetCurrent);
+  [[gnu::hot]] bool GetCurrentContext(CUcontext& context) override {
+    return Succeeds(&F::cuCtxGetCurrent, &context);
   }
 
   std::optional<int> DeviceOf(CUcontext context) override {

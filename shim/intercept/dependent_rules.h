@@ -38,7 +38,7 @@ constexpr uint64_t RulesThatDependOn() {
                ConvertGreenContext, EndContext>) {
     return kMemory | kHandles;
   }
-  if (kIsOneOf<Op, Allocate, Free, ReserveAddresses>) return kMemory;
+  if (kIsOneOf<Op, Allocate, Free, ReserveAddresses, ChangePool>) return kMemory;
   if (kIsOneOf<Op, SetNode, LaunchGraph, InstantiateGraph, Capture>) return kLifetimes;
   if (kIsOneOf<Op, SetNodeAttribute, EnableNode, DestroyNode, CreateGraph, DestroyGraph,
                UpdateExecutable, DestroyExecutable>) {

@@ -14,6 +14,12 @@ inline constexpr auto Alloc = [](const void* result, size_t bytes, auto...) {
   return allocate;
 };
 
+inline Allocate AllocFromPool(const void* result, size_t bytes, CUmemoryPool pool) {
+  Allocate allocate = Alloc<MemoryKind::kPool>(result, bytes);
+  allocate.pool = pool;
+  return allocate;
+}
+
 template <MemoryKind kKind>
 inline constexpr auto Import = [](const void* result, auto...) { return Alloc<kKind>(result, 0); };
 

@@ -27,11 +27,11 @@ HERE = Path(__file__).resolve().parent
 class Workload:
     command: list[str]
     target: float  # For the time over bare, with the default options.
-    cores: int = 4
+    threads: int = 1  # That are busy at once.
 
 
 def calls(name: str, target: float, threads: int = 1) -> Workload:
-    return Workload([str(HERE / "calls"), name, str(threads)], target, max(threads, 4))
+    return Workload([str(HERE / "calls"), name, str(threads)], target, threads)
 
 
 def script(file: str, name: str, target: float) -> Workload:
@@ -74,7 +74,6 @@ class Worker:
     """One process of a workload."""
 
     def __init__(self, workload: Workload, mode: Mode) -> None:
-        self.cores = workload.cores
         self.mode = mode
         self.seconds: list[float] = []
         self.process = subprocess.Popen(
@@ -97,9 +96,9 @@ class Worker:
         for _ in range(WARM_UP_ROUNDS):
             self.run_round()
 
-    def pin(self) -> None:
+    def pin(self, count: int) -> None:
         # Cores differ in speed, and in their distance from the GPU.
-        cores = sorted(os.sched_getaffinity(0))[-self.cores :]
+        cores = sorted(os.sched_getaffinity(0))[-count:]
         for thread in Path(f"/proc/{self.process.pid}/task").iterdir():
             os.sched_setaffinity(int(thread.name), cores)
 
@@ -110,7 +109,7 @@ def measure(workload: Workload, modes: list[Mode]) -> list[Worker]:
     with ThreadPoolExecutor(len(workers)) as pool:
         list(pool.map(Worker.warm_up, workers))
     for worker in workers:
-        worker.pin()
+        worker.pin(max(workload.threads, 4))
     for index in range(max(mode.rounds for mode in modes)):
         for worker in workers if index % 2 else reversed(workers):
             if index < worker.mode.rounds:
@@ -135,7 +134,8 @@ def report(name: str, modes: list[Mode], workers: list[Worker]) -> None:
 def switch(name: str, mode: Mode, seconds: float) -> None:
     worker = Worker(WORKLOADS[name], mode)
     worker.warm_up()
-    worker.pin()
+    # A thread that wakes on another core adds more noise than cuvet costs.
+    worker.pin(WORKLOADS[name].threads)
     ratios: list[float] = []
     end = time.monotonic() + seconds
     while time.monotonic() < end or len(ratios) < 2:
