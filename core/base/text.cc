@@ -67,6 +67,14 @@ std::string SuggestNearest(std::string_view word, std::span<const std::string_vi
   return absl::StrCat("; the nearest is '", nearest.second, "'");
 }
 
+bool IsOneOf(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+bool StartsWithAny(std::string_view text, std::initializer_list<std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [&](auto prefix) { return text.starts_with(prefix); });
+}
+
 std::string Demangle(const char* symbol) {
   // Without the prefix, a C function called "f" would come back as "float".
   if (!std::string_view(symbol).starts_with("_Z")) return symbol;
@@ -78,13 +86,17 @@ std::string Demangle(const char* symbol) {
 std::string_view FunctionName(std::string_view demangled) {
   const std::string_view name = demangled.substr(0, ParametersStart(demangled));
   // Only templates have their return type in the symbol.
-  if (!name.ends_with('>')) return name;
+  return name.ends_with('>') ? WithoutReturnType(name, " ") : name;
+}
+
+std::string_view WithoutReturnType(std::string_view function, std::string_view type_ends) {
   int depth = 0;
-  for (size_t at = name.size(); at-- > 0;) {
-    depth += BracketStep(name[at]);
-    if (depth == 0 && name[at] == ' ') return name.substr(at + 1);
+  for (size_t at = function.size(); at-- > 0;) {
+    depth += BracketStep(function[at]);
+    const bool ends_type = depth == 0 && type_ends.find(function[at]) != kNone;
+    if (ends_type && at + 1 < function.size()) return function.substr(at + 1);
   }
-  return name;
+  return function;
 }
 
 std::string_view BareName(std::string_view function) {

@@ -16,10 +16,6 @@ namespace {
 // A static runtime is never this many frames deep, CUPTI's included.
 constexpr size_t kDeepestRuntime = 12;
 
-bool StartsWithAny(std::string_view text, std::initializer_list<std::string_view> prefixes) {
-  return std::ranges::any_of(prefixes, [&](auto prefix) { return text.starts_with(prefix); });
-}
-
 bool IsRuntimeApi(std::string_view function) {
   absl::ConsumePrefix(&function, "__");
   return absl::ConsumePrefix(&function, "cuda") && !function.empty() &&

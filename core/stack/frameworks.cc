@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "core/base/loaded_objects.h"
+#include "core/base/text.h"
 
 namespace cuvet {
 namespace {
@@ -73,10 +74,6 @@ std::string_view PackageAt(std::string_view path) {
   return "";
 }
 
-bool IsAnyOf(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::count(names, name) != 0;
-}
-
 }  // namespace
 
 std::string_view FrameworkOf(const SourceFrame& frame) {
@@ -112,12 +109,12 @@ bool IsTemplateLibrary(std::string_view framework) {
 
 bool RunsUsersKernels(std::string_view framework) {
   return IsTemplateLibrary(framework) ||
-         IsAnyOf(framework, {"triton", "cupy", "cupy_backends", "numba", "numba_cuda", "cuda",
+         IsOneOf(framework, {"triton", "cupy", "cupy_backends", "numba", "numba_cuda", "cuda",
                              "pycuda", "warp"});
 }
 
 bool IsArrayLibrary(std::string_view framework) {
-  return RunsUsersKernels(framework) || IsAnyOf(framework, {"torch", "functorch", "jax", "jaxlib",
+  return RunsUsersKernels(framework) || IsOneOf(framework, {"torch", "functorch", "jax", "jaxlib",
                                                             "numpy", "cupyx", "tensorflow"});
 }
 
@@ -148,9 +145,7 @@ bool IsInterpreter(const SourceFrame& frame) {
 }
 
 bool IsStartUp(const SourceFrame& frame) {
-  const std::string_view file = BaseName(frame.library);
-  return file.starts_with("libc.so") || file.starts_with("libc-") ||
-         file.starts_with("libpthread") || file.starts_with("libstdc++");
+  return StartsWithAny(BaseName(frame.library), {"libc.so", "libc-", "libpthread", "libstdc++"});
 }
 
 }  // namespace cuvet

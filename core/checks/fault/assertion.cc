@@ -1,6 +1,7 @@
 #include "core/checks/fault/assertion.h"
 
 #include <algorithm>
+#include <cstdio>
 #include <tuple>
 #include <utility>
 
@@ -15,34 +16,6 @@
 namespace cuvet {
 namespace {
 
-// Returns what precedes `mark`, and leaves in `text` what follows it.
-std::optional<std::string_view> TakeUntil(std::string_view mark, std::string_view& text) {
-  const size_t at = text.find(mark);
-  if (at == std::string_view::npos) return std::nullopt;
-  const std::string_view taken = text.substr(0, at);
-  text.remove_prefix(at + mark.size());
-  return taken;
-}
-
-std::optional<Dim> ParseIndex(std::optional<std::string_view> text) {
-  const std::vector<std::string_view> parts = absl::StrSplit(text.value_or(""), ',');
-  Dim index;
-  const bool is_valid = parts.size() == 3 && absl::SimpleAtoi(parts[0], &index.x) &&
-                        absl::SimpleAtoi(parts[1], &index.y) &&
-                        absl::SimpleAtoi(parts[2], &index.z);
-  return is_valid ? std::optional(index) : std::nullopt;
-}
-
-std::string_view WithoutReturnType(std::string_view function) {
-  int depth = 0;
-  for (size_t at = function.size(); at-- > 0;) {
-    depth += BracketStep(function[at]);
-    const bool ends_type = depth == 0 && absl::StrContains(" *&", function[at]);
-    if (ends_type && at + 1 < function.size()) return function.substr(at + 1);
-  }
-  return function;
-}
-
 // Parses "a.cu:5: void Fill(T *) [with T = int]". The function may be missing.
 SourceFrame ParsePlace(std::string_view text) {
   SourceFrame place;
@@ -52,7 +25,7 @@ SourceFrame ParsePlace(std::string_view text) {
     if (!absl::SimpleAtoi(line, &place.line)) continue;
     place.file = text.substr(0, at);
     place.function =
-        WithoutReturnType(FunctionName(signature.substr(0, signature.find(" [with "))));
+        WithoutReturnType(FunctionName(signature.substr(0, signature.find(" [with "))), " *&");
     return place;
   }
   return {};
@@ -60,12 +33,16 @@ SourceFrame ParsePlace(std::string_view text) {
 
 // "PLACE: block: [0,0,0], thread: [96,0,0] Assertion `n > 0` failed."
 std::optional<FailedAssertion> ParseAssertion(std::string_view line) {
-  const std::optional<std::string_view> place = TakeUntil(": block: [", line);
-  const std::optional<Dim> block = ParseIndex(TakeUntil("], thread: [", line));
-  const std::optional<Dim> thread = ParseIndex(TakeUntil("] Assertion `", line));
-  if (!place || !block || !thread) return std::nullopt;
-  return FailedAssertion{ParsePlace(*place), std::string(absl::StripSuffix(line, "` failed.")),
-                         *block, *thread};
+  const auto [place, rest] = std::pair<std::string_view, std::string>(
+      absl::StrSplit(line, absl::MaxSplits(": block: ", 1)));
+  Dim block;
+  Dim thread;
+  int condition_start = 0;
+  std::sscanf(rest.c_str(), "[%u,%u,%u], thread: [%u,%u,%u] Assertion `%n", &block.x, &block.y,
+              &block.z, &thread.x, &thread.y, &thread.z, &condition_start);
+  if (condition_start == 0) return std::nullopt;
+  const std::string condition(absl::StripSuffix(rest.substr(condition_start), "` failed."));
+  return FailedAssertion{ParsePlace(place), condition, block, thread};
 }
 
 }  // namespace

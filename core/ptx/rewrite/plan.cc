@@ -12,12 +12,6 @@ namespace {
 // A longer batch computes more addresses early, and needs more registers for them.
 constexpr size_t kLongestBatch = 64;
 
-// NVVM's and Triton's names for strings and tables. Nothing writes them, so the copy keeps its own.
-constexpr std::string_view kLiteralPrefixes[] = {
-    "$str",           "_$_str",      "__unnamed_",  "__cudart_",
-    "assertMessage_", "assertFile_", "assertFunc_", "printfFormat_",
-};
-
 // nvcc puts even a constant stride of a wmma tile into a register. A length that is known lets the
 // access join a group, or be proven safe.
 void FoldConstantLength(Access& access, const Definitions& definitions, int use) {
@@ -45,10 +39,12 @@ Root::Kind RootKindOf(const Variable& variable) {
   if (variable.space == Space::kLocal) return Root::kLocalArrays;
   if (variable.space == Space::kShared)
     return variable.is_extern ? Root::kDynamicShared : Root::kSharedArray;
-  const bool is_literal = variable.space == Space::kGlobal && !variable.is_extern &&
-                          std::ranges::any_of(kLiteralPrefixes, [&](std::string_view prefix) {
-                            return variable.name.starts_with(prefix);
-                          });
+  // NVVM's and Triton's names for strings and tables. Nothing writes them, so the copy keeps its
+  // own.
+  const bool is_literal =
+      variable.space == Space::kGlobal && !variable.is_extern &&
+      StartsWithAny(variable.name, {"$str", "_$_str", "__unnamed_", "__cudart_", "assertMessage_",
+                                    "assertFile_", "assertFunc_", "printfFormat_"});
   return is_literal ? Root::kLiteral : Root::kModuleVariable;
 }
 

@@ -52,10 +52,6 @@ int VectorLength(std::string_view word) {
   return IsOneOf(word, {".v2", ".v4", ".v8"}) ? word[2] - '0' : 0;
 }
 
-bool IsOneOf(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
-
 void Operand::ForEach(absl::FunctionRef<void(const Operand&)> visit) const {
   visit(*this);
   for (const Operand& part : parts) part.ForEach(visit);

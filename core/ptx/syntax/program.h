@@ -5,12 +5,12 @@
 // and the names that they reuse are gone.
 
 #include <cstdint>
-#include <initializer_list>
 #include <optional>
 #include <string_view>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "core/base/text.h"
 
 namespace cuvet::ptx {
 
@@ -28,8 +28,6 @@ bool HasShortAddresses(Space space);
 int TypeBits(std::string_view word);
 // 4 for ".v4". Zero if `word` is not a vector's length.
 int VectorLength(std::string_view word);
-
-bool IsOneOf(std::string_view word, std::initializer_list<std::string_view> words);
 
 struct Register {
   std::string_view type;  // ".b32"
