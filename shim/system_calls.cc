@@ -235,7 +235,9 @@ void* WrapSystemCall(std::string_view name, void* function) {
 
 void WatchSystemCallsOf(const LoadedObject& object) {
   // Allocators and sanitizers make system calls where cuvet cannot run, and on their own memory.
-  const auto defines = [&](std::string_view name) { return FindDefinitionIn(object, name) != 0; };
+  const auto defines = [&](std::string_view name) {
+    return FindDefinitionIn(object, name).address != 0;
+  };
   if (!is_watching || IsInCuvet(reinterpret_cast<void*>(object.begin)) ||
       IsCopyOf(Library::kDriver, object) ||
       (!object.path.empty() && (defines("malloc") || defines("read")))) {

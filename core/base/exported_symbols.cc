@@ -44,7 +44,7 @@ class DynamicSymbols {
  public:
   explicit DynamicSymbols(const dl_phdr_info& object)
       : bias_(object.dlpi_addr), segments_(object.dlpi_phdr, object.dlpi_phnum) {
-    for (const ElfW(Phdr) & segment : std::span(object.dlpi_phdr, object.dlpi_phnum)) {
+    for (const ElfW(Phdr) & segment : segments_) {
       if (segment.p_type != PT_DYNAMIC) continue;
       const auto* entry = reinterpret_cast<const ElfW(Dyn)*>(object.dlpi_addr + segment.p_vaddr);
       for (dynamic_ = entry; entry->d_tag != DT_NULL; ++entry) {
@@ -202,11 +202,13 @@ class DynamicSymbols {
   size_t relative_count_ = 0;  // They come first.
 };
 
-std::optional<DynamicSymbols> SymbolsOf(Address object) {
-  std::optional<DynamicSymbols> symbols;
+// An empty table if no object is at that address.
+DynamicSymbols SymbolsOf(Address object) {
+  DynamicSymbols symbols(dl_phdr_info{});
   VisitObjects([&](const dl_phdr_info& candidate) {
-    if (IsInside(candidate, object)) symbols.emplace(candidate);
-    return symbols.has_value();
+    if (!IsInside(candidate, object)) return false;
+    symbols = DynamicSymbols(candidate);
+    return true;
   });
   return symbols;
 }
@@ -247,10 +249,10 @@ void ForEachDefinition(std::string_view name, std::string_view version,
   });
 }
 
-Address FindDefinitionIn(const LoadedObject& object, std::string_view name) {
-  const std::optional<DynamicSymbols> symbols = SymbolsOf(object.begin);
-  const auto* symbol = symbols ? symbols->Find(name, "") : nullptr;
-  return symbol != nullptr ? object.bias + symbol->st_value : 0;
+ExportedSymbol FindDefinitionIn(const LoadedObject& object, std::string_view name) {
+  const auto* symbol = SymbolsOf(object.begin).Find(name, "");
+  if (symbol == nullptr) return {};
+  return {object.bias + symbol->st_value, symbol->st_size, object.order >= objects_at_start};
 }
 
 std::vector<Address> FindAllDefinitions(std::string_view name, std::string_view version) {
@@ -284,18 +286,12 @@ Address FindInDependencies(Address start, std::string_view name, const char* ver
 }
 
 std::vector<std::string> LibrariesNeededBy(Address object) {
-  const std::optional<DynamicSymbols> symbols = SymbolsOf(object);
-  return symbols ? symbols->Strings(DT_NEEDED) : std::vector<std::string>();
+  return SymbolsOf(object).Strings(DT_NEEDED);
 }
 
-void ForEachImport(Address object, VisitImport visit) {
-  if (const std::optional<DynamicSymbols> symbols = SymbolsOf(object))
-    symbols->ForEachImport(visit);
-}
+void ForEachImport(Address object, VisitImport visit) { SymbolsOf(object).ForEachImport(visit); }
 
-void ForEachImportSlot(Address object, VisitSlot visit) {
-  if (const std::optional<DynamicSymbols> symbols = SymbolsOf(object)) symbols->ForEachSlot(visit);
-}
+void ForEachImportSlot(Address object, VisitSlot visit) { SymbolsOf(object).ForEachSlot(visit); }
 
 ImportSlot FindImportSlot(Address object, std::string_view function) {
   ImportSlot found;

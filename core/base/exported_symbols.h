@@ -34,8 +34,8 @@ std::vector<Address> FindAllDefinitions(std::string_view name, std::string_view 
 void ForEachDefinition(std::string_view name, std::string_view version,
                        absl::FunctionRef<void(Address)> visit);
 
-// The object's own definition, in any version. Zero if it has none.
-Address FindDefinitionIn(const LoadedObject& object, std::string_view name);
+// The object's own definition, in any version. Its address is zero if there is none.
+ExportedSymbol FindDefinitionIn(const LoadedObject& object, std::string_view name);
 
 // The definition in the loaded object at this address, or else the nearest among the libraries
 // that it needs, directly or not. Without a version, it is the default one. Zero if there is none.

@@ -80,10 +80,10 @@ void HookCompilerIn(const LoadedObject& object) {
     FindImportSlot(object.begin, "getenv").Redirect(reinterpret_cast<void*>(&GetEnvironmentForXla));
   const bool is_linker = file.starts_with("libnvJitLink.");
   if ((!is_linker && !file.starts_with("libnvrtc.")) || !MayHookCompilers()) return;
-  const std::optional<ExportedSymbol> symbol =
-      FindExportedSymbol(is_linker ? "nvJitLinkCreate" : "nvrtcCompileProgram", file);
-  if (!symbol || !object.Contains(symbol->address)) return;
-  std::string_view code(reinterpret_cast<const char*>(symbol->address), symbol->size);
+  const ExportedSymbol symbol =
+      FindDefinitionIn(object, is_linker ? "nvJitLinkCreate" : "nvrtcCompileProgram");
+  if (symbol.address == 0) return;
+  std::string_view code(reinterpret_cast<const char*>(symbol.address), symbol.size);
   // nvJitLink exports a name for each version. Each is only a jump to one function, which has no
   // symbol to give its size.
   if (const std::optional<Address> target = JumpTarget(code)) {

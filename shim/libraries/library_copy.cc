@@ -17,7 +17,7 @@ constinit std::atomic<const LibraryCopy*> copies = nullptr;
   if (!object) return nullptr;
   auto copy = std::make_unique<LibraryCopy>(object->begin, object->end);
   const auto find = [&]<typename Function>(Function*& result, std::string_view name) {
-    result = reinterpret_cast<Function*>(FindDefinitionIn(*object, name));
+    result = reinterpret_cast<Function*>(FindDefinitionIn(*object, name).address);
   };
   find(copy->get_stream, "cublasGetStream_v2");
   find(copy->get_pointer_mode, "cublasGetPointerMode_v2");
