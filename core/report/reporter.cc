@@ -3,7 +3,7 @@
 #include "absl/hash/hash.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/thread_stack.h"
-#include "core/stack/source_text.h"
+#include "core/stack/symbolizer.h"
 
 namespace cuvet {
 namespace {

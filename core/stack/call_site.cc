@@ -2,13 +2,17 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <ranges>
 #include <set>
+#include <span>
+#include <string_view>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "core/base/text.h"
+#include "core/stack/frameworks.h"
 
 namespace cuvet {
 namespace {
@@ -57,6 +61,38 @@ std::string DescribeSite(const CallSite& site, std::string (*name)(const SourceF
   if (python == nullptr) return own != nullptr ? name(*own) : "an unknown place";
   if (!own->framework.empty() || own >= python) return name(*python);
   return absl::StrCat(name(*own), " from ", name(*python));
+}
+
+bool IsEvaluation(const SourceFrame& frame) {
+  return frame.function.starts_with("_PyEval_EvalFrameDefault");
+}
+
+std::vector<SourceFrame> Interleave(std::vector<SourceFrame> native,
+                                    std::span<const PythonFrame* const> python) {
+  std::vector<SourceFrame> merged;
+  const auto take_evaluation = [&] {
+    while (!python.empty()) {
+      const PythonFrame& frame = *python.front();
+      python = python.subspan(1);
+      merged.push_back({frame.function, frame.file, frame.line, "", 0, /*is_python=*/true});
+      if (frame.was_called_from_c) break;
+    }
+  };
+  // Without the interpreter's symbols, all of Python goes where the interpreter first appears.
+  const bool has_symbols = std::ranges::any_of(native, IsEvaluation);
+  for (SourceFrame& frame : native) {
+    if (IsEvaluation(frame)) {
+      take_evaluation();
+    } else if (IsInterpreter(frame)) {
+      while (!has_symbols && !python.empty()) take_evaluation();
+    } else {
+      merged.push_back(std::move(frame));
+    }
+  }
+  while (!merged.empty() && IsStartUp(merged.back())) merged.pop_back();
+  // The native stack may have been cut short.
+  while (!python.empty()) take_evaluation();
+  return merged;
 }
 
 }  // namespace
@@ -192,6 +228,21 @@ std::string LocationOf(const SourceFrame& frame) {
 
 std::string PlaceOf(const SourceFrame& frame) {
   return absl::StrCat(frame.function, frame.function.empty() ? "" : " ", LocationOf(frame));
+}
+
+void MergePython(const Trace& trace, CallSite& site) {
+  site.thread_id = trace.thread_id;
+  site.thread_name = trace.thread_name;
+  if (!trace.python.empty()) site.stack = Interleave(std::move(site.stack), trace.python);
+  // Code that a framework generates and runs with exec has no file, and belongs to its caller.
+  std::string_view callers_framework;
+  for (SourceFrame& frame : site.stack | std::views::reverse) {
+    const bool is_generated = frame.file == "<string>" || frame.file.starts_with("<eval_with_key>");
+    frame.framework = is_generated ? callers_framework : FrameworkOf(frame);
+    if (frame.is_python)
+      callers_framework =
+          frame.framework == kStandardLibrary ? std::string_view() : frame.framework;
+  }
 }
 
 }  // namespace cuvet

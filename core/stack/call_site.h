@@ -8,6 +8,7 @@
 
 #include "core/stack/frameworks.h"
 #include "core/stack/symbolizer.h"
+#include "core/stack/trace.h"
 
 namespace cuvet {
 
@@ -55,6 +56,10 @@ struct CallSite {
 // replaces `api`, which then is only the driver call that it made.
 CallSite MakeCallSite(std::string_view api, std::vector<SourceFrame> stack,
                       std::string_view kernel = {});
+
+// Puts the trace's Python frames in place of the interpreter's native ones, names the thread if
+// there are none, and marks the frames of frameworks. Does nothing outside a Python process.
+void MergePython(const Trace& trace, CallSite& site);
 
 // The node of PyTorch's autograd graph that the frames are running, such as "MulBackward0", if any.
 std::string_view BackwardNodeIn(std::span<const SourceFrame> frames);

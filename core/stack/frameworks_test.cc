@@ -3,7 +3,7 @@
 #include <fstream>
 
 #include "core/stack/call_site.h"
-#include "core/stack/source_text.h"
+#include "core/stack/symbolizer.h"
 #include "gtest/gtest.h"
 
 namespace cuvet {

@@ -11,7 +11,6 @@
 #include <thread>
 
 #include "core/stack/call_site.h"
-#include "core/stack/python_merge.h"
 #include "core/stack/trace.h"
 #include "gtest/gtest.h"
 

@@ -51,6 +51,10 @@ class Symbolizer {
   std::map<std::string, backtrace_state*> tables_;
 };
 
+// Reads the frame's line into frame.source, if its file is there. For code that torch.compile
+// generated, it reads the names of the operations that the line stands for.
+void AddSourceText(SourceFrame& frame);
+
 }  // namespace cuvet
 
 #endif  // CUVET_CORE_STACK_SYMBOLIZER_H_

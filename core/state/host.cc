@@ -1,7 +1,6 @@
 #include "core/state/host.h"
 
 #include "core/base/host_memory.h"
-#include "core/stack/python_merge.h"
 
 namespace cuvet {
 
