@@ -21,6 +21,7 @@ inline constexpr std::string_view kCarriedLine = ">";
 // Starts "?PID TEXT": a note, with C escapes, that is to be shown if the run fails. "?PID" alone
 // takes that process's notes back.
 inline constexpr std::string_view kHeldNote = "?";
+inline constexpr size_t kMostHeldNotes = 4;  // Only the latest are shown.
 
 }  // namespace cuvet
 

@@ -3,6 +3,25 @@
 #include "absl/strings/str_cat.h"
 
 namespace cuvet {
+namespace {
+
+// In the order of MemoryKind.
+constexpr struct {
+  std::string_view name;
+  std::string_view description;
+  bool names_place = false;  // Whether the description goes on to say where the memory is.
+} kMemoryKinds[] = {{"device", "memory", true},
+                    {"managed", "managed memory"},
+                    {"pinned", "pinned host memory"},
+                    {"registered", "registered host memory"},
+                    {"pool", "stream-ordered memory", true},
+                    {"vmm", "mapped virtual memory", true},
+                    {"ipc", "another process's memory", true},
+                    {"graph", "a graph's memory"},
+                    {"array", "array memory", true}};
+static_assert(std::size(kMemoryKinds) == static_cast<size_t>(MemoryKind::kArray) + 1);
+
+}  // namespace
 
 std::string_view NameOf(Severity severity) {
   constexpr std::string_view kNames[] = {"error", "warning", "note"};
@@ -30,38 +49,14 @@ LoggedMemory ToLogged(const Subject& subject) {
   return memory;
 }
 
-std::string_view NameOf(MemoryKind kind) {
-  constexpr std::string_view kNames[] = {"device", "managed", "pinned", "registered", "pool",
-                                         "vmm",    "ipc",     "graph",  "array"};
-  static_assert(std::size(kNames) == static_cast<size_t>(MemoryKind::kArray) + 1);
-  return kNames[static_cast<size_t>(kind)];
-}
+std::string_view NameOf(MemoryKind kind) { return kMemoryKinds[static_cast<size_t>(kind)].name; }
 
 std::string DescribeMemory(const Allocation& allocation) {
-  const std::string place = allocation.device >= 0 ? absl::StrCat(" on device ", allocation.device)
-                            : allocation.device == kOnHost ? " on the host"
-                                                           : "";
-  switch (allocation.kind) {
-    case MemoryKind::kDevice:
-      return absl::StrCat("memory", place);
-    case MemoryKind::kManaged:
-      return "managed memory";
-    case MemoryKind::kPinned:
-      return "pinned host memory";
-    case MemoryKind::kRegistered:
-      return "registered host memory";
-    case MemoryKind::kPool:
-      return absl::StrCat("stream-ordered memory", place);
-    case MemoryKind::kMapping:
-      return absl::StrCat("mapped virtual memory", place);
-    case MemoryKind::kIpc:
-      return absl::StrCat("another process's memory", place);
-    case MemoryKind::kGraph:
-      return "a graph's memory";
-    case MemoryKind::kArray:
-      return absl::StrCat("array memory", place);
-  }
-  return "memory";
+  const auto& [name, description, names_place] = kMemoryKinds[static_cast<size_t>(allocation.kind)];
+  if (names_place && allocation.device >= 0)
+    return absl::StrCat(description, " on device ", allocation.device);
+  return absl::StrCat(description,
+                      names_place && allocation.device == kOnHost ? " on the host" : "");
 }
 
 }  // namespace cuvet

@@ -1,21 +1,78 @@
 #include "core/report/log.h"
 
 #include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include <chrono>
+#include <climits>
 #include <cstdlib>
 #include <filesystem>
 #include <system_error>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "core/base/settings.h"
 #include "core/options/run_status.h"
+#include "core/report/finding_text.h"
 #include "core/report/output.h"
+#include "core/report/record.h"
+#include "core/report/stack_format.h"
 #include "core/report/verdict.h"
 
 namespace cuvet {
+namespace {
+
+std::string Describe(const Rank& rank) {
+  if (rank.number || !rank.on_node) return absl::StrCat("rank ", rank.number.value_or(0));
+  return absl::StrCat("local rank ", rank.on_node->local, " of node ", rank.on_node->node);
+}
+
+// gmtime_r would read the time zone, under a lock that a fork may have left held.
+std::string TimeNow() {
+  using namespace std::chrono;  // NOLINT(google-build-using-namespace)
+  const auto now = floor<microseconds>(system_clock::now());
+  const year_month_day date(floor<days>(now));
+  const hh_mm_ss clock(now - floor<days>(now));
+  return absl::StrFormat("%04d-%02d-%02dT%02d:%02d:%02d.%06dZ", int{date.year()},
+                         unsigned{date.month()}, unsigned{date.day()}, clock.hours().count(),
+                         clock.minutes().count(), clock.seconds().count(),
+                         clock.subseconds().count());
+}
+
+std::string HostName() {
+  char host[HOST_NAME_MAX + 1] = {};
+  gethostname(host, HOST_NAME_MAX);
+  return host;
+}
+
+Origin HereAndNow(std::optional<Rank> rank) {
+  char thread[16] = {};
+  prctl(PR_GET_NAME, thread);
+  return {getpid(), TimeNow(), HostName(), static_cast<int>(syscall(SYS_gettid)), thread, rank};
+}
+
+}  // namespace
+
+std::string ToText(const Record& record, const Origin& origin, const Options& options,
+                   const Painter& paint) {
+  const std::string rank = origin.rank ? Describe(*origin.rank) : "";
+  std::string out;
+  if (const auto* finding = std::get_if<LoggedFinding>(&record)) {
+    out = FindingAsText(*finding, options.verbose, paint);
+    if (origin.rank)
+      AppendIndented(out, "in ", rank, ", process ", origin.pid, " on ", origin.host);
+  } else if (const auto* notice = std::get_if<Notice>(&record)) {
+    AppendLine(out, absl::StrCat("cuvet: ", notice->message));
+  } else if (const auto* summary = std::get_if<Summary>(&record)) {
+    out = SummaryLine(*summary, rank, options);
+  }
+  return out;
+}
 
 std::string ExpandLogPath(std::string_view pattern) {
   std::string path;
@@ -26,8 +83,7 @@ std::string ExpandLogPath(std::string_view pattern) {
     } else if (absl::ConsumePrefix(&pattern, "%h")) {
       path += HostName();
     } else if (pattern.starts_with("%q{") && brace != std::string_view::npos) {
-      const char* value = std::getenv(std::string(pattern.substr(3, brace - 3)).c_str());
-      path += value != nullptr ? value : "";
+      path += Environment(std::string(pattern.substr(3, brace - 3)).c_str());
       pattern.remove_prefix(brace + 1);
     } else {
       path += pattern.front();
@@ -75,7 +131,7 @@ std::string FileLog::Verdict(bool has_failed, const Painter& paint) const {
 void FileLog::Write(const Record& record) {
   // Read each time: PyTorch Lightning's first process sets its own rank as it starts the others.
   if (const std::optional<Rank> rank = Rank::FromEnvironment()) rank_ = rank;
-  const Origin origin = Origin::HereAndNow(rank_);
+  const Origin origin = HereAndNow(rank_);
   const auto* finding = std::get_if<LoggedFinding>(&record);
   const auto* summary = std::get_if<Summary>(&record);
   const bool is_news =
@@ -115,7 +171,7 @@ void FileLog::Write(const Record& record) {
 
 void FileLog::Deposit(const Record& record) {
   if (status_file_.empty()) return;
-  const std::string text = ToText(record, Origin::HereAndNow(rank_), options_);
+  const std::string text = ToText(record, HereAndNow(rank_), options_);
   const std::string line = absl::StrCat(kHeldNote, getpid(), " ", absl::CEscape(text), "\n");
   has_deposits_ |= AppendToFile(status_file_, line, /*create=*/false) == 0;
 }

@@ -12,7 +12,7 @@
 #include "core/base/terminal.h"
 #include "core/options/options.h"
 #include "core/report/logged_finding.h"
-#include "core/report/origin.h"
+#include "core/report/rank.h"
 #include "core/stack/call_site.h"
 
 namespace cuvet {
@@ -76,6 +76,16 @@ struct Summary {
 };
 
 using Record = std::variant<LoggedFinding, Start, Notice, Summary>;
+
+// The process and thread that write a record, and the time at which they do.
+struct Origin {
+  int pid = 0;
+  std::string time;  // RFC 3339, in UTC.
+  std::string host;
+  int thread_id = 0;
+  std::string thread_name;
+  std::optional<Rank> rank;
+};
 
 // Format a record. Both results end with a newline.
 std::string ToText(const Record& record, const Origin& origin = {}, const Options& options = {},

@@ -130,7 +130,7 @@ TEST(Options, ABadSettingSparesTheOthers) {
 
 bool Suppresses(std::string_view file, std::vector<std::string>& problems) {
   const LoggedFinding record = Overrun();
-  Suppressions suppressions = Suppressions::Parse(file, "file", problems);
+  Suppressions suppressions = Suppressions::Parse(BytesOf(file), "file", problems);
   return suppressions.Apply(record.rule, "", record.site);
 }
 

@@ -11,7 +11,6 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "core/base/line_reader.h"
 #include "core/base/settings.h"
 #include "core/base/text.h"
 
@@ -122,12 +121,13 @@ std::string ProblemWithFile(const LineReader::Line& line, size_t bytes_so_far, s
 
 }  // namespace
 
-Suppressions Suppressions::Read(LineReader&& lines, std::string_view file_name,
-                                std::vector<std::string>& problems, UnknownRules unknown_rules) {
+Suppressions Suppressions::Parse(ByteSource source, std::string_view file_name,
+                                 std::vector<std::string>& problems, UnknownRules unknown_rules) {
   const auto complain = [&](uint64_t line, std::string_view cause, std::string_view effect) {
     problems.push_back(absl::StrCat(file_name, ":", line, ": ", cause.substr(0, kLongestComplaint),
                                     cause.size() > kLongestComplaint ? "...; " : "; ", effect));
   };
+  LineReader lines(std::move(source), kLongestLine);
   Suppressions suppressions;
   size_t bytes = 0;
   size_t bad_lines = 0;
@@ -170,11 +170,6 @@ Suppressions Suppressions::Read(LineReader&& lines, std::string_view file_name,
   return {};
 }
 
-Suppressions Suppressions::Parse(std::string_view bytes, std::string_view file_name,
-                                 std::vector<std::string>& problems, UnknownRules unknown_rules) {
-  return Read({BytesOf(bytes), kLongestLine}, file_name, problems, unknown_rules);
-}
-
 Suppressions Suppressions::Load(const std::string& path, std::vector<std::string>& problems,
                                 UnknownRules unknown_rules) {
   if (path.empty()) return {};
@@ -184,7 +179,7 @@ Suppressions Suppressions::Load(const std::string& path, std::vector<std::string
                                     std::generic_category().message(errno)));
     return {};
   }
-  Suppressions suppressions = Read({BytesOf(file), kLongestLine}, path, problems, unknown_rules);
+  Suppressions suppressions = Parse(BytesOf(file), path, problems, unknown_rules);
   close(file);
   return suppressions;
 }

@@ -8,12 +8,11 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/line_reader.h"
 #include "core/report/finding.h"
 #include "core/stack/call_site.h"
 
 namespace cuvet {
-
-class LineReader;
 
 // Findings that the user has asked not to see. The format is in docs/suppressions.md.
 class Suppressions {
@@ -49,7 +48,7 @@ class Suppressions {
 
   // A bad line adds to `problems` and suppresses nothing; the others still apply. A file that
   // cannot be read to its end suppresses nothing.
-  static Suppressions Parse(std::string_view bytes, std::string_view file_name,
+  static Suppressions Parse(ByteSource source, std::string_view file_name,
                             std::vector<std::string>& problems,
                             UnknownRules unknown_rules = UnknownRules::kRefuse);
   static Suppressions Load(const std::string& path, std::vector<std::string>& problems,
@@ -66,9 +65,6 @@ class Suppressions {
   const std::vector<Entry>& entries() const { return entries_; }
 
  private:
-  static Suppressions Read(LineReader&& lines, std::string_view file_name,
-                           std::vector<std::string>& problems, UnknownRules unknown_rules);
-
   std::vector<Entry> entries_;
 };
 

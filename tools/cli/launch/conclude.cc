@@ -21,8 +21,6 @@
 namespace cuvet {
 namespace {
 
-constexpr size_t kMostHeldNotes = 4;
-
 struct RunStatus {
   bool saw_cuda_call = false;
   std::string records;

@@ -24,7 +24,7 @@ bool IsPlainText(std::string_view text) {
 
 bool ReadsBackTheSame(const Suppressions::Entry& entry) {
   std::vector<std::string> problems;
-  const Suppressions again = Suppressions::Parse(entry.text, "again", problems);
+  const Suppressions again = Suppressions::Parse(BytesOf(entry.text), "again", problems);
   return again.entries().size() == 1 && again.entries()[0].text == entry.text;
 }
 
@@ -33,7 +33,7 @@ bool ReadsBackTheSame(const Suppressions::Entry& entry) {
 std::string BrokenProperty(std::string_view input) {
   std::vector<std::string> problems;
   ParseOptions(input, problems);
-  Suppressions suppressions = Suppressions::Parse(input, "input", problems);
+  Suppressions suppressions = Suppressions::Parse(BytesOf(input), "input", problems);
   if (!std::ranges::all_of(suppressions.entries(), ReadsBackTheSame)) {
     return "a suppression's text reads back as another";
   }
