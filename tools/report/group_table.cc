@@ -9,7 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "core/base/text.h"
-#include "tools/report/ranks.h"
+#include "tools/report/process_table.h"
 #include "zlib.h"
 
 namespace cuvet {
@@ -89,7 +89,7 @@ std::string GroupTable::WhereSeen(const Group& group, const std::vector<int64_t>
     absl::StrAppend(&unranked, " and ", Counted(group.unranked.size() - 1, "other"));
   }
   if (ranks.empty()) return unranked;
-  return absl::StrCat(DescribeRanks(RangesOf(ranks)), unranked.empty() ? "" : " and ", unranked);
+  return absl::StrCat(DescribeRanks(ranks), unranked.empty() ? "" : " and ", unranked);
 }
 
 std::vector<FindingGroup> GroupTable::Finish() {

@@ -3,6 +3,7 @@
 #ifndef CUVET_TOOLS_REPORT_MODEL_H_
 #define CUVET_TOOLS_REPORT_MODEL_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -34,6 +35,14 @@ struct FindingGroup {
 };
 
 struct MergedLogs {
+  bool Passes() const {
+    return problems.empty() && std::ranges::none_of(groups, &FindingGroup::fails);
+  }
+  uint64_t CountGroups(Severity severity) const {
+    return std::ranges::count(groups, severity,
+                              [](const auto& group) { return group.first.severity; });
+  }
+
   // Errors, then warnings, then notes, each earliest first. Without what is filtered or suppressed.
   std::vector<FindingGroup> groups;
   std::vector<LoggedProcess> processes;  // Of very many, some that ended well are left out.

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "core/base/text.h"
-#include "tools/report/ranks.h"
 
 namespace cuvet {
 namespace {
@@ -21,7 +21,47 @@ void AppendCapped(std::vector<std::string> sentences, std::string_view rest,
   if (named < sentences.size()) to.push_back(absl::StrCat(Grouped(sentences.size() - named), rest));
 }
 
+struct RankRange {
+  int64_t first = 0;
+  int64_t last = 0;
+};
+
+// `ranks` are sorted, without repeats.
+std::vector<RankRange> MissingRanks(std::span<const int64_t> ranks, int64_t world_size) {
+  std::vector<RankRange> missing;
+  int64_t next = 0;
+  for (const int64_t rank : ranks) {
+    if (rank >= world_size) break;
+    if (rank > next) missing.push_back({next, rank - 1});
+    next = rank + 1;
+  }
+  if (next < world_size) missing.push_back({next, world_size - 1});
+  return missing;
+}
+
+std::string DescribeRanges(std::span<const RankRange> ranges) {
+  const auto append = [](std::string* out, const RankRange& range) {
+    absl::StrAppend(out, range.first);
+    if (range.last != range.first) absl::StrAppend(out, "–", range.last);
+  };
+  const bool is_one = ranges.size() == 1 && ranges[0].first == ranges[0].last;
+  return absl::StrCat(is_one ? "rank " : "ranks ", absl::StrJoin(ranges, ", ", append));
+}
+
 }  // namespace
+
+std::string DescribeRanks(std::span<const int64_t> ranks) {
+  std::vector<RankRange> ranges;
+  for (const int64_t rank : ranks) {
+    if (ranges.empty() || ranges.back().last + 1 != rank) ranges.push_back({rank, rank});
+    ranges.back().last = rank;
+  }
+  return DescribeRanges(ranges);
+}
+
+std::string DescribeProcess(int64_t pid, std::string_view host) {
+  return absl::StrCat("process ", pid, host.empty() ? "" : " on ", host);
+}
 
 const std::string* ProcessTable::Intern(std::string_view name) {
   const auto known = names_.find(name);
@@ -108,14 +148,14 @@ void ProcessTable::CheckRanks(std::optional<int64_t> expected, MergedLogs& logs)
   const int64_t size = expected.value_or(world_size_);
   if (const std::vector<RankRange> missing = MissingRanks(seen, size); !missing.empty()) {
     (expected ? logs.problems : logs.remarks)
-        .push_back(absl::StrCat("no record came from ", DescribeRanks(missing), " of the ", size,
+        .push_back(absl::StrCat("no record came from ", DescribeRanges(missing), " of the ", size,
                                 expected ? " expected" : " that the launcher started"));
   }
   const auto extra = std::ranges::lower_bound(seen, size);
   if (expected && extra != seen.end()) {
     logs.remarks.push_back(absl::StrCat("records also came from ",
-                                        DescribeRanks(RangesOf({extra, seen.end()})),
-                                        ", beyond the ", size, " expected"));
+                                        DescribeRanks({extra, seen.end()}), ", beyond the ", size,
+                                        " expected"));
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -15,6 +16,12 @@
 #include "tools/report/model.h"
 
 namespace cuvet {
+
+// "rank 3", "ranks 0–6, 9". `ranks` are sorted, without repeats.
+std::string DescribeRanks(std::span<const int64_t> ranks);
+
+// "process 4021 on node3"
+std::string DescribeProcess(int64_t pid, std::string_view host);
 
 struct Expectations {
   std::optional<int64_t> ranks;

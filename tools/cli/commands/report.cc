@@ -16,7 +16,6 @@
 #include "tools/report/baseline.h"
 #include "tools/report/log_files.h"
 #include "tools/report/merger.h"
-#include "tools/report/writers/totals.h"
 #include "tools/report/writers/writers.h"
 
 namespace cuvet {
@@ -183,7 +182,7 @@ int Report(const Arguments& arguments) {
     WriteOutcome(logs, Painter::For(STDERR_FILENO), std::cerr);
   }
   if (logs.is_damaged) return kUsageError;
-  return ReportTotals::Of(logs).passed ? 0 : kGateFailed;
+  return logs.Passes() ? 0 : kGateFailed;
 }
 
 }  // namespace

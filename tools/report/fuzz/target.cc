@@ -10,7 +10,6 @@
 
 #include "core/options/options.h"
 #include "tools/report/merger.h"
-#include "tools/report/writers/totals.h"
 #include "tools/report/writers/writers.h"
 #include "utf8/core.h"
 
@@ -41,8 +40,7 @@ std::string BrokenProperty(std::string_view input) {
   Merger merger({.suppression_files = {{"input", std::move(suppressions)}}});
   merger.Read("input", BytesOf(input));
   const MergedLogs logs = std::move(merger).Finish();
-  if (logs.process_count == 0 && ReportTotals::Of(logs).passed)
-    return "a log without records passes";
+  if (logs.process_count == 0 && logs.Passes()) return "a log without records passes";
   for (const ReportFormat& format : kReportFormats) {
     std::ostringstream out;
     format.write(logs, {}, out);

@@ -5,10 +5,9 @@
 #include "core/base/version.h"
 #include "core/report/finding_text.h"
 #include "tools/report/writers/drawing.h"
-#include "tools/report/writers/excerpt.h"
 #include "tools/report/writers/markup.h"
 #include "tools/report/writers/page_style.h"
-#include "tools/report/writers/totals.h"
+#include "tools/report/writers/source_tree.h"
 #include "tools/report/writers/writers.h"
 #include "tools/rules/catalogue.h"
 
@@ -27,7 +26,7 @@ void AppendExcerpt(std::string& out, const SourceFrame& frame, SourceTree& tree)
     return;
   }
   const std::string path = tree.RelativePath(frame).value_or(frame.file);
-  const absl::StatusOr<Excerpt> excerpt = ReadExcerpt(tree, frame);
+  const absl::StatusOr<Excerpt> excerpt = tree.ReadExcerpt(frame);
   if (!excerpt.ok()) {
     AppendMarkup(out, "<p class=\"faint\">No source: <bdi>$0</bdi> $1.</p>\n", path,
                  excerpt.status().message());
@@ -99,7 +98,7 @@ std::string GroupAsHtml(const FindingGroup& group, size_t number, SourceTree& tr
   return out + "</details>\n";
 }
 
-std::string PageHead(const ReportTotals& totals) {
+std::string PageHead(const MergedLogs& logs) {
   std::string out;
   AppendMarkup(out, R"(<!DOCTYPE html>
 <html lang="en">
@@ -109,14 +108,14 @@ std::string PageHead(const ReportTotals& totals) {
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>cuvet report: $0</title>
 )",
-               totals.Word());
+               PassedOrFailed(logs));
   absl::StrAppend(&out, "<style>", kPageStyle, "</style>\n</head>\n");
   // The hatching tells a wrong access from a right one without colour.
   AppendMarkup(out, R"html(<body>
 <svg class="definitions" width="0" height="0" aria-hidden="true"><pattern id="hatch" width="7" height="7" patternUnits="userSpaceOnUse" patternTransform="rotate(45)"><rect width="7" height="7"/><line y2="7"/></pattern></svg>
 <header class="$0"><h1>cuvet report: <span class="tone">$0</span></h1><p>$1</p></header>
 )html",
-               totals.Word(), totals.Counts());
+               PassedOrFailed(logs), DescribeTotals(logs));
   return out;
 }
 
@@ -175,7 +174,7 @@ std::string ProcessTable(const std::vector<LoggedProcess>& processes) {
 }  // namespace
 
 void WriteHtml(const MergedLogs& logs, const WriterOptions& options, std::ostream& out) {
-  out << PageHead(ReportTotals::Of(logs)) << "<main>\n"
+  out << PageHead(logs) << "<main>\n"
       << SentenceList("Problems with the logs", "error", logs.problems)
       << SentenceList("Remarks", "", logs.remarks) << ProcessTable(logs.processes);
   if (!logs.groups.empty()) out << Overview(logs.groups) << "<h2>Findings</h2>\n";

@@ -3,7 +3,6 @@
 #include "core/base/version.h"
 #include "core/report/json_writer.h"
 #include "core/report/record.h"
-#include "tools/report/writers/totals.h"
 #include "tools/report/writers/writers.h"
 
 namespace cuvet {
@@ -11,23 +10,16 @@ namespace {
 
 constexpr int kReportVersion = 1;
 
-void AddGroup(JsonWriter& json, const FindingGroup& group) {
-  json.Add({{"fingerprint", group.fingerprint}, {"fails", group.fails}});
-  json.Add({{"count", group.count}, {"where", group.where}});
-  json.AddValues("ranks", group.ranks);
-  json.AddUnlessEmpty("time", group.first.time);
-  AddFinding(json, group.first);
-}
-
 }  // namespace
 
 void WriteJson(const MergedLogs& logs, const WriterOptions& /*options*/, std::ostream& out) {
-  const ReportTotals totals = ReportTotals::Of(logs);
   JsonWriter json(JsonWriter::Style::kIndentedAscii);
   json.Object([&] {
     json.Add({{"version", kReportVersion}, {"type", "report"}, {"cuvet_version", kVersion}});
-    json.Add({{"passed", totals.passed}, {"errors", totals.errors}, {"warnings", totals.warnings}});
-    json.Add({{"notes", totals.notes}, {"suppressed", totals.suppressed}, {"calls", totals.calls}});
+    json.Add({{"passed", logs.Passes()}, {"errors", logs.CountGroups(Severity::kError)}});
+    json.Add("warnings", logs.CountGroups(Severity::kWarning));
+    json.Add("notes", logs.CountGroups(Severity::kNote));
+    json.Add({{"suppressed", logs.sum.suppressed}, {"calls", logs.sum.calls}});
     json.AddValues("problems", logs.problems);
     json.AddValues("remarks", logs.remarks);
     json.AddObjects("processes", logs.processes, [&](const LoggedProcess& process) {
@@ -37,7 +29,11 @@ void WriteJson(const MergedLogs& logs, const WriterOptions& /*options*/, std::os
       if (process.rank) json.Add("rank", *process.rank);
     });
     json.AddObjects("findings", logs.groups, [&](const FindingGroup& group) {
-      AddGroup(json, group);
+      json.Add({{"fingerprint", group.fingerprint}, {"fails", group.fails}});
+      json.Add({{"count", group.count}, {"where", group.where}});
+      json.AddValues("ranks", group.ranks);
+      json.AddUnlessEmpty("time", group.first.time);
+      AddFinding(json, group.first);
       out << json.TakeText();
     });
   });

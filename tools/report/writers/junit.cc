@@ -2,7 +2,6 @@
 #include <ostream>
 
 #include "tools/report/writers/markup.h"
-#include "tools/report/writers/totals.h"
 #include "tools/report/writers/writers.h"
 
 namespace cuvet {
@@ -54,8 +53,7 @@ void WriteJunit(const MergedLogs& logs, const WriterOptions& /*options*/, std::o
   for (const FindingGroup& group : logs.groups) out << FindingCase(group);
   out << LogCases(logs.problems) << "    <system-out>";
   for (const std::string& remark : logs.remarks) out << EscapeMarkup(remark) << '\n';
-  const ReportTotals totals = ReportTotals::Of(logs);
-  out << totals.Word() << ": " << totals.Counts() << "</system-out>\n"
+  out << PassedOrFailed(logs) << ": " << DescribeTotals(logs) << "</system-out>\n"
       << "  </testsuite>\n</testsuites>\n";
 }
 

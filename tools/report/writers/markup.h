@@ -6,15 +6,26 @@
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/substitute.h"
+#include "core/base/terminal.h"
 
 namespace cuvet {
 
 // Printable, and safe in an element or in a quoted attribute.
-std::string EscapeMarkup(std::string_view text);
+inline std::string EscapeMarkup(std::string_view text) {
+  return absl::StrReplaceAll(
+      Printable(text),
+      {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&#39;"}});
+}
 
 // The same, but keeps the breaks between lines.
-std::string EscapeMarkupLines(std::string_view text);
+inline std::string EscapeMarkupLines(std::string_view text) {
+  return absl::StrJoin(absl::StrSplit(text, '\n'), "\n",
+                       [](std::string* out, std::string_view line) { *out += EscapeMarkup(line); });
+}
 
 // Appends `markup` with its $0, $1... replaced by the values, escaped.
 template <typename... Values>

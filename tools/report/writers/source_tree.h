@@ -5,13 +5,21 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
 #include "core/stack/symbolizer.h"
 
 namespace cuvet {
 
-// Finds the files that frames name in the project's folder, wherever the program was built.
+struct Excerpt {
+  int first_line = 1;
+  std::vector<std::string> lines;  // Without tabs, and cut if long.
+};
+
+// Finds the files that frames name in the project's folder, wherever the program was built. A log
+// may name any path, so this also decides what may be quoted.
 class SourceTree {
  public:
   // An empty `root` means the current folder.
@@ -26,7 +34,12 @@ class SourceTree {
   // a framework's or the system's, or else the innermost with a file. Null only for no frames.
   const SourceFrame* OwnFrame(std::span<const SourceFrame> stack);
 
+  // The frame's line with those around it. An error's message follows the file's name in a
+  // sentence.
+  absl::StatusOr<Excerpt> ReadExcerpt(const SourceFrame& frame);
+
  private:
+  absl::StatusOr<std::string> ReadSource(const SourceFrame& frame);
   std::optional<std::string> Search(const std::filesystem::path& file, bool is_third_party) const;
 
   std::filesystem::path root_;
@@ -36,9 +49,6 @@ class SourceTree {
 
 // False without debug information, and for Python's "<string>" and the like.
 bool HasSourceFile(const SourceFrame& frame);
-
-// Compares the paths as text, so both must be absolute and normalised.
-bool IsWithin(const std::filesystem::path& file, const std::filesystem::path& folder);
 
 }  // namespace cuvet
 

@@ -1,10 +1,11 @@
 
+#include "core/base/text.h"
+
 #include <ostream>
 
 #include "absl/strings/str_cat.h"
 #include "core/report/finding_text.h"
 #include "core/report/record.h"
-#include "tools/report/writers/totals.h"
 #include "tools/report/writers/writers.h"
 
 namespace cuvet {
@@ -25,14 +26,27 @@ void WriteText(const MergedLogs& logs, const WriterOptions& options, std::ostrea
   WriteOutcome(logs, options.painter, out);
 }
 
+std::string DescribeTotals(const MergedLogs& logs) {
+  std::string text = absl::StrCat(Counted(logs.CountGroups(Severity::kError), "error"), ", ",
+                                  Counted(logs.CountGroups(Severity::kWarning), "warning"));
+  if (const uint64_t notes = logs.CountGroups(Severity::kNote))
+    absl::StrAppend(&text, ", ", Counted(notes, "note"));
+  if (logs.sum.suppressed != 0)
+    absl::StrAppend(&text, ", ", Grouped(logs.sum.suppressed), " suppressed");
+  if (!logs.problems.empty())
+    absl::StrAppend(&text, ", ", Counted(logs.problems.size(), "problem"), " with the logs");
+  return absl::StrCat(text, "; ", Counted(logs.sum.calls, "CUDA call"), " checked in ",
+                      Grouped(logs.process_count),
+                      logs.process_count == 1 ? " process" : " processes");
+}
+
 void WriteOutcome(const MergedLogs& logs, const Painter& paint, std::ostream& out) {
   for (const std::string& remark : logs.remarks) out << "cuvet: " << Printable(remark) << '\n';
   for (const std::string& problem : logs.problems) {
     out << "cuvet: " << paint(Colour::kRed, "problem") << ": " << Printable(problem) << '\n';
   }
-  const ReportTotals totals = ReportTotals::Of(logs);
-  out << "cuvet: " << paint(totals.passed ? Colour::kGreen : Colour::kRed, totals.Word()) << ": "
-      << totals.Counts() << '\n';
+  out << "cuvet: " << paint(logs.Passes() ? Colour::kGreen : Colour::kRed, PassedOrFailed(logs))
+      << ": " << DescribeTotals(logs) << '\n';
 }
 
 }  // namespace cuvet

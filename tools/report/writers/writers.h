@@ -46,6 +46,13 @@ inline constexpr char kProblemRule[] = "log-problem";
 // One group as in the text format. Each line is Printable.
 std::string GroupAsText(const FindingGroup& group, const WriterOptions& options);
 
+inline const char* PassedOrFailed(const MergedLogs& logs) {
+  return logs.Passes() ? "passed" : "failed";
+}
+
+// "2 errors, 0 warnings; 1,024 CUDA calls checked in 8 processes"
+std::string DescribeTotals(const MergedLogs& logs);
+
 // The remarks, the problems and the totals, with which a report in text ends.
 void WriteOutcome(const MergedLogs& logs, const Painter& paint, std::ostream& out);
 
