@@ -1,12 +1,15 @@
-// The cuvet command.
+// The cuvet command: chooses the subcommand, or shows a help page.
 #include <algorithm>
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
 #include "core/base/text.h"
 #include "core/base/version.h"
-#include "tools/cli/command_line/help.h"
+#include "tools/cli/command_line/parser.h"
 #include "tools/cli/commands/commands.h"
+#include "tools/rules/layout.h"
 
 namespace cuvet {
 namespace {
@@ -55,6 +58,54 @@ const Command* FindSubcommand(std::string_view name) {
   }
   Refuse({absl::StrCat("unknown command '", name, "'", SuggestNearest(name, names)), kHowToRun});
   return nullptr;
+}
+
+struct HelpRow {
+  std::string term;
+  std::string_view meaning;
+};
+
+// A title above two indented columns.
+std::string HelpSection(std::string_view title, const std::vector<HelpRow>& rows) {
+  if (rows.empty()) return "";
+  size_t width = 0;
+  for (const HelpRow& row : rows) width = std::max(width, row.term.size());
+  std::string section = absl::StrCat("\n", title, ":\n");
+  for (const auto& [term, meaning] : rows) {
+    section += Wrapped(meaning, OutputStyle().columns, absl::StrFormat("  %-*s  ", width, term));
+  }
+  return section;
+}
+
+// In the command's notes, a line that is not indented and ends in a colon is a heading.
+std::string HelpPage(const Command& command, std::span<const Command> subcommands = {}) {
+  std::vector<HelpRow> commands;
+  commands.reserve(subcommands.size());
+  for (const Command& subcommand : subcommands) {
+    commands.push_back({std::string(subcommand.name), subcommand.summary});
+  }
+  std::vector<HelpRow> operands;
+  if (!command.operand_name.empty()) {
+    operands.push_back({std::string(command.operand_name), command.operand_help});
+  }
+  std::vector<HelpRow> flags;
+  for (const Flag& flag : command.flags) {
+    if (flag.help.empty()) continue;
+    flags.push_back({absl::StrCat(flag.short_name, flag.short_name.empty() ? "" : ", ", flag.name,
+                                  flag.value_name.empty() ? "" : " ", flag.value_name),
+                     flag.help});
+  }
+  const TextStyle style = OutputStyle();
+  const std::string body =
+      absl::StrCat(HelpSection("Commands", commands), HelpSection("Arguments", operands),
+                   HelpSection("Options", flags), "\n", command.notes);
+  std::string page =
+      absl::StrCat(Wrapped(command.summary, style.columns), "\nUsage: ", command.usage, "\n");
+  for (const std::string_view line : absl::StrSplit(body, '\n')) {
+    const bool is_heading = line.ends_with(':') && !line.starts_with(' ');
+    absl::StrAppend(&page, is_heading ? style.paint(Colour::kBold, line) : line, "\n");
+  }
+  return page;
 }
 
 int Print(std::string_view text) {

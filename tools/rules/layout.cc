@@ -1,5 +1,8 @@
 #include "tools/rules/layout.h"
 
+#include <sys/ioctl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -84,6 +87,15 @@ std::string RenderTable(const std::vector<TableRow>& rows, const TextStyle& styl
 }
 
 }  // namespace
+
+TextStyle OutputStyle() {
+  constexpr size_t kNarrowest = 40;
+  constexpr size_t kWidest = 120;
+  winsize window = {};
+  const bool is_known = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col != 0;
+  return {is_known ? std::clamp<size_t>(window.ws_col, kNarrowest, kWidest) : kDefaultColumns,
+          Painter::For(STDOUT_FILENO)};
+}
 
 std::string Wrapped(std::string_view text, size_t columns, std::string_view lead) {
   const size_t indent = ColumnsOf(lead);

@@ -20,6 +20,9 @@ struct TextStyle {
   Painter paint;
 };
 
+// The width and colours that suit standard output.
+TextStyle OutputStyle();
+
 using TableRow = std::vector<std::string>;
 
 struct TextBlock {

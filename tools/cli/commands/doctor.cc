@@ -15,11 +15,11 @@
 #include "core/base/settings.h"
 #include "core/base/version.h"
 #include "core/options/run_status.h"
-#include "tools/cli/command_line/help.h"
 #include "tools/cli/commands/commands.h"
 #include "tools/cli/launch/preload.h"
 #include "tools/doctor/trials.h"
 #include "tools/report/merger.h"
+#include "tools/rules/layout.h"
 
 namespace cuvet {
 namespace {

@@ -13,9 +13,9 @@
 #include "absl/strings/str_split.h"
 #include "core/base/text.h"
 #include "core/options/rule.h"
-#include "tools/cli/command_line/help.h"
 #include "tools/cli/commands/commands.h"
 #include "tools/rules/catalogue.h"
+#include "tools/rules/layout.h"
 
 namespace cuvet {
 namespace {
