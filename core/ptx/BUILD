@@ -28,10 +28,7 @@ unity_library(
         ["syntax/*.cc"],
         exclude = ["**/*_test.cc"],
     ) + ["ptx_source.cc"],
-    hdrs = glob(["syntax/*.h"]) + [
-        "ptx_source.h",
-        "source_line.h",
-    ],
+    hdrs = glob(["syntax/*.h"]) + ["ptx_source.h"],
     deps = [
         "//core/base:text",
         "@conda//:absl",
@@ -71,7 +68,6 @@ unity_library(
         "rewriter.cc",
     ],
     hdrs = [
-        "access_kind.h",
         "checked_kernel.h",
         "launch_bounds.h",
         "record.h",

@@ -8,8 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "core/ptx/access_kind.h"
-#include "core/ptx/source_line.h"
+#include "core/ptx/ptx_source.h"
 
 namespace cuvet::ptx {
 
@@ -55,6 +54,8 @@ struct Root {
 };
 
 inline bool IsFromHost(Root::Kind kind) { return kind <= Root::kModuleVariable; }
+
+enum class AccessKind { kRead, kWrite, kAtomic };
 
 // One access, against one of the roots that it may belong to.
 struct Site {

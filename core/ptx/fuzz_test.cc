@@ -118,7 +118,7 @@ TEST_F(FuzzTest, DamagedPtxIsRefusedOrGivesACopyThatParses) {
     const PtxSource source = {Mutate(files[std::min(Below(8), 3)])};
     const absl::StatusOr<Module> module = ParseModule(source.text);
     if (!module.ok()) continue;
-    for (const std::string_view kernel : module->Kernels()) {
+    for (const std::string_view kernel : KernelsOf(*module)) {
       const absl::StatusOr<CheckedKernel> copy =
           MakeCheckedKernel(source, *module, kernel,
                             {.skips_bad_accesses = round % 2 == 0, .original_registers = 32});
@@ -126,7 +126,7 @@ TEST_F(FuzzTest, DamagedPtxIsRefusedOrGivesACopyThatParses) {
       ++copies;
       const absl::StatusOr<Module> again = ParseModule(copy->ptx);
       ASSERT_TRUE(again.ok()) << again.status() << "\n" << source.text;
-      EXPECT_EQ(again->Kernels(), std::vector{kernel});
+      EXPECT_EQ(KernelsOf(*again), std::vector{kernel});
     }
   }
   EXPECT_GT(copies, 50);

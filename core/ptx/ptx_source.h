@@ -1,14 +1,24 @@
 #ifndef CUVET_CORE_PTX_PTX_SOURCE_H_
 #define CUVET_CORE_PTX_PTX_SOURCE_H_
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
-
-#include "core/ptx/source_line.h"
+#include <vector>
 
 namespace cuvet::ptx {
+
+struct SourceLine {
+  std::string file;
+  int64_t line = 0;
+
+  bool operator==(const SourceLine&) const = default;
+};
+
+// A line, and then the calls that it was inlined into, innermost first. Empty if it is not known.
+using SourceLines = std::vector<SourceLine>;
 
 // The options of ptxas that change what the code does.
 struct AssemblerOptions {

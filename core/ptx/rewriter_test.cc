@@ -58,10 +58,10 @@ class ProducerTest : public ::testing::TestWithParam<const char*> {};
 TEST_P(ProducerTest, EveryAccessIsCheckedAndPtxasAcceptsTheCopies) {
   const PtxSource source = {ReadTestData(absl::StrCat(GetParam(), ".ptx"))};
   const Module module = ParseModule(source.text).value();
-  ASSERT_FALSE(module.Kernels().empty());
+  ASSERT_FALSE(KernelsOf(module).empty());
   RewriteOptions options = {.original_registers = 64};
   std::sscanf(source.text.c_str(), "%*[^:]: %u", &options.dynamic_shared_bytes);
-  for (const std::string_view kernel : module.Kernels()) {
+  for (const std::string_view kernel : KernelsOf(module)) {
     SCOPED_TRACE(kernel);
     for (const bool skips : {false, true}) {
       options.skips_bad_accesses = skips;

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/ptx/access_kind.h"
+#include "core/ptx/checked_kernel.h"
 #include "core/ptx/syntax/program.h"
 
 namespace cuvet::ptx {

@@ -23,6 +23,11 @@ class Definitions {
   std::span<const int> All(int id) const;
   // The last one before `use` in the basic block of `use`, or kNone.
   int LastInBlock(int id, int use) const;
+  // The same, but kNone if that comes before the instruction `start`.
+  int LastSince(int start, int id, int use) const {
+    const int writer = LastInBlock(id, use);
+    return writer >= start ? writer : kNone;
+  }
   // The one whose result `use` is certain to read, or kNone.
   int Reaching(int id, int use) const;
   // Whether the register has at `use` the value that `earlier` read. `earlier` is a definition

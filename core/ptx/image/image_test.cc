@@ -60,7 +60,7 @@ TEST(FindPtxTest, ReadsTheAssemblersOptions) {
 TEST(FindPtxTest, GetsTheSameLinesFromACubinAsFromItsPtx) {
   const PtxSource from_cubin = OnlySource("planted.cubin", 90);
   const PtxSource from_text = OnlySource("planted.ptx", 90);
-  for (const std::string_view kernel : ParseModule(from_text.text).value().Kernels()) {
+  for (const std::string_view kernel : KernelsOf(ParseModule(from_text.text).value())) {
     const std::vector<Site> found = SitesOf(from_cubin, kernel);
     const std::vector<Site> expected = SitesOf(from_text, kernel);
     ASSERT_EQ(found.size(), expected.size()) << kernel;

@@ -7,11 +7,11 @@ namespace cuvet::ptx {
 BatchValues::BatchValues(const Batch& batch, int function, const Plan& plan, CodeWriter& out)
     : plan_(plan),
       definitions_(plan.definitions(function)),
-      hoisting_(definitions_, plan.reader(function), batch.front().instruction),
+      start_(batch.front().instruction),
       out_(out) {}
 
 std::string BatchValues::Register(int id, int use) {
-  const int writer = hoisting_.WriterOf(id, use);
+  const int writer = definitions_.LastSince(start_, id, use);
   if (writer == kNone) return RegisterName(id);
   std::string& name = repeats_[writer];
   if (name.empty()) {
@@ -120,7 +120,7 @@ std::vector<int> BatchValues::KeyOfCondition(const Check& check) const {
 }
 
 std::pair<int, int> BatchValues::KeyOfRegister(int id, const Check& check) const {
-  return {id, hoisting_.WriterOf(id, check.instruction)};
+  return {id, definitions_.LastSince(start_, id, check.instruction)};
 }
 
 }  // namespace cuvet::ptx

@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "core/ptx/analysis/hoisting.h"
 #include "core/ptx/rewrite/code_writer.h"
 #include "core/ptx/rewrite/plan.h"
 
@@ -43,7 +42,7 @@ class BatchValues {
 
   const Plan& plan_;
   const Definitions& definitions_;
-  const Hoisting hoisting_;
+  const int start_;  // The batch's first instruction.
   CodeWriter& out_;
   std::map<int, std::string> repeats_;
   std::map<std::vector<int>, std::string> conditions_;

@@ -3,14 +3,15 @@
 #include <algorithm>
 #include <set>
 
-#include "core/ptx/analysis/hoisting.h"
 #include "core/ptx/analysis/products.h"
+#include "core/ptx/syntax/opcodes.h"
 
 namespace cuvet::ptx {
 namespace {
 
 // A longer batch computes more addresses early, and needs more registers for them.
 constexpr size_t kLongestBatch = 64;
+constexpr size_t kMostRepeats = 24;  // Instructions that are repeated for one value.
 
 // nvcc puts even a constant stride of a wmma tile into a register. A length that is known lets the
 // access join a group, or be proven safe.
@@ -26,11 +27,32 @@ void FoldConstantLength(Access& access, const Definitions& definitions, int use)
 }
 
 std::vector<AddressReader> ReadersOf(const Program& program,
-                                     const std::deque<Definitions>& definitions) {
+                                     std::span<const Definitions> definitions) {
   std::vector<AddressReader> readers;
   readers.reserve(definitions.size());
   for (const Definitions& function : definitions) readers.emplace_back(program, function);
   return readers;
+}
+
+// Whether the value of a register at `use` can be computed earlier in its basic block, just before
+// `start`, by repeating a few of the instructions in between. ptxas merges each repeat with its
+// original, so this adds no machine code. Adds those instructions to `repeats`.
+bool CanHoist(const AddressReader& reader, int start, int id, int use, std::set<int>& repeats) {
+  const int writer = reader.definitions().LastSince(start, id, use);
+  if (writer == kNone || !repeats.insert(writer).second) return true;
+  if (repeats.size() > kMostRepeats) return false;
+  const Instruction& instruction = reader.definitions().at(writer);
+  if (instruction.opcode == "ld") {
+    return !instruction.guard && instruction.operands[0].IsPlainRegister() &&
+           instruction.operands[1].parts[0].kind == Operand::kVariable &&
+           reader.KernelParameterLoadedBy(writer);
+  }
+  return IsRepeatable(instruction) &&
+         std::ranges::all_of(std::span(instruction.operands).subspan(1),
+                             [&](const Operand& source) {
+                               return source.kind != Operand::kRegister ||
+                                      CanHoist(reader, start, source.id, writer, repeats);
+                             });
 }
 
 }  // namespace
@@ -203,15 +225,17 @@ bool Plan::CanJoin(const Batch& batch, const Check& check, int function) const {
   const Definitions& definitions = definitions_[function];
   const int start = batch.front().instruction;
   if (!definitions.AreInOneBlock(start, check.instruction)) return false;
-  const Hoisting hoisting(definitions, readers_[function], start);
+  const auto can_hoist = [&](int id) {
+    std::set<int> repeats;
+    return CanHoist(readers_[function], start, id, check.instruction, repeats);
+  };
   // A pointer that is computed early lacks its tag.
-  if (check.tag && hoisting.WriterOf(check.form.index, check.instruction) != kNone) return false;
-  return hoisting.CanHoist(check.form.index, check.instruction) &&
-         std::ranges::all_of(SwitchesOf(check.access, definitions.at(check.instruction)),
-                             [&](const Operand* operand) {
-                               return operand == nullptr ||
-                                      hoisting.CanHoist(operand->id, check.instruction);
-                             });
+  if (check.tag && definitions.LastSince(start, check.form.index, check.instruction) != kNone)
+    return false;
+  return can_hoist(check.form.index) &&
+         std::ranges::all_of(
+             SwitchesOf(check.access, definitions.at(check.instruction)),
+             [&](const Operand* operand) { return operand == nullptr || can_hoist(operand->id); });
 }
 
 int Plan::RootOf(int base) {

@@ -4,7 +4,6 @@
 // Decides which accesses are checked, against what, and which of them share a branch.
 
 #include <cstdint>
-#include <deque>
 #include <map>
 #include <optional>
 #include <vector>
@@ -55,7 +54,6 @@ class Plan {
   bool may_fuse() const { return may_fuse_; }
 
   const std::vector<Batch>& batches(int function) const { return batches_[function]; }
-  const AddressReader& reader(int function) const { return readers_[function]; }
   const Definitions& definitions(int function) const { return definitions_[function]; }
   // From each instruction that moves to the one that it then follows.
   const std::map<int, int>& delays(int function) const { return delays_[function]; }
@@ -87,7 +85,7 @@ class Plan {
   const RewriteOptions& options_;
   const bool may_fuse_;
   CheckedKernel& kernel_;
-  const std::deque<Definitions> definitions_;
+  const std::vector<Definitions> definitions_;
   const std::vector<AddressReader> readers_;
   const FlowGraph graph_;
   Origins origins_;

@@ -109,15 +109,6 @@ class ModuleParser {
 
 }  // namespace
 
-std::vector<std::string_view> Module::Kernels() const {
-  std::vector<std::string_view> names;
-  for (const auto& [name, declaration] : declarations) {
-    if (declaration.kind == Declaration::kKernel && declaration.has_body) names.push_back(name);
-  }
-  std::ranges::sort(names);
-  return names;
-}
-
 absl::StatusOr<Module> ParseModule(std::string_view text) {
   return ModuleParser(text.substr(0, text.find('\0'))).Parse();
 }

@@ -31,9 +31,6 @@ struct Module {
   absl::flat_hash_map<int64_t, std::string_view> files;
   // By name. A definition takes the place of a forward declaration.
   absl::flat_hash_map<std::string_view, Declaration> declarations;
-
-  // The names of the kernels that it defines, sorted.
-  std::vector<std::string_view> Kernels() const;
 };
 
 // The text ends at its first NUL, if it has one. As everywhere in this library, an error's message

@@ -396,7 +396,7 @@ class FunctionParser {
     };
     const auto add = [&](const Position& position, int inlined_at) {
       const auto [file, line, column] = position;
-      program_.locations.push_back({file, line, column, inlined_at});
+      program_.locations.push_back({file, line, inlined_at});
       return latest_locations_[position] = static_cast<int>(program_.locations.size() - 1);
     };
     const Position position = read_position();

@@ -99,7 +99,6 @@ struct Instruction {
 struct Location {
   int64_t file = 0;
   int64_t line = 0;
-  int64_t column = 0;
   int inlined_at = kNone;  // An earlier location.
 };
 

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/base/mapped_file.h"
+#include "core/ptx/syntax/module.h"
 
 namespace cuvet::ptx::testing {
 
@@ -20,6 +21,17 @@ inline std::string ReadTestData(std::string_view name) {
 inline int LineWith(std::string_view name, std::string_view mark) {
   const std::string text = ReadTestData(name);
   return static_cast<int>(1 + std::ranges::count(text.substr(0, text.find(mark)), '\n'));
+}
+
+// The names of the kernels that a module defines, sorted.
+inline std::vector<std::string_view> KernelsOf(const Module& module) {
+  std::vector<std::string_view> names;
+  for (const auto& [name, declaration] : module.declarations) {
+    if (declaration.kind == Module::Declaration::kKernel && declaration.has_body)
+      names.push_back(name);
+  }
+  std::ranges::sort(names);
+  return names;
 }
 
 // Puts a kernel called "k" around some statements.
