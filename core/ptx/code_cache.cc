@@ -51,17 +51,6 @@ int OpenPrivateFolder(const std::string& path) {
   return -1;
 }
 
-// Repeats read or write until all the bytes are through.
-template <typename Transfer>
-bool TransferAll(Transfer transfer, int file, std::string& bytes) {
-  for (size_t done = 0; done < bytes.size();) {
-    const ssize_t count = transfer(file, bytes.data() + done, bytes.size() - done);
-    if (count == 0 || (count < 0 && errno != EINTR)) return false;
-    done += std::max<ssize_t>(count, 0);
-  }
-  return true;
-}
-
 }  // namespace
 
 std::string CodeCache::DefaultFolder(std::string_view name) {
@@ -90,7 +79,7 @@ std::optional<std::string> CodeCache::Find(std::string_view key) const {
   if (size < off_t{kHashLength} || static_cast<uint64_t>(size) > most_bytes_) return std::nullopt;
   // Not mapped: on a network file system, another machine's trimming would then crash the reader.
   std::string bytes(size, '\0');
-  if (lseek(file, 0, SEEK_SET) != 0 || !TransferAll(read, file, bytes)) return std::nullopt;
+  if (TEMP_FAILURE_RETRY(pread(file, bytes.data(), size, 0)) != size) return std::nullopt;
   std::string code = bytes.substr(kHashLength);
   if (!bytes.starts_with(Seal(name, code))) return std::nullopt;
   futimens(file, nullptr);
@@ -99,14 +88,16 @@ std::optional<std::string> CodeCache::Find(std::string_view key) const {
 
 void CodeCache::Store(std::string_view key, std::string_view code) const {
   const std::string name = EntryName(key);
-  std::string bytes = absl::StrCat(Seal(name, code), code);
+  const std::string bytes = absl::StrCat(Seal(name, code), code);
   if (bytes.size() > most_bytes_) return;
   // It ends like an entry, so that one which a killed process has left is trimmed in time.
   const std::string temporary = absl::StrCat(getpid(), "-", Now(), "-", name);
   const int file = openat(folder_, temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                           S_IRUSR | S_IWUSR);
   if (file < 0) return;
-  const bool is_written = TransferAll(write, file, bytes);
+  // A regular file takes all in one call, unless it has no room.
+  const bool is_written =
+      TEMP_FAILURE_RETRY(write(file, bytes.data(), bytes.size())) == std::ssize(bytes);
   if (close(file) != 0 || !is_written ||
       renameat(folder_, temporary.c_str(), folder_, name.c_str()) != 0)
     unlinkat(folder_, temporary.c_str(), 0);
