@@ -2,10 +2,8 @@
 
 #include <array>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/text.h"
-#include "core/checks/bounds/arrays.h"
 #include "core/checks/common/launch_details.h"
 #include "core/stack/frameworks.h"
 
@@ -16,10 +14,11 @@ std::string DescribeIndex(const ptx::BadAccess::Dimensions& index) {
   return DescribeDim({index[0], index[1], index[2]});
 }
 
-// One bad access, and the words for it.
-class BadAccessStory {
+// Builds the finding for one bad access.
+class BadAccessFindingBuilder {
  public:
-  BadAccessStory(const BoundedLaunch& bounded, const ptx::BadAccess& bad, const State& state)
+  BadAccessFindingBuilder(const BoundedLaunch& bounded, const ptx::BadAccess& bad,
+                          const State& state)
       : bounded_(bounded),
         bad_(bad),
         state_(state),
@@ -34,10 +33,9 @@ class BadAccessStory {
               : root_.kind == ptx::Root::kDynamicShared ? bounded.launch.shared_bytes
                                                         : root_.bytes) {}
 
-  MaybeFinding Tell(StreamId stream) const {
-    if ((ptx::IsFromHost(root_.kind) && !bounds_.is_checked()) || IsXlasIdleRead() ||
-        (!bounded_.skips_bad_accesses && IsInNewerAllocation()))
-      return std::nullopt;
+  MaybeFinding Build(StreamId stream) const {
+    const auto [is_correct, doubt] = JudgeAccess(bounded_, site_, offset_, size_, state_);
+    if (is_correct) return std::nullopt;
     Finding finding{
         .rule = Rule::kKernelOutOfBounds,
         .message =
@@ -48,7 +46,7 @@ class BadAccessStory {
         .kernel = kernel_.name,
         .trace = state_.traces().Find(bounded_.launch.trace),
         .device_stack = DeviceStack()};
-    if (const std::string_view doubt = Doubt(); !doubt.empty()) {
+    if (!doubt.empty()) {
       finding.severity = Severity::kWarning;
       absl::StrAppend(&finding.detail, "; ", doubt,
                       bounded_.skips_bad_accesses ? ", but on_error=block has skipped it" : "");
@@ -63,59 +61,6 @@ class BadAccessStory {
   }
 
  private:
-  // A graph's pointer may since have become one to a larger allocation.
-  bool IsInNewerAllocation() const {
-    if (!bounded_.is_in_graph || !array_ || array_->is_tensor) return false;
-    const std::optional<Allocation> now =
-        ArrayFinder(state_.memory(), true).FindBlock(bounds_.pointer);
-    return now && now->id > array_->id && now->size != array_->size && now->Contains(address_);
-  }
-
-  // XLA rounds a scatter up to whole blocks. The threads that are left over read an index beyond
-  // the last, and then do nothing with it.
-  bool IsXlasIdleRead() const {
-    constexpr uint64_t kFurthestBytes = 16 << 10;
-    if (site_.kind != ptx::AccessKind::kRead || offset_ - size_ > kFurthestBytes ||
-        !absl::StrContains(kernel_.name, "scatter"))
-      return false;
-    const Trace trace = state_.traces().Find(bounded_.launch.trace);
-    return !trace.objects.empty() && BaseName(trace.objects[0]->path) == "xla_cuda_plugin.so" &&
-           (absl::StrContains(kernel_.name, "fusion") || kernel_.name.starts_with("wrapped_"));
-  }
-
-  // Why the access may be correct. Empty if it cannot be.
-  std::string_view Doubt() const {
-    if (!array_) return "";
-    constexpr std::string_view kMeantForAnother =
-        "that is in another array, and is correct only if the pointer is meant for that one";
-    if (bounds_.doubtful.Contains(address_)) return kMeantForAnother;
-    if (IsInNewerAllocation()) return "that is within the allocation that now has the address";
-    if (!IsInAnotherArray()) return "";
-    // An overrun stays close, and a wild index seldom hits live memory.
-    const uint64_t distance = offset_ < 0 ? -static_cast<uint64_t>(offset_) : offset_ - size_;
-    if (distance >= std::max(size_, kAllocationAlignment)) {
-      return "that is in another array, and is correct only if the index is the distance between "
-             "the two";
-    }
-    // Code that indexes its part of a domain globally passes `part - first`, which lands anywhere.
-    // Within a tensor, such a pointer is a view.
-    return !array_->is_tensor && bounds_.pointer != array_->base ? kMeantForAnother : "";
-  }
-
-  // Whether another array has had the address at some time since the launch.
-  bool IsInAnotherArray() const {
-    const AddressSpace& memory = state_.memory();
-    const ArrayFinder finder(memory, bounded_.is_in_graph);
-    if (const std::optional<Allocation> other =
-            finder.Find(address_, finder.FindBlock(array_->base)))
-      return other->base != array_->base;
-    const std::optional<Tensor> tensor = memory.tensors().Find(address_);
-    const std::optional<FreedAllocation> freed = memory.table().FindFreed(address_);
-    return (tensor && tensor->freed > bounded_.time) ||
-           (freed && freed->release.time > bounded_.time &&
-            !freed->allocation.Contains(array_->base));
-  }
-
   std::string NameRoot() const {
     switch (root_.kind) {
       case ptx::Root::kArgument:
@@ -203,7 +148,7 @@ MaybeFinding ExplainBadAccess(const BoundedLaunch& bounded, const volatile ptx::
       ptx::ReadRecord(record, ToArray(bounded.launch.grid), ToArray(bounded.launch.block));
   // A kernel that has no checks may have written over the record.
   if (!bad || bad->site >= std::ssize(bounded.copy->checked.sites)) return std::nullopt;
-  return BadAccessStory(bounded, *bad, state).Tell(stream);
+  return BadAccessFindingBuilder(bounded, *bad, state).Build(stream);
 }
 
 }  // namespace cuvet

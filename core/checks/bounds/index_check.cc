@@ -6,7 +6,7 @@
 #include "absl/strings/str_replace.h"
 #include "core/base/text.h"
 #include "core/base/thread_stack.h"
-#include "core/checks/bounds/arrays.h"
+#include "core/checks/bounds/bounded_launch.h"
 #include "core/checks/common/launch_details.h"
 
 namespace cuvet {
@@ -105,8 +105,7 @@ void IndexCheck::Enqueue(const TorchIndices& indices, const Launch& launch, cons
   const int64_t bytes = indices.element_bytes();
   const int64_t step = indices.stride * bytes;
   // Had a release changed what the parameters mean, cuvet's kernel must still not fault.
-  const std::optional<Allocation> array =
-      ArrayFinder(state_.memory(), /*is_for_graph=*/false).Find(indices.address);
+  const std::optional<Allocation> array = FindArray(indices.address, state_.memory());
   if (!array || indices.address % bytes != 0 ||
       !array->Contains(indices.address + (indices.count - 1) * step + bytes - 1))
     return;
@@ -125,7 +124,7 @@ void IndexCheck::Enqueue(const TorchIndices& indices, const Launch& launch, cons
   std::array<void*, values.size()> arguments;
   for (size_t i = 0; i < values.size(); ++i) arguments[i] = &values[i];
   const Launch shape = {
-      .grid = {static_cast<unsigned>((indices.count + kFinderThreads - 1) / kFinderThreads)},
+      .grid = {static_cast<unsigned>(RoundUpTo(kFinderThreads, indices.count) / kFinderThreads)},
       .block = {kFinderThreads}};
   if (driver_.Run(function, arguments.data(), shape, StreamOf(launch, call)) != CUDA_SUCCESS)
     return;

@@ -4,7 +4,6 @@
 
 #include "absl/container/inlined_vector.h"
 #include "core/base/thread_stack.h"
-#include "core/checks/bounds/arrays.h"
 #include "core/checks/bounds/explain.h"
 
 namespace cuvet {
@@ -54,19 +53,7 @@ std::shared_ptr<const BoundedLaunch> CopyLauncher::Prepare(const Launch& launch,
                            .skips_bad_accesses = skips_bad_accesses_,
                            .is_checked_in_part = copy->checked.global.unchecked != 0,
                            .bounds = copy->bounds};
-  bounded.arrays.resize(bounded.bounds.size());
-  const ArrayFinder finder(state_.memory(), is_in_graph);
-  for (size_t i = 0; i < bounded.bounds.size(); ++i) {
-    const ptx::Root& root = copy->checked.roots[i];
-    if (root.kind != ptx::Root::kArgument) continue;
-    ptx::RootBounds& bounds = bounded.bounds[i] = finder.BoundsOf(root, launch, kernel);
-    if (skips_bad_accesses_) bounds.AllowDoubtful();
-    if (bounds.is_checked()) {
-      bounded.arrays[i] = finder.ArrayOf(bounds);
-    } else if (bounds.pointer != 0) {
-      bounded.is_checked_in_part = true;
-    }
-  }
+  FindBounds(launch, state_.memory(), bounded);
   return std::make_shared<BoundedLaunch>(std::move(bounded));
 }
 

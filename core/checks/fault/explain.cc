@@ -45,7 +45,7 @@ class FaultFindingBuilder {
         status_(state_.driver().StatusName(info.status)),
         list_(FindSuspects(info, fault_.from_an_address)) {}
 
-  Finding Tell() && {
+  Finding Build() && {
     const bool is_replay_to_blame =
         list_.replay && list_.doubt <= SuspectList::Doubt::kUntestedCounters;
     if (list_.certainty != SuspectList::Certainty::kUnknown) {
@@ -254,7 +254,7 @@ class FaultFindingBuilder {
 }  // namespace
 
 Finding ExplainFault(const FaultInfo& info, const std::optional<Trace>& noticed) {
-  return FaultFindingBuilder(info, noticed).Tell();
+  return FaultFindingBuilder(info, noticed).Build();
 }
 
 Finding ExplainHardwareError(const FaultInfo& info, std::string_view gpu) {
