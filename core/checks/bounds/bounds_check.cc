@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "core/base/per_thread.h"
+#include "core/base/thread_cache.h"
 #include "core/checks/bounds/graphs.h"
 #include "core/checks/bounds/index_check.h"
 #include "core/checks/bounds/launcher.h"
@@ -40,6 +41,7 @@ struct BoundsCheck::Parts {
   CopyLauncher launcher;
   CheckedGraphs graphs;
   IndexCheck indices;
+  ThreadCache<const IndexingKernel*, 256> indexing_kernels;  // By KernelId.
   PerThread<LaunchOutcome> latest_launch;
 };
 
@@ -71,13 +73,16 @@ void BoundsCheck::Observe(const EndContext& end, const Call& call) {
 Answer BoundsCheck::Intercept(const Launch& launch, const Call& call) {
   if (call.capturing) return std::nullopt;
   Parts::LaunchOutcome& outcome = parts_->latest_launch.Mine() = {};
-  const auto read = std::bind_front(&Kernel::Read, call.kernel, std::cref(launch));
-  for (const TorchIndices& indices : FindTorchIndices(*call.kernel, launch.grid, read)) {
+  const Kernel& kernel = *call.kernel;
+  const IndexingKernel* known = parts_->indexing_kernels.Get(
+      static_cast<Address>(kernel.id), [&] { return FindIndexingKernel(kernel); });
+  const auto read = std::bind_front(&Kernel::Read, &kernel, std::cref(launch));
+  for (const TorchIndices& indices : ReadTorchIndices(known, kernel, launch.grid, read)) {
     if (!launch.may_overlap_previous && parts_->launcher.CanUseContextOf(call))
       parts_->indices.Enqueue(indices, launch, call);
   }
   const std::shared_ptr<const BoundedLaunch> bounded =
-      parts_->launcher.Prepare(launch, *call.kernel, call, /*is_in_graph=*/false);
+      parts_->launcher.Prepare(launch, kernel, call, /*is_in_graph=*/false);
   if (bounded == nullptr) return std::nullopt;
   Answer answer;
   if (bounded->copy->function != nullptr) {

@@ -125,6 +125,8 @@ struct TorchArguments {
   const ReadArgument read;
 };
 
+}  // namespace
+
 struct IndexingKernel {
   std::string_view name;
   // How each parameter's type ends: "*" is any pointer, ">" any template, and "?" any type.
@@ -132,7 +134,7 @@ struct IndexingKernel {
   IndexTensors (*read)(const TorchArguments&);
 };
 
-constexpr IndexingKernel kIndexingKernels[] = {
+static constexpr IndexingKernel kIndexingKernels[] = {
     // output, total_weight, input, target, weights, size_average, n_classes, ignore_index
     {"nll_loss_forward_reduce_cuda_kernel_1d", "* * * * * bool long long",
      [](const TorchArguments& a) { return a.Labels(3, 1, 6, 7); }},
@@ -172,21 +174,23 @@ constexpr IndexingKernel kIndexingKernels[] = {
     {"index_elementwise_kernel", "long ?", [](const TorchArguments& a) { return a.OfSubscript(); }},
 };
 
-}  // namespace
-
-std::vector<TorchIndices> FindTorchIndices(const Kernel& kernel, Dim grid, ReadArgument read) {
+const IndexingKernel* FindIndexingKernel(const Kernel& kernel) {
   std::string_view name = kernel.name;
-  if (!absl::ConsumePrefix(&name, "at::native::")) return {};
+  if (!absl::ConsumePrefix(&name, "at::native::")) return nullptr;
   absl::ConsumePrefix(&name, "(anonymous namespace)::");
   const auto* known =
       std::ranges::find(kIndexingKernels, name.substr(0, name.find('<')), &IndexingKernel::name);
-  if (known == std::end(kIndexingKernels)) return {};
+  if (known == std::end(kIndexingKernels)) return nullptr;
   const std::vector<std::string_view> endings = absl::StrSplit(known->types, ' ');
   const auto matches = [](std::string_view type, std::string_view ending) {
     return ending == "?" || type.ends_with(ending);
   };
-  if (!std::ranges::equal(kernel.types, endings, matches)) return {};
-  return known->read({kernel, grid, read});
+  return std::ranges::equal(kernel.types, endings, matches) ? known : nullptr;
+}
+
+IndexTensors ReadTorchIndices(const IndexingKernel* known, const Kernel& kernel, Dim grid,
+                              ReadArgument read) {
+  return known != nullptr ? known->read({kernel, grid, read}) : IndexTensors();
 }
 
 }  // namespace cuvet

@@ -31,8 +31,14 @@ struct TorchIndices {
 // Reads up to eight bytes of an argument. Zero if they are not known.
 using ReadArgument = absl::FunctionRef<uint64_t(size_t parameter, size_t offset, size_t bytes)>;
 
-// Empty unless both the kernel's name and its parameters' types are those of a known kernel.
-std::vector<TorchIndices> FindTorchIndices(const Kernel& kernel, Dim grid, ReadArgument read);
+struct IndexingKernel;
+
+// Null unless both the kernel's name and its parameters' types are those of a known kernel.
+const IndexingKernel* FindIndexingKernel(const Kernel& kernel);
+
+// `known` is what FindIndexingKernel gives for `kernel`, and may be null.
+std::vector<TorchIndices> ReadTorchIndices(const IndexingKernel* known, const Kernel& kernel,
+                                           Dim grid, ReadArgument read);
 
 }  // namespace cuvet
 

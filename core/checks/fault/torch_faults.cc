@@ -48,8 +48,8 @@ std::optional<uint64_t> LimitOf(const FailedAssertion& assertion, const KernelLa
     return limit;
   if (launch == nullptr || !HaveSameBareName(assertion.place.function, launch->kernel->name))
     return std::nullopt;
-  const std::vector<TorchIndices> indices = FindTorchIndices(
-      *launch->kernel, launch->grid,
+  const std::vector<TorchIndices> indices = ReadTorchIndices(
+      FindIndexingKernel(*launch->kernel), *launch->kernel, launch->grid,
       [&](size_t parameter, size_t offset, size_t) { return launch->ValueAt(parameter, offset); });
   return indices.size() == 1 ? std::optional(indices[0].limit) : std::nullopt;
 }
