@@ -169,13 +169,6 @@ class DriverCaller {
         .value_or(handle);
   }
 
-  // Lets every context's kernels use the host's memory. Returns the address that they have for it.
-  static std::optional<Address> MapToDevices(void* memory, size_t bytes) {
-    constexpr unsigned kFlags = CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_PORTABLE;
-    if (!Succeeds(&F::cuMemHostRegister_v2, memory, bytes, kFlags)) return std::nullopt;
-    return Ask<CUdeviceptr>(&F::cuMemHostGetDevicePointer_v2, memory, 0);
-  }
-
   static void RelaxedIn(CUcontext context, auto work) {
     InContext(context, [&] { return Relaxed([&] { return work(), CUDA_SUCCESS; }); });
   }

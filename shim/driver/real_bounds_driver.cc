@@ -94,15 +94,6 @@ class RealBoundsDriver : public BoundsDriver, private DriverCaller {
     return Succeeds(&F::cuFuncSetAttribute, function, attribute, value);
   }
 
-  std::optional<Address> Pin(void* memory, size_t bytes) override {
-    std::optional<Address> address;
-    Relaxed([&] {
-      address = MapToDevices(memory, bytes);
-      return CUDA_SUCCESS;
-    });
-    return address;
-  }
-
   Status Run(CUfunction function, void** arguments, const Launch& shape, CUstream stream) override {
     if (shape.config != nullptr) {
       CUlaunchConfig config = *shape.config;

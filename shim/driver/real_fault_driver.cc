@@ -107,7 +107,12 @@ class RealFaultDriver : public FaultAndProgressDriver, private DriverCaller {
   }
 
   std::optional<Address> Pin(void* memory, size_t bytes) override {
-    return MapToDevices(memory, bytes);
+    constexpr unsigned kFlags = CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_PORTABLE;
+    CUdeviceptr address = 0;
+    if (CallRelaxed(&F::cuMemHostRegister_v2, memory, bytes, kFlags) != CUDA_SUCCESS ||
+        CallRelaxed(&F::cuMemHostGetDevicePointer_v2, &address, memory, 0) != CUDA_SUCCESS)
+      return std::nullopt;
+    return address;
   }
 
   // Keep the memory barrier: without it, a later fault would lose the values already written.

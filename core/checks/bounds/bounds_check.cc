@@ -27,7 +27,7 @@ struct BoundsCheck::Parts {
       : compiler(driver, context.state.driver()),
         copies(driver, context.state.driver(), compiler, tally,
                context.options.on_error == OnError::kBlock),
-        records(driver),
+        records(*context.drivers.progress),
         watches(context.state, context.sink),
         launcher(context, copies, records, tally),
         graphs(context.state, driver, launcher, watches, tally),

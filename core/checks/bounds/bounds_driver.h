@@ -48,9 +48,6 @@ class BoundsDriver {
   virtual std::optional<int> Attribute(CUfunction function, CUfunction_attribute attribute) = 0;
   virtual bool SetAttribute(CUfunction function, CUfunction_attribute attribute, int value) = 0;
 
-  // Returns the address that kernels have for the host's memory, until the context ends.
-  virtual std::optional<Address> Pin(void* memory, size_t bytes) = 0;
-
   // These use the dimensions and attributes of `shape`, but not its function, arguments or stream.
   virtual Status Run(CUfunction function, void** arguments, const Launch& shape,
                      CUstream stream) = 0;

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "core/checks/bounds/bounds_driver.h"
 #include "core/ptx/record.h"
+#include "core/state/progress/progress_driver.h"
 
 namespace cuvet {
 
@@ -20,7 +20,7 @@ struct RecordSlot {
 // Hands out records in pinned memory. The memory is cuvet's own, so it outlasts a context's death.
 class RecordPool {
  public:
-  explicit RecordPool(BoundsDriver& driver) : driver_(driver) {}
+  explicit RecordPool(ProgressDriver& driver) : driver_(driver) {}
 
   // A zeroed record, or null. `context` must be current. Hold it for as long as a kernel may write
   // it.
@@ -40,7 +40,7 @@ class RecordPool {
 
   bool Grow(Pages& pages);
 
-  BoundsDriver& driver_;
+  ProgressDriver& driver_;
   std::mutex mutex_;
   absl::flat_hash_map<ContextId, std::shared_ptr<Pages>> pages_;
 };
