@@ -15,19 +15,9 @@ using Weight = Evidence::Weight;
 using enum Evidence::Weight;
 
 Weight WeightOf(Role role) {
-  switch (role) {
-    case Role::kPointer:
-    case Role::kTorchInput:
-    case Role::kTorchOutput:
-      return kStrong;
-    case Role::kUntyped:
-      return kFair;
-    case Role::kInSmallStruct:
-      return kWeak;
-    case Role::kOther:
-      break;
-  }
-  return kFaint;
+  if (role == Role::kOther) return kFaint;
+  if (role == Role::kInSmallStruct) return kWeak;
+  return role == Role::kUntyped ? kFair : kStrong;
 }
 
 // Judges one argument. After a fault the driver may not answer, so cuvet's own records come first.

@@ -237,12 +237,11 @@ Answer GuardCheck::Intercept(const SetNode& set, const Call& call) {
                   (fill != nullptr && IsOutOfBounds(*fill)));
 }
 
-Answer GuardCheck::Intercept(const Launch& launch, const Call& call) {
+void GuardCheck::Intercept(const Launch& launch, const Call& call) {
   if (blocks_.has_exposure() && !call.uses_destroyed_handle && call.kernel != nullptr &&
       !state_.captures().any()) {
     inspector_.BeforeLaunch(launch, call);
   }
-  return std::nullopt;
 }
 
 void GuardCheck::Observe(const Launch& launch, const Call& call) {
@@ -338,7 +337,7 @@ void GuardCheck::Observe(const PeerAccess& access, const Call& call) {
   owner->SetPeer(user != nullptr ? user->context() : current, call.context.device, access.enable);
 }
 
-Answer GuardCheck::Intercept(const EndContext& end, const Call& call) {
+void GuardCheck::Intercept(const EndContext& end, const Call& call) {
   pending_frees_.ReleaseFinished(&call);
   pending_frees_.BeforeEndOf(call.context.id);
   // Libraries release the primary context often, and mostly without ending it.
@@ -347,7 +346,6 @@ Answer GuardCheck::Intercept(const EndContext& end, const Call& call) {
   } else if (const std::shared_ptr<GuardedHeap> heap = HeapOf(call.context)) {
     inspector_.Sweep(heap.get(), &call);
   }
-  return std::nullopt;
 }
 
 void GuardCheck::Observe(const EndContext& end, const Call& call) {

@@ -26,13 +26,13 @@ class GuardCheck {
   void Intercept(const CreatePhysical&, const Call& call) { pending_frees_.ReleaseFinished(&call); }
   Answer Intercept(const Free& free, const Call& call);
   Answer Intercept(const MemoryQuery& query, const Call& call);
-  Answer Intercept(const Launch& launch, const Call& call);
+  void Intercept(const Launch& launch, const Call& call);
   Answer Intercept(const Copy& copy, const Call&) { return RefuseIf(IsOutOfBounds(copy)); }
   Answer Intercept(const Fill& fill, const Call&) { return RefuseIf(IsOutOfBounds(fill)); }
   Answer Intercept(const Batch<Copy>& batch, const Call&);
   Answer Intercept(const SetNode& set, const Call& call);
   void Intercept(const Capture&, const Call&) { has_captured_ = true; }
-  Answer Intercept(const EndContext& end, const Call& call);
+  void Intercept(const EndContext& end, const Call& call);
 
   void Observe(const Allocate& allocate, const Call& call);
   void Observe(const MemoryQuery& query, const Call&);

@@ -11,7 +11,7 @@ MaybeFinding CheckOverlap(const Allocate& range, const Call& call, const State& 
   std::optional<Allocation> other = table.FindOverlapping(range.address, range.bytes);
   const bool shares_bytes = other.has_value();
   if (!other && call.status == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED) {
-    const Address first = range.address / kPageBytes * kPageBytes;
+    const Address first = PageFloor(range.address);
     const Address last = (range.address + range.bytes - 1) | (kPageBytes - 1);
     other = table.FindOverlapping(first, last - first + 1);
   }

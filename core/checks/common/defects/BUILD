@@ -6,7 +6,6 @@ unity_library(
     name = "defects",
     srcs = [
         "cupy_row_reduction.cc",
-        "cupy_row_reduction.h",
         "known_defects.cc",
     ],
     hdrs = ["known_defects.h"],

@@ -1,4 +1,5 @@
-#include "core/checks/common/defects/cupy_row_reduction.h"
+// CuPy 13.6 hands a reduction over contiguous rows to CUB, with row offsets that it computes in an
+// int. They wrap from 2^31 elements on.
 
 #include <algorithm>
 #include <array>
@@ -8,6 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/text.h"
+#include "core/checks/common/defects/known_defects.h"
 
 namespace cuvet {
 namespace {

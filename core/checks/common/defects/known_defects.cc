@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "core/checks/common/defects/cupy_row_reduction.h"
-
 namespace cuvet {
 namespace {
 

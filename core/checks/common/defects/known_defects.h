@@ -20,6 +20,9 @@ struct KnownDefect {
   std::optional<kernels::ReduceRequest> (*intent)(const Launch& launch, const Kernel& kernel);
 };
 
+// Each is defined in a file of its own.
+extern const KnownDefect kCupyRowReduction;
+
 const KnownDefect* LookUpDefect(const Kernel& kernel);
 
 // Returns the kernel's known defect. Nearly all have none, and finding that costs one comparison.
