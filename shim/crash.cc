@@ -81,8 +81,7 @@ void RunInHandler(absl::FunctionRef<void()> work) {
   });
 }
 
-// Returns whether the fault was on memory that a check had protected, so that it can be tried
-// again.
+// Returns whether the fault was on memory that a check had protected, and so can be retried.
 bool AdmitAccess(const siginfo_t& info, const mcontext_t& machine) {
   Layer* layer = internal::layer.load();
   if (layer == nullptr || info.si_code != SEGV_ACCERR) return false;

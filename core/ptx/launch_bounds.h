@@ -30,8 +30,7 @@ struct RootBounds {
   }
 
   Extent array = kEverything;
-  // What the kernel may access. It is more than the array where the pointer evidently leads
-  // further.
+  // What the kernel may access. It exceeds the array if the pointer evidently leads further.
   Extent allowed = kEverything;
   // The pointer may be meant for this neighbour instead. A bad access in it is no certain error.
   Extent doubtful;

@@ -91,7 +91,7 @@ std::string Join(const LoggedFinding& finding, Allowance allowance, const Painte
                                  Printable(finding.rule), "]\n");
   AppendIndented(out, finding.detail);
   if (!finding.hint.empty()) AppendIndented(out, "hint: ", finding.hint);
-  AppendIndented(out, DescribeFate(finding));
+  AppendIndented(out, DescribeOutcome(finding));
   AppendStack(out, finding.site, allowance.rows_of_mistake);
   for (const Section& section : SectionsOf(finding)) {
     AppendIndented(out, section.title);
@@ -126,7 +126,7 @@ std::string PaintSeverity(Severity severity, const Painter& paint) {
   return paint(kColours[static_cast<int>(severity)], NameOf(severity));
 }
 
-std::string_view DescribeFate(const LoggedFinding& finding) {
+std::string_view DescribeOutcome(const LoggedFinding& finding) {
   if (finding.outcome == CallOutcome::kRepaired) return "the call was repaired";
   return finding.outcome == CallOutcome::kBlocked ? "the call was blocked and returned an error"
                                                   : "";

@@ -12,7 +12,7 @@
 namespace cuvet {
 
 // "the call was repaired", or empty if it was forwarded.
-std::string_view DescribeFate(const LoggedFinding& finding);
+std::string_view DescribeOutcome(const LoggedFinding& finding);
 
 // A titled part of a finding that follows the stack of its call.
 struct Section {

@@ -134,12 +134,12 @@ void FileLog::Write(const Record& record) {
   const Origin origin = HereAndNow(rank_);
   const auto* finding = std::get_if<LoggedFinding>(&record);
   const auto* summary = std::get_if<Summary>(&record);
-  const bool is_news =
+  const bool counts_in_verdict =
       finding != nullptr ? Keep(*finding) : !std::holds_alternative<Notice>(record);
-  const bool is_shared = is_news && Share(record, origin);
+  const bool is_shared = counts_in_verdict && Share(record, origin);
   const bool is_text = options_.log_format == LogFormat::kText;
   if (is_text && std::holds_alternative<Start>(record)) return;
-  if (is_text && path_.empty() && is_news) {
+  if (is_text && path_.empty() && counts_in_verdict) {
     SetLastWords(finding != nullptr && !is_shared ? Verdict(/*has_failed=*/true, {}) : "");
     // `cuvet run` prints one summary for all processes.
     if (summary != nullptr && is_shared && options_.verdict) return;

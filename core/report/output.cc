@@ -26,8 +26,8 @@ namespace {
 
 // Without O_NONBLOCK, opening a pipe would wait for a reader.
 constexpr int kAppending = O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
-constexpr int kPatienceForReaderMs = 5000;
-constexpr std::chrono::seconds kPatienceForLock(5);
+constexpr int kReaderTimeoutMs = 5000;
+constexpr std::chrono::seconds kLockTimeout(5);
 constexpr std::chrono::microseconds kPauseForLock(200);
 
 // While in scope, blocks SIGPIPE, SIGXFSZ and thread cancellation, so a write cannot kill anything.
@@ -62,14 +62,13 @@ class FileWriteLock {
  public:
   explicit FileWriteLock(int descriptor) : descriptor_(descriptor) {
     // The lock's holder may be stopped in a debugger. After one timeout, later records do not wait.
-    static constinit std::atomic<bool> has_lost_patience = false;
-    const auto deadline = std::chrono::steady_clock::now() + kPatienceForLock;
-    while (!(is_held_ = Set(F_WRLCK)) && (errno == EAGAIN || errno == EACCES) &&
-           !has_lost_patience) {
-      if (std::chrono::steady_clock::now() > deadline) has_lost_patience = true;
+    static constinit std::atomic<bool> has_timed_out = false;
+    const auto deadline = std::chrono::steady_clock::now() + kLockTimeout;
+    while (!(is_held_ = Set(F_WRLCK)) && (errno == EAGAIN || errno == EACCES) && !has_timed_out) {
+      if (std::chrono::steady_clock::now() > deadline) has_timed_out = true;
       std::this_thread::sleep_for(kPauseForLock);
     }
-    if (is_held_) has_lost_patience = false;
+    if (is_held_) has_timed_out = false;
   }
   FileWriteLock(const FileWriteLock&) = delete;
   ~FileWriteLock() {
@@ -97,7 +96,7 @@ int WriteAll(int descriptor, std::string_view& text) {
       text.remove_prefix(written);
     } else if (errno == EAGAIN) {
       pollfd room = {descriptor, POLLOUT};
-      if (poll(&room, 1, kPatienceForReaderMs) == 0) return EAGAIN;
+      if (poll(&room, 1, kReaderTimeoutMs) == 0) return EAGAIN;
     } else if (errno != EINTR) {
       return errno;
     }
@@ -161,12 +160,12 @@ int AppendToFile(const std::string& path, std::string_view text, bool create) {
   if (descriptor < 0) return errno;
   int error = 0;
   {
-    const FileWriteLock turn(descriptor);
+    const FileWriteLock lock(descriptor);
     std::string_view rest = text;
     error = WriteAll(descriptor, rest);
     const auto written = static_cast<off_t>(text.size() - rest.size());
     if (const off_t end =
-            error != 0 && written != 0 && turn.is_held() ? lseek(descriptor, 0, SEEK_CUR) : -1;
+            error != 0 && written != 0 && lock.is_held() ? lseek(descriptor, 0, SEEK_CUR) : -1;
         end >= written && lseek(descriptor, 0, SEEK_END) == end) {
       std::ignore = ftruncate(descriptor, end - written);
     }
@@ -186,7 +185,7 @@ bool WriteToStderr(absl::FunctionRef<std::string(const Painter&)> compose) {
   {
     const std::string text = compose(Painter::For(descriptor));
     std::string_view rest = text;
-    const FileWriteLock turn(descriptor);
+    const FileWriteLock lock(descriptor);
     error = WriteAll(descriptor, rest);
   }
   if (!is_in_place) close(descriptor);

@@ -21,8 +21,7 @@ void RememberStderr();
 // stderr that the process started with. Returns false unless all of the text was written.
 bool WriteToStderr(absl::FunctionRef<std::string(const Painter&)> compose);
 
-// Sets what WriteLastWords writes to stderr. That is safe in a signal handler, and writes only
-// once.
+// Sets what WriteLastWords writes to stderr. That call is signal-safe, and writes once.
 void SetLastWords(std::string text);
 void WriteLastWords();
 

@@ -113,9 +113,9 @@ std::string VerdictAsText(std::span<const VerdictItem> items, bool has_failed,
     const LoggedFinding& finding = *item.finding;
     if (has_error) return finding.severity == Severity::kError;
     // A library's failed call may well have nothing to do with the run's failure.
-    const bool is_librarys =
+    const bool is_library_failure =
         finding.rule == NameOf(Rule::kApiError) && finding.site.IsMadeByLibrary();
-    return finding.severity == Severity::kWarning || (has_failed && !is_librarys);
+    return finding.severity == Severity::kWarning || (has_failed && !is_library_failure);
   };
   const size_t count = std::ranges::count_if(items, is_listed);
   std::string out;

@@ -25,7 +25,7 @@ class RealFaultDriver : public FaultAndProgressDriver, private DriverCaller {
     return Call(&F::cuCtxGetLimit, &limit, CU_LIMIT_STACK_SIZE);
   }
 
-  Status PollWork(CUcontext context, std::chrono::milliseconds patience,
+  Status PollWork(CUcontext context, std::chrono::milliseconds timeout,
                   std::unique_lock<std::mutex> no_capture) override {
     return InContext(context, [&] {
       CUevent event = nullptr;
@@ -34,7 +34,7 @@ class RealFaultDriver : public FaultAndProgressDriver, private DriverCaller {
       CUresult result = Call(&F::cuCtxRecordEvent, context, event);
       no_capture.unlock();
       if (result == CUDA_SUCCESS)
-        result = Relaxed([&] { return Poll(&F::cuEventQuery, event, patience); });
+        result = Relaxed([&] { return Poll(&F::cuEventQuery, event, timeout); });
       Call(&F::cuEventDestroy_v2, event);
       return result;
     });
@@ -133,8 +133,8 @@ class RealFaultDriver : public FaultAndProgressDriver, private DriverCaller {
   void Connect() override { Get(); }
 
  private:
-  static CUresult Poll(auto query, auto handle, std::chrono::milliseconds patience) {
-    const auto deadline = std::chrono::steady_clock::now() + patience;
+  static CUresult Poll(auto query, auto handle, std::chrono::milliseconds timeout) {
+    const auto deadline = std::chrono::steady_clock::now() + timeout;
     while (true) {
       const bool is_last_try = std::chrono::steady_clock::now() > deadline;
       const CUresult result = Call(query, handle);

@@ -1,8 +1,7 @@
 #ifndef CUVET_SHIM_FRAMEWORKS_COMPILERS_H_
 #define CUVET_SHIM_FRAMEWORKS_COMPILERS_H_
 
-// Under `bounds`, asks NVRTC, nvJitLink and XLA for line information, with which a cubin keeps its
-// PTX.
+// Under `bounds`, asks NVRTC, nvJitLink and XLA for line information, so that cubins keep PTX.
 
 #include "core/base/loaded_objects.h"
 

@@ -43,14 +43,14 @@ inline constexpr Names kD = {"D", "ldd", "Darray"};
 inline constexpr Names kX = {"x", "incx", "xarray"};
 inline constexpr Names kY = {"y", "incy", "yarray"};
 
-struct Shaped {
+struct BlasOperand {
   LibraryOperand operand;
   const char* pointers = nullptr;  // Set if the address is that of an array of pointers.
 };
 
 // `op` makes a matrix of `rows` and `columns` from the one that is stored.
-inline Shaped Matrix(const Names& names, Array array, Int rows, Int columns, Int ld,
-                     Op op = CUBLAS_OP_N) {
+inline BlasOperand Matrix(const Names& names, Array array, Int rows, Int columns, Int ld,
+                          Op op = CUBLAS_OP_N) {
   if (op == CUBLAS_OP_T || op == CUBLAS_OP_C) std::swap(rows, columns);
   return {{.name = names.operand,
            .address = array.address,
@@ -64,7 +64,7 @@ inline Shaped Matrix(const Names& names, Array array, Int rows, Int columns, Int
 }
 
 // A negative increment covers the same bytes, from the other end.
-inline Shaped Vector(const Names& names, Array array, Int count, Int increment) {
+inline BlasOperand Vector(const Names& names, Array array, Int count, Int increment) {
   const bool is_packed = increment == 1 || increment == -1;
   return {{.name = names.operand,
            .address = array.address,
@@ -89,7 +89,7 @@ inline LibraryOperand Workspace(Array workspace, size_t bytes) {
           .length = workspace.address != 0 ? static_cast<Int>(bytes) : 0};
 }
 
-// Real, since one part of a complex scalar is enough to tell that it may be zero.
+// The type of alpha and beta. For complex ones, the real part alone tells that they may be zero.
 inline Type ScalarType(cublasComputeType_t compute) {
   if (compute == CUBLAS_COMPUTE_16F || compute == CUBLAS_COMPUTE_16F_PEDANTIC) return CUDA_R_16F;
   return compute == CUBLAS_COMPUTE_64F || compute == CUBLAS_COMPUTE_64F_PEDANTIC ? CUDA_R_64F
@@ -112,22 +112,22 @@ class BlasCall {
     out_.are_scalars_on_device = mode == CUBLAS_POINTER_MODE_DEVICE;
   }
 
-  LibraryOperand& Add(const Shaped& shaped, Use use, Int stride = 0) {
-    LibraryOperand& operand = out_.operands.Add(shaped.operand);
+  LibraryOperand& Add(const BlasOperand& given, Use use, Int stride = 0) {
+    LibraryOperand& operand = out_.operands.Add(given.operand);
     operand.is_matrix &= count_ > 0;
     operand.use = use;
     operand.batch = count_;
     operand.stride = stride;
-    if (shaped.pointers == nullptr) return operand;
+    if (given.pointers == nullptr) return operand;
     // The matrices' own addresses are in device memory, where cuvet does not read them.
     const Int pointers = operand.IsUsed() ? count_ : 0;
     operand.use = Use::kNone;
-    return out_.operands.Add(Pointers(shaped.pointers, operand.address, pointers));
+    return out_.operands.Add(Pointers(given.pointers, operand.address, pointers));
   }
-  void Input(const Shaped& shaped, Int stride = 0) {
-    Add(shaped, Use::kReads, stride).scaled_by = kAlpha;
+  void Input(const BlasOperand& given, Int stride = 0) {
+    Add(given, Use::kReads, stride).scaled_by = kAlpha;
   }
-  void Output(const Shaped& shaped, Int stride = 0) { Add(shaped, Use::kWrites, stride); }
+  void Output(const BlasOperand& given, Int stride = 0) { Add(given, Use::kWrites, stride); }
 
   void Scalars(Array alpha, std::optional<Array> beta = std::nullopt) {
     out_.scalars.Add({"alpha", alpha.address, alpha.bits / 8});
@@ -142,7 +142,7 @@ class BlasCall {
   Int count_;
 };
 
-// Without elements if the layout is not a plain one.
+// Describes a matrix of cuBLASLt. The operand has no elements if its layout is not a plain one.
 [[gnu::hot]] inline LibraryOperand OperandOf(const Names& names, cublasLtMatrixLayout_t handle,
                                              const LibraryCopy& library) {
   if (handle == nullptr) return {};
@@ -253,8 +253,7 @@ inline void Ger(Translation& t, cublasHandle_t handle, Int m, Int n, Array alpha
 inline void Geam(Translation& t, cublasHandle_t handle, Op op_a, Op op_b, Int m, Int n, Array alpha,
                  Array a, Int lda, Array beta, Array b, Int ldb, Array c, Int ldc) {
   BlasCall blas(t, handle);
-  // Programs do leave a matrix out and give it a scalar of zero, which cuvet cannot read on the
-  // device.
+  // A matrix may be left out if its scalar is zero, and cuvet cannot read a scalar on the device.
   const Use use = t.out.are_scalars_on_device ? Use::kNone : Use::kReads;
   blas.Add(Matrix(kA, a, m, n, lda, op_a), use).scaled_by = kAlpha;
   blas.Add(Matrix(kB, b, m, n, ldb, op_b), use).scaled_by = kBeta;

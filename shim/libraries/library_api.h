@@ -17,8 +17,7 @@
 extern "C" decltype(cufftXtSetJITCallback)
     __cufftXtSetJITCallback_12_7;  // NOLINT(bugprone-reserved-identifier)
 
-// NCCL's header comes only with its whole library. Its enums are ints, and a communicator is
-// opaque.
+// NCCL's header comes only with its whole library. Its enums are ints, and communicators opaque.
 extern "C" {
 using NcclAllToAll = int(const void* sendbuff, void* recvbuff, size_t count, int type, void* comm,
                          cudaStream_t);

@@ -81,25 +81,26 @@ inline NodeWork WorkOf(const CUgraphNodeParams& p) {
   }
 }
 
-// The Doing overloads translate a call's remaining arguments, after those that identify the node.
+// The NodeFrom overloads translate a call's remaining arguments, after those that identify the
+// node.
 
-inline SetNode Doing(CUgraph child) { return {.work = ChildGraph{child}}; }
-inline SetNode Doing(CUdeviceptr freed) { return {.work = WorkOf(freed)}; }
+inline SetNode NodeFrom(CUgraph child) { return {.work = ChildGraph{child}}; }
+inline SetNode NodeFrom(CUdeviceptr freed) { return {.work = WorkOf(freed)}; }
 
-inline SetNode Doing(void* dst, const void* src, size_t bytes, cudaMemcpyKind kind) {
+inline SetNode NodeFrom(void* dst, const void* src, size_t bytes, cudaMemcpyKind kind) {
   return {.work = Memcpy(dst, src, bytes, kind)};
 }
 
 template <typename Parameters>
   requires(!std::is_same_v<Parameters, CUgraph_st>)
-SetNode Doing(Parameters* parameters, CUcontext = nullptr) {
+SetNode NodeFrom(Parameters* parameters, CUcontext = nullptr) {
   if (parameters == nullptr) return {{.null_argument = "the node's parameters"}};
   return {.work = WorkOf(*parameters)};
 }
 
 inline constexpr auto AddNode = [](const CUgraphNode* result, CUgraph graph, const CUgraphNode*,
                                    size_t, auto... work) {
-  SetNode set = Doing(work...);
+  SetNode set = NodeFrom(work...);
   if (result == nullptr) set.null_argument = "the place for the new node";
   set.graph = graph;
   set.result = result;
@@ -113,7 +114,7 @@ inline SetNode AddNodeWithEdges(const CUgraphNode* result, CUgraph graph, const 
 }
 
 inline constexpr auto ChangeNode = [](CUgraphNode node, auto... work) {
-  SetNode set = Doing(work...);
+  SetNode set = NodeFrom(work...);
   set.node = node;
   return set;
 };

@@ -44,7 +44,7 @@ class BoundsDriver {
                                     const std::string& kernel) = 0;
   virtual void Unload(CUmodule module, CUcontext context) = 0;
 
-  // These do not take a CUkernel.
+  // Both need a CUfunction, not a CUkernel.
   virtual std::optional<int> Attribute(CUfunction function, CUfunction_attribute attribute) = 0;
   virtual bool SetAttribute(CUfunction function, CUfunction_attribute attribute, int value) = 0;
 

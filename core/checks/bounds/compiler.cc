@@ -14,7 +14,7 @@ absl::StatusOr<BoundsDriver::Place> PtxCompiler::Load(std::span<const std::strin
                                                       const ptx::AssemblerOptions& options,
                                                       const std::string& kernel, int device,
                                                       int local_bytes) {
-  // So few spilled registers are mostly in the code for bad accesses.
+  // A spill this small is mostly in the code that handles bad accesses, which seldom runs.
   constexpr int kHarmlessSpillBytes = 32;
   BoundsDriver::JitOptions jit = {options.optimization_level};
   if (options.load_cache == "ca") {

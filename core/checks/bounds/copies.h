@@ -51,7 +51,7 @@ class CopyTable {
                                          Context context);
 
  private:
-  // Those that a program can set.
+  // The attributes that a program can set on a kernel, which the copy must share.
   static constexpr CUfunction_attribute kAttributes[] = {
       CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
       CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,

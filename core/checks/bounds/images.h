@@ -41,8 +41,7 @@ class LoadedImage {
 
   bool is_packaged_ = false;
   bool is_nvidias_ = false;
-  // Code that is embedded in a library may be gigabytes, and is read in place. Other code is
-  // copied.
+  // Code embedded in a library may be gigabytes, and is read in place. Other code is copied.
   std::optional<LoadedObject> object_;
   Address embedded_ = 0;
   std::string bytes_;

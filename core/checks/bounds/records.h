@@ -22,8 +22,7 @@ class RecordPool {
  public:
   explicit RecordPool(ProgressDriver& driver) : driver_(driver) {}
 
-  // A zeroed record, or null. `context` must be current. Hold it for as long as a kernel may write
-  // it.
+  // A zeroed record, or null. `context` must be current. Hold it while a kernel may write it.
   std::shared_ptr<const RecordSlot> Take(ContextId context);
   void RemoveContext(ContextId context);
 

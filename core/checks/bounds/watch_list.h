@@ -27,7 +27,7 @@ struct RecordWatch {
   bool has_been_read = false;
 };
 
-// Those of one launch, or of all the nodes of a graph.
+// The watches of one launch, or of all the nodes of a graph.
 using RecordWatches = std::vector<std::shared_ptr<RecordWatch>>;
 
 // Keeps the records of the work that may still be running, and reports those that get filled. It
@@ -41,7 +41,8 @@ class WatchList {
            TraceId replay = TraceId::kNone);
 
   void ReportFilled();
-  // The same. Returns whether this or an earlier finding has given the cause of the fault.
+  // Also reports filled records. Returns whether this or an earlier finding has given the cause of
+  // the fault.
   bool Explain(const KernelFault& fault);
   void RemoveContext(ContextId context);
 

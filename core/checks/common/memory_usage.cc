@@ -49,8 +49,7 @@ std::string List(const Holdings& holdings) {
 // What is in the blocks of frameworks' caches.
 class CacheUsage {
  public:
-  // Call in the order of addresses. Returns false, adding nothing, if no tensor was ever in
-  // `block`.
+  // Call in the order of addresses. Returns false, adding nothing, if `block` never had a tensor.
   bool Add(const Allocation& block, const TensorTable& table) {
     bool is_block = false;
     // The mappings of an expandable segment form one range.

@@ -40,8 +40,7 @@ struct Pointer {
   std::string Named() const;
   // "memory on device 0", "pageable host memory"
   std::string Describe() const;
-  // The tensor or else the allocation, live or freed, that this points into. Empty if there is
-  // none.
+  // The tensor or else the allocation, live or freed, that this points into, if any.
   std::vector<Subject> Subjects() const;
 
   std::string role;
@@ -52,8 +51,8 @@ struct Pointer {
   std::optional<Region> tensor;
 };
 
-// Whether the pointer's tensor speaks against its access. A copy of a whole block, as for a
-// checkpoint, is about no one tensor.
+// Whether the access is to a freed tensor, or runs out of a live one. A copy of a whole block, as
+// for a checkpoint, is about no one tensor.
 bool IsAgainstTensor(const Pointer& pointer, const State& state);
 
 // Whether the operand is multiplied by a scalar on the host that is zero, and so is not read.

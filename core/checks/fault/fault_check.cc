@@ -48,7 +48,7 @@ void FaultCheck::CountStart(const Capture& capture, int change) {
   if (capture.begins) starting_captures_ += change;
 }
 
-bool FaultCheck::PollContexts(std::chrono::milliseconds patience) {
+bool FaultCheck::PollContexts(std::chrono::milliseconds timeout) {
   if (state_.launches().empty()) return true;
   std::set<CUcontext> handles;
   {
@@ -62,7 +62,7 @@ bool FaultCheck::PollContexts(std::chrono::milliseconds patience) {
     if (context.id == ContextId::kNone || state_.contexts().HasFaulted(context.id)) continue;
     std::unique_lock no_capture(captures_mutex_);
     if (starting_captures_ != 0 || state_.captures().any()) return false;
-    const Status status = driver_.PollWork(handle, patience, std::move(no_capture));
+    const Status status = driver_.PollWork(handle, timeout, std::move(no_capture));
     has_ended &= status != CUDA_ERROR_NOT_READY && status != CUDA_ERROR_NOT_SUPPORTED;
     if (!IsSticky(status)) continue;
     const std::lock_guard lock(mutex_);
@@ -80,8 +80,8 @@ void FaultCheck::LookBeforeEnd(std::string_view what_ends) {
 }
 
 void FaultCheck::OnTestEnd() {
-  constexpr std::chrono::milliseconds kPatience(5000);
-  has_endless_work_ = !PollContexts(has_endless_work_ ? std::chrono::milliseconds(1) : kPatience);
+  constexpr std::chrono::milliseconds kTimeout(5000);
+  has_endless_work_ = !PollContexts(has_endless_work_ ? std::chrono::milliseconds(1) : kTimeout);
   sink_.reporter().AmendSummary(
       [&](Summary& summary) { summary.failed_after_fault = later_failures_; });
 }

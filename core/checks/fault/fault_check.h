@@ -55,8 +55,8 @@ class FaultCheck {
   void LookForUnseenFault();
   // The same for every context. If launches are still running, the summary says so.
   void LookBeforeEnd(std::string_view what_ends);
-  // Reports any fault of the work so far. False if some of it outlasts `patience`.
-  bool PollContexts(std::chrono::milliseconds patience);
+  // Reports any fault of the work so far. False if some of it outlasts `timeout`.
+  bool PollContexts(std::chrono::milliseconds timeout);
 
   Context Current() const;
   void Report(Context context, Status status, const std::optional<Trace>& noticed);

@@ -19,10 +19,10 @@ class FaultDriver {
   // The error that has killed the current context, if the driver has learnt of one.
   virtual Status CurrentError() = 0;
 
-  // Polls until the context's work so far has ended, for at most `patience`. Returns its error, or
+  // Polls until the context's work so far has ended, for at most `timeout`. Returns its error, or
   // CUDA_ERROR_NOT_READY. Needs a driver for CUDA 12.5. No capture may be in progress until it
   // releases `no_capture`.
-  virtual Status PollWork(CUcontext context, std::chrono::milliseconds patience,
+  virtual Status PollWork(CUcontext context, std::chrono::milliseconds timeout,
                           std::unique_lock<std::mutex> no_capture) = 0;
 
   // The failed assertions, in any context, that the driver has printed since the last call to this.

@@ -25,8 +25,8 @@ Canaries::Canaries(GuardDriver& driver, GuardDriver::Channel channel)
   for (size_t i = 0; i < kLongestCanary; ++i) channel.buffer[i] = CanaryByte(i);
 }
 
-Status Canaries::Poll(CUstream stream, Duration patience) const {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
+Status Canaries::Poll(CUstream stream, Duration timeout) const {
+  const auto deadline = std::chrono::steady_clock::now() + timeout;
   Status status = driver_.Query(stream);
   while (status == CUDA_ERROR_NOT_READY && std::chrono::steady_clock::now() < deadline) {
     status = driver_.Query(stream);
@@ -34,8 +34,8 @@ Status Canaries::Poll(CUstream stream, Duration patience) const {
   return status;
 }
 
-Status Canaries::Await(Duration patience) {
-  const Status status = Poll(channel_.stream, patience);
+Status Canaries::Await(Duration timeout) {
+  const Status status = Poll(channel_.stream, timeout);
   is_stalled_ = status == CUDA_ERROR_NOT_READY;
   return status;
 }
@@ -44,18 +44,18 @@ void Canaries::Drain() {
   if (std::exchange(is_stalled_, false)) driver_.WaitForStream(channel_.stream);
 }
 
-bool Canaries::Write(const Block& block, Duration patience) {
+bool Canaries::Write(const Block& block, Duration timeout) {
   bool is_accepted = true;
   for (const AddressRange canary : block.canaries()) {
     if (canary.size == 0) continue;
     is_accepted &= driver_.Upload(canary.start, pattern(), canary.size, channel_.stream);
   }
-  const Status status = Await(patience);
+  const Status status = Await(timeout);
   return is_accepted && (status == CUDA_SUCCESS || status == CUDA_ERROR_NOT_READY);
 }
 
 std::optional<std::vector<Damage>> Canaries::Inspect(std::span<const Block> blocks,
-                                                     Duration patience) {
+                                                     Duration timeout) {
   if (is_stalled_ && !IsReady()) return std::nullopt;
   bool is_accepted = true;
   size_t slot = 0;
@@ -65,7 +65,7 @@ std::optional<std::vector<Damage>> Canaries::Inspect(std::span<const Block> bloc
       is_accepted &= driver_.Download(Slot(slot++), canary.start, canary.size, channel_.stream);
     }
   }
-  if (Await(patience) != CUDA_SUCCESS || !is_accepted) return std::nullopt;
+  if (Await(timeout) != CUDA_SUCCESS || !is_accepted) return std::nullopt;
 
   std::vector<Damage> damages;
   slot = 0;
@@ -78,7 +78,7 @@ std::optional<std::vector<Damage>> Canaries::Inspect(std::span<const Block> bloc
       driver_.Upload(canary.start, pattern(), canary.size, channel_.stream);
     }
   }
-  if (!damages.empty()) Await(patience);
+  if (!damages.empty()) Await(timeout);
   return damages;
 }
 

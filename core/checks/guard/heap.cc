@@ -9,10 +9,10 @@ namespace cuvet {
 namespace {
 
 // Timeouts. This one is short, as the program's running work may be stalling the canary stream.
-constexpr std::chrono::milliseconds kPatienceBesideWork(20);
+constexpr std::chrono::milliseconds kTimeoutBesideWork(20);
 // At a free the program's work has finished, but other processes may share the GPU.
-constexpr std::chrono::seconds kPatienceAtFree(1);
-constexpr std::chrono::milliseconds kPatienceAtLaunch(2);
+constexpr std::chrono::seconds kTimeoutAtFree(1);
+constexpr std::chrono::milliseconds kTimeoutAtLaunch(2);
 
 // Larger pages are not kept as spares: a program that frees much memory may need it back.
 constexpr size_t kLargestSpare = 64 << 20;
@@ -98,7 +98,7 @@ std::optional<Block> GuardedHeap::Fence(size_t bytes) {
 }
 
 std::optional<Block> GuardedHeap::WithCanaries(const Block& block) {
-  if (canaries_->Write(block, kPatienceBesideWork)) return block;
+  if (canaries_->Write(block, kTimeoutBesideWork)) return block;
   canaries_->Drain();
   Discard(block, std::nullopt);
   return std::nullopt;
@@ -175,7 +175,7 @@ bool GuardedHeap::WaitUntilIdle(CUstream stream) {
   bool is_idle = false;
   if (lock && canaries_) {
     driver_.Within(context_,
-                   [&] { is_idle = canaries_->Poll(stream, kPatienceAtLaunch) == CUDA_SUCCESS; });
+                   [&] { is_idle = canaries_->Poll(stream, kTimeoutAtLaunch) == CUDA_SUCCESS; });
   }
   return is_idle;
 }
@@ -226,7 +226,7 @@ std::vector<Damage> GuardedHeap::Release(Address user_start) {
     if (block.has_canaries()) {
       // If the first read timed out, a second succeeds once the stream has drained.
       for (int attempt = 0; attempt < 2 && !damages; ++attempt) {
-        damages = canaries_->Inspect({&block, 1}, kPatienceAtFree);
+        damages = canaries_->Inspect({&block, 1}, kTimeoutAtFree);
         canaries_->Drain();
       }
     }
@@ -259,7 +259,7 @@ std::optional<std::vector<Damage>> GuardedHeap::Inspect(std::span<const Address>
       blocks.push_back(live->second);
   }
   std::optional<std::vector<Damage>> damages;
-  driver_.Within(context_, [&] { damages = canaries_->Inspect(blocks, kPatienceBesideWork); });
+  driver_.Within(context_, [&] { damages = canaries_->Inspect(blocks, kTimeoutBesideWork); });
   return damages;
 }
 

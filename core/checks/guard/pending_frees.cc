@@ -7,7 +7,7 @@
 namespace cuvet {
 namespace {
 
-constexpr std::chrono::seconds kPatienceForMemory(2);
+constexpr std::chrono::seconds kPendingFreeTimeout(2);
 constexpr std::chrono::microseconds kPauseBetweenTries(100);
 
 }  // namespace
@@ -49,7 +49,7 @@ bool PendingFrees::AwaitAllOf(const GuardedHeap& heap, const Call& call) {
     return std::ranges::any_of(
         item.second, [&](const PendingFree& pending) { return pending.entry.heap.get() == &heap; });
   };
-  const auto deadline = std::chrono::steady_clock::now() + kPatienceForMemory;
+  const auto deadline = std::chrono::steady_clock::now() + kPendingFreeTimeout;
   bool had_any = false;
   while (std::chrono::steady_clock::now() < deadline) {
     {

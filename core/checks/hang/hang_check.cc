@@ -16,7 +16,7 @@ namespace cuvet {
 namespace {
 
 constexpr size_t kMostPlacesShown = 8;
-constexpr int kLooksPerTimeout = 8;
+constexpr int kPollsPerTimeout = 8;
 
 // Starts a thread that takes none of the program's signals, and whose exceptions end only itself.
 std::thread StartQuietThread(std::function<void()> run) {
@@ -106,7 +106,7 @@ void HangCheck::Leave() {
 }
 
 void HangCheck::Run() {
-  const auto interval = std::min(timeout_ / kLooksPerTimeout, std::chrono::duration<double>(1));
+  const auto interval = std::min(timeout_ / kPollsPerTimeout, std::chrono::duration<double>(1));
   std::unique_lock lock(mutex_);
   while (!stopping_.wait_for(lock, interval, [&] { return is_stopping_; })) {
     slots_.ForEach([&](Slot& slot) {

@@ -82,11 +82,11 @@ void AccessTable::Index(OfAllocation& known, const MemoryAccess& access) {
   // If one kernel runs on several streams with the same pointer but different other arguments,
   // assume that the launches partition the memory, and that all kernels given that pointer do.
   Accesses& launches = known.arguments[access.address];
-  const auto shares_out = [&](const MemoryAccess& other) {
+  const auto takes_another_part = [&](const MemoryAccess& other) {
     return other.kernel == access.kernel && other.point.queue != access.point.queue &&
            other.variant != access.variant;
   };
-  if (std::ranges::any_of(launches, shares_out)) known.partitioned.insert(access.address);
+  if (std::ranges::any_of(launches, takes_another_part)) known.partitioned.insert(access.address);
   Keep(launches, access);
 }
 
@@ -105,10 +105,10 @@ void AccessTable::Keep(Accesses& accesses, const MemoryAccess& access) {
 
 bool AccessTable::FollowsAll(HappensBefore::Point point) {
   // The same piece of work may already have added another access.
-  if (!tips_.empty() && tips_.back().tick == point.tick) return tips_.size() == 1;
-  std::erase_if(tips_, [&](const auto& tip) { return order_.Precedes(tip, point.queue); });
-  tips_.push_back(point);
-  return tips_.size() == 1;
+  if (!frontier_.empty() && frontier_.back().tick == point.tick) return frontier_.size() == 1;
+  std::erase_if(frontier_, [&](const auto& last) { return order_.Precedes(last, point.queue); });
+  frontier_.push_back(point);
+  return frontier_.size() == 1;
 }
 
 void AccessTable::Defer(Address end, const MemoryAccess* access) {
@@ -168,11 +168,11 @@ void AccessTable::IndexDeferred() {
 
 std::optional<MemoryAccess> AccessTable::Add(Address end, const MemoryAccess& access) {
   // Finished accesses are dropped only in bulk, since they can still show a pointer is partitioned.
-  const bool is_same_queue = tips_.size() == 1 && tips_.front().queue == access.point.queue;
-  // Tensors make many more, and seldom need that.
+  const bool is_same_queue = frontier_.size() == 1 && frontier_.front().queue == access.point.queue;
+  // Spans in tensors are many and seldom show that, so they are dropped at once.
   const size_t enough = access.tensor.size != 0 && access.span ? 0 : kMostDeferred / 2;
-  if (is_same_queue && tips_.front().tick != access.point.tick && deferred_.size() >= enough &&
-      order_.HasFinished(tips_.front())) {
+  if (is_same_queue && frontier_.front().tick != access.point.tick && deferred_.size() >= enough &&
+      order_.HasFinished(frontier_.front())) {
     deferred_.clear();
   }
   if (FollowsAll(access.point)) {

@@ -24,8 +24,7 @@ struct MemoryAccess {
   // The bytes that a copy or fill touches. Absent for a kernel.
   std::optional<Span> span;
   bool is_whole = false;  // The span is the whole allocation or tensor.
-  // The tensor that it is in, if `tensor.size` is not zero. Then `writes` is certain, for a kernel
-  // too.
+  // The tensor that it is in, unless `tensor.size` is zero. With one, a kernel's `writes` is sure.
   Tensor tensor;
   const char* operand = nullptr;  // For a library call, the operand's name.
 
@@ -74,7 +73,7 @@ class AccessTable {
     std::optional<MemoryAccess> access;  // Absent where the allocation was cleared.
   };
 
-  // Adds `point` to `tips_`, and returns whether it is ordered after every earlier access.
+  // Adds `point` to `frontier_`, and returns whether it is ordered after every earlier access.
   bool FollowsAll(HappensBefore::Point point);
   void Defer(Address end, const MemoryAccess* access);
   void IndexDeferred();
@@ -93,8 +92,8 @@ class AccessTable {
   absl::flat_hash_map<Address, OfAllocation> allocations_;
   absl::btree_map<Address, OfTensor> tensors_;  // By base. They do not overlap.
   size_t added_ = 0;
-  // The frontier: the work that no later access is known to be ordered after.
-  std::vector<HappensBefore::Point> tips_;
+  // The work that no later access is known to be ordered after.
+  std::vector<HappensBefore::Point> frontier_;
   // Accesses that are not indexed yet. One that is ordered after all others, as on a program's only
   // busy stream, cannot conflict, so indexing waits until an unordered access arrives.
   std::vector<Deferred> deferred_;

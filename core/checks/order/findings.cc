@@ -7,8 +7,8 @@
 namespace cuvet {
 namespace {
 
-// "launches Scale, which may write through argument 2 (float*)", "reads 1,024 bytes"
-std::string Doing(const MemoryAccess& access) {
+// "launches Scale with argument 2 (float*)", "reads 1,024 bytes"
+std::string DescribeAction(const MemoryAccess& access) {
   const std::string_view replay = access.is_replayed ? "replays a graph that " : "";
   if (access.kernel == nullptr) {
     return absl::StrCat(
@@ -68,8 +68,8 @@ bool IsOfStream(const Tensor& tensor, StreamId stream, const State& state) {
 }
 
 // Rewrites a race in terms of tensors, and of the framework's calls that would order it.
-void SpeakOfTensors(const MemoryAccess& access, const MemoryAccess& earlier, const State& state,
-                    Finding& finding) {
+void RewriteForTensors(const MemoryAccess& access, const MemoryAccess& earlier, const State& state,
+                       Finding& finding) {
   if (finding.subjects.empty()) return;
   const Allocation block = finding.subjects[0].allocation;
   finding.subjects[0].allocation = access.tensor.Within(block);
@@ -82,7 +82,7 @@ void SpeakOfTensors(const MemoryAccess& access, const MemoryAccess& earlier, con
   }
   if (earlier.tensor.made == access.tensor.made) return;
   finding.message =
-      absl::StrCat(Doing(access), " in a new tensor, in a race with ", NameOfWork(earlier),
+      absl::StrCat(DescribeAction(access), " in a new tensor, in a race with ", NameOfWork(earlier),
                    ", which may still be using the freed tensor that had its memory");
   finding.subjects[0].role = "the new tensor's pointer";
   finding.subjects.push_back({"the old tensor's pointer", earlier.address,
@@ -124,11 +124,11 @@ Finding DescribeHostRace(const HostAccess& access, const MemoryAccess& copy, con
 Finding DescribeRace(const MemoryAccess& access, const MemoryAccess& earlier, const State& state) {
   Finding finding = Unordered(Rule::kStreamRace, access.address, access.point.queue,
                               earlier.point.queue, NameOfWork(earlier), state);
-  finding.message = absl::StrCat(Doing(access), ", in a race with ", NameOfWork(earlier),
+  finding.message = absl::StrCat(DescribeAction(access), ", in a race with ", NameOfWork(earlier),
                                  ", which may still be ", VerbOf(earlier), " that memory");
   finding.kernel = KernelIn(access);
   finding.related.push_back(Enqueued(earlier, state));
-  if (access.tensor.size != 0) SpeakOfTensors(access, earlier, state, finding);
+  if (access.tensor.size != 0) RewriteForTensors(access, earlier, state, finding);
   return finding;
 }
 
@@ -136,7 +136,7 @@ Finding DescribeEarlyUse(const std::optional<MemoryAccess>& access, HappensBefor
                          HappensBefore::Queue allocator, Address address, const State& state) {
   Finding finding =
       Unordered(Rule::kUseBeforeAllocation, address, user, allocator, "the allocation", state);
-  finding.message = absl::StrCat(access ? Doing(*access) : "frees memory",
+  finding.message = absl::StrCat(access ? DescribeAction(*access) : "frees memory",
                                  " before its allocation in stream order");
   if (access) finding.kernel = KernelIn(*access);
   return finding;

@@ -1,5 +1,4 @@
-// The findings of stream_order. All are warnings, since work can also be ordered by flags in
-// memory.
+// The findings of stream_order. All are warnings, since flags in memory can also order work.
 #ifndef CUVET_CORE_CHECKS_ORDER_FINDINGS_H_
 #define CUVET_CORE_CHECKS_ORDER_FINDINGS_H_
 

@@ -150,8 +150,7 @@ void OrderCheck::WatchHostSide(const Copy& copy, MemoryAccess work) {
   }
   work.span = Span::Of(side, copy.extent);
   if (!work.span || !work.span->IsOrdered() || work.span->end > memory.end) return;
-  // cuSOLVER refills its staging buffers while it uploads them, and its user can do nothing about
-  // it.
+  // cuSOLVER refills its staging buffers while it uploads them, which its user cannot change.
   if (IsCalledByNvidiaLibrary(*call_)) return;
   work.trace = CurrentTrace();
   state_.host().catch_accesses();
@@ -558,8 +557,7 @@ void OrderCheck::FollowFlag(const Signal& signal, Queue queue) {
   order_.RemoveMarker(marker);
 }
 
-// PyTorch fills its generator's state on the stream just before a capture, and never waits for
-// that.
+// PyTorch fills its generator's state on the stream just before a capture, and never waits.
 void OrderCheck::Follow(const Capture& capture, const Call& call) {
   if (capture.begins) order_.PresumeFinished(QueueOf(capture, call));
 }

@@ -99,8 +99,7 @@ MaybeFinding ExplainMissingCode(const LoadCode& load, const Call& call, const St
   if (!is_too_new && call.status != CUDA_ERROR_NO_BINARY_FOR_GPU &&
       call.status != CUDA_ERROR_INVALID_PTX)
     return std::nullopt;
-  // Under eager loading the runtime loads all code, and fails only a call that needs what is
-  // missing.
+  // Under eager loading the runtime loads all code, and fails only a call that lacks some.
   if (load.image != nullptr && call.outer != nullptr && !call.api.starts_with("cudaLibrary"))
     return std::nullopt;
   Driver& driver = state.driver();

@@ -213,8 +213,8 @@ class FlowFinder {
   }
 
   // Triton changes which thread holds which element by storing a tensor to shared memory and
-  // loading
-  // it straight back. It does so with the addresses of most scatters. Returns true for such a load.
+  // loading it straight back. It does so with the addresses of most scatters. Returns true for such
+  // a load.
   bool AddExchangeFlows(const Instruction& instruction) {
     if (!has_only_exchanges_ || instruction.FirstSpace() != Space::kShared) return false;
     const bool is_nearby =

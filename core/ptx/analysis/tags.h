@@ -2,8 +2,7 @@
 #define CUVET_CORE_PTX_ANALYSIS_TAGS_H_
 
 // A register that may point into several bases, as after `p = flag ? a : b`, gets a tag: a further
-// register that says at run time which base it is. Without that, an overrun from a into b would
-// pass.
+// register that says at run time which base it is. Otherwise an overrun from a into b would pass.
 
 #include <map>
 #include <set>

@@ -220,7 +220,7 @@ class ModuleWriter {
         WriteTagUpdates(function, next->second, out);
       }
     }
-    // A function may end without one, and the code out of line comes next.
+    // A function may end without a `ret`, and the code out of line comes next.
     out.Add("ret");
     return out.TakeCode();
   }

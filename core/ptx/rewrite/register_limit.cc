@@ -52,8 +52,7 @@ int LimitFor(int registers, int enough_warps) {
 std::vector<int> RegisterLimits(const Program& program, const RewriteOptions& options) {
   const int original = std::min(options.original_registers, kMostRegistersPerThread);
   if (original <= 0) return {0};
-  // setmaxnreg hands registers from warp to warp, and counts on the number that it was compiled
-  // for.
+  // setmaxnreg hands registers from warp to warp, and needs the number it was compiled for.
   if (program.AnyInstruction([](const Instruction& any) { return any.opcode == "setmaxnreg"; }))
     return {original};
   std::vector<int> limits = {LimitFor(original, kMostWarpsPerQuarter)};

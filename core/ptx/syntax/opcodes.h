@@ -20,8 +20,7 @@ bool HasExpectedOperands(const Instruction& instruction);
 // Visits the registers that the instruction may write.
 void ForEachResult(const Instruction& instruction, absl::FunctionRef<void(int id)> visit);
 
-// Visits the registers that it reads, apart from those that it also writes through the same
-// operand.
+// Visits the registers that it reads, except in an operand that it also writes.
 void ForEachSource(const Instruction& instruction, absl::FunctionRef<void(int id)> visit);
 
 // Whether the next instruction may not run after this one.

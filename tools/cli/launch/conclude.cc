@@ -27,8 +27,7 @@ struct RunStatus {
   std::vector<std::pair<std::string, std::string>> held_notes;  // Process id, and text.
 };
 
-// A held note is printed only if the program fails. A line without text withdraws a process's
-// notes.
+// A held note is printed only if the program fails. A line without text withdraws earlier ones.
 void TakeHeldNote(std::string_view line, RunStatus& status) {
   const std::pair<std::string, std::string> parts = absl::StrSplit(line, absl::MaxSplits(' ', 1));
   if (std::string text; !parts.second.empty() && absl::CUnescape(parts.second, &text)) {

@@ -61,8 +61,7 @@ absl::Status SetUpPreload(fs::path library, bool guard) {
       !preloads.empty() && absl::StrContains(fs::path(preloads[0]).filename().string(), "asan");
   if (std::ranges::count(preloads, entry) == 0)
     preloads.insert(preloads.begin() + (asan_is_first ? 1 : 0), entry);
-  // The heap hooks go last, behind any preloaded allocator. If they are missing, the summary says
-  // so.
+  // The heap hooks go last, behind any preloaded allocator. The summary says if they are missing.
   const std::string heap_entry = fs::path(entry).replace_filename(kHeapLibrary);
   if (guard && access(library.replace_filename(kHeapLibrary).c_str(), R_OK) == 0 &&
       std::ranges::count(preloads, heap_entry) == 0) {

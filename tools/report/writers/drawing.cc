@@ -1,5 +1,4 @@
-// Places are percentages of the width and there is no viewBox, so text keeps its size on any
-// screen.
+// Places are percentages of the width and there is no viewBox, so text keeps its size.
 #include "tools/report/writers/drawing.h"
 
 #include <algorithm>

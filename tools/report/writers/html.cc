@@ -68,7 +68,7 @@ void AppendIllustrated(std::string& out, const LoggedFinding& finding, SourceTre
   paragraph("<p>$0</p>\n", finding.detail);
   paragraph("<p><b>hint:</b> $0</p>\n", finding.hint);
   paragraph("<p><b>kernel:</b> <code>$0</code></p>\n", finding.kernel);
-  paragraph("<p>$0</p>\n", DescribeFate(finding));
+  paragraph("<p>$0</p>\n", DescribeOutcome(finding));
   paragraph("<p class=\"faint\">first seen at $0</p>\n", finding.time);
   AppendSite(out, finding.site, tree);
   out += DrawUsage(finding.usage);

@@ -131,7 +131,7 @@ std::string ResultMessage(const FindingGroup& group, SourceTree& tree,
     if (!line.empty()) absl::StrAppend(&text, "\n", line);
   };
   if (!finding.hint.empty()) add_line(Literal("hint: " + finding.hint));
-  add_line(DescribeFate(finding));
+  add_line(DescribeOutcome(finding));
   for (Section& section : SectionsOf(finding)) {
     std::string line = Literal(section.title);
     if (tree.OwnFrame(section.site.stack) != nullptr) {
