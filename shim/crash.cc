@@ -6,7 +6,6 @@
 
 #include <atomic>
 #include <csignal>
-#include <cstdlib>
 #include <vector>
 
 #include "absl/functional/function_ref.h"

@@ -1,7 +1,6 @@
 #include "core/ptx/rewriter.h"
 
 #include <algorithm>
-#include <string>
 #include <utility>
 #include <vector>
 

@@ -1,7 +1,6 @@
 #include "core/stack/call_site.h"
 
 #include <algorithm>
-#include <initializer_list>
 #include <ranges>
 #include <set>
 #include <span>

@@ -3,7 +3,6 @@
 #include <driver_types.h>
 
 #include "absl/strings/str_cat.h"
-#include "core/base/loaded_objects.h"
 #include "core/base/text.h"
 #include "core/stack/frameworks.h"
 

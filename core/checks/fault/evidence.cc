@@ -1,7 +1,5 @@
 #include "core/checks/fault/evidence.h"
 
-#include <tuple>
-
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/text.h"

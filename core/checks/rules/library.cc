@@ -1,7 +1,5 @@
 // Rules for the calls of cuBLAS, cuFFT and NCCL.
 
-#include <algorithm>
-
 #include "absl/strings/str_cat.h"
 #include "core/base/text.h"
 #include "core/checks/common/pointer.h"

@@ -1,8 +1,6 @@
 #include "core/ptx/analysis/address_form.h"
 
 #include <algorithm>
-#include <cstdlib>
-#include <span>
 
 #include "core/ptx/syntax/opcodes.h"
 

@@ -1,7 +1,5 @@
 #include "core/ptx/syntax/module.h"
 
-#include <algorithm>
-#include <string>
 #include <utility>
 
 #include "absl/strings/numbers.h"

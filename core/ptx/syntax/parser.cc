@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <ranges>
-#include <string>
 #include <tuple>
 #include <utility>
 

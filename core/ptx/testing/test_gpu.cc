@@ -1,7 +1,6 @@
 #include "core/ptx/testing/test_gpu.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "core/elf/elf_file.h"

@@ -1,5 +1,4 @@
 #include <ostream>
-#include <utility>
 
 #include "core/base/text.h"
 #include "core/base/version.h"
