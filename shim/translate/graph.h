@@ -81,8 +81,7 @@ inline NodeWork WorkOf(const CUgraphNodeParams& p) {
   }
 }
 
-// The NodeFrom overloads translate a call's remaining arguments, after those that identify the
-// node.
+// Each NodeFrom overload translates the arguments that follow those that identify the node.
 
 inline SetNode NodeFrom(CUgraph child) { return {.work = ChildGraph{child}}; }
 inline SetNode NodeFrom(CUdeviceptr freed) { return {.work = WorkOf(freed)}; }

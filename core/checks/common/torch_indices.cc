@@ -10,7 +10,6 @@
 #include "core/state/launch/pointer_arguments.h"
 
 namespace cuvet {
-namespace {
 
 using IndexTensors = std::vector<TorchIndices>;
 
@@ -124,8 +123,6 @@ struct TorchArguments {
   const Dim grid;
   const ReadArgument read;
 };
-
-}  // namespace
 
 struct IndexingKernel {
   std::string_view name;

@@ -61,8 +61,7 @@ Root::Kind RootKindOf(const Variable& variable) {
   if (variable.space == Space::kLocal) return Root::kLocalArrays;
   if (variable.space == Space::kShared)
     return variable.is_extern ? Root::kDynamicShared : Root::kSharedArray;
-  // NVVM's and Triton's names for strings and tables. Nothing writes them, so the copy keeps its
-  // own.
+  // NVVM's and Triton's names for strings and tables. Nothing writes them, so a copy has its own.
   const bool is_literal =
       variable.space == Space::kGlobal && !variable.is_extern &&
       StartsWithAny(variable.name, {"$str", "_$_str", "__unnamed_", "__cudart_", "assertMessage_",
