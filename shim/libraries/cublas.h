@@ -143,8 +143,9 @@ class BlasCall {
 };
 
 // Describes a matrix of cuBLASLt. The operand has no elements if its layout is not a plain one.
-[[gnu::hot]] inline LibraryOperand OperandOf(const Names& names, cublasLtMatrixLayout_t handle,
-                                             const LibraryCopy& library) {
+[[gnu::hot, gnu::noinline]] inline LibraryOperand OperandOf(const Names& names,
+                                                            cublasLtMatrixLayout_t handle,
+                                                            const LibraryCopy& library) {
   if (handle == nullptr) return {};
   const MatrixLayout layout = library.layouts.Read(handle);
   const auto type = static_cast<Type>(layout.type);
@@ -344,8 +345,9 @@ inline void DotEx(Translation& t, cublasHandle_t handle, Int n, Array x, Type ty
   Dot(t, handle, n, x.Of(type_x), incx, y.Of(type_y), incy, result);
 }
 
-inline void ReduceVector(Translation& t, cublasHandle_t handle, Int n, Array x, Int incx,
-                         Array result) {
+// Not inlined, as it would be into each of its 32 hooks.
+[[gnu::noinline]] inline void ReduceVector(Translation& t, cublasHandle_t handle, Int n, Array x,
+                                           Int incx, Array result) {
   BlasCall blas(t, handle, incx > 0 ? 1 : 0);
   blas.Add(Vector(kX, x, n, incx), Use::kReads);
   blas.Result(result);
