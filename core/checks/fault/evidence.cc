@@ -1,7 +1,5 @@
 #include "core/checks/fault/evidence.h"
 
-#include <tuple>
-
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/text.h"
@@ -15,19 +13,9 @@ using Weight = Evidence::Weight;
 using enum Evidence::Weight;
 
 Weight WeightOf(Role role) {
-  switch (role) {
-    case Role::kPointer:
-    case Role::kTorchInput:
-    case Role::kTorchOutput:
-      return kStrong;
-    case Role::kUntyped:
-      return kFair;
-    case Role::kInSmallStruct:
-      return kWeak;
-    case Role::kOther:
-      break;
-  }
-  return kFaint;
+  if (role == Role::kOther) return kFaint;
+  if (role == Role::kInSmallStruct) return kWeak;
+  return role == Role::kUntyped ? kFair : kStrong;
 }
 
 // Judges one argument. After a fault the driver may not answer, so cuvet's own records come first.

@@ -1,7 +1,5 @@
 #include "core/ptx/syntax/module.h"
 
-#include <algorithm>
-#include <string>
 #include <utility>
 
 #include "absl/strings/numbers.h"
@@ -108,15 +106,6 @@ class ModuleParser {
 };
 
 }  // namespace
-
-std::vector<std::string_view> Module::Kernels() const {
-  std::vector<std::string_view> names;
-  for (const auto& [name, declaration] : declarations) {
-    if (declaration.kind == Declaration::kKernel && declaration.has_body) names.push_back(name);
-  }
-  std::ranges::sort(names);
-  return names;
-}
 
 absl::StatusOr<Module> ParseModule(std::string_view text) {
   return ModuleParser(text.substr(0, text.find('\0'))).Parse();

@@ -21,16 +21,13 @@
 namespace cuvet {
 namespace {
 
-constexpr size_t kMostHeldNotes = 4;
-
 struct RunStatus {
   bool saw_cuda_call = false;
   std::string records;
   std::vector<std::pair<std::string, std::string>> held_notes;  // Process id, and text.
 };
 
-// A held note is printed only if the program fails. A line without text withdraws a process's
-// notes.
+// A held note is printed only if the program fails. A line without text withdraws earlier ones.
 void TakeHeldNote(std::string_view line, RunStatus& status) {
   const std::pair<std::string, std::string> parts = absl::StrSplit(line, absl::MaxSplits(' ', 1));
   if (std::string text; !parts.second.empty() && absl::CUnescape(parts.second, &text)) {

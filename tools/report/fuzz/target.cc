@@ -10,7 +10,6 @@
 
 #include "core/options/options.h"
 #include "tools/report/merger.h"
-#include "tools/report/writers/totals.h"
 #include "tools/report/writers/writers.h"
 #include "utf8/core.h"
 
@@ -24,7 +23,7 @@ bool IsPlainText(std::string_view text) {
 
 bool ReadsBackTheSame(const Suppressions::Entry& entry) {
   std::vector<std::string> problems;
-  const Suppressions again = Suppressions::Parse(entry.text, "again", problems);
+  const Suppressions again = Suppressions::Parse(BytesOf(entry.text), "again", problems);
   return again.entries().size() == 1 && again.entries()[0].text == entry.text;
 }
 
@@ -33,7 +32,7 @@ bool ReadsBackTheSame(const Suppressions::Entry& entry) {
 std::string BrokenProperty(std::string_view input) {
   std::vector<std::string> problems;
   ParseOptions(input, problems);
-  Suppressions suppressions = Suppressions::Parse(input, "input", problems);
+  Suppressions suppressions = Suppressions::Parse(BytesOf(input), "input", problems);
   if (!std::ranges::all_of(suppressions.entries(), ReadsBackTheSame)) {
     return "a suppression's text reads back as another";
   }
@@ -41,8 +40,7 @@ std::string BrokenProperty(std::string_view input) {
   Merger merger({.suppression_files = {{"input", std::move(suppressions)}}});
   merger.Read("input", BytesOf(input));
   const MergedLogs logs = std::move(merger).Finish();
-  if (logs.process_count == 0 && ReportTotals::Of(logs).passed)
-    return "a log without records passes";
+  if (logs.process_count == 0 && logs.Passes()) return "a log without records passes";
   for (const ReportFormat& format : kReportFormats) {
     std::ostringstream out;
     format.write(logs, {}, out);
