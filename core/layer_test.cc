@@ -167,6 +167,22 @@ class LayerTest : public testing::Test, public Log {
   Layer layer_;
 };
 
+TEST_F(LayerTest, AsksAboutAPoolsBlockAgainOnceThePoolMayBeAnother) {
+  const auto device_of_next = [&](int device, int pool) {
+    driver_.memory[kDevice] = {.base = kDevice, .size = 8, .device = static_cast<int16_t>(device)};
+    Run(Allocate{.kind = MemoryKind::kPool,
+                 .bytes = 8,
+                 .address = kDevice,
+                 .pool = reinterpret_cast<CUmemoryPool>(host_bytes_ + pool)});
+    return layer_.state().memory().table().Find(kDevice).value_or(Allocation()).device;
+  };
+  EXPECT_EQ(device_of_next(1, /*pool=*/0), 1);
+  EXPECT_EQ(device_of_next(2, /*pool=*/0), 1);  // Which shows that the driver was not asked.
+  EXPECT_EQ(device_of_next(2, /*pool=*/1), 2);
+  Run(ChangePool{});
+  EXPECT_EQ(device_of_next(3, /*pool=*/0), 3);
+}
+
 TEST_F(LayerTest, ReportsOnceBeforeForwarding) {
   Allocated(kDevice, 100);
   Upload(kDevice, 100);

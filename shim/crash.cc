@@ -1,8 +1,10 @@
 #include "shim/crash.h"
 
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
+#include <unwind.h>
 
 #include <atomic>
 #include <csignal>
@@ -25,6 +27,7 @@ constexpr size_t kStackWordsSearched = 512;
 
 constinit Address driver_begin = 0;
 constinit Address driver_end = 0;
+constinit std::atomic<bool> catches_crashes = false;
 constinit std::atomic<long> crashing_thread = 0;
 
 constinit std::atomic<int (*)(int, const struct sigaction*, struct sigaction*)> next_sigaction =
@@ -106,7 +109,32 @@ bool PassOn(siginfo_t* info, void* context) {
   return true;
 }
 
-void Explain(const siginfo_t& info, const mcontext_t& machine) {
+// The registers at the signal whose handler this thread is still in, or else `own`, those at the
+// signal that it has just got.
+const mcontext_t& MachineAtOuterSignal(const mcontext_t& own) {
+  struct Walk {
+    const mcontext_t* found;
+    int signals = 0;
+    Address previous_sp = 0;
+  } walk{&own};
+  _Unwind_Backtrace(
+      [](_Unwind_Context* frame, void* data) {
+        auto& [found, signals, previous_sp] = *static_cast<Walk*>(data);
+        int was_interrupted = 0;
+        _Unwind_GetIPInfo(frame, &was_interrupted);
+        if (was_interrupted != 0 && ++signals == 2) {
+          // A handler returns to code whose stack pointer points to the interrupted context.
+          found = &reinterpret_cast<const ucontext_t*>(previous_sp)->uc_mcontext;
+          return _URC_END_OF_STACK;
+        }
+        previous_sp = _Unwind_GetCFA(frame);
+        return _URC_NO_REASON;
+      },
+      &walk);
+  return *walk.found;
+}
+
+void Explain(Address address, bool is_mapped, const mcontext_t& machine) {
   const greg_t* registers = machine.gregs;
   const auto pc = static_cast<Address>(registers[REG_RIP]);
   const auto sp = static_cast<Address>(registers[REG_RSP]);
@@ -114,8 +142,7 @@ void Explain(const siginfo_t& info, const mcontext_t& machine) {
   const bool is_in_driver = IsTapRunning() && pc >= driver_begin && pc < driver_end;
   Layer* layer = internal::layer.load();
   // The host has device memory's addresses mapped, but without any access.
-  if (layer == nullptr || thread_scope.is_busy || !(is_in_driver || info.si_code == SEGV_ACCERR))
-    return;
+  if (layer == nullptr || thread_scope.is_busy || !(is_in_driver || is_mapped)) return;
   RunInHandler([&] {
     StopOtherThreads();
     std::vector<Address> words(registers, registers + (is_in_driver ? REG_RSP : 0));
@@ -126,8 +153,18 @@ void Explain(const siginfo_t& info, const mcontext_t& machine) {
       words.push_back(*word);
     }
     Call call = FaultingCall(machine);
-    layer->OnCrash({reinterpret_cast<Address>(info.si_addr), IsWrite(machine), words}, call);
+    layer->OnCrash({address, IsWrite(machine), words}, call);
   });
+}
+
+// A handler of the program's, such as Python's faulthandler, ends the process by restoring the
+// default and raising its signal again. Linux still gives the thread's last trap and its address.
+void ExplainRaised(const mcontext_t& own) {
+  constexpr greg_t kPageFault = 14;
+  if (own.gregs[REG_TRAPNO] != kPageFault) return;
+  const auto address = static_cast<Address>(own.gregs[REG_CR2]);
+  const bool is_mapped = msync(reinterpret_cast<void*>(PageFloor(address)), 1, MS_ASYNC) == 0;
+  if (is_mapped) Explain(address, is_mapped, MachineAtOuterSignal(own));
 }
 
 void OnFatalSignal(int signal, siginfo_t* info, void* context) {
@@ -140,7 +177,11 @@ void OnFatalSignal(int signal, siginfo_t* info, void* context) {
   const bool is_fault = signal == SIGSEGV && info->si_code > 0;
   const long self = syscall(SYS_gettid);
   if (long first = 0; crashing_thread.compare_exchange_strong(first, self)) {
-    if (is_fault) Explain(*info, machine);
+    if (is_fault) {
+      Explain(reinterpret_cast<Address>(info->si_addr), info->si_code == SEGV_ACCERR, machine);
+    } else if (signal == SIGSEGV && info->si_code == SI_TKILL) {
+      ExplainRaised(machine);
+    }
     WriteLastWords();
   } else if (first == self ? MayGoOnExplaining(*info) : StayStopped(*info, machine)) {
     errno = saved_errno;
@@ -160,15 +201,21 @@ void Install(int signal, struct sigaction* old) {
   NextOf(next_sigaction, "sigaction")(signal, &action, old);
 }
 
+// Call whenever the signal's action may have become the default.
+void InstallOverDefault(int signal) {
+  if (catches_crashes && (signal == SIGSEGV || signal == SIGABRT) && HandlerOf(signal) == 0)
+    Install(signal, nullptr);
+}
+
 }  // namespace
 
 void CatchCrashes(const LoadedObject& driver) {
   driver_begin = driver.begin;
   driver_end = driver.end;
   FindAllocators();
-  for (const int signal : {SIGSEGV, SIGABRT}) {
-    if (HandlerOf(signal) == 0) Install(signal, nullptr);
-  }
+  catches_crashes = true;
+  InstallOverDefault(SIGSEGV);
+  InstallOverDefault(SIGABRT);
 }
 
 void CatchProtectedAccesses() {
@@ -184,7 +231,7 @@ void CatchProtectedAccesses() {
 }  // namespace cuvet
 
 // Libraries such as Open MPI and UCX install a handler only over the default, or chain to the old
-// one. So these two show cuvet's handler as the default.
+// one. So these two show cuvet's handler as the default, and put it back with that.
 
 extern "C" [[gnu::visibility("default")]] int sigaction(int signal, const struct sigaction* action,
                                                         struct sigaction* old) noexcept {
@@ -199,6 +246,7 @@ extern "C" [[gnu::visibility("default")]] int sigaction(int signal, const struct
     *old = {};
     if (signal == SIGSEGV) *old = cuvet::programs_action;
   }
+  if (action != nullptr) cuvet::InstallOverDefault(signal);
   return result;
 }
 
@@ -211,6 +259,7 @@ extern "C" [[gnu::visibility("default")]] sighandler_t signal(int signal,
     return std::exchange(cuvet::programs_action, action).sa_handler;
   }
   const sighandler_t old = cuvet::NextOf(cuvet::next_signal, "signal")(signal, handler);
+  cuvet::InstallOverDefault(signal);
   return reinterpret_cast<void*>(old) == reinterpret_cast<void*>(cuvet::OnFatalSignal) ? SIG_DFL
                                                                                        : old;
 }

@@ -9,6 +9,11 @@
 #include "core/base/no_cancellation.h"
 #include "core/base/processor.h"
 
+// Null unless the program has ThreadSanitizer, which sees cuvet's calls of memcpy and malloc but
+// not its atomics.
+extern "C" [[gnu::weak]] void __tsan_acquire(void* lock);
+extern "C" [[gnu::weak]] void __tsan_release(void* lock);
+
 namespace cuvet {
 
 // A lock that is held briefly and rarely wanted by two threads. Unlike std::mutex, it takes one
@@ -19,8 +24,16 @@ class SpinLock {
     while (is_held_.exchange(true)) [[unlikely]] {
       WaitUntilFree();
     }
+    if (__tsan_acquire != nullptr) [[unlikely]] {
+      __tsan_acquire(this);
+    }
   }
-  void unlock() { is_held_.store(false, std::memory_order_release); }
+  void unlock() {
+    if (__tsan_release != nullptr) [[unlikely]] {
+      __tsan_release(this);
+    }
+    is_held_.store(false, std::memory_order_release);
+  }
   bool is_held() const { return is_held_.load(); }
 
   // Sleeps longer and longer in the end. That lets a holder of lower priority run, and shows a

@@ -143,6 +143,16 @@ TEST(Crash, IsLeftToTheProgramsOwnHandler) {
   EXPECT_THAT(ExpectSameEnd("start handle touch"), IsEmpty());
 }
 
+TEST(Crash, IsExplainedIfThatHandlerLeavesItToTheDefault) {
+  for (const std::string handler : {"raise_again", "raise_on_return", "fault_again"}) {
+    EXPECT_THAT(ExpectSameEnd("start " + handler + " lose touch"), IsEmpty());
+    const Vetted run = Vet(Crasher(handler + " start touch"));
+    EXPECT_EQ(run.signal, SIGSEGV);
+    ASSERT_THAT(run.log.Rules(), ElementsAre("host-access-to-device")) << handler;
+    EXPECT_THAT(run.log.findings[0].functions.at(0), HasSubstr("Touch"));
+  }
+}
+
 TEST(Crash, OfAnotherKindGoesAsItWould) {
   for (const char* steps : {"start lose touch", "start send", "start abort"})
     EXPECT_THAT(ExpectSameEnd(steps), IsEmpty());

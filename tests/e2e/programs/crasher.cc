@@ -37,6 +37,18 @@ void HurryTimers() {
   usleep(1000);
 }
 
+// Installs a handler that leaves the crash to the default action.
+void HandBack(int flags, bool raises) {
+  static const bool kRaises = raises;
+  struct sigaction action = {};
+  action.sa_flags = flags;
+  action.sa_handler = [](int number) {
+    signal(number, SIG_DFL);
+    if (kRaises) raise(number);
+  };
+  sigaction(SIGSEGV, &action, nullptr);
+}
+
 enum class Disk { kFast, kSlow, kDead } disk = Disk::kFast;
 
 void Take(std::string_view step) {
@@ -51,6 +63,9 @@ void Take(std::string_view step) {
     cudaMalloc(const_cast<void**>(reinterpret_cast<volatile void**>(&memory)), 64);
   if (step == "handle")
     printf("was_default=%d\n", signal(SIGSEGV, [](int) { _exit(7); }) == SIG_DFL);
+  if (step == "raise_again") HandBack(SA_NODEFER, true);  // As Python's faulthandler does.
+  if (step == "raise_on_return") HandBack(0, true);
+  if (step == "fault_again") HandBack(0, false);
   if (step == "look") {
     struct sigaction old = {};
     sigaction(SIGSEGV, nullptr, &old);
