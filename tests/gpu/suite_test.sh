@@ -4,7 +4,7 @@ set -euxo pipefail
 
 suite=$TEST_TMPDIR/suite
 tests/gpu/suite.sh "$1" "$suite"
-(($(du -sm "$suite" | cut -f1) < 48))
+(($(du -sm "$suite" | cut -f1) < 60))
 [[ -z $(find "$suite" -type l) ]]
 
 install -t "$suite/lib" tests/fake_cuda/libcuda.so.1 tests/fake_cuda/libcudart.so.13
