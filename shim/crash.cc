@@ -15,7 +15,7 @@
 #include "core/report/output.h"
 #include "shim/loader/loader.h"
 #include "shim/process.h"
-#include "shim/static_runtime/cupti_tap.h"
+#include "shim/static_runtime/cupti_callbacks.h"
 #include "shim/stopped_threads.h"
 #include "shim/thread_scope.h"
 
@@ -139,7 +139,7 @@ void Explain(Address address, bool is_mapped, const mcontext_t& machine) {
   const auto pc = static_cast<Address>(registers[REG_RIP]);
   const auto sp = static_cast<Address>(registers[REG_RSP]);
   // Only a runtime that reports to CUPTI takes a handle to the driver before cuvet has checked it.
-  const bool is_in_driver = IsTapRunning() && pc >= driver_begin && pc < driver_end;
+  const bool is_in_driver = IsCuptiRunning() && pc >= driver_begin && pc < driver_end;
   Layer* layer = internal::layer.load();
   // The host has device memory's addresses mapped, but without any access.
   if (layer == nullptr || thread_scope.is_busy || !(is_in_driver || is_mapped)) return;

@@ -13,8 +13,8 @@ namespace cuvet {
 // Per-thread state: the runtime call in progress, and whether cuvet or the driver is running.
 struct ThreadScope {
   Call* runtime_call = nullptr;
-  bool is_tapped = false;  // Whether CUPTI, not a wrapper, reported runtime_call.
-  bool is_busy = false;    // In cuvet or in the driver, whose own calls are not the program's.
+  bool is_from_cupti = false;  // Whether CUPTI, not a wrapper, reported runtime_call.
+  bool is_busy = false;        // In cuvet or in the driver, whose own calls are not the program's.
 };
 
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadScope thread_scope;

@@ -44,9 +44,9 @@ Status Dispatch(const EntryPoint& entry, const InitRequest&, const Frame& origin
   if (status != CUDA_SUCCESS || thread_scope.is_busy) return status;
   RunInternal([&] {
     const NoCancellation no_cancellation;
-    if (entry.looked_up.load() != nullptr) StartTapFor(origin.pc);
+    if (entry.looked_up.load() != nullptr) StartCuptiFor(origin.pc);
     BindDriver();
-    const Call* outer = thread_scope.is_tapped ? nullptr : thread_scope.runtime_call;
+    const Call* outer = thread_scope.is_from_cupti ? nullptr : thread_scope.runtime_call;
     OnDriverStarted(outer != nullptr ? outer->api : entry.name,
                     outer != nullptr ? outer->origin : origin);
     if (TheLayer().options().patch) ListenToDriver();
@@ -55,7 +55,7 @@ Status Dispatch(const EntryPoint& entry, const InitRequest&, const Frame& origin
 }
 
 Status Dispatch(const EntryPoint&, const ProfilerRequest&, const Frame&, Forward forward) {
-  RunInternal(YieldTap);
+  RunInternal(YieldCupti);
   return forward(Arguments::kAsGiven);
 }
 

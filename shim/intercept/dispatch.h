@@ -5,7 +5,7 @@
 #include "absl/functional/function_ref.h"
 #include "shim/loader/entry_point.h"
 #include "shim/process.h"
-#include "shim/static_runtime/cupti_tap.h"
+#include "shim/static_runtime/cupti_callbacks.h"
 
 namespace cuvet {
 
@@ -15,8 +15,8 @@ using Forward = absl::FunctionRef<Status(Arguments)>;
 
 // Whether a call at this level comes from cuvet or from CUDA itself, not from the program.
 inline bool IsInternal(Level level, ThreadScope& scope) {
-  // If the CUPTI tap stops during a call, it never reports that call's end, so reset the scope.
-  if (scope.is_tapped && !IsTapRunning()) [[unlikely]] {
+  // If cuvet gives CUPTI up during a call, it never reports that call's end, so reset the scope.
+  if (scope.is_from_cupti && !IsCuptiRunning()) [[unlikely]] {
     scope = {.is_busy = scope.is_busy};
   }
   return scope.is_busy || (level == Level::kRuntime && scope.runtime_call != nullptr);
@@ -80,7 +80,7 @@ template <typename Op, typename Real>
   if (call.outer != nullptr) [[likely]] {
     call.api = call.outer->api;
     // Start stack traces at the runtime wrapper's frame. A CUPTI callback's frame is gone by now.
-    if (!scope.is_tapped) call.origin = call.outer->origin;
+    if (!scope.is_from_cupti) call.origin = call.outer->origin;
   }
   Answer answer;
   RunInternal([&] __attribute__((always_inline)) { answer = TheLayer().Before(operation, call); });

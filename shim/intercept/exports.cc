@@ -50,12 +50,13 @@
   RUNTIME(name, __VA_ARGS__) RUNTIME_AS(name##_ptsz, decltype(::name), __VA_ARGS__)
 
 // C++ cannot define a function from its type alone, so each export is a jump to its Hook.
-#define DEFINE(Hook, id, symbol, name, version, library, ...)                                     \
-  constinit EntryPoint entry_##id(                                                                \
-      name, version, Library::library, Hook<__VA_ARGS__>::Wrapper<entry_##id>,                    \
-      Hook<__VA_ARGS__>::TapFor<Library::library>(), RulesThatDependOn<Hook<__VA_ARGS__>::Op>()); \
-  [[gnu::used]] constexpr auto* slot_##id asm("slot_" #id) =                                      \
-      Hook<__VA_ARGS__>::Exported<entry_##id>;                                                    \
+#define DEFINE(Hook, id, symbol, name, version, library, ...)                            \
+  constinit EntryPoint entry_##id(name, version, Library::library,                       \
+                                  Hook<__VA_ARGS__>::Wrapper<entry_##id>,                \
+                                  Hook<__VA_ARGS__>::StaticHooksFor<Library::library>(), \
+                                  RulesThatDependOn<Hook<__VA_ARGS__>::Op>());           \
+  [[gnu::used]] constexpr auto* slot_##id asm("slot_" #id) =                             \
+      Hook<__VA_ARGS__>::Exported<entry_##id>;                                           \
   CUVET_DEFINE_JUMP(symbol, "slot_" #id);
 
 namespace cuvet::translate {

@@ -23,11 +23,11 @@ struct Hook<Result(Args...), kTranslate>
 
   // The hooks for a static runtime. Prefetches and frees need none: they always reach the driver.
   template <Library kLibrary>
-  static constexpr EntryPoint::Tap TapFor() {
+  static constexpr EntryPoint::StaticHooks StaticHooksFor() {
     if constexpr (kLibrary == Library::kRuntime &&
                   (kIsLaunch<Op> || kIsOneOf<Op, Operation, Copy, Fill, Allocate, PointerQuery,
                                              CreateHandle, SetNode>)) {
-      return {RedirectedHook, Tap, std::is_same_v<Op, Operation>, kIsLaunch<Op>};
+      return {RedirectedHook, OnCuptiCallback, std::is_same_v<Op, Operation>, kIsLaunch<Op>};
     } else {
       return {};
     }
@@ -106,7 +106,7 @@ struct Hook<Result(Args...), kTranslate>
     return *member;
   }
 
-  static void Tap(const void* parameters, Call& call, std::optional<Status> status) {
+  static void OnCuptiCallback(const void* parameters, Call& call, std::optional<Status> status) {
     size_t offset = 0;
     const Op operation =
         std::apply(kTranslate, std::tuple<Args...>{NextMember<Args>(parameters, offset)...});

@@ -35,7 +35,7 @@ struct LibraryHook<Result(Args...), kTranslate>
   using Op = LibraryCall;
 
   template <Library>
-  static constexpr EntryPoint::Tap TapFor() {
+  static constexpr EntryPoint::StaticHooks StaticHooksFor() {
     return {};
   }
 

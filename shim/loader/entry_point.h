@@ -29,7 +29,7 @@ struct EntryPoint {
   };
 
   // Hooks for this function in a static runtime, which may reject a call before the driver sees it.
-  struct Tap {
+  struct StaticHooks {
     // Returns the hook to which the patched function jumps.
     void* (*hook)() = nullptr;
     // The CUPTI callback, if patching failed. `status` is empty on entry, and set on return.
@@ -39,14 +39,14 @@ struct EntryPoint {
   };
 
   constexpr EntryPoint(const char* symbol, const char* version, Library library, void* (*wrapper)(),
-                       Tap tap, uint64_t dependent_rules)
+                       StaticHooks static_hooks, uint64_t dependent_rules)
       : symbol(symbol),
         name(symbol),
         version(version),
         library(library),
         per_thread_default_stream(name.ends_with("_ptds") || name.ends_with("_ptsz")),
         wrapper(wrapper),
-        tap(tap),
+        static_hooks(static_hooks),
         dependent_rules(dependent_rules) {}
 
   [[gnu::always_inline]] bool Serves(const Binding& binding, Address caller) const {
@@ -63,7 +63,7 @@ struct EntryPoint {
   const Library library;
   const bool per_thread_default_stream;
   void* (*const wrapper)();  // Returns the wrapper that look-ups get for `looked_up`.
-  const Tap tap;
+  const StaticHooks static_hooks;
   const uint64_t dependent_rules;  // The mask from RulesThatDependOn.
 
   std::atomic<void*> looked_up = nullptr;

@@ -37,13 +37,13 @@ std::vector<RuntimeFunction> FunctionsToWatch(const ObjectFile& file,
   const int major = runtime.contains("cudaMemPrefetchBatchAsync") ? 13 : 12;
   std::vector<RuntimeFunction> functions;
   for (const EntryPoint* entry : EntryPoints()) {
-    if (entry->tap.hook == nullptr || entry->runtime_major() != major) continue;
+    if (entry->static_hooks.hook == nullptr || entry->runtime_major() != major) continue;
     // From CUDA 13 on, the driver sees every launch.
-    if (entry->tap.is_launch && major >= 13) continue;
+    if (entry->static_hooks.is_launch && major >= 13) continue;
     const auto symbol = runtime.find(entry->name);
     if (symbol == runtime.end()) continue;
     const std::optional<ObjectFile::Code> code = file.CodeOf(symbol->second);
-    if (entry->tap.is_optional && !(code && PlaceForJump(code->on_disk))) continue;
+    if (entry->static_hooks.is_optional && !(code && PlaceForJump(code->on_disk))) continue;
     if (!code) return {};
     functions.push_back({entry, *code});
   }
@@ -92,7 +92,7 @@ void RedirectRuntimeIn(const LoadedObject& object, bool may_be_running) {
   for (const auto& [entry, code] : FunctionsToWatch(file, FindRuntime(object, file))) {
     // Give up if the code has a breakpoint or another tool's patch, or the file was rebuilt.
     if (code.loaded != code.on_disk) return;
-    redirections.push_back({code.loaded, entry->tap.hook(), entry});
+    redirections.push_back({code.loaded, entry->static_hooks.hook(), entry});
   }
   Redirect(redirections);
 }

@@ -171,34 +171,34 @@ TEST(Patch, LeavesXlaAndNvidiasLibrariesAlone) {
 // The driver never sees the first mistake, but does see the second.
 Command RejectedThenForwarded() { return {{Program("steps_static"), "bad_kind", "overrun"}}; }
 
-TEST(CuptiTap, SeesWhatAStrippedRuntimeRejects) {
+TEST(Cupti, SeesWhatAStrippedRuntimeRejects) {
   const Vetted run = VetUnharmed(RejectedThenForwarded(), "cupti=1");
   ASSERT_THAT(run.log.Rules(), ElementsAre("copy-invalid-kind", "copy-out-of-bounds"));
   EXPECT_EQ(run.log.findings[0].api, "cudaMemcpy");
   EXPECT_THAT(run.log.OnlySummary().unavailable, IsEmpty());
 }
 
-TEST(CuptiTap, SeesALaunchThatAnOldStaticRuntimeRejects) {
+TEST(Cupti, SeesALaunchThatAnOldStaticRuntimeRejects) {
   const Vetted run = VetUnharmed({{Program("empty_grid_static12")}}, "patch=0:cupti=1");
   ASSERT_THAT(run.log.Rules(), ElementsAre("launch-invalid-grid"));
   EXPECT_THAT(run.log.findings[0].places, Contains("empty_grid.cu:6"));
 }
 
-TEST(CuptiTap, GoesOnAfterAStreamIsDestroyed) {
+TEST(Cupti, GoesOnAfterAStreamIsDestroyed) {
   const Vetted run =
       VetUnharmed({{Program("steps_static"), "drop_stream", "bad_kind_async"}}, "cupti=1");
   ASSERT_THAT(run.log.Rules(), ElementsAre("copy-invalid-kind"));
   EXPECT_EQ(run.log.findings[0].api, "cudaMemcpyAsync");
 }
 
-TEST(CuptiTap, IsOnlySuggestedByDefault) {
+TEST(Cupti, IsOnlySuggestedByDefault) {
   const Vetted run = VetUnharmed(RejectedThenForwarded());
   EXPECT_THAT(run.log.Rules(), ElementsAre("copy-out-of-bounds"));
   EXPECT_THAT(run.log.OnlySummary().unavailable, ElementsAre(HasSubstr("--cupti")));
   EXPECT_FALSE(LoadsCupti(RejectedThenForwarded(), ""));
 }
 
-TEST(CuptiTap, IsNamedWhenAbsent) {
+TEST(Cupti, IsNamedWhenAbsent) {
   const TemporaryFolder folder;
   folder.Write("libcupti.so.13", "");  // Cannot be loaded, and hides any that could.
   Command command = RejectedThenForwarded();
@@ -208,14 +208,14 @@ TEST(CuptiTap, IsNamedWhenAbsent) {
   EXPECT_THAT(run.log.OnlySummary().unavailable, Contains(ContainsRegex("CUPTI|cupti")));
 }
 
-TEST(CuptiTap, IsLoadedOnlyForAStaticRuntimeThatIsNotPatched) {
+TEST(Cupti, IsLoadedOnlyForAStaticRuntimeThatIsNotPatched) {
   EXPECT_TRUE(LoadsCupti({{Program("steps_static"), "correct"}}));
   EXPECT_TRUE(LoadsCupti({{Program("steps_patchable"), "correct"}}, "patch=0:cupti=1"));
   EXPECT_FALSE(LoadsCupti({{Program("steps_patchable"), "correct"}}));
   EXPECT_FALSE(LoadsCupti({{Program("steps"), "correct"}}));
 }
 
-TEST(CuptiTap, YieldsToAProfiler) {
+TEST(Cupti, YieldsToAProfiler) {
   for (const std::string way : {"linked", "dlsym"}) {
     for (const char* when : {"early", "late"}) {
       SCOPED_TRACE(way + " " + when);

@@ -31,7 +31,7 @@ std::string Repeatable(const std::string& transcript) {
 
 std::string ApiPattern(const Scenario& scenario, const Outcome& outcome) {
   // A static runtime's own calls may show only as the driver's.
-  const bool is_static = scenario.build == "static" || scenario.build == "tapped";
+  const bool is_static = scenario.build == "static" || scenario.build == "cupti";
   return is_static && outcome.bug_api.starts_with("cuda") ? outcome.bug_api + "|cu[A-Z][A-Za-z0-9]+"
                                                           : outcome.bug_api;
 }

@@ -17,11 +17,11 @@ constexpr std::string_view kScenarioMark = "@scenario ";
 
 std::string ProgramOf(const std::string& build) {
   return Absolute((OnRealGpu() ? "bin/" : "tests/e2e/scenarios/") +
-                  (build == "tapped" ? "static" : build));
+                  (build == "cupti" ? "static" : build));
 }
 
 // Only the families with mistakes that a runtime rejects by itself.
-bool IsWorthTapping(const std::string& family) {
+bool IsWorthRunningUnderCupti(const std::string& family) {
   return family == "copy" || family == "pitched_copy" || family == "repaired_copy" ||
          family == "fill" || family == "handles" || family == "pointers";
 }
@@ -30,7 +30,7 @@ std::vector<Scenario> List() {
   const Exit listing = Bare({{ProgramOf("shared"), "list"}});
   if (listing.status != 0) throw std::runtime_error("cannot list the scenarios: " + listing.err);
   std::vector<Scenario> scenarios;
-  for (const char* build : {"shared", "static", "per_thread", "tapped"}) {
+  for (const char* build : {"shared", "static", "per_thread", "cupti"}) {
     for (const std::string& line : Split(listing.out, "\n")) {
       const std::vector<std::string> field = Split(line, "\t");
       const Scenario scenario = {.build = build,
@@ -45,7 +45,8 @@ std::vector<Scenario> List() {
                                  .repair = field.at(8),
                                  .says = {field.begin() + 10, field.end()}};
       const bool needs_wrappers = field.at(9) == "1";
-      if (scenario.build == "tapped" && (needs_wrappers || !IsWorthTapping(scenario.family))) {
+      if (scenario.build == "cupti" &&
+          (needs_wrappers || !IsWorthRunningUnderCupti(scenario.family))) {
         continue;
       }
       if (scenario.machine.empty() || !OnRealGpu()) scenarios.push_back(scenario);
@@ -82,7 +83,7 @@ Outcomes PlayTogether(const Scenario& model, const std::vector<std::string>& nam
   // Without a print limit, a finding made twice shows twice.
   std::string options = "log_format=json:print_limit=0:" + model.options;
   if (layer == Layer::kGuarded) options += ":guard=1";
-  if (model.build == "tapped") options += ":patch=0:cupti=1";
+  if (model.build == "cupti") options += ":patch=0:cupti=1";
   if (!model.repair.empty()) {
     options += ":repair=1";
     if (!OnRealGpu()) command.environment["FAKE_CUDA_HOST_KERNELS"] = HostKernelsPath();

@@ -12,7 +12,7 @@ namespace cuvet::e2e {
 
 // One scenario in one build. scenarios/scenario.h describes what it declares.
 struct Scenario {
-  // "shared", "static", "per_thread", or "tapped": the static program, seen through CUPTI.
+  // "shared", "static", "per_thread", or "cupti": the static program, seen through CUPTI.
   std::string build;
   std::string family;
   std::string name;

@@ -1,4 +1,4 @@
-#include "shim/static_runtime/cupti_tap.h"
+#include "shim/static_runtime/cupti_callbacks.h"
 
 #include <cupti_callbacks.h>
 #include <dlfcn.h>
@@ -28,9 +28,9 @@ constexpr int kCuda13 = 13000;
 
 constexpr std::string_view kYieldedToProfiler = "a profiler took CUPTI over";
 
-enum class TapState : uint8_t { kIdle, kStarted, kRunning, kYielded };
+enum class CuptiState : uint8_t { kIdle, kStarted, kRunning, kYielded };
 
-struct Tap {
+struct Subscription {
   decltype(&cuptiUnsubscribe) unsubscribe = nullptr;
   decltype(&cuptiEnableCallback) enable = nullptr;
   CUpti_SubscriberHandle subscriber = nullptr;
@@ -42,8 +42,8 @@ struct Tap {
   std::mutex switching;
 };
 
-constinit std::atomic<TapState> tap_state = TapState::kIdle;
-constinit Tap* tap = nullptr;
+constinit std::atomic<CuptiState> cupti_state = CuptiState::kIdle;
+constinit Subscription* subscription = nullptr;
 [[gnu::tls_model("initial-exec")]] constinit thread_local int newest_requested = 0;
 
 template <typename Function>
@@ -61,31 +61,32 @@ void OnRuntimeCall(void*, CUpti_CallbackDomain, CUpti_CallbackId id, const void*
   const auto& callback = *static_cast<const CUpti_CallbackData*>(data);
   ThreadScope& scope = thread_scope;
   // Skip cuvet's own calls, and calls that a wrapper is already handling.
-  if (scope.is_busy || (scope.runtime_call != nullptr && !scope.is_tapped)) return;
-  const EntryPoint* entry = id < kCallbackIdLimit ? tap->entries[id] : nullptr;
+  if (scope.is_busy || (scope.runtime_call != nullptr && !scope.is_from_cupti)) return;
+  const EntryPoint* entry = id < kCallbackIdLimit ? subscription->entries[id] : nullptr;
   const bool enters = callback.callbackSite == CUPTI_API_ENTER;
   if (entry == nullptr || (!enters && scope.runtime_call == nullptr)) return;
   const Frame origin = CallerFrame();
   RunInternal([&] {
-    Call& call = tap->calls.Mine();
+    Call& call = subscription->calls.Mine();
     if (enters) call = CallOf(*entry, origin);
     call.origin = origin;
-    entry->tap.check(
+    entry->static_hooks.check(
         callback.functionParams, call,
         enters ? std::nullopt
                : std::optional(*static_cast<const Status*>(callback.functionReturnValue)));
     scope.runtime_call = enters ? &call : nullptr;
-    scope.is_tapped = enters;
+    scope.is_from_cupti = enters;
   });
 }
 
 void SwitchCallbacks() {
-  const std::lock_guard lock(tap->switching);
-  if (!IsTapRunning()) return;
+  const std::lock_guard lock(subscription->switching);
+  if (!IsCuptiRunning()) return;
   for (CUpti_CallbackId id = 0; id < kCallbackIdLimit; ++id) {
-    if (tap->entries[id] == nullptr) continue;
-    const bool on = !tap->entries[id]->tap.is_launch || tap->wants_launches;
-    tap->enable(on ? 1 : 0, tap->subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, id);
+    if (subscription->entries[id] == nullptr) continue;
+    const bool on =
+        !subscription->entries[id]->static_hooks.is_launch || subscription->wants_launches;
+    subscription->enable(on ? 1 : 0, subscription->subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, id);
   }
 }
 
@@ -94,9 +95,9 @@ void SwitchCallbacks() {
 void MatchCallbacks(void* cupti) {
   const auto name_of = CUVET_FIND(cupti, cuptiGetCallbackName);
   if (name_of == nullptr) return;
-  absl::flat_hash_map<std::string_view, std::vector<const EntryPoint*>> tapped;
+  absl::flat_hash_map<std::string_view, std::vector<const EntryPoint*>> watched;
   for (const EntryPoint* entry : EntryPoints()) {
-    if (entry->tap.check != nullptr) tapped[entry->name].push_back(entry);
+    if (entry->static_hooks.check != nullptr) watched[entry->name].push_back(entry);
   }
   for (CUpti_CallbackId id = 1; id < kCallbackIdLimit; ++id) {
     const char* name = nullptr;
@@ -104,19 +105,19 @@ void MatchCallbacks(void* cupti) {
       continue;
     const std::string_view versioned = name;
     const size_t suffix = versioned.rfind("_v");
-    const auto entries = tapped.find(versioned.substr(0, suffix));
-    if (suffix == std::string_view::npos || entries == tapped.end()) continue;
+    const auto entries = watched.find(versioned.substr(0, suffix));
+    if (suffix == std::string_view::npos || entries == watched.end()) continue;
     const int major = std::atoi(name + suffix + 2) / 1000;
     const auto exact = std::ranges::find(entries->second, major, &EntryPoint::runtime_major);
-    tap->entries[id] = exact != entries->second.end() ? *exact : entries->second.back();
+    subscription->entries[id] = exact != entries->second.end() ? *exact : entries->second.back();
   }
   // Asking for invalid ids left an error in CUPTI that a profiler would take for its own.
   if (const auto clear = Find<CUptiResult()>(cupti, "cuptiGetLastError")) clear();
 }
 
 // For a forked child, which must not touch its parent's CUPTI.
-void ForgetTap() {
-  if (IsTapRunning()) tap_state = TapState::kStarted;
+void ForgetCupti() {
+  if (IsCuptiRunning()) cupti_state = CuptiState::kStarted;
 }
 
 // Loads CUPTI and subscribes. Returns the reason for a failure, or "" on success.
@@ -127,15 +128,17 @@ std::string Subscribe() {
     void* cupti = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
     if (cupti == nullptr) continue;
     const auto subscribe = CUVET_FIND(cupti, cuptiSubscribe);
-    tap = new Tap{CUVET_FIND(cupti, cuptiUnsubscribe), CUVET_FIND(cupti, cuptiEnableCallback)};
-    if (subscribe == nullptr || tap->unsubscribe == nullptr || tap->enable == nullptr) {
+    subscription = new Subscription{CUVET_FIND(cupti, cuptiUnsubscribe),
+                                    CUVET_FIND(cupti, cuptiEnableCallback)};
+    if (subscribe == nullptr || subscription->unsubscribe == nullptr ||
+        subscription->enable == nullptr) {
       return absl::StrCat(path, " is not CUPTI");
     }
-    if (const CUptiResult result = subscribe(&tap->subscriber, OnRuntimeCall, nullptr)) {
+    if (const CUptiResult result = subscribe(&subscription->subscriber, OnRuntimeCall, nullptr)) {
       return absl::StrCat("CUPTI refused to subscribe, with error ", result);
     }
     MatchCallbacks(cupti);
-    pthread_atfork(nullptr, nullptr, ForgetTap);
+    pthread_atfork(nullptr, nullptr, ForgetCupti);
     return "";
   }
   return "CUPTI (libcupti.so) was not found";
@@ -147,32 +150,34 @@ void NoteRequestedVersion(int cuda_version) {
   newest_requested = std::max(newest_requested, cuda_version);
 }
 
-void StartTapFor(Address caller) {
+void StartCuptiFor(Address caller) {
   const int version = std::exchange(newest_requested, 0);
   // A caller in no loaded object is JIT-compiled code, which calls the driver directly.
   const std::optional<LoadedObject> object = ObjectAt(caller);
   if (!object || !MayHoldUsersRuntime(*object) || !HasUnwatchedRuntime(*object)) return;
-  if (TapState state = TapState::kIdle;
-      tap_state.compare_exchange_strong(state, TapState::kStarted)) {
+  if (CuptiState state = CuptiState::kIdle;
+      cupti_state.compare_exchange_strong(state, CuptiState::kStarted)) {
     const std::string problem = Subscribe();
     dlerror();
     if (!problem.empty()) return MarkUnavailable(problem);
-    if (tap_state.exchange(TapState::kRunning) == TapState::kYielded) YieldTap();
-  } else if (state == TapState::kYielded) {
+    if (cupti_state.exchange(CuptiState::kRunning) == CuptiState::kYielded) YieldCupti();
+  } else if (state == CuptiState::kYielded) {
     MarkUnavailable(kYieldedToProfiler);
   }
-  if (!IsTapRunning()) return;
-  if (version >= kCuda11 && version < kCuda13) tap->wants_launches = true;
+  if (!IsCuptiRunning()) return;
+  if (version >= kCuda11 && version < kCuda13) subscription->wants_launches = true;
   SwitchCallbacks();
 }
 
-void YieldTap() {
-  if (tap_state.exchange(TapState::kYielded) != TapState::kRunning) return;
-  const std::lock_guard lock(tap->switching);
-  tap->unsubscribe(tap->subscriber);
+void YieldCupti() {
+  if (cupti_state.exchange(CuptiState::kYielded) != CuptiState::kRunning) return;
+  const std::lock_guard lock(subscription->switching);
+  subscription->unsubscribe(subscription->subscriber);
   MarkUnavailable(kYieldedToProfiler);
 }
 
-bool IsTapRunning() { return tap_state.load(std::memory_order_acquire) == TapState::kRunning; }
+bool IsCuptiRunning() {
+  return cupti_state.load(std::memory_order_acquire) == CuptiState::kRunning;
+}
 
 }  // namespace cuvet
