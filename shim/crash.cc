@@ -4,7 +4,6 @@
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
-#include <unwind.h>
 
 #include <atomic>
 #include <csignal>
@@ -13,6 +12,7 @@
 #include "absl/functional/function_ref.h"
 #include "core/base/host_memory.h"
 #include "core/report/output.h"
+#include "core/stack/raw_memory.h"
 #include "shim/loader/loader.h"
 #include "shim/process.h"
 #include "shim/static_runtime/cupti_callbacks.h"
@@ -24,6 +24,9 @@ namespace {
 
 // Enough to reach from the driver's frames into the runtime's.
 constexpr size_t kStackWordsSearched = 512;
+
+// Enough to reach from raise to the start of a program's signal handler.
+constexpr size_t kHandlerBytesSearched = 8 << 10;
 
 constinit Address driver_begin = 0;
 constinit Address driver_end = 0;
@@ -109,29 +112,28 @@ bool PassOn(siginfo_t* info, void* context) {
   return true;
 }
 
-// The registers at the signal whose handler this thread is still in, or else `own`, those at the
-// signal that it has just got.
-const mcontext_t& MachineAtOuterSignal(const mcontext_t& own) {
-  struct Walk {
-    const mcontext_t* found;
-    int signals = 0;
-    Address previous_sp = 0;
-  } walk{&own};
-  _Unwind_Backtrace(
-      [](_Unwind_Context* frame, void* data) {
-        auto& [found, signals, previous_sp] = *static_cast<Walk*>(data);
-        int was_interrupted = 0;
-        _Unwind_GetIPInfo(frame, &was_interrupted);
-        if (was_interrupted != 0 && ++signals == 2) {
-          // A handler returns to code whose stack pointer points to the interrupted context.
-          found = &reinterpret_cast<const ucontext_t*>(previous_sp)->uc_mcontext;
-          return _URC_END_OF_STACK;
-        }
-        previous_sp = _Unwind_GetCFA(frame);
-        return _URC_NO_REASON;
-      },
-      &walk);
-  return *walk.found;
+// The registers at the page fault behind a signal that the program's handler has raised again. Null
+// if the thread is not dealing with a fault. `own` is the context of that second signal, in which
+// Linux gives the thread's last trap, however old.
+const mcontext_t* FaultBehind(const ucontext_t& own) {
+  constexpr greg_t kPageFault = 14;
+  constexpr uint16_t kSystemCallInstruction = 0x050f;
+  const greg_t* registers = own.uc_mcontext.gregs;
+  if (registers[REG_TRAPNO] != kPageFault) return nullptr;
+  // A signal that was blocked during the handler arrives back at the faulting instruction.
+  const Address before_pc = registers[REG_RIP] - sizeof(kSystemCallInstruction);
+  if (!IsReadable(before_pc) || Peek<uint16_t>(before_pc) != kSystemCallInstruction)
+    return &own.uc_mcontext;
+  // Otherwise the handler is still on the stack. Like cuvet's, its return address is followed by
+  // its context. Unwinding would find it too, but takes the loader's lock and more stack.
+  const Address return_address = Peek(reinterpret_cast<Address>(&own) - sizeof(Address));
+  const Address sp = registers[REG_RSP];
+  for (Address at = sp; at < sp + kHandlerBytesSearched; at += sizeof(Address)) {
+    const auto& outer = reinterpret_cast<const ucontext_t*>(at + sizeof(Address))->uc_mcontext;
+    if (!IsReadable(reinterpret_cast<Address>(&outer.gregs[REG_CR2]))) break;
+    if (Peek(at) == return_address && outer.gregs[REG_CR2] == registers[REG_CR2]) return &outer;
+  }
+  return nullptr;
 }
 
 void Explain(Address address, bool is_mapped, const mcontext_t& machine) {
@@ -158,13 +160,12 @@ void Explain(Address address, bool is_mapped, const mcontext_t& machine) {
 }
 
 // A handler of the program's, such as Python's faulthandler, ends the process by restoring the
-// default and raising its signal again. Linux still gives the thread's last trap and its address.
-void ExplainRaised(const mcontext_t& own) {
-  constexpr greg_t kPageFault = 14;
-  if (own.gregs[REG_TRAPNO] != kPageFault) return;
-  const auto address = static_cast<Address>(own.gregs[REG_CR2]);
-  const bool is_mapped = msync(reinterpret_cast<void*>(PageFloor(address)), 1, MS_ASYNC) == 0;
-  if (is_mapped) Explain(address, is_mapped, MachineAtOuterSignal(own));
+// default and raising its signal again.
+void ExplainRaised(const ucontext_t& own) {
+  const mcontext_t* fault = FaultBehind(own);
+  if (fault == nullptr) return;
+  const auto address = static_cast<Address>(fault->gregs[REG_CR2]);
+  Explain(address, msync(reinterpret_cast<void*>(PageFloor(address)), 1, MS_ASYNC) == 0, *fault);
 }
 
 void OnFatalSignal(int signal, siginfo_t* info, void* context) {
@@ -179,8 +180,8 @@ void OnFatalSignal(int signal, siginfo_t* info, void* context) {
   if (long first = 0; crashing_thread.compare_exchange_strong(first, self)) {
     if (is_fault) {
       Explain(reinterpret_cast<Address>(info->si_addr), info->si_code == SEGV_ACCERR, machine);
-    } else if (signal == SIGSEGV && info->si_code == SI_TKILL) {
-      ExplainRaised(machine);
+    } else if (signal == SIGSEGV && info->si_pid == getpid()) {
+      ExplainRaised(*static_cast<ucontext_t*>(context));
     }
     WriteLastWords();
   } else if (first == self ? MayGoOnExplaining(*info) : StayStopped(*info, machine)) {
@@ -201,9 +202,19 @@ void Install(int signal, struct sigaction* old) {
   NextOf(next_sigaction, "sigaction")(signal, &action, old);
 }
 
+// Whether a handler that runs on the thread's alternate stack has left room for cuvet's, whose
+// signal frame is as large as its own.
+bool HasRoomForHandler() {
+  stack_t stack = {};
+  if (sigaltstack(nullptr, &stack) != 0 || (stack.ss_flags & SS_ONSTACK) == 0) return true;
+  const size_t left = reinterpret_cast<Address>(&stack) - reinterpret_cast<Address>(stack.ss_sp);
+  return left >= stack.ss_size - left + kPageBytes;
+}
+
 // Call whenever the signal's action may have become the default.
 void InstallOverDefault(int signal) {
-  if (catches_crashes && (signal == SIGSEGV || signal == SIGABRT) && HandlerOf(signal) == 0)
+  if (catches_crashes && (signal == SIGSEGV || signal == SIGABRT) && HandlerOf(signal) == 0 &&
+      HasRoomForHandler())
     Install(signal, nullptr);
 }
 

@@ -21,11 +21,11 @@ unity_library(
         "python_interpreter.h",
         "python_stack.cc",
         "python_stack.h",
-        "raw_memory.h",
         "trace.cc",
         "unwinder.cc",
     ],
     hdrs = [
+        "raw_memory.h",
         "trace.h",
         "unwinder.h",
     ],

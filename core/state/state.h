@@ -147,6 +147,7 @@ class State {
   void Record(const FreeAddresses& free, const Call& call) {
     memory_.virtual_ranges().Remove(free.start, call.subject);
   }
+  void Record(const ChangePool&, const Call&) { pool_blocks_.Invalidate(); }
   void Record(const CreatePhysical& create, const Call& call);
   void Record(const ReleasePhysical& release, const Call&);
   void Record(const PointerQuery& query, const Call&);

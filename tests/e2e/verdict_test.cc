@@ -154,7 +154,8 @@ TEST(Crash, IsExplainedIfThatHandlerLeavesItToTheDefault) {
 }
 
 TEST(Crash, OfAnotherKindGoesAsItWould) {
-  for (const char* steps : {"start lose touch", "start send", "start abort"})
+  for (const char* steps : {"start lose touch", "start send", "start abort", "start probe raise",
+                            "start cramped_handler abort"})
     EXPECT_THAT(ExpectSameEnd(steps), IsEmpty());
 }
 

@@ -100,12 +100,13 @@ def test_under_mpirun(tmp_path):
 def test_memory_follows_the_threads_that_are_alive():
     threads = 1000
     command = [HERE / "crowd", "come_and_go", str(threads)]
+    # malloc_trim leaves the free end of any arena but the first.
     bare, watched = (
-        list(map(int, run(command, **variables).stdout.split()[:2]))
+        list(map(int, run(command, MALLOC_ARENA_MAX="1", **variables).stdout.split()[:2]))
         for variables in ({"LD_PRELOAD": ""}, {})
     )
     assert (watched[0] - bare[0]) / threads < 128  # KiB
-    assert watched[1] - bare[1] < 16 << 10
+    assert watched[1] - bare[1] < 4 << 10
 
 
 def test_a_finding_in_a_new_library_reads_only_that_library(tmp_path):

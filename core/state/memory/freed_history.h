@@ -1,7 +1,7 @@
 #ifndef CUVET_CORE_STATE_MEMORY_FREED_HISTORY_H_
 #define CUVET_CORE_STATE_MEMORY_FREED_HISTORY_H_
 
-#include <algorithm>
+#include <bitset>
 #include <optional>
 #include <vector>
 
@@ -25,15 +25,16 @@ class FreedHistory {
         entries_.emplace_back();
       }
       ranges_[newest_] = range;
-      lowest_ = std::min(lowest_, allocation.base);
-      highest_ = std::max(highest_, allocation.end());
+      const size_t last = (allocation.end() - 1) / kZoneBytes;
+      for (size_t zone = allocation.base / kZoneBytes; zone <= last; ++zone)
+        has_freed_[zone % has_freed_.size()] = true;
     }
     entries_[newest_] = {allocation, release};
   }
 
   // The latest allocation that had the address.
   std::optional<FreedAllocation> Find(Address address) const {
-    if (address < lowest_ || address >= highest_) return std::nullopt;
+    if (!has_freed_[address / kZoneBytes % has_freed_.size()]) return std::nullopt;
     for (size_t age = 0; age < ranges_.size(); ++age) {
       const size_t index = (newest_ - age) % kCapacity;
       if (address - ranges_[index].base < ranges_[index].size) return entries_[index];
@@ -42,6 +43,8 @@ class FreedHistory {
   }
 
  private:
+  static constexpr size_t kZoneBytes = 32 << 20;
+
   struct Range {
     bool operator==(const Range&) const = default;
 
@@ -52,8 +55,8 @@ class FreedHistory {
   size_t newest_ = kCapacity - 1;
   std::vector<Range> ranges_;  // Those of entries_, side by side for a quick search.
   std::vector<FreedAllocation> entries_;
-  Address lowest_ = UINTPTR_MAX;
-  Address highest_ = 0;
+  // Spares most of the host's addresses the search. Zones 1 TiB apart share a bit.
+  std::bitset<1 << 15> has_freed_;
 };
 
 }  // namespace cuvet

@@ -10,6 +10,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <csetjmp>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -38,7 +39,7 @@ void HurryTimers() {
 }
 
 // Installs a handler that leaves the crash to the default action.
-void HandBack(int flags, bool raises) {
+void HandBack(int flags, bool raises, int handled = SIGSEGV) {
   static const bool kRaises = raises;
   struct sigaction action = {};
   action.sa_flags = flags;
@@ -46,7 +47,15 @@ void HandBack(int flags, bool raises) {
     signal(number, SIG_DFL);
     if (kRaises) raise(number);
   };
-  sigaction(SIGSEGV, &action, nullptr);
+  sigaction(handled, &action, nullptr);
+}
+
+// Recovers from a fault on the memory.
+void Probe() {
+  static sigjmp_buf recovered;
+  signal(SIGSEGV, [](int) { siglongjmp(recovered, 1); });
+  if (sigsetjmp(recovered, 1) == 0) Touch();
+  signal(SIGSEGV, SIG_DFL);
 }
 
 enum class Disk { kFast, kSlow, kDead } disk = Disk::kFast;
@@ -66,6 +75,17 @@ void Take(std::string_view step) {
   if (step == "raise_again") HandBack(SA_NODEFER, true);  // As Python's faulthandler does.
   if (step == "raise_on_return") HandBack(0, true);
   if (step == "fault_again") HandBack(0, false);
+  if (step == "cramped_handler") {
+    // Room for one signal frame, above a page that cannot be touched.
+    alignas(4096) static char bytes[4096 + 6144];
+    mprotect(bytes, 4096, PROT_NONE);
+    const stack_t stack = {.ss_sp = bytes + 4096, .ss_size = 6144};
+    sigaltstack(&stack, nullptr);
+    HandBack(SA_NODEFER | SA_ONSTACK, true, SIGABRT);
+    raise(0);  // Binds the function now, which takes much stack.
+  }
+  if (step == "probe") Probe();
+  if (step == "raise") raise(SIGSEGV);
   if (step == "look") {
     struct sigaction old = {};
     sigaction(SIGSEGV, nullptr, &old);
