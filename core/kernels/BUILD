@@ -84,6 +84,7 @@ unity_library(
     visibility = ["//visibility:public"],
     deps = [
         ":device",
+        "//core/base:processor",
         "@conda//:absl",
     ],
 )

@@ -7,34 +7,9 @@
 namespace cuvet::kernels {
 
 template <typename R, typename Block>
-class AnyReduce {
+class AnySteps {
  public:
-  CUVET_DEVICE AnyReduce(Block& block, const ReduceArguments& args) : block_(block), args_(args) {}
-
-  CUVET_DEVICE void Run() {
-    const Share share(args_, block_.index());
-    Begin(share.first());
-    share.FetchEach(block_, [&](const Tile& tile) { Add(tile); });
-    Finish(share.first());
-  }
-
- private:
-  using Local = typename R::Local;
-  using Total = typename R::Total;
-
-  struct Role {
-    uint32_t result;
-    uint32_t lane;        // In slot 2.
-    uint32_t outer_lane;  // In slot 3.
-  };
-  static constexpr uint32_t kRoleBits = 10;
-  static_assert(kMostWorkers <= 1 << kRoleBits);
-
-  struct Workers {
-    PerWorker<R, Total> total;
-    PerWorker<R, uint32_t> image;  // From the origin to its first element.
-    PerWorker<R, uint32_t> role;   // Packed, as registers are scarce.
-  };
+  CUVET_DEVICE AnySteps(Block& block, const ReduceArguments& args) : block_(block), args_(args) {}
 
   CUVET_DEVICE void Begin(const Tile& tile) {
     block_.Each([&](uint32_t thread) {
@@ -71,6 +46,24 @@ class AnyReduce {
     });
     StoreCombined<R>(block_, args_, tile, args_.lanes[0].value * args_.lanes[1].value);
   }
+
+ private:
+  using Local = typename R::Local;
+  using Total = typename R::Total;
+
+  struct Role {
+    uint32_t result;
+    uint32_t lane;        // In slot 2.
+    uint32_t outer_lane;  // In slot 3.
+  };
+  static constexpr uint32_t kRoleBits = 10;
+  static_assert(kMostWorkers <= 1 << kRoleBits);
+
+  struct Workers {
+    PerWorker<R, Total> total;
+    PerWorker<R, uint32_t> image;  // From the origin to its first element.
+    PerWorker<R, uint32_t> role;   // Packed, as registers are scarce.
+  };
 
   // A warp's workers follow each other.
   static CUVET_DEVICE uint32_t WorkerOf(uint32_t thread, uint32_t w) {
@@ -125,6 +118,9 @@ class AnyReduce {
   const ReduceArguments& args_;
   typename Block::template Private<Workers> workers_;
 };
+
+template <typename R, typename Block>
+using AnyReduce = TileLoop<AnySteps<R, Block>, Block>;
 
 }  // namespace cuvet::kernels
 

@@ -10,29 +10,9 @@ namespace cuvet::kernels {
 // A group of threads takes one result at a time. The planner gives a tile more results than there
 // are groups only if it is the block's one tile, and a group is no larger than a warp.
 template <typename R, typename Block>
-class RowReduce {
+class RowSteps {
  public:
-  CUVET_DEVICE RowReduce(Block& block, const ReduceArguments& args) : block_(block), args_(args) {}
-
-  CUVET_DEVICE void Run() {
-    const Share share(args_, block_.index());
-    Begin(share.first());
-    share.FetchEach(block_, [&](const Tile& tile) { Add(tile); });
-    Finish(share.first());
-  }
-
- private:
-  using Local = typename R::Local;
-  using Total = typename R::Total;
-
-  struct Role {
-    uint32_t lane;
-    uint32_t first_row;
-    uint32_t result;
-    bool is_inside;
-    uint32_t image;
-    uint64_t dst;
-  };
+  CUVET_DEVICE RowSteps(Block& block, const ReduceArguments& args) : block_(block), args_(args) {}
 
   CUVET_DEVICE void Begin(const Tile& tile) {
     block_.Each([&](uint32_t thread) {
@@ -74,6 +54,19 @@ class RowReduce {
     StoreCombined<R>(block_, args_, tile, GroupSize() / kWarpThreads);
   }
 
+ private:
+  using Local = typename R::Local;
+  using Total = typename R::Total;
+
+  struct Role {
+    uint32_t lane;
+    uint32_t first_row;
+    uint32_t result;
+    bool is_inside;
+    uint32_t image;
+    uint64_t dst;
+  };
+
   CUVET_DEVICE uint32_t GroupSize() const { return args_.lanes[0].value * args_.lanes[1].value; }
 
   CUVET_DEVICE void BeginResult(const Tile& tile, uint32_t thread) {
@@ -111,6 +104,9 @@ class RowReduce {
   typename Block::template Private<Total> totals_;
   typename Block::template Private<Role> roles_;
 };
+
+template <typename R, typename Block>
+using RowReduce = TileLoop<RowSteps<R, Block>, Block>;
 
 }  // namespace cuvet::kernels
 

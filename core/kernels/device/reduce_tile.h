@@ -16,42 +16,44 @@ namespace cuvet::kernels {
 template <typename R, typename T>
 using PerWorker = T[R::kWorkersPerThread];
 
-// A block's share of a reduction: one tile of results, and some or all of the tiles that they need.
-class Share {
+// A kernel whose block has one tile of results, and fetches in turn some or all of the tiles that
+// they need. `Steps` adds each of those. It begins and finishes with the tile at the start of the
+// reduced axes, which says where the results go.
+template <typename Steps, typename Block>
+class TileLoop {
  public:
-  CUVET_DEVICE Share(const ReduceArguments& args, uint32_t block)
-      : args_(args), first_(args.fetch, args.dst) {
-    uint64_t index = args.first_block + block;
-    if (args.parts > 1) {
-      part_ = index;
-      index = args.kept_tiles.Split(part_);
-      first_.dst += part_ * args.part_stride;
+  CUVET_DEVICE TileLoop(Block& block, const ReduceArguments& args) : block_(block), args_(args) {}
+
+  CUVET_DEVICE void Run() {
+    Tile first(args_.fetch, args_.dst);
+    uint64_t kept_index = args_.first_block + block_.index();
+    uint64_t part = 0;
+    if (args_.parts > 1) {
+      part = kept_index;
+      kept_index = args_.kept_tiles.Split(part);
+      first.dst += part * args_.part_stride;
     }
-    first_.Move(args.kept, index);
-  }
+    first.Move(args_.kept, kept_index);
 
-  // The tile at the start of the reduced axes.
-  CUVET_DEVICE const Tile& first() const { return first_; }
-
-  template <typename Block, typename Work>
-  CUVET_DEVICE void FetchEach(Block& block, Work work) const {
-    uint64_t index = part_ * args_.tiles_per_part;
+    Steps steps(block_, args_);
+    steps.Begin(first);
+    uint64_t index = part * args_.tiles_per_part;
     const uint64_t end = Least(index + args_.tiles_per_part, args_.reduced_tiles);
     CUVET_KEEP_ROLLED
     while (true) {
-      Tile tile = first_;
+      Tile tile = first;
       tile.Move(args_.reduced, index);
-      TileFetch<Block>(block, args_.fetch, tile).Run();
-      work(tile);
-      if (++index == end) return;
-      block.Sync();
+      TileFetch<Block>(block_, args_.fetch, tile).Run();
+      steps.Add(tile);
+      if (++index == end) break;
+      block_.Sync();
     }
+    steps.Finish(first);
   }
 
  private:
+  Block& block_;
   const ReduceArguments& args_;
-  Tile first_;
-  uint64_t part_ = 0;
 };
 
 // Finds a result's place in the image and in the destination. False if it is beyond the tile.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/processor.h"
 #include "core/kernels/plan/types.h"
 
 namespace cuvet::kernels {
@@ -76,7 +77,7 @@ bool HasLongRows(const ReduceJob& job) {
 
 // The tile width for columns of narrow elements: whole warps of workers, with few left idle.
 int64_t ColumnsFor(int64_t size, int64_t element_bytes) {
-  const auto waste = [&](int64_t columns) { return DivideUp(size, columns) * columns; };
+  const auto waste = [&](int64_t columns) { return RoundUpTo(columns, size); };
   int64_t best = kMostWorkers;
   for (int64_t columns = best / 2; columns * element_bytes >= kShortestRunBytes; columns /= 2) {
     if (waste(columns) * 9 < waste(best) * 8) best = columns;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/base/processor.h"
+
 namespace cuvet::kernels {
 namespace {
 
@@ -95,7 +97,7 @@ int64_t Tiling::Evened(int dim, int64_t extent) const {
   int64_t unit = kLine / std::gcd(kLine, std::gcd(src, dst));
   while (extent % unit > extent / 8) unit /= 2;
   const int64_t tiles = DivideUp(size, extent / unit * unit);
-  return DivideUp(DivideUp(size, tiles), unit) * unit;
+  return static_cast<int64_t>(RoundUpTo(unit, DivideUp(size, tiles)));
 }
 
 bool Tiling::TryExtents(PerDimension<int64_t> extents) {
@@ -166,7 +168,7 @@ Fetch Tiling::FetchFor(std::span<const int, kSlots> slots) const {
   fetch.alignment = image_.alignment;
   const int64_t together = image_.alignment / kChunk;
   fetch.columns =
-      Divisor::Of(std::min<int64_t>(DivideUp(fetch.chunks, together) * together, kThreads));
+      Divisor::Of(std::min<int64_t>(RoundUpTo(together, fetch.chunks), kThreads));
   fetch.last_safe_start =
       fetch.src_end % kChunk == 0 ? UINT64_MAX : fetch.src_end / kChunk * kChunk - tile_span;
   return fetch;
