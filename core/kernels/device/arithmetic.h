@@ -166,35 +166,35 @@ struct Reduction {
     Add(local, Combine<kOp>(Convert<Few>(a), Convert<Few>(b)));
   }
 
-  static CUVET_DEVICE void AddWord(Local& local, uint32_t word) {
-    if constexpr (sizeof(In) == 2) {
-      AddTwo(local, BitCast<In>(static_cast<uint16_t>(word)),
-             BitCast<In>(static_cast<uint16_t>(word >> 16)));
-    } else if constexpr (kOp == CUVET_SUM) {
-      local = AddBytes(local, word);
-    } else if constexpr (kOp == CUVET_PROD) {
-      const auto byte = [&](int i) { return Convert<Few>(static_cast<In>(word >> 8 * i)); };
-      Add(local, byte(0) * byte(1) * (byte(2) * byte(3)));
+  // Adds words of narrow elements.
+  template <size_t kCount>
+  static CUVET_DEVICE void AddWords(Local& local, const uint32_t (&words)[kCount]) {
+    if constexpr (kIsExtreme && kIsInteger) {
+      // Words compare as their top elements do, so the others need not be cleared.
+      constexpr uint32_t kBelowTop = 32 - 8 * sizeof(In);
+      auto best = static_cast<Few>(static_cast<uint32_t>(local) << kBelowTop);
+      CUVET_UNROLL
+      for (const uint32_t word : words) {
+        CUVET_UNROLL
+        for (uint32_t up = 0; up <= kBelowTop; up += 8 * sizeof(In)) Add(best, word << up);
+      }
+      local = best >> kBelowTop;
+    } else if constexpr (kIsExtreme) {
+      uint32_t best = words[0];
+      CUVET_UNROLL
+      for (size_t i = 1; i < kCount; ++i) {
+ best = ExtremeOfPairs<kOp == CUVET_MIN, std::is_same_v<In, Half>>(best, words[i]);
+}
+      AddWord(local, best);
     } else {
-      Add(local, BestByteOnTop(word) >> 24);
+      CUVET_UNROLL
+      for (const uint32_t word : words) AddWord(local, word);
     }
   }
 
-  // Words compare as their top bytes do, so the others need not be cleared.
-  static CUVET_DEVICE Few BestByteOnTop(uint32_t word) {
-    const auto top = [&](int i) { return static_cast<Few>(word << 8 * i); };
-    return Combine<kOp>(Combine<kOp>(Combine<kOp>(top(0), top(1)), top(2)), top(3));
-  }
-
   static CUVET_DEVICE void AddChunk(Local& local, const Chunk& chunk) {
-    if constexpr (kIsExtreme && sizeof(In) == 1) {
-      Few best = BestByteOnTop(chunk.word[0]);
-      CUVET_UNROLL
-      for (int i = 1; i < 4; ++i) Add(best, BestByteOnTop(chunk.word[i]));
-      Add(local, best >> 24);
-    } else if constexpr (kIsNarrow) {
-      CUVET_UNROLL
-      for (const uint32_t word : chunk.word) AddWord(local, word);
+    if constexpr (kIsNarrow) {
+      AddWords(local, chunk.word);
     } else {
       const auto elements = BitCast<Elements>(chunk);
       if constexpr (kPerChunk == 1) Add(local, elements.at[0]);
@@ -239,6 +239,19 @@ struct Reduction {
       if (type == CUVET_FLOAT64) return block.Store(address, rounded);
       if (type == CUVET_FLOAT16) return block.Store(address, Convert<Half>(rounded));
       block.Store(address, Convert<BFloat>(rounded));
+    }
+  }
+
+ private:
+  static CUVET_DEVICE void AddWord(Local& local, uint32_t word) {
+    if constexpr (sizeof(In) == 2) {
+      AddTwo(local, BitCast<In>(static_cast<uint16_t>(word)),
+             BitCast<In>(static_cast<uint16_t>(word >> 16)));
+    } else if constexpr (kOp == CUVET_SUM) {
+      local = AddBytes(local, word);
+    } else {
+      const auto byte = [&](int i) { return Convert<Few>(static_cast<In>(word >> 8 * i)); };
+      Add(local, byte(0) * byte(1) * (byte(2) * byte(3)));
     }
   }
 };

@@ -55,12 +55,12 @@ CUVET_DEVICE uint64_t MultiplyHigh(uint64_t a, uint64_t b) {
 #endif
 }
 
-// A word with its first `bytes` set, of which there may be any number.
-CUVET_DEVICE uint32_t FirstBytes(int32_t bytes) {
+// A word with its first `bits` set, of which there may be any number.
+CUVET_DEVICE uint32_t FirstBits(int32_t bits) {
 #ifdef __CUDACC__
-  return __funnelshift_lc(~0u, 0, Greatest(8 * bytes, 0));
+  return __funnelshift_lc(~0u, 0, Greatest(bits, 0));
 #else
-  return static_cast<uint32_t>((uint64_t{1} << 8 * Least(Greatest(bytes, 0), 4)) - 1);
+  return static_cast<uint32_t>((uint64_t{1} << Least(Greatest(bits, 0), 32)) - 1);
 #endif
 }
 
@@ -125,6 +125,26 @@ CUVET_DEVICE uint16_t FloatToHalf(float value) {
   return bits;
 #else
   return BitCast<uint16_t>(static_cast<_Float16>(value));
+#endif
+}
+
+// Extreme for both halves of two words, which hold float16 or else bfloat16.
+template <bool kIsLeast, bool kIsFloat16>
+CUVET_DEVICE uint32_t ExtremeOfPairs(uint32_t a, uint32_t b) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (kIsLeast && kIsFloat16) asm("min.NaN.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  if constexpr (!kIsLeast && kIsFloat16) asm("max.NaN.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  if constexpr (kIsLeast && !kIsFloat16) asm("min.NaN.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  if constexpr (!kIsLeast && !kIsFloat16) asm("max.NaN.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  return a;
+#else
+  const auto value = [](uint16_t bits) {
+    return kIsFloat16 ? HalfToFloat(bits) : BitCast<float>(uint32_t{bits} << 16);
+  };
+  const auto best = [&](uint16_t x, uint16_t y) -> uint32_t {
+    return (kIsLeast ? value(x) < value(y) : value(x) > value(y)) || value(x) != value(x) ? x : y;
+  };
+  return best(a >> 16, b >> 16) << 16 | best(a, b);
 #endif
 }
 

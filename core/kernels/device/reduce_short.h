@@ -96,10 +96,10 @@ class ShortReduce {
       CUVET_FOR_EACH_WORKER(w) low[w] = block_.template Image<uint32_t>(image[w] & ~3u);
       CUVET_KEEP_ROLLED
       for (uint32_t on = 0; on < bytes; on += 4) {
-        const uint32_t mask = FirstBytes(static_cast<int32_t>(bytes - on));
+        const uint32_t mask = FirstBits(static_cast<int32_t>(8 * (bytes - on)));
         CUVET_FOR_EACH_WORKER(w) {
           const uint32_t high = block_.template Image<uint32_t>((image[w] & ~3u) + on + 4);
-          R::AddWord(local[w], R::Masked(FunnelShift(low[w], high, 8 * image[w]), mask, 0));
+          R::AddWords(local[w], {R::Masked(FunnelShift(low[w], high, 8 * image[w]), mask, 0)});
           low[w] = high;
         }
       }

@@ -16,8 +16,8 @@ CUVET_DEVICE void AddPartOfChunk(Block& block, typename R::Local& local, uint32_
     Chunk chunk = block.template Image<Chunk>(start);
     CUVET_UNROLL
     for (int i = 0; i < 4; ++i) {
-      const uint32_t mask = FirstBytes(static_cast<int32_t>(to - start) - 4 * i) &
-                            ~FirstBytes(static_cast<int32_t>(from - start) - 4 * i);
+      const uint32_t mask = FirstBits(static_cast<int32_t>(8 * (to - start)) - 32 * i) &
+                            ~FirstBits(static_cast<int32_t>(8 * (from - start)) - 32 * i);
       chunk.word[i] = R::Masked(chunk.word[i], mask, i);
     }
     R::AddChunk(local, chunk);
@@ -50,28 +50,39 @@ CUVET_DEVICE void AddRow(Block& block, typename R::Local& local, uint32_t begin,
   }
 }
 
-// Adds a whole row, which is not empty. For a chunk or two, that takes fewer instructions than
-// AddRow spends on the ends. It may read up to two words past the row.
+// Adds a whole row, which is empty if `end` is not past `begin`. For a few chunks, that takes fewer
+// instructions than AddRow spends on the ends. It may read up to three words past the row.
 template <typename R, typename Block>
-CUVET_DEVICE void AddShortRow(Block& block, typename R::Local& local, uint32_t begin,
-                              uint32_t end) {
+CUVET_DEVICE void AddShortRow(Block& block, typename R::Local& local, int32_t begin, int32_t end) {
   if constexpr (R::kIsNarrow) {
-    uint32_t at = begin & ~3u;
+    uint32_t at = begin & ~3;
     uint32_t low = block.template Image<uint32_t>(at);
-    auto left = static_cast<int32_t>(end - begin);
+    uint32_t words[2];
+    const auto read_words = [&] {
+      CUVET_UNROLL
+      for (uint32_t& word : words) {
+        const auto high = block.template Image<uint32_t>(at += 4);
+        word = FunnelShift(low, high, 8 * begin);
+        low = high;
+      }
+    };
+    int32_t bits = 8 * (end - begin);
     CUVET_KEEP_ROLLED
-    do {
-      const uint32_t high = block.template Image<uint32_t>(at += 4);
-      R::AddWord(local, R::Masked(FunnelShift(low, high, 8 * begin), FirstBytes(left), 0));
-      low = high;
-    } while ((left -= 4) > 0);
+    for (; bits > 64; bits -= 64) {
+      read_words();
+      R::AddWords(local, words);
+    }
+    read_words();
+    R::AddWords(local, {R::Masked(words[0], FirstBits(bits), 0),
+                        R::Masked(words[1], FirstBits(bits - 32), 0)});
   } else {
     using In = typename R::In;
+    constexpr int32_t kBytes = sizeof(In);
     CUVET_KEEP_ROLLED
-    do {
-      R::Add(local, block.template Image<In>(begin));
-      if (begin + sizeof(In) < end) R::Add(local, block.template Image<In>(begin + sizeof(In)));
-    } while ((begin += 2 * sizeof(In)) < end);
+    for (; begin + kBytes < end; begin += 2 * kBytes) {
+      R::AddTwo(local, block.template Image<In>(begin), block.template Image<In>(begin + kBytes));
+    }
+    if (begin < end) R::Add(local, block.template Image<In>(begin));
   }
 }
 

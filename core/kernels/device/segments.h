@@ -22,17 +22,15 @@ class SegmentReduce {
 
   CUVET_DEVICE void Run() {
     if (args_.makes_stretches && !ClaimStretch()) return;
-    block_.Each([&](uint32_t thread) { FetchOffsets(thread); });
     CUVET_KEEP_ROLLED
     for (uint32_t next = 0; next < count_;) {
+      const Bounds bounds = BoundsFrom(next);
       block_.Sync();
-      const uint64_t begin = Bound(next);
-      const uint64_t end = Greatest(begin, Bound(next + 1));
-      if (end - begin > args_.window) {
-        ReduceLong(next++, begin, end);
+      if (bounds.end - bounds.begin > args_.window || !ReadsOffsets()) {
+        ReduceLong(next++, bounds.begin, bounds.end);
       } else {
-        const uint64_t wanted = Greatest(end, Bound(count_)) - begin;
-        next = ReduceWindow(next, begin, Least<uint64_t>(wanted, args_.window));
+        const uint64_t wanted = Greatest(bounds.end, bounds.last) - bounds.begin;
+        next = ReduceWindow(next, bounds.begin, Least<uint64_t>(wanted, args_.window));
       }
     }
   }
@@ -42,13 +40,18 @@ class SegmentReduce {
   using Local = typename R::Local;
   using Total = typename R::Total;
 
-  struct Window {
-    uint64_t begin;  // In elements of the source.
-    uint32_t count;
-    uint32_t origin;  // Where it starts in the image.
+  // In elements of the source.
+  struct Bounds {
+    uint64_t begin = 0;  // Of one segment.
+    uint64_t end = 0;
+    uint64_t last = 0;  // The end of the block's last segment.
   };
 
-  static constexpr uint32_t kInFlight = 4;  // The loads that a thread starts before it needs one.
+  // In bytes of the image.
+  struct Window {
+    int32_t begin;
+    int32_t end;
+  };
 
   // Calls `work` with an unsigned integer as wide as an offset.
   template <typename Work>
@@ -58,53 +61,77 @@ class SegmentReduce {
     work(uint64_t{});
   }
 
+  CUVET_DEVICE bool HasSignedOffsets() const { return args_.offsets.type <= CUVET_INT64; }
+
+  // Clamped to the source. The planner shortens that to what an offset can hold.
   template <typename Unsigned>
-  CUVET_DEVICE uint64_t Clamped(Unsigned offset) const {
-    const bool is_signed = args_.offsets.type <= CUVET_INT64;
-    if (is_signed && static_cast<std::make_signed_t<Unsigned>>(offset) < 0) return 0;
-    return Least<uint64_t>(offset, args_.src.count);
+  CUVET_DEVICE Unsigned Offset(uint64_t index) const {
+    const auto offset = block_.template Load<Unsigned>(args_.offsets.At(index));
+    if (HasSignedOffsets() && static_cast<std::make_signed_t<Unsigned>>(offset) < 0) return 0;
+    return Least<Unsigned>(offset, args_.src.count);
   }
 
-  // Loads `count` elements of a vector from `first` on, and gives each to `put` with its number.
-  template <typename T, typename Put>
+  // If not, a block has one segment: a stretch, or else an empty one.
+  CUVET_DEVICE bool ReadsOffsets() const {
+    return !args_.makes_stretches && args_.offsets.count != 0;
+  }
+
+  CUVET_DEVICE Bounds BoundsFrom(uint32_t segment) const {
+    if (!ReadsOffsets()) return {first_ * args_.stretch, (first_ + 1) * args_.stretch};
+    Bounds bounds;
+    WithOffsetType([&]<typename T>(T) {
+      const T begin = Offset<T>(first_ + segment);
+      bounds = {begin, Greatest(begin, Offset<T>(first_ + segment + 1)), Offset<T>(first_ + count_)};
+    });
+    return bounds;
+  }
+
+  // Loads `count` elements of a vector from `first` on, and writes `change` of each to an array in
+  // the image at `image`. A thread starts kInFlight loads before it waits for one.
+  template <typename T, uint32_t kInFlight, typename Change>
   CUVET_DEVICE void LoadEach(uint32_t thread, const SegmentArguments::Vector& vector,
-                             uint64_t first, uint32_t count, Put put) const {
+                             uint64_t first, uint32_t count, uint32_t image, Change change) const {
+    constexpr uint32_t kBytes = sizeof(change(T{}));
     uint64_t address = vector.At(first + thread);
+    image += thread * kBytes;
     CUVET_KEEP_ROLLED
-    for (uint32_t at = thread; at < count; at += kInFlight * kThreads) {
+    for (auto left = static_cast<int32_t>(count - thread); left > 0; left -= kInFlight * kThreads) {
       T values[kInFlight] = {};
       CUVET_UNROLL
       for (uint32_t i = 0; i < kInFlight; ++i, address += kThreads * vector.stride) {
-        if (at + i * kThreads < count) values[i] = block_.template Load<T>(address);
+        if (static_cast<int32_t>(i * kThreads) < left) values[i] = block_.template Load<T>(address);
       }
       CUVET_UNROLL
-      for (uint32_t i = 0; i < kInFlight; ++i) {
-        if (at + i * kThreads < count) put(at + i * kThreads, values[i]);
+      for (uint32_t i = 0; i < kInFlight; ++i, image += kThreads * kBytes) {
+        const auto changed = change(values[i]);
+        if (static_cast<int32_t>(i * kThreads) < left) block_.SetImage(image, changed);
       }
     }
   }
 
-  // The image holds a window, then one word on which the threads agree, then the block's offsets.
+  // The image holds a window, then one word on which the threads agree, then for each of the
+  // block's offsets its place in the image.
   CUVET_DEVICE uint32_t AgreedAt() const { return args_.window_bytes; }
-  CUVET_DEVICE uint32_t BoundAt(uint32_t index) const {
-    return args_.window_bytes + (1 + index) * sizeof(uint64_t);
-  }
-  CUVET_DEVICE uint64_t Bound(uint32_t index) const {
-    return block_.template Image<uint64_t>(BoundAt(index));
+  CUVET_DEVICE uint32_t PlaceAt(uint32_t index) const {
+    return args_.window_bytes + (1 + index) * sizeof(int32_t);
   }
 
-  CUVET_DEVICE void FetchOffsets(uint32_t thread) {
-    if (args_.makes_stretches || args_.src.count == 0) {
-      CUVET_KEEP_ROLLED
-      for (uint32_t index = thread; index <= count_; index += kThreads) {
-        block_.SetImage(BoundAt(index), (first_ + index) * args_.stretch);
-      }
-      return;
-    }
+  // Writes the places of the offsets from `next` on, for a window of `count` elements from `begin`.
+  // An offset that is within the source but not the window is placed one element outside it.
+  CUVET_DEVICE void PlaceOffsets(uint32_t thread, uint32_t next, uint64_t begin, uint32_t count,
+                                 uint32_t origin) {
     WithOffsetType([&]<typename T>(T) {
-      LoadEach<T>(thread, args_.offsets, first_, count_ + 1, [&](uint32_t index, T offset) {
-        block_.SetImage(BoundAt(index), Clamped(offset));
-      });
+      // With their top bit flipped, signed numbers compare as unsigned ones.
+      const T flip = T{HasSignedOffsets()} << (8 * sizeof(T) - 1);
+      const T least = static_cast<T>(begin - (begin != 0)) ^ flip;
+      const T most = static_cast<T>(begin + count + (begin + count != args_.src.count)) ^ flip;
+      constexpr uint32_t kBytes = sizeof(In);
+      const uint32_t zero = origin - static_cast<uint32_t>(begin ^ flip) * kBytes;
+      const auto place = [&](T offset) {
+        return zero + static_cast<uint32_t>(Least(Greatest(offset ^ flip, least), most)) * kBytes;
+      };
+      LoadEach<T, 32 / sizeof(T)>(thread, args_.offsets, first_ + next, count_ + 1 - next,
+                                  PlaceAt(next), place);
     });
   }
 
@@ -113,9 +140,7 @@ class SegmentReduce {
   CUVET_DEVICE bool ClaimStretch() {
     const auto offset = [&](uint64_t index) {
       uint64_t value = 0;
-      WithOffsetType([&]<typename T>(T) {
-        value = Clamped(block_.template Load<T>(args_.offsets.At(index)));
-      });
+      WithOffsetType([&]<typename T>(T) { value = Offset<T>(index); });
       return value;
     };
     const uint64_t begin = first_ * args_.stretch;
@@ -141,8 +166,8 @@ class SegmentReduce {
     return is_claimed;
   }
 
-  // Fetches `count` elements from `begin` on, and returns where the first lies in the image.
-  CUVET_DEVICE uint32_t FetchWindow(uint64_t begin, uint32_t count) {
+  // Starts to fetch `count` elements from `begin` on. Returns where the first lies in the image.
+  CUVET_DEVICE uint32_t StartFetch(uint64_t begin, uint32_t count) {
     const uint64_t src = args_.src.At(begin);
     const uint32_t origin = src % kLineBytes;
     // Chunks may not reach past the end of the source. What is left goes by the element.
@@ -152,62 +177,57 @@ class SegmentReduce {
                                    : 0;
     block_.Each([&](uint32_t thread) {
       if (in_chunks != 0) FetchRun(block_, thread, src, in_chunks * sizeof(In));
-      LoadEach<In>(thread, args_.src, begin + in_chunks, count - in_chunks,
-                   [&](uint32_t index, In value) {
-                     block_.SetImage(origin + (in_chunks + index) * sizeof(In), value);
-                   });
+      LoadEach<In, 4>(thread, args_.src, begin + in_chunks, count - in_chunks,
+                      origin + in_chunks * sizeof(In), [](In value) { return value; });
     });
-    block_.AwaitFetches();
     return origin;
   }
 
-  // The least value that any thread passes to Propose during `work`, or else `most`.
-  template <typename Work>
-  CUVET_DEVICE uint32_t LeastProposed(uint32_t most, Work work) {
+  // The threads agree on the least value that any of them proposes, or else on `most`. A barrier
+  // must lie between Suggest and Propose.
+  CUVET_DEVICE void Suggest(uint32_t most) {
     block_.Each([&](uint32_t thread) {
       if (thread == 0) block_.SetImage(AgreedAt(), most);
     });
-    block_.Sync();
-    work();
+  }
+  CUVET_DEVICE void Propose(uint32_t value) { block_.LowerInImage(AgreedAt(), value); }
+  CUVET_DEVICE uint32_t Agree() {
     block_.Sync();
     return block_.template Image<uint32_t>(AgreedAt());
   }
-  CUVET_DEVICE void Propose(uint32_t value) { block_.LowerInImage(AgreedAt(), value); }
 
   // Reduces the segments from `next` on that lie in the window. Returns the first that does not.
   CUVET_DEVICE uint32_t ReduceWindow(uint32_t next, uint64_t begin, uint32_t count) {
-    const Window window = {begin, count, FetchWindow(begin, count)};
-    return LeastProposed(count_, [&] {
-      if (args_.are_short) {
-        block_.Each([&](uint32_t thread) { ReduceByThread(window, next + thread); });
-      } else {
-        ReduceByLanes(window, next);
-      }
-    });
+    const uint32_t origin = StartFetch(begin, count);
+    block_.Each([&](uint32_t thread) { PlaceOffsets(thread, next, begin, count, origin); });
+    Suggest(count_);
+    block_.AwaitFetches();
+    const Window window = {static_cast<int32_t>(origin),
+                           static_cast<int32_t>(origin + count * sizeof(In))};
+    if (args_.are_short) {
+      block_.Each([&](uint32_t thread) { ReduceByThread(window, next + thread); });
+    } else {
+      ReduceByLanes(window, next);
+    }
+    return Agree();
   }
 
-  // Calls `add` with a segment's place in the image, unless it is empty. False if the segment must
-  // wait for another window.
-  template <typename Add>
-  CUVET_DEVICE bool AddIfInside(const Window& window, uint32_t segment, Add add) {
-    const auto from = static_cast<int64_t>(Bound(segment) - window.begin);
-    const auto to = static_cast<int64_t>(Bound(segment + 1) - window.begin);
-    if (from >= to) return true;
-    if (from < 0 || to > window.count) {
-      Propose(segment);
-      return false;
-    }
-    add(window.origin + from * sizeof(In), window.origin + to * sizeof(In));
-    return true;
+  // Finds a segment's place in the image. False if the segment must wait for another window.
+  CUVET_DEVICE bool Find(const Window& window, uint32_t segment, int32_t& from, int32_t& to) {
+    from = block_.template Image<int32_t>(PlaceAt(segment));
+    to = block_.template Image<int32_t>(PlaceAt(segment + 1));
+    return from >= window.begin && to <= window.end;
   }
 
   CUVET_DEVICE void ReduceByThread(const Window& window, uint32_t segment) {
     uint64_t dst = args_.dst.At(first_ + segment);
     CUVET_KEEP_ROLLED
     for (; segment < count_; segment += kThreads, dst += kThreads * args_.dst.stride) {
+      int32_t from;
+      int32_t to;
+      if (!Find(window, segment, from, to)) return Propose(segment);
       Local local = R::template Empty<Local>();
-      const auto add = [&](uint32_t from, uint32_t to) { AddShortRow<R>(block_, local, from, to); };
-      if (!AddIfInside(window, segment, add)) return;
+      AddShortRow<R>(block_, local, from, to);
       R::Store(block_, dst, args_.dst.type, Convert<Total>(local));
     }
   }
@@ -221,10 +241,11 @@ class SegmentReduce {
         const uint32_t segment = next + (thread >> args_.lane_bits);
         const uint32_t lane = thread & (lanes - 1);
         Local local = R::template Empty<Local>();
-        const auto add = [&](uint32_t from, uint32_t to) {
-          AddRow<R>(block_, local, from, to, lane, lanes);
-        };
-        const bool is_done = segment < count_ && AddIfInside(window, segment, add);
+        int32_t from = 0;
+        int32_t to = 0;
+        const bool is_done = segment < count_ && Find(window, segment, from, to);
+        if (is_done && from < to) AddRow<R>(block_, local, from, to, lane, lanes);
+        if (!is_done && segment < count_ && lane == 0) Propose(segment);
         to_store[thread] = is_done && lane == 0 ? segment : count_;
         totals_[thread] = Convert<Total>(local);
       });
@@ -248,7 +269,8 @@ class SegmentReduce {
       if (begin == end) break;
       const uint32_t count =
           Least<uint64_t>((begin < gap_begin ? gap_begin : end) - begin, args_.window);
-      const uint32_t origin = FetchWindow(begin, count);
+      const uint32_t origin = StartFetch(begin, count);
+      block_.AwaitFetches();
       block_.Each([&](uint32_t thread) {
         Local local = R::template Empty<Local>();
         AddRow<R>(block_, local, origin, origin + count * sizeof(In), thread, kThreads);
@@ -272,18 +294,17 @@ class SegmentReduce {
     const uint64_t first = (begin + args_.stretch - 1) / args_.stretch;
     const uint64_t last = end / args_.stretch;
     if (first >= last) return false;
-    const uint32_t has_all = LeastProposed(1, [&] {
-      block_.Each([&](uint32_t thread) {
-        totals_[thread] = R::template Empty<Total>();
-        CUVET_KEEP_ROLLED
-        for (uint64_t at = first + thread; at < last; at += kThreads) {
-          if (block_.template Load<uint8_t>(args_.claims + at) == 0) return Propose(0);
-          R::Add(totals_[thread],
-                 block_.template Load<typename R::Partial>(args_.stretches.At(at)));
-        }
-      });
+    Suggest(1);
+    block_.Sync();
+    block_.Each([&](uint32_t thread) {
+      totals_[thread] = R::template Empty<Total>();
+      CUVET_KEEP_ROLLED
+      for (uint64_t at = first + thread; at < last; at += kThreads) {
+        if (block_.template Load<uint8_t>(args_.claims + at) == 0) return Propose(0);
+        R::Add(totals_[thread], block_.template Load<typename R::Partial>(args_.stretches.At(at)));
+      }
     });
-    if (has_all == 0) return false;
+    if (Agree() == 0) return false;
     gap_begin = first * args_.stretch;
     gap_end = last * args_.stretch;
     return true;
