@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import cuvet
 import fake_gpu
 import stand_ins
-from stand_ins import CupyArray, JaxArray, NumpyArray, Tensor, Tracer
+from stand_ins import CupyArray, JaxArray, NumpyArray, Subclass, Tensor, Tracer
 
 SIX = [1, 2, 3, 4, 5, 6]
 
@@ -28,7 +28,7 @@ class ArraysTest(unittest.TestCase):
 
 class ReductionTest(ArraysTest):
     def test_each_operation_returns_an_array_of_the_same_library(self):
-        for library in (Tensor, CupyArray, JaxArray):
+        for library in (Tensor, Subclass, CupyArray, JaxArray):
             with self.subTest(library):
                 x = matrix(library)
                 self.assertIs(type(cuvet.sum(x)), library)
@@ -50,7 +50,7 @@ class ReductionTest(ArraysTest):
                 self.expect(cuvet.sum(Tensor((2,), dtype, values)), (), result_type, [total])
 
     def test_views_with_offsets_and_negative_strides(self):
-        for library in (Tensor, CupyArray):
+        for library in (Tensor, Subclass, CupyArray):
             view = matrix(library).as_strided((2, 2), (1, -3), first=4)
             self.expect(cuvet.sum(view, 1), (2,), "int64", [7, 9])
 
@@ -114,6 +114,7 @@ class ReductionTest(ArraysTest):
         foreign.device_type = fake_gpu.ROCM
         for x, error, cause in (
             (SIX, TypeError, "x: it is a list"),
+            (None, TypeError, "x: it is a NoneType"),
             (matrix(NumpyArray), ValueError, "host memory"),
             (matrix(dtype="float8_e4m3fn"), TypeError, "float8_e4m3fn"),
             (matrix(CupyArray, "float8_e4m3fn"), TypeError, "float8_e4m3fn"),
@@ -129,7 +130,7 @@ class ReductionTest(ArraysTest):
 class CopyTest(ArraysTest):
     def test_each_pairing(self):
         places = [(Tensor, {}), (Tensor, {"device": 1}), (Tensor, {"device": None})]
-        places += [(CupyArray, {}), (NumpyArray, {})]
+        places += [(Subclass, {}), (CupyArray, {}), (NumpyArray, {})]
         sources = [*places, (JaxArray, {}), (NumpyArray, {"writeable": False})]
         for (library, options), source in itertools.product(places, sources):
             with self.subTest(dst=(library, options), src=source):
@@ -176,9 +177,23 @@ class TorchTest(ArraysTest):
             cuvet.copyto(x, cuvet.max(x))
         self.assertEqual((x.values(), x.version), ([6] * 6, 1))
 
-    def test_a_subclass_makes_its_own_results(self):
-        subclass = type("Subclass", (Tensor,), {})
-        self.assertIs(type(cuvet.sum(matrix(subclass))), subclass)
+    def test_each_write_and_no_read_raises_the_version(self):
+        for library in (Tensor, Subclass):
+            x, out = matrix(library), library((2,), "int32")
+            cuvet.max(x, 1, out)
+            cuvet.copyto(out, cuvet.min(x))
+            self.assertEqual((x.version, out.version), (0, 2))
+
+    def test_plain_tensors_need_no_capsule(self):
+        cuvet.sum(matrix())  # The first call loads the adapter.
+        before = len(fake_gpu.capsules)
+        cuvet.copyto(Tensor((2,), "int64"), cuvet.sum(matrix(), 1))
+        self.assertEqual(len(fake_gpu.capsules), before)
+
+    def test_a_conjugated_view_is_not_written(self):
+        x = Tensor((2,), "complex64")
+        x.conjugated = True
+        self.assertRaisesRegex(ValueError, "conjugated", cuvet.copyto, x, Tensor((), "complex64"))
 
     def test_a_negated_view_is_read_but_not_written(self):
         x = matrix()
@@ -189,7 +204,7 @@ class TorchTest(ArraysTest):
 
 class LibraryTest(ArraysTest):
     def test_capsules_are_held_through_the_call_and_no_longer(self):
-        x, during = matrix(), []
+        x, during = matrix(Subclass), []
 
         def references():
             return sys.getrefcount(fake_gpu.capsules[-1][0])

@@ -28,6 +28,7 @@ _new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, ctypes.c_char_p, c_
     ("PyCapsule_New", ctypes.pythonapi)
 )
 _CAPSULE_NAME = b"dltensor"
+_EXCHANGE_API_NAME = b"dlpack_exchange_api"
 # Each with what it points to. A destructor in Python would lose any exception in flight.
 capsules = []
 
@@ -106,6 +107,27 @@ def capture(stream, work):
     return replay
 
 
+def exchange_api(current_stream):
+    """A capsule with DLPack's table of C functions. `current_stream` takes a device's number."""
+
+    @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.py_object, c_void_p)
+    def describe(array, tensor):
+        fields, array.described = array.dltensor()
+        ctypes.memmove(tensor, fields, len(fields))
+        return 0
+
+    @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, ctypes.c_int, ctypes.POINTER(c_void_p))
+    def get_stream(device_type, device, stream):
+        stream[0] = current_stream(device)
+        return 0
+
+    functions = (ctypes.cast(function, c_void_p).value for function in (describe, get_stream))
+    table = ctypes.create_string_buffer(struct.pack("II6P", 1, 3, 0, 0, 0, 0, *functions))
+    capsule = _new_capsule(ctypes.addressof(table), _EXCHANGE_API_NAME, None)
+    capsules.append((capsule, table, describe, get_stream))
+    return capsule
+
+
 class Array:
     """`device` is None for the host. Without `values`, each byte is 0x55."""
 
@@ -145,16 +167,22 @@ class Array:
         places = (self.offset + sum(parts) for parts in itertools.product(*axes))
         return [self._format.unpack_from(self._host, place)[0] for place in places]
 
-    def capsule(self):
-        """Has null strides for a packed array, and a byte_offset for a view."""
+    def dltensor(self):
+        """The struct's bytes, and what they point to.
+
+        It has null strides for a packed array, and a byte_offset for a view.
+        """
         ndim, steps = len(self.shape), self.steps
         sizes = (ctypes.c_int64 * (2 * ndim))(*self.shape, *(steps or ()))
         shape = ctypes.addressof(sizes)
         place = self.base, self.device_type, self.device or 0
         dtype = TYPES[self.dtype][1], 8 * self.itemsize, 1
         layout = shape, shape + 8 * ndim if steps else 0, self.offset
-        fields = struct.pack("PiiiBBHPPQPP", *place, ndim, *dtype, *layout, 0, 0)
-        tensor = ctypes.create_string_buffer(fields)
+        return struct.pack("PiiiBBHPPQ", *place, ndim, *dtype, *layout), sizes
+
+    def capsule(self):
+        fields, sizes = self.dltensor()
+        tensor = ctypes.create_string_buffer(fields + struct.pack("PP", 0, 0))
         capsule = _new_capsule(ctypes.addressof(tensor), _CAPSULE_NAME, None)
         capsules.append((capsule, tensor, sizes, self))
         return capsule

@@ -6,7 +6,7 @@ import sys
 import types
 from types import SimpleNamespace
 
-from fake_gpu import TYPES, Array
+from fake_gpu import TYPES, Array, exchange_api
 
 state = SimpleNamespace()
 
@@ -32,10 +32,11 @@ def _module(name, **attributes):
 
 
 class Tensor(Array):
-    requires_grad, negated, version = False, False, 0
+    __dlpack_c_exchange_api__ = exchange_api(lambda device: state.streams["torch", device])
+    requires_grad, conjugated, negated, version = False, False, False, 0
 
     def is_conj(self):
-        return False
+        return self.conjugated
 
     def is_neg(self):
         return self.negated
@@ -60,6 +61,10 @@ class Tensor(Array):
 
     def increment_version(self):
         self.version += 1
+
+
+class Subclass(Tensor):
+    """Goes through the adapter, as all tensors do in a PyTorch without DLPack's C API."""
 
 
 def _empty_strided_cuda(shape, steps, dtype):
@@ -133,6 +138,7 @@ _module(
     _C=SimpleNamespace(
         _cuda_getCurrentRawStream=lambda device: state.streams["torch", device],
         _cuda_getDevice=lambda: 0,
+        _increment_version=lambda tensors: [tensor.increment_version() for tensor in tensors],
         _dynamo=SimpleNamespace(guards=SimpleNamespace(_empty_strided_cuda=_empty_strided_cuda)),
     ),
     **{name: name for name in TYPES},

@@ -7,7 +7,7 @@ import sys
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
 if TYPE_CHECKING:
-    from ._native import View
+    from ._native import Empty, View
 
 
 class Adapter(Protocol):
@@ -44,11 +44,11 @@ def _find(array: object) -> Adapter:
     raise TypeError(f"it is a {type(array).__name__}, not a PyTorch, CuPy, JAX or NumPy array")
 
 
-def adapt(name: str, array: object, writable: bool) -> tuple[Adapter, View]:
-    """Opens the argument called `name`."""
+def adapt(name: str, array: object, writable: bool) -> tuple[View, Empty]:
+    """Opens the argument called `name`, and gives its adapter's `empty`."""
     try:
         adapter = _adapters.get(type(array)) or _find(array)
-        return adapter, adapter.view(array, writable)
+        return adapter.view(array, writable), adapter.empty
     except (TypeError, BufferError) as error:
         raise TypeError(f"cannot use {name}: {error}") from None
     except ValueError as error:

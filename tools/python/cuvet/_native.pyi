@@ -3,6 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
+# Only for annotations: the types of an adapter's `empty` and of `_adapters.adapt`.
+Empty = Callable[[Any, tuple[int, ...], tuple[int, ...], int], tuple[Any, int]]
+Adapt = Callable[[str, object, bool], tuple[View, Empty]]
+
 TYPE_NAMES: tuple[str, ...]
 
 class AxisError(ValueError, IndexError): ...
@@ -33,17 +37,15 @@ def view_of_memory(
 ) -> View:
     """Strides are in bytes, and the host's `device` is None."""
 
-def reduce_to_new(
-    op: int,
-    x: View,
-    axis: object,
-    keepdims: object,
-    empty: Callable[[Any, tuple[int, ...], tuple[int, ...], int], tuple[Any, int]],
-    like: object,
+def set_torch_shortcut(
+    tensor_class: type,
+    exchange_api: object,
+    increment_versions: Callable[[tuple[Any]], None],
+    empty: Empty,
     /,
-) -> Any:
-    """Makes the result with an adapter's `empty`, and returns it."""
+) -> None:
+    """Lets `reduce` and `copy` view plain tensors through DLPack's C API, without `adapt`."""
 
-def reduce_into(op: int, x: View, axis: object, keepdims: object, out: View, /) -> None: ...
-def copy(dst: View, src: View, /) -> None: ...
+def reduce(adapt: Adapt, op: int, x: object, axis: object, out: object, keepdims: object, /) -> Any: ...
+def copy(adapt: Adapt, dst: object, src: object, /) -> None: ...
 def load_kernels(device: int, /) -> None: ...

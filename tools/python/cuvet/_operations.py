@@ -13,38 +13,29 @@ Axis = Optional[Union[SupportsIndex, tuple[SupportsIndex, ...]]]
 _SUM, _PROD, _MIN, _MAX = range(4)  # As in cuvet_op.
 
 
-def _reduce(op: int, x: Any, axis: Axis, out: Any, keepdims: bool) -> Any:
-    module = native()
-    adapter, source = adapt("x", x, False)
-    if out is None:
-        return module.reduce_to_new(op, source, axis, keepdims, adapter.empty, x)
-    module.reduce_into(op, source, axis, keepdims, adapt("out", out, True)[1])
-    return out
-
-
 def sum(x: Any, axis: Axis = None, out: Any = None, keepdims: bool = False) -> Any:
     """Like numpy.sum. Sums of bool and integers have 64 bits, unless `out` has the type of `x`."""
-    return _reduce(_SUM, x, axis, out, keepdims)
+    return native().reduce(adapt, _SUM, x, axis, out, keepdims)
 
 
 def prod(x: Any, axis: Axis = None, out: Any = None, keepdims: bool = False) -> Any:
     """Like numpy.prod, with the types of `sum`."""
-    return _reduce(_PROD, x, axis, out, keepdims)
+    return native().reduce(adapt, _PROD, x, axis, out, keepdims)
 
 
 def min(x: Any, axis: Axis = None, out: Any = None, keepdims: bool = False) -> Any:
     """Like numpy.min: NaN wins, and an empty axis is a ValueError."""
-    return _reduce(_MIN, x, axis, out, keepdims)
+    return native().reduce(adapt, _MIN, x, axis, out, keepdims)
 
 
 def max(x: Any, axis: Axis = None, out: Any = None, keepdims: bool = False) -> Any:
     """Like numpy.max: NaN wins, and an empty axis is a ValueError."""
-    return _reduce(_MAX, x, axis, out, keepdims)
+    return native().reduce(adapt, _MAX, x, axis, out, keepdims)
 
 
 def copyto(dst: Any, src: Any) -> None:
     """Broadcasts `src` into `dst`, of the same type. They may overlap, and be on the host."""
-    native().copy(adapt("dst", dst, True)[1], adapt("src", src, False)[1])
+    native().copy(adapt, dst, src)
 
 
 def load_kernels(device: SupportsIndex) -> None:

@@ -8,7 +8,7 @@ import torch
 from torch.autograd.graph import increment_version
 from torch.utils.dlpack import to_dlpack
 
-from ._native import TYPE_NAMES, View, view_of_capsule
+from ._native import TYPE_NAMES, View, set_torch_shortcut, view_of_capsule
 
 
 def _public_stream(device: int) -> int:
@@ -54,3 +54,8 @@ def empty(like: Any, shape: tuple[int, ...], steps: tuple[int, ...], type: int) 
     else:
         array = like.new_empty(shape, dtype=_DTYPES[type])
     return array, array.data_ptr()
+
+
+_exchange_api = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
+if type(_exchange_api).__name__ == "PyCapsule" and hasattr(torch._C, "_increment_version"):
+    set_torch_shortcut(torch.Tensor, _exchange_api, torch._C._increment_version, empty)

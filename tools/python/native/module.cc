@@ -3,6 +3,7 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 
+#include <atomic>
 #include <numeric>
 
 #include "absl/strings/str_cat.h"
@@ -144,21 +145,25 @@ std::optional<int> FromDlpack(nb::dlpack::device device) {
   }
 }
 
-// Borrows the tensor in the capsule, which still frees it.
-OwnedView ViewOfCapsule(const nb::capsule& capsule, nb::handle array, nb::handle current_stream) {
-  const auto& tensor = *static_cast<const nb::dlpack::dltensor*>(capsule.data("dltensor"));
-  const std::optional<cuvet_type> type = FromDlpack(tensor.dtype);
-  if (!type) RaiseUnsupportedType(array.attr("dtype"));
-  OwnedView view = {{{reinterpret_cast<uint64_t>(tensor.data) + tensor.byte_offset, *type,
-                      Sizes(tensor.shape, tensor.shape + tensor.ndim)},
-                     FromDlpack(tensor.device)},
-                    capsule};
-  const int64_t bytes = kernels::BytesOf(*type);
+View ViewOfTensor(const nb::dlpack::dltensor& tensor, cuvet_type type) {
+  View view = {{reinterpret_cast<uint64_t>(tensor.data) + tensor.byte_offset, type,
+                Sizes(tensor.shape, tensor.shape + tensor.ndim)},
+               FromDlpack(tensor.device)};
+  const int64_t bytes = kernels::BytesOf(type);
   if (tensor.strides == nullptr)
     view.array.strides = kernels::PackedStrides(view.array.shape, bytes);
   for (int axis = 0; axis < tensor.ndim && tensor.strides != nullptr; ++axis) {
     view.array.strides.push_back(tensor.strides[axis] * bytes);
   }
+  return view;
+}
+
+// Borrows the tensor in the capsule, which still frees it.
+OwnedView ViewOfCapsule(const nb::capsule& capsule, nb::handle array, nb::handle current_stream) {
+  const auto& tensor = *static_cast<const nb::dlpack::dltensor*>(capsule.data("dltensor"));
+  const std::optional<cuvet_type> type = FromDlpack(tensor.dtype);
+  if (!type) RaiseUnsupportedType(array.attr("dtype"));
+  OwnedView view = {ViewOfTensor(tensor, *type), capsule};
   if (view.device && !current_stream.is_none())
     view.stream = ToStream(current_stream(*view.device));
   return view;
@@ -173,25 +178,103 @@ OwnedView ViewOfMemory(nb::handle owner, uint64_t address, int type, const nb::t
   return view;
 }
 
-nb::object ReduceToNew(int op_number, const OwnedView& x, nb::handle axis, nb::handle keepdims,
-                       nb::handle empty, nb::handle like) {
+// DLPackExchangeAPI, of DLPack 1.3. A function that fails sets a Python error and returns -1.
+struct ExchangeApi {
+  uint32_t major_version;
+  uint32_t minor_version;
+  void* unused[4];
+  int (*describe)(void* object, nb::dlpack::dltensor* tensor);  // May be null.
+  int (*current_stream)(int32_t device_type, int32_t device, CUstream* stream);
+};
+
+// Views PyTorch's plain tensors on a GPU without running their adapter, which would make a small
+// call slower than PyTorch's own. Every other tensor, and every refusal, is left to the adapter.
+struct TorchShortcut {
+  std::optional<View> TryToView(nb::handle array, bool is_written) const {
+    const auto is_true = [](const nb::object& answer) { return answer.is(Py_True); };
+    if (!array.type().is(tensor_class) || is_true(nb::getattr(array, requires_grad)) ||
+        is_true(is_neg(array))) {
+      return std::nullopt;
+    }
+    nb::dlpack::dltensor tensor;
+    CUstream stream = nullptr;
+    if (api->describe(array.ptr(), &tensor) != 0 ||
+        tensor.device.device_type != nb::device::cuda::value ||
+        api->current_stream(tensor.device.device_type, tensor.device.device_id, &stream) != 0) {
+      PyErr_Clear();
+      return std::nullopt;
+    }
+    const std::optional<cuvet_type> type = FromDlpack(tensor.dtype);
+    if (!type) return std::nullopt;
+    View view = ViewOfTensor(tensor, *type);
+    view.stream = stream;
+    if (*type >= CUVET_COMPLEX64 && is_true(is_conj(array))) return std::nullopt;
+    if (is_written) increment_versions(nb::make_tuple(array));
+    return view;
+  }
+
+  nb::object tensor_class;
+  const ExchangeApi* api;
+  nb::object increment_versions;
+  nb::object empty;
+  nb::object is_conj = tensor_class.attr("is_conj");
+  nb::object is_neg = tensor_class.attr("is_neg");
+  nb::object requires_grad = nb::steal(PyUnicode_InternFromString("requires_grad"));
+};
+
+// Never destroyed, as its objects cannot be released once the interpreter has ended.
+std::atomic<const TorchShortcut*> torch_shortcut = nullptr;
+
+void SetTorchShortcut(const nb::object& tensor_class, const nb::capsule& exchange_api,
+                      const nb::object& increment_versions, const nb::object& empty) {
+  const auto* api = static_cast<const ExchangeApi*>(exchange_api.data("dlpack_exchange_api"));
+  if (api->major_version != 1 || api->describe == nullptr) return;
+  torch_shortcut = new TorchShortcut{tensor_class, api, increment_versions, empty};
+}
+
+// An array that the caller passed.
+struct Argument {
+  Argument(nb::handle adapt, const char* name, nb::handle array, bool is_written) {
+    if (const TorchShortcut* shortcut = torch_shortcut) {
+      if (std::optional<View> plain = shortcut->TryToView(array, is_written)) {
+        view = {*std::move(plain)};
+        empty = shortcut->empty;
+        return;
+      }
+    }
+    const nb::tuple adapted(adapt(name, array, is_written));
+    view = nb::cast<const OwnedView&>(adapted[0]);
+    empty = adapted[1];
+  }
+
+  OwnedView view;
+  nb::object empty;  // Its adapter's function of that name.
+};
+
+nb::object ReduceArray(nb::handle adapt, int op_number, nb::handle x, nb::handle axis,
+                       nb::handle out, nb::handle keepdims) {
   const auto op = static_cast<cuvet_op>(op_number);
-  const kernels::AxisList axes = ReducedAxes(x, axis);
-  View result = ResultOf(op, x, axes, static_cast<bool>(nb::bool_(keepdims)));
+  const Argument source(adapt, "x", x, false);
+  const kernels::AxisList axes = ReducedAxes(source.view, axis);
+  View result = ResultOf(op, source.view, axes, static_cast<bool>(nb::bool_(keepdims)));
+  if (!out.is_none()) {
+    const Argument target(adapt, "out", out, true);
+    RaiseIfError(CheckOut(target.view, result, source.view));
+    RunWithoutGil([&] { return Reduce(op, target.view, source.view, axes); });
+    return nb::borrow(out);
+  }
   const Sizes& shape = result.array.shape;
-  const nb::tuple made(empty(like, ToTuple(shape), ToTuple(kernels::PackedStrides(shape, 1)),
-                             static_cast<int>(result.array.type)));
+  const nb::tuple made(source.empty(x, ToTuple(shape), ToTuple(kernels::PackedStrides(shape, 1)),
+                                    static_cast<int>(result.array.type)));
   result.array.address = nb::cast<uint64_t>(made[1]);
-  RunWithoutGil([&] { return Reduce(op, result, x, axes); });
+  RunWithoutGil([&] { return Reduce(op, result, source.view, axes); });
   return made[0];
 }
 
-void ReduceInto(int op_number, const OwnedView& x, nb::handle axis, nb::handle keepdims,
-                const OwnedView& out) {
-  const auto op = static_cast<cuvet_op>(op_number);
-  const kernels::AxisList axes = ReducedAxes(x, axis);
-  RaiseIfError(CheckOut(out, ResultOf(op, x, axes, static_cast<bool>(nb::bool_(keepdims))), x));
-  RunWithoutGil([&] { return Reduce(op, out, x, axes); });
+void CopyArray(nb::handle adapt, nb::handle dst, nb::handle src) {
+  const Argument target(adapt, "dst", dst, true);
+  const Argument source(adapt, "src", src, false);
+  RunWithoutGil([&] { return Copy(target.view, source.view); });
 }
 
 void Define(nb::module_& module) {
@@ -217,12 +300,10 @@ void Define(nb::module_& module) {
   module.def("view_of_capsule", ViewOfCapsule, given, given, maybe_none);
   module.def("view_of_memory", ViewOfMemory, given, given, given, given, given, maybe_none,
              maybe_none);
+  module.def("set_torch_shortcut", SetTorchShortcut);
 
-  module.def("reduce_to_new", ReduceToNew, given, given, maybe_none, maybe_none, given, given);
-  module.def("reduce_into", ReduceInto, given, given, maybe_none, maybe_none, given);
-  module.def("copy", [](const OwnedView& dst, const OwnedView& src) {
-    RunWithoutGil([&] { return Copy(dst, src); });
-  });
+  module.def("reduce", ReduceArray, given, given, maybe_none, maybe_none, maybe_none, maybe_none);
+  module.def("copy", CopyArray, given, maybe_none, maybe_none);
   module.def("load_kernels", [](const nb::int_& device) {
     RunWithoutGil([number = ToInteger(device)] { return LoadKernels(number); });
   });
