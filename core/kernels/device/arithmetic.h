@@ -183,8 +183,8 @@ struct Reduction {
       uint32_t best = words[0];
       CUVET_UNROLL
       for (size_t i = 1; i < kCount; ++i) {
- best = ExtremeOfPairs<kOp == CUVET_MIN, std::is_same_v<In, Half>>(best, words[i]);
-}
+        best = ExtremeOfPairs < kOp == CUVET_MIN, std::is_same_v < In, Half >> (best, words[i]);
+      }
       AddWord(local, best);
     } else {
       CUVET_UNROLL

@@ -142,7 +142,8 @@ CUVET_DEVICE uint32_t ExtremeOfPairs(uint32_t a, uint32_t b) {
     return kIsFloat16 ? HalfToFloat(bits) : BitCast<float>(uint32_t{bits} << 16);
   };
   const auto best = [&](uint16_t x, uint16_t y) -> uint32_t {
-    return (kIsLeast ? value(x) < value(y) : value(x) > value(y)) || value(x) != value(x) ? x : y;
+    const float number = value(x);
+    return (kIsLeast ? number < value(y) : number > value(y)) || number != number ? x : y;
   };
   return best(a >> 16, b >> 16) << 16 | best(a, b);
 #endif

@@ -81,7 +81,8 @@ class SegmentReduce {
     Bounds bounds;
     WithOffsetType([&]<typename T>(T) {
       const T begin = Offset<T>(first_ + segment);
-      bounds = {begin, Greatest(begin, Offset<T>(first_ + segment + 1)), Offset<T>(first_ + count_)};
+      bounds = {begin, Greatest(begin, Offset<T>(first_ + segment + 1)),
+                Offset<T>(first_ + count_)};
     });
     return bounds;
   }

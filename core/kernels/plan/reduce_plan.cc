@@ -127,7 +127,7 @@ Plan<ReduceArguments> PlanReduce(const ReduceJob& job) {
     rows_of_totals = args.lanes[0].value * args.lanes[1].value / (2 * kWarpThreads) * 2;
   } else {
     // A warp's workers read contiguous elements if they stay in one row, or the rows are packed.
-    const int64_t padded = RoundUpTo(kWarpWorkers, args.results);
+    const auto padded = static_cast<int64_t>(RoundUpTo(kWarpWorkers, args.results));
     if (element_bytes < 4 && slots[1] == kNoDimension && slots[3] == kNoDimension &&
         args.image_stride[0] == element_bytes && neighbours == args.results) {
       const bool is_packed =

@@ -42,8 +42,7 @@ Plan<SegmentArguments> PlanBlocks(cuvet_op op, SegmentArguments args, double mea
       std::bit_width(std::clamp<uint64_t>(chunks / kChunksPerLane, 1, kWarpThreads)) - 1;
   const uint64_t round = kThreads >> (args.are_short ? 0 : args.lane_bits);
   const uint64_t wanted = fitting >= kFewestWholeRounds * round ? fitting / round * round : fitting;
-  args.per_block =
-      std::clamp<uint64_t>(wanted, 1, std::min(kMostSegmentsPerBlock, args.dst.count));
+  args.per_block = std::clamp<uint64_t>(wanted, 1, std::min(kMostSegmentsPerBlock, args.dst.count));
   const uint32_t offsets_bytes = (args.per_block + 2) * kOffsetBytes;
   const uint32_t payload_bytes = (kMostImageBytes - offsets_bytes) / kLineBytes * kLineBytes;
   args.window = payload_bytes / BytesOf(args.src.type);

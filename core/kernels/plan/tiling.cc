@@ -168,7 +168,7 @@ Fetch Tiling::FetchFor(std::span<const int, kSlots> slots) const {
   fetch.alignment = image_.alignment;
   const int64_t together = image_.alignment / kChunk;
   fetch.columns =
-      Divisor::Of(std::min<int64_t>(RoundUpTo(together, fetch.chunks), kThreads));
+      Divisor::Of(std::min(static_cast<uint32_t>(RoundUpTo(together, fetch.chunks)), kThreads));
   fetch.last_safe_start =
       fetch.src_end % kChunk == 0 ? UINT64_MAX : fetch.src_end / kChunk * kChunk - tile_span;
   return fetch;
