@@ -1,6 +1,7 @@
 #ifndef CUVET_CORE_STATE_MEMORY_FREED_HISTORY_H_
 #define CUVET_CORE_STATE_MEMORY_FREED_HISTORY_H_
 
+#include <algorithm>
 #include <bitset>
 #include <optional>
 #include <vector>
@@ -19,11 +20,10 @@ class FreedHistory {
     const Range range = {allocation.base, allocation.size};
     // A loop frees the same range again and again, which need not push the others out.
     if (ranges_.empty() || ranges_[newest_] != range) {
+      const size_t count = std::min(ranges_.size() + 1, kCapacity);
+      entries_.resize(count);
+      ranges_.resize(count);
       newest_ = (newest_ + 1) % kCapacity;
-      if (ranges_.size() < kCapacity) {
-        ranges_.emplace_back();
-        entries_.emplace_back();
-      }
       ranges_[newest_] = range;
       const size_t last = (allocation.end() - 1) / kZoneBytes;
       for (size_t zone = allocation.base / kZoneBytes; zone <= last; ++zone)

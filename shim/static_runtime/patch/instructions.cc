@@ -115,11 +115,9 @@ std::optional<Address> PlacedJumpTarget(std::string_view function) {
 
 void ForEachAddressLoad(std::string_view code, Address base,
                         absl::FunctionRef<void(Address at, Address operand)> visit) {
-  for (const Form& form : {
-           Form{"\x48\x8d\x05", "\xfb\xff\xc7", 7},  // lea disp32(%rip), to a register
-           Form{"\xf3\x0f\x7e\x05", "\xff\xff\xff\xc7",
-                8},  // movq disp32(%rip), to an xmm register
-       }) {
+  constexpr Form kLea = {"\x48\x8d\x05", "\xfb\xff\xc7", 7};  // lea disp32(%rip), to a register
+  constexpr Form kMovq = {"\xf3\x0f\x7e\x05", "\xff\xff\xff\xc7", 8};  // movq, to an xmm register
+  for (const Form& form : {kLea, kMovq}) {
     const size_t opcode = form.bits.size() - 2;
     for (size_t at = 0; (at = code.find(form.bits[opcode], at + opcode)) != code.npos; ++at) {
       at -= opcode;
