@@ -63,6 +63,7 @@ def test_thrust(tmp_path):
     source = Path(__file__).with_name("mistaken.cu")
     subprocess.run(["nvcc", "-g", "-arch=native", source, "-o", tmp_path / "basket"], check=True)
     finding, verdict = run(["./basket"], tmp_path)
-    assert "illegal memory access" in verdict
+    # The wild address may fall in the window of shared or local memory.
+    assert "illegal memory access" in verdict or "wrong address space" in verdict
     assert verdict.endswith("// thrust")
     assert "frames in" in finding and "through gather" in finding
