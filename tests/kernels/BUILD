@@ -13,6 +13,7 @@ cc_test(
         "buffer.cc",
         "buffer.h",
         "copy_test.cc",
+        "large_test.cc",
         "reduce_test.cc",
         "reference.cc",
         "reference.h",
