@@ -288,7 +288,8 @@ TEST_F(OnFake, MarksTakeOverFromCountersThatAreMissingOrWrong) {
     std::string steps;
     const char* why;
   } ways[] = {{"1", "start", "were not found"},
-              {"2", "start outlast wait", "disagreed"},
+              // The many launches use up the time allowed for marks, and the nap earns it back.
+              {"2", "start outlast wait nap", "disagreed"},
               {"3", "start correct wait correct wait correct wait", "disagreed"}};
   for (const auto& [counters, steps, why] : ways) {
     const Fault fault(Take(steps + " among_others wait", "FAKE_CUDA_COUNTERS=" + counters));
