@@ -9,6 +9,7 @@
 #include "cuvet/kernels.h"
 #include "tests/kernels/buffer.h"
 #include "tests/kernels/random_view.h"
+#include "tests/kernels/reference.h"
 
 namespace kernel_tests {
 namespace {
@@ -43,12 +44,9 @@ class LargeArray : public testing::Test {
   }
 
   Sizes SumSegments(const Sizes& offsets, cuvet_type offset_type) const {
-    const size_t width = offset_type == CUVET_INT32 || offset_type == CUVET_UINT32 ? 4 : 8;
-    Bytes packed(offsets.size() * width);
-    for (size_t i = 0; i < offsets.size(); ++i) std::memcpy(&packed[i * width], &offsets[i], width);
     const int64_t count = std::ssize(offsets);
     const int64_t segments = count - 1;
-    const Buffer bounds(packed);
+    const Buffer bounds(PackIntegers(offsets, offset_type));
     const Buffer to(RandomBytes(8 * segments, 1));
     const cuvet_array in = {data(), CUVET_UINT8, 1, &kBytes};
     const cuvet_array out = {to.At(0), CUVET_UINT64, 1, &segments};

@@ -171,10 +171,8 @@ void ExpectRightSegments(Dice& dice, cuvet_op op, cuvet_type type, int64_t lengt
   const cuvet_type offset_type = kOffsetTypes[dice.Between(0, 3)];
   const Sizes shape = {length};
   const Sizes out_shape = {std::ssize(offsets) - 1};
-  Bytes packed(offsets.size() * BytesOf(offset_type));
-  for (size_t i = 0; i < offsets.size(); ++i) {
-    if (offset_type > CUVET_INT64) offsets[i] = std::max<int64_t>(offsets[i], 0);
-    std::memcpy(&packed[i * BytesOf(offset_type)], &offsets[i], BytesOf(offset_type));
+  if (offset_type > CUVET_INT64) {
+    for (int64_t& offset : offsets) offset = std::max<int64_t>(offset, 0);
   }
 
   const cuvet_type out_type = RandomOutType(dice, op, type);
@@ -188,7 +186,7 @@ void ExpectRightSegments(Dice& dice, cuvet_op op, cuvet_type type, int64_t lengt
   const Bytes before = RandomBytes(out.bytes, 1);
   const Buffer from(source);
   const Buffer to(before);
-  const Buffer bounds(packed);
+  const Buffer bounds(PackIntegers(offsets, offset_type));
   const int64_t count = std::ssize(offsets);
   const cuvet_array in_array = ArrayOf(from, type, shape, in);
   const cuvet_array out_array = ArrayOf(to, out_type, out_shape, out);

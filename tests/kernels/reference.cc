@@ -79,6 +79,13 @@ Bytes RandomElements(cuvet_op op, cuvet_type type, int64_t bytes, uint64_t seed,
   return elements;
 }
 
+Bytes PackIntegers(std::span<const int64_t> values, cuvet_type type) {
+  const size_t width = BytesOf(type);
+  Bytes packed(values.size() * width);
+  for (size_t i = 0; i < values.size(); ++i) std::memcpy(&packed[i * width], &values[i], width);
+  return packed;
+}
+
 Reference::Reference(cuvet_op op, cuvet_type type) : op_(op), type_(type) {
   const __int128 values = __int128{1}
                           << (type == CUVET_BOOL ? 1 : 8 * std::min<int64_t>(BytesOf(type), 8));

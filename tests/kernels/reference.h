@@ -5,6 +5,7 @@
 
 #include <complex>
 #include <cstdint>
+#include <span>
 
 #include "cuvet/kernels.h"
 #include "tests/kernels/buffer.h"
@@ -13,6 +14,9 @@ namespace kernel_tests {
 
 // Elements of a type whose sums and products are exact in any order; some are NaN if `has_nan`.
 Bytes RandomElements(cuvet_op op, cuvet_type type, int64_t bytes, uint64_t seed, bool has_nan);
+
+// The values as an array of an integer type.
+Bytes PackIntegers(std::span<const int64_t> values, cuvet_type type);
 
 class Reference {
  public:
