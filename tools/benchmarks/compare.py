@@ -2,10 +2,12 @@
 """Times workloads on the GPU bare, under cuvet and under its alternatives, as ratios.
 
 Two processes of the same program can differ by more than cuvet costs. So each mode gets several
-processes. Those of one batch are alive at once, and take turns to run one round.
+processes. Those of one batch are alive at once, and take turns to run one round. The alternatives,
+which cost far more, run once each after the batches.
 
 With --switch, one process instead runs rounds with and without cuvet's work, in random order. That
-resolves smaller costs, but the rounds without it still pass through its wrappers.
+resolves smaller costs, but the rounds without it still pass through its wrappers. --wrappers adds
+processes that run only such rounds, and so shows what --switch leaves out.
 """
 
 import argparse
@@ -68,6 +70,7 @@ class Mode:
     rounds: int
     environment: dict[str, str] = field(default_factory=dict)
     prefix: list[str] = field(default_factory=list)
+    order: str = ""  # For each round: "skip" turns cuvet's work off.
 
 
 class Worker:
@@ -94,7 +97,7 @@ class Worker:
 
     def warm_up(self) -> None:
         for _ in range(WARM_UP_ROUNDS):
-            self.run_round()
+            self.run_round(self.mode.order)
 
     def pin(self, count: int) -> None:
         # Cores differ in speed, and in their distance from the GPU.
@@ -113,7 +116,7 @@ def measure(workload: Workload, modes: list[Mode]) -> list[Worker]:
     for index in range(max(mode.rounds for mode in modes)):
         for worker in workers if index % 2 else reversed(workers):
             if index < worker.mode.rounds:
-                worker.seconds.append(worker.run_round())
+                worker.seconds.append(worker.run_round(worker.mode.order))
     with ThreadPoolExecutor(len(workers)) as pool:
         list(pool.map(lambda worker: worker.process.communicate(), workers))
     return workers
@@ -163,6 +166,7 @@ def main() -> None:
     parser.add_argument("--against", type=Path, help="adds a mode with another libcuvet.so")
     parser.add_argument("--rounds", type=int, default=31, help="for each process")
     parser.add_argument("--options", action="append", default=[], help="adds a mode of cuvet")
+    parser.add_argument("--wrappers", action="store_true", help="adds a mode without cuvet's work")
     parser.add_argument("--no-alternatives", action="store_true", help="only bare and cuvet")
     parser.add_argument("--uncached", action="store_true", help="without PyTorch's cache")
     parser.add_argument("--switch", type=float, metavar="SECONDS", help="in one process")
@@ -178,6 +182,8 @@ def main() -> None:
     for options in args.options:
         environment = preload | {"CUVET_OPTIONS": options}
         modes.append(Mode(options, args.processes, args.rounds, environment))
+    if args.wrappers:
+        modes.append(Mode("wrappers only", args.processes, args.rounds, preload, order="skip"))
     if args.against:
         other = {"LD_PRELOAD": str(args.against.resolve(strict=True))}
         modes.append(Mode(args.against.name, args.processes, args.rounds, other))
@@ -186,11 +192,12 @@ def main() -> None:
             for mode in modes[1 : 2 + len(args.options)]:
                 switch(name, mode, args.switch)
         return
-    if not args.no_alternatives:
-        modes += alternatives(args.rounds)
+    others = [] if args.no_alternatives else alternatives(args.rounds)
     for name in args.only or WORKLOADS:
         batches = [measure(WORKLOADS[name], modes) for _ in range(args.batches)]
-        report(name, modes, [worker for batch in batches for worker in batch])
+        # Each runs alone: compute-sanitizer can disturb other processes on its GPU.
+        batches += [measure(WORKLOADS[name], [mode]) for mode in others]
+        report(name, modes + others, [worker for batch in batches for worker in batch])
 
 
 if __name__ == "__main__":
