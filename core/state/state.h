@@ -296,13 +296,13 @@ class State {
   GraphNode NodeOf(const Fill& fill, const Call&) { return GraphNode::Of(fill, memory_); }
   GraphNode NodeOf(const Allocate& allocate, const Call& call);
   GraphNode NodeOf(const Free& free, const Call& call);
-  SharedNode Share(GraphNode node, const Call& call);
+  SharedNode Share(GraphNode&& node, const Call& call);
   // Not inlined, to keep it out of the path of work that is not captured.
   template <typename Op>
   [[gnu::noinline]] void RecordCaptured(const Op& operation, const Call& call) {
     RecordCaptured(operation, NodeTypeOf(operation), NodeOf(operation, call), call);
   }
-  void RecordCaptured(const Operation& operation, CUgraphNodeType type, GraphNode node,
+  void RecordCaptured(const Operation& operation, CUgraphNodeType type, GraphNode&& node,
                       const Call& call);
   // Forgets the captures that `is_over` selects, which have ended without producing a graph.
   void AbandonCaptures(absl::FunctionRef<bool(const OngoingCapture&)> is_over);

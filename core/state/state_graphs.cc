@@ -51,7 +51,7 @@ GraphNode State::NodeOf(const Free& free, const Call& call) {
                        memory_);
 }
 
-SharedNode State::Share(GraphNode node, const Call& call) {
+SharedNode State::Share(GraphNode&& node, const Call& call) {
   node.set_at = QuickTraceOf(call);
   if (const LibraryCall* library = call.enclosing_library()) node.AddOperands(*library, memory_);
   if (memory_.tensors().may_have_any() && !memory_.tensors().IsInGraphTrees(node.set_at)) {
@@ -60,7 +60,7 @@ SharedNode State::Share(GraphNode node, const Call& call) {
   return std::make_shared<const GraphNode>(std::move(node));
 }
 
-void State::RecordCaptured(const Operation& operation, CUgraphNodeType type, GraphNode node,
+void State::RecordCaptured(const Operation& operation, CUgraphNodeType type, GraphNode&& node,
                            const Call& call) {
   captures_.FinishWork();
   const CapturePoint point = driver_.DescribeCapture(StreamOf(operation, call));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <vector>
 
 #include "core/operations/span.h"
 #include "core/state/launch/pointer_arguments.h"
@@ -38,13 +39,14 @@ void AddRanges(const Copy& copy, const AddressSpace& memory, GraphNode& node) {
   AddRange(copy.src, copy.extent, MemoryUse::Way::kReads, memory, node);
 }
 
-std::vector<char> PackArguments(const Launch& launch, const Kernel& kernel) {
-  if (kernel.parameters.empty()) return {};
-  std::vector<char> packed(kernel.parameters.back().offset + kernel.parameters.back().size);
+void PackArguments(const Launch& launch, const Kernel& kernel, GraphNode::KernelCall& call) {
+  if (kernel.parameters.empty()) return;
+  auto& packed = call.arguments;
+  packed.resize(kernel.parameters.back().offset + kernel.parameters.back().size);
   if (launch.arguments == nullptr) {
     std::copy_n(launch.packed_arguments, std::min(launch.packed_bytes, packed.size()),
                 packed.begin());
-    return packed;
+    return;
   }
   for (size_t index = 0; index < kernel.parameters.size(); ++index) {
     const auto [offset, size] = kernel.parameters[index];
@@ -52,7 +54,6 @@ std::vector<char> PackArguments(const Launch& launch, const Kernel& kernel) {
       std::memcpy(packed.data() + offset, launch.arguments[index], size);
     }
   }
-  return packed;
 }
 
 }  // namespace
@@ -67,7 +68,8 @@ Launch GraphNode::KernelCall::launch() const {
 }
 
 GraphNode GraphNode::Of(const Launch& launch, const Kernel& kernel, const AddressSpace& memory) {
-  GraphNode node{KernelCall{kernel.shared_from_this(), launch, PackArguments(launch, kernel)}};
+  GraphNode node;
+  PackArguments(launch, kernel, node.work.emplace<KernelCall>(kernel.shared_from_this(), launch));
   const auto find = [&](Address address) { return memory.FindLiveOrReserved(address); };
   const ArgumentWords words = PointerArguments(launch, kernel, find);
   node.uses.reserve(words.size());

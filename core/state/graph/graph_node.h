@@ -3,8 +3,8 @@
 
 #include <memory>
 #include <variant>
-#include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "core/operations/library_call.h"
 #include "core/state/launch/kernel.h"
 #include "core/state/memory/address_space.h"
@@ -30,7 +30,7 @@ struct GraphNode {
 
     SharedKernel kernel;
     Launch shape;
-    std::vector<char> arguments;
+    absl::InlinedVector<char, 64> arguments;
   };
   struct Allocates {
     GraphMemory::Reservation memory;
@@ -52,7 +52,7 @@ struct GraphNode {
   void AddTensors(const AddressSpace& memory);
 
   std::variant<std::monostate, KernelCall, Copy, Batch<Copy>, Fill, Allocates, Frees> work;
-  std::vector<MemoryUse> uses;
+  absl::InlinedVector<MemoryUse, 3> uses;
   TraceId set_at = TraceId::kNone;
   bool was_captured = false;
 };
