@@ -153,7 +153,11 @@ std::string ToJson(const Record& record, const Origin& origin) {
       }
       if (rank->world_size) json.Add("world_size", *rank->world_size);
     }
-    json.AddObject("thread", {{"name", origin.thread_name}, {"id", origin.thread_id}});
+    // A finding that names the thread of its call has that one in this field.
+    if (const auto* finding = std::get_if<LoggedFinding>(&record);
+        finding == nullptr || !finding->site.NamesThread()) {
+      json.AddObject("thread", {{"name", origin.thread_name}, {"id", origin.thread_id}});
+    }
     std::visit([&](const auto& alternative) { AddRecord(json, alternative); }, record);
   });
   return json.TakeText() + "\n";

@@ -42,6 +42,14 @@ TEST(Format, Text) {
 )");
 }
 
+TEST(Format, JsonHasOneThreadForAFinding) {
+  LoggedFinding finding = Overrun();
+  finding.site.thread_name = "pt_autograd_0";
+  const std::string json = ToJson(finding, {.thread_id = 8, .thread_name = "writer"});
+  EXPECT_THAT(json, HasSubstr(R"("thread":{"name":"pt_autograd_0","has_python_frames":false})"));
+  EXPECT_EQ(json.find(R"("thread":)"), json.rfind(R"("thread":)"));
+}
+
 // Stored logs must stay readable: a field here may be joined by others, but never change.
 TEST(Format, JsonVersion1) {
   EXPECT_EQ(
