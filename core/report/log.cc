@@ -14,6 +14,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "core/base/settings.h"
@@ -128,6 +129,10 @@ std::string FileLog::Verdict(bool has_failed, const Painter& paint) const {
   return options_.verdict ? VerdictAsText(items, has_failed, paint) : "";
 }
 
+void FileLog::UpdateLastWords() const {
+  SetLastWords(absl::StrJoin(held_notes_, "") + last_verdict_);
+}
+
 void FileLog::Write(const Record& record) {
   // Read each time: PyTorch Lightning's first process sets its own rank as it starts the others.
   if (const std::optional<Rank> rank = Rank::FromEnvironment()) rank_ = rank;
@@ -140,7 +145,8 @@ void FileLog::Write(const Record& record) {
   const bool is_text = options_.log_format == LogFormat::kText;
   if (is_text && std::holds_alternative<Start>(record)) return;
   if (is_text && path_.empty() && counts_in_verdict) {
-    SetLastWords(finding != nullptr && !is_shared ? Verdict(/*has_failed=*/true, {}) : "");
+    last_verdict_ = finding != nullptr && !is_shared ? Verdict(/*has_failed=*/true, {}) : "";
+    UpdateLastWords();
     // `cuvet run` prints one summary for all processes.
     if (summary != nullptr && is_shared && options_.verdict) return;
   }
@@ -170,13 +176,22 @@ void FileLog::Write(const Record& record) {
 }
 
 void FileLog::Deposit(const Record& record) {
-  if (status_file_.empty()) return;
-  const std::string text = ToText(record, HereAndNow(rank_), options_);
+  const Origin origin = HereAndNow(rank_);
+  const bool is_stderr_json = options_.log_format != LogFormat::kText && path_.empty();
+  std::string text = is_stderr_json ? ToJson(record, origin) : ToText(record, origin, options_);
   const std::string line = absl::StrCat(kHeldNote, getpid(), " ", absl::CEscape(text), "\n");
-  has_deposits_ |= AppendToFile(status_file_, line, /*create=*/false) == 0;
+  if (!status_file_.empty() && AppendToFile(status_file_, line, /*create=*/false) == 0) {
+    has_deposits_ = true;
+    return;
+  }
+  if (held_notes_.size() == kMostHeldNotes) held_notes_.erase(held_notes_.begin());
+  held_notes_.push_back(std::move(text));
+  UpdateLastWords();
 }
 
 void FileLog::WithdrawDeposits() {
+  held_notes_.clear();
+  UpdateLastWords();
   if (!std::exchange(has_deposits_, false)) return;
   AppendToFile(status_file_, absl::StrCat(kHeldNote, getpid(), "\n"), /*create=*/false);
 }

@@ -40,6 +40,8 @@ class FileLog : public Log {
   // Passes a record on to `cuvet run`. False if there is none, or it has ended.
   bool Share(const Record& record, const Origin& origin) const;
   std::string Verdict(bool has_failed, const Painter& paint) const;
+  // Sets what goes to stderr if the process aborts or crashes now.
+  void UpdateLastWords() const;
 
   const Options options_;
   std::string path_;  // Empty for stderr.
@@ -47,6 +49,8 @@ class FileLog : public Log {
   std::string rescue_file_;  // Empty until a finding needs it.
   std::optional<Rank> rank_ = Rank::FromEnvironment();
   std::vector<LoggedFinding> kept_;
+  std::string last_verdict_;             // Empty if `cuvet run` or the summary gives it.
+  std::vector<std::string> held_notes_;  // The latest deposits that no `cuvet run` took.
   bool has_deposits_ = false;
   bool has_complained_ = false;
 };

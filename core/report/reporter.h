@@ -40,6 +40,7 @@ class Reporter {
   void Report(const Finding& finding, const Trace& trace, CallOutcome outcome);
 
   // Hands a note, whose `trace` is set, to `cuvet run`, which shows it only if the run fails.
+  // Without `cuvet run`, an abort or a crash shows it.
   void Deposit(const Finding& note);
   // Cancels the deposited notes, once the process has shown them itself.
   void WithdrawDeposits();

@@ -1,5 +1,7 @@
 """What is said of failed calls, and of what went unchecked."""
 
+import signal
+
 import pytest
 
 from watched import CUVET, HERE, LIBRARY, alarms, program, records, run
@@ -47,6 +49,19 @@ def test_cuvet_run_shows_what_a_failed_process_could_not(ending, status, tmp_pat
     command = program("fail_calls", tmp_path / "site-packages", REFUSED, 50, status, ending)
     done = run([CUVET, "run", *command], "log_format=text", LD_PRELOAD="", CUVET_LIBRARY=LIBRARY)
     assert done.stderr.count("[api-error]") == status
+
+
+def test_it_shows_them_as_json_where_stderr_is_json(tmp_path):
+    command = program("fail_calls", tmp_path / "site-packages", REFUSED, 50, 1, "_exit")
+    done = run([CUVET, "run", *command], LD_PRELOAD="", CUVET_LIBRARY=LIBRARY)
+    assert [note["rule"] for note in records(done.stderr, "finding")] == ["api-error"]
+
+
+@pytest.mark.parametrize("options", ["log_format=text", "log_format=json", "log_file=/dev/null"])
+def test_a_bare_preload_shows_them_when_the_process_aborts(options, tmp_path):
+    done = run(program("fail_calls", tmp_path / "site-packages", REFUSED, 50, 0, "abort"), options)
+    assert done.returncode == -signal.SIGABRT
+    assert done.stderr.count("may have expected") == 1
 
 
 def gaps_of(command):

@@ -140,7 +140,7 @@ def fail_calls(folder, function, sizes, status, ending="exit"):
         for size in sizes.split(","):
             result, size = ctypes.byref(ctypes.c_void_p()), ctypes.c_size_t(2 ** int(size) + 64)
             assert caller.call(getattr(cuda, function), result, size) != 0
-    {"exit": sys.exit, "_exit": os._exit}[ending](int(status))
+    {"exit": sys.exit, "_exit": os._exit, "abort": lambda _: os.abort()}[ending](int(status))
 
 
 def allocate_in_capture():
