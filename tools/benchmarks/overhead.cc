@@ -13,6 +13,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <functional>
+#include <latch>
 #include <random>
 #include <string>
 #include <thread>
@@ -149,6 +150,32 @@ class Workload {
     return std::ranges::max(added);
   }
 
+  // The nanoseconds that querying an event, allocating in a stream and freeing take together.
+  double QueryAndAllocate() const {
+    CUevent event = nullptr;
+    Require(cuEventCreate(&event, 0));
+    const auto round = [&] {
+      for (size_t i = 0; i < kCallsPerRound; ++i) UseOnce(event, stream_);
+    };
+    return MedianOf(kRounds, [&] { return Nanoseconds(round); }) / kCallsPerRound;
+  }
+
+  // Has `count` threads use CUDA, all alive at once, and then exit.
+  void ComeAndGo(int count) const {
+    std::latch all_alive(count);
+    std::vector<std::jthread> threads(count);
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&] {
+        Require(cuCtxSetCurrent(context_));
+        CUevent event = nullptr;
+        Require(cuEventCreate(&event, 0));
+        UseOnce(event, stream_);
+        Require(cuEventDestroy(event));
+        all_alive.arrive_and_wait();
+      });
+    }
+  }
+
   // Launches, copies, and allocations, streams and events that come and go.
   void Churn(size_t calls, const std::vector<CUdeviceptr>& pointers) const {
     constexpr size_t kCallsPerTurn = 11;
@@ -166,6 +193,13 @@ class Workload {
   }
 
  private:
+  static void UseOnce(CUevent event, CUstream stream) {
+    CUdeviceptr buffer = 0;
+    Require(cuEventQuery(event));
+    Require(cuMemAllocAsync(&buffer, kAllocationBytes, stream));
+    Require(cuMemFreeAsync(buffer, stream));
+  }
+
   void ForkAndJoin(CUdeviceptr dst, CUdeviceptr src) const {
     CUstream side = nullptr;
     CUevent event = nullptr;
@@ -225,6 +259,11 @@ int main() {
                   workload.Added(&Workload::Copies, in_use, threads));
     }
   }
+
+  const double alone = workload.QueryAndAllocate();
+  workload.ComeAndGo(500);
+  std::printf("a query, an allocation and a free after 500 threads have exited: %.2fx as long\n",
+              workload.QueryAndAllocate() / alone);
 
   const std::vector<CUdeviceptr> pointers = workload.Pointers(kLiveAllocations, 0);
   workload.Churn(1'000'000, pointers);
