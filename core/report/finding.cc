@@ -23,6 +23,12 @@ static_assert(std::size(kMemoryKinds) == static_cast<size_t>(MemoryKind::kArray)
 
 }  // namespace
 
+std::string RepeatKey(std::string_view rule, Severity severity, std::string_view kernel,
+                      const CallSite& site) {
+  return absl::StrCat(rule, "\n", NameOf(severity), "\n", site.api, "\n", kernel, "\n",
+                      site.Identity(), "\n");
+}
+
 std::string_view NameOf(Severity severity) {
   constexpr std::string_view kNames[] = {"error", "warning", "note"};
   return kNames[static_cast<size_t>(severity)];

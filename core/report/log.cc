@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <climits>
 #include <cstdlib>
@@ -105,13 +106,10 @@ FileLog::FileLog(const Options& options, std::string status_file)
 
 bool FileLog::Keep(const LoggedFinding& finding) {
   constexpr int kMostOfOneSeverity = 100;
-  int count = 0;
-  for (const LoggedFinding& kept : kept_) {
-    if (kept.severity != finding.severity) continue;
-    const bool is_repeat = kept.rule == finding.rule && kept.kernel == finding.kernel &&
-                           kept.site.api == finding.site.api &&
-                           kept.site.Identity() == finding.site.Identity();
-    if (is_repeat || ++count == kMostOfOneSeverity) return false;
+  if (std::ranges::count(kept_, finding.severity, &LoggedFinding::severity) == kMostOfOneSeverity ||
+      !kept_keys_.insert(RepeatKey(finding.rule, finding.severity, finding.kernel, finding.site))
+           .second) {
+    return false;
   }
   kept_.push_back(finding);
   return true;

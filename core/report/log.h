@@ -1,6 +1,7 @@
 #ifndef CUVET_CORE_REPORT_LOG_H_
 #define CUVET_CORE_REPORT_LOG_H_
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -49,6 +50,7 @@ class FileLog : public Log {
   std::string rescue_file_;  // Empty until a finding needs it.
   std::optional<Rank> rank_ = Rank::FromEnvironment();
   std::vector<LoggedFinding> kept_;
+  std::set<std::string> kept_keys_;
   std::string last_verdict_;             // Empty if `cuvet run` or the summary gives it.
   std::vector<std::string> held_notes_;  // The latest deposits that no `cuvet run` took.
   bool has_deposits_ = false;

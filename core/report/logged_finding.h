@@ -101,6 +101,10 @@ struct LoggedFinding {
   CallOutcome outcome = CallOutcome::kForwarded;
 };
 
+// Findings with the same key repeat one mistake.
+std::string RepeatKey(std::string_view rule, Severity severity, std::string_view kernel,
+                      const CallSite& site);
+
 }  // namespace cuvet
 
 #endif  // CUVET_CORE_REPORT_LOGGED_FINDING_H_

@@ -26,8 +26,8 @@ Reporter::SiteStatus Reporter::StatusOf(const Finding& finding, const Trace& tra
   SiteStatus status;
   WithLargeStack([&] {
     const CallSite site = host_.SiteOf(trace, finding.kernel);
-    const std::string site_key = absl::StrCat(NameOf(finding.rule), NameOf(finding.severity),
-                                              site.api, finding.kernel, site.Identity());
+    const std::string site_key =
+        RepeatKey(NameOf(finding.rule), finding.severity, finding.kernel, site);
     status = {suppressions_.Apply(NameOf(finding.rule), finding.kernel, site),
               &printed_by_site_[site_key]};
   });

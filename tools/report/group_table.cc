@@ -16,21 +16,22 @@ namespace cuvet {
 namespace {
 
 // Generated code lies at another address in each process.
-std::string IdentityAcrossProcesses(const CallSite& site) {
+std::string RepeatKeyAcrossProcesses(const LoggedFinding& finding) {
+  const auto key_at = [&](const CallSite& site) {
+    return RepeatKey(finding.rule, finding.severity, finding.kernel, site);
+  };
   const auto is_generated = [](const SourceFrame& frame) {
     return frame.library.empty() && frame.file.empty();
   };
-  if (std::ranges::none_of(site.stack, is_generated)) return site.Identity();
-  CallSite fixed = site;
+  if (std::ranges::none_of(finding.site.stack, is_generated)) return key_at(finding.site);
+  CallSite fixed = finding.site;
   for (SourceFrame& frame : fixed.stack) frame.offset = is_generated(frame) ? 0 : frame.offset;
-  return fixed.Identity();
+  return key_at(fixed);
 }
 
 std::string KeyOf(const LoggedFinding& finding) {
-  const CallSite& site = finding.site;
-  std::string key = absl::StrCat(finding.rule, "\n", NameOf(finding.severity), "\n", site.api, "\n",
-                                 finding.kernel, "\n", IdentityAcrossProcesses(site), "\n");
-  if (const SourceFrame* own = site.OwnFrame()) {
+  std::string key = RepeatKeyAcrossProcesses(finding);
+  if (const SourceFrame* own = finding.site.OwnFrame()) {
     key += own->file;  // Two files may have one name.
   } else {
     // Without a frame of the user's, group by the message, minus its numbers and addresses.
