@@ -105,11 +105,7 @@ void GraphNotes::EraseGraph(CUgraph graph) {
   const auto members = graphs_.extract(graph);
   if (members.empty()) return;
   for (const CUgraphNode node : members.mapped().nodes) {
-    const auto note = notes_.find(node);
-    if (note == notes_.end() || note->second.graph != graph) continue;
-    const std::vector<CUgraph> subgraphs = std::move(note->second.subgraphs);
-    notes_.erase(note);
-    for (const CUgraph subgraph : subgraphs) EraseGraph(subgraph);
+    if (FindNote(graph, node) != nullptr) EraseNode(node);
   }
 }
 
