@@ -106,18 +106,16 @@ FileLog::FileLog(const Options& options, std::string status_file)
 
 bool FileLog::Keep(const LoggedFinding& finding) {
   constexpr int kMostOfOneSeverity = 100;
-  if (std::ranges::count(kept_, finding.severity, &LoggedFinding::severity) == kMostOfOneSeverity ||
-      !kept_keys_.insert(RepeatKey(finding.rule, finding.severity, finding.kernel, finding.site))
-           .second) {
+  if (std::ranges::count(kept_, finding.severity, &LoggedFinding::severity) == kMostOfOneSeverity)
     return false;
-  }
+  const std::string key = RepeatKey(finding.rule, finding.severity, finding.kernel, finding.site);
+  if (!kept_keys_.insert(key).second) return false;
   kept_.push_back(finding);
   return true;
 }
 
-bool FileLog::Share(const Record& record, const Origin& origin) const {
-  return !status_file_.empty() &&
-         AppendToFile(status_file_, ToJson(record, origin), /*create=*/false) == 0;
+bool FileLog::Share(std::string_view lines) const {
+  return !status_file_.empty() && AppendToFile(status_file_, lines, /*create=*/false) == 0;
 }
 
 std::string FileLog::Verdict(bool has_failed, const Painter& paint) const {
@@ -139,7 +137,7 @@ void FileLog::Write(const Record& record) {
   const auto* summary = std::get_if<Summary>(&record);
   const bool counts_in_verdict =
       finding != nullptr ? Keep(*finding) : !std::holds_alternative<Notice>(record);
-  const bool is_shared = counts_in_verdict && Share(record, origin);
+  const bool is_shared = counts_in_verdict && Share(ToJson(record, origin));
   const bool is_text = options_.log_format == LogFormat::kText;
   if (is_text && std::holds_alternative<Start>(record)) return;
   if (is_text && path_.empty() && counts_in_verdict) {
@@ -177,8 +175,7 @@ void FileLog::Deposit(const Record& record) {
   const Origin origin = HereAndNow(rank_);
   const bool is_stderr_json = options_.log_format != LogFormat::kText && path_.empty();
   std::string text = is_stderr_json ? ToJson(record, origin) : ToText(record, origin, options_);
-  const std::string line = absl::StrCat(kHeldNote, getpid(), " ", absl::CEscape(text), "\n");
-  if (!status_file_.empty() && AppendToFile(status_file_, line, /*create=*/false) == 0) {
+  if (Share(absl::StrCat(kHeldNote, getpid(), " ", absl::CEscape(text), "\n"))) {
     has_deposits_ = true;
     return;
   }
@@ -190,8 +187,7 @@ void FileLog::Deposit(const Record& record) {
 void FileLog::WithdrawDeposits() {
   held_notes_.clear();
   UpdateLastWords();
-  if (!std::exchange(has_deposits_, false)) return;
-  AppendToFile(status_file_, absl::StrCat(kHeldNote, getpid(), "\n"), /*create=*/false);
+  if (std::exchange(has_deposits_, false)) Share(absl::StrCat(kHeldNote, getpid(), "\n"));
 }
 
 void FileLog::WriteElsewhere(std::string_view text, bool is_finding) {
@@ -199,7 +195,7 @@ void FileLog::WriteElsewhere(std::string_view text, bool is_finding) {
   for (const std::string_view line : absl::StrSplit(absl::StripSuffix(text, "\n"), '\n')) {
     absl::StrAppend(&carried, kCarriedLine, line, "\n");
   }
-  if (!status_file_.empty() && AppendToFile(status_file_, carried, /*create=*/false) == 0) return;
+  if (Share(carried)) return;
   // The file is created only for a finding, so that a correct daemon leaves none behind.
   if (rescue_file_.empty() && is_finding) {
     constexpr std::string_view kSuffix = ".log";

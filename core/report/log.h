@@ -38,8 +38,8 @@ class FileLog : public Log {
 
   // Keeps a finding for the verdict. False if it is a repeat, or there are too many.
   bool Keep(const LoggedFinding& finding);
-  // Passes a record on to `cuvet run`. False if there is none, or it has ended.
-  bool Share(const Record& record, const Origin& origin) const;
+  // Passes lines on to `cuvet run`. False if there is none, or it has ended.
+  bool Share(std::string_view lines) const;
   std::string Verdict(bool has_failed, const Painter& paint) const;
   // Sets what goes to stderr if the process aborts or crashes now.
   void UpdateLastWords() const;
