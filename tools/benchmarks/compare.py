@@ -66,11 +66,10 @@ WARM_UP_ROUNDS = 2
 @dataclass
 class Mode:
     name: str
-    processes: int
-    rounds: int
     environment: dict[str, str] = field(default_factory=dict)
     prefix: list[str] = field(default_factory=list)
     order: str = ""  # For each round: "skip" turns cuvet's work off.
+    rounds: int | None = None  # For a mode that is too slow for --rounds.
 
 
 class Worker:
@@ -87,7 +86,7 @@ class Worker:
             text=True,
         )
 
-    def run_round(self, order: str = "") -> float:
+    def run_round(self, order: str) -> float:
         assert self.process.stdin and self.process.stdout
         print(order, file=self.process.stdin, flush=True)
         line = self.process.stdout.readline()
@@ -106,17 +105,15 @@ class Worker:
             os.sched_setaffinity(int(thread.name), cores)
 
 
-def measure(workload: Workload, modes: list[Mode]) -> list[Worker]:
-    most = max(mode.processes for mode in modes)
-    workers = [Worker(workload, m) for index in range(most) for m in modes if index < m.processes]
+def measure(workload: Workload, modes: list[Mode], rounds: int) -> list[Worker]:
+    workers = [Worker(workload, mode) for mode in modes]
     with ThreadPoolExecutor(len(workers)) as pool:
         list(pool.map(Worker.warm_up, workers))
     for worker in workers:
         worker.pin(max(workload.threads, 4))
-    for index in range(max(mode.rounds for mode in modes)):
+    for index in range(rounds):
         for worker in workers if index % 2 else reversed(workers):
-            if index < worker.mode.rounds:
-                worker.seconds.append(worker.run_round(worker.mode.order))
+            worker.seconds.append(worker.run_round(worker.mode.order))
     with ThreadPoolExecutor(len(workers)) as pool:
         list(pool.map(lambda worker: worker.process.communicate(), workers))
     return workers
@@ -150,10 +147,12 @@ def switch(name: str, mode: Mode, seconds: float) -> None:
     print(f"{name}, {mode.name}: {median:.3f}x +- {error:.3f}, {len(ratios)} pairs", flush=True)
 
 
-def alternatives(rounds: int) -> list[Mode]:
-    modes = [Mode("CUDA_LAUNCH_BLOCKING=1", 1, rounds, {"CUDA_LAUNCH_BLOCKING": "1"})]
+def alternatives() -> list[Mode]:
+    modes = [Mode("CUDA_LAUNCH_BLOCKING=1", {"CUDA_LAUNCH_BLOCKING": "1"})]
     if sanitizer := shutil.which("compute-sanitizer"):
-        modes.append(Mode("compute-sanitizer", 1, 3, prefix=[sanitizer, "--log-file", os.devnull]))
+        modes.append(
+            Mode("compute-sanitizer", prefix=[sanitizer, "--log-file", os.devnull], rounds=3)
+        )
     return modes
 
 
@@ -175,28 +174,28 @@ def main() -> None:
     if args.uncached:
         os.environ["PYTORCH_NO_CUDA_MEMORY_CACHING"] = "1"
     preload = {"LD_PRELOAD": str(args.library.resolve(strict=True))}
-    modes = [
-        Mode("bare", args.processes, args.rounds),
-        Mode("cuvet", args.processes, args.rounds, preload),
-    ]
+    modes = [Mode("bare"), Mode("cuvet", preload)]
     for options in args.options:
         environment = preload | {"CUVET_OPTIONS": options}
-        modes.append(Mode(options, args.processes, args.rounds, environment))
+        modes.append(Mode(options, environment))
     if args.wrappers:
-        modes.append(Mode("wrappers only", args.processes, args.rounds, preload, order="skip"))
+        modes.append(Mode("wrappers only", preload, order="skip"))
     if args.against:
         other = {"LD_PRELOAD": str(args.against.resolve(strict=True))}
-        modes.append(Mode(args.against.name, args.processes, args.rounds, other))
+        modes.append(Mode(args.against.name, other))
     if args.switch:
         for name in args.only or WORKLOADS:
             for mode in modes[1 : 2 + len(args.options)]:
                 switch(name, mode, args.switch)
         return
-    others = [] if args.no_alternatives else alternatives(args.rounds)
+    others = [] if args.no_alternatives else alternatives()
     for name in args.only or WORKLOADS:
-        batches = [measure(WORKLOADS[name], modes) for _ in range(args.batches)]
-        # Each runs alone: compute-sanitizer can disturb other processes on its GPU.
-        batches += [measure(WORKLOADS[name], [mode]) for mode in others]
+        workload = WORKLOADS[name]
+        batches = [
+            measure(workload, modes * args.processes, args.rounds) for _ in range(args.batches)
+        ]
+        # Each runs alone: compute-sanitizer should not share its GPU.
+        batches += [measure(workload, [mode], mode.rounds or args.rounds) for mode in others]
         report(name, modes + others, [worker for batch in batches for worker in batch])
 
 
