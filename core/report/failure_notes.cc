@@ -10,35 +10,43 @@
 namespace cuvet {
 namespace {
 
-constexpr size_t kMostDeposits = 256;
+// A deposit is slow, and makes the file that `cuvet run` reads longer. A loop of failing calls must
+// not use up the deposits of later ones.
+constexpr size_t kMostDeposits = 1024;
+constexpr size_t kMostDepositsByCaller = 32;
 constexpr size_t kMostKnownCallers = 1 << 12;
 constexpr std::chrono::seconds kOutOfMemoryInterval(10);
 
 }  // namespace
 
-bool FailureNotes::IsFromLibrary(const Trace& trace) {
-  if (is_from_library_.size() >= kMostKnownCallers) is_from_library_.clear();
-  const auto [known, is_new] = is_from_library_.try_emplace(absl::HashOf(trace), false);
-  if (is_new) known->second = host_.SiteOf(trace, {}).IsMadeByLibrary();
+FailureNotes::Caller& FailureNotes::CallerOf(const Trace& trace) {
+  if (callers_.size() >= kMostKnownCallers) callers_.clear();
+  const auto [known, is_new] = callers_.try_emplace(absl::HashOf(trace));
+  if (is_new) known->second.is_library = host_.SiteOf(trace, {}).IsMadeByLibrary();
   return known->second;
+}
+
+void FailureNotes::Deposit(const Trace& cause) {
+  if (++CallerOf(cause).deposits <= kMostDepositsByCaller && ++deposits_ <= kMostDeposits)
+    deposit_(held_);
 }
 
 void FailureNotes::Hold(Finding note, const Trace& trace) {
   const auto same_call = std::ranges::find(held_, trace, &Finding::trace);
   const bool is_new = same_call == held_.end() || same_call->message != note.message;
   if (same_call != held_.end()) held_.erase(same_call);
-  if (held_.size() == kMostHeldNotes) held_.pop_front();
+  if (held_.size() == kMostHeldNotes) held_.erase(held_.begin());
   note.trace = trace;
   absl::StrAppend(&note.hint, note.hint.empty() ? "" : "; ",
                   "a library made this call earlier and may have expected it to fail: it is shown "
                   "because the run has failed");
-  if (is_new && ++deposits_ <= kMostDeposits) deposit_(note);
   held_.push_back(std::move(note));
+  if (is_new) Deposit(trace);
 }
 
 std::optional<Finding> FailureNotes::ShowOrHold(Finding note, const Trace& trace) {
   const std::lock_guard lock(mutex_);
-  if (!IsFromLibrary(trace)) return note;
+  if (!CallerOf(trace).is_library) return note;
   Hold(std::move(note), trace);
   return std::nullopt;
 }
@@ -51,7 +59,7 @@ std::optional<Finding> FailureNotes::OnOutOfMemory(const Trace& trace, size_t by
   // A caching allocator frees its cache and retries the same size; other callers ask for less.
   const bool is_second_try =
       std::exchange(allocations_at_refusal_, allocations) == allocations && is_same_size;
-  const bool is_shown = is_second_try || !IsFromLibrary(trace);
+  const bool is_shown = is_second_try || !CallerOf(trace).is_library;
   std::optional<Clock::time_point>& latest = is_shown ? out_of_memory_shown_ : out_of_memory_held_;
   const Clock::time_point now = Clock::now();
   std::optional<Finding> note;
@@ -60,7 +68,8 @@ std::optional<Finding> FailureNotes::OnOutOfMemory(const Trace& trace, size_t by
     note = describe();
   }
   if (is_shown) {
-    std::erase_if(held_, [](const Finding& held) { return held.rule == Rule::kOutOfMemory; });
+    const auto is_superseded = [](const Finding& held) { return held.rule == Rule::kOutOfMemory; };
+    if (std::erase_if(held_, is_superseded) != 0) Deposit(trace);
     return note;
   }
   if (note) Hold(*std::move(note), trace);
@@ -69,8 +78,7 @@ std::optional<Finding> FailureNotes::OnOutOfMemory(const Trace& trace, size_t by
 
 Findings FailureNotes::TakeHeld() {
   const std::lock_guard lock(mutex_);
-  const std::deque<Finding> held = std::exchange(held_, {});
-  return {held.begin(), held.end()};
+  return std::exchange(held_, {});
 }
 
 }  // namespace cuvet

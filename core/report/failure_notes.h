@@ -2,7 +2,6 @@
 #define CUVET_CORE_REPORT_FAILURE_NOTES_H_
 
 #include <chrono>
-#include <deque>
 #include <functional>
 #include <mutex>
 #include <optional>
@@ -18,8 +17,8 @@ namespace cuvet {
 // about their calls are held back, and shown only if the process later fails.
 class FailureNotes {
  public:
-  // `deposit` receives each new held note, so that it survives if the process is killed.
-  FailureNotes(Host& host, std::function<void(const Finding&)> deposit)
+  // `deposit` receives all the held notes when they change, so that they survive an abrupt end.
+  FailureNotes(Host& host, std::function<void(const Findings&)> deposit)
       : host_(host), deposit_(std::move(deposit)) {}
 
   // Returns the note if it is to be shown now.
@@ -33,7 +32,7 @@ class FailureNotes {
   // CallSite::IsMadeByLibrary, cached.
   bool IsLibraryCall(const Trace& trace) {
     const std::lock_guard lock(mutex_);
-    return IsFromLibrary(trace);
+    return CallerOf(trace).is_library;
   }
 
   // Removes and returns the held notes, oldest first.
@@ -42,15 +41,21 @@ class FailureNotes {
  private:
   using Clock = std::chrono::steady_clock;
 
-  // Both require `mutex_` to be held.
-  bool IsFromLibrary(const Trace& trace);
+  struct Caller {
+    bool is_library = false;
+    size_t deposits = 0;
+  };
+
+  // These require `mutex_` to be held.
+  Caller& CallerOf(const Trace& trace);
   void Hold(Finding note, const Trace& trace);
+  void Deposit(const Trace& cause);
 
   Host& host_;
-  const std::function<void(const Finding&)> deposit_;
+  const std::function<void(const Findings&)> deposit_;
   std::mutex mutex_;
-  absl::flat_hash_map<size_t, bool> is_from_library_;  // By the trace's hash.
-  std::deque<Finding> held_;
+  absl::flat_hash_map<size_t, Caller> callers_;  // By the trace's hash.
+  Findings held_;
   size_t deposits_ = 0;
   // The size of the latest allocation that ran out of memory, and the allocation count then.
   size_t refused_bytes_ = 0;

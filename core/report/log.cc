@@ -15,7 +15,6 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "core/base/settings.h"
@@ -125,9 +124,7 @@ std::string FileLog::Verdict(bool has_failed, const Painter& paint) const {
   return options_.verdict ? VerdictAsText(items, has_failed, paint) : "";
 }
 
-void FileLog::UpdateLastWords() const {
-  SetLastWords(absl::StrJoin(held_notes_, "") + last_verdict_);
-}
+void FileLog::UpdateLastWords() const { SetLastWords(held_notes_ + last_verdict_); }
 
 void FileLog::Write(const Record& record) {
   // Read each time: PyTorch Lightning's first process sets its own rank as it starts the others.
@@ -171,23 +168,20 @@ void FileLog::Write(const Record& record) {
   }
 }
 
-void FileLog::Deposit(const Record& record) {
+void FileLog::Deposit(std::span<const Record> records) {
+  if (!std::exchange(has_deposits_, !records.empty()) && records.empty()) return;
   const Origin origin = HereAndNow(rank_);
   const bool is_stderr_json = options_.log_format != LogFormat::kText && path_.empty();
-  std::string text = is_stderr_json ? ToJson(record, origin) : ToText(record, origin, options_);
-  if (Share(absl::StrCat(kHeldNote, getpid(), " ", absl::CEscape(text), "\n"))) {
-    has_deposits_ = true;
-    return;
-  }
-  if (held_notes_.size() == kMostHeldNotes) held_notes_.erase(held_notes_.begin());
-  held_notes_.push_back(std::move(text));
-  UpdateLastWords();
-}
-
-void FileLog::WithdrawDeposits() {
+  std::string lines = absl::StrCat(kHeldNote, getpid(), "\n");
   held_notes_.clear();
+  for (const Record& record : records) {
+    const std::string text =
+        is_stderr_json ? ToJson(record, origin) : ToText(record, origin, options_);
+    absl::StrAppend(&lines, kHeldNote, getpid(), " ", absl::CEscape(text), "\n");
+    held_notes_ += text;
+  }
+  if (Share(lines)) held_notes_.clear();
   UpdateLastWords();
-  if (std::exchange(has_deposits_, false)) Share(absl::StrCat(kHeldNote, getpid(), "\n"));
 }
 
 void FileLog::WriteElsewhere(std::string_view text, bool is_finding) {

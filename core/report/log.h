@@ -2,6 +2,7 @@
 #define CUVET_CORE_REPORT_LOG_H_
 
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,9 +17,8 @@ class Log {
  public:
   virtual ~Log() = default;
   virtual void Write(const Record& record) = 0;
-  // See Reporter::Deposit and Reporter::WithdrawDeposits.
-  virtual void Deposit(const Record&) {}
-  virtual void WithdrawDeposits() {}
+  // See Reporter::Deposit.
+  virtual void Deposit(std::span<const Record>) {}
 };
 
 // Writes records to log_file, or to stderr if that is unset or cannot be written. The file is
@@ -29,8 +29,7 @@ class FileLog : public Log {
   explicit FileLog(const Options& options, std::string status_file = "");
 
   void Write(const Record& record) override;
-  void Deposit(const Record& record) override;
-  void WithdrawDeposits() override;
+  void Deposit(std::span<const Record> records) override;
 
  private:
   // For a record that stderr did not take: hands it to `cuvet run`, or else to a temporary file.
@@ -51,8 +50,8 @@ class FileLog : public Log {
   std::optional<Rank> rank_ = Rank::FromEnvironment();
   std::vector<LoggedFinding> kept_;
   std::set<std::string> kept_keys_;
-  std::string last_verdict_;             // Empty if `cuvet run` or the summary gives it.
-  std::vector<std::string> held_notes_;  // The latest deposits that no `cuvet run` took.
+  std::string last_verdict_;  // Empty if `cuvet run` or the summary gives it.
+  std::string held_notes_;    // The latest deposit, unless `cuvet run` took it.
   bool has_deposits_ = false;
   bool has_complained_ = false;
 };

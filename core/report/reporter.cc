@@ -108,16 +108,16 @@ LoggedFinding Reporter::Symbolize(const Finding& finding, const Trace& trace) {
   return record;
 }
 
-void Reporter::Deposit(const Finding& note) {
-  const Trace trace = note.trace.value_or(Trace());
+void Reporter::Deposit(const Findings& notes) {
   const std::lock_guard lock(mutex_);
-  if (!StatusOf(note, trace).suppressed)
-    WithLargeStack([&] { log_.Deposit(Symbolize(note, trace)); });
-}
-
-void Reporter::WithdrawDeposits() {
-  const std::lock_guard lock(mutex_);
-  log_.WithdrawDeposits();
+  WithLargeStack([&] {
+    std::vector<Record> records;
+    for (const Finding& note : notes) {
+      const Trace trace = note.trace.value_or(Trace());
+      if (!StatusOf(note, trace).suppressed) records.emplace_back(Symbolize(note, trace));
+    }
+    log_.Deposit(records);
+  });
 }
 
 void Reporter::Announce() {

@@ -39,11 +39,9 @@ class Reporter {
   // Counts a finding that passed Wants, and logs it unless its site has reached the print limit.
   void Report(const Finding& finding, const Trace& trace, CallOutcome outcome);
 
-  // Hands a note, whose `trace` is set, to `cuvet run`, which shows it only if the run fails.
-  // Without `cuvet run`, an abort or a crash shows it.
-  void Deposit(const Finding& note);
-  // Cancels the deposited notes, once the process has shown them itself.
-  void WithdrawDeposits();
+  // Hands notes, whose `trace` is set, to `cuvet run` in place of the earlier ones. It shows them
+  // only if the run fails. Without `cuvet run`, an abort or a crash shows them.
+  void Deposit(const Findings& notes);
 
   // Logs, once, that this process has begun to use a GPU.
   void Announce();

@@ -107,7 +107,7 @@ void Sink::ReportOutOfMemory(Call& call, size_t bytes, uint64_t allocations_so_f
 
 void Sink::ReportHeldNotes() {
   for (const Finding& note : failure_notes_.TakeHeld()) Report(note);
-  reporter_.WithdrawDeposits();
+  reporter_.Deposit({});
 }
 
 int Sink::Finish(int exit_status) {

@@ -64,6 +64,27 @@ def test_a_bare_preload_shows_them_when_the_process_aborts(options, tmp_path):
     assert done.stderr.count("may have expected") == 1
 
 
+@pytest.mark.parametrize("ending", ["exit", "abort", "_exit"])
+@pytest.mark.parametrize(
+    ("steps", "shown"),
+    [
+        ("a1 a1", "a"),
+        ("a b c d a e", "cdae"),
+        (" ".join(["a", *(f"b{size}" for size in range(1100)), "c"]), "abc"),
+    ],
+    ids=["second try", "repeat", "flood"],
+)
+def test_the_same_notes_are_shown_however_the_process_ends(steps, shown, ending, tmp_path):
+    command = program("fail_in_turn", tmp_path / "site-packages", steps, ending)
+    if ending == "_exit":
+        done = run([CUVET, "run", *command], LD_PRELOAD="", CUVET_LIBRARY=LIBRARY)
+    else:
+        done = run(command)
+    frames = [frame for note in records(done.stderr, "finding") for frame in note["stack"]]
+    names = [frame["function"] for frame in frames if frame.get("file", "").endswith("callers.py")]
+    assert "".join(names) == shown
+
+
 def gaps_of(command):
     done = run(command)
     assert alarms(done.stderr) == ["fill-out-of-bounds"]

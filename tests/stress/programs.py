@@ -124,23 +124,44 @@ def load_and_overrun(library):
     overrun()
 
 
-def fail_calls(folder, function, sizes, status, ending="exit"):
-    """Through a module in `folder`, which is a framework's if that is site-packages.
+def import_callers(folder):
+    """A module in `folder`, which is a framework's if that is site-packages.
 
-    `sizes` are powers of two, which no call takes as a size or as flags.
+    Each of its functions `a` to `e` calls its first argument with the others.
     """
     os.makedirs(folder)
-    with open(f"{folder}/caller.py", "w") as module:
-        module.write("def call(function, *arguments): return function(*arguments)")
+    with open(f"{folder}/callers.py", "w") as module:
+        module.writelines(f"def {name}(call, *args): return call(*args)\n" for name in "abcde")
     sys.path.append(folder)
-    caller = __import__("caller")
-    cuda = ctypes.CDLL("libcudart.so.13")
+    return __import__("callers")
+
+
+def fail(caller, function, size):
+    assert caller(function, ctypes.byref(ctypes.c_void_p()), ctypes.c_size_t(size)) != 0
+
+
+def end_by(ending, status):
+    {"exit": sys.exit, "_exit": os._exit, "abort": lambda _: os.abort()}[ending](int(status))
+
+
+def fail_calls(folder, function, sizes, status, ending="exit"):
+    """`sizes` are powers of two, which no call takes as a size or as flags."""
+    callers, cuda = import_callers(folder), ctypes.CDLL("libcudart.so.13")
     for _ in range(3):
         allocate(cuda)
         for size in sizes.split(","):
-            result, size = ctypes.byref(ctypes.c_void_p()), ctypes.c_size_t(2 ** int(size) + 64)
-            assert caller.call(getattr(cuda, function), result, size) != 0
-    {"exit": sys.exit, "_exit": os._exit, "abort": lambda _: os.abort()}[ending](int(status))
+            fail(callers.a, getattr(cuda, function), 2 ** int(size) + 64)
+    end_by(ending, status)
+
+
+def fail_in_turn(folder, steps, ending):
+    """A step is a caller's name, and then a number if it asks for memory instead of a stream."""
+    callers, cuda = import_callers(folder), ctypes.CDLL("libcudart.so.13")
+    allocate(cuda)
+    for step in steps.split():
+        function = cuda.cudaMalloc if step[1:] else cuda.cudaStreamCreateWithFlags
+        fail(getattr(callers, step[0]), function, 2**50 + int(step[1:] or 64))
+    end_by(ending, 1)
 
 
 def allocate_in_capture():
