@@ -1,9 +1,9 @@
 #include "core/operations/span.h"
 
+#include <algorithm>
+
 namespace cuvet {
 namespace {
-
-constexpr size_t kMostRowsWalked = 1 << 22;
 
 size_t Distance(size_t a, size_t b) { return a > b ? a - b : b - a; }
 
@@ -25,9 +25,34 @@ bool MeetsItself(const Span& span, size_t shift) {
   return false;
 }
 
-Address RowStart(const Span& span, size_t row) {
-  return span.begin + row / span.extent.rows * span.slice_pitch +
-         row % span.extent.rows * span.pitch;
+size_t RowsOf(const Span& span) { return span.extent.rows * span.extent.slices; }
+
+bool HaveSameShape(const Span& a, const Span& b) {
+  return a.extent.width == b.extent.width && a.extent.rows == b.extent.rows &&
+         a.extent.slices == b.extent.slices && a.pitch == b.pitch && a.slice_pitch == b.slice_pitch;
+}
+
+// Whether both are columns of one matrix, and apart in each row.
+bool AreSeparateColumns(const Span& a, const Span& b) {
+  if (a.extent.slices > 1 || b.extent.slices > 1 || a.pitch != b.pitch) return false;
+  const size_t shift = (b.begin % a.pitch + a.pitch - a.begin % a.pitch) % a.pitch;
+  return shift >= a.extent.width && shift + b.extent.width <= a.pitch;
+}
+
+// The index of the first item that ends after `address`, among `count` items of `bytes` each that
+// start `pitch` apart from `begin`.
+size_t FirstEndingAfter(Address address, Address begin, size_t bytes, size_t pitch, size_t count) {
+  if (address < begin + bytes) return 0;
+  return count == 1 ? 1 : (address - begin - bytes) / pitch + 1;
+}
+
+bool Touches(const Span& span, Address begin, Address end) {
+  const auto& [width, rows, slices] = span.extent;
+  const size_t slice = FirstEndingAfter(begin, span.begin, (rows - 1) * span.pitch + width,
+                                        span.slice_pitch, slices);
+  if (slice >= slices) return false;
+  const Address first_row = span.begin + slice * span.slice_pitch;
+  return first_row + FirstEndingAfter(begin, first_row, width, span.pitch, rows) * span.pitch < end;
 }
 
 }  // namespace
@@ -53,17 +78,15 @@ std::optional<Span> Span::Of(const Operand& operand, const Extent& extent) {
   return overflow ? std::nullopt : std::optional(span);
 }
 
-bool ShareAByte(const Span& a, const Span& b) {
+bool ShareAByte(const Span& a, const Span& b, size_t most_rows) {
   if (a.end <= b.begin || b.end <= a.begin) return false;
-  if (a.pitch == b.pitch && a.slice_pitch == b.slice_pitch) {
-    return MeetsItself(a, Distance(a.begin, b.begin));
-  }
-  const size_t rows = a.extent.rows * a.extent.slices;
-  for (size_t i = 0, j = 0; i < rows && j < rows && i + j < kMostRowsWalked;) {
-    const Address row_a = RowStart(a, i);
-    const Address row_b = RowStart(b, j);
-    if (Distance(row_a, row_b) < a.extent.width) return true;
-    ++(row_a < row_b ? i : j);
+  if (HaveSameShape(a, b)) return MeetsItself(a, Distance(a.begin, b.begin));
+  if (AreSeparateColumns(a, b)) return false;
+  if (RowsOf(a) > RowsOf(b)) return ShareAByte(b, a, most_rows);
+  for (size_t row = 0; row < std::min(RowsOf(a), most_rows); ++row) {
+    const Address begin =
+        a.begin + row / a.extent.rows * a.slice_pitch + row % a.extent.rows * a.pitch;
+    if (Touches(b, begin, begin + a.extent.width)) return true;
   }
   return false;
 }

@@ -28,9 +28,9 @@ struct Span {
   size_t slice_pitch = 0;
 };
 
-// Whether a byte is in both spans, which have the same extent. Spans of different pitches that
-// interleave for millions of rows are taken to be apart.
-bool ShareAByte(const Span& a, const Span& b);
+// Whether a byte is in both spans. Spans of different shapes are compared row by row, and are taken
+// to be apart if the first `most_rows` of the one with fewer rows miss the other.
+bool ShareAByte(const Span& a, const Span& b, size_t most_rows = 1 << 22);
 
 }  // namespace cuvet
 

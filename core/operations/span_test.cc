@@ -26,24 +26,28 @@ TEST(Span, AgreesWithMarkingEachByte) {
   std::mt19937 random(1);
   int interleaved = 0;
   for (int trial = 0; trial < 20000; ++trial) {
-    const Extent extent = {1 + random() % 5, 1 + random() % 4, 1 + random() % 3};
-    const auto any_operand = [&] {
+    const auto any_extent = [&] {
+      return Extent{1 + random() % 5, 1 + random() % 4, 1 + random() % 3};
+    };
+    const auto any_operand = [&](const Extent& of) {
       return Operand{.address = random() % 60,
-                     .pitch = extent.width + random() % 8,
-                     .slice_rows = extent.rows + random() % 4,
+                     .pitch = of.width + random() % 8,
+                     .slice_rows = of.rows + random() % 4,
                      .x = random() % 2,
                      .y = random() % 2,
                      .z = random() % 2};
     };
-    const Operand a = any_operand();
-    Operand b = any_operand();
-    if (trial % 2 == 0) std::tie(b.pitch, b.slice_rows) = std::pair(a.pitch, a.slice_rows);
+    const Extent extent = any_extent();
+    const Extent extent_b = trial % 3 == 0 ? any_extent() : extent;
+    const Operand a = any_operand(extent);
+    Operand b = any_operand(extent_b);
+    if (trial % 3 == 1) std::tie(b.pitch, b.slice_rows) = std::pair(a.pitch, a.slice_rows);
     const Span span_a = *Span::Of(a, extent);
-    const Span span_b = *Span::Of(b, extent);
+    const Span span_b = *Span::Of(b, extent_b);
     const Bytes bytes = Touched(a, extent);
     ASSERT_EQ((bytes >> span_a.begin).count(), bytes.count());
     ASSERT_TRUE(bytes[span_a.begin] && bytes[span_a.end - 1] && (bytes >> span_a.end).none());
-    const bool share = (bytes & Touched(b, extent)).any();
+    const bool share = (bytes & Touched(b, extent_b)).any();
     ASSERT_EQ(ShareAByte(span_a, span_b), share) << trial;
     interleaved += !share && span_a.begin < span_b.end && span_b.begin < span_a.end ? 1 : 0;
   }

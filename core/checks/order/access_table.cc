@@ -5,28 +5,12 @@
 namespace cuvet {
 namespace {
 
+// Fewer than ShareAByte's default, since an access is compared with many others.
 constexpr size_t kMostRowsCompared = 1 << 16;
 
-size_t RowsOf(const Span& span) { return span.extent.rows * span.extent.slices; }
-
-// The index of the first item that ends after `address`, among `count` items of `bytes` each that
-// start `pitch` apart from `begin`.
-size_t FirstEndingAfter(Address address, Address begin, size_t bytes, size_t pitch, size_t count) {
-  if (address < begin + bytes) return 0;
-  return count == 1 ? 1 : (address - begin - bytes) / pitch + 1;
-}
-
-bool Touches(const Span& span, Address begin, Address end) {
-  const auto& [width, rows, slices] = span.extent;
-  const size_t slice = FirstEndingAfter(begin, span.begin, (rows - 1) * span.pitch + width,
-                                        span.slice_pitch, slices);
-  if (slice >= slices) return false;
-  const Address first_row = span.begin + slice * span.slice_pitch;
-  return first_row + FirstEndingAfter(begin, first_row, width, span.pitch, rows) * span.pitch < end;
-}
-
 bool AreInConflict(const MemoryAccess& a, const MemoryAccess& b) {
-  if (a.span && b.span) return (a.writes || b.writes) && Intersect(*a.span, *b.span);
+  if (a.span && b.span)
+    return (a.writes || b.writes) && ShareAByte(*a.span, *b.span, kMostRowsCompared);
   // Kernels often only read a non-const pointer, so two such arguments prove no conflict.
   if (!a.span && !b.span) return a.writes != b.writes;
   const bool are_kernels_at_one_address =
@@ -43,25 +27,6 @@ bool Supersedes(const MemoryAccess& later, const MemoryAccess& earlier) {
 }
 
 }  // namespace
-
-bool Intersect(const Span& a, const Span& b) {
-  if (a.end <= b.begin || b.end <= a.begin) return false;
-  if (a.extent.slices == 1 && b.extent.slices == 1 && a.pitch == b.pitch && a.has_rows() &&
-      b.has_rows()) {
-    // Columns that are apart in one row are apart in all.
-    const size_t shift = (b.begin % a.pitch + a.pitch - a.begin % a.pitch) % a.pitch;
-    if (shift >= a.extent.width && shift + b.extent.width <= a.pitch) return false;
-  }
-  if (RowsOf(a) > RowsOf(b)) return Intersect(b, a);
-  if (RowsOf(a) > kMostRowsCompared) return a.begin == b.begin;
-  for (size_t slice = 0; slice < a.extent.slices; ++slice) {
-    for (size_t row = 0; row < a.extent.rows; ++row) {
-      const Address begin = a.begin + slice * a.slice_pitch + row * a.pitch;
-      if (Touches(b, begin, begin + a.extent.width)) return true;
-    }
-  }
-  return false;
-}
 
 void AccessTable::DropFinished(Accesses& accesses) const {
   std::erase_if(accesses, [&](const MemoryAccess& a) { return order_.HasFinished(a.point); });

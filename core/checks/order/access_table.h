@@ -99,9 +99,6 @@ class AccessTable {
   std::vector<Deferred> deferred_;
 };
 
-// Whether the spans share a byte. If both have very many rows, only their starts are compared.
-bool Intersect(const Span& a, const Span& b);
-
 }  // namespace cuvet
 
 #endif  // CUVET_CORE_CHECKS_ORDER_ACCESS_TABLE_H_

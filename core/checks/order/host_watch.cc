@@ -98,7 +98,7 @@ std::optional<MemoryAccess> HostWatch::Admit(const HostAccess& access) {
       }));
   std::optional<MemoryAccess> raced;
   RemoveLocked([&](const MemoryAccess& copy) {
-    if (!access.is_programs || !(copy.writes || writes) || !Intersect(*copy.span, touched))
+    if (!access.is_programs || !(copy.writes || writes) || !ShareAByte(*copy.span, touched))
       return false;
     raced = copy;
     return true;

@@ -175,7 +175,7 @@ TEST(AccessTable, FindsAConflictWheneverBruteForceDoes) {
             .span = Span::Of({.address = end - 20 + random() % 10}, {1 + random() % 10})};
         const bool expected = std::ranges::any_of(all, [&](const auto& known) {
           const MemoryAccess& other = known.second;
-          return (access.writes || other.writes) && Intersect(*access.span, *other.span) &&
+          return (access.writes || other.writes) && ShareAByte(*access.span, *other.span) &&
                  !order.Precedes(other.point, queue);
         });
         ASSERT_EQ(table.Add(end, access).has_value(), expected) << seed << " " << step;
@@ -185,41 +185,6 @@ TEST(AccessTable, FindsAConflictWheneverBruteForceDoes) {
     }
   }
   EXPECT_GT(std::min(conflicts, passes), 300U);
-}
-
-std::set<Address> BytesOf(const Span& span) {
-  std::set<Address> bytes;
-  for (size_t z = 0; z < span.extent.slices; ++z) {
-    for (size_t y = 0; y < span.extent.rows; ++y) {
-      for (size_t x = 0; x < span.extent.width; ++x) {
-        bytes.insert(span.begin + z * span.slice_pitch + y * span.pitch + x);
-      }
-    }
-  }
-  return bytes;
-}
-
-TEST(Spans, IntersectAsTheirBytesDo) {
-  std::mt19937 random(2);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
-  const auto any = [&] {
-    const Extent extent = {1 + random() % 4, 1 + random() % 4, 1 + random() % 3};
-    const Operand operand = {.address = 1000 + random() % 40,
-                             .pitch = extent.width + random() % 9,
-                             .slice_rows = extent.rows + random() % 3};
-    return Span::Of(operand, extent).value();
-  };
-  int meeting = 0;
-  constexpr int kTries = 3000;
-  for (int i = 0; i < kTries; ++i) {
-    const Span a = any();
-    const Span b = any();
-    const std::set<Address> of_b = BytesOf(b);
-    const bool meet =
-        std::ranges::any_of(BytesOf(a), [&](Address at) { return of_b.contains(at); });
-    ASSERT_EQ(Intersect(a, b), meet) << i;
-    meeting += meet ? 1 : 0;
-  }
-  EXPECT_TRUE(meeting > kTries / 5 && meeting < kTries * 4 / 5) << meeting;
 }
 
 }  // namespace
