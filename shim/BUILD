@@ -37,6 +37,7 @@ cc_binary(
     srcs = [
         "crash.cc",
         "frameworks/compilers.h",
+        "immediate_exit.cc",
         "stopped_threads.cc",
         "stopped_threads.h",
         "system_calls.cc",

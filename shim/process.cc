@@ -62,7 +62,6 @@ void ForgetParent() {
   internal::layer = nullptr;
   print_period = 0;
   has_inherited_cuda = cuda_start != nullptr;
-  SetLastWords("");
   std::construct_at(&creation);
 }
 
@@ -126,8 +125,7 @@ void ReportOwnFailure(const char* what) {
 Layer* NewLayer() {
   std::vector<std::string> problems;
   Options options = ParseOptions(options_variable.Value(), problems);
-  const std::string status_file = status_variable.Value();
-  Log& log = *new FileLog(options, status_file);
+  FileLog& log = *new FileLog(options, status_variable.Value());
   Driver& driver = *MakeRealDriver([](std::string check) {
                       TheLayer().reporter().MarkUnavailable(std::move(check));
                     }).release();
@@ -154,8 +152,7 @@ Layer* NewLayer() {
   on_own_failure = ReportOwnFailure;
   for (std::string& problem : problems) created->reporter().Notify(std::move(problem));
   if (!heap.gap.empty()) created->reporter().MarkUnavailable(heap.gap);
-  if (!status_file.empty())
-    AppendToFile(status_file, absl::StrCat(kSawCudaCall, "\n"), /*create=*/false);
+  log.Share(absl::StrCat(kSawCudaCall, "\n"));
   return created;
 }
 

@@ -1,5 +1,5 @@
-// How the processes under `cuvet run` tell it what they saw: each appends lines to the file that
-// the variable names.
+// How the processes under `cuvet run` tell it what they saw: through files in the folder that the
+// variable names.
 #ifndef CUVET_CORE_OPTIONS_RUN_STATUS_H_
 #define CUVET_CORE_OPTIONS_RUN_STATUS_H_
 
@@ -11,6 +11,8 @@ inline constexpr char kRunStatusVariable[] = "CUVET_RUN_STATUS";
 // Set by `cuvet run --uncached`.
 inline constexpr char kUncachedVariable[] = "CUVET_RUN_UNCACHED";
 
+// All processes append lines to this file.
+inline constexpr std::string_view kStatusFile = "/status";
 // A line that starts so is a record in the JSON log's format: a start, a summary, or a finding that
 // is the first of its kind in its process.
 inline constexpr std::string_view kSharedRecord = "{";
@@ -18,9 +20,11 @@ inline constexpr std::string_view kSharedRecord = "{";
 inline constexpr std::string_view kSawCudaCall = "c";
 // Starts each line of a record that the process could not write to stderr itself.
 inline constexpr std::string_view kCarriedLine = ">";
-// Starts "?PID TEXT": a note, with C escapes, that is to be shown if the run fails. "?PID" alone
-// takes that process's notes back.
-inline constexpr std::string_view kHeldNote = "?";
+
+// Followed by a process's id, names the file that the process overwrites with the notes that are to
+// be shown if the run fails. Its first line is the path of their log, or empty for stderr. Each
+// further line is a note, up to an empty one. All have C escapes.
+inline constexpr std::string_view kHeldNotesFile = "/held.";
 inline constexpr size_t kMostHeldNotes = 4;  // Only the latest are shown.
 
 }  // namespace cuvet

@@ -10,25 +10,16 @@
 namespace cuvet {
 namespace {
 
-// A deposit is slow, and makes the file that `cuvet run` reads longer. A loop of failing calls must
-// not use up the deposits of later ones.
-constexpr size_t kMostDeposits = 1024;
-constexpr size_t kMostDepositsByCaller = 32;
 constexpr size_t kMostKnownCallers = 1 << 12;
 constexpr std::chrono::seconds kOutOfMemoryInterval(10);
 
 }  // namespace
 
-FailureNotes::Caller& FailureNotes::CallerOf(const Trace& trace) {
-  if (callers_.size() >= kMostKnownCallers) callers_.clear();
-  const auto [known, is_new] = callers_.try_emplace(absl::HashOf(trace));
-  if (is_new) known->second.is_library = host_.SiteOf(trace, {}).IsMadeByLibrary();
+bool FailureNotes::IsLibraryCallLocked(const Trace& trace) {
+  if (is_library_call_.size() >= kMostKnownCallers) is_library_call_.clear();
+  const auto [known, is_new] = is_library_call_.try_emplace(absl::HashOf(trace));
+  if (is_new) known->second = host_.SiteOf(trace, {}).IsMadeByLibrary();
   return known->second;
-}
-
-void FailureNotes::Deposit(const Trace& cause) {
-  if (++CallerOf(cause).deposits <= kMostDepositsByCaller && ++deposits_ <= kMostDeposits)
-    deposit_(held_);
 }
 
 void FailureNotes::Hold(Finding note, const Trace& trace) {
@@ -41,12 +32,12 @@ void FailureNotes::Hold(Finding note, const Trace& trace) {
                   "a library made this call earlier and may have expected it to fail: it is shown "
                   "because the run has failed");
   held_.push_back(std::move(note));
-  if (is_new) Deposit(trace);
+  if (is_new) deposit_(held_);
 }
 
 std::optional<Finding> FailureNotes::ShowOrHold(Finding note, const Trace& trace) {
   const std::lock_guard lock(mutex_);
-  if (!CallerOf(trace).is_library) return note;
+  if (!IsLibraryCallLocked(trace)) return note;
   Hold(std::move(note), trace);
   return std::nullopt;
 }
@@ -59,7 +50,7 @@ std::optional<Finding> FailureNotes::OnOutOfMemory(const Trace& trace, size_t by
   // A caching allocator frees its cache and retries the same size; other callers ask for less.
   const bool is_second_try =
       std::exchange(allocations_at_refusal_, allocations) == allocations && is_same_size;
-  const bool is_shown = is_second_try || !CallerOf(trace).is_library;
+  const bool is_shown = is_second_try || !IsLibraryCallLocked(trace);
   std::optional<Clock::time_point>& latest = is_shown ? out_of_memory_shown_ : out_of_memory_held_;
   const Clock::time_point now = Clock::now();
   std::optional<Finding> note;
@@ -69,7 +60,7 @@ std::optional<Finding> FailureNotes::OnOutOfMemory(const Trace& trace, size_t by
   }
   if (is_shown) {
     const auto is_superseded = [](const Finding& held) { return held.rule == Rule::kOutOfMemory; };
-    if (std::erase_if(held_, is_superseded) != 0) Deposit(trace);
+    if (std::erase_if(held_, is_superseded) != 0) deposit_(held_);
     return note;
   }
   if (note) Hold(*std::move(note), trace);

@@ -32,7 +32,7 @@ class FailureNotes {
   // CallSite::IsMadeByLibrary, cached.
   bool IsLibraryCall(const Trace& trace) {
     const std::lock_guard lock(mutex_);
-    return CallerOf(trace).is_library;
+    return IsLibraryCallLocked(trace);
   }
 
   // Removes and returns the held notes, oldest first.
@@ -41,22 +41,15 @@ class FailureNotes {
  private:
   using Clock = std::chrono::steady_clock;
 
-  struct Caller {
-    bool is_library = false;
-    size_t deposits = 0;
-  };
-
   // These require `mutex_` to be held.
-  Caller& CallerOf(const Trace& trace);
+  bool IsLibraryCallLocked(const Trace& trace);
   void Hold(Finding note, const Trace& trace);
-  void Deposit(const Trace& cause);
 
   Host& host_;
   const std::function<void(const Findings&)> deposit_;
   std::mutex mutex_;
-  absl::flat_hash_map<size_t, Caller> callers_;  // By the trace's hash.
+  absl::flat_hash_map<size_t, bool> is_library_call_;  // By the trace's hash.
   Findings held_;
-  size_t deposits_ = 0;
   // The size of the latest allocation that ran out of memory, and the allocation count then.
   size_t refused_bytes_ = 0;
   std::optional<uint64_t> allocations_at_refusal_;

@@ -94,10 +94,10 @@ std::string ExpandLogPath(std::string_view pattern) {
   return path;
 }
 
-FileLog::FileLog(const Options& options, std::string status_file)
+FileLog::FileLog(const Options& options, std::string status_folder)
     : options_(options),
       path_(ExpandLogPath(options.log_file)),
-      status_file_(std::move(status_file)) {
+      status_folder_(std::move(status_folder)) {
   // The program may change its directory later.
   std::error_code error;
   if (auto absolute = std::filesystem::absolute(path_, error); !error) path_ = absolute.string();
@@ -114,7 +114,8 @@ bool FileLog::Keep(const LoggedFinding& finding) {
 }
 
 bool FileLog::Share(std::string_view lines) const {
-  return !status_file_.empty() && AppendToFile(status_file_, lines, /*create=*/false) == 0;
+  return !status_folder_.empty() &&
+         AppendToFile(absl::StrCat(status_folder_, kStatusFile), lines, /*create=*/false) == 0;
 }
 
 std::string FileLog::Verdict(bool has_failed, const Painter& paint) const {
@@ -124,7 +125,7 @@ std::string FileLog::Verdict(bool has_failed, const Painter& paint) const {
   return options_.verdict ? VerdictAsText(items, has_failed, paint) : "";
 }
 
-void FileLog::UpdateLastWords() const { SetLastWords(held_notes_ + last_verdict_); }
+void FileLog::UpdateLastWords() const { SetLastWords({held_notes_ + last_verdict_, path_}); }
 
 void FileLog::Write(const Record& record) {
   // Read each time: PyTorch Lightning's first process sets its own rank as it starts the others.
@@ -171,16 +172,19 @@ void FileLog::Write(const Record& record) {
 void FileLog::Deposit(std::span<const Record> records) {
   if (!std::exchange(has_deposits_, !records.empty()) && records.empty()) return;
   const Origin origin = HereAndNow(rank_);
-  const bool is_stderr_json = options_.log_format != LogFormat::kText && path_.empty();
-  std::string lines = absl::StrCat(kHeldNote, getpid(), "\n");
+  const bool is_text = options_.log_format == LogFormat::kText;
+  std::string lines = absl::CEscape(path_) + "\n";
   held_notes_.clear();
   for (const Record& record : records) {
-    const std::string text =
-        is_stderr_json ? ToJson(record, origin) : ToText(record, origin, options_);
-    absl::StrAppend(&lines, kHeldNote, getpid(), " ", absl::CEscape(text), "\n");
+    const std::string text = is_text ? ToText(record, origin, options_) : ToJson(record, origin);
+    absl::StrAppend(&lines, absl::CEscape(text), "\n");
     held_notes_ += text;
   }
-  if (Share(lines)) held_notes_.clear();
+  if (!status_folder_.empty() &&
+      OverwriteStartOfFile(absl::StrCat(status_folder_, kHeldNotesFile, origin.pid),
+                           lines + "\n")) {
+    held_notes_.clear();
+  }
   UpdateLastWords();
 }
 

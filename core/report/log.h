@@ -25,11 +25,13 @@ class Log {
 // reopened for each record, so that the program cannot close or reuse its descriptor.
 class FileLog : public Log {
  public:
-  // `status_file` is the file through which `cuvet run` hears from this process, or empty.
-  explicit FileLog(const Options& options, std::string status_file = "");
+  // `status_folder` is where `cuvet run` hears from this process, or empty.
+  FileLog(const Options& options, std::string status_folder);
 
   void Write(const Record& record) override;
   void Deposit(std::span<const Record> records) override;
+  // Passes lines on to `cuvet run`. False if there is none, or it has ended.
+  bool Share(std::string_view lines) const;
 
  private:
   // For a record that stderr did not take: hands it to `cuvet run`, or else to a temporary file.
@@ -37,15 +39,13 @@ class FileLog : public Log {
 
   // Keeps a finding for the verdict. False if it is a repeat, or there are too many.
   bool Keep(const LoggedFinding& finding);
-  // Passes lines on to `cuvet run`. False if there is none, or it has ended.
-  bool Share(std::string_view lines) const;
   std::string Verdict(bool has_failed, const Painter& paint) const;
-  // Sets what goes to stderr if the process aborts or crashes now.
+  // Sets what is written if the process fails abruptly now.
   void UpdateLastWords() const;
 
   const Options options_;
   std::string path_;  // Empty for stderr.
-  std::string status_file_;
+  std::string status_folder_;
   std::string rescue_file_;  // Empty until a finding needs it.
   std::optional<Rank> rank_ = Rank::FromEnvironment();
   std::vector<LoggedFinding> kept_;

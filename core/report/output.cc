@@ -9,6 +9,7 @@
 #include <atomic>
 #include <cerrno>
 #include <chrono>
+#include <climits>
 #include <csignal>
 #include <filesystem>
 #include <limits>
@@ -88,6 +89,11 @@ class FileWriteLock {
   bool is_held_ = false;
 };
 
+bool WaitForRoom(int descriptor) {
+  pollfd room = {descriptor, POLLOUT};
+  return poll(&room, 1, kReaderTimeoutMs) != 0;
+}
+
 // Leaves in `text` what it could not write, and returns an errno or zero.
 int WriteAll(int descriptor, std::string_view& text) {
   while (!text.empty()) {
@@ -95,8 +101,7 @@ int WriteAll(int descriptor, std::string_view& text) {
     if (written >= 0) {
       text.remove_prefix(written);
     } else if (errno == EAGAIN) {
-      pollfd room = {descriptor, POLLOUT};
-      if (poll(&room, 1, kReaderTimeoutMs) == 0) return EAGAIN;
+      if (!WaitForRoom(descriptor)) return EAGAIN;
     } else if (errno != EINTR) {
       return errno;
     }
@@ -150,7 +155,9 @@ int OpenFirstStderr() {
   return is_same ? open(parents.c_str(), kAppending) : -1;
 }
 
-constinit std::atomic<const std::string*> last_words = nullptr;
+constinit std::atomic<const LastWords*> last_words = nullptr;
+// A child has a copy of them after fork, and shares them after vfork.
+constinit std::atomic<pid_t> owner_of_last_words = 0;
 
 }  // namespace
 
@@ -174,6 +181,14 @@ int AppendToFile(const std::string& path, std::string_view text, bool create) {
   return close(descriptor) != 0 && error == 0 && errno != EINTR ? errno : error;
 }
 
+bool OverwriteStartOfFile(const std::string& path, std::string_view text) {
+  const QuietWrites quiet;
+  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (descriptor < 0) return false;
+  const int error = WriteAll(descriptor, text);
+  return close(descriptor) == 0 && error == 0;
+}
+
 void RememberStderr() { FirstStderr(); }
 
 bool WriteToStderr(absl::FunctionRef<std::string(const Painter&)> compose) {
@@ -192,16 +207,24 @@ bool WriteToStderr(absl::FunctionRef<std::string(const Painter&)> compose) {
   return error == 0;
 }
 
-void SetLastWords(std::string text) {
-  delete last_words.exchange(text.empty() ? nullptr : new std::string(std::move(text)));
+void SetLastWords(LastWords words) {
+  delete last_words.exchange(words.text.empty() ? nullptr : new LastWords(std::move(words)));
+  owner_of_last_words = getpid();
 }
 
 void WriteLastWords() {
-  const std::string* text = last_words.exchange(nullptr);
-  if (text == nullptr || !(IsFirstStderr(STDERR_FILENO) || IsRedirectedStderr())) return;
+  if (last_words == nullptr || owner_of_last_words != getpid()) return;
+  const LastWords* words = last_words.exchange(nullptr);
+  if (words == nullptr) return;
+  if (!words->log_path.empty() && AppendToFile(words->log_path, words->text, /*create=*/true) == 0)
+    return;
+  if (!IsFirstStderr(STDERR_FILENO) && !IsRedirectedStderr()) return;
   const QuietWrites quiet;
-  std::string_view rest = *text;
-  WriteAll(STDERR_FILENO, rest);
+  // In pieces that cannot block, so that a full pipe does not keep the process from ending.
+  for (size_t at = 0; at < words->text.size() && WaitForRoom(STDERR_FILENO); at += PIPE_BUF) {
+    std::string_view piece = std::string_view(words->text).substr(at, PIPE_BUF);
+    if (WriteAll(STDERR_FILENO, piece) != 0) return;
+  }
 }
 
 }  // namespace cuvet

@@ -14,6 +14,10 @@ namespace cuvet {
 // Returns an errno, or zero. After an error, none of the text stays in a regular file.
 int AppendToFile(const std::string& path, std::string_view text, bool create);
 
+// Writes over the start of a file, which it creates if need be. The rest stays, so the text must
+// mark its own end: ext4 goes to the disk for a file that is truncated or replaced, which is slow.
+bool OverwriteStartOfFile(const std::string& path, std::string_view text);
+
 // Notes which file stderr is. Call it before the program can have closed or replaced it.
 void RememberStderr();
 
@@ -21,8 +25,14 @@ void RememberStderr();
 // stderr that the process started with. Returns false unless all of the text was written.
 bool WriteToStderr(absl::FunctionRef<std::string(const Painter&)> compose);
 
-// Sets what WriteLastWords writes to stderr. That call is signal-safe, and writes once.
-void SetLastWords(std::string text);
+// What a process has left to say if it fails without running its exit handlers.
+struct LastWords {
+  std::string text;
+  std::string log_path;  // If empty or not writable, the text goes to stderr.
+};
+
+void SetLastWords(LastWords words);
+// Signal-safe. Writes once, and only in the process that set them.
 void WriteLastWords();
 
 }  // namespace cuvet

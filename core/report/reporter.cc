@@ -9,6 +9,7 @@ namespace cuvet {
 namespace {
 
 constexpr size_t kMostStatuses = 1 << 16;
+constexpr size_t kMostDepositedSites = 256;
 
 }  // namespace
 
@@ -58,13 +59,20 @@ void Reporter::Report(const Finding& finding, const Trace& trace, CallOutcome ou
   }
   printed = {printed.count + 1, period};
   WithLargeStack([&] {
-    LoggedFinding record = Symbolize(finding, trace);
+    LoggedFinding record = Symbolize(finding, SiteWithSourceText(trace, finding.kernel));
     record.outcome = outcome;
     log_.Write(record);
   });
 }
 
-LoggedFinding Reporter::Symbolize(const Finding& finding, const Trace& trace) {
+CallSite Reporter::SiteWithSourceText(const Trace& trace, const std::string& kernel) {
+  CallSite site = host_.SiteOf(trace, kernel);
+  for (const SourceFrame* key : site.KeyFrames())
+    AddSourceText(site.stack[key - site.stack.data()]);
+  return site;
+}
+
+LoggedFinding Reporter::Symbolize(const Finding& finding, CallSite site) {
   const auto site_of = [&](TraceId id) -> std::optional<CallSite> {
     if (id == TraceId::kNone) return std::nullopt;
     return host_.SiteOf(traces_.Find(id), {});
@@ -74,19 +82,16 @@ LoggedFinding Reporter::Symbolize(const Finding& finding, const Trace& trace) {
                        .detail = finding.detail,
                        .hint = finding.hint,
                        .kernel = finding.kernel,
-                       .site = host_.SiteOf(trace, finding.kernel),
+                       .site = std::move(site),
                        .device_stack = finding.device_stack,
                        .launch = finding.launch,
                        .usage = finding.usage};
-  for (const SourceFrame* key : record.site.KeyFrames()) {
-    AddSourceText(record.site.stack[key - record.site.stack.data()]);
-  }
   for (SourceFrame& frame : record.device_stack) {
     if (frame.framework.empty()) AddSourceText(frame);
   }
   record.headline = absl::StrCat(record.site.api, " ", finding.message);
-  const auto relate = [&](std::string_view what, const CallSite& site) {
-    record.related.push_back({absl::StrCat(what, " by ", site.api), site});
+  const auto relate = [&](std::string_view what, const CallSite& other) {
+    record.related.push_back({absl::StrCat(what, " by ", other.api), other});
   };
   for (const Subject& subject : finding.subjects) {
     LoggedMemory memory = ToLogged(subject);
@@ -114,7 +119,11 @@ void Reporter::Deposit(const Findings& notes) {
     std::vector<Record> records;
     for (const Finding& note : notes) {
       const Trace trace = note.trace.value_or(Trace());
-      if (!StatusOf(note, trace).suppressed) records.emplace_back(Symbolize(note, trace));
+      if (StatusOf(note, trace).suppressed) continue;
+      if (deposited_sites_.size() >= kMostDepositedSites) deposited_sites_.clear();
+      const auto [site, is_new] = deposited_sites_.try_emplace(absl::HashOf(trace, note.kernel));
+      if (is_new) site->second = SiteWithSourceText(trace, note.kernel);
+      records.emplace_back(Symbolize(note, site->second));
     }
     log_.Deposit(records);
   });

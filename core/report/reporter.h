@@ -40,7 +40,7 @@ class Reporter {
   void Report(const Finding& finding, const Trace& trace, CallOutcome outcome);
 
   // Hands notes, whose `trace` is set, to `cuvet run` in place of the earlier ones. It shows them
-  // only if the run fails. Without `cuvet run`, an abort or a crash shows them.
+  // only if the run fails. Without `cuvet run`, an abort, a crash or a failing _exit shows them.
   void Deposit(const Findings& notes);
 
   // Logs, once, that this process has begun to use a GPU.
@@ -66,7 +66,8 @@ class Reporter {
   };
 
   SiteStatus StatusOf(const Finding& finding, const Trace& trace);
-  LoggedFinding Symbolize(const Finding& finding, const Trace& trace);
+  CallSite SiteWithSourceText(const Trace& trace, const std::string& kernel);
+  LoggedFinding Symbolize(const Finding& finding, CallSite site);
 
   const Options& options_;
   const TraceDepot& traces_;
@@ -78,6 +79,8 @@ class Reporter {
   // A cache, so that a repeated mistake is not symbolised again.
   absl::flat_hash_map<size_t, SiteStatus> statuses_;
   absl::node_hash_map<std::string, Printed> printed_by_site_;
+  // A cache, since a library's calls may fail in a loop, and each failure makes a deposit.
+  absl::flat_hash_map<size_t, CallSite> deposited_sites_;
   Summary summary_;
   std::atomic<bool> has_announced_ = false;
 };

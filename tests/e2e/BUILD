@@ -64,6 +64,7 @@ PROGRAMS = UNDER_TEST + [
             "CuvetSkipThisThread",
             "sigaction",
             "signal",
+            "_[eE]xit",
             "_ZN5torch8autograd6Engine7execute.*",
             "cu[A-Za-z0-9_]+",
             "__cu(da|fft)[A-Za-z0-9_]+",

@@ -1,5 +1,7 @@
 """What is said of failed calls, and of what went unchecked."""
 
+import fcntl
+import os
 import signal
 
 import pytest
@@ -57,13 +59,49 @@ def test_it_shows_them_as_json_where_stderr_is_json(tmp_path):
     assert [note["rule"] for note in records(done.stderr, "finding")] == ["api-error"]
 
 
-@pytest.mark.parametrize("options", ["log_format=text", "log_format=json", "log_file=/dev/null"])
-def test_a_bare_preload_shows_them_when_the_process_aborts(options, tmp_path):
-    done = run(program("fail_calls", tmp_path / "site-packages", REFUSED, 50, 0, "abort"), options)
-    assert done.returncode == -signal.SIGABRT
+def run_watched(launcher, command, options=""):
+    if launcher == "preload":
+        return run(command, options)
+    return run([CUVET, "run", *command], options, LD_PRELOAD="", CUVET_LIBRARY=LIBRARY)
+
+
+@pytest.mark.parametrize("options", ["log_format=text", "log_format=json", "log_file=/no/such/log"])
+@pytest.mark.parametrize(
+    ("ending", "status"), [("abort", -signal.SIGABRT), ("_exit", 3), ("_Exit", 3), ("_exit", 0)]
+)
+def test_a_bare_preload_shows_them_after_an_abrupt_failure(ending, status, options, tmp_path):
+    command = program("fail_calls", tmp_path / "site-packages", REFUSED, 50, status, ending)
+    done = run(command, options)
+    assert done.returncode == status
+    assert done.stderr.count("may have expected") == (status != 0)
+
+
+@pytest.mark.parametrize("launcher", ["preload", "cuvet run"])
+@pytest.mark.parametrize("ending", ["exit", "abort", "_exit"])
+def test_they_go_to_the_log_however_the_process_ends(ending, launcher, tmp_path):
+    command = program("fail_calls", tmp_path / "site-packages", REFUSED, 50, 1, ending)
+    done = run_watched(launcher, command, f"log_file={tmp_path}/%p.jsonl")
+    [log] = tmp_path.glob("*.jsonl")
+    assert [note["rule"] for note in records(log.read_text(), "finding")] == ["api-error"]
+    assert "may have expected" not in done.stderr
+
+
+def test_a_child_that_fails_does_not_show_or_take_its_parents_notes(tmp_path):
+    done = run(program("fail_after_children", tmp_path / "site-packages"), "log_format=text")
+    assert "may have expected" not in done.stderr.split("children ended")[0]
     assert done.stderr.count("may have expected") == 1
 
 
+def test_a_stderr_that_nobody_reads_does_not_keep_a_process_from_ending(tmp_path):
+    reading, writing = os.pipe()
+    os.write(writing, bytes(fcntl.fcntl(writing, fcntl.F_GETPIPE_SZ)))
+    command = program("fail_calls", tmp_path / "site-packages", REFUSED, 50, 3, "_exit")
+    assert run(command, "log_format=text", stderr=writing).returncode == 3
+    os.close(reading)
+    os.close(writing)
+
+
+@pytest.mark.parametrize("launcher", ["preload", "cuvet run"])
 @pytest.mark.parametrize("ending", ["exit", "abort", "_exit"])
 @pytest.mark.parametrize(
     ("steps", "shown"),
@@ -71,15 +109,15 @@ def test_a_bare_preload_shows_them_when_the_process_aborts(options, tmp_path):
         ("a1 a1", "a"),
         ("a b c d a e", "cdae"),
         (" ".join(["a", *(f"b{size}" for size in range(1100)), "c"]), "abc"),
+        ("a b c d e " * 300 + "a", "cdea"),
     ],
-    ids=["second try", "repeat", "flood"],
+    ids=["second try", "repeat", "flood", "round robin"],
 )
-def test_the_same_notes_are_shown_however_the_process_ends(steps, shown, ending, tmp_path):
+def test_the_same_notes_are_shown_however_the_process_ends(
+    steps, shown, ending, launcher, tmp_path
+):
     command = program("fail_in_turn", tmp_path / "site-packages", steps, ending)
-    if ending == "_exit":
-        done = run([CUVET, "run", *command], LD_PRELOAD="", CUVET_LIBRARY=LIBRARY)
-    else:
-        done = run(command)
+    done = run_watched(launcher, command)
     frames = [frame for note in records(done.stderr, "finding") for frame in note["stack"]]
     names = [frame["function"] for frame in frames if frame.get("file", "").endswith("callers.py")]
     assert "".join(names) == shown

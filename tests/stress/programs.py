@@ -1,11 +1,13 @@
 """Programs that make mistakes in awkward circumstances, chosen by name. Each exits with 7."""
 
 import _ctypes
+import contextlib
 import ctypes
 import os
 import resource
 import shutil
 import signal
+import subprocess
 import sys
 
 
@@ -141,7 +143,7 @@ def fail(caller, function, size):
 
 
 def end_by(ending, status):
-    {"exit": sys.exit, "_exit": os._exit, "abort": lambda _: os.abort()}[ending](int(status))
+    (sys.exit if ending == "exit" else getattr(ctypes.CDLL(None), ending))(int(status))
 
 
 def fail_calls(folder, function, sizes, status, ending="exit"):
@@ -162,6 +164,19 @@ def fail_in_turn(folder, steps, ending):
         function = cuda.cudaMalloc if step[1:] else cuda.cudaStreamCreateWithFlags
         fail(getattr(callers, step[0]), function, 2**50 + int(step[1:] or 64))
     end_by(ending, 1)
+
+
+def fail_after_children(folder):
+    callers, cuda = import_callers(folder), ctypes.CDLL("libcudart.so.13")
+    allocate(cuda)
+    fail(callers.a, cuda.cudaStreamCreateWithFlags, 64)
+    if os.fork() == 0:
+        os._exit(1)
+    os.wait()
+    with contextlib.suppress(FileNotFoundError):
+        subprocess.run(["/no/such/program"])  # A child of vfork, which ends by _exit(255).
+    os.write(2, b"children ended\n")
+    os._exit(1)
 
 
 def allocate_in_capture():

@@ -5,7 +5,6 @@
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
-#include <fstream>
 #include <iostream>
 #include <optional>
 #include <string>
@@ -78,21 +77,20 @@ int LaunchProgram(const std::vector<std::string>& command, const std::string& se
     return kCuvetFailed;
   }
   if (uncached) SwitchCachesOff();
-  const std::string status_file = CreateStatusFile();
-  if (status_file.empty()) {
+  const std::string status_folder = CreateStatusFolder();
+  if (status_folder.empty()) {
     std::cerr << "cuvet: no temporary file could be made, so a run without CUDA calls, or an error "
                  "in a child process, will not show in the result\n";
   }
-  const std::string outer_status_file = Environment(kRunStatusVariable);
+  const std::string outer_folder = Environment(kRunStatusVariable);
   setenv(kOptionsVariable, settings.c_str(), 1);
-  setenv(kRunStatusVariable, status_file.c_str(), 1);
-  const std::optional<int> status = Supervise(command, [&] { unlink(status_file.c_str()); });
+  setenv(kRunStatusVariable, status_folder.c_str(), 1);
+  const std::optional<int> status = Supervise(command, [&] { TakeStatus(status_folder); });
   if (!status) std::cerr << "cuvet: cannot start a process: " << std::strerror(errno) << "\n";
 
-  std::ifstream file(status_file);
-  unlink(status_file.c_str());
+  const std::optional<RunStatus> reported = TakeStatus(status_folder);
   const bool found_error =
-      file.is_open() && ConcludeRun(file, outer_status_file, options, status.value_or(0));
+      reported && ConcludeRun(*reported, outer_folder, options, status.value_or(0));
   if (!status) return kCuvetFailed;
   if (WIFSIGNALED(*status)) {
     DieOf(WTERMSIG(*status));

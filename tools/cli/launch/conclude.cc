@@ -4,13 +4,15 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
+#include <fstream>
 #include <iostream>
+#include <map>
 #include <span>
 #include <vector>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "core/base/settings.h"
 #include "core/base/text.h"
 #include "core/options/run_status.h"
@@ -21,19 +23,32 @@
 namespace cuvet {
 namespace {
 
-struct RunStatus {
-  bool saw_cuda_call = false;
-  std::string records;
-  std::vector<std::pair<std::string, std::string>> held_notes;  // Process id, and text.
-};
+namespace fs = std::filesystem;
 
-// A held note is printed only if the program fails. A line without text withdraws earlier ones.
-void TakeHeldNote(std::string_view line, RunStatus& status) {
-  const std::pair<std::string, std::string> parts = absl::StrSplit(line, absl::MaxSplits(' ', 1));
-  if (std::string text; !parts.second.empty() && absl::CUnescape(parts.second, &text)) {
-    status.held_notes.emplace_back(parts.first, std::move(text));
-  } else {
-    std::erase_if(status.held_notes, [&](const auto& note) { return note.first == parts.first; });
+std::vector<HeldNote> ReadHeldNotes(const std::string& folder) {
+  const std::string prefix = absl::StrCat(folder, kHeldNotesFile);
+  std::multimap<fs::file_time_type, fs::path> files;
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    if (entry.path().native().starts_with(prefix))
+      files.emplace(entry.last_write_time(error), entry.path());
+  }
+  std::vector<HeldNote> notes;
+  for (const auto& [time, path] : files) {
+    std::ifstream file(path);
+    std::string line;
+    HeldNote note;
+    if (!std::getline(file, line) || !absl::CUnescape(line, &note.log_path)) continue;
+    while (std::getline(file, line) && !line.empty() && absl::CUnescape(line, &note.text)) {
+      notes.push_back(note);
+    }
+  }
+  return notes;
+}
+
+void ShowLatest(std::span<const HeldNote> notes) {
+  for (const auto& [text, log_path] : notes.last(std::min(notes.size(), kMostHeldNotes))) {
+    if (log_path.empty() || AppendToFile(log_path, text, /*create=*/true) != 0) std::cerr << text;
   }
 }
 
@@ -68,44 +83,48 @@ std::string DescribeTree(const MergedLogs& logs, const Options& options, int wai
 
 }  // namespace
 
-std::string CreateStatusFile() {
-  for (const std::string& folder :
+std::string CreateStatusFolder() {
+  for (const std::string& parent :
        {Environment("TMPDIR"), std::string("/tmp"), std::string("/dev/shm")}) {
-    std::string path = folder + "/cuvet-XXXXXX";
-    if (const int descriptor = folder.starts_with('/') ? mkstemp(path.data()) : -1;
-        descriptor >= 0) {
-      close(descriptor);
-      return path;
-    }
+    std::string folder = parent + "/cuvet-XXXXXX";
+    if (!parent.starts_with('/') || mkdtemp(folder.data()) == nullptr) continue;
+    if (AppendToFile(absl::StrCat(folder, kStatusFile), "", /*create=*/true) == 0) return folder;
+    rmdir(folder.c_str());
   }
   return "";
 }
 
-bool ConcludeRun(std::istream& lines, const std::string& outer_status_file, const Options& options,
-                 int wait_status) {
-  RunStatus status;
+std::optional<RunStatus> TakeStatus(const std::string& folder) {
+  if (folder.empty()) return std::nullopt;
+  std::ifstream lines(absl::StrCat(folder, kStatusFile));
+  RunStatus status = {.held_notes = ReadHeldNotes(folder)};
+  // First, so that a process that is still running stops leaving records that nobody will read.
+  std::error_code error;
+  fs::remove_all(folder, error);
+  if (!lines.is_open()) return std::nullopt;
   for (std::string line; std::getline(lines, line);) {
     status.saw_cuda_call |= line == kSawCudaCall;
     if (line.starts_with(kSharedRecord)) absl::StrAppend(&status.records, line, "\n");
-    if (line.starts_with(kCarriedLine)) std::cerr << line.substr(kCarriedLine.size()) + "\n";
-    if (line.starts_with(kHeldNote)) TakeHeldNote(line.substr(kHeldNote.size()), status);
+    if (line.starts_with(kCarriedLine))
+      absl::StrAppend(&status.carried_lines, line.substr(kCarriedLine.size()), "\n");
   }
+  return status;
+}
+
+bool ConcludeRun(const RunStatus& status, const std::string& outer_folder, const Options& options,
+                 int wait_status) {
+  std::cerr << status.carried_lines;
   if (!status.saw_cuda_call) {
     std::cerr
         << "cuvet: saw no CUDA call, so nothing was checked. If the program does use CUDA, it "
            "may clear LD_PRELOAD, be setuid, or load CUDA with RTLD_DEEPBIND.\n";
     return false;
   }
-  if (!outer_status_file.empty()) {
-    AppendToFile(outer_status_file, absl::StrCat(kSawCudaCall, "\n", status.records),
-                 /*create=*/false);
+  if (!outer_folder.empty()) {
+    AppendToFile(absl::StrCat(outer_folder, kStatusFile),
+                 absl::StrCat(kSawCudaCall, "\n", status.records), /*create=*/false);
   }
-  const bool has_failed = wait_status != 0;
-  const std::span notes(status.held_notes);
-  for (const auto& [process, text] :
-       notes.last(has_failed ? std::min(notes.size(), kMostHeldNotes) : 0)) {
-    std::cerr << text;
-  }
+  if (wait_status != 0) ShowLatest(status.held_notes);
   Merger merger({});
   merger.Read("the run", BytesOf(status.records));
   const MergedLogs logs = std::move(merger).Finish();
