@@ -12,22 +12,29 @@
 namespace cuvet {
 namespace {
 
-constinit std::atomic<void (*)(int)> next_exit = nullptr;
+using Exit = void(int);
 
-// _exit may be called in a signal handler or after vfork, where no look-up is safe.
-[[gnu::constructor]] void FindExit() { NextOf(next_exit, "_exit"); }
+// The two are the same in glibc, but a sanitizer intercepts only the first.
+constinit std::atomic<Exit*> next_posix_exit = nullptr;
+constinit std::atomic<Exit*> next_c_exit = nullptr;
 
-[[noreturn]] void ExitImmediately(int status) {
+// They may be called in a signal handler or after vfork, where no look-up is safe.
+[[gnu::constructor]] void FindExitFunctions() {
+  NextOf(next_posix_exit, "_exit");
+  NextOf(next_c_exit, "_Exit");
+}
+
+[[noreturn]] void ExitThrough(Exit* next, int status) {
   if ((status & 0xff) != 0) WriteLastWords();
-  NextOf(next_exit, "_exit")(status);
+  next(status);
   __builtin_unreachable();
 }
 
 }  // namespace
 }  // namespace cuvet
 
-extern "C" [[gnu::visibility("default")]] void _exit(int status) { cuvet::ExitImmediately(status); }
+extern "C" [[gnu::visibility("default")]] void _exit(int status) { cuvet::ExitThrough(cuvet::NextOf(cuvet::next_posix_exit, "_exit"), status); }
 
 extern "C" [[gnu::visibility("default")]] void _Exit(int status) noexcept {
-  cuvet::ExitImmediately(status);
+  cuvet::ExitThrough(cuvet::NextOf(cuvet::next_c_exit, "_Exit"), status);
 }

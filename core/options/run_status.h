@@ -3,6 +3,8 @@
 #ifndef CUVET_CORE_OPTIONS_RUN_STATUS_H_
 #define CUVET_CORE_OPTIONS_RUN_STATUS_H_
 
+#include <functional>
+#include <string>
 #include <string_view>
 
 namespace cuvet {
@@ -23,9 +25,14 @@ inline constexpr std::string_view kCarriedLine = ">";
 
 // Followed by a process's id, names the file that the process overwrites with the notes that are to
 // be shown if the run fails. Its first line is the path of their log, or empty for stderr. Each
-// further line is a note, up to an empty one. All have C escapes.
+// further line is a note, up to the closing line. All have C escapes.
 inline constexpr std::string_view kHeldNotesFile = "/held.";
 inline constexpr size_t kMostHeldNotes = 4;  // Only the latest are shown.
+
+// The closing line is a hash of those before it, so that a half-overwritten file is not believed.
+inline std::string ClosingLineFor(std::string_view lines) {
+  return std::to_string(std::hash<std::string_view>()(lines));
+}
 
 }  // namespace cuvet
 

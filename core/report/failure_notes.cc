@@ -23,16 +23,16 @@ bool FailureNotes::IsLibraryCallLocked(const Trace& trace) {
 }
 
 void FailureNotes::Hold(Finding note, const Trace& trace) {
-  const auto same_call = std::ranges::find(held_, trace, &Finding::trace);
-  const bool is_new = same_call == held_.end() || same_call->message != note.message;
-  if (same_call != held_.end()) held_.erase(same_call);
+  const bool repeats_latest =
+      !held_.empty() && held_.back().trace == trace && held_.back().message == note.message;
+  std::erase_if(held_, [&](const Finding& held) { return held.trace == trace; });
   if (held_.size() == kMostHeldNotes) held_.erase(held_.begin());
   note.trace = trace;
   absl::StrAppend(&note.hint, note.hint.empty() ? "" : "; ",
                   "a library made this call earlier and may have expected it to fail: it is shown "
                   "because the run has failed");
   held_.push_back(std::move(note));
-  if (is_new) deposit_(held_);
+  if (!repeats_latest) deposit_(held_);
 }
 
 std::optional<Finding> FailureNotes::ShowOrHold(Finding note, const Trace& trace) {

@@ -180,9 +180,9 @@ void FileLog::Deposit(std::span<const Record> records) {
     absl::StrAppend(&lines, absl::CEscape(text), "\n");
     held_notes_ += text;
   }
+  lines += ClosingLineFor(lines) + "\n";
   if (!status_folder_.empty() &&
-      OverwriteStartOfFile(absl::StrCat(status_folder_, kHeldNotesFile, origin.pid),
-                           lines + "\n")) {
+      OverwriteStartOfFile(absl::StrCat(status_folder_, kHeldNotesFile, origin.pid), lines)) {
     held_notes_.clear();
   }
   UpdateLastWords();

@@ -27,7 +27,7 @@ namespace {
 
 // Without O_NONBLOCK, opening a pipe would wait for a reader.
 constexpr int kAppending = O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
-constexpr int kReaderTimeoutMs = 5000;
+constexpr std::chrono::seconds kReaderTimeout(5);
 constexpr std::chrono::seconds kLockTimeout(5);
 constexpr std::chrono::microseconds kPauseForLock(200);
 
@@ -90,8 +90,14 @@ class FileWriteLock {
 };
 
 bool WaitForRoom(int descriptor) {
+  using namespace std::chrono;  // NOLINT(google-build-using-namespace)
+  const auto deadline = steady_clock::now() + kReaderTimeout;
   pollfd room = {descriptor, POLLOUT};
-  return poll(&room, 1, kReaderTimeoutMs) != 0;
+  for (milliseconds left = kReaderTimeout; left.count() > 0;
+       left = floor<milliseconds>(deadline - steady_clock::now())) {
+    if (poll(&room, 1, static_cast<int>(left.count())) > 0) return true;
+  }
+  return false;
 }
 
 // Leaves in `text` what it could not write, and returns an errno or zero.
@@ -186,7 +192,9 @@ bool OverwriteStartOfFile(const std::string& path, std::string_view text) {
   const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
   if (descriptor < 0) return false;
   const int error = WriteAll(descriptor, text);
-  return close(descriptor) == 0 && error == 0;
+  const bool is_written = close(descriptor) == 0 && error == 0;
+  if (!is_written) unlink(path.c_str());
+  return is_written;
 }
 
 void RememberStderr() { FirstStderr(); }
@@ -220,6 +228,7 @@ void WriteLastWords() {
     return;
   if (!IsFirstStderr(STDERR_FILENO) && !IsRedirectedStderr()) return;
   const QuietWrites quiet;
+  const FileWriteLock lock(STDERR_FILENO);
   // In pieces that cannot block, so that a full pipe does not keep the process from ending.
   for (size_t at = 0; at < words->text.size() && WaitForRoom(STDERR_FILENO); at += PIPE_BUF) {
     std::string_view piece = std::string_view(words->text).substr(at, PIPE_BUF);

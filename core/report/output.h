@@ -16,6 +16,7 @@ int AppendToFile(const std::string& path, std::string_view text, bool create);
 
 // Writes over the start of a file, which it creates if need be. The rest stays, so the text must
 // mark its own end: ext4 goes to the disk for a file that is truncated or replaced, which is slow.
+// If the write fails, it removes the file and returns false.
 bool OverwriteStartOfFile(const std::string& path, std::string_view text);
 
 // Notes which file stderr is. Call it before the program can have closed or replaced it.

@@ -129,6 +129,22 @@ def test_an_error_that_no_test_reports_fails_the_run(source, run_tests):
     assert (done.returncode, f"[{OVERRUN}]" in done.stdout) == (1, True), done.stdout
 
 
+@pytest.mark.parametrize(("ending", "notes"), [("pass", 0), ("1 / 0", 1), ("os.abort()", 1)])
+def test_a_librarys_failed_call_is_shown_if_the_run_fails(ending, notes, run_tests, tmp_path):
+    (tmp_path / "site-packages").mkdir()
+    (tmp_path / "site-packages/library.py").write_text("def call(f, *args): f(*args)")
+    source = f"""
+        import sys
+        sys.path.append("{tmp_path}/site-packages")
+        import library
+        def test_it():
+            library.call(cuda.cudaStreamCreateWithFlags, ctypes.byref(allocate()), 64)
+            {ending}
+    """
+    done = run_tests(source, "--cuvet")
+    assert done.stdout.count("[api-error]") == notes, done.stdout
+
+
 def test_a_clean_run_from_addopts_leaves_a_log_that_passes(run_tests, run, scripts, tmp_path):
     (tmp_path / "pytest.ini").write_text("[pytest]\naddopts = --cuvet --cuvet-log=kept.jsonl\n")
     done = run_tests("def test_it(): fill(64)")

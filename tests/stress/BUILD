@@ -57,10 +57,17 @@ cc_binary(
     deps = ["//tests/fake_cuda:driver"],
 )
 
+cc_binary(
+    name = "libexit_interposer.so",
+    srcs = ["exit_interposer.cc"],
+    linkshared = True,
+)
+
 pytest_suite(
     name = "stress_test",
     data = PROGRAMS.keys() + INTERPOSERS.keys() + [
         "fake_cuda.tsan",
+        ":libexit_interposer.so",
         ":libfrom_later_cuda.so",
         ":libstand_in.so",
         "//shim:libcuvet.so",

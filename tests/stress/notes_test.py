@@ -95,10 +95,33 @@ def test_a_child_that_fails_does_not_show_or_take_its_parents_notes(tmp_path):
 def test_a_stderr_that_nobody_reads_does_not_keep_a_process_from_ending(tmp_path):
     reading, writing = os.pipe()
     os.write(writing, bytes(fcntl.fcntl(writing, fcntl.F_GETPIPE_SZ)))
-    command = program("fail_calls", tmp_path / "site-packages", REFUSED, 50, 3, "_exit")
+    command = program("fail_among_signals", tmp_path / "site-packages")
     assert run(command, "log_format=text", stderr=writing).returncode == 3
     os.close(reading)
     os.close(writing)
+
+
+@pytest.mark.parametrize(("ending", "status"), [("_exit", 66), ("_Exit", 3)])
+def test_each_way_to_exit_reaches_its_own_next_definition(ending, status, tmp_path):
+    command = program("fail_calls", tmp_path / "site-packages", REFUSED, 50, 3, ending)
+    assert run(command, LD_PRELOAD=f"{LIBRARY}:{HERE}/libexit_interposer.so").returncode == status
+
+
+def test_workers_that_fail_together_write_whole_records(tmp_path):
+    done = run(program("fail_in_workers", tmp_path / "site-packages", 8))
+    assert len(records(done.stderr, "finding")) == 8 * 4
+
+
+def test_notes_that_cuvet_run_has_no_room_for_are_shown_whole_and_once(tmp_path):
+    command = program("fail_with_small_files", tmp_path / "site-packages")
+    assert len(records(run_watched("cuvet run", command).stderr, "finding")) == 4
+
+
+def test_cuvet_run_does_not_believe_a_half_overwritten_file(tmp_path):
+    command = program("fail_calls", tmp_path / "site-packages", REFUSED, 50, 1, "_exit")
+    script = '"$@"; sed -i s/api-error/api-errrr/ "$CUVET_RUN_STATUS"/held.* && exit 3'
+    done = run_watched("cuvet run", ["sh", "-c", script, "sh", *command])
+    assert (done.returncode, records(done.stderr, "finding")) == (3, [])
 
 
 @pytest.mark.parametrize("launcher", ["preload", "cuvet run"])
@@ -107,7 +130,7 @@ def test_a_stderr_that_nobody_reads_does_not_keep_a_process_from_ending(tmp_path
     ("steps", "shown"),
     [
         ("a1 a1", "a"),
-        ("a b c d a e", "cdae"),
+        ("a b c d a", "bcda"),
         (" ".join(["a", *(f"b{size}" for size in range(1100)), "c"]), "abc"),
         ("a b c d e " * 300 + "a", "cdea"),
     ],

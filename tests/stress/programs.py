@@ -3,6 +3,7 @@
 import _ctypes
 import contextlib
 import ctypes
+import multiprocessing
 import os
 import resource
 import shutil
@@ -166,10 +167,40 @@ def fail_in_turn(folder, steps, ending):
     end_by(ending, 1)
 
 
-def fail_after_children(folder):
-    callers, cuda = import_callers(folder), ctypes.CDLL("libcudart.so.13")
+def hold_notes(callers, names):
+    cuda = ctypes.CDLL("libcudart.so.13")
     allocate(cuda)
-    fail(callers.a, cuda.cudaStreamCreateWithFlags, 64)
+    for name in names:
+        fail(getattr(callers, name), cuda.cudaStreamCreateWithFlags, 64)
+
+
+def fail_among_signals(folder):
+    hold_notes(import_callers(folder), "a")
+    signal.signal(signal.SIGALRM, lambda *_: None)
+    signal.setitimer(signal.ITIMER_REAL, 0.1, 0.1)
+    os._exit(3)
+
+
+def fail_in_workers(folder, count):
+    callers = import_callers(folder)
+    barrier = multiprocessing.Barrier(int(count))
+    for _ in range(int(count)):
+        if os.fork() == 0:
+            hold_notes(callers, "abcd")
+            barrier.wait()
+            os._exit(1)
+
+
+def fail_with_small_files(folder):
+    callers = import_callers(folder)
+    hold_notes(callers, "a")
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2500, 2500))
+    hold_notes(callers, "bcd")
+    os._exit(1)
+
+
+def fail_after_children(folder):
+    hold_notes(import_callers(folder), "a")
     if os.fork() == 0:
         os._exit(1)
     os.wait()

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <fstream>
 #include <iostream>
+#include <iterator>
 #include <map>
 #include <span>
 #include <vector>
@@ -25,6 +26,20 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Empty unless the file is whole.
+std::vector<HeldNote> ReadNotesOfProcess(const fs::path& path) {
+  std::ifstream file(path);
+  std::string line;
+  HeldNote note;
+  if (!std::getline(file, line) || !absl::CUnescape(line, &note.log_path)) return {};
+  std::vector<HeldNote> notes;
+  for (std::string so_far = line + "\n"; std::getline(file, line); so_far += line + "\n") {
+    if (line == ClosingLineFor(so_far)) return notes;
+    if (absl::CUnescape(line, &note.text)) notes.push_back(note);
+  }
+  return {};
+}
+
 std::vector<HeldNote> ReadHeldNotes(const std::string& folder) {
   const std::string prefix = absl::StrCat(folder, kHeldNotesFile);
   std::multimap<fs::file_time_type, fs::path> files;
@@ -34,15 +49,8 @@ std::vector<HeldNote> ReadHeldNotes(const std::string& folder) {
       files.emplace(entry.last_write_time(error), entry.path());
   }
   std::vector<HeldNote> notes;
-  for (const auto& [time, path] : files) {
-    std::ifstream file(path);
-    std::string line;
-    HeldNote note;
-    if (!std::getline(file, line) || !absl::CUnescape(line, &note.log_path)) continue;
-    while (std::getline(file, line) && !line.empty() && absl::CUnescape(line, &note.text)) {
-      notes.push_back(note);
-    }
-  }
+  for (const auto& [time, path] : files)
+    std::ranges::move(ReadNotesOfProcess(path), std::back_inserter(notes));
   return notes;
 }
 
@@ -94,11 +102,13 @@ std::string CreateStatusFolder() {
   return "";
 }
 
-std::optional<RunStatus> TakeStatus(const std::string& folder) {
+std::optional<RunStatus> TakeStatus(std::string folder) {
   if (folder.empty()) return std::nullopt;
+  // Once it has moved, processes that are still running can add nothing to it.
+  if (const std::string moved = folder + "-ended"; rename(folder.c_str(), moved.c_str()) == 0)
+    folder = moved;
   std::ifstream lines(absl::StrCat(folder, kStatusFile));
   RunStatus status = {.held_notes = ReadHeldNotes(folder)};
-  // First, so that a process that is still running stops leaving records that nobody will read.
   std::error_code error;
   fs::remove_all(folder, error);
   if (!lines.is_open()) return std::nullopt;

@@ -29,7 +29,7 @@ struct RunStatus {
 std::string CreateStatusFolder();
 
 // Reads the folder and removes it. Empty if it was gone already.
-std::optional<RunStatus> TakeStatus(const std::string& folder);
+std::optional<RunStatus> TakeStatus(std::string folder);
 
 // Prints what could not reach stderr, and then the verdict. Passes the rest on to the folder of any
 // outer `cuvet run`. Returns whether a process found an error.

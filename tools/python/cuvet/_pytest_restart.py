@@ -38,7 +38,7 @@ def hand_over(config: pytest.Config, parser: pytest.Parser, args: list[str]) -> 
     with tempfile.TemporaryDirectory(prefix="cuvet-") as name:
         folder = Path(name)
         status = _run(config, folder)
-        has_stray_error = _conclude(folder)
+        has_stray_error = _conclude(folder, has_failed=status != pytest.ExitCode.OK)
         if options.cuvet_log:
             _keep(folder, Path(options.cuvet_log))
     if has_stray_error and status in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
@@ -97,9 +97,11 @@ def _leaving_signals_to(child: subprocess.Popen[bytes]) -> Iterator[None]:
         yield
 
 
-def _conclude(folder: Path) -> bool:
+def _conclude(folder: Path, *, has_failed: bool) -> bool:
     """Says what no test's report has said. Returns whether that includes an error."""
-    strays = [found for found in logs.findings_outside_tests(folder) if found["severity"] != "note"]
+    strays = logs.findings_outside_tests(folder)
+    if not has_failed:
+        strays = [found for found in strays if found["severity"] != "note"]
     if strays:
         print("cuvet: found during collection, at exit, or in a test that never ended:")
         print(logs.explain(strays))
