@@ -33,7 +33,9 @@ constinit std::atomic<Exit*> next_c_exit = nullptr;
 }  // namespace
 }  // namespace cuvet
 
-extern "C" [[gnu::visibility("default")]] void _exit(int status) { cuvet::ExitThrough(cuvet::NextOf(cuvet::next_posix_exit, "_exit"), status); }
+extern "C" [[gnu::visibility("default")]] void _exit(int status) {
+  cuvet::ExitThrough(cuvet::NextOf(cuvet::next_posix_exit, "_exit"), status);
+}
 
 extern "C" [[gnu::visibility("default")]] void _Exit(int status) noexcept {
   cuvet::ExitThrough(cuvet::NextOf(cuvet::next_c_exit, "_Exit"), status);

@@ -10,6 +10,7 @@ cc_library(
     visibility = ["//:product"],
     deps = [
         "//core/base:processor",
+        "//core/options:rule",
         "@cuda//:headers",
     ],
 )

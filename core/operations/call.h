@@ -7,6 +7,7 @@
 
 #include "core/operations/operations.h"
 #include "core/operations/status.h"
+#include "core/options/rule.h"
 
 namespace cuvet {
 
@@ -79,7 +80,7 @@ struct Call {
   // Set by the sink, in the outermost call.
   Reported reported = Reported::kNothing;
   Status blocked_with = 0;
-  uint64_t silenced_rules = 0;  // One bit per rule whose finding was disabled or suppressed.
+  RuleSet silenced_rules;  // Those whose finding was disabled or suppressed.
 
   // Set by Layer.
   uint64_t number = 0;          // Counts the thread's outermost calls, from 1.

@@ -17,7 +17,7 @@ CUVET_OPTION(int, error_exitcode, 0, ParseNumber<255>, kValue, "STATUS",
              "Exit with this status if an error was found and the program would have exited with 0")
 CUVET_OPTION(uint64_t, print_limit, 1, ParseNumber<UINT32_MAX>, kValue, "COUNT",
              "Findings to print for one rule at one call site (default 1; 0 for all)")
-CUVET_OPTION(RuleSet, disable, 0, ParseRules, kValue, "RULES",
+CUVET_OPTION(RuleSet, disable, RuleSet(), ParseRules, kValue, "RULES",
              "Rules to switch off, separated by commas")
 CUVET_OPTION(std::string, suppressions, "", ParseText, kPath, "PATH",
              "A file of findings to ignore")

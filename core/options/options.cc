@@ -82,7 +82,7 @@ absl::Status ParseRules(std::string_view value, RuleSet& rules) {
   for (std::string_view name : absl::StrSplit(value, ',', absl::SkipWhitespace())) {
     name = absl::StripAsciiWhitespace(name);
     if (const auto* rule = std::ranges::find(kRuleNames, name); rule != std::end(kRuleNames)) {
-      rules.set(rule - kRuleNames);
+      rules.Add(static_cast<Rule>(rule - kRuleNames));
     } else {
       status.Update(NotA(absl::StrCat("a rule", SuggestNearest(name, kRuleNames)), name));
     }

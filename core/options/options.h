@@ -1,7 +1,6 @@
 #ifndef CUVET_CORE_OPTIONS_OPTIONS_H_
 #define CUVET_CORE_OPTIONS_OPTIONS_H_
 
-#include <bitset>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -18,8 +17,6 @@ inline constexpr char kOptionsVariable[] = "CUVET_OPTIONS";
 enum class LogFormat : uint8_t { kText, kJson };
 enum class Attribution : uint8_t { kOff, kOn, kMarks };
 enum class OnError : uint8_t { kContinue, kBlock, kAbort, kTrap };
-
-using RuleSet = std::bitset<kRuleCount>;
 
 struct Options {
 #define CUVET_OPTION(Type, name, initial, ...) Type name{initial};

@@ -2,8 +2,10 @@
 #ifndef CUVET_CORE_OPTIONS_RULE_H_
 #define CUVET_CORE_OPTIONS_RULE_H_
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <iterator>
 #include <string_view>
 
@@ -26,9 +28,32 @@ inline constexpr size_t kRuleCount = std::size(kRuleNames);
 
 constexpr std::string_view NameOf(Rule rule) { return kRuleNames[static_cast<size_t>(rule)]; }
 
-// For a set of rules in one word.
-constexpr uint64_t BitOf(Rule rule) { return uint64_t{1} << static_cast<int>(rule); }
-static_assert(kRuleCount <= 64);
+// One bit for each rule. std::bitset cannot be built at compile time before C++23.
+class RuleSet {
+ public:
+  constexpr RuleSet() = default;
+  constexpr RuleSet(std::initializer_list<Rule> rules) {
+    for (const Rule rule : rules) Add(rule);
+  }
+
+  constexpr void Add(Rule rule) { words_[WordOf(rule)] |= BitOf(rule); }
+  constexpr bool Contains(Rule rule) const { return (words_[WordOf(rule)] & BitOf(rule)) != 0; }
+  constexpr bool empty() const { return *this == RuleSet(); }
+
+  friend constexpr RuleSet operator|(RuleSet a, const RuleSet& b) {
+    for (size_t i = 0; i < a.words_.size(); ++i) a.words_[i] |= b.words_[i];
+    return a;
+  }
+  friend constexpr bool operator==(const RuleSet&, const RuleSet&) = default;
+
+ private:
+  static constexpr size_t WordOf(Rule rule) { return static_cast<size_t>(rule) / 64; }
+  static constexpr uint64_t BitOf(Rule rule) {
+    return uint64_t{1} << (static_cast<int>(rule) % 64);
+  }
+
+  std::array<uint64_t, (kRuleCount + 63) / 64> words_ = {};
+};
 
 }  // namespace cuvet
 

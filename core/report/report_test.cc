@@ -121,6 +121,17 @@ TEST(LogPath, Expands) {
             "3-" + std::to_string(getpid()) + "-%p-%x%q{");
 }
 
+TEST(RuleSet, HoldsEachRuleApartFromTheOthers) {
+  RuleSet earlier;
+  EXPECT_TRUE(earlier.empty());
+  for (size_t index = 0; index < kRuleCount; ++index) {
+    const auto rule = static_cast<Rule>(index);
+    EXPECT_FALSE(earlier.Contains(rule)) << NameOf(rule);
+    earlier = earlier | RuleSet{rule};
+    EXPECT_TRUE(earlier.Contains(rule) && earlier.Contains(Rule{}) && !earlier.empty());
+  }
+}
+
 TEST(Options, ABadSettingSparesTheOthers) {
   std::vector<std::string> problems;
   const Options options = ParseOptions(
@@ -129,7 +140,7 @@ TEST(Options, ABadSettingSparesTheOthers) {
       problems);
   EXPECT_EQ(options.log_file, "a:b");
   EXPECT_EQ(options.error_exitcode, 0);
-  EXPECT_EQ(options.disable.count(), 1U);
+  EXPECT_EQ(options.disable, RuleSet{Rule::kCopyOverlap});
   EXPECT_TRUE(options.cupti);
   EXPECT_THAT(problems,
               ElementsAre(HasSubstr("nearest is 'leak_check'"), HasSubstr("from 0 to 255"),

@@ -20,11 +20,11 @@ namespace cuvet {
 // finding per test, whatever the print limit.
 inline constinit std::atomic<uint64_t> print_period = 0;
 
-// A bit for each rule that is turned off because the program uses a version of an API that cuvet
+// Whether each rule is turned off because the program uses a version of an API that cuvet
 // cannot follow. It is global because that can be discovered before the Reporter exists.
-inline constinit std::atomic<uint64_t> unsupported_rules = 0;
+inline constinit std::atomic<bool> unsupported_rules[kRuleCount] = {};
 
-inline bool IsRuleUnsupported(Rule rule) { return (unsupported_rules.load() & BitOf(rule)) != 0; }
+inline bool IsRuleUnsupported(Rule rule) { return unsupported_rules[static_cast<size_t>(rule)]; }
 
 // Filters out disabled and suppressed findings, counts the rest, and logs the first few per site.
 class Reporter {
@@ -32,7 +32,7 @@ class Reporter {
   Reporter(const Options& options, const TraceDepot& traces, Host& host, Log& log);
 
   bool IsEnabled(Rule rule) const {
-    return !options_.disable[static_cast<size_t>(rule)] && !IsRuleUnsupported(rule);
+    return !options_.disable.Contains(rule) && !IsRuleUnsupported(rule);
   }
   // Whether the user wants this finding: it is neither disabled nor suppressed.
   bool Wants(const Finding& finding, const Trace& trace);

@@ -12,7 +12,7 @@ using Reported = Call::Reported;
 // Whether a note about the call's failure would only repeat a finding that was reported or
 // silenced. A call that fails on an invalidated capture is explained by that capture's finding.
 bool IsExplained(const Call& whole) {
-  return whole.reported != Reported::kNothing || whole.silenced_rules != 0 ||
+  return whole.reported != Reported::kNothing || !whole.silenced_rules.empty() ||
          whole.is_capture_invalid;
 }
 
@@ -34,7 +34,7 @@ std::optional<Sink::Picked> Sink::Pick(Findings& findings, Call& call) {
     const Reported level =
         finding.severity == Severity::kError ? Reported::kError : Reported::kWarningOrNote;
     if (level <= whole.reported || (level != Reported::kError && whole.is_capture_invalid) ||
-        (whole.silenced_rules & BitOf(finding.rule)) != 0) {
+        whole.silenced_rules.Contains(finding.rule)) {
       continue;
     }
     if (reporter_.IsEnabled(finding.rule)) {
@@ -48,7 +48,7 @@ std::optional<Sink::Picked> Sink::Pick(Findings& findings, Call& call) {
         return Picked{std::move(finding), std::move(trace)};
       }
     }
-    whole.silenced_rules |= BitOf(finding.rule);
+    whole.silenced_rules.Add(finding.rule);
   }
   return std::nullopt;
 }
@@ -86,7 +86,7 @@ void Sink::Report(const Finding& finding) {
 }
 
 void Sink::ReportFailure(Finding note, Call& call) {
-  if (!reporter_.IsEnabled(note.rule) || call.outermost().silenced_rules != 0) return;
+  if (!reporter_.IsEnabled(note.rule) || !call.outermost().silenced_rules.empty()) return;
   const Trace trace = traces_.Capture(call.api, call.origin);
   if (MaybeFinding shown = failure_notes_.ShowOrHold(std::move(note), trace))
     Report({*shown}, call);

@@ -50,8 +50,9 @@ std::optional<CUstream> CurrentTorchStream(int device) {
                           kAllocator, origin);
 }
 
-constinit EntryPoint report_memory(CUVET_REPORT_MEMORY, nullptr, Library::kC10, nullptr, {}, 0);
-constinit EntryPoint engine_execute(CUVET_ENGINE_EXECUTE, nullptr, Library::kTorch, nullptr, {}, 0);
+constinit EntryPoint report_memory(CUVET_REPORT_MEMORY, nullptr, Library::kC10, nullptr, {}, {});
+constinit EntryPoint engine_execute(CUVET_ENGINE_EXECUTE, nullptr, Library::kTorch, nullptr, {},
+                                    {});
 
 }  // namespace
 

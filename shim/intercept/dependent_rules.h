@@ -1,7 +1,6 @@
 #ifndef CUVET_SHIM_INTERCEPT_DEPENDENT_RULES_H_
 #define CUVET_SHIM_INTERCEPT_DEPENDENT_RULES_H_
 
-#include <initializer_list>
 #include <type_traits>
 
 #include "core/operations/graph_operations.h"
@@ -9,30 +8,24 @@
 
 namespace cuvet {
 
-constexpr uint64_t BitsOf(std::initializer_list<Rule> rules) {
-  uint64_t bits = 0;
-  for (const Rule rule : rules) bits |= BitOf(rule);
-  return bits;
-}
-
 // The rules that could report false positives if cuvet missed a call of this kind.
 template <typename Op>
-constexpr uint64_t RulesThatDependOn() {
+constexpr RuleSet RulesThatDependOn() {
   using enum Rule;
-  constexpr uint64_t kOrder =
-      BitsOf({kStreamRace, kHostRace, kUseBeforeAllocation, kFreeBeforeUse});
-  constexpr uint64_t kGraphs = kOrder | BitsOf({kGraphUseAfterFree, kGraphMemoryNotFreed});
+  constexpr RuleSet kOrder = {kStreamRace, kHostRace, kUseBeforeAllocation, kFreeBeforeUse};
+  constexpr RuleSet kGraphs = kOrder | RuleSet{kGraphUseAfterFree, kGraphMemoryNotFreed};
   // A graph's replay allocates and frees too.
-  constexpr uint64_t kLifetimes =
-      kGraphs | BitsOf({kUseAfterFree, kDoubleFree, kLaunchFreedArgument, kMemoryLeak});
-  constexpr uint64_t kMemory =
-      kLifetimes |
-      BitsOf({kCopyOutOfBounds, kFillOutOfBounds, kPrefetchOutOfBounds, kPitchMismatch,
-              kFreeAfterReset, kFreeWrongDeallocator, kRegisterOverlap, kLaunchUnreachableArgument,
-              kGuardOverrun, kTensorMapOutOfBounds, kOperandOutOfBounds, kKernelOutOfBounds});
-  constexpr uint64_t kHandles = kOrder | BitsOf({kDestroyedStream, kDestroyedEvent});
-  constexpr uint64_t kArrays =
-      BitsOf({kUseAfterFree, kDoubleFree, kCopyOutOfBounds, kMemoryLeak, kFreeAfterReset});
+  constexpr RuleSet kLifetimes =
+      kGraphs | RuleSet{kUseAfterFree, kDoubleFree, kLaunchFreedArgument, kMemoryLeak};
+  constexpr RuleSet kMemory = kLifetimes | RuleSet{kCopyOutOfBounds,     kFillOutOfBounds,
+                                                   kPrefetchOutOfBounds, kPitchMismatch,
+                                                   kFreeAfterReset,      kFreeWrongDeallocator,
+                                                   kRegisterOverlap,     kLaunchUnreachableArgument,
+                                                   kGuardOverrun,        kTensorMapOutOfBounds,
+                                                   kOperandOutOfBounds,  kKernelOutOfBounds};
+  constexpr RuleSet kHandles = kOrder | RuleSet{kDestroyedStream, kDestroyedEvent};
+  constexpr RuleSet kArrays = {kUseAfterFree, kDoubleFree, kCopyOutOfBounds, kMemoryLeak,
+                               kFreeAfterReset};
 
   if (kIsOneOf<Op, CreateContext, RetainContext, AttachContext, CreateGreenContext,
                ConvertGreenContext, EndContext>) {
@@ -50,16 +43,16 @@ constexpr uint64_t RulesThatDependOn() {
     return kOrder;
   }
   if (kIsOneOf<Op, UnloadCode>) {
-    return kGraphs | BitsOf({kLaunchFreedArgument, kLaunchMisalignedArgument,
-                             kLaunchUnreachableArgument, kKnownDefect, kKernelOutOfBounds});
+    return kGraphs | RuleSet{kLaunchFreedArgument, kLaunchMisalignedArgument,
+                             kLaunchUnreachableArgument, kKnownDefect, kKernelOutOfBounds};
   }
-  if (kIsOneOf<Op, PeerAccess>) return BitsOf({kLaunchUnreachableArgument, kGuardOverrun});
-  if (kIsOneOf<Op, ReleasePhysical>) return BitOf(kMemoryLeak);
+  if (kIsOneOf<Op, PeerAccess>) return {kLaunchUnreachableArgument, kGuardOverrun};
+  if (kIsOneOf<Op, ReleasePhysical>) return {kMemoryLeak};
   // A pointer query can set SYNC_MEMOPS, or map pinned memory to the device.
   if (std::is_base_of_v<PointerQuery, Op>) {
-    return kOrder | BitsOf({kCopyWrongDirection, kGuardOverrun});
+    return kOrder | RuleSet{kCopyWrongDirection, kGuardOverrun};
   }
-  return 0;
+  return {};
 }
 
 }  // namespace cuvet

@@ -39,7 +39,7 @@ struct EntryPoint {
   };
 
   constexpr EntryPoint(const char* symbol, const char* version, Library library, void* (*wrapper)(),
-                       StaticHooks static_hooks, uint64_t dependent_rules)
+                       StaticHooks static_hooks, RuleSet dependent_rules)
       : symbol(symbol),
         name(symbol),
         version(version),
@@ -64,7 +64,7 @@ struct EntryPoint {
   const bool per_thread_default_stream;
   void* (*const wrapper)();  // Returns the wrapper that look-ups get for `looked_up`.
   const StaticHooks static_hooks;
-  const uint64_t dependent_rules;  // The mask from RulesThatDependOn.
+  const RuleSet dependent_rules;  // From RulesThatDependOn.
 
   std::atomic<void*> looked_up = nullptr;
   std::atomic<const Binding*> bindings = nullptr;  // The export's targets, by caller.

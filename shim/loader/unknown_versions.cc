@@ -47,7 +47,9 @@ void DisableDependentRules(std::string_view function) {
   EntryPoint* entry = NewestEntryOf(function);
   if (entry == nullptr) return;
   entry->has_unknown_successor = true;
-  unsupported_rules |= entry->dependent_rules;
+  for (size_t rule = 0; rule < kRuleCount; ++rule) {
+    if (entry->dependent_rules.Contains(static_cast<Rule>(rule))) unsupported_rules[rule] = true;
+  }
 }
 
 }  // namespace
