@@ -89,15 +89,18 @@ class FileWriteLock {
   bool is_held_ = false;
 };
 
-bool WaitForRoom(int descriptor) {
+// Returns zero once a write can go ahead, ETIMEDOUT, or the error of poll.
+int WaitForRoom(int descriptor) {
   using namespace std::chrono;  // NOLINT(google-build-using-namespace)
   const auto deadline = steady_clock::now() + kReaderTimeout;
   pollfd room = {descriptor, POLLOUT};
   for (milliseconds left = kReaderTimeout; left.count() > 0;
        left = floor<milliseconds>(deadline - steady_clock::now())) {
-    if (poll(&room, 1, static_cast<int>(left.count())) > 0) return true;
+    const int ready = poll(&room, 1, static_cast<int>(left.count()));
+    if (ready > 0) return 0;
+    if (ready < 0 && errno != EINTR) return errno;
   }
-  return false;
+  return ETIMEDOUT;
 }
 
 // Leaves in `text` what it could not write, and returns an errno or zero.
@@ -107,7 +110,7 @@ int WriteAll(int descriptor, std::string_view& text) {
     if (written >= 0) {
       text.remove_prefix(written);
     } else if (errno == EAGAIN) {
-      if (!WaitForRoom(descriptor)) return EAGAIN;
+      if (WaitForRoom(descriptor) != 0) return EAGAIN;
     } else if (errno != EINTR) {
       return errno;
     }
@@ -190,9 +193,8 @@ int AppendToFile(const std::string& path, std::string_view text, bool create) {
 bool OverwriteStartOfFile(const std::string& path, std::string_view text) {
   const QuietWrites quiet;
   const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-  if (descriptor < 0) return false;
-  const int error = WriteAll(descriptor, text);
-  const bool is_written = close(descriptor) == 0 && error == 0;
+  bool is_written = descriptor >= 0 && WriteAll(descriptor, text) == 0;
+  if (descriptor >= 0 && close(descriptor) != 0) is_written = false;
   if (!is_written) unlink(path.c_str());
   return is_written;
 }
@@ -230,7 +232,8 @@ void WriteLastWords() {
   const QuietWrites quiet;
   const FileWriteLock lock(STDERR_FILENO);
   // In pieces that cannot block, so that a full pipe does not keep the process from ending.
-  for (size_t at = 0; at < words->text.size() && WaitForRoom(STDERR_FILENO); at += PIPE_BUF) {
+  for (size_t at = 0; at < words->text.size() && WaitForRoom(STDERR_FILENO) != ETIMEDOUT;
+       at += PIPE_BUF) {
     std::string_view piece = std::string_view(words->text).substr(at, PIPE_BUF);
     if (WriteAll(STDERR_FILENO, piece) != 0) return;
   }

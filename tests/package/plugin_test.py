@@ -129,7 +129,10 @@ def test_an_error_that_no_test_reports_fails_the_run(source, run_tests):
     assert (done.returncode, f"[{OVERRUN}]" in done.stdout) == (1, True), done.stdout
 
 
-@pytest.mark.parametrize(("ending", "notes"), [("pass", 0), ("1 / 0", 1), ("os.abort()", 1)])
+@pytest.mark.parametrize(
+    ("ending", "notes"),
+    [("pass", 0), ("1 / 0", 1), ("os.abort()", 1), ("atexit.register(fill, 65)", 1)],
+)
 def test_a_librarys_failed_call_is_shown_if_the_run_fails(ending, notes, run_tests, tmp_path):
     (tmp_path / "site-packages").mkdir()
     (tmp_path / "site-packages/library.py").write_text("def call(f, *args): f(*args)")

@@ -112,8 +112,11 @@ def test_workers_that_fail_together_write_whole_records(tmp_path):
     assert len(records(done.stderr, "finding")) == 8 * 4
 
 
-def test_notes_that_cuvet_run_has_no_room_for_are_shown_whole_and_once(tmp_path):
-    command = program("fail_with_small_files", tmp_path / "site-packages")
+@pytest.mark.parametrize(
+    "limit", [("RLIMIT_FSIZE", 2500), ("RLIMIT_NOFILE", 3), ("RLIMIT_NOFILE", 0)]
+)
+def test_notes_that_cannot_reach_cuvet_run_are_shown_whole_and_once(limit, tmp_path):
+    command = program("fail_under_limit", tmp_path / "site-packages", *limit)
     assert len(records(run_watched("cuvet run", command).stderr, "finding")) == 4
 
 

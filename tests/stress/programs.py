@@ -191,10 +191,10 @@ def fail_in_workers(folder, count):
             os._exit(1)
 
 
-def fail_with_small_files(folder):
+def fail_under_limit(folder, limit, value):
     callers = import_callers(folder)
     hold_notes(callers, "a")
-    resource.setrlimit(resource.RLIMIT_FSIZE, (2500, 2500))
+    resource.setrlimit(getattr(resource, limit), (int(value), int(value)))
     hold_notes(callers, "bcd")
     os._exit(1)
 

@@ -4,12 +4,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <iterator>
 #include <map>
 #include <span>
+#include <thread>
 #include <vector>
 
 #include "absl/strings/escaping.h"
@@ -27,17 +29,17 @@ namespace {
 namespace fs = std::filesystem;
 
 // Empty unless the file is whole.
-std::vector<HeldNote> ReadNotesOfProcess(const fs::path& path) {
+std::optional<std::vector<HeldNote>> ReadNotesOfProcess(const fs::path& path) {
   std::ifstream file(path);
   std::string line;
   HeldNote note;
-  if (!std::getline(file, line) || !absl::CUnescape(line, &note.log_path)) return {};
+  if (!std::getline(file, line) || !absl::CUnescape(line, &note.log_path)) return std::nullopt;
   std::vector<HeldNote> notes;
   for (std::string so_far = line + "\n"; std::getline(file, line); so_far += line + "\n") {
     if (line == ClosingLineFor(so_far)) return notes;
     if (absl::CUnescape(line, &note.text)) notes.push_back(note);
   }
-  return {};
+  return std::nullopt;
 }
 
 std::vector<HeldNote> ReadHeldNotes(const std::string& folder) {
@@ -49,8 +51,14 @@ std::vector<HeldNote> ReadHeldNotes(const std::string& folder) {
       files.emplace(entry.last_write_time(error), entry.path());
   }
   std::vector<HeldNote> notes;
-  for (const auto& [time, path] : files)
-    std::ranges::move(ReadNotesOfProcess(path), std::back_inserter(notes));
+  for (const auto& [time, path] : files) {
+    std::optional<std::vector<HeldNote>> own = ReadNotesOfProcess(path);
+    if (!own) {  // A process that still runs may be in the middle of a write.
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      own = ReadNotesOfProcess(path);
+    }
+    if (own) std::ranges::move(*own, std::back_inserter(notes));
+  }
   return notes;
 }
 
@@ -104,7 +112,7 @@ std::string CreateStatusFolder() {
 
 std::optional<RunStatus> TakeStatus(std::string folder) {
   if (folder.empty()) return std::nullopt;
-  // Once it has moved, processes that are still running can add nothing to it.
+  // Once it has moved, processes that are still running can open nothing in it.
   if (const std::string moved = folder + "-ended"; rename(folder.c_str(), moved.c_str()) == 0)
     folder = moved;
   std::ifstream lines(absl::StrCat(folder, kStatusFile));

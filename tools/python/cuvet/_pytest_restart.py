@@ -100,7 +100,8 @@ def _leaving_signals_to(child: subprocess.Popen[bytes]) -> Iterator[None]:
 def _conclude(folder: Path, *, has_failed: bool) -> bool:
     """Says what no test's report has said. Returns whether that includes an error."""
     strays = logs.findings_outside_tests(folder)
-    if not has_failed:
+    has_error = any(found["severity"] == "error" for found in strays)
+    if not has_failed and not has_error:
         strays = [found for found in strays if found["severity"] != "note"]
     if strays:
         print("cuvet: found during collection, at exit, or in a test that never ended:")
@@ -115,7 +116,7 @@ def _conclude(folder: Path, *, has_failed: bool) -> bool:
                 lines |= {record["message"]} if record["type"] == "notice" else set()
     for line in [*sorted(lines), *([f"{calls:,} CUDA calls checked"] if calls else [])]:
         print(f"cuvet: {line}")
-    return any(found["severity"] == "error" for found in strays)
+    return has_error
 
 
 def _keep(folder: Path, destination: Path) -> None:
