@@ -24,8 +24,10 @@ Bytes Touched(const Operand& at, const Extent& extent) {
 
 TEST(Span, AgreesWithMarkingEachByte) {
   std::mt19937 random(1);
+  constexpr int kTrials = 20000;
   int interleaved = 0;
-  for (int trial = 0; trial < 20000; ++trial) {
+  int sharing = 0;
+  for (int trial = 0; trial < kTrials; ++trial) {
     const auto any_extent = [&] {
       return Extent{1 + random() % 5, 1 + random() % 4, 1 + random() % 3};
     };
@@ -49,9 +51,19 @@ TEST(Span, AgreesWithMarkingEachByte) {
     ASSERT_TRUE(bytes[span_a.begin] && bytes[span_a.end - 1] && (bytes >> span_a.end).none());
     const bool share = (bytes & Touched(b, extent_b)).any();
     ASSERT_EQ(ShareAByte(span_a, span_b), share) << trial;
+    sharing += share ? 1 : 0;
     interleaved += !share && span_a.begin < span_b.end && span_b.begin < span_a.end ? 1 : 0;
   }
   EXPECT_GT(interleaved, 1000);
+  EXPECT_TRUE(sharing > kTrials / 5 && sharing < kTrials * 4 / 5) << sharing;
+}
+
+TEST(Span, ComparesOnlyAsManyRowsAsAsked) {
+  // They first meet at byte 110, which starts the twelfth row of `a`.
+  const Span a = *Span::Of({.address = 0, .pitch = 10}, {1, 12});
+  const Span b = *Span::Of({.address = 11, .pitch = 11}, {1, 12});
+  EXPECT_TRUE(ShareAByte(a, b, /*most_rows=*/12));
+  EXPECT_FALSE(ShareAByte(a, b, /*most_rows=*/11));
 }
 
 TEST(Span, NoticesOverflow) {

@@ -11,6 +11,12 @@ from watched import CUVET, HERE, LIBRARY, alarms, program, records, run
 REFUSED = "cudaStreamCreateWithFlags"
 
 
+def run_watched(launcher, command, options=""):
+    if launcher == "preload":
+        return run(command, options)
+    return run([CUVET, "run", *command], options, LD_PRELOAD="", CUVET_LIBRARY=LIBRARY)
+
+
 def notes_after(folder, function, sizes, status):
     done = run(program("fail_calls", folder, function, sizes, status), "print_limit=0")
     assert done.returncode == status
@@ -49,20 +55,14 @@ def test_the_latest_request_is_the_one_described(tmp_path):
 @pytest.mark.parametrize(("ending", "status"), [("_exit", 0), ("_exit", 1), ("exit", 1)])
 def test_cuvet_run_shows_what_a_failed_process_could_not(ending, status, tmp_path):
     command = program("fail_calls", tmp_path / "site-packages", REFUSED, 50, status, ending)
-    done = run([CUVET, "run", *command], "log_format=text", LD_PRELOAD="", CUVET_LIBRARY=LIBRARY)
+    done = run_watched("cuvet run", command, "log_format=text")
     assert done.stderr.count("[api-error]") == status
 
 
 def test_it_shows_them_as_json_where_stderr_is_json(tmp_path):
     command = program("fail_calls", tmp_path / "site-packages", REFUSED, 50, 1, "_exit")
-    done = run([CUVET, "run", *command], LD_PRELOAD="", CUVET_LIBRARY=LIBRARY)
+    done = run_watched("cuvet run", command)
     assert [note["rule"] for note in records(done.stderr, "finding")] == ["api-error"]
-
-
-def run_watched(launcher, command, options=""):
-    if launcher == "preload":
-        return run(command, options)
-    return run([CUVET, "run", *command], options, LD_PRELOAD="", CUVET_LIBRARY=LIBRARY)
 
 
 @pytest.mark.parametrize("options", ["log_format=text", "log_format=json", "log_file=/no/such/log"])
@@ -134,10 +134,11 @@ def test_cuvet_run_does_not_believe_a_half_overwritten_file(tmp_path):
     [
         ("a1 a1", "a"),
         ("a b c d a", "bcda"),
+        ("a b c d a e", "cdae"),
         (" ".join(["a", *(f"b{size}" for size in range(1100)), "c"]), "abc"),
         ("a b c d e " * 300 + "a", "cdea"),
     ],
-    ids=["second try", "repeat", "flood", "round robin"],
+    ids=["second try", "repeat", "repeat survives", "flood", "round robin"],
 )
 def test_the_same_notes_are_shown_however_the_process_ends(
     steps, shown, ending, launcher, tmp_path
