@@ -77,6 +77,11 @@ void Layer::OnExit(ExitStage stage) {
   if (stage == ExitStage::kDriverEnds) state_.StopTrackingProgress();
 }
 
+void Layer::OnImmediateExit(int exit_status, absl::FunctionRef<void()> before_finding) {
+  if (exit_status == 0) reporter().NoteSuccess();
+  CUVET_EACH_CHECK(OnImmediateExit(before_finding));
+}
+
 int Layer::Finish(int exit_status) {
   OnExit(ExitStage::kProcessEnds);
   for (std::string& gap : state_.traces().Unavailable()) reporter().MarkUnavailable(std::move(gap));

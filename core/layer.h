@@ -82,6 +82,8 @@ class Layer {
   uint64_t OnTestEnd();
   // For the stages before the last, which is Finish.
   void OnExit(ExitStage stage);
+  // For an exit without those stages, and so without a summary.
+  void OnImmediateExit(int exit_status, absl::FunctionRef<void()> before_finding);
   // Logs the summary. Returns the status with which the process should exit.
   int Finish(int exit_status);
 

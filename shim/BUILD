@@ -17,7 +17,8 @@ unity_library(
     name = "process",
     srcs = ["process.cc"],
     hdrs = [
-        "crash.h",
+        "ending/crash.h",
+        "ending/signal_actions.h",
         "frameworks/frameworks.h",
         "process.h",
         "system_calls.h",
@@ -35,14 +36,12 @@ unity_library(
 cc_binary(
     name = "libcuvet.so",
     srcs = [
-        "crash.cc",
+        "ending/stopped_threads.h",
         "frameworks/compilers.h",
-        "immediate_exit.cc",
-        "stopped_threads.cc",
-        "stopped_threads.h",
         "system_calls.cc",
         "//shim/intercept:exports",
     ] + glob([
+        "ending/*.cc",
         "frameworks/*.cc",
         "translate/*.h",
     ]),

@@ -1,6 +1,7 @@
 #include "shim/process.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <cstring>
@@ -10,8 +11,9 @@
 #include "core/base/thread_stack.h"
 #include "core/options/run_status.h"
 #include "core/report/output.h"
-#include "shim/crash.h"
 #include "shim/driver/real_drivers.h"
+#include "shim/ending/crash.h"
+#include "shim/ending/signal_actions.h"
 #include "shim/frameworks/frameworks.h"
 #include "shim/heap/connect.h"
 #include "shim/loader/loader.h"
@@ -27,6 +29,7 @@ namespace {
 
 // Guards creating the Layer. Its holder never calls the loader, so constructors can safely wait.
 constinit std::mutex creation;
+constinit std::atomic<pid_t> layers_process = 0;
 
 // An environment variable that falls back on its value at start-up, since a program may clear its
 // environment before its first CUDA call, as tests often do.
@@ -95,7 +98,10 @@ void ReachExitStage(ExitStage stage) {
   if (Layer* layer = internal::layer.load()) RunInternal([&] { layer->OnExit(stage); });
 }
 
-void BeforeExit(void*) { ReachExitStage(ExitStage::kMainThreadEnds); }
+void BeforeExit(void*) {
+  BeforeExitHandlers(0);  // If main has returned, glibc's call of exit went unseen.
+  ReachExitStage(ExitStage::kMainThreadEnds);
+}
 
 // Finish is registered before the program starts, so it runs after every destructor, including
 // those of libraries. Any destructor may still free memory.
@@ -149,6 +155,7 @@ Layer* NewLayer() {
   }
   if (has_inherited_cuda) host.started_before_fork = cuda_start;
   auto* created = new Layer(std::move(options), drivers, host, log);
+  layers_process = getpid();
   on_own_failure = ReportOwnFailure;
   for (std::string& problem : problems) created->reporter().Notify(std::move(problem));
   if (!heap.gap.empty()) created->reporter().MarkUnavailable(heap.gap);
@@ -166,6 +173,8 @@ Options OptionsFromEnvironment() {
 void OnDriverStarted(std::string_view api, Frame origin) {
   if (cuda_start == nullptr) cuda_start = new Trace(TheLayer().traces().Capture(api, origin));
 }
+
+bool IsLayersProcess() { return layers_process != 0 && layers_process == getpid(); }
 
 bool HasInheritedCuda() { return has_inherited_cuda; }
 

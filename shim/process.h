@@ -31,6 +31,9 @@ Layer& CreateLayer();
   return thread_scope.is_busy ? nullptr : internal::layer.load(std::memory_order_acquire);
 }
 
+// False if there is no Layer, or it is the parent's, as after vfork.
+bool IsLayersProcess();
+
 // The options, for use before the Layer is made, as in a process that may never use CUDA.
 Options OptionsFromEnvironment();
 

@@ -77,6 +77,23 @@ class DynamicSymbols {
     return nullptr;
   }
 
+  // An address inside the object.
+  Address address() const { return reinterpret_cast<Address>(dynamic_); }
+
+  // The loader passes over a symbol whose value is zero.
+  void Hide(std::string_view name) const {
+    const ElfW(Sym)* symbol = Find(name, "");
+    if (symbol == nullptr) return;
+    const auto value = reinterpret_cast<Address>(&symbol->st_value);
+    const ElfW(Word) flags = FlagsAt(value);
+    const int protection = PROT_READ | ((flags & PF_W) != 0 && !IsSealed(value) ? PROT_WRITE : 0) |
+                           ((flags & PF_X) != 0 ? PROT_EXEC : 0);
+    void* page = reinterpret_cast<void*>(PageFloor(value));
+    if (mprotect(page, kPageBytes, protection | PROT_WRITE) != 0) return;
+    *reinterpret_cast<Address*>(value) = 0;
+    mprotect(page, kPageBytes, protection);
+  }
+
   // The text of each entry with this tag, such as DT_NEEDED.
   std::vector<std::string> Strings(int tag) const {
     std::vector<std::string> strings;
@@ -131,13 +148,16 @@ class DynamicSymbols {
     return {calls_, calls_ != nullptr ? calls_bytes_ / sizeof(*calls_) : 0};
   }
 
-  // False for a relocation in code, which cannot be written.
-  bool IsData(Address address) const {
-    return std::ranges::any_of(segments_, [&](const ElfW(Phdr) & segment) {
-      return segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0 &&
-             address - bias_ - segment.p_vaddr < segment.p_memsz;
+  // The permissions of the segment that holds the address.
+  ElfW(Word) FlagsAt(Address address) const {
+    const auto holder = std::ranges::find_if(segments_, [&](const ElfW(Phdr) & segment) {
+      return segment.p_type == PT_LOAD && address - bias_ - segment.p_vaddr < segment.p_memsz;
     });
+    return holder != segments_.end() ? holder->p_flags : 0;
   }
+
+  // False for a relocation in code, which cannot be written.
+  bool IsData(Address address) const { return (FlagsAt(address) & PF_W) != 0; }
 
   // Whether RELRO made the address read-only. The segment's last, partial page stays writable.
   bool IsSealed(Address address) const {
@@ -213,6 +233,13 @@ DynamicSymbols SymbolsOf(Address object) {
   return symbols;
 }
 
+// Expands $ORIGIN in the name of a library that `user` needs.
+std::string WithOrigin(const std::string& name, const dl_phdr_info& user) {
+  if (name.find('$') == std::string::npos) return name;
+  const std::string origin = std::filesystem::path(user.dlpi_name).parent_path();
+  return absl::StrReplaceAll(name, {{"$ORIGIN", origin}, {"${ORIGIN}", origin}});
+}
+
 // Whether the loader would take this object for a library that another needs under that name.
 bool AnswersTo(const std::string& name, const dl_phdr_info& object) {
   if (std::ranges::count(DynamicSymbols(object).Strings(DT_SONAME), name) != 0) return true;
@@ -270,9 +297,8 @@ Address FindInDependencies(Address start, std::string_view name, const char* ver
       const DynamicSymbols symbols(object);
       if (const auto* symbol = symbols.Find(name, version != nullptr ? version : kDefaultVersion))
         found = object.dlpi_addr + symbol->st_value;
-      const std::string origin = std::filesystem::path(object.dlpi_name).parent_path();
-      for (std::string& library : symbols.Strings(DT_NEEDED)) {
-        absl::StrReplaceAll({{"$ORIGIN", origin}, {"${ORIGIN}", origin}}, &library);
+      for (const std::string& name_needed : symbols.Strings(DT_NEEDED)) {
+        std::string library = WithOrigin(name_needed, object);
         if (std::ranges::count(needed, library) == 0) needed.push_back(std::move(library));
       }
       return true;
@@ -283,6 +309,34 @@ Address FindInDependencies(Address start, std::string_view name, const char* ver
     search([&](const dl_phdr_info& object) { return AnswersTo(needed[next], object); });
   }
   return found;
+}
+
+Address OpenedLibraryOf(Address object) {
+  dl_phdr_info library = {};
+  VisitObjects([&](const dl_phdr_info& candidate) {
+    library = candidate;
+    return IsInside(candidate, object);
+  });
+  // A library is loaded after the first one that needs it.
+  Address user = 0;
+  VisitObjects([&](const dl_phdr_info& earlier) {
+    if (earlier.dlpi_phdr == library.dlpi_phdr) return true;
+    const DynamicSymbols symbols(earlier);
+    if (std::ranges::any_of(symbols.Strings(DT_NEEDED), [&](const std::string& name) {
+          return AnswersTo(WithOrigin(name, earlier), library);
+        })) {
+      user = symbols.address();
+    }
+    return user != 0;
+  });
+  return user != 0 ? OpenedLibraryOf(user) : object;
+}
+
+void HideProgramsExport(std::string_view name) {
+  VisitObjects([&](const dl_phdr_info& program) {
+    DynamicSymbols(program).Hide(name);
+    return true;
+  });
 }
 
 std::vector<std::string> LibrariesNeededBy(Address object) {

@@ -41,6 +41,13 @@ ExportedSymbol FindDefinitionIn(const LoadedObject& object, std::string_view nam
 // that it needs, directly or not. Without a version, it is the default one. Zero if there is none.
 Address FindInDependencies(Address object, std::string_view name, const char* version = nullptr);
 
+// The library that dlopen was asked for when it loaded the object at this address, which may be
+// that object itself. After the global scope, the loader searches that library's dependencies.
+Address OpenedLibraryOf(Address object);
+
+// Keeps libraries that are loaded later from binding to the program's definition of a name.
+void HideProgramsExport(std::string_view name);
+
 // The names by which that object asks for libraries (DT_NEEDED).
 std::vector<std::string> LibrariesNeededBy(Address object);
 

@@ -29,6 +29,8 @@ namespace cuvet {
 //   OnHostAccess(HostAccess, Call&)   The host uses memory that a check may have protected.
 //   OnTestEnd()                       A test runner has ended a test, or a part of one.
 //   OnExit(ExitStage)                 The process has reached that stage.
+//   OnImmediateExit(before_finding)   It is ending without those stages, as by _exit. Be quick, and
+//                                     call `before_finding` before making one, which takes longer.
 //
 // Validate and Intercept may return an Answer: a status that the program gets in place of the real
 // call's. After an answer from Intercept, the later hooks run as if the driver had given it.

@@ -27,7 +27,9 @@ inline constexpr std::string_view kCarriedLine = ">";
 // be shown if the run fails. Its first line is the path of their log, or empty for stderr. Each
 // further line is a note, up to the closing line. All have C escapes.
 inline constexpr std::string_view kHeldNotesFile = "/held.";
-inline constexpr size_t kMostHeldNotes = 4;  // Only the latest are shown.
+// A process that exits with 0 puts this in place of its id. It may have passed an error on to
+// another process, so the last one's notes are shown too, but not those of a whole suite of tests.
+inline constexpr std::string_view kLastToSucceed = "succeeded";
 
 // The closing line is a hash of those before it, so that a half-overwritten file is not believed.
 inline std::string ClosingLineFor(std::string_view lines) {

@@ -5,11 +5,11 @@
 
 #include "absl/hash/hash.h"
 #include "absl/strings/str_cat.h"
-#include "core/options/run_status.h"
 
 namespace cuvet {
 namespace {
 
+constexpr size_t kMostHeldNotes = 4;  // Only the latest are shown.
 constexpr size_t kMostKnownCallers = 1 << 12;
 constexpr std::chrono::seconds kOutOfMemoryInterval(10);
 

@@ -188,6 +188,12 @@ void FileLog::Deposit(std::span<const Record> records) {
   UpdateLastWords();
 }
 
+void FileLog::NoteSuccess() {
+  if (!has_deposits_ || status_folder_.empty()) return;
+  const std::string prefix = absl::StrCat(status_folder_, kHeldNotesFile);
+  rename(absl::StrCat(prefix, getpid()).c_str(), absl::StrCat(prefix, kLastToSucceed).c_str());
+}
+
 void FileLog::WriteElsewhere(std::string_view text, bool is_finding) {
   std::string carried;
   for (const std::string_view line : absl::StrSplit(absl::StripSuffix(text, "\n"), '\n')) {

@@ -17,8 +17,9 @@ class Log {
  public:
   virtual ~Log() = default;
   virtual void Write(const Record& record) = 0;
-  // See Reporter::Deposit.
+  // See the Reporter's functions of these names.
   virtual void Deposit(std::span<const Record>) {}
+  virtual void NoteSuccess() {}
 };
 
 // Writes records to log_file, or to stderr if that is unset or cannot be written. The file is
@@ -30,6 +31,7 @@ class FileLog : public Log {
 
   void Write(const Record& record) override;
   void Deposit(std::span<const Record> records) override;
+  void NoteSuccess() override;
   // Passes lines on to `cuvet run`. False if there is none, or it has ended.
   bool Share(std::string_view lines) const;
 

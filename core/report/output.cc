@@ -12,12 +12,15 @@
 #include <climits>
 #include <csignal>
 #include <filesystem>
+#include <fstream>
+#include <iterator>
 #include <limits>
 #include <optional>
 #include <thread>
 #include <tuple>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/no_cancellation.h"
@@ -193,10 +196,23 @@ int AppendToFile(const std::string& path, std::string_view text, bool create) {
 bool OverwriteStartOfFile(const std::string& path, std::string_view text) {
   const QuietWrites quiet;
   const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-  bool is_written = descriptor >= 0 && WriteAll(descriptor, text) == 0;
+  bool is_written = false;
+  if (descriptor >= 0) {
+    const FileWriteLock lock(descriptor);
+    is_written = WriteAll(descriptor, text) == 0;
+  }
   if (descriptor >= 0 && close(descriptor) != 0) is_written = false;
   if (!is_written) unlink(path.c_str());
   return is_written;
+}
+
+std::string ReadBetweenWrites(const std::string& path) {
+  const int descriptor = open(path.c_str(), O_RDWR | O_CLOEXEC);
+  if (descriptor < 0) return "";
+  const absl::Cleanup close_file = [&] { close(descriptor); };
+  const FileWriteLock lock(descriptor);
+  std::ifstream file(path);
+  return {std::istreambuf_iterator(file), {}};
 }
 
 void RememberStderr() { FirstStderr(); }

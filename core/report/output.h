@@ -19,6 +19,9 @@ int AppendToFile(const std::string& path, std::string_view text, bool create);
 // If the write fails, it removes the file and returns false.
 bool OverwriteStartOfFile(const std::string& path, std::string_view text);
 
+// Reads such a file, between two writes. Empty after an error.
+std::string ReadBetweenWrites(const std::string& path);
+
 // Notes which file stderr is. Call it before the program can have closed or replaced it.
 void RememberStderr();
 

@@ -129,6 +129,11 @@ void Reporter::Deposit(const Findings& notes) {
   });
 }
 
+void Reporter::NoteSuccess() {
+  const std::lock_guard lock(mutex_);
+  log_.NoteSuccess();
+}
+
 void Reporter::Announce() {
   if (has_announced_.exchange(true)) return;
   const std::lock_guard lock(mutex_);

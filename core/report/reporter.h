@@ -40,8 +40,10 @@ class Reporter {
   void Report(const Finding& finding, const Trace& trace, CallOutcome outcome);
 
   // Hands notes, whose `trace` is set, to `cuvet run` in place of the earlier ones. It shows them
-  // only if the run fails. Without `cuvet run`, an abort, a crash or a failing _exit shows them.
+  // only if the run fails. Without `cuvet run`, an abrupt failure shows them.
   void Deposit(const Findings& notes);
+  // Tells `cuvet run` that the notes are those of a process that exits with 0.
+  void NoteSuccess();
 
   // Logs, once, that this process has begun to use a GPU.
   void Announce();

@@ -111,7 +111,7 @@ void Sink::ReportHeldNotes() {
 }
 
 int Sink::Finish(int exit_status) {
-  if (exit_status != 0 || has_error_) ReportHeldNotes();
+  exit_status != 0 || has_error_ ? ReportHeldNotes() : reporter_.NoteSuccess();
   reporter_.AmendSummary([&](Summary& summary) { summary.has_failed = exit_status != 0; });
   const bool has_errors = reporter_.Finish().errors != 0;
   return exit_status == 0 && has_errors ? options_.error_exitcode : exit_status;

@@ -117,6 +117,24 @@ Unwinder::Step Unwinder::Decode(Address pc) {
       state.cfa_reg == kDwarfStackPointer ? Step::Base::kStackPointer : Step::Base::kFramePointer};
 }
 
+const mcontext_t* Unwinder::FindInterrupted(Frame frame) {
+  while (IsReadable(frame.pc) && IsReadable(frame.pc + kSignalReturnCode.size())) {
+    if (std::string_view(reinterpret_cast<const char*>(frame.pc), kSignalReturnCode.size()) ==
+        kSignalReturnCode) {
+      return &reinterpret_cast<const ucontext_t*>(frame.sp)->uc_mcontext;
+    }
+    const Step step = Decode(frame.pc);
+    if (step.base != Step::Base::kStackPointer && step.base != Step::Base::kFramePointer) break;
+    const Address end =
+        (step.base == Step::Base::kStackPointer ? frame.sp : frame.fp) + step.frame_end;
+    const Address return_place = end - sizeof(Address);
+    const Address fp_place = step.saved_fp != 0 ? end + step.saved_fp : return_place;
+    if (end <= frame.sp || !IsReadable(fp_place) || !IsReadable(return_place)) break;
+    frame = {Peek(return_place), end, step.saved_fp != 0 ? Peek(fp_place) : frame.fp};
+  }
+  return nullptr;
+}
+
 inline Unwinder::Step& Unwinder::Cache::PlaceOf(Address pc) {
   const size_t mask = steps.size() - 1;
   size_t slot = SlotOf<kMostSlots>(pc) & mask;

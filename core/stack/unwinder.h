@@ -1,6 +1,8 @@
 #ifndef CUVET_CORE_STACK_UNWINDER_H_
 #define CUVET_CORE_STACK_UNWINDER_H_
 
+#include <ucontext.h>
+
 #include <cstdint>
 #include <span>
 #include <utility>
@@ -21,6 +23,11 @@ class Unwinder {
   // their number. `places`, if given, receives where each is stored. Code with no unwind table is
   // passed by its frame pointer, if that leads back to code with one, and else ends the walk.
   size_t Unwind(Frame start, std::span<Address> pcs, Address* places = nullptr) const;
+
+  // If `start` is a frame in a signal handler, the registers of the code that the signal
+  // interrupted. Null otherwise, or if a frame on the way has no ordinary unwind table. It neither
+  // allocates nor trusts the stack.
+  static const mcontext_t* FindInterrupted(Frame start);
 
   // Whether this thread has met a return address for the first time since it last asked.
   bool HasMetNewCode() const { return std::exchange(caches_.Mine().has_grown, false); }

@@ -36,9 +36,20 @@ void PatchEarly(Address library) {
   patched_early.push_back(object->begin);
 }
 
-void NoteImport(std::string_view name, bool /*is_weak*/) {
-  if (IsInterposed(name)) NoteGlobalDefinition(name);
+// The program's own __gmon_start__, once libraries bind to cuvet's instead.
+constinit std::atomic<void*> programs_gmon_start = nullptr;
+
+// A program that is built for gprof has one, which would hide every load from cuvet. Returns
+// whether it has hidden those so far.
+bool TakeOverGmonStart(const LoadedObject& program) {
+  constexpr std::string_view kName = "__gmon_start__";
+  programs_gmon_start = reinterpret_cast<void*>(FindDefinitionIn(program, kName).address);
+  if (programs_gmon_start == nullptr) return false;
+  HideProgramsExport(kName);
+  return true;
 }
+
+void DoNothing() {}
 
 void HookFrameworkIn(const LoadedObject& object) {
   HookAllocatorIn(object);
@@ -50,13 +61,19 @@ void HookFrameworkIn(const LoadedObject& object) {
 // code has not run.
 [[gnu::constructor]] void AttachAtStart() {
   RunInternal([] {
-    for (const LoadedObject& object : LoadedObjects()) {
-      ForEachImport(object.begin, NoteImport);
+    const Options options = OptionsFromEnvironment();
+    const std::vector<LoadedObject> objects = LoadedObjects();
+    const bool were_loads_hidden = options.patch && TakeOverGmonStart(objects.front());
+    for (const LoadedObject& object : objects) {
+      ForEachImport(object.begin, [&](std::string_view name, bool /*is_weak*/) {
+        if (were_loads_hidden && IsUnknownVersion(name)) NoteUnknownVersion(name);
+        if (IsInterposed(name)) NoteImportOf(object.begin, name);
+      });
+      if (were_loads_hidden) ClearAbsentWeakImports(object.begin, /*is_from_dlopen=*/false);
       if (std::ranges::count(patched_early, object.begin) == 0)
         RedirectRuntimeIn(object, /*may_be_running=*/!object.path.empty());
       HookFrameworkIn(object);
     }
-    const Options options = OptionsFromEnvironment();
     if (options.stream_order && options.patch) WatchSystemCalls();
     if (options.bounds && options.patch) SeparateKernelCaches();
   });
@@ -66,13 +83,14 @@ void HookFrameworkIn(const LoadedObject& object) {
 void OnLoaded(Address library) {
   const NoCancellation no_cancellation;
   RunInternal([&] {
+    NoteAwaitedDefinitions();
     bool has_weak_imports = false;
     ForEachImport(library, [&](std::string_view name, bool is_weak) {
       if (IsUnknownVersion(name)) NoteUnknownVersion(name);
       has_weak_imports |= is_weak && IsInterposed(name);
-      if (has_started) NoteImport(name, is_weak);
+      if (has_started && IsInterposed(name)) NoteImportOf(library, name);
     });
-    if (has_weak_imports) ClearAbsentWeakImports(library);
+    if (has_weak_imports) ClearAbsentWeakImports(library, /*is_from_dlopen=*/has_started);
     if (!has_started) return PatchEarly(library);
     const std::optional<LoadedObject> object = ObjectAt(library);
     if (!object || object->path.empty()) return;
@@ -85,10 +103,15 @@ void OnLoaded(Address library) {
 }  // namespace cuvet
 
 // Every library's _init calls __gmon_start__, if it is defined, before the library's constructors.
-// The symbol is meant for gprof; a program built for gprof defines its own.
-extern "C" [[gnu::visibility("default")]] void __gmon_start__() {
-  cuvet::OnLoaded(reinterpret_cast<cuvet::Address>(__builtin_return_address(0)));
+// The symbol is meant for gprof.
+extern "C" [[gnu::visibility("hidden"), gnu::used]] void* CuvetRouteGmonStart(
+    void*, void*, cuvet::Address caller) {
+  cuvet::OnLoaded(caller);
+  void* programs = cuvet::programs_gmon_start;
+  return programs != nullptr ? programs : reinterpret_cast<void*>(cuvet::DoNothing);
 }
+
+CUVET_DEFINE_ROUTED_JUMP("__gmon_start__", "CuvetRouteGmonStart");
 
 extern "C" [[gnu::visibility("default")]] int dlclose(void* handle) noexcept {
   static constinit std::atomic<int (*)(void*)> next = nullptr;

@@ -70,6 +70,7 @@ struct EntryPoint {
   std::atomic<const Binding*> bindings = nullptr;  // The export's targets, by caller.
   std::atomic<void*> global = nullptr;             // See NoteGlobalDefinition.
   std::atomic<bool> is_global_known = false;
+  std::atomic<bool> is_awaited = false;             // See NoteImportOf.
   std::atomic<bool> has_unknown_successor = false;  // See unknown_versions.h.
 };
 

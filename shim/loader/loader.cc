@@ -18,6 +18,16 @@ namespace {
 
 constexpr std::string_view kDriverFile = "libcuda.so";
 
+constexpr std::string_view kLibraryFiles[] = {kDriverFile, "libcudart", "libcupti", "libtorch_cpu",
+                                              "libc10",    "libcublas", "libcufft", "libnccl"};
+
+constinit std::atomic<bool> has_awaited_entries = false;
+
+// Matches by prefix, since Python wheels put a hash into the names of the libraries they bundle.
+bool IsFileOf(Library library, std::string_view path) {
+  return BaseName(path).starts_with(kLibraryFiles[static_cast<int>(library)]);
+}
+
 // Returns a guard that clears dlerror and restores errno, to hide failed look-ups from the program.
 auto RestoreErrors() {
   return absl::Cleanup([saved = errno] {
@@ -87,7 +97,8 @@ void* FindForCaller(const EntryPoint& entry, const std::optional<LoadedObject>& 
       caller && !caller->path.empty() ? FindThrough(*caller, entry.symbol, entry.version) : nullptr;
   const auto owner = IsInCuvet(own) ? std::nullopt : ObjectAt(reinterpret_cast<Address>(own));
   if (owner && (!has_versions || ReleaseOf(*owner) != ReleaseOf(*provider))) return own;
-  // A caller that links to none may have been loaded before the one that it binds to.
+  // A caller that links to none may bind to one that was made global after the latest load began.
+  // No constructor is running then, or NoteAwaitedDefinitions would have found it.
   if (global == nullptr && in_copies.size() > 1) global = AskLoaderForGlobal(entry);
   if (global != nullptr) return global;
   if (!in_copies.empty()) return in_copies[0];
@@ -141,11 +152,8 @@ bool IsVersionOf(std::string_view name, const EntryPoint& entry) {
 
 }  // namespace
 
-// Matches by prefix, since Python wheels put a hash into the names of the libraries they bundle.
 bool IsCopyOf(Library library, const LoadedObject& object) {
-  constexpr std::string_view kFiles[] = {kDriverFile, "libcudart", "libcupti", "libtorch_cpu",
-                                         "libc10",    "libcublas", "libcufft", "libnccl"};
-  return BaseName(object.path).starts_with(kFiles[static_cast<int>(library)]);
+  return IsFileOf(library, object.path);
 }
 
 void* RealDlsym(void* handle, const char* name) {
@@ -189,6 +197,34 @@ void NoteGlobalDefinition(std::string_view name) {
     entry->global = AskLoaderForGlobal(*entry);
     entry->is_global_known = true;
   }
+}
+
+void NoteImportOf(Address importer, std::string_view name) {
+  NoteGlobalDefinition(name);
+  for (EntryPoint* entry : EntryPoints()) {
+    if (entry->library == Library::kDriver || entry->name != name) continue;
+    const auto is_its_file = [&](const std::string& file) {
+      return IsFileOf(entry->library, file);
+    };
+    if (std::ranges::none_of(LibrariesNeededBy(importer), is_its_file) &&
+        !HasGlobalDefinition(name))
+      has_awaited_entries = entry->is_awaited = true;
+    return;
+  }
+}
+
+void NoteAwaitedDefinitions() {
+  if (!has_awaited_entries) return;
+  for (EntryPoint* entry : EntryPoints()) {
+    if (!entry->is_awaited || !HasGlobalDefinition(entry->name)) continue;
+    entry->is_awaited = false;
+    NoteGlobalDefinition(entry->name);
+  }
+}
+
+bool HasGlobalDefinition(std::string_view name) {
+  const auto restore = RestoreErrors();
+  return RealDlsym(RTLD_NEXT, std::string(name).c_str()) != nullptr;
 }
 
 bool IsInterposed(std::string_view name) {

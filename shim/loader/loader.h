@@ -49,6 +49,17 @@ Function* FindFunction(std::string_view name) {
 // loader. Call it where the loader's lock is taken anyway: in dlsym, and as a library is loaded.
 void NoteGlobalDefinition(std::string_view name);
 
+// The same for a name that the object at `importer` imports. If that object does not link to the
+// name's library, its lazy binding may find a definition that is made global only later.
+void NoteImportOf(Address importer, std::string_view name);
+
+// Looks for such definitions. Call it as each library is loaded, before a constructor can wait for
+// a call that needs one.
+void NoteAwaitedDefinitions();
+
+// Whether the global scope has the name after cuvet. Takes the loader's lock.
+bool HasGlobalDefinition(std::string_view name);
+
 // Whether cuvet has an entry point of this name.
 bool IsInterposed(std::string_view name);
 

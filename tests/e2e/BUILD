@@ -65,6 +65,8 @@ PROGRAMS = UNDER_TEST + [
             "sigaction",
             "signal",
             "_[eE]xit",
+            "exit",
+            "abort",
             "_ZN5torch8autograd6Engine7execute.*",
             "cu[A-Za-z0-9_]+",
             "__cu(da|fft)[A-Za-z0-9_]+",

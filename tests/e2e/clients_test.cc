@@ -57,6 +57,20 @@ TEST(Client, WeakReferencesFindOnlyWhatExistsWithoutCuvet) {
   EXPECT_EQ(VetUnharmed({{Program("weak_client")}}).out, "1 0 0\n");
 }
 
+TEST(Client, APluginsWeakReferenceFindsOnlyWhatIsInItsScope) {
+  const std::string host = Program("plugin_host");
+  const std::string nccl = Program("libnccl1.so");
+  const std::string weak = Program("libweak_plugin.so");
+  for (const auto& [command, found] :
+       {std::pair<Command, std::string>({{host, nccl, weak}}, "found=0"),
+        {{{host, "--global", nccl, weak}}, "found=1"},
+        {{{host, nccl, Program("weak_plugins_user.so")}}, "found=1"}}) {
+    const Exit bare = Bare(command);
+    EXPECT_THAT(bare.out, StartsWith(found));
+    EXPECT_EQ(Preloaded(command).out, bare.out);
+  }
+}
+
 TEST(Client, AVariableIsNotTakenForASystemCall) {
   const Command command = {{Program("plugin_host"), "--deepbind", Program("variable_plugin.so")}};
   EXPECT_EQ(VetUnharmed(command, "stream_order=1").out, "kept\n");

@@ -152,6 +152,25 @@ TEST(LoaderLock, IsNotNeededToChooseBetweenTwoRuntimes) {
   EXPECT_EQ(exit.out, "runtime=2\nruntime=1\nruntime=2\n");
 }
 
+TEST(LoaderLock, IsNotNeededForAPluginThatLinksToNeitherCopy) {
+  const Command command = {{Program("plugin_host"), Program("libnccl1.so"), "--lazy",
+                            Program("unlinked_plugin.so"), "--global", Program("libnccl2.so"),
+                            Program("delegating_plugin.so")}};
+  EXPECT_EQ(Bare(command).out, "nccl=2\nnccl=2\n");
+  EXPECT_EQ(Preloaded(command).out, "nccl=2\nnccl=2\n");
+}
+
+TEST(Gprof, KeepsItsProfileAndHidesNoLoad) {
+  const TemporaryFolder folder;
+  Command command = {{Program("profiled_plugin_host"), Program("numbered_plugin1.so"),
+                      Program("numbered_waiting_plugin.so")},
+                     {{"GMON_OUT_PREFIX", folder / "profile"}}};
+  EXPECT_EQ(Preloaded(command).out, "runtime=2\nruntime=1\nruntime=2\n");
+  EXPECT_THAT(Bare({{"ls", folder.path()}}).out, HasSubstr("profile."));
+  command.argv = {Program("profiled_plugin_host"), Program("static_plugin.so")};
+  EXPECT_THAT(Vet(command).log.Rules(), ElementsAre("copy-invalid-kind"));
+}
+
 TEST(Fork, WorkersInheritNeitherLocksNorBlame) {
   // A worker fails if it hangs, or takes its parent's errors or leak for its own.
   const Vetted run = Vet({{Program("forker")}}, "error_exitcode=42:leak_check=1");

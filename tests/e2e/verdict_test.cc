@@ -76,9 +76,16 @@ TEST(Verdict, CanBeTurnedOffAndStaysOutOfJson) {
   }
 }
 
-TEST(Verdict, OfABarePreloadSurvivesAnAbort) {
-  for (const auto& [steps, signal] :
-       {std::pair("start overrun", 0), {"start overrun abort", SIGABRT}}) {
+TEST(Verdict, OfABarePreloadSurvivesAnAbruptEnd) {
+  for (const auto& [end, signal] : {std::pair("", 0),
+                                    {" abort", SIGABRT},
+                                    {" trap", SIGILL},
+                                    {" divide", SIGFPE},
+                                    {" read_past_file", SIGBUS},
+                                    {" exit_now", 0},
+                                    {" quick_exit", 0}}) {
+    SCOPED_TRACE(end);
+    const std::string steps = std::string("start overrun") + end;
     const Exit exit = Preloaded(Crasher(steps));
     EXPECT_EQ(exit.signal, signal);
     EXPECT_THAT(LastLines(exit.err, 3)[0], StartsWith("cuvet: error 1 of 1: cudaMemset"));
@@ -138,9 +145,28 @@ TEST(Crash, IsExplainedHoweverLongThatTakesUnlessItIsStuck) {
   EXPECT_THAT(ExpectSameEnd("start dead_disk touch"), IsEmpty());
 }
 
-TEST(Crash, IsLeftToTheProgramsOwnHandler) {
-  EXPECT_THAT(ExpectSameEnd("handle start look touch"), IsEmpty());
-  EXPECT_THAT(ExpectSameEnd("start handle touch"), IsEmpty());
+TEST(Crash, IsExplainedIfTheProgramsHandlerEndsTheProcess) {
+  for (const char* steps :
+       {"handle start look touch", "start handle touch", "start then_abort touch",
+        "start then_exit free_at_exit touch", "alternate_stack start then_exit_now touch",
+        "handle_once start touch", "start handle_once touch",
+        "start cramp raise_on_alternate_stack touch", "start cramp then_abort touch"}) {
+    SCOPED_TRACE(steps);
+    EXPECT_THAT(ExpectSameEnd(steps), ElementsAre("host-access-to-device"));
+  }
+}
+
+TEST(Crash, IsNoMistakeIfTheProgramExpectsIt) {
+  const Vetted run = Vet(Crasher("start then_succeed touch"));
+  EXPECT_EQ(std::pair(run.status, run.signal), std::pair(0, 0));
+  EXPECT_THAT(run.log.findings, IsEmpty());
+  for (const char* steps :
+       {"start probe raise", "start probe abort", "start probe exit_now", "start probe terminate"})
+    EXPECT_THAT(ExpectSameEnd(steps), IsEmpty());
+}
+
+TEST(ImmediateExit, KeepsItsStatusThoughCuvetIsStuck) {
+  EXPECT_THAT(ExpectSameEnd("start hold_loader exit_now"), IsEmpty());
 }
 
 TEST(Crash, IsExplainedIfThatHandlerLeavesItToTheDefault) {
@@ -154,8 +180,10 @@ TEST(Crash, IsExplainedIfThatHandlerLeavesItToTheDefault) {
 }
 
 TEST(Crash, OfAnotherKindGoesAsItWould) {
-  for (const char* steps : {"start lose touch", "start send", "start abort", "start probe raise",
-                            "start cramped_handler abort"})
+  for (const char* steps :
+       {"start lose touch", "start send", "start abort",
+        "start cramp abort_on_alternate_stack abort", "start cramp then_exit_now lose touch",
+        "start cramp then_abort lose touch", "start handle_once lose touch"})
     EXPECT_THAT(ExpectSameEnd(steps), IsEmpty());
 }
 

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shlex
 import signal
 
 import pytest
@@ -15,6 +16,13 @@ def run_watched(launcher, command, options=""):
     if launcher == "preload":
         return run(command, options)
     return run([CUVET, "run", *command], options, LD_PRELOAD="", CUVET_LIBRARY=LIBRARY)
+
+
+def callers_in(done):
+    frames = [frame for note in records(done.stderr, "finding") for frame in note["stack"]]
+    return "".join(
+        frame["function"] for frame in frames if frame.get("file", "").endswith("callers.py")
+    )
 
 
 def notes_after(folder, function, sizes, status):
@@ -67,7 +75,15 @@ def test_it_shows_them_as_json_where_stderr_is_json(tmp_path):
 
 @pytest.mark.parametrize("options", ["log_format=text", "log_format=json", "log_file=/no/such/log"])
 @pytest.mark.parametrize(
-    ("ending", "status"), [("abort", -signal.SIGABRT), ("_exit", 3), ("_Exit", 3), ("_exit", 0)]
+    ("ending", "status"),
+    [
+        ("abort", -signal.SIGABRT),
+        ("_exit", 3),
+        ("_Exit", 3),
+        ("_exit", 0),
+        ("quick_exit", 3),
+        ("quick_exit", 0),
+    ],
 )
 def test_a_bare_preload_shows_them_after_an_abrupt_failure(ending, status, options, tmp_path):
     command = program("fail_calls", tmp_path / "site-packages", REFUSED, 50, status, ending)
@@ -144,10 +160,23 @@ def test_the_same_notes_are_shown_however_the_process_ends(
     steps, shown, ending, launcher, tmp_path
 ):
     command = program("fail_in_turn", tmp_path / "site-packages", steps, ending)
-    done = run_watched(launcher, command)
-    frames = [frame for note in records(done.stderr, "finding") for frame in note["stack"]]
-    names = [frame["function"] for frame in frames if frame.get("file", "").endswith("callers.py")]
-    assert "".join(names) == shown
+    assert callers_in(run_watched(launcher, command)) == shown
+
+
+@pytest.mark.parametrize(
+    ("ending", "status", "shown"), [("_exit", 1, "eabcdb"), ("_exit", 0, "eb"), ("exit", 0, "eb")]
+)
+def test_cuvet_run_shows_those_of_each_failure_and_of_the_last_success(
+    ending, status, shown, tmp_path
+):
+    processes = [("e", "_exit", 1), ("a b c d", ending, status), ("b", ending, status)]
+    commands = [
+        shlex.join(map(str, program("fail_in_turn", tmp_path / f"{index}/site-packages", *process)))
+        for index, process in enumerate(processes)
+    ]
+    assert (
+        callers_in(run_watched("cuvet run", ["sh", "-c", "; ".join([*commands, "false"])])) == shown
+    )
 
 
 def gaps_of(command):

@@ -157,14 +157,14 @@ def fail_calls(folder, function, sizes, status, ending="exit"):
     end_by(ending, status)
 
 
-def fail_in_turn(folder, steps, ending):
+def fail_in_turn(folder, steps, ending, status=1):
     """A step is a caller's name, and then a number if it asks for memory instead of a stream."""
     callers, cuda = import_callers(folder), ctypes.CDLL("libcudart.so.13")
     allocate(cuda)
     for step in steps.split():
         function = cuda.cudaMalloc if step[1:] else cuda.cudaStreamCreateWithFlags
         fail(getattr(callers, step[0]), function, 2**50 + int(step[1:] or 64))
-    end_by(ending, 1)
+    end_by(ending, status)
 
 
 def hold_notes(callers, names):

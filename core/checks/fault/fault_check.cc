@@ -6,6 +6,12 @@
 #include "core/checks/fault/explain.h"
 
 namespace cuvet {
+namespace {
+
+// Only long enough for an idle GPU to answer.
+constexpr std::chrono::milliseconds kBriefPoll(1);
+
+}  // namespace
 
 Context FaultCheck::Current() const {
   return state_.contexts().Find(state_.driver().CurrentContext().value_or(nullptr));
@@ -28,13 +34,20 @@ void FaultCheck::OnStickyError(Context context, Call& call) {
   }
 }
 
-void FaultCheck::LookForUnseenFault() {
+void FaultCheck::ReportUnseen(Context context, Status status,
+                              absl::FunctionRef<void()> before_finding) {
+  const std::lock_guard lock(mutex_);
+  if (context.id == ContextId::kNone || state_.contexts().HasFaulted(context.id)) return;
+  WithLargeStack([&] {
+    before_finding();
+    Report(context, status, std::nullopt);
+  });
+}
+
+void FaultCheck::LookForUnseenFault(absl::FunctionRef<void()> before_finding) {
   WithLargeStack([&] {
     const Status status = driver_.CurrentError();
-    if (!IsSticky(status)) return;
-    const std::lock_guard lock(mutex_);
-    const Context context = Current();
-    if (context.id != ContextId::kNone) Report(context, status, std::nullopt);
+    if (IsSticky(status)) ReportUnseen(Current(), status, before_finding);
   });
 }
 
@@ -48,7 +61,8 @@ void FaultCheck::CountStart(const Capture& capture, int change) {
   if (capture.begins) starting_captures_ += change;
 }
 
-bool FaultCheck::PollContexts(std::chrono::milliseconds timeout) {
+bool FaultCheck::PollContexts(std::chrono::milliseconds timeout,
+                              absl::FunctionRef<void()> before_finding) {
   if (state_.launches().empty()) return true;
   std::set<CUcontext> handles;
   {
@@ -64,30 +78,38 @@ bool FaultCheck::PollContexts(std::chrono::milliseconds timeout) {
     if (starting_captures_ != 0 || state_.captures().any()) return false;
     const Status status = driver_.PollWork(handle, timeout, std::move(no_capture));
     has_ended &= status != CUDA_ERROR_NOT_READY && status != CUDA_ERROR_NOT_SUPPORTED;
-    if (!IsSticky(status)) continue;
-    const std::lock_guard lock(mutex_);
-    WithLargeStack([&] { Report(context, status, std::nullopt); });
+    if (IsSticky(status)) ReportUnseen(context, status, before_finding);
   }
   return has_ended;
 }
 
 void FaultCheck::LookBeforeEnd(std::string_view what_ends) {
   LookForUnseenFault();
-  // Only long enough for an idle GPU to answer.
-  if (PollContexts(std::chrono::milliseconds(1))) return;
+  if (PollContexts(kBriefPoll)) return;
   sink_.reporter().MarkUnavailable(
       absl::StrCat("faults of any work that was still running when ", what_ends, " ended"));
 }
 
 void FaultCheck::OnTestEnd() {
   constexpr std::chrono::milliseconds kTimeout(5000);
-  has_endless_work_ = !PollContexts(has_endless_work_ ? std::chrono::milliseconds(1) : kTimeout);
+  has_endless_work_ = !PollContexts(has_endless_work_ ? kBriefPoll : kTimeout);
   sink_.reporter().AmendSummary(
       [&](Summary& summary) { summary.failed_after_fault = later_failures_; });
 }
 
+void FaultCheck::OnImmediateExit(absl::FunctionRef<void()> before_finding) {
+  if (has_driver_ended_ || state_.launches().empty()) return;
+  WithLargeStack([&] {
+    LookForUnseenFault(before_finding);
+    PollContexts(kBriefPoll, before_finding);
+  });
+}
+
 void FaultCheck::OnExit(ExitStage stage) {
-  if (stage == ExitStage::kDriverEnds) LookBeforeEnd("the process");
+  if (stage == ExitStage::kDriverEnds) {
+    LookBeforeEnd("the process");
+    has_driver_ended_ = true;
+  }
   if (stage != ExitStage::kProcessEnds) return;
   const ProgressTracker* tracker = state_.launches().empty() ? nullptr : state_.tracker();
   sink_.reporter().AmendSummary([&](Summary& summary) {

@@ -46,17 +46,20 @@ class FaultCheck {
   void OnTestEnd();
 
   void OnExit(ExitStage stage);
+  void OnImmediateExit(absl::FunctionRef<void()> before_finding);
 
  private:
   void CountStart(const Capture& capture, int change);
   void OnStickyError(Context context, Call& call);
   // Reports a fault of the current context that the driver knows of but that no call has returned
   // yet. Does not wait for the GPU.
-  void LookForUnseenFault();
+  void LookForUnseenFault(absl::FunctionRef<void()> before_finding = [] {});
   // The same for every context. If launches are still running, the summary says so.
   void LookBeforeEnd(std::string_view what_ends);
   // Reports any fault of the work so far. False if some of it outlasts `timeout`.
-  bool PollContexts(std::chrono::milliseconds timeout);
+  bool PollContexts(
+      std::chrono::milliseconds timeout, absl::FunctionRef<void()> before_finding = [] {});
+  void ReportUnseen(Context context, Status status, absl::FunctionRef<void()> before_finding);
 
   Context Current() const;
   void Report(Context context, Status status, const std::optional<Trace>& noticed);
@@ -74,6 +77,8 @@ class FaultCheck {
   Ticks first_fault_ = 0;
   std::atomic<uint64_t> later_failures_ = 0;
   bool has_endless_work_ = false;  // The latest OnTestEnd gave up waiting.
+
+  std::atomic<bool> has_driver_ended_ = false;
 
   std::mutex captures_mutex_;
   int starting_captures_ = 0;

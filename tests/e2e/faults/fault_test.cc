@@ -245,7 +245,7 @@ TEST(Fault, IsLoggedBeforeAnyThreadGetsIt) {
 }
 
 TEST(Fault, ThatNoCallReturnsIsReportedAtTheEnd) {
-  for (const std::string end : {"", " reset"}) {
+  for (const std::string end : {"", " reset", " exit_now", " quick_exit"}) {
     EXPECT_EQ(Fault(Take("start store nap" + end, "FAKE_CUDA_FAULTS_SHOW_AT_ONCE=1"))
                   .ExpectNamed()
                   .status,

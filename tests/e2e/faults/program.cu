@@ -320,6 +320,8 @@ constexpr struct {
     {"other_stream", [] { stream = NewStream(); }},
     {"nap", [] { usleep(200'000); }},
     {"exit_3", [] { exit(3); }},
+    {"exit_now", [] { _exit(0); }},
+    {"quick_exit", [] { quick_exit(0); }},
 };
 
 constexpr struct {

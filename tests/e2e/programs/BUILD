@@ -57,6 +57,7 @@ PROGRAMS = {
         "ptx_client.cc",
         ["//tests/fake_cuda:driver"],
     ),
+    "delegating_plugin.so": ("delegating_plugin.cc", []),
     "dlsym_client": ("dlsym_client.cc", []),
     "driver_client": (
         "driver_client.cc",
@@ -106,6 +107,11 @@ PROGRAMS = {
     "weak_client": (
         "weak_client.cc",
         ["//tests/fake_cuda:driver"],
+    ),
+    "libweak_plugin.so": ("weak_plugin.cc", []),
+    "weak_plugins_user.so": (
+        "unlinked_plugin.cc",
+        [":weak_plugin_and_nccl"],
     ),
     "variable_plugin.so": ("variable_plugin.cc", []),
     "waiting_plugin.so": (
@@ -192,11 +198,40 @@ cc_binary(
     linkshared = True,
 )
 
-cc_binary(
-    name = "numbered_plugin.so",
-    srcs = ["numbered_plugin.cc"],
+[cc_binary(
+    name = name + ".so",
+    srcs = [name + ".cc"],
     linkopts = ["-Wl,-z,lazy"],
     linkshared = True,
+) for name in ("numbered_plugin", "unlinked_plugin")]
+
+# They are never unloaded, so the loader takes no lock to bind a function to one.
+[cc_binary(
+    name = "libnccl%d.so" % number,
+    srcs = ["numbered_nccl.cc"],
+    linkopts = ["-Wl,-z,nodelete"],
+    linkshared = True,
+    local_defines = ["NCCL_NUMBER=%d" % number],
+) for number in (1, 2)]
+
+cc_library(
+    name = "weak_plugin_and_nccl",
+    srcs = [
+        ":libnccl2.so",
+        ":libweak_plugin.so",
+    ],
+    linkopts = ["-Wl,--no-as-needed"],
+)
+
+cc_binary(
+    name = "profiled_plugin_host",
+    srcs = ["plugin_host.cc"],
+    linkopts = [
+        "-ldl",
+        "-no-pie",
+        "-pg",
+        "-rdynamic",
+    ],
 )
 
 # Their plug-ins tell them apart only by their paths. The first stays loaded once its plug-in has gone.
@@ -317,8 +352,12 @@ filegroup(
         "2/libcudart.so",
         "empty_grid_static12",
         "late_allocator.so",
+        "libnccl1.so",
+        "libnccl2.so",
         "numbered_plugin.so",
+        "profiled_plugin_host",
         "steps_asan",
+        "unlinked_plugin.so",
     ] + ["client" + major + suffix for major in RUNTIMES for suffix in [
         "",
         ".so",

@@ -50,6 +50,36 @@ void HandBack(int flags, bool raises, int handled = SIGSEGV) {
   sigaction(handled, &action, nullptr);
 }
 
+// Installs a handler that Linux removes as it starts it, as Open MPI does.
+void HandleOnce() {
+  struct sigaction action = {};
+  action.sa_flags = SA_RESETHAND | SA_SIGINFO;
+  action.sa_sigaction = [](int, siginfo_t* info, void*) {
+    dprintf(STDOUT_FILENO, "on_memory=%d\n", info->si_addr == memory);
+  };
+  sigaction(SIGSEGV, &action, nullptr);
+  struct sigaction shown = {};
+  sigaction(SIGSEGV, nullptr, &shown);
+  printf("is_own=%d\n", shown.sa_sigaction == action.sa_sigaction);
+}
+
+// Gives the thread an alternate stack with room for one signal frame, above a page that cannot be
+// touched.
+void CrampHandlers() {
+  alignas(4096) static char bytes[4096 + 6144];
+  mprotect(bytes, 4096, PROT_NONE);
+  const stack_t stack = {.ss_sp = bytes + 4096, .ss_size = 6144};
+  sigaltstack(&stack, nullptr);
+  raise(0);  // Binds the function now, which takes much stack.
+}
+
+void HandleOnAlternateStack(void (*handler)(int)) {
+  struct sigaction action = {};
+  action.sa_flags = SA_ONSTACK;
+  action.sa_handler = handler;
+  sigaction(SIGSEGV, &action, nullptr);
+}
+
 // Recovers from a fault on the memory.
 void Probe() {
   static sigjmp_buf recovered;
@@ -75,14 +105,18 @@ void Take(std::string_view step) {
   if (step == "raise_again") HandBack(SA_NODEFER, true);  // As Python's faulthandler does.
   if (step == "raise_on_return") HandBack(0, true);
   if (step == "fault_again") HandBack(0, false);
-  if (step == "cramped_handler") {
-    // Room for one signal frame, above a page that cannot be touched.
-    alignas(4096) static char bytes[4096 + 6144];
-    mprotect(bytes, 4096, PROT_NONE);
-    const stack_t stack = {.ss_sp = bytes + 4096, .ss_size = 6144};
-    sigaltstack(&stack, nullptr);
-    HandBack(SA_NODEFER | SA_ONSTACK, true, SIGABRT);
-    raise(0);  // Binds the function now, which takes much stack.
+  if (step == "handle_once") HandleOnce();
+  if (step == "then_abort") HandleOnAlternateStack([](int) { abort(); });
+  if (step == "then_exit") HandleOnAlternateStack([](int) { exit(7); });
+  if (step == "then_exit_now") HandleOnAlternateStack([](int) { _exit(7); });
+  if (step == "then_succeed") HandleOnAlternateStack([](int) { _exit(0); });
+  if (step == "free_at_exit") atexit([] { cudaFree(const_cast<char*>(memory)); });
+  if (step == "cramp") CrampHandlers();
+  if (step == "raise_on_alternate_stack") HandBack(SA_NODEFER | SA_ONSTACK, true);
+  if (step == "abort_on_alternate_stack") HandBack(SA_NODEFER | SA_ONSTACK, true, SIGABRT);
+  if (step == "terminate") {
+    signal(SIGTERM, [](int) { _exit(7); });
+    raise(SIGTERM);
   }
   if (step == "probe") Probe();
   if (step == "raise") raise(SIGSEGV);
@@ -98,6 +132,14 @@ void Take(std::string_view step) {
   fflush(stdout);
   if (step == "touch") Touch();
   if (step == "abort") abort();
+  if (step == "trap") __builtin_trap();
+  if (volatile int zero = 0; step == "divide") zero = 7 / zero;
+  if (step == "read_past_file") {
+    [[maybe_unused]] const char byte =
+        *static_cast<volatile char*>(mmap(nullptr, 1, PROT_READ, MAP_SHARED, fileno(tmpfile()), 0));
+  }
+  if (step == "exit_now") _exit(7);
+  if (step == "quick_exit") quick_exit(7);
   if (step == "send") kill(getpid(), SIGSEGV);
   if (step == "kill") raise(SIGKILL);
   if (void* unused = nullptr; step == "greedy") cudaMalloc(&unused, size_t{1} << 50);
@@ -133,6 +175,18 @@ void Take(std::string_view step) {
         return 0;
       };
       while (dl_iterate_phdr(visit, nullptr) == 0) usleep(1);
+    }).detach();
+    usleep(20'000);
+  }
+  if (step == "hold_loader") {
+    // For good, and its owner then tries to end the process with success.
+    std::thread([] {
+      dl_iterate_phdr(
+          [](dl_phdr_info*, size_t, void*) -> int {
+            usleep(300'000);
+            _exit(0);
+          },
+          nullptr);
     }).detach();
     usleep(20'000);
   }

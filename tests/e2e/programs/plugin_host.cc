@@ -1,4 +1,4 @@
-// Loads plug-ins as Python does, with RTLD_LOCAL, and then calls the main() of each.
+// Loads plug-ins as Python does, with RTLD_LOCAL, and then calls the main() of each that has one.
 // With --unload, each is run and unloaded before the next is loaded.
 // Usage: plugin_host [--deepbind | --lazy | --global] [--unload] PLUGIN...
 #include <dlfcn.h>
@@ -9,7 +9,9 @@
 
 namespace {
 
-void Run(void* plugin) { reinterpret_cast<int (*)()>(dlsym(plugin, "main"))(); }
+void Run(void* plugin) {
+  if (void* main = dlsym(plugin, "main")) reinterpret_cast<int (*)()>(main)();
+}
 
 }  // namespace
 

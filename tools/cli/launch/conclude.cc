@@ -4,14 +4,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <iterator>
 #include <map>
-#include <span>
-#include <thread>
+#include <sstream>
 #include <vector>
 
 #include "absl/strings/escaping.h"
@@ -29,17 +27,17 @@ namespace {
 namespace fs = std::filesystem;
 
 // Empty unless the file is whole.
-std::optional<std::vector<HeldNote>> ReadNotesOfProcess(const fs::path& path) {
-  std::ifstream file(path);
+std::vector<HeldNote> ReadNotesOfProcess(const fs::path& path) {
+  std::istringstream file(ReadBetweenWrites(path));
   std::string line;
   HeldNote note;
-  if (!std::getline(file, line) || !absl::CUnescape(line, &note.log_path)) return std::nullopt;
+  if (!std::getline(file, line) || !absl::CUnescape(line, &note.log_path)) return {};
   std::vector<HeldNote> notes;
   for (std::string so_far = line + "\n"; std::getline(file, line); so_far += line + "\n") {
     if (line == ClosingLineFor(so_far)) return notes;
     if (absl::CUnescape(line, &note.text)) notes.push_back(note);
   }
-  return std::nullopt;
+  return {};
 }
 
 std::vector<HeldNote> ReadHeldNotes(const std::string& folder) {
@@ -51,19 +49,13 @@ std::vector<HeldNote> ReadHeldNotes(const std::string& folder) {
       files.emplace(entry.last_write_time(error), entry.path());
   }
   std::vector<HeldNote> notes;
-  for (const auto& [time, path] : files) {
-    std::optional<std::vector<HeldNote>> own = ReadNotesOfProcess(path);
-    if (!own) {  // A process that still runs may be in the middle of a write.
-      std::this_thread::sleep_for(std::chrono::milliseconds(50));
-      own = ReadNotesOfProcess(path);
-    }
-    if (own) std::ranges::move(*own, std::back_inserter(notes));
-  }
+  for (const auto& [time, path] : files)
+    std::ranges::move(ReadNotesOfProcess(path), std::back_inserter(notes));
   return notes;
 }
 
-void ShowLatest(std::span<const HeldNote> notes) {
-  for (const auto& [text, log_path] : notes.last(std::min(notes.size(), kMostHeldNotes))) {
+void Show(const std::vector<HeldNote>& notes) {
+  for (const auto& [text, log_path] : notes) {
     if (log_path.empty() || AppendToFile(log_path, text, /*create=*/true) != 0) std::cerr << text;
   }
 }
@@ -142,7 +134,7 @@ bool ConcludeRun(const RunStatus& status, const std::string& outer_folder, const
     AppendToFile(absl::StrCat(outer_folder, kStatusFile),
                  absl::StrCat(kSawCudaCall, "\n", status.records), /*create=*/false);
   }
-  if (wait_status != 0) ShowLatest(status.held_notes);
+  if (wait_status != 0) Show(status.held_notes);
   Merger merger({});
   merger.Read("the run", BytesOf(status.records));
   const MergedLogs logs = std::move(merger).Finish();

@@ -1,4 +1,4 @@
-#include "shim/stopped_threads.h"
+#include "shim/ending/stopped_threads.h"
 
 #include <pthread.h>
 #include <sys/resource.h>
@@ -13,6 +13,7 @@
 #include "absl/time/time.h"
 #include "core/base/exported_symbols.h"
 #include "core/base/loaded_objects.h"
+#include "shim/ending/signal_actions.h"
 #include "shim/thread_ids.h"
 #include "shim/thread_scope.h"
 
@@ -21,8 +22,9 @@ namespace {
 
 // How long an explanation may make no progress, as when it waits for a slow disk.
 constexpr std::chrono::seconds kPatience(30);
-// For the first call of malloc, which never returns if the crash was inside it.
-constexpr std::chrono::seconds kPatienceWithMalloc(1);
+// For what comes before it. malloc never returns if the crash was inside it, and another thread
+// may hold the driver's lock while it waits for a GPU that hangs.
+constexpr std::chrono::seconds kDeadline(1);
 // For a signal to reach a thread that is running.
 constexpr std::chrono::milliseconds kTimeToDeliver(2);
 // How often a stopped thread looks whether the explanation is stuck, and how long it then runs.
@@ -31,7 +33,8 @@ constexpr std::chrono::microseconds kTimeToUnlock(50);
 
 // The code of libc, and of any other library that defines malloc.
 constinit std::pair<Address, Address> allocators[4] = {};
-constinit std::atomic<clockid_t> crashing_threads_clock = 0;  // Of its CPU time.
+constinit int deadline_timer = -1;
+constinit std::atomic<clockid_t> ending_threads_clock = 0;  // Of its CPU time.
 
 // What a timer's SIGSEGV means.
 enum class Alarm : int { kGiveUpIfStuck, kGiveUp, kStopAgain };
@@ -72,13 +75,24 @@ void FindAllocators() {
   }
 }
 
+bool StartDeadline() {
+  if (deadline_timer >= 0) return true;
+  SeizeSegmentationFaults();
+  deadline_timer = SetAlarm(Alarm::kGiveUp, kDeadline);
+  return deadline_timer >= 0;
+}
+
+void CancelDeadline() {
+  if (deadline_timer >= 0) syscall(SYS_timer_delete, std::exchange(deadline_timer, -1));
+}
+
 void StopOtherThreads() {
-  const int timer = SetAlarm(Alarm::kGiveUp, kPatienceWithMalloc);
+  if (ending_threads_clock != 0) return;
   const std::vector<long> threads = ThreadIds();
-  syscall(SYS_timer_delete, timer);
+  CancelDeadline();
   const bool has_alarm = SetAlarm(Alarm::kGiveUpIfStuck, kPatience) >= 0;
   if (clockid_t clock = 0; has_alarm && pthread_getcpuclockid(pthread_self(), &clock) == 0)
-    crashing_threads_clock = clock;
+    ending_threads_clock = clock;
   // Under the loader's lock, so that none is stopped while it holds that.
   VisitObjects([&](const dl_phdr_info&) {
     for (const long thread : threads) {
@@ -88,6 +102,8 @@ void StopOtherThreads() {
     return true;
   });
 }
+
+void AwaitEnd() { StayStopped({}, {}); }
 
 // Reading symbols keeps touching new pages, which neither a deadlock nor an endless loop does.
 bool MayGoOnExplaining(const siginfo_t& info) {
@@ -103,15 +119,15 @@ bool MayGoOnExplaining(const siginfo_t& info) {
 
 bool StayStopped(const siginfo_t& info, const mcontext_t& machine) {
   if (Rings(Alarm::kStopAgain, info)) syscall(SYS_timer_delete, info.si_timerid);
-  const bool may_run = info.si_signo == SIGSEGV && info.si_code <= 0 &&
-                       crashing_threads_clock != 0 && MayHoldLock(machine);
+  const bool may_run = info.si_signo == SIGSEGV && info.si_code <= 0 && ending_threads_clock != 0 &&
+                       MayHoldLock(machine);
   timespec before = {};
-  // Once the crashing thread has set its alarm, that decides when to give up.
-  for (auto waited = 0 * kStuckAfter; waited < kPatience || crashing_threads_clock != 0;
+  // Once the ending thread has set its alarm, that decides when to give up.
+  for (auto waited = 0 * kStuckAfter; waited < kPatience || ending_threads_clock != 0;
        waited += kStuckAfter) {
     std::this_thread::sleep_for(kStuckAfter);
     timespec now = {};
-    if (!may_run || syscall(SYS_clock_gettime, crashing_threads_clock.load(), &now) != 0) continue;
+    if (!may_run || syscall(SYS_clock_gettime, ending_threads_clock.load(), &now) != 0) continue;
     if (now.tv_sec == before.tv_sec && now.tv_nsec == before.tv_nsec) {
       SetAlarm(Alarm::kStopAgain, kTimeToUnlock);
       return true;

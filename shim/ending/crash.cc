@@ -1,0 +1,235 @@
+#include "shim/ending/crash.h"
+
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <optional>
+#include <vector>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/functional/function_ref.h"
+#include "core/base/host_memory.h"
+#include "core/report/output.h"
+#include "core/stack/unwinder.h"
+#include "shim/ending/signal_actions.h"
+#include "shim/ending/stopped_threads.h"
+#include "shim/process.h"
+#include "shim/static_runtime/cupti_callbacks.h"
+#include "shim/thread_scope.h"
+
+namespace cuvet {
+namespace {
+
+// Enough to reach from the driver's frames into the runtime's.
+constexpr size_t kStackWordsSearched = 512;
+
+constinit Address driver_begin = 0;
+constinit Address driver_end = 0;
+
+// How the process is going to end: by that signal, or if it is zero, with that status.
+struct End {
+  int signal = 0;
+  int status = 0;
+};
+
+// The first thread to end the process is the only one that does.
+constinit std::atomic<long> ending_thread = 0;
+constinit End coming_end;
+
+// If the program exits after a crash, its exit handlers may end the process once more.
+constinit std::atomic<bool> has_seen_crash = false;
+
+// Returns false if the process was ending already.
+bool BeginEnd(End end) {
+  long none = 0;
+  if (!ending_thread.compare_exchange_strong(none, syscall(SYS_gettid))) return false;
+  coming_end = end;
+  return true;
+}
+
+bool IsEndingThread() { return ending_thread == syscall(SYS_gettid); }
+
+// The page fault's error code has a bit for a write. Some sandboxes leave the code all zero.
+std::optional<bool> IsWrite(const mcontext_t& machine) {
+  constexpr greg_t kWrite = 2;
+  const greg_t error = machine.gregs[REG_ERR];
+  return error != 0 ? std::optional((error & kWrite) != 0) : std::nullopt;
+}
+
+Call FaultingCall(const mcontext_t& machine) {
+  const auto value = [&](int index) { return static_cast<Address>(machine.gregs[index]); };
+  // Unwinding takes a pc for a return address, which lies after its instruction.
+  return {.api = "host code", .origin = {value(REG_RIP) + 1, value(REG_RSP), value(REG_RBP)}};
+}
+
+// Runs cuvet's code in the handler. Once that has left the thread's alternate stack, Linux would
+// put another signal's frame on top of the handler's own.
+void RunInHandler(absl::FunctionRef<void()> work) {
+  RunInternal([&] {
+    WithLargeStack([&] {
+      const stack_t none = {.ss_flags = SS_DISABLE};
+      stack_t alternate = {};
+      const bool has_left = sigaltstack(&none, &alternate) == 0;
+      work();
+      if (has_left) sigaltstack(&alternate, nullptr);
+    });
+  });
+}
+
+// Returns whether the fault was on memory that a check had protected, and so can be retried.
+bool AdmitAccess(const siginfo_t& info, const mcontext_t& machine) {
+  Layer* layer = internal::layer.load();
+  if (layer == nullptr || info.si_code != SEGV_ACCERR) return false;
+  const HostAccess access{.address = reinterpret_cast<Address>(info.si_addr),
+                          .writes = IsWrite(machine),
+                          .is_programs = !thread_scope.is_busy};
+  Call call = FaultingCall(machine);
+  bool is_admitted = false;
+  RunInHandler([&] { is_admitted = layer->OnHostAccess(access, call); });
+  return is_admitted;
+}
+
+// Linux gives every signal the thread's last trap, however old.
+bool HasHadPageFault(const mcontext_t& machine) {
+  constexpr greg_t kPageFault = 14;
+  return machine.gregs[REG_TRAPNO] == kPageFault;
+}
+
+// The processor sets the resume flag only while an instruction is waiting to be run again.
+bool IsAtPageFault(const mcontext_t& machine) {
+  constexpr greg_t kResumeFlag = 1 << 16;
+  return HasHadPageFault(machine) && (machine.gregs[REG_EFL] & kResumeFlag) != 0;
+}
+
+// The registers at the page fault that this thread is dealing with, or null. `machine` is what its
+// latest signal interrupted, and may be null too.
+const mcontext_t* FaultBehind(const mcontext_t* machine) {
+  while (machine != nullptr && HasHadPageFault(*machine)) {
+    if (IsAtPageFault(*machine)) return machine;
+    machine = Unwinder::FindInterrupted(FaultingCall(*machine).origin);
+  }
+  return nullptr;
+}
+
+// Whether the address is mapped. The host has device memory's mapped, but without any access.
+bool IsMapped(Address address) { return syscall(SYS_msync, PageFloor(address), 1, MS_ASYNC) == 0; }
+
+enum class OtherThreads : uint8_t { kStop, kGoOn };
+
+void Explain(Address address, const mcontext_t& machine, OtherThreads others) {
+  const greg_t* registers = machine.gregs;
+  const auto pc = static_cast<Address>(registers[REG_RIP]);
+  const auto sp = static_cast<Address>(registers[REG_RSP]);
+  // Only a runtime that reports to CUPTI takes a handle to the driver before cuvet has checked it.
+  const bool is_in_driver = IsCuptiRunning() && pc >= driver_begin && pc < driver_end;
+  Layer* layer = internal::layer.load();
+  if (layer == nullptr || thread_scope.is_busy || !(is_in_driver || IsMapped(address)) ||
+      has_seen_crash.exchange(true)) {
+    return;
+  }
+  if (others == OtherThreads::kStop) StartDeadline();
+  RunInHandler([&] {
+    if (others == OtherThreads::kStop) StopOtherThreads();
+    std::vector<Address> words(registers, registers + (is_in_driver ? REG_RSP : 0));
+    for (const auto* word = reinterpret_cast<const Address*>(sp);
+         is_in_driver && words.size() < kStackWordsSearched &&
+         IsReadable(reinterpret_cast<Address>(word));
+         ++word) {
+      words.push_back(*word);
+    }
+    Call call = FaultingCall(machine);
+    layer->OnCrash({address, IsWrite(machine), words}, call);
+  });
+}
+
+// For a process that the program's own handler of a page fault is ending. Python's faulthandler,
+// for one, restores the default and raises the signal again. Others abort or exit.
+void ExplainHandled(const mcontext_t* interrupted, OtherThreads others) {
+  if (const mcontext_t* fault = FaultBehind(interrupted))
+    Explain(static_cast<Address>(fault->gregs[REG_CR2]), *fault, others);
+}
+
+// Whether the signal comes again if its handler returns.
+bool IsFromInstruction(const siginfo_t& info) {
+  constexpr int kBadMemoryFoundElsewhere = 5;  // BUS_MCEERR_AO, which glibc 2.17 does not define.
+  return info.si_code > 0 && info.si_signo != SIGABRT &&
+         !(info.si_signo == SIGBUS && info.si_code == kBadMemoryFoundElsewhere);
+}
+
+// Ends the process as it would have ended, when cuvet's own work on that is stuck or has crashed.
+void GiveUp() {
+  WriteLastWords();
+  if (coming_end.signal == 0) syscall(SYS_exit_group, coming_end.status);
+  LeaveToLinux(coming_end.signal);
+  raise(coming_end.signal);
+}
+
+// Null also in a child of vfork, which shares its parent's, and in cuvet's or the driver's code.
+Layer* LayerForExit() {
+  return IsLayersProcess() && !IsAlternateStackNearlyFull() ? ActiveLayer() : nullptr;
+}
+
+}  // namespace
+
+void CatchCrashes(const LoadedObject& driver) {
+  driver_begin = driver.begin;
+  driver_end = driver.end;
+  FindAllocators();
+  TakeDefaultActions();
+}
+
+void OnFatalSignal(int signal, siginfo_t* info, void* context) {
+  const mcontext_t& machine = static_cast<ucontext_t*>(context)->uc_mcontext;
+  if (signal == SIGSEGV && CatchesProtectedAccesses() &&
+      (AdmitAccess(*info, machine) || (ending_thread == 0 && CallProgramsHandler(info, context)))) {
+    return;
+  }
+  const absl::Cleanup restore_errno = [saved = errno] { errno = saved; };
+  if (BeginEnd({.signal = signal})) {
+    if (signal == SIGSEGV && IsFromInstruction(*info)) {
+      Explain(reinterpret_cast<Address>(info->si_addr), machine, OtherThreads::kStop);
+    } else if (!IsFromInstruction(*info) && info->si_pid == getpid() && HasHadPageFault(machine)) {
+      StartDeadline();
+      ExplainHandled(&machine, OtherThreads::kStop);
+    }
+    CancelDeadline();
+    WriteLastWords();
+  } else if (!IsEndingThread()) {
+    if (StayStopped(*info, machine)) return;
+  } else if (signal == SIGSEGV) {
+    if (MayGoOnExplaining(*info)) return;
+    GiveUp();
+  }
+  LeaveToLinux(signal);
+  // After a fault, the instruction runs again, so that a core dump shows it.
+  if (!IsFromInstruction(*info)) raise(signal);
+}
+
+void BeforeImmediateExit(int status) {
+  Layer* layer = LayerForExit();
+  if (layer != nullptr && !BeginEnd({.status = status})) {
+    if (!IsEndingThread()) AwaitEnd();
+  } else if (layer != nullptr && StartDeadline()) {
+    // A handler may have interrupted malloc or the driver, so only its crash is looked into.
+    if (const mcontext_t* interrupted = Unwinder::FindInterrupted(CallerFrame())) {
+      if (status != 0) ExplainHandled(interrupted, OtherThreads::kStop);
+    } else {
+      RunInternal([&] { layer->OnImmediateExit(status, StopOtherThreads); });
+    }
+    CancelDeadline();
+  }
+  if (status != 0) WriteLastWords();
+}
+
+void BeforeExitHandlers(int status) {
+  if (LayerForExit() == nullptr) return;
+  if (ending_thread != 0 && !IsEndingThread()) AwaitEnd();
+  // The exit handlers may join the other threads.
+  if (status != 0) ExplainHandled(Unwinder::FindInterrupted(CallerFrame()), OtherThreads::kGoOn);
+}
+
+}  // namespace cuvet

@@ -1,0 +1,65 @@
+// Hooks the ways in which a program ends itself. A program's handler of a crash often takes one,
+// and Python's worker processes all end by _exit, which runs no exit handlers.
+
+#include <unistd.h>
+
+#include <atomic>
+
+#include "shim/ending/crash.h"
+#include "shim/ending/signal_actions.h"
+#include "shim/loader/loader.h"
+
+// glibc also passes the exit status to such a handler.
+extern "C" int __cxa_at_quick_exit(void (*handler)(void*, int status), void* library);
+
+namespace cuvet {
+namespace {
+
+// The first two are the same in glibc, but a sanitizer intercepts only _exit.
+constinit std::atomic<void*> next_posix_exit = nullptr;
+constinit std::atomic<void*> next_c_exit = nullptr;
+constinit std::atomic<void*> next_exit = nullptr;
+constinit std::atomic<void*> next_abort = nullptr;
+
+[[gnu::constructor]] void WatchExits() {
+  // They may be called in a signal handler or after vfork, where no look-up is safe.
+  NextOf(next_posix_exit, "_exit");
+  NextOf(next_c_exit, "_Exit");
+  NextOf(next_exit, "exit");
+  NextOf(next_abort, "abort");
+  __cxa_at_quick_exit([](void*, int status) { BeforeImmediateExit(status & 0xff); }, nullptr);
+}
+
+}  // namespace
+
+// Each returns the function to jump to, so that no frame of cuvet's shows in a stack or a core
+// dump.
+extern "C" {
+
+[[gnu::used]] void* CuvetRoutePosixExit(int status) {
+  BeforeImmediateExit(status & 0xff);
+  return NextOf(next_posix_exit, "_exit");
+}
+
+[[gnu::used]] void* CuvetRouteCExit(int status) {
+  BeforeImmediateExit(status & 0xff);
+  return NextOf(next_c_exit, "_Exit");
+}
+
+[[gnu::used]] void* CuvetRouteExit(int status) {
+  BeforeExitHandlers(status & 0xff);
+  return NextOf(next_exit, "exit");
+}
+
+[[gnu::used]] void* CuvetRouteAbort() {
+  MakeRoomForHandler();
+  return NextOf(next_abort, "abort");
+}
+
+}  // extern "C"
+}  // namespace cuvet
+
+CUVET_DEFINE_ROUTED_JUMP("_exit", "CuvetRoutePosixExit");
+CUVET_DEFINE_ROUTED_JUMP("_Exit", "CuvetRouteCExit");
+CUVET_DEFINE_ROUTED_JUMP("exit", "CuvetRouteExit");
+CUVET_DEFINE_ROUTED_JUMP("abort", "CuvetRouteAbort");

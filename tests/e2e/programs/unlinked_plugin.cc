@@ -1,0 +1,4 @@
+// Calls NCCL without linking to one.
+extern "C" int ncclGroupStart();
+
+int main() { return ncclGroupStart(); }
