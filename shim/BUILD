@@ -19,6 +19,7 @@ unity_library(
     hdrs = [
         "ending/crash.h",
         "ending/signal_actions.h",
+        "ending/stopped_threads.h",
         "frameworks/frameworks.h",
         "process.h",
         "system_calls.h",
@@ -36,7 +37,6 @@ unity_library(
 cc_binary(
     name = "libcuvet.so",
     srcs = [
-        "ending/stopped_threads.h",
         "frameworks/compilers.h",
         "system_calls.cc",
         "//shim/intercept:exports",

@@ -14,6 +14,7 @@
 #include "shim/driver/real_drivers.h"
 #include "shim/ending/crash.h"
 #include "shim/ending/signal_actions.h"
+#include "shim/ending/stopped_threads.h"
 #include "shim/frameworks/frameworks.h"
 #include "shim/heap/connect.h"
 #include "shim/loader/loader.h"
@@ -75,13 +76,19 @@ void UnprotectBeforeFork() {
     RunInternal([&] { layer->OnHostAccess({HostAccess::Kind::kFork}, call); });
 }
 
+// A signal handler may have called exit, on a small alternate stack.
+void RunAtExit(absl::FunctionRef<void()> work) {
+  if (!IsAlternateStackNearlyFull()) RunInternal([&] { WithLargeStack(work); });
+}
+
 void Finish(int status, void*) {
   Layer* layer = internal::layer.load();
   if (layer == nullptr) return;
 
+  AwaitEnd();
   const int seen_by_parent = status & 0xff;
   int wanted = seen_by_parent;
-  RunInternal([&] {
+  RunAtExit([&] {
     if (std::string gap = DescribeUnknownVersions(); !gap.empty()) {
       layer->reporter().MarkUnavailable(std::move(gap));
     }
@@ -95,11 +102,11 @@ void Finish(int status, void*) {
 }
 
 void ReachExitStage(ExitStage stage) {
-  if (Layer* layer = internal::layer.load()) RunInternal([&] { layer->OnExit(stage); });
+  if (Layer* layer = internal::layer.load()) RunAtExit([&] { layer->OnExit(stage); });
 }
 
 void BeforeExit(void*) {
-  BeforeExitHandlers(0);  // If main has returned, glibc's call of exit went unseen.
+  if (IsLayersProcess()) AwaitEnd();  // If main has returned, glibc's call of exit went unseen.
   ReachExitStage(ExitStage::kMainThreadEnds);
 }
 

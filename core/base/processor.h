@@ -50,16 +50,6 @@ struct Frame {
   return number;
 }
 
-// Makes a system call while the stack pointer is at `stack_end`.
-inline long SystemCallOnStack(Address stack_end, long number, const void* first,
-                              const void* second) {
-  asm volatile("xchg %1, %%rsp\nsyscall\nxchg %1, %%rsp"
-               : "+a"(number), "+d"(stack_end)
-               : "D"(first), "S"(second)
-               : "rcx", "r11", "memory");
-  return number;
-}
-
 // The code that a signal handler returns to: `mov $SYS_rt_sigreturn, %rax`, and `syscall`.
 inline constexpr std::string_view kSignalReturnCode("\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9);
 

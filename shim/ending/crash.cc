@@ -36,8 +36,6 @@ struct End {
   int status = 0;
 };
 
-// The first thread to end the process is the only one that does.
-constinit std::atomic<long> ending_thread = 0;
 constinit End coming_end;
 
 // If the program exits after a crash, its exit handlers may end the process once more.
@@ -45,13 +43,10 @@ constinit std::atomic<bool> has_seen_crash = false;
 
 // Returns false if the process was ending already.
 bool BeginEnd(End end) {
-  long none = 0;
-  if (!ending_thread.compare_exchange_strong(none, syscall(SYS_gettid))) return false;
+  if (!BecomeEndingThread()) return false;
   coming_end = end;
   return true;
 }
-
-bool IsEndingThread() { return ending_thread == syscall(SYS_gettid); }
 
 // The page fault's error code has a bit for a write. Some sandboxes leave the code all zero.
 std::optional<bool> IsWrite(const mcontext_t& machine) {
@@ -93,32 +88,16 @@ bool AdmitAccess(const siginfo_t& info, const mcontext_t& machine) {
   return is_admitted;
 }
 
-// Linux gives every signal the thread's last trap, however old.
-bool HasHadPageFault(const mcontext_t& machine) {
-  constexpr greg_t kPageFault = 14;
-  return machine.gregs[REG_TRAPNO] == kPageFault;
-}
-
-// The processor sets the resume flag only while an instruction is waiting to be run again.
-bool IsAtPageFault(const mcontext_t& machine) {
-  constexpr greg_t kResumeFlag = 1 << 16;
-  return HasHadPageFault(machine) && (machine.gregs[REG_EFL] & kResumeFlag) != 0;
-}
-
-// The registers at the page fault that this thread is dealing with, or null. `machine` is what its
-// latest signal interrupted, and may be null too.
-const mcontext_t* FaultBehind(const mcontext_t* machine) {
-  while (machine != nullptr && HasHadPageFault(*machine)) {
-    if (IsAtPageFault(*machine)) return machine;
-    machine = Unwinder::FindInterrupted(FaultingCall(*machine).origin);
-  }
-  return nullptr;
-}
-
 // Whether the address is mapped. The host has device memory's mapped, but without any access.
 bool IsMapped(Address address) { return syscall(SYS_msync, PageFloor(address), 1, MS_ASYNC) == 0; }
 
+// They must go on if exit handlers are still to come, which may join them.
 enum class OtherThreads : uint8_t { kStop, kGoOn };
+
+void BeforeFinding(OtherThreads others) {
+  ExtendDeadline();
+  if (others == OtherThreads::kStop) StopOtherThreads();
+}
 
 void Explain(Address address, const mcontext_t& machine, OtherThreads others) {
   const greg_t* registers = machine.gregs;
@@ -131,9 +110,9 @@ void Explain(Address address, const mcontext_t& machine, OtherThreads others) {
       has_seen_crash.exchange(true)) {
     return;
   }
-  if (others == OtherThreads::kStop) StartDeadline();
+  StartDeadline();
   RunInHandler([&] {
-    if (others == OtherThreads::kStop) StopOtherThreads();
+    BeforeFinding(others);
     std::vector<Address> words(registers, registers + (is_in_driver ? REG_RSP : 0));
     for (const auto* word = reinterpret_cast<const Address*>(sp);
          is_in_driver && words.size() < kStackWordsSearched &&
@@ -146,11 +125,19 @@ void Explain(Address address, const mcontext_t& machine, OtherThreads others) {
   });
 }
 
-// For a process that the program's own handler of a page fault is ending. Python's faulthandler,
-// for one, restores the default and raises the signal again. Others abort or exit.
+// For a process that the program's own handler of a fault may be ending. Python's faulthandler, for
+// one, restores the default and raises the signal again. Others abort or exit. `interrupted` is
+// what the thread's latest signal interrupted, or null.
 void ExplainHandled(const mcontext_t* interrupted, OtherThreads others) {
-  if (const mcontext_t* fault = FaultBehind(interrupted))
-    Explain(static_cast<Address>(fault->gregs[REG_CR2]), *fault, others);
+  while (interrupted != nullptr && !WasFaultHandled(interrupted))
+    interrupted = Unwinder::FindInterrupted(FaultingCall(*interrupted).origin);
+  // A SIGSEGV that was sent has the address of the thread's last page fault, however old.
+  constexpr greg_t kPageFault = 14;
+  constexpr greg_t kResumeFlag = 1 << 16;
+  if (interrupted != nullptr && interrupted->gregs[REG_TRAPNO] == kPageFault &&
+      (interrupted->gregs[REG_EFL] & kResumeFlag) != 0) {
+    Explain(static_cast<Address>(interrupted->gregs[REG_CR2]), *interrupted, others);
+  }
 }
 
 // Whether the signal comes again if its handler returns.
@@ -168,9 +155,46 @@ void GiveUp() {
   raise(coming_end.signal);
 }
 
-// Null also in a child of vfork, which shares its parent's, and in cuvet's or the driver's code.
-Layer* LayerForExit() {
-  return IsLayersProcess() && !IsAlternateStackNearlyFull() ? ActiveLayer() : nullptr;
+// Returns whether the handler should return, and the process go on for now.
+bool BeforeDeath(int signal, const siginfo_t& info, const mcontext_t& machine) {
+  if (BeginEnd({.signal = signal})) {
+    if (signal == SIGSEGV && IsFromInstruction(info)) {
+      Explain(reinterpret_cast<Address>(info.si_addr), machine, OtherThreads::kStop);
+    } else if (WasFaultHandled(nullptr) && StartDeadline()) {
+      ExplainHandled(&machine, OtherThreads::kStop);
+    }
+    CancelDeadline();
+    WriteLastWords();
+    return false;
+  }
+  if (!IsEndingThread()) {
+    if (!StayStopped(info, machine)) return false;
+    if (!IsEnding() && !IsFromInstruction(info)) raise(signal);
+    return true;
+  }
+  if (signal == SIGSEGV && MayGoOnExplaining(info)) return true;
+  if (signal != SIGABRT || TheLayer().options().on_error != OnError::kAbort) GiveUp();
+  return false;
+}
+
+// Makes this the ending thread, after any other that resigns. False if cuvet cannot work here: in a
+// child of vfork, which shares its parent's Layer, or inside cuvet's or the driver's code.
+bool BeginExit(int status) {
+  if (!IsLayersProcess() || IsAlternateStackNearlyFull() || ActiveLayer() == nullptr) return false;
+  AwaitEnd();
+  return BeginEnd({.status = status});
+}
+
+// For the ending thread of an exit that skips the exit handlers, and so the last look for faults.
+void LookBeforeExit(int status, OtherThreads others) {
+  if (!StartDeadline()) return;
+  // A handler may have interrupted malloc or the driver, so only its crash is looked into.
+  if (const mcontext_t* interrupted = Unwinder::FindInterrupted(CallerFrame())) {
+    if (status != 0) ExplainHandled(interrupted, others);
+  } else {
+    RunInternal([&] { TheLayer().OnImmediateExit(status, [&] { BeforeFinding(others); }); });
+  }
+  CancelDeadline();
 }
 
 }  // namespace
@@ -185,51 +209,36 @@ void CatchCrashes(const LoadedObject& driver) {
 void OnFatalSignal(int signal, siginfo_t* info, void* context) {
   const mcontext_t& machine = static_cast<ucontext_t*>(context)->uc_mcontext;
   if (signal == SIGSEGV && CatchesProtectedAccesses() &&
-      (AdmitAccess(*info, machine) || (ending_thread == 0 && CallProgramsHandler(info, context)))) {
+      (AdmitAccess(*info, machine) || (!IsEnding() && CallProgramsHandler(info, context)))) {
     return;
   }
   const absl::Cleanup restore_errno = [saved = errno] { errno = saved; };
-  if (BeginEnd({.signal = signal})) {
-    if (signal == SIGSEGV && IsFromInstruction(*info)) {
-      Explain(reinterpret_cast<Address>(info->si_addr), machine, OtherThreads::kStop);
-    } else if (!IsFromInstruction(*info) && info->si_pid == getpid() && HasHadPageFault(machine)) {
-      StartDeadline();
-      ExplainHandled(&machine, OtherThreads::kStop);
-    }
-    CancelDeadline();
-    WriteLastWords();
-  } else if (!IsEndingThread()) {
-    if (StayStopped(*info, machine)) return;
-  } else if (signal == SIGSEGV) {
-    if (MayGoOnExplaining(*info)) return;
-    GiveUp();
-  }
+  if (IsLayersProcess() && BeforeDeath(signal, *info, machine)) return;
   LeaveToLinux(signal);
   // After a fault, the instruction runs again, so that a core dump shows it.
   if (!IsFromInstruction(*info)) raise(signal);
 }
 
 void BeforeImmediateExit(int status) {
-  Layer* layer = LayerForExit();
-  if (layer != nullptr && !BeginEnd({.status = status})) {
-    if (!IsEndingThread()) AwaitEnd();
-  } else if (layer != nullptr && StartDeadline()) {
-    // A handler may have interrupted malloc or the driver, so only its crash is looked into.
-    if (const mcontext_t* interrupted = Unwinder::FindInterrupted(CallerFrame())) {
-      if (status != 0) ExplainHandled(interrupted, OtherThreads::kStop);
-    } else {
-      RunInternal([&] { layer->OnImmediateExit(status, StopOtherThreads); });
-    }
-    CancelDeadline();
+  if (BeginExit(status)) LookBeforeExit(status, OtherThreads::kStop);
+  if (status != 0) WriteLastWords();
+}
+
+void BeforeQuickExit(int status) {
+  if (BeginExit(status)) {
+    LookBeforeExit(status, OtherThreads::kGoOn);
+    ResignAsEndingThread();
   }
   if (status != 0) WriteLastWords();
 }
 
 void BeforeExitHandlers(int status) {
-  if (LayerForExit() == nullptr) return;
-  if (ending_thread != 0 && !IsEndingThread()) AwaitEnd();
-  // The exit handlers may join the other threads.
-  if (status != 0) ExplainHandled(Unwinder::FindInterrupted(CallerFrame()), OtherThreads::kGoOn);
+  if (!BeginExit(status)) return;
+  if (status != 0 && WasFaultHandled(nullptr) && StartDeadline()) {
+    ExplainHandled(Unwinder::FindInterrupted(CallerFrame()), OtherThreads::kGoOn);
+    CancelDeadline();
+  }
+  ResignAsEndingThread();
 }
 
 }  // namespace cuvet

@@ -21,6 +21,9 @@ void OnFatalSignal(int signal, siginfo_t* info, void* context);
 // Call when no exit handlers are going to run. The process must end straight afterwards.
 void BeforeImmediateExit(int status);
 
+// The same for quick_exit, where more of the program's handlers may follow.
+void BeforeQuickExit(int status);
+
 // Call before the exit handlers run, which may free the memory that a crash was on.
 void BeforeExitHandlers(int status);
 

@@ -27,7 +27,7 @@ constinit std::atomic<void*> next_abort = nullptr;
   NextOf(next_c_exit, "_Exit");
   NextOf(next_exit, "exit");
   NextOf(next_abort, "abort");
-  __cxa_at_quick_exit([](void*, int status) { BeforeImmediateExit(status & 0xff); }, nullptr);
+  __cxa_at_quick_exit([](void*, int status) { BeforeQuickExit(status & 0xff); }, nullptr);
 }
 
 }  // namespace
@@ -52,7 +52,7 @@ extern "C" {
 }
 
 [[gnu::used]] void* CuvetRouteAbort() {
-  MakeRoomForHandler();
+  StepAsideIfCramped();
   return NextOf(next_abort, "abort");
 }
 

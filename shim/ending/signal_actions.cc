@@ -1,35 +1,39 @@
 #include "shim/ending/signal_actions.h"
 
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <optional>
 #include <utility>
 
+#include "core/base/host_memory.h"
 #include "shim/ending/crash.h"
 #include "shim/loader/loader.h"
 
 namespace cuvet {
 namespace {
 
+// Linux passes all three arguments to any handler, with or without SA_SIGINFO.
 using Handler = void(int, siginfo_t*, void*);
+using SetHandler = sighandler_t(int, sighandler_t);
 
-constexpr int kCrashSignals[] = {SIGSEGV, SIGABRT, SIGBUS, SIGFPE, SIGILL};
+constexpr std::array kCrashSignals = {SIGSEGV, SIGABRT, SIGBUS, SIGFPE, SIGILL};
 
-// Zero until TakeDefaultActions.
-constinit std::atomic<pid_t> taking_process = 0;
+constinit std::atomic<bool> takes_defaults = false;
 
 constinit std::atomic<int (*)(int, const struct sigaction*, struct sigaction*)> next_sigaction =
     nullptr;
-constinit std::atomic<sighandler_t (*)(int, sighandler_t)> next_signal = nullptr;
+constinit std::atomic<SetHandler*> next_signal = nullptr;
+constinit std::atomic<SetHandler*> next_sysv_signal = nullptr;
 
-// Both may be called in a signal handler, where no look-up is safe.
+// They may be called in a signal handler, where no look-up is safe.
 [[gnu::constructor]] void FindSignalFunctions() {
   NextOf(next_sigaction, "sigaction");
   NextOf(next_signal, "signal");
+  NextOf(next_sysv_signal, "__sysv_signal");
 }
 
 int RealSigaction(int signal, const struct sigaction* action, struct sigaction* old) {
@@ -40,25 +44,34 @@ int RealSigaction(int signal, const struct sigaction* action, struct sigaction* 
 constinit struct sigaction programs_action = {};
 constinit std::atomic<pid_t> standing_in_for = 0;  // Zero until then.
 
-// By signal, the program's handlers whose place RunOneShotHandler has.
-constinit std::atomic<Handler*> one_shot_handlers[NSIG] = {};
+// What SeizeCrashSignals has replaced.
+constinit struct sigaction seized_actions[NSIG] = {};
+constinit std::optional<sigset_t> seized_mask;
+
+// Where this thread was at the latest SIGSEGV that went to a handler of the program's.
+[[gnu::tls_model("initial-exec")]] constinit thread_local Frame handled_fault;
+
+bool IsTaken(int signal) {
+  return takes_defaults && std::ranges::count(kCrashSignals, signal) != 0;
+}
 
 // Not in a child of vfork, which shares programs_action with its parent.
 bool KeepsActionOf(int signal) {
   return signal == SIGSEGV && standing_in_for != 0 && standing_in_for == getpid();
 }
 
-// Asks Linux itself, since a sanitizer hides its own handlers from sigaction. Zero is the default.
-Address HandlerOf(int signal) {
+// Asks Linux itself, since a sanitizer hides its own handlers from sigaction. Null is the default.
+Handler* HandlerOf(int signal) {
   Address action[4] = {1};  // Starts with the handler.
   syscall(SYS_rt_sigaction, signal, nullptr, action, sizeof(Address));
-  return action[0];
+  return reinterpret_cast<Handler*>(action[0]);
 }
 
-void Install(int signal, struct sigaction* old) {
+// Without SA_ONSTACK unless the program needs it, as an alternate stack may be too small.
+void Install(int signal, struct sigaction* old, int more_flags = 0) {
   struct sigaction action = {};
   action.sa_sigaction = OnFatalSignal;
-  action.sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK;
+  action.sa_flags = SA_SIGINFO | SA_NODEFER | more_flags;
   RealSigaction(signal, &action, old);
 }
 
@@ -75,54 +88,115 @@ std::optional<StackUse> UseOfAlternateStack() {
   return StackUse{stack.ss_size - left, left};
 }
 
+// The next signal's frame is at most as large as all that the handler has used.
+bool IsCramped() {
+  const std::optional<StackUse> use = UseOfAlternateStack();
+  return use && use->left < use->used + kPageBytes;
+}
+
 void TakeIfDefault(int signal) {
-  if (HandlerOf(signal) != 0) return;
-  MakeRoomForHandler();
-  Install(signal, nullptr);
+  if (HandlerOf(signal) == nullptr) Install(signal, nullptr);
 }
 
-// With SA_RESETHAND, Linux has just restored the default, without a call that cuvet would see.
-void RunOneShotHandler(int signal, siginfo_t* info, void* context) {
-  TakeIfDefault(signal);
-  one_shot_handlers[signal].load()(signal, info, context);
+Frame FrameOf(const mcontext_t& machine) {
+  return {static_cast<Address>(machine.gregs[REG_RIP]),
+          static_cast<Address>(machine.gregs[REG_RSP])};
 }
 
-// Call whenever the signal's action may have changed.
-void ReviewAction(int signal) {
-  if (taking_process == 0 || std::ranges::count(kCrashSignals, signal) == 0) return;
-  struct sigaction action = {};
-  RealSigaction(signal, nullptr, &action);
-  // A child of vfork would overwrite its parent's handlers.
-  if ((action.sa_flags & SA_RESETHAND) == 0 || action.sa_handler == SIG_DFL ||
-      action.sa_handler == SIG_IGN || action.sa_sigaction == RunOneShotHandler ||
-      taking_process != getpid()) {
-    return TakeIfDefault(signal);
+void RunHandler(int signal, siginfo_t* info, void* context, Handler* handler) {
+  // A handler that chains to this one may pass the signal alone.
+  const mcontext_t* machine = &static_cast<ucontext_t*>(context)->uc_mcontext;
+  if (signal == SIGSEGV && IsReadable(reinterpret_cast<Address>(&machine->gregs[REG_RIP])))
+    handled_fault = FrameOf(*machine);
+  if (StepAsideIfCramped()) {
+    handler(signal, info, context);
+    std::ranges::for_each(kCrashSignals, TakeIfDefault);
+    return;
   }
-  one_shot_handlers[signal] = std::exchange(action.sa_sigaction, RunOneShotHandler);
-  RealSigaction(signal, &action, nullptr);
+  // With SA_RESETHAND, Linux has just restored the default, without a call that cuvet would see.
+  if (IsTaken(signal)) TakeIfDefault(signal);
+  handler(signal, info, context);
+}
+
+// Each of the program's handlers gets a wrapper of its own, for good, since code that bypasses
+// cuvet's sigaction may keep a wrapper and chain to it.
+constexpr size_t kMostHandlers = 32;
+constinit std::atomic<Handler*> wrapped_handlers[kMostHandlers] = {};
+constexpr auto kWrappers = []<size_t... kIndex>(std::index_sequence<kIndex...>) {
+  return std::array<Handler*, kMostHandlers>{[](int signal, siginfo_t* info, void* context) {
+    RunHandler(signal, info, context, wrapped_handlers[kIndex]);
+  }...};
+}(std::make_index_sequence<kMostHandlers>());
+
+void Wrap(int signal, struct sigaction& action) {
+  if (!IsTaken(signal) || action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN ||
+      action.sa_handler == SIG_ERR || action.sa_sigaction == OnFatalSignal ||
+      std::ranges::count(kWrappers, action.sa_sigaction) != 0) {
+    return;
+  }
+  for (size_t index = 0; index < kMostHandlers; ++index) {
+    Handler* known = nullptr;
+    if (wrapped_handlers[index].compare_exchange_strong(known, action.sa_sigaction) ||
+        known == action.sa_sigaction) {
+      action.sa_sigaction = kWrappers[index];
+      return;
+    }
+  }
 }
 
 // Turns an action that may be cuvet's into the one that the program has set.
-void ShowAsPrograms(int signal, struct sigaction& action) {
-  if (action.sa_sigaction == RunOneShotHandler) action.sa_sigaction = one_shot_handlers[signal];
+void Unwrap(int signal, struct sigaction& action) {
+  if (const auto wrapper = std::ranges::find(kWrappers, action.sa_sigaction);
+      wrapper != kWrappers.end())
+    action.sa_sigaction = wrapped_handlers[wrapper - kWrappers.begin()];
   if (action.sa_sigaction != OnFatalSignal) return;
   action = {};
   if (signal == SIGSEGV) action = programs_action;
 }
 
+// Call when the program may have restored the default.
+void AfterChange(int signal) {
+  if (IsTaken(signal) && !IsCramped()) TakeIfDefault(signal);
+}
+
+// `flags` are those that the function gives a handler.
+sighandler_t SetThrough(SetHandler* next, int flags, int signal, sighandler_t handler) {
+  struct sigaction action = {};
+  action.sa_handler = handler;
+  action.sa_flags = flags;
+  if (KeepsActionOf(signal)) return std::exchange(programs_action, action).sa_handler;
+  Wrap(signal, action);
+  action.sa_handler = next(signal, action.sa_handler);
+  Unwrap(signal, action);
+  AfterChange(signal);
+  return action.sa_handler;
+}
+
 }  // namespace
 
 void TakeDefaultActions() {
-  taking_process = getpid();
-  std::ranges::for_each(kCrashSignals, ReviewAction);
+  takes_defaults = true;
+  for (const int signal : kCrashSignals) {
+    struct sigaction action = {};
+    RealSigaction(signal, nullptr, &action);
+    Handler* programs = action.sa_sigaction;
+    Wrap(signal, action);
+    if (action.sa_sigaction != programs) RealSigaction(signal, &action, nullptr);
+    TakeIfDefault(signal);
+  }
+}
+
+bool WasFaultHandled(const mcontext_t* machine) {
+  if (machine == nullptr) return handled_fault.sp != 0;
+  return FrameOf(*machine).pc == handled_fault.pc && FrameOf(*machine).sp == handled_fault.sp;
 }
 
 void CatchProtectedAccesses() {
-  // Each time, since a handler may have been installed by other ways than sigaction and signal.
-  if (HandlerOf(SIGSEGV) != reinterpret_cast<Address>(&OnFatalSignal)) {
+  // Each time, since a handler may have been installed by other ways than cuvet's functions.
+  if (standing_in_for == 0 || HandlerOf(SIGSEGV) != OnFatalSignal) {
     struct sigaction old = {};
-    Install(SIGSEGV, &old);
-    ShowAsPrograms(SIGSEGV, old);
+    Install(SIGSEGV, &old, SA_ONSTACK);
+    Unwrap(SIGSEGV, old);
     programs_action = old;
   }
   standing_in_for = getpid();
@@ -137,37 +211,39 @@ bool CallProgramsHandler(siginfo_t* info, void* context) {
   if ((action.sa_flags & SA_RESETHAND) != 0) programs_action = {};
   if ((action.sa_flags & SA_NODEFER) == 0) sigaddset(&action.sa_mask, SIGSEGV);
   pthread_sigmask(SIG_BLOCK, &action.sa_mask, nullptr);
-  (action.sa_flags & SA_SIGINFO) != 0 ? action.sa_sigaction(SIGSEGV, info, context)
-                                      : action.sa_handler(SIGSEGV);
+  RunHandler(SIGSEGV, info, context, action.sa_sigaction);
   return true;
 }
 
-void SeizeSegmentationFaults() {
-  Install(SIGSEGV, nullptr);
-  sigset_t only;
-  sigemptyset(&only);
-  sigaddset(&only, SIGSEGV);
-  pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
+void SeizeCrashSignals() {
+  if (seized_mask) return;
+  sigset_t all;
+  sigemptyset(&all);
+  for (const int signal : kCrashSignals) {
+    Install(signal, &seized_actions[signal]);
+    sigaddset(&all, signal);
+  }
+  pthread_sigmask(SIG_UNBLOCK, &all, &seized_mask.emplace());
+}
+
+void ReleaseCrashSignals() {
+  if (!seized_mask) return;
+  for (const int signal : kCrashSignals) RealSigaction(signal, &seized_actions[signal], nullptr);
+  pthread_sigmask(SIG_SETMASK, &*seized_mask, nullptr);
+  seized_mask.reset();
 }
 
 void LeaveToLinux(int signal) {
-  const struct sigaction by_default = {};
-  RealSigaction(signal, &by_default, nullptr);
+  static constexpr struct sigaction kDefault = {};
+  RealSigaction(signal, &kDefault, nullptr);
 }
 
-void MakeRoomForHandler() {
-  // The next signal's frame is at most as large as all that the handler has used.
-  const std::optional<StackUse> use = taking_process != 0 ? UseOfAlternateStack() : std::nullopt;
-  if (!use || use->left >= use->used + 2 * kPageBytes) return;
-  constexpr size_t kSpareBytes = 64 << 10;
-  void* bytes =
-      mmap(nullptr, kSpareBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (bytes == MAP_FAILED) return;
-  // Linux refuses to replace the stack that a thread is on. It puts the old one back when the
-  // program's handler returns.
-  const stack_t spare = {.ss_sp = bytes, .ss_size = kSpareBytes};
-  SystemCallOnStack(reinterpret_cast<Address>(bytes) + kSpareBytes, SYS_sigaltstack, &spare,
-                    nullptr);
+bool StepAsideIfCramped() {
+  if (!takes_defaults || !IsCramped()) return false;
+  for (const int signal : kCrashSignals) {
+    if (HandlerOf(signal) == OnFatalSignal && !KeepsActionOf(signal)) LeaveToLinux(signal);
+  }
+  return true;
 }
 
 bool IsAlternateStackNearlyFull() {
@@ -178,34 +254,35 @@ bool IsAlternateStackNearlyFull() {
 }  // namespace cuvet
 
 // Libraries such as Open MPI and UCX install a handler only over the default, or chain to the old
-// one. So these two show cuvet's handler as the default, and put it back with that.
+// one. So these show cuvet's handler as the default, and put it back with that.
+extern "C" {
 
-extern "C" [[gnu::visibility("default")]] int sigaction(int signal, const struct sigaction* action,
-                                                        struct sigaction* old) noexcept {
+[[gnu::visibility("default")]] int sigaction(int signal, const struct sigaction* action,
+                                             struct sigaction* old) noexcept {
+  struct sigaction wanted = {};
+  if (action != nullptr) wanted = *action;
   if (cuvet::KeepsActionOf(signal)) {
-    const struct sigaction former = cuvet::programs_action;
-    if (action != nullptr) cuvet::programs_action = *action;
-    if (old != nullptr) *old = former;
-    if (action != nullptr && action->sa_handler == SIG_DFL) cuvet::MakeRoomForHandler();
+    if (old != nullptr) *old = cuvet::programs_action;
+    if (action != nullptr) cuvet::programs_action = wanted;
     return 0;
   }
-  const int result = cuvet::RealSigaction(signal, action, old);
-  if (result == 0 && old != nullptr) cuvet::ShowAsPrograms(signal, *old);
-  if (action != nullptr) cuvet::ReviewAction(signal);
+  cuvet::Wrap(signal, wanted);
+  const int result = cuvet::RealSigaction(signal, action != nullptr ? &wanted : nullptr, old);
+  if (result == 0 && old != nullptr) cuvet::Unwrap(signal, *old);
+  if (action != nullptr) cuvet::AfterChange(signal);
   return result;
 }
 
-extern "C" [[gnu::visibility("default")]] sighandler_t signal(int signal,
-                                                              sighandler_t handler) noexcept {
-  struct sigaction action = {};
-  if (cuvet::KeepsActionOf(signal)) {
-    action.sa_handler = handler;
-    action.sa_flags = SA_RESTART;
-    if (handler == SIG_DFL) cuvet::MakeRoomForHandler();
-    return std::exchange(cuvet::programs_action, action).sa_handler;
-  }
-  action.sa_handler = cuvet::NextOf(cuvet::next_signal, "signal")(signal, handler);
-  cuvet::ShowAsPrograms(signal, action);
-  cuvet::ReviewAction(signal);
-  return action.sa_handler;
+[[gnu::visibility("default")]] sighandler_t signal(int signal, sighandler_t handler) noexcept {
+  return cuvet::SetThrough(cuvet::NextOf(cuvet::next_signal, "signal"), SA_RESTART, signal,
+                           handler);
 }
+
+// What `signal` stands for in strict ISO C.
+[[gnu::visibility("default")]] sighandler_t __sysv_signal(int signal,
+                                                          sighandler_t handler) noexcept {
+  return cuvet::SetThrough(cuvet::NextOf(cuvet::next_sysv_signal, "__sysv_signal"),
+                           static_cast<int>(SA_RESETHAND | SA_NODEFER), signal, handler);
+}
+
+}  // extern "C"

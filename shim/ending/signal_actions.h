@@ -4,12 +4,19 @@
 // Decides whose handler gets the signals of a crash: the program's, or OnFatalSignal. Through
 // sigaction and signal, the program only ever sees its own.
 
+#include <ucontext.h>
+
 #include <csignal>
 
 namespace cuvet {
 
-// From now on, OnFatalSignal takes the place of those signals' default action.
+// From now on, OnFatalSignal takes the place of those signals' default action, and cuvet learns
+// when a handler of the program's starts.
 void TakeDefaultActions();
+
+// Whether a handler of the program's has been given a SIGSEGV on this thread, and if `machine` is
+// not null, whether the latest interrupted that instruction. The handler may have ended since.
+bool WasFaultHandled(const mcontext_t* machine);
 
 // Takes SIGSEGV even from the program, to learn of accesses to pages that a check has protected.
 // The program's own handler still gets every other fault.
@@ -20,17 +27,19 @@ bool CatchesProtectedAccesses();
 // false if it has none.
 bool CallProgramsHandler(siginfo_t* info, void* context);
 
-// For a process that is ending: OnFatalSignal gets SIGSEGV, and this thread unblocks it.
-void SeizeSegmentationFaults();
+// While a thread is ending the process, OnFatalSignal gets all of those signals, and that thread
+// unblocks them. Releasing puts back what was there before.
+void SeizeCrashSignals();
+void ReleaseCrashSignals();
 
 // Restores the real default action.
 void LeaveToLinux(int signal);
 
-// Call if a handler of the program's may be running, and be about to raise another signal. Its
-// alternate stack may be too small for cuvet's handler too, and the thread then gets a spare one.
-void MakeRoomForHandler();
+// Does that for all of cuvet's, if this thread is in a handler whose alternate stack has no room
+// for another. Overflowing it would change the signal that the process dies of.
+bool StepAsideIfCramped();
 
-// Whether this thread is on its alternate stack, with too little left to call anything.
+// Whether this thread is on its alternate stack, with too little left for cuvet to leave it.
 bool IsAlternateStackNearlyFull();
 
 }  // namespace cuvet

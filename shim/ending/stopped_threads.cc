@@ -7,9 +7,13 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdlib>
+#include <fstream>
+#include <string>
 #include <thread>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
 #include "core/base/exported_symbols.h"
 #include "core/base/loaded_objects.h"
@@ -33,6 +37,7 @@ constexpr std::chrono::microseconds kTimeToUnlock(50);
 
 // The code of libc, and of any other library that defines malloc.
 constinit std::pair<Address, Address> allocators[4] = {};
+constinit std::atomic<long> ending_thread = 0;
 constinit int deadline_timer = -1;
 constinit std::atomic<clockid_t> ending_threads_clock = 0;  // Of its CPU time.
 
@@ -65,7 +70,47 @@ bool MayHoldLock(const mcontext_t& machine) {
          (machine.gregs[REG_RAX] != -EINTR && std::ranges::any_of(allocators, has_pc));
 }
 
+// Whether the program would be handed a SIGSEGV for this thread, by sigwait or a signalfd.
+bool MayCollectSignal(long thread) {
+  const std::string folder = absl::StrCat("/proc/self/task/", thread);
+  if (long call = -1; std::ifstream(folder + "/syscall") >> call && call == SYS_rt_sigtimedwait)
+    return true;
+  std::ifstream status(folder + "/status");
+  for (std::string word; status >> word && word != "SigBlk:";) {
+  }
+  uint64_t blocked = 0;
+  status >> std::hex >> blocked;
+  return (blocked >> (SIGSEGV - 1) & 1) != 0;
+}
+
+// A child that is forked meanwhile is not ending.
+[[gnu::constructor]] void WatchForks() {
+  pthread_atfork(nullptr, nullptr, [] {
+    if (!IsEnding()) return;
+    deadline_timer = -1;
+    ending_threads_clock = 0;
+    sigset_t own;
+    pthread_sigmask(SIG_SETMASK, nullptr, &own);
+    ResignAsEndingThread();
+    pthread_sigmask(SIG_SETMASK, &own, nullptr);
+  });
+}
+
 }  // namespace
+
+bool BecomeEndingThread() {
+  long none = 0;
+  return ending_thread.compare_exchange_strong(none, syscall(SYS_gettid));
+}
+
+bool IsEnding() { return ending_thread != 0; }
+
+bool IsEndingThread() { return ending_thread == syscall(SYS_gettid); }
+
+void ResignAsEndingThread() {
+  ReleaseCrashSignals();
+  ending_thread = 0;
+}
 
 void FindAllocators() {
   auto* next = std::begin(allocators);
@@ -77,33 +122,46 @@ void FindAllocators() {
 
 bool StartDeadline() {
   if (deadline_timer >= 0) return true;
-  SeizeSegmentationFaults();
+  SeizeCrashSignals();
   deadline_timer = SetAlarm(Alarm::kGiveUp, kDeadline);
   return deadline_timer >= 0;
 }
 
 void CancelDeadline() {
-  if (deadline_timer >= 0) syscall(SYS_timer_delete, std::exchange(deadline_timer, -1));
+  // Stopped threads wait for as long as it takes, so it must stay.
+  if (deadline_timer >= 0 && ending_threads_clock == 0)
+    syscall(SYS_timer_delete, std::exchange(deadline_timer, -1));
+}
+
+void ExtendDeadline() {
+  if (ending_threads_clock != 0) return;
+  // Enough to bypass the thread's cache, and so to wait for malloc's lock.
+  constexpr size_t kProbeBytes = 64 << 10;
+  void* volatile probe = std::malloc(kProbeBytes);
+  std::free(probe);
+  CancelDeadline();
+  deadline_timer = SetAlarm(Alarm::kGiveUpIfStuck, kPatience);
 }
 
 void StopOtherThreads() {
   if (ending_threads_clock != 0) return;
-  const std::vector<long> threads = ThreadIds();
-  CancelDeadline();
-  const bool has_alarm = SetAlarm(Alarm::kGiveUpIfStuck, kPatience) >= 0;
-  if (clockid_t clock = 0; has_alarm && pthread_getcpuclockid(pthread_self(), &clock) == 0)
+  std::vector<long> threads = ThreadIds();
+  std::erase(threads, ending_thread.load());
+  std::erase_if(threads, MayCollectSignal);
+  if (clockid_t clock = 0;
+      deadline_timer >= 0 && pthread_getcpuclockid(pthread_self(), &clock) == 0)
     ending_threads_clock = clock;
   // Under the loader's lock, so that none is stopped while it holds that.
   VisitObjects([&](const dl_phdr_info&) {
-    for (const long thread : threads) {
-      if (thread != syscall(SYS_gettid)) syscall(SYS_tgkill, getpid(), thread, SIGSEGV);
-    }
+    for (const long thread : threads) syscall(SYS_tgkill, getpid(), thread, SIGSEGV);
     std::this_thread::sleep_for(kTimeToDeliver);
     return true;
   });
 }
 
-void AwaitEnd() { StayStopped({}, {}); }
+void AwaitEnd() {
+  if (IsEnding() && !IsEndingThread()) StayStopped({}, {});
+}
 
 // Reading symbols keeps touching new pages, which neither a deadlock nor an endless loop does.
 bool MayGoOnExplaining(const siginfo_t& info) {
@@ -113,7 +171,7 @@ bool MayGoOnExplaining(const siginfo_t& info) {
   const long pages = usage.ru_minflt + usage.ru_majflt;
   if (std::exchange(pages_touched, pages) == pages) return false;
   syscall(SYS_timer_delete, info.si_timerid);
-  SetAlarm(Alarm::kGiveUpIfStuck, kPatience);
+  deadline_timer = SetAlarm(Alarm::kGiveUpIfStuck, kPatience);
   return true;
 }
 
@@ -126,6 +184,7 @@ bool StayStopped(const siginfo_t& info, const mcontext_t& machine) {
   for (auto waited = 0 * kStuckAfter; waited < kPatience || ending_threads_clock != 0;
        waited += kStuckAfter) {
     std::this_thread::sleep_for(kStuckAfter);
+    if (!IsEnding()) return true;
     timespec now = {};
     if (!may_run || syscall(SYS_clock_gettime, ending_threads_clock.load(), &now) != 0) continue;
     if (now.tv_sec == before.tv_sec && now.tv_nsec == before.tv_nsec) {

@@ -14,17 +14,25 @@ namespace cuvet {
 // Call once, before any crash.
 void FindAllocators();
 
+// Only the first thread to end the process does so. Returns false if there is one already.
+bool BecomeEndingThread();
+bool IsEnding();
+bool IsEndingThread();
+// Lets the program run again, for its exit handlers. Not after StopOtherThreads.
+void ResignAsEndingThread();
+
 // Call on the ending thread, before anything that may need a lock which is never released, such as
 // malloc's or the driver's. Unless it is cancelled, the thread soon gets SIGSEGV. Returns false if
 // there is no timer for that.
 bool StartDeadline();
+// Before slow work. From then on, the thread gets SIGSEGV from time to time.
+void ExtendDeadline();
 void CancelDeadline();
 
-// Call on that thread after StartDeadline, which it replaces with a SIGSEGV from time to time. It
-// sends the other threads SIGSEGV too.
+// Call after ExtendDeadline. It sends them SIGSEGV.
 void StopOtherThreads();
 
-// For another thread that is about to end the process itself.
+// For a thread that is about to end the process itself. Waits while another is the ending thread.
 void AwaitEnd();
 
 // Call for a further signal of the ending thread. Returns true if that was only its own alarm,
@@ -33,7 +41,7 @@ bool MayGoOnExplaining(const siginfo_t& info);
 
 // Call in the others' signal handlers, to wait for the end of the process. Returns true if the
 // explanation is stuck and this thread may hold the lock that it needs. The handler should then
-// return, and gets another SIGSEGV in a moment.
+// return, and gets another SIGSEGV in a moment. Also true if the ending thread has resigned.
 bool StayStopped(const siginfo_t& info, const mcontext_t& machine);
 
 }  // namespace cuvet

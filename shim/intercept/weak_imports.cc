@@ -13,7 +13,8 @@ void ClearAbsentWeakImports(Address address, bool is_from_dlopen) {
                       [&](Address at) { exists |= !IsInCuvet(reinterpret_cast<void*>(at)); });
     // The definition may be in a library that was opened with RTLD_LOCAL.
     if (exists && is_from_dlopen && IsInCuvet(*reinterpret_cast<void**>(slot.address)))
-      exists = HasGlobalDefinition(name) || FindInDependencies(OpenedLibraryOf(address), name) != 0;
+      exists = HasGlobalDefinition(name) || FindInDependencies(address, name) != 0 ||
+               FindInDependencies(OpenedLibraryOf(address), name) != 0;
     if (!exists) slot.Redirect(nullptr);
   });
 }

@@ -63,7 +63,7 @@ PROGRAMS = UNDER_TEST + [
             "CuvetEndTestPhase",
             "CuvetSkipThisThread",
             "sigaction",
-            "signal",
+            "(__sysv_)?signal",
             "_[eE]xit",
             "exit",
             "abort",

@@ -149,8 +149,9 @@ TEST(Crash, IsExplainedIfTheProgramsHandlerEndsTheProcess) {
   for (const char* steps :
        {"handle start look touch", "start handle touch", "start then_abort touch",
         "start then_exit free_at_exit touch", "alternate_stack start then_exit_now touch",
-        "handle_once start touch", "start handle_once touch",
-        "start cramp raise_on_alternate_stack touch", "start cramp then_abort touch"}) {
+        "handle_once start touch", "start handle_once touch", "start handle_as_in_c touch",
+        "start cramp refault_on_alternate_stack touch", "start collect_signals handle touch",
+        "start vfork_aborts touch"}) {
     SCOPED_TRACE(steps);
     EXPECT_THAT(ExpectSameEnd(steps), ElementsAre("host-access-to-device"));
   }
@@ -160,13 +161,20 @@ TEST(Crash, IsNoMistakeIfTheProgramExpectsIt) {
   const Vetted run = Vet(Crasher("start then_succeed touch"));
   EXPECT_EQ(std::pair(run.status, run.signal), std::pair(0, 0));
   EXPECT_THAT(run.log.findings, IsEmpty());
-  for (const char* steps :
-       {"start probe raise", "start probe abort", "start probe exit_now", "start probe terminate"})
+  for (const char* steps : {"start probe raise", "start probe abort", "start probe exit_now",
+                            "start probe terminate", "start probe time_out"})
     EXPECT_THAT(ExpectSameEnd(steps), IsEmpty());
 }
 
 TEST(ImmediateExit, KeepsItsStatusThoughCuvetIsStuck) {
   EXPECT_THAT(ExpectSameEnd("start hold_loader exit_now"), IsEmpty());
+  ExpectSameEnd("start handle spoil_heap touch");
+}
+
+TEST(QuickExit, LeavesLaterHandlersTheirOwnEnd) {
+  const Command command = {{Program("crasher"), "start", "quick_exit"},
+                           {{"LD_PRELOAD", LibraryPath() + ":" + Program("quick_crasher.so")}}};
+  EXPECT_EQ(Execute(command).signal, SIGILL);
 }
 
 TEST(Crash, IsExplainedIfThatHandlerLeavesItToTheDefault) {
@@ -183,7 +191,10 @@ TEST(Crash, OfAnotherKindGoesAsItWould) {
   for (const char* steps :
        {"start lose touch", "start send", "start abort",
         "start cramp abort_on_alternate_stack abort", "start cramp then_exit_now lose touch",
-        "start cramp then_abort lose touch", "start handle_once lose touch"})
+        "start cramp then_abort lose touch", "start cramp then_trap lose touch",
+        "start cramp then_raise_abort lose touch",
+        "start cramp raise_on_alternate_stack lose touch", "start cramp divide",
+        "start cramp then_exit lose touch", "start handle_once lose touch"})
     EXPECT_THAT(ExpectSameEnd(steps), IsEmpty());
 }
 

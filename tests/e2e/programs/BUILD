@@ -99,6 +99,7 @@ PROGRAMS = {
             "//tests/fake_cuda:runtime_static",
         ],
     ),
+    "quick_crasher.so": ("quick_crasher.cc", []),
     "static_plugin.so": (
         "static_plugin.cc",
         ["//tests/fake_cuda:runtime_static"],

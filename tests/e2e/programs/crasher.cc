@@ -14,6 +14,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <string_view>
 #include <thread>
 #include <vector>
@@ -113,7 +114,35 @@ void Take(std::string_view step) {
   if (step == "free_at_exit") atexit([] { cudaFree(const_cast<char*>(memory)); });
   if (step == "cramp") CrampHandlers();
   if (step == "raise_on_alternate_stack") HandBack(SA_NODEFER | SA_ONSTACK, true);
+  if (step == "refault_on_alternate_stack") HandBack(SA_ONSTACK, false);
   if (step == "abort_on_alternate_stack") HandBack(SA_NODEFER | SA_ONSTACK, true, SIGABRT);
+  if (step == "then_trap") HandleOnAlternateStack([](int) { __builtin_trap(); });
+  if (step == "then_raise_abort") HandleOnAlternateStack([](int) { raise(SIGABRT); });
+  if (step == "handle_as_in_c")
+    printf("was_default=%d\n", __sysv_signal(SIGSEGV, [](int) {}) == SIG_DFL);
+  if (step == "vfork_aborts") {
+    if (vfork() == 0) abort();  // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+    wait(nullptr);
+  }
+  if (step == "collect_signals") {
+    std::thread([] {
+      sigset_t all;
+      sigfillset(&all);
+      pthread_sigmask(SIG_BLOCK, &all, nullptr);
+      if (int number = 0; sigwait(&all, &number) == 0) raise(SIGKILL);
+    }).detach();
+    usleep(20'000);
+  }
+  if (step == "spoil_heap") {
+    char* volatile block = static_cast<char*>(malloc(100'000));
+    memset(block, 'A', 100'100);
+  }
+  if (step == "time_out") {
+    // The signal finds the thread at a page fault, or in a string instruction, which looks alike.
+    signal(SIGALRM, [](int) { _exit(7); });
+    ualarm(20'000, 0);
+    for (std::vector<char> bytes(1 << 24);;) memset(bytes.data(), 0, bytes.size());
+  }
   if (step == "terminate") {
     signal(SIGTERM, [](int) { _exit(7); });
     raise(SIGTERM);
