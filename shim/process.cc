@@ -78,7 +78,7 @@ void UnprotectBeforeFork() {
 
 // A signal handler may have called exit, on a small alternate stack.
 void RunAtExit(absl::FunctionRef<void()> work) {
-  if (!IsAlternateStackNearlyFull()) RunInternal([&] { WithLargeStack(work); });
+  RunInternal([&] { WithLargeStack(work); });
 }
 
 void Finish(int status, void*) {
@@ -106,7 +106,7 @@ void ReachExitStage(ExitStage stage) {
 }
 
 void BeforeExit(void*) {
-  if (IsLayersProcess()) AwaitEnd();  // If main has returned, glibc's call of exit went unseen.
+  BeforeExitHandlers(0);  // If main has returned, glibc's call of exit went unseen.
   ReachExitStage(ExitStage::kMainThreadEnds);
 }
 

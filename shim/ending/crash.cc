@@ -6,13 +6,16 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <chrono>
 #include <csignal>
 #include <optional>
+#include <thread>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/functional/function_ref.h"
 #include "core/base/host_memory.h"
+#include "core/base/spin_lock.h"
 #include "core/report/output.h"
 #include "core/stack/unwinder.h"
 #include "shim/ending/signal_actions.h"
@@ -129,6 +132,8 @@ void Explain(Address address, const mcontext_t& machine, OtherThreads others) {
 // one, restores the default and raises the signal again. Others abort or exit. `interrupted` is
 // what the thread's latest signal interrupted, or null.
 void ExplainHandled(const mcontext_t* interrupted, OtherThreads others) {
+  // ThreadSanitizer would report each of cuvet's allocations inside the program's handler.
+  if (__tsan_acquire != nullptr) return;
   while (interrupted != nullptr && !WasFaultHandled(interrupted))
     interrupted = Unwinder::FindInterrupted(FaultingCall(*interrupted).origin);
   // A SIGSEGV that was sent has the address of the thread's last page fault, however old.
@@ -155,26 +160,24 @@ void GiveUp() {
   raise(coming_end.signal);
 }
 
-// Returns whether the handler should return, and the process go on for now.
-bool BeforeDeath(int signal, const siginfo_t& info, const mcontext_t& machine) {
-  if (BeginEnd({.signal = signal})) {
-    if (signal == SIGSEGV && IsFromInstruction(info)) {
-      Explain(reinterpret_cast<Address>(info.si_addr), machine, OtherThreads::kStop);
-    } else if (WasFaultHandled(nullptr) && StartDeadline()) {
-      ExplainHandled(&machine, OtherThreads::kStop);
-    }
-    CancelDeadline();
-    WriteLastWords();
-    return false;
+// Call last in a handler.
+void DieOf(const siginfo_t& info) {
+  LeaveToLinux(info.si_signo);
+  // After a fault, the instruction runs again, so that a core dump shows it.
+  if (!IsFromInstruction(info)) raise(info.si_signo);
+}
+
+// Before 2.41, glibc crashes if two threads run the exit handlers, and cuvet's give them more time
+// to meet. The wait has an end, since a handler may be joining this thread.
+void LetFirstThreadExit() {
+  constexpr std::chrono::seconds kLongestWait(5);
+  static constinit std::atomic<long> first_thread = 0;  // With its process's id in the high half.
+  const long process = getpid();
+  const long self = process << 32 | syscall(SYS_gettid);
+  long first = first_thread;
+  while (first >> 32 != process && !first_thread.compare_exchange_weak(first, self)) {
   }
-  if (!IsEndingThread()) {
-    if (!StayStopped(info, machine)) return false;
-    if (!IsEnding() && !IsFromInstruction(info)) raise(signal);
-    return true;
-  }
-  if (signal == SIGSEGV && MayGoOnExplaining(info)) return true;
-  if (signal != SIGABRT || TheLayer().options().on_error != OnError::kAbort) GiveUp();
-  return false;
+  if (first >> 32 == process && first != self) std::this_thread::sleep_for(kLongestWait);
 }
 
 // Makes this the ending thread, after any other that resigns. False if cuvet cannot work here: in a
@@ -209,14 +212,35 @@ void CatchCrashes(const LoadedObject& driver) {
 void OnFatalSignal(int signal, siginfo_t* info, void* context) {
   const mcontext_t& machine = static_cast<ucontext_t*>(context)->uc_mcontext;
   if (signal == SIGSEGV && CatchesProtectedAccesses() &&
-      (AdmitAccess(*info, machine) || (!IsEnding() && CallProgramsHandler(info, context)))) {
+      (AdmitAccess(*info, machine) || CallProgramsHandler(info, context))) {
     return;
   }
   const absl::Cleanup restore_errno = [saved = errno] { errno = saved; };
-  if (IsLayersProcess() && BeforeDeath(signal, *info, machine)) return;
-  LeaveToLinux(signal);
-  // After a fault, the instruction runs again, so that a core dump shows it.
-  if (!IsFromInstruction(*info)) raise(signal);
+  if (!IsLayersProcess()) return DieOf(*info);
+  if (!BeginEnd({.signal = signal})) return OnSignalWhileEnding(signal, info, context);
+  if (signal == SIGSEGV && IsFromInstruction(*info)) {
+    Explain(reinterpret_cast<Address>(info->si_addr), machine, OtherThreads::kStop);
+  } else if (WasFaultHandled(nullptr) && StartDeadline()) {
+    ExplainHandled(&machine, OtherThreads::kStop);
+  }
+  CancelDeadline();
+  WriteLastWords();
+  DieOf(*info);
+}
+
+void OnSignalWhileEnding(int signal, siginfo_t* info, void* context) {
+  const mcontext_t& machine = static_cast<ucontext_t*>(context)->uc_mcontext;
+  if (signal == SIGSEGV && CatchesProtectedAccesses() && AdmitAccess(*info, machine)) return;
+  const absl::Cleanup restore_errno = [saved = errno] { errno = saved; };
+  if (IsEndingThread()) {
+    if (signal == SIGSEGV && MayGoOnExplaining(*info)) return;
+    if (signal != SIGABRT || TheLayer().options().on_error != OnError::kAbort) GiveUp();
+  } else if (IsLayersProcess() && StayStopped(*info, machine)) {
+    // If the ending thread has resigned, the signal comes again, and goes where it belongs.
+    if (!IsEnding() && !IsFromInstruction(*info)) raise(signal);
+    return;
+  }
+  DieOf(*info);
 }
 
 void BeforeImmediateExit(int status) {
@@ -233,11 +257,12 @@ void BeforeQuickExit(int status) {
 }
 
 void BeforeExitHandlers(int status) {
+  if (!IsLayersProcess()) return;
+  LetFirstThreadExit();
   if (!BeginExit(status)) return;
-  if (status != 0 && WasFaultHandled(nullptr) && StartDeadline()) {
+  if (status != 0 && WasFaultHandled(nullptr))
     ExplainHandled(Unwinder::FindInterrupted(CallerFrame()), OtherThreads::kGoOn);
-    CancelDeadline();
-  }
+  CancelDeadline();
   ResignAsEndingThread();
 }
 

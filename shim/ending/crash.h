@@ -15,8 +15,9 @@ namespace cuvet {
 // libcuda.
 void CatchCrashes(const LoadedObject& driver);
 
-// cuvet's handler of those signals.
+// cuvet's handlers of those signals. The second is in place while a thread is ending the process.
 void OnFatalSignal(int signal, siginfo_t* info, void* context);
+void OnSignalWhileEnding(int signal, siginfo_t* info, void* context);
 
 // Call when no exit handlers are going to run. The process must end straight afterwards.
 void BeforeImmediateExit(int status);
@@ -24,7 +25,8 @@ void BeforeImmediateExit(int status);
 // The same for quick_exit, where more of the program's handlers may follow.
 void BeforeQuickExit(int status);
 
-// Call before the exit handlers run, which may free the memory that a crash was on.
+// Call before the exit handlers run, which may free the memory that a crash was on. It also holds
+// back a thread that is not the first to run them.
 void BeforeExitHandlers(int status);
 
 }  // namespace cuvet

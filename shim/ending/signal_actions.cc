@@ -1,17 +1,22 @@
 #include "shim/ending/signal_actions.h"
 
-#include <sys/syscall.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include "core/base/host_memory.h"
 #include "shim/ending/crash.h"
 #include "shim/loader/loader.h"
+
+// glibc's own, which no sanitizer intercepts. Those hide their handlers, or wrap the one that is
+// set.
+extern "C" int __sigaction(int signal, const struct sigaction* action, struct sigaction* old);
 
 namespace cuvet {
 namespace {
@@ -36,10 +41,6 @@ constinit std::atomic<SetHandler*> next_sysv_signal = nullptr;
   NextOf(next_sysv_signal, "__sysv_signal");
 }
 
-int RealSigaction(int signal, const struct sigaction* action, struct sigaction* old) {
-  return NextOf(next_sigaction, "sigaction")(signal, action, old);
-}
-
 // Once cuvet's handler of SIGSEGV must stay in place, the program's is kept here.
 constinit struct sigaction programs_action = {};
 constinit std::atomic<pid_t> standing_in_for = 0;  // Zero until then.
@@ -48,11 +49,34 @@ constinit std::atomic<pid_t> standing_in_for = 0;  // Zero until then.
 constinit struct sigaction seized_actions[NSIG] = {};
 constinit std::optional<sigset_t> seized_mask;
 
-// Where this thread was at the latest SIGSEGV that went to a handler of the program's.
-[[gnu::tls_model("initial-exec")]] constinit thread_local Frame handled_fault;
+// Where this thread was at the faults whose handlers may still be running, outermost first. One
+// that reports a crash may probe memory, and so fault again.
+struct HandledFaults {
+  size_t count = 0;
+  struct Place {
+    greg_t pc, sp;
+    bool operator==(const Place&) const = default;
+  } places[8] = {};
+
+  static Place PlaceOf(const mcontext_t& machine) {
+    return {machine.gregs[REG_RIP], machine.gregs[REG_RSP]};
+  }
+
+  void Add(Place place) {
+    while (count == std::size(places) || (count != 0 && places[count - 1].sp <= place.sp)) --count;
+    places[count++] = place;
+  }
+};
+[[gnu::tls_model("initial-exec")]] constinit thread_local HandledFaults handled_faults;
 
 bool IsTaken(int signal) {
   return takes_defaults && std::ranges::count(kCrashSignals, signal) != 0;
+}
+
+[[gnu::constructor]] void WatchForks() {
+  pthread_atfork(nullptr, nullptr, [] {
+    if (standing_in_for != 0) standing_in_for = getpid();
+  });
 }
 
 // Not in a child of vfork, which shares programs_action with its parent.
@@ -60,19 +84,19 @@ bool KeepsActionOf(int signal) {
   return signal == SIGSEGV && standing_in_for != 0 && standing_in_for == getpid();
 }
 
-// Asks Linux itself, since a sanitizer hides its own handlers from sigaction. Null is the default.
+// Null is the default.
 Handler* HandlerOf(int signal) {
-  Address action[4] = {1};  // Starts with the handler.
-  syscall(SYS_rt_sigaction, signal, nullptr, action, sizeof(Address));
-  return reinterpret_cast<Handler*>(action[0]);
+  struct sigaction action = {};
+  __sigaction(signal, nullptr, &action);
+  return action.sa_sigaction;
 }
 
 // Without SA_ONSTACK unless the program needs it, as an alternate stack may be too small.
-void Install(int signal, struct sigaction* old, int more_flags = 0) {
+void Install(int signal, Handler* handler, struct sigaction* old = nullptr, int more_flags = 0) {
   struct sigaction action = {};
-  action.sa_sigaction = OnFatalSignal;
+  action.sa_sigaction = handler;
   action.sa_flags = SA_SIGINFO | SA_NODEFER | more_flags;
-  RealSigaction(signal, &action, old);
+  __sigaction(signal, &action, old);
 }
 
 struct StackUse {
@@ -95,19 +119,14 @@ bool IsCramped() {
 }
 
 void TakeIfDefault(int signal) {
-  if (HandlerOf(signal) == nullptr) Install(signal, nullptr);
-}
-
-Frame FrameOf(const mcontext_t& machine) {
-  return {static_cast<Address>(machine.gregs[REG_RIP]),
-          static_cast<Address>(machine.gregs[REG_RSP])};
+  if (HandlerOf(signal) == nullptr) Install(signal, OnFatalSignal);
 }
 
 void RunHandler(int signal, siginfo_t* info, void* context, Handler* handler) {
   // A handler that chains to this one may pass the signal alone.
   const mcontext_t* machine = &static_cast<ucontext_t*>(context)->uc_mcontext;
   if (signal == SIGSEGV && IsReadable(reinterpret_cast<Address>(&machine->gregs[REG_RIP])))
-    handled_fault = FrameOf(*machine);
+    handled_faults.Add(HandledFaults::PlaceOf(*machine));
   if (StepAsideIfCramped()) {
     handler(signal, info, context);
     std::ranges::for_each(kCrashSignals, TakeIfDefault);
@@ -149,6 +168,10 @@ void Unwrap(int signal, struct sigaction& action) {
   if (const auto wrapper = std::ranges::find(kWrappers, action.sa_sigaction);
       wrapper != kWrappers.end())
     action.sa_sigaction = wrapped_handlers[wrapper - kWrappers.begin()];
+  if (action.sa_sigaction == OnSignalWhileEnding) {
+    action = seized_actions[signal];
+    return Unwrap(signal, action);
+  }
   if (action.sa_sigaction != OnFatalSignal) return;
   action = {};
   if (signal == SIGSEGV) action = programs_action;
@@ -178,24 +201,25 @@ void TakeDefaultActions() {
   takes_defaults = true;
   for (const int signal : kCrashSignals) {
     struct sigaction action = {};
-    RealSigaction(signal, nullptr, &action);
+    __sigaction(signal, nullptr, &action);
     Handler* programs = action.sa_sigaction;
     Wrap(signal, action);
-    if (action.sa_sigaction != programs) RealSigaction(signal, &action, nullptr);
+    if (action.sa_sigaction != programs) __sigaction(signal, &action, nullptr);
     TakeIfDefault(signal);
   }
 }
 
 bool WasFaultHandled(const mcontext_t* machine) {
-  if (machine == nullptr) return handled_fault.sp != 0;
-  return FrameOf(*machine).pc == handled_fault.pc && FrameOf(*machine).sp == handled_fault.sp;
+  const std::span places(handled_faults.places, handled_faults.count);
+  return machine != nullptr ? std::ranges::count(places, HandledFaults::PlaceOf(*machine)) != 0
+                            : !places.empty();
 }
 
 void CatchProtectedAccesses() {
   // Each time, since a handler may have been installed by other ways than cuvet's functions.
   if (standing_in_for == 0 || HandlerOf(SIGSEGV) != OnFatalSignal) {
     struct sigaction old = {};
-    Install(SIGSEGV, &old, SA_ONSTACK);
+    Install(SIGSEGV, OnFatalSignal, &old, SA_ONSTACK);
     Unwrap(SIGSEGV, old);
     programs_action = old;
   }
@@ -220,7 +244,9 @@ void SeizeCrashSignals() {
   sigset_t all;
   sigemptyset(&all);
   for (const int signal : kCrashSignals) {
-    Install(signal, &seized_actions[signal]);
+    // The program may be recovering from overflows of its threads' stacks.
+    __sigaction(signal, nullptr, &seized_actions[signal]);
+    Install(signal, OnSignalWhileEnding, nullptr, seized_actions[signal].sa_flags & SA_ONSTACK);
     sigaddset(&all, signal);
   }
   pthread_sigmask(SIG_UNBLOCK, &all, &seized_mask.emplace());
@@ -228,14 +254,14 @@ void SeizeCrashSignals() {
 
 void ReleaseCrashSignals() {
   if (!seized_mask) return;
-  for (const int signal : kCrashSignals) RealSigaction(signal, &seized_actions[signal], nullptr);
+  for (const int signal : kCrashSignals) __sigaction(signal, &seized_actions[signal], nullptr);
   pthread_sigmask(SIG_SETMASK, &*seized_mask, nullptr);
   seized_mask.reset();
 }
 
 void LeaveToLinux(int signal) {
   static constexpr struct sigaction kDefault = {};
-  RealSigaction(signal, &kDefault, nullptr);
+  __sigaction(signal, &kDefault, nullptr);
 }
 
 bool StepAsideIfCramped() {
@@ -267,7 +293,8 @@ extern "C" {
     return 0;
   }
   cuvet::Wrap(signal, wanted);
-  const int result = cuvet::RealSigaction(signal, action != nullptr ? &wanted : nullptr, old);
+  const int result = cuvet::NextOf(cuvet::next_sigaction, "sigaction")(
+      signal, action != nullptr ? &wanted : nullptr, old);
   if (result == 0 && old != nullptr) cuvet::Unwrap(signal, *old);
   if (action != nullptr) cuvet::AfterChange(signal);
   return result;

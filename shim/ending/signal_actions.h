@@ -15,7 +15,7 @@ namespace cuvet {
 void TakeDefaultActions();
 
 // Whether a handler of the program's has been given a SIGSEGV on this thread, and if `machine` is
-// not null, whether the latest interrupted that instruction. The handler may have ended since.
+// not null, whether one interrupted that instruction. The handler may have ended since.
 bool WasFaultHandled(const mcontext_t* machine);
 
 // Takes SIGSEGV even from the program, to learn of accesses to pages that a check has protected.
@@ -27,8 +27,8 @@ bool CatchesProtectedAccesses();
 // false if it has none.
 bool CallProgramsHandler(siginfo_t* info, void* context);
 
-// While a thread is ending the process, OnFatalSignal gets all of those signals, and that thread
-// unblocks them. Releasing puts back what was there before.
+// While a thread is ending the process, OnSignalWhileEnding gets all of those signals, and that
+// thread unblocks them. Releasing puts back what was there before.
 void SeizeCrashSignals();
 void ReleaseCrashSignals();
 

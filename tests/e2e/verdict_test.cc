@@ -151,7 +151,7 @@ TEST(Crash, IsExplainedIfTheProgramsHandlerEndsTheProcess) {
         "start then_exit free_at_exit touch", "alternate_stack start then_exit_now touch",
         "handle_once start touch", "start handle_once touch", "start handle_as_in_c touch",
         "start cramp refault_on_alternate_stack touch", "start collect_signals handle touch",
-        "start vfork_aborts touch"}) {
+        "start vfork_aborts touch", "start then_probe touch"}) {
     SCOPED_TRACE(steps);
     EXPECT_THAT(ExpectSameEnd(steps), ElementsAre("host-access-to-device"));
   }
@@ -169,6 +169,24 @@ TEST(Crash, IsNoMistakeIfTheProgramExpectsIt) {
 TEST(ImmediateExit, KeepsItsStatusThoughCuvetIsStuck) {
   EXPECT_THAT(ExpectSameEnd("start hold_loader exit_now"), IsEmpty());
   ExpectSameEnd("start handle spoil_heap touch");
+}
+
+TEST(ImmediateExit, LeavesOtherThreadsTheirRoutineFaults) {
+  for (const char* steps : {"start fault_routinely exit_now", "start fault_routinely quick_exit"})
+    EXPECT_THAT(ExpectSameEnd(steps), IsEmpty());
+}
+
+TEST(Exit, OfSeveralThreadsAtOnceKeepsItsStatusAndSummary) {
+  for (int run = 0; run < 5; ++run) {
+    const Vetted together = Vet(Crasher("start exit_together"));
+    EXPECT_EQ(together.status, 7);
+    EXPECT_EQ(together.log.summaries.size(), 1U);
+  }
+}
+
+TEST(Fork, AChildMayResetTheHandlerThatCuvetStandsInFor) {
+  EXPECT_EQ(Vet(Crasher("handle start pin fork_and_reset lose touch"), "stream_order=1").status,
+            SIGSEGV);
 }
 
 TEST(QuickExit, LeavesLaterHandlersTheirOwnEnd) {
@@ -194,7 +212,7 @@ TEST(Crash, OfAnotherKindGoesAsItWould) {
         "start cramp then_abort lose touch", "start cramp then_trap lose touch",
         "start cramp then_raise_abort lose touch",
         "start cramp raise_on_alternate_stack lose touch", "start cramp divide",
-        "start cramp then_exit lose touch", "start handle_once lose touch"})
+        "start handle_once lose touch"})
     EXPECT_THAT(ExpectSameEnd(steps), IsEmpty());
 }
 

@@ -11,6 +11,10 @@ PROGRAMS = {
         "crowd.cc",
         ["-fsanitize=thread"],
     ),
+    "null_writer_tsan": (
+        "null_writer.cc",
+        ["-fsanitize=thread"],
+    ),
     "repeater": ("repeater.cc", []),
 }
 

@@ -179,6 +179,12 @@ def test_cuvet_run_shows_those_of_each_failure_and_of_the_last_success(
     )
 
 
+def test_cuvet_run_shows_a_note_that_many_workers_hold_once(tmp_path):
+    command = program("fail_in_workers", tmp_path / "site-packages", 8)
+    done = run_watched("cuvet run", command, "log_format=text")
+    assert done.stderr.count("may have expected") == 4
+
+
 def gaps_of(command):
     done = run(command)
     assert alarms(done.stderr) == ["fill-out-of-bounds"]

@@ -31,6 +31,12 @@ def test_a_program_built_with_thread_sanitizer(options):
     assert_clean(run(command, options, TSAN_OPTIONS=f"suppressions={HERE}/fake_cuda.tsan"))
 
 
+def test_thread_sanitizer_still_shows_the_stack_of_a_crash():
+    done = run(["setarch", "-R", HERE / "null_writer_tsan"])
+    assert done.returncode == 66
+    assert "#0 main" in done.stderr
+
+
 def test_the_runtime_may_be_closed_and_loaded_again():
     done = run(program("reload_runtime"), "leak_check=1")
     assert (done.returncode, alarms(done.stderr)) == (7, ["fill-out-of-bounds"])

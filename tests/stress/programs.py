@@ -189,6 +189,8 @@ def fail_in_workers(folder, count):
             hold_notes(callers, "abcd")
             barrier.wait()
             os._exit(1)
+    for _ in range(int(count)):
+        os.wait()
 
 
 def fail_under_limit(folder, limit, value):

@@ -15,6 +15,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <latch>
 #include <string_view>
 #include <thread>
 #include <vector>
@@ -120,6 +121,41 @@ void Take(std::string_view step) {
   if (step == "then_raise_abort") HandleOnAlternateStack([](int) { raise(SIGABRT); });
   if (step == "handle_as_in_c")
     printf("was_default=%d\n", __sysv_signal(SIGSEGV, [](int) {}) == SIG_DFL);
+  if (step == "then_probe") {
+    // As a JVM's report of a crash does.
+    signal(SIGSEGV, [](int) {
+      sigset_t none = {};
+      pthread_sigmask(SIG_SETMASK, &none, nullptr);
+      Probe();
+      abort();
+    });
+  }
+  if (step == "exit_together") {
+    std::vector<std::jthread> threads(4);
+    std::latch start(std::ssize(threads));
+    for (std::jthread& thread : threads)
+      thread = std::jthread([&] { start.arrive_and_wait(), exit(7); });
+    threads.clear();
+  }
+  if (step == "fault_routinely") {
+    // Threads that have run out of stack, and whose handler lets them try again for ever.
+    HandleOnAlternateStack([](int) {});
+    std::thread([] {
+      Take("alternate_stack");
+      asm volatile("xor %esp, %esp\npush %rax");
+    }).detach();
+    usleep(20'000);
+  }
+  if (step == "fork_and_reset") {
+    if (int status = 0; fork() != 0)
+      _exit(wait(&status) > 0 && WIFSIGNALED(status) ? WTERMSIG(status) : 1);
+    signal(SIGSEGV, SIG_DFL);
+  }
+  if (step == "pin") {
+    void* pinned = nullptr;
+    cudaMallocHost(&pinned, 4096);
+    cudaMemcpyAsync(pinned, const_cast<char*>(memory), 64, cudaMemcpyDeviceToHost);
+  }
   if (step == "vfork_aborts") {
     if (vfork() == 0) abort();  // NOLINT(clang-analyzer-security.insecureAPI.vfork)
     wait(nullptr);

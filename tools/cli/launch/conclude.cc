@@ -9,6 +9,7 @@
 #include <iostream>
 #include <iterator>
 #include <map>
+#include <set>
 #include <sstream>
 #include <vector>
 
@@ -55,7 +56,9 @@ std::vector<HeldNote> ReadHeldNotes(const std::string& folder) {
 }
 
 void Show(const std::vector<HeldNote>& notes) {
+  std::set<std::pair<std::string, std::string>> shown;  // Workers tend to hold the same ones.
   for (const auto& [text, log_path] : notes) {
+    if (!shown.emplace(log_path, text).second) continue;
     if (log_path.empty() || AppendToFile(log_path, text, /*create=*/true) != 0) std::cerr << text;
   }
 }
