@@ -74,7 +74,10 @@ uint64_t Layer::OnTestEnd() {
 
 void Layer::OnExit(ExitStage stage) {
   CUVET_EACH_CHECK(OnExit(stage));
-  if (stage == ExitStage::kDriverEnds) state_.StopTrackingProgress();
+  if (stage == ExitStage::kDriverEnds || stage == ExitStage::kCutShort)
+    state_.StopTrackingProgress();
+  if (stage == ExitStage::kCutShort)
+    reporter().MarkUnavailable("faults and leaks at the exit, which a signal handler began");
 }
 
 void Layer::OnImmediateExit(int exit_status, absl::FunctionRef<void()> before_finding) {

@@ -18,6 +18,7 @@ unity_library(
     srcs = ["process.cc"],
     hdrs = [
         "ending/crash.h",
+        "ending/second_exit.h",
         "ending/signal_actions.h",
         "ending/stopped_threads.h",
         "frameworks/frameworks.h",

@@ -13,6 +13,7 @@
 #include "core/report/output.h"
 #include "shim/driver/real_drivers.h"
 #include "shim/ending/crash.h"
+#include "shim/ending/second_exit.h"
 #include "shim/ending/signal_actions.h"
 #include "shim/ending/stopped_threads.h"
 #include "shim/frameworks/frameworks.h"
@@ -78,8 +79,11 @@ void UnprotectBeforeFork() {
 
 // A signal handler may have called exit, on a small alternate stack.
 void RunAtExit(absl::FunctionRef<void()> work) {
-  RunInternal([&] { WithLargeStack(work); });
+  HoldSecondExitDuring([&] { RunInternal([&] { WithLargeStack(work); }); });
 }
+
+// If so, a signal handler has called exit from inside cuvet, whose locks this thread may hold.
+bool HasInterruptedCuvet() { return thread_scope.is_busy && !thread_scope.is_forwarding; }
 
 void Finish(int status, void*) {
   Layer* layer = internal::layer.load();
@@ -87,7 +91,11 @@ void Finish(int status, void*) {
 
   AwaitEnd();
   const int seen_by_parent = status & 0xff;
-  int wanted = seen_by_parent;
+  if (HasInterruptedCuvet()) {
+    if (seen_by_parent != 0) WriteLastWords();
+    return;
+  }
+  int wanted = seen_by_parent != 0 ? seen_by_parent : StatusOfSecondExit();
   RunAtExit([&] {
     if (std::string gap = DescribeUnknownVersions(); !gap.empty()) {
       layer->reporter().MarkUnavailable(std::move(gap));
@@ -95,14 +103,18 @@ void Finish(int status, void*) {
     for (std::string& gap : DescribeUnknownTensors(layer->options().bounds)) {
       layer->reporter().MarkUnavailable(std::move(gap));
     }
-    wanted = layer->Finish(seen_by_parent);
+    wanted = layer->Finish(wanted);
   });
+  if (wanted == 0) wanted = StatusOfSecondExit();
   // glibc lets an exit handler call exit, and still runs the other handlers and flushes stdio.
   if (wanted != seen_by_parent) std::exit(wanted);
 }
 
 void ReachExitStage(ExitStage stage) {
-  if (Layer* layer = internal::layer.load()) RunAtExit([&] { layer->OnExit(stage); });
+  Layer* layer = internal::layer.load();
+  if (layer == nullptr || HasInterruptedCuvet()) return;
+  if (thread_scope.is_forwarding) stage = ExitStage::kCutShort;
+  RunAtExit([&] { layer->OnExit(stage); });
 }
 
 void BeforeExit(void*) {

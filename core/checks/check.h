@@ -41,7 +41,10 @@ namespace cuvet {
 enum class ExitStage : uint8_t {
   kMainThreadEnds,  // All contexts still work.
   kDriverEnds,      // The driver's own exit handlers come next.
-  kProcessEnds,     // Every destructor has run. The summary comes next.
+  // In place of those two, if a signal handler calls exit where the driver cannot be asked. The
+  // program's later calls go unseen.
+  kCutShort,
+  kProcessEnds,  // Every destructor has run. The summary comes next.
 };
 
 // A kernel's fault, with the finding that the `fault` check would give for it.

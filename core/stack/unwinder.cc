@@ -117,12 +117,9 @@ Unwinder::Step Unwinder::Decode(Address pc) {
       state.cfa_reg == kDwarfStackPointer ? Step::Base::kStackPointer : Step::Base::kFramePointer};
 }
 
-const mcontext_t* Unwinder::FindInterrupted(Frame frame) {
+std::optional<Frame> Unwinder::FindFrame(Frame frame, absl::FunctionRef<bool(Address)> is_wanted) {
   while (IsReadable(frame.pc) && IsReadable(frame.pc + kSignalReturnCode.size())) {
-    if (std::string_view(reinterpret_cast<const char*>(frame.pc), kSignalReturnCode.size()) ==
-        kSignalReturnCode) {
-      return &reinterpret_cast<const ucontext_t*>(frame.sp)->uc_mcontext;
-    }
+    if (is_wanted(frame.pc)) return frame;
     const Step step = Decode(frame.pc);
     if (step.base != Step::Base::kStackPointer && step.base != Step::Base::kFramePointer) break;
     const Address end =
@@ -132,7 +129,15 @@ const mcontext_t* Unwinder::FindInterrupted(Frame frame) {
     if (end <= frame.sp || !IsReadable(fp_place) || !IsReadable(return_place)) break;
     frame = {Peek(return_place), end, step.saved_fp != 0 ? Peek(fp_place) : frame.fp};
   }
-  return nullptr;
+  return std::nullopt;
+}
+
+const mcontext_t* Unwinder::FindInterrupted(Frame start) {
+  const std::optional<Frame> frame = FindFrame(start, [](Address pc) {
+    return std::string_view(reinterpret_cast<const char*>(pc), kSignalReturnCode.size()) ==
+           kSignalReturnCode;
+  });
+  return frame ? &reinterpret_cast<const ucontext_t*>(frame->sp)->uc_mcontext : nullptr;
 }
 
 inline Unwinder::Step& Unwinder::Cache::PlaceOf(Address pc) {

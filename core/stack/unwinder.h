@@ -4,10 +4,12 @@
 #include <ucontext.h>
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "core/base/per_thread.h"
 #include "core/base/processor.h"
 #include "core/base/thread_cache.h"
@@ -24,9 +26,12 @@ class Unwinder {
   // passed by its frame pointer, if that leads back to code with one, and else ends the walk.
   size_t Unwind(Frame start, std::span<Address> pcs, Address* places = nullptr) const;
 
-  // If `start` is a frame in a signal handler, the registers of the code that the signal
-  // interrupted. Null otherwise, or if a frame on the way has no ordinary unwind table. It neither
-  // allocates nor trusts the stack.
+  // The first frame from `start` outwards whose pc is wanted, unless a frame on the way has no
+  // ordinary unwind table. It neither allocates nor trusts the stack.
+  static std::optional<Frame> FindFrame(Frame start, absl::FunctionRef<bool(Address)> is_wanted);
+
+  // If FindFrame shows that `start` is a frame in a signal handler, the registers of the code that
+  // the signal interrupted. Null otherwise.
   static const mcontext_t* FindInterrupted(Frame start);
 
   // Whether this thread has met a return address for the first time since it last asked.

@@ -6,10 +6,8 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <chrono>
 #include <csignal>
 #include <optional>
-#include <thread>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
@@ -18,6 +16,7 @@
 #include "core/base/spin_lock.h"
 #include "core/report/output.h"
 #include "core/stack/unwinder.h"
+#include "shim/ending/second_exit.h"
 #include "shim/ending/signal_actions.h"
 #include "shim/ending/stopped_threads.h"
 #include "shim/process.h"
@@ -32,6 +31,8 @@ constexpr size_t kStackWordsSearched = 512;
 
 constinit Address driver_begin = 0;
 constinit Address driver_end = 0;
+
+bool IsInDriver(Address pc) { return pc >= driver_begin && pc < driver_end; }
 
 // How the process is going to end: by that signal, or if it is zero, with that status.
 struct End {
@@ -107,7 +108,7 @@ void Explain(Address address, const mcontext_t& machine, OtherThreads others) {
   const auto pc = static_cast<Address>(registers[REG_RIP]);
   const auto sp = static_cast<Address>(registers[REG_RSP]);
   // Only a runtime that reports to CUPTI takes a handle to the driver before cuvet has checked it.
-  const bool is_in_driver = IsCuptiRunning() && pc >= driver_begin && pc < driver_end;
+  const bool is_in_driver = IsCuptiRunning() && IsInDriver(pc);
   Layer* layer = internal::layer.load();
   if (layer == nullptr || thread_scope.is_busy || !(is_in_driver || IsMapped(address)) ||
       has_seen_crash.exchange(true)) {
@@ -167,23 +168,11 @@ void DieOf(const siginfo_t& info) {
   if (!IsFromInstruction(info)) raise(info.si_signo);
 }
 
-// Before 2.41, glibc crashes if two threads run the exit handlers, and cuvet's give them more time
-// to meet. The wait has an end, since a handler may be joining this thread.
-void LetFirstThreadExit() {
-  constexpr std::chrono::seconds kLongestWait(5);
-  static constinit std::atomic<long> first_thread = 0;  // With its process's id in the high half.
-  const long process = getpid();
-  const long self = process << 32 | syscall(SYS_gettid);
-  long first = first_thread;
-  while (first >> 32 != process && !first_thread.compare_exchange_weak(first, self)) {
-  }
-  if (first >> 32 == process && first != self) std::this_thread::sleep_for(kLongestWait);
-}
-
 // Makes this the ending thread, after any other that resigns. False if cuvet cannot work here: in a
 // child of vfork, which shares its parent's Layer, or inside cuvet's or the driver's code.
 bool BeginExit(int status) {
-  if (!IsLayersProcess() || IsAlternateStackNearlyFull() || ActiveLayer() == nullptr) return false;
+  if (!IsLayersProcess() || HasAlternateStackUnder(kPageBytes) || ActiveLayer() == nullptr)
+    return false;
   AwaitEnd();
   return BeginEnd({.status = status});
 }
@@ -257,13 +246,23 @@ void BeforeQuickExit(int status) {
 }
 
 void BeforeExitHandlers(int status) {
+  // A wrapper and its checks take this much.
+  constexpr size_t kBytesForChecks = 4 * kPageBytes;
   if (!IsLayersProcess()) return;
-  LetFirstThreadExit();
-  if (!BeginExit(status)) return;
-  if (status != 0 && WasFaultHandled(nullptr))
-    ExplainHandled(Unwinder::FindInterrupted(CallerFrame()), OtherThreads::kGoOn);
-  CancelDeadline();
-  ResignAsEndingThread();
+  const bool is_second = NoteExit(status);
+  bool must_only_forward = HasAlternateStackUnder(kBytesForChecks);
+  if (BeginExit(status)) {
+    const mcontext_t* interrupted = Unwinder::FindInterrupted(CallerFrame());
+    if (status != 0) ExplainHandled(interrupted, OtherThreads::kGoOn);
+    // Not every call of the driver's has a wrapper that says so.
+    must_only_forward |= interrupted != nullptr &&
+                         Unwinder::FindFrame(FaultingCall(*interrupted).origin, IsInDriver);
+    CancelDeadline();
+    ResignAsEndingThread();
+  }
+  if (must_only_forward && !thread_scope.is_busy)
+    thread_scope.is_busy = thread_scope.is_forwarding = true;
+  if (is_second) LetFirstThreadExit();
 }
 
 }  // namespace cuvet

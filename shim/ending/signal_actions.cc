@@ -272,9 +272,9 @@ bool StepAsideIfCramped() {
   return true;
 }
 
-bool IsAlternateStackNearlyFull() {
+bool HasAlternateStackUnder(size_t bytes) {
   const std::optional<StackUse> use = UseOfAlternateStack();
-  return use && use->left < kPageBytes;
+  return use && use->left < bytes;
 }
 
 }  // namespace cuvet

@@ -39,8 +39,8 @@ void LeaveToLinux(int signal);
 // for another. Overflowing it would change the signal that the process dies of.
 bool StepAsideIfCramped();
 
-// Whether this thread is on its alternate stack, with too little left for cuvet to leave it.
-bool IsAlternateStackNearlyFull();
+// Whether this thread is on its alternate stack, with less than that left.
+bool HasAlternateStackUnder(size_t bytes);
 
 }  // namespace cuvet
 

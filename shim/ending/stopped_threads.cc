@@ -84,7 +84,7 @@ bool MayCollectSignal(long thread) {
 }
 
 // A child that is forked meanwhile is not ending.
-[[gnu::constructor]] void WatchForks() {
+[[gnu::constructor]] void ForgetEndAtFork() {
   pthread_atfork(nullptr, nullptr, [] {
     if (!IsEnding()) return;
     deadline_timer = -1;

@@ -25,6 +25,7 @@ genrule(
 filegroup(
     name = "exports",
     srcs = [
+        "deep_binding.cc",
         "dlsym.cc",
         "entry_points.inc",
         "exports.cc",

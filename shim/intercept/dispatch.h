@@ -17,7 +17,7 @@ using Forward = absl::FunctionRef<Status(Arguments)>;
 inline bool IsInternal(Level level, ThreadScope& scope) {
   // If cuvet gives CUPTI up during a call, it never reports that call's end, so reset the scope.
   if (scope.is_from_cupti && !IsCuptiRunning()) [[unlikely]] {
-    scope = {.is_busy = scope.is_busy};
+    scope = {.is_busy = scope.is_busy, .is_forwarding = scope.is_forwarding};
   }
   return scope.is_busy || (level == Level::kRuntime && scope.runtime_call != nullptr);
 }
@@ -87,9 +87,9 @@ template <typename Op, typename Real>
   if (answer) [[unlikely]] {
     return *answer;
   }
-  scope.is_busy = true;
+  scope.is_busy = scope.is_forwarding = true;
   const Status status = forward(Arguments::kAsGiven);
-  scope.is_busy = false;
+  scope.is_busy = scope.is_forwarding = false;
   RunInternal([&] __attribute__((always_inline)) {
     TheLayer().After(operation, call, status);
     if constexpr (kIsOneOf<Op, CreateContext, RetainContext>) {

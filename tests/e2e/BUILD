@@ -60,6 +60,7 @@ PROGRAMS = UNDER_TEST + [
             "dlsym",
             "dlclose",
             "__gmon_start__",
+            "__cxa_finalize",
             "CuvetEndTestPhase",
             "CuvetSkipThisThread",
             "sigaction",

@@ -158,10 +158,9 @@ TEST(CuvetRun, KeepsOtherPreloads) {
   EXPECT_THAT(exit.out, StartsWith("Layer in libforeign.so\n"));
 }
 
-// A known limit: such a plug-in binds past any preload.
-TEST(CuvetRun, SaysThatItSawNoCallBehindDeepbind) {
+TEST(CuvetRun, SaysThatItSawNoCallBehindDeepbindWithoutPatching) {
   const Command command = {{Program("plugin_host"), "--deepbind", Program("client13.so")}};
-  const Exit exit = CuvetRun(command.argv);
+  const Exit exit = CuvetRun(command.argv, {{"CUVET_OPTIONS", "patch=0"}});
   EXPECT_EQ(exit.status, 0);
   EXPECT_EQ(exit.out, Bare(command).out);
   EXPECT_EQ(Occurrences(exit.err, kNoCall), 1) << exit.err;

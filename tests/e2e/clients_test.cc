@@ -71,6 +71,30 @@ TEST(Client, APluginsWeakReferenceFindsOnlyWhatIsInItsScope) {
   }
 }
 
+// As Julia loads every library.
+TEST(Client, ADeepBoundPluginIsCheckedLikeAnyOther) {
+  const std::string host = Program("plugin_host");
+  for (const char* plugin : {"client11.so", "client13.so", "driver_client.so"}) {
+    SCOPED_TRACE(plugin);
+    const Vetted plain = VetUnharmed({{host, Program(plugin)}}, "print_limit=0");
+    ASSERT_EQ(plain.log.findings.size(), 2U);
+    for (const char* binding : {"--lazy", "--global"}) {
+      const Vetted deep =
+          VetUnharmed({{host, binding, "--deepbind", Program(plugin)}}, "print_limit=0");
+      ASSERT_EQ(deep.log.Rules(), plain.log.Rules());
+      EXPECT_EQ(deep.log.findings[0].api, plain.log.findings[0].api);
+      EXPECT_EQ(deep.log.OnlySummary().calls, plain.log.OnlySummary().calls);
+    }
+  }
+}
+
+TEST(Client, ADeepBoundPluginKeepsItsOwnRuntime) {
+  const Vetted run = VetUnharmed({{Program("plugin_host"), "--global", Program("client12.so"),
+                                   "--lazy", "--deepbind", Program("client13.so")}},
+                                 "print_limit=0");
+  EXPECT_THAT(run.log.Rules(), Contains("prefetch-out-of-bounds").Times(2));
+}
+
 TEST(Client, AVariableIsNotTakenForASystemCall) {
   const Command command = {{Program("plugin_host"), "--deepbind", Program("variable_plugin.so")}};
   EXPECT_EQ(VetUnharmed(command, "stream_order=1").out, "kept\n");

@@ -184,6 +184,31 @@ TEST(Exit, OfSeveralThreadsAtOnceKeepsItsStatusAndSummary) {
   }
 }
 
+TEST(Exit, OfASecondThreadKeepsItsStatusAndItsCrash) {
+  const int status = Bare(Crasher("start exit_late")).status;  // 0 from glibc 2.41 on.
+  EXPECT_EQ(Vet(Crasher("start exit_late")).status, status);
+  const Command stuck = Crasher("start exit_past_stuck_handler");
+  EXPECT_EQ(Vet(stuck).out, Bare(stuck).out);
+  const Vetted crashed = Vet(Crasher("start then_exit touch_late"));
+  EXPECT_EQ(crashed.status, status);
+  EXPECT_THAT(crashed.log.Rules(), ElementsAre("host-access-to-device"));
+}
+
+TEST(Exit, FromInsideTheDriverAsksItNothingAndReportsNoLeak) {
+  for (const std::string call : {"fault_in_allocation", "fault_in_query"}) {
+    const Vetted run = Vet(Crasher("start_driver then_exit " + call), "leak_check=1");
+    EXPECT_EQ(run.status, 7) << call;
+    EXPECT_THAT(run.log.findings, IsEmpty());
+    EXPECT_THAT(run.log.OnlySummary().unavailable, Contains(HasSubstr("signal handler")));
+  }
+}
+
+TEST(Exit, FromInsideCuvetIsAnAbruptEnd) {
+  const Vetted run = Vet(Crasher("start_driver then_exit fault_in_finding"));
+  EXPECT_EQ(run.status, 7);
+  EXPECT_THAT(run.log.summaries, IsEmpty());
+}
+
 TEST(Fork, AChildMayResetTheHandlerThatCuvetStandsInFor) {
   EXPECT_EQ(Vet(Crasher("handle start pin fork_and_reset lose touch"), "stream_order=1").status,
             SIGSEGV);
@@ -212,7 +237,7 @@ TEST(Crash, OfAnotherKindGoesAsItWould) {
         "start cramp then_abort lose touch", "start cramp then_trap lose touch",
         "start cramp then_raise_abort lose touch",
         "start cramp raise_on_alternate_stack lose touch", "start cramp divide",
-        "start handle_once lose touch"})
+        "start cramp then_exit lose touch", "start handle_once lose touch"})
     EXPECT_THAT(ExpectSameEnd(steps), IsEmpty());
 }
 

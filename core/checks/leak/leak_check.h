@@ -25,7 +25,8 @@ class LeakCheck {
   }
 
   void OnExit(ExitStage stage) {
-    if (stage != ExitStage::kProcessEnds) return;
+    if (stage == ExitStage::kCutShort) sees_frees_ = false;
+    if (stage != ExitStage::kProcessEnds || !sees_frees_) return;
     Report(OwnedMemory([](const Allocation&) { return true; }, state_), std::nullopt, "exit");
   }
 
@@ -40,6 +41,7 @@ class LeakCheck {
   const State& state_;
   Sink& sink_;
   PerThread<HoldingsByTrace> before_end_;
+  bool sees_frees_ = true;
 };
 
 }  // namespace cuvet

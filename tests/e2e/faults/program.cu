@@ -167,7 +167,7 @@ void MakeUnseenContext() {
   reinterpret_cast<CUresult (*)(CUcontext*, unsigned, CUdevice)>(create)(&context, 0, 0);
 }
 
-// As a library does that was loaded with RTLD_DEEPBIND.
+// As a library does that binds past cuvet.
 void ResetUnseen() {
   reinterpret_cast<CUresult (*)(CUdevice)>(FindPastCuvet("cuDevicePrimaryCtxReset_v2"))(0);
   CUcontext context = nullptr;

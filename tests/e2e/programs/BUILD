@@ -63,6 +63,10 @@ PROGRAMS = {
         "driver_client.cc",
         ["//tests/fake_cuda:driver"],
     ),
+    "driver_client.so": (
+        "driver_client.cc",
+        ["//tests/fake_cuda:driver"],
+    ),
     "early_loader.so": ("early_loader.cc", []),
     "forker": (
         "forker.cc",

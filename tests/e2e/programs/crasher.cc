@@ -18,6 +18,7 @@
 #include <latch>
 #include <string_view>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -90,7 +91,33 @@ void Probe() {
   signal(SIGSEGV, SIG_DFL);
 }
 
+// Without the runtime, whose destructor would wait for a driver call that a signal has interrupted.
+void StartDriver() {
+  CUcontext context = nullptr;
+  CUdeviceptr buffer = 0;
+  cuInit(0);
+  cuDevicePrimaryCtxRetain(&context, 0);
+  cuCtxSetCurrent(context);
+  cuMemAlloc(&buffer, 64);
+  memory = reinterpret_cast<char*>(buffer);
+}
+
+// For a result that faults when the driver writes it.
+template <typename Result>
+Result* ReadOnly() {
+  return static_cast<Result*>(mmap(nullptr, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+}
+
+// Has a thread take `step` once the exit handlers are running, one of which takes `how_long`.
+void FailDuringExit(void (*step)(), useconds_t how_long) {
+  static std::latch begun(1);
+  static const useconds_t kHowLong = how_long;
+  atexit([] { begun.count_down(), usleep(kHowLong), puts("handled"); });
+  std::thread([step] { begun.wait(), step(); }).detach();
+}
+
 enum class Disk { kFast, kSlow, kDead } disk = Disk::kFast;
+bool interrupts_reading = false;
 
 void Take(std::string_view step) {
   if (step == "slow_disk") disk = Disk::kSlow;
@@ -102,6 +129,17 @@ void Take(std::string_view step) {
   }
   if (step == "start")
     cudaMalloc(const_cast<void**>(reinterpret_cast<volatile void**>(&memory)), 64);
+  if (step == "start_driver") StartDriver();
+  if (step == "fault_in_allocation") cuMemAlloc(ReadOnly<CUdeviceptr>(), 64);
+  if (step == "fault_in_query") cuCtxGetDevice(ReadOnly<CUdevice>());
+  if (step == "fault_in_finding") {
+    interrupts_reading = true;
+    cuMemsetD8(reinterpret_cast<CUdeviceptr>(memory), 0, 65);
+    exit(7);
+  }
+  if (step == "exit_late") FailDuringExit([] { exit(7); }, 100'000);
+  if (step == "touch_late") FailDuringExit(Touch, 100'000);
+  if (step == "exit_past_stuck_handler") FailDuringExit([] { exit(7); }, 3'000'000);
   if (step == "handle")
     printf("was_default=%d\n", signal(SIGSEGV, [](int) { _exit(7); }) == SIG_DFL);
   if (step == "raise_again") HandBack(SA_NODEFER, true);  // As Python's faulthandler does.
@@ -157,7 +195,8 @@ void Take(std::string_view step) {
     cudaMemcpyAsync(pinned, const_cast<char*>(memory), 64, cudaMemcpyDeviceToHost);
   }
   if (step == "vfork_aborts") {
-    if (vfork() == 0) abort();  // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+    // NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork,bugprone-unsafe-functions)
+    if (vfork() == 0) abort();
     wait(nullptr);
   }
   if (step == "collect_signals") {
@@ -267,6 +306,7 @@ void Take(std::string_view step) {
 extern "C" [[gnu::visibility("default")]] void* mmap(void* address, size_t bytes, int protection,
                                                      int flags, int file, off_t offset) noexcept {
   static char pages[16][4096];
+  if (file >= 0 && std::exchange(interrupts_reading, false)) raise(SIGSEGV);
   if (has_touched && file >= 0 && disk != Disk::kFast) {
     for (volatile char* page : pages) {
       if (disk == Disk::kSlow) *page = 1;

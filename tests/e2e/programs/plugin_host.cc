@@ -1,6 +1,6 @@
 // Loads plug-ins as Python does, with RTLD_LOCAL, and then calls the main() of each that has one.
 // With --unload, each is run and unloaded before the next is loaded.
-// Usage: plugin_host [--deepbind | --lazy | --global] [--unload] PLUGIN...
+// Usage: plugin_host [--lazy | --global] [--deepbind] [--unload] PLUGIN...
 #include <dlfcn.h>
 
 #include <cstdio>

@@ -130,7 +130,7 @@ bool ConcludeRun(const RunStatus& status, const std::string& outer_folder, const
   if (!status.saw_cuda_call) {
     std::cerr
         << "cuvet: saw no CUDA call, so nothing was checked. If the program does use CUDA, it "
-           "may clear LD_PRELOAD, be setuid, or load CUDA with RTLD_DEEPBIND.\n";
+           "may clear LD_PRELOAD, be setuid, or load CUDA with RTLD_DEEPBIND under patch=0.\n";
     return false;
   }
   if (!outer_folder.empty()) {
