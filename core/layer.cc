@@ -77,7 +77,7 @@ void Layer::OnExit(ExitStage stage) {
   if (stage == ExitStage::kDriverEnds || stage == ExitStage::kCutShort)
     state_.StopTrackingProgress();
   if (stage == ExitStage::kCutShort)
-    reporter().MarkUnavailable("faults and leaks at the exit, which a signal handler began");
+    reporter().MarkUnavailable("faults before the exit, which a signal handler began inside CUDA");
 }
 
 void Layer::OnImmediateExit(int exit_status, absl::FunctionRef<void()> before_finding) {

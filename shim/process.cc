@@ -83,7 +83,7 @@ void RunAtExit(absl::FunctionRef<void()> work) {
 }
 
 // If so, a signal handler has called exit from inside cuvet, whose locks this thread may hold.
-bool HasInterruptedCuvet() { return thread_scope.is_busy && !thread_scope.is_forwarding; }
+bool HasInterruptedCuvet() { return thread_scope.is_busy; }
 
 void Finish(int status, void*) {
   Layer* layer = internal::layer.load();
@@ -105,7 +105,6 @@ void Finish(int status, void*) {
     }
     wanted = layer->Finish(wanted);
   });
-  if (wanted == 0) wanted = StatusOfSecondExit();
   // glibc lets an exit handler call exit, and still runs the other handlers and flushes stdio.
   if (wanted != seen_by_parent) std::exit(wanted);
 }
@@ -113,7 +112,7 @@ void Finish(int status, void*) {
 void ReachExitStage(ExitStage stage) {
   Layer* layer = internal::layer.load();
   if (layer == nullptr || HasInterruptedCuvet()) return;
-  if (thread_scope.is_forwarding) stage = ExitStage::kCutShort;
+  if (HasExitedInsideDriver()) stage = ExitStage::kCutShort;
   RunAtExit([&] { layer->OnExit(stage); });
 }
 

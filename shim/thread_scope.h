@@ -15,7 +15,7 @@ struct ThreadScope {
   Call* runtime_call = nullptr;
   bool is_from_cupti = false;  // Whether CUPTI, not a wrapper, reported runtime_call.
   bool is_busy = false;        // In cuvet or in the driver, whose own calls are not the program's.
-  bool is_forwarding = false;  // Busy, but outside cuvet's code, and so without any of its locks.
+  bool is_forwarding = false;  // Busy with the program's own call, without any of cuvet's locks.
 };
 
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadScope thread_scope;

@@ -41,8 +41,8 @@ namespace cuvet {
 enum class ExitStage : uint8_t {
   kMainThreadEnds,  // All contexts still work.
   kDriverEnds,      // The driver's own exit handlers come next.
-  // In place of those two, if a signal handler calls exit where the driver cannot be asked. The
-  // program's later calls go unseen.
+  // In place of those two, if a signal handler calls exit inside the driver, which must not be
+  // asked.
   kCutShort,
   kProcessEnds,  // Every destructor has run. The summary comes next.
 };

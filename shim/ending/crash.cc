@@ -45,6 +45,8 @@ constinit End coming_end;
 // If the program exits after a crash, its exit handlers may end the process once more.
 constinit std::atomic<bool> has_seen_crash = false;
 
+[[gnu::tls_model("initial-exec")]] constinit thread_local bool has_exited_inside_driver = false;
+
 // Returns false if the process was ending already.
 bool BeginEnd(End end) {
   if (!BecomeEndingThread()) return false;
@@ -246,23 +248,25 @@ void BeforeQuickExit(int status) {
 }
 
 void BeforeExitHandlers(int status) {
-  // A wrapper and its checks take this much.
-  constexpr size_t kBytesForChecks = 4 * kPageBytes;
   if (!IsLayersProcess()) return;
   const bool is_second = NoteExit(status);
-  bool must_only_forward = HasAlternateStackUnder(kBytesForChecks);
   if (BeginExit(status)) {
     const mcontext_t* interrupted = Unwinder::FindInterrupted(CallerFrame());
     if (status != 0) ExplainHandled(interrupted, OtherThreads::kGoOn);
     // Not every call of the driver's has a wrapper that says so.
-    must_only_forward |= interrupted != nullptr &&
-                         Unwinder::FindFrame(FaultingCall(*interrupted).origin, IsInDriver);
+    if (interrupted != nullptr &&
+        Unwinder::FindFrame(FaultingCall(*interrupted).origin, IsInDriver))
+      has_exited_inside_driver = true;
     CancelDeadline();
     ResignAsEndingThread();
   }
-  if (must_only_forward && !thread_scope.is_busy)
-    thread_scope.is_busy = thread_scope.is_forwarding = true;
+  if (thread_scope.is_forwarding) {
+    has_exited_inside_driver = true;
+    thread_scope = {};  // That call never returns, and the exit handlers' are the program's.
+  }
   if (is_second) LetFirstThreadExit();
 }
+
+bool HasExitedInsideDriver() { return has_exited_inside_driver; }
 
 }  // namespace cuvet

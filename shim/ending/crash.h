@@ -26,9 +26,12 @@ void BeforeImmediateExit(int status);
 void BeforeQuickExit(int status);
 
 // Call before the exit handlers run, which may free the memory that a crash was on. It also holds
-// back a thread that is not the first to run them. If a signal handler has called exit from inside
-// the driver, or on a small stack, the thread's calls are only forwarded from then on.
+// back a thread that is not the first to run them.
 void BeforeExitHandlers(int status);
+
+// Whether a signal handler called exit while this thread was in the driver, whose locks it may
+// hold.
+bool HasExitedInsideDriver();
 
 }  // namespace cuvet
 

@@ -4,10 +4,13 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <new>
 
+#include "core/base/thread_stack.h"
 #include "shim/ending/crash.h"
 #include "shim/ending/signal_actions.h"
 #include "shim/loader/loader.h"
+#include "shim/process.h"
 
 // glibc also passes the exit status to such a handler.
 extern "C" int __cxa_at_quick_exit(void (*handler)(void*, int status), void* library);
@@ -30,6 +33,19 @@ constinit std::atomic<void*> next_abort = nullptr;
   __cxa_at_quick_exit([](void*, int status) { BeforeQuickExit(status & 0xff); }, nullptr);
 }
 
+// A signal handler may call exit on a stack that has room for the exit handlers, but not for the
+// checks of their CUDA calls. Returns only if that is not so, or there is no memory for another.
+void ExitOnLargeStackIfNeeded(int status) {
+  constexpr size_t kBytesForChecks = 16 << 10;
+  if (!HasAlternateStackUnder(kBytesForChecks) || !IsLayersProcess() || ActiveLayer() == nullptr)
+    return;
+  try {
+    WithLargeStack([&] { reinterpret_cast<void (*)(int)>(NextOf(next_exit, "exit"))(status); });
+  } catch (const std::bad_alloc&) {
+    return;
+  }
+}
+
 }  // namespace
 
 // Each returns the function to jump to, so that no frame of cuvet's shows in a stack or a core
@@ -48,6 +64,7 @@ extern "C" {
 
 [[gnu::used]] void* CuvetRouteExit(int status) {
   BeforeExitHandlers(status & 0xff);
+  ExitOnLargeStackIfNeeded(status);
   return NextOf(next_exit, "exit");
 }
 

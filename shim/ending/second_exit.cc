@@ -33,7 +33,8 @@ bool NoteExit(int status) {
       strverscmp(gnu_get_libc_version(), "2.41") >= 0) {
     return false;
   }
-  if (status != 0) second_status = status;
+  // Without cuvet's handler, the process might have been gone by now.
+  if (status != 0 && own_handlers_running == 0) second_status = status;
   return true;
 }
 

@@ -17,7 +17,7 @@ void LetFirstThreadExit();
 // Runs one of cuvet's exit handlers.
 void HoldSecondExitDuring(absl::FunctionRef<void()> work);
 
-// The failing status of a thread that was held back, or zero. It would have ended the process.
+// The failing status of a thread that was held back during the program's handlers, or zero.
 int StatusOfSecondExit();
 
 }  // namespace cuvet

@@ -1,5 +1,7 @@
 #include "shim/intercept/deep_binding.h"
 
+#include <cxxabi.h>
+
 #include "core/base/exported_symbols.h"
 #include "shim/loader/loader.h"
 #include "shim/process.h"
@@ -19,21 +21,35 @@ constinit std::atomic<void*> next_finalize = nullptr;
 bool IsDeepBound(Address address) {
   const ImportSlot slot = FindImportSlot(address, kFinalize);
   return slot.address != 0 && slot.use == ImportSlot::Use::kAddress &&
-         *reinterpret_cast<void**>(slot.address) != RealDlsym(RTLD_DEFAULT, kFinalize);
+         *reinterpret_cast<void**>(slot.address) != reinterpret_cast<void*>(&abi::__cxa_finalize);
+}
+
+// cuvet's function that forwards to `target`, the definition of `name` that an import binds to.
+// Null if there is none.
+void* HookOf(std::string_view name, void* target, const LoadedObject& cuvet) {
+  if (IsInterposed(name)) return WrapperFor(name, target);
+  if (name == "dlsym")
+    return target == GlibcDlsym() ? reinterpret_cast<void*>(CuvetDeepDlsym) : nullptr;
+  // The other exports, such as sigaction and exit, forward to the next in the global scope.
+  const bool is_next =
+      HasGlobalDefinition(name) && RealDlsym(RTLD_NEXT, std::string(name).c_str()) == target;
+  return is_next ? reinterpret_cast<void*>(FindDefinitionIn(cuvet, name).address) : nullptr;
 }
 
 }  // namespace
 
 void InterposeIfDeepBound(Address address) {
   if (!IsDeepBound(address) || !OptionsFromEnvironment().patch) return;
+  const std::optional<LoadedObject> cuvet = ObjectAt(reinterpret_cast<Address>(&IsDeepBound));
+  if (!cuvet) return;
   const Address opened = OpenedLibraryOf(address);
   ForEachImportSlot(address, [&](std::string_view name, const ImportSlot& slot) {
-    if (name == "dlsym") slot.Redirect(RealDlsym(RTLD_DEFAULT, "dlsym"));
-    if (!IsInterposed(name)) return;
-    // If the two differ, the version of the import decides, and the slot is left to the loader.
+    if (FindDefinitionIn(*cuvet, name).address == 0) return;
     const Address target = FindInDependencies(opened, name);
-    if (target != 0 && target == FindInDependencies(address, name))
-      slot.Redirect(WrapperFor(name, reinterpret_cast<void*>(target)));
+    const Address own = FindInDependencies(address, name);
+    // With two copies the version of the import decides, so the slot is left to the loader.
+    if (target == 0 || (own != 0 && own != target)) return;
+    if (void* hook = HookOf(name, reinterpret_cast<void*>(target), *cuvet)) slot.Redirect(hook);
   });
 }
 

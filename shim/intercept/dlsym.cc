@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/exported_symbols.h"
+#include "shim/intercept/deep_binding.h"
 #include "shim/loader/loader.h"
 #include "shim/loader/unknown_versions.h"
 #include "shim/system_calls.h"
@@ -34,10 +35,14 @@ void* LookUpSystemCall(void* handle, const char* name) {
   return WrapSystemCall(name, NextDlsym()(handle, name));
 }
 
-// After the global scope, RTLD_DEFAULT searches the calling plug-in's own dependencies.
+// What RTLD_DEFAULT searches after the global scope, or before it in a deep-bound library.
+void* FindInLocalScope(Address caller, const char* name) {
+  if (!ObjectAt(caller)) return nullptr;
+  return reinterpret_cast<void*>(FindInDependencies(OpenedLibraryOf(caller), name));
+}
+
 void* LookUpForCaller(void*, const char* name) {
-  const auto caller = ObjectAt(reinterpret_cast<Address>(__builtin_return_address(0)));
-  void* found = caller ? FindThrough(*caller, name) : nullptr;
+  void* found = FindInLocalScope(reinterpret_cast<Address>(__builtin_return_address(0)), name);
   return found == nullptr || IsInCuvet(found) ? NotFound(name) : WrapperFor(name, found);
 }
 
@@ -59,6 +64,19 @@ extern "C" [[gnu::visibility("hidden"), gnu::used]] Dlsym* CuvetRouteDlsym(void*
   return handle == RTLD_DEFAULT || (object && object->path.empty()) ? LookUpForCaller : NextDlsym();
 }
 
+// A deep-bound library's look-ups pass no other interposer.
+extern "C" [[gnu::visibility("hidden"), gnu::used]] Dlsym* CuvetRouteDeepDlsym(void* handle,
+                                                                               const char* name,
+                                                                               Address caller) {
+  if (handle == RTLD_DEFAULT && name != nullptr) {
+    if (!IsInterposed(name)) return GlibcDlsym();
+    if (FindInLocalScope(caller, name) != nullptr) return LookUpForCaller;
+  }
+  Dlsym* route = CuvetRouteDlsym(handle, name, caller);
+  return route == NextDlsym() ? GlibcDlsym() : route;
+}
+
 }  // namespace cuvet
 
 CUVET_DEFINE_ROUTED_JUMP("dlsym", "CuvetRouteDlsym");
+CUVET_DEFINE_ROUTED_JUMP("CuvetDeepDlsym", "CuvetRouteDeepDlsym");

@@ -86,18 +86,16 @@ void OnLoaded(Address library) {
   RunInternal([&] {
     NoteAwaitedDefinitions();
     bool has_weak_imports = false;
-    bool may_reach_cuda = false;
     ForEachImport(library, [&](std::string_view name, bool is_weak) {
       if (IsUnknownVersion(name)) NoteUnknownVersion(name);
       has_weak_imports |= is_weak && IsInterposed(name);
-      may_reach_cuda |= name == "dlsym" || IsInterposed(name);
       if (has_started && IsInterposed(name)) NoteImportOf(library, name);
     });
     if (has_weak_imports) ClearAbsentWeakImports(library, /*is_from_dlopen=*/has_started);
+    InterposeIfDeepBound(library);
     if (!has_started) return PatchEarly(library);
     const std::optional<LoadedObject> object = ObjectAt(library);
     if (!object || object->path.empty()) return;
-    if (may_reach_cuda) InterposeIfDeepBound(library);
     RedirectRuntimeIn(*object, /*may_be_running=*/false);
     HookFrameworkIn(*object);
   });

@@ -156,12 +156,16 @@ bool IsCopyOf(Library library, const LoadedObject& object) {
   return IsFileOf(library, object.path);
 }
 
-void* RealDlsym(void* handle, const char* name) {
+Dlsym* GlibcDlsym() {
   static constinit std::atomic<Dlsym*> real = nullptr;
   if (real.load() == nullptr)
     real = reinterpret_cast<Dlsym*>(dlvsym(RTLD_NEXT, "dlsym", kGlibcBaseVersion));
+  return real.load();
+}
+
+void* RealDlsym(void* handle, const char* name) {
   // `volatile` prevents a tail call, which would make RTLD_NEXT search from our caller's library.
-  void* volatile found = real.load()(handle, name);
+  void* volatile found = GlibcDlsym()(handle, name);
   return found;
 }
 

@@ -15,6 +15,8 @@ namespace cuvet {
 
 using Dlsym = void*(void* handle, const char* name);
 
+Dlsym* GlibcDlsym();
+
 // glibc's dlsym, called from this library.
 void* RealDlsym(void* handle, const char* name);
 

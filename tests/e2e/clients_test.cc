@@ -95,6 +95,17 @@ TEST(Client, ADeepBoundPluginKeepsItsOwnRuntime) {
   EXPECT_THAT(run.log.Rules(), Contains("prefetch-out-of-bounds").Times(2));
 }
 
+TEST(Client, APluginsLibraryReachesTheDriverThroughThePlugin) {
+  for (const char* binding : {"--lazy", "--deepbind"}) {
+    SCOPED_TRACE(binding);
+    const Vetted run = VetUnharmed({{Program("plugin_host"), binding, Program("helped_plugin.so")}},
+                                   "guard=1:leak_check=1");
+    EXPECT_EQ(run.out, "imported=0\nlooked_up=0\nfinds_itself=1\nwas_default=1\n");
+    EXPECT_THAT(run.log.findings, IsEmpty());
+    EXPECT_GT(run.log.OnlySummary().calls, 0);
+  }
+}
+
 TEST(Client, AVariableIsNotTakenForASystemCall) {
   const Command command = {{Program("plugin_host"), "--deepbind", Program("variable_plugin.so")}};
   EXPECT_EQ(VetUnharmed(command, "stream_order=1").out, "kept\n");

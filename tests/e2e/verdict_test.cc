@@ -194,11 +194,24 @@ TEST(Exit, OfASecondThreadKeepsItsStatusAndItsCrash) {
   EXPECT_THAT(crashed.log.Rules(), ElementsAre("host-access-to-device"));
 }
 
-TEST(Exit, FromInsideTheDriverAsksItNothingAndReportsNoLeak) {
+TEST(Exit, OfAThreadThatOnlyCuvetKeptAliveDoesNotCount) {
+  const Vetted run = Vet(Crasher("start_driver exit_while_reading"), "leak_check=1");
+  EXPECT_EQ(run.status, 0);
+  EXPECT_THAT(run.log.Rules(), ElementsAre("memory-leak"));
+}
+
+TEST(Exit, OnASmallStackStillHasItsCallsChecked) {
+  const Vetted run = Vet(Crasher("small_alternate_stack start free_at_exit then_exit raise"),
+                         "guard=1:leak_check=1");
+  EXPECT_EQ(run.status, 7);
+  EXPECT_THAT(run.log.findings, IsEmpty());
+}
+
+TEST(Exit, FromInsideTheDriverAsksItNothing) {
   for (const std::string call : {"fault_in_allocation", "fault_in_query"}) {
     const Vetted run = Vet(Crasher("start_driver then_exit " + call), "leak_check=1");
     EXPECT_EQ(run.status, 7) << call;
-    EXPECT_THAT(run.log.findings, IsEmpty());
+    EXPECT_THAT(run.log.Rules(), ElementsAre("memory-leak"));
     EXPECT_THAT(run.log.OnlySummary().unavailable, Contains(HasSubstr("signal handler")));
   }
 }

@@ -25,8 +25,7 @@ class LeakCheck {
   }
 
   void OnExit(ExitStage stage) {
-    if (stage == ExitStage::kCutShort) sees_frees_ = false;
-    if (stage != ExitStage::kProcessEnds || !sees_frees_) return;
+    if (stage != ExitStage::kProcessEnds) return;
     Report(OwnedMemory([](const Allocation&) { return true; }, state_), std::nullopt, "exit");
   }
 
@@ -41,7 +40,6 @@ class LeakCheck {
   const State& state_;
   Sink& sink_;
   PerThread<HoldingsByTrace> before_end_;
-  bool sees_frees_ = true;
 };
 
 }  // namespace cuvet

@@ -67,6 +67,17 @@ PROGRAMS = {
         "driver_client.cc",
         ["//tests/fake_cuda:driver"],
     ),
+    "helped_plugin.so": (
+        "helped_plugin.cc",
+        [
+            ":freeing_helper",
+            "//tests/fake_cuda:driver",
+        ],
+    ),
+    "libfreeing_helper.so": (
+        "freeing_helper.cc",
+        ["@cuda//:headers"],
+    ),
     "early_loader.so": ("early_loader.cc", []),
     "forker": (
         "forker.cc",
@@ -218,6 +229,11 @@ cc_binary(
     linkshared = True,
     local_defines = ["NCCL_NUMBER=%d" % number],
 ) for number in (1, 2)]
+
+cc_library(
+    name = "freeing_helper",
+    srcs = [":libfreeing_helper.so"],
+)
 
 cc_library(
     name = "weak_plugin_and_nccl",

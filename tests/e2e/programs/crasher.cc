@@ -117,14 +117,15 @@ void FailDuringExit(void (*step)(), useconds_t how_long) {
 }
 
 enum class Disk { kFast, kSlow, kDead } disk = Disk::kFast;
-bool interrupts_reading = false;
+void (*on_reading)() = nullptr;  // Runs once, as cuvet reads a file.
 
 void Take(std::string_view step) {
   if (step == "slow_disk") disk = Disk::kSlow;
   if (step == "dead_disk") disk = Disk::kDead;
-  if (step == "alternate_stack") {
+  if (const bool is_small = step == "small_alternate_stack";
+      is_small || step == "alternate_stack") {
     static char bytes[1 << 16];
-    const stack_t stack = {.ss_sp = bytes, .ss_size = sizeof(bytes)};
+    const stack_t stack = {.ss_sp = bytes, .ss_size = is_small ? 16 << 10 : sizeof(bytes)};
     sigaltstack(&stack, nullptr);
   }
   if (step == "start")
@@ -133,9 +134,16 @@ void Take(std::string_view step) {
   if (step == "fault_in_allocation") cuMemAlloc(ReadOnly<CUdeviceptr>(), 64);
   if (step == "fault_in_query") cuCtxGetDevice(ReadOnly<CUdevice>());
   if (step == "fault_in_finding") {
-    interrupts_reading = true;
+    on_reading = [] { raise(SIGSEGV); };
     cuMemsetD8(reinterpret_cast<CUdeviceptr>(memory), 0, 65);
     exit(7);
+  }
+  if (step == "exit_while_reading") {
+    // cuvet's leak report reads files, and without cuvet the process is gone by then.
+    on_reading = [] {
+      std::thread([] { exit(7); }).detach();
+      usleep(50'000);
+    };
   }
   if (step == "exit_late") FailDuringExit([] { exit(7); }, 100'000);
   if (step == "touch_late") FailDuringExit(Touch, 100'000);
@@ -150,7 +158,10 @@ void Take(std::string_view step) {
   if (step == "then_exit") HandleOnAlternateStack([](int) { exit(7); });
   if (step == "then_exit_now") HandleOnAlternateStack([](int) { _exit(7); });
   if (step == "then_succeed") HandleOnAlternateStack([](int) { _exit(0); });
-  if (step == "free_at_exit") atexit([] { cudaFree(const_cast<char*>(memory)); });
+  if (step == "free_at_exit")
+    atexit([] {
+      if (cudaFree(const_cast<char*>(memory)) != cudaSuccess) _exit(1);
+    });
   if (step == "cramp") CrampHandlers();
   if (step == "raise_on_alternate_stack") HandBack(SA_NODEFER | SA_ONSTACK, true);
   if (step == "refault_on_alternate_stack") HandBack(SA_ONSTACK, false);
@@ -306,7 +317,7 @@ void Take(std::string_view step) {
 extern "C" [[gnu::visibility("default")]] void* mmap(void* address, size_t bytes, int protection,
                                                      int flags, int file, off_t offset) noexcept {
   static char pages[16][4096];
-  if (file >= 0 && std::exchange(interrupts_reading, false)) raise(SIGSEGV);
+  if (file >= 0 && on_reading != nullptr) std::exchange(on_reading, nullptr)();
   if (has_touched && file >= 0 && disk != Disk::kFast) {
     for (volatile char* page : pages) {
       if (disk == Disk::kSlow) *page = 1;
