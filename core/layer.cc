@@ -27,7 +27,7 @@ Layer::Layer(Options options, const Drivers& drivers, Host& host, Log& log)
     : options_(std::move(options)),
       state_(*drivers.queries, host, SettingsOf(options_, drivers)),
       sink_(options_, state_.traces(), host, log),
-      running_({options_, state_, sink_, drivers, std::bind_front(&Layer::DryRun, this),
+      running_({options_, state_, calls_, sink_, drivers, std::bind_front(&Layer::DryRun, this),
                 std::bind_front(&Layer::OnFault, this)}) {}
 
 Findings Layer::DryRun(const std::variant<Copy, Fill, Prefetch, Launch>& operation,
@@ -88,8 +88,7 @@ void Layer::OnImmediateExit(int exit_status, absl::FunctionRef<void()> before_fi
 int Layer::Finish(int exit_status) {
   OnExit(ExitStage::kProcessEnds);
   for (std::string& gap : state_.traces().Unavailable()) reporter().MarkUnavailable(std::move(gap));
-  uint64_t calls = 0;
-  calls_.ForEach([&](const CallCount& thread) { calls += thread.count; });
+  const uint64_t calls = calls_.Total();
   reporter().AmendSummary([&](Summary& summary) { summary.calls = calls; });
   return sink_.Finish(exit_status);
 }

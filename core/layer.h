@@ -1,7 +1,6 @@
 #ifndef CUVET_CORE_LAYER_H_
 #define CUVET_CORE_LAYER_H_
 
-#include <atomic>
 #include <functional>
 #include <memory>
 #include <tuple>
@@ -35,7 +34,7 @@ class Layer {
   // For each driver call, and for a runtime call if ChecksRuntimeCall says so.
   template <typename Op>
   [[gnu::always_inline]] Answer Before(const Op& operation, Call& call) {
-    Count(call);
+    calls_.Count(call);
     if constexpr (kIsOneOf<Op, Copy, Fill>) {
       if (call.outermost().blocked_with != 0) return call.outermost().blocked_with;
     }
@@ -56,6 +55,8 @@ class Layer {
     const Answer answer = CUVET_EACH_CHECK(Intercept(operation, call));
     if (answer) [[unlikely]] {
       AfterAnswer(operation, call, *answer);
+    } else if constexpr (kMayHoldDriver<Op>) {
+      calls_.SetMayHoldDriver(true);
     }
     return answer;
   }
@@ -63,6 +64,7 @@ class Layer {
   // For a call that went through Before and got no answer, or a runtime call that has failed.
   template <typename Op>
   [[gnu::always_inline]] void After(const Op& operation, Call& call, Status status) {
+    if constexpr (kMayHoldDriver<Op>) calls_.SetMayHoldDriver(false);
     state_.OnReturn(operation, call, status);
     CUVET_EACH_CHECK(OnReturn(operation, call, status));
     if (status != CUDA_SUCCESS) [[unlikely]] {
@@ -93,11 +95,9 @@ class Layer {
   Reporter& reporter() { return sink_.reporter(); }
 
  private:
-  struct CallCount {
-    void Absorb(const CallCount& exiting) { count += exiting.count; }
-
-    std::atomic<uint64_t> count = 0;
-  };
+  // A call that only waits lets go of the driver's lock meanwhile.
+  template <typename Op>
+  static constexpr bool kMayHoldDriver = !std::is_same_v<Op, Wait>;
 
   // Spares a correct call the vector's destructor, which lies on another page of code.
   union UsuallyEmpty {
@@ -164,16 +164,6 @@ class Layer {
            (from_host && copy.src.form != Operand::Form::kPointer);
   }
 
-  [[gnu::always_inline]] void Count(Call& call) {
-    uint64_t& number = call.outermost().number;
-    if (number != 0) [[unlikely]] {
-      return;
-    }
-    std::atomic<uint64_t>& calls = calls_.Mine().count;
-    number = calls.load(std::memory_order_relaxed) + 1;
-    calls.store(number, std::memory_order_relaxed);
-  }
-
   template <typename Op>
   [[gnu::noinline]] void AfterAnswer(const Op& operation, Call& call, Status status) {
     After(operation, call, status);
@@ -181,7 +171,7 @@ class Layer {
 
   template <typename Op>
   [[gnu::noinline]] void AfterFailure(const Op& operation, Call& call, Status status) {
-    Count(call);
+    calls_.Count(call);
     if (!NeedsExplaining(call, status)) return;
     WithLargeStack([&] {
       NoteFailure(operation, call, status);
@@ -198,8 +188,8 @@ class Layer {
   const Options options_;
   State state_;
   Sink sink_;
+  CallCounts calls_;
   Running<Checks> running_;
-  PerThread<CallCount> calls_;
   PerThread<std::string> driver_logs_;
 };
 

@@ -6,6 +6,7 @@
 
 #include "core/options/options.h"
 #include "core/report/sink.h"
+#include "core/state/call_counts.h"
 #include "core/state/state.h"
 
 namespace cuvet {
@@ -77,6 +78,7 @@ using DryRun =
 struct CheckContext {
   const Options& options;
   State& state;
+  const CallCounts& calls;
   Sink& sink;
   Drivers drivers;
   DryRun dry_run;

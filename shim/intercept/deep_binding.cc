@@ -19,9 +19,14 @@ constinit std::atomic<void*> next_finalize = nullptr;
 [[gnu::constructor]] void FindFinalize() { NextOf(next_finalize, kFinalize); }
 
 bool IsDeepBound(Address address) {
-  const ImportSlot slot = FindImportSlot(address, kFinalize);
-  return slot.address != 0 && slot.use == ImportSlot::Use::kAddress &&
-         *reinterpret_cast<void**>(slot.address) != reinterpret_cast<void*>(&abi::__cxa_finalize);
+  void* const global = reinterpret_cast<void*>(&abi::__cxa_finalize);
+  bool is_deep_bound = false;
+  // NVIDIA's libraries have a second slot for it, for calls.
+  ForEachImportSlot(address, [&](std::string_view name, const ImportSlot& slot) {
+    if (slot.use == ImportSlot::Use::kAddress && name == kFinalize)
+      is_deep_bound = *reinterpret_cast<void**>(slot.address) != global;
+  });
+  return is_deep_bound;
 }
 
 // cuvet's function that forwards to `target`, the definition of `name` that an import binds to.

@@ -28,7 +28,7 @@ PROGRAMS = UNDER_TEST + [
         "//tests/fake_cuda:libinterpreter.so",
     ],
     "cli_test": PROGRAMS + ["@conda//:lib/libasan.so.8"],
-    "clients_test": PROGRAMS,
+    "clients_test": PROGRAMS + ["@cuda//:libcudart.so.13"],
     "options_test": PROGRAMS + ["//tests/fake_cuda:libhost_kernels.so"],
     "scenario_test": UNDER_TEST + [
         "//tests/e2e/scenarios:per_thread",

@@ -95,6 +95,13 @@ TEST(Client, ADeepBoundPluginKeepsItsOwnRuntime) {
   EXPECT_THAT(run.log.Rules(), Contains("prefetch-out-of-bounds").Times(2));
 }
 
+// cuvet can see that call only by the driver calls that it makes.
+TEST(Client, NvidiasRuntimeIsFollowedWhenDeepBound) {
+  const Vetted run = VetUnharmed(
+      {{Program("dlsym_client"), Absolute("external/cuda/libcudart.so.13"), "deepbind"}});
+  EXPECT_GT(run.log.OnlySummary().calls, 0);
+}
+
 TEST(Client, APluginsLibraryReachesTheDriverThroughThePlugin) {
   for (const char* binding : {"--lazy", "--deepbind"}) {
     SCOPED_TRACE(binding);

@@ -216,6 +216,14 @@ TEST(Exit, FromInsideTheDriverAsksItNothing) {
   }
 }
 
+TEST(Exit, DoesNotWaitForAThreadThatHoldsTheDriver) {
+  for (const char* options : {"", "guard=1"}) {
+    const Vetted run = Vet(Crasher("start_driver hold_driver exit"), options);
+    EXPECT_EQ(run.status, 7);
+    EXPECT_EQ(run.log.summaries.size(), 1U);
+  }
+}
+
 TEST(Exit, FromInsideCuvetIsAnAbruptEnd) {
   const Vetted run = Vet(Crasher("start_driver then_exit fault_in_finding"));
   EXPECT_EQ(run.status, 7);

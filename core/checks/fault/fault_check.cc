@@ -45,6 +45,7 @@ void FaultCheck::ReportUnseen(Context context, Status status,
 }
 
 void FaultCheck::LookForUnseenFault(absl::FunctionRef<void()> before_finding) {
+  if (calls_.IsDriverHeld()) return;
   WithLargeStack([&] {
     const Status status = driver_.CurrentError();
     if (IsSticky(status)) ReportUnseen(Current(), status, before_finding);
@@ -64,6 +65,7 @@ void FaultCheck::CountStart(const Capture& capture, int change) {
 bool FaultCheck::PollContexts(std::chrono::milliseconds timeout,
                               absl::FunctionRef<void()> before_finding) {
   if (state_.launches().empty()) return true;
+  if (calls_.IsDriverHeld()) return false;
   std::set<CUcontext> handles;
   {
     const std::lock_guard lock(primaries_mutex_);

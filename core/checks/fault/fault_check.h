@@ -16,6 +16,7 @@ class FaultCheck {
  public:
   explicit FaultCheck(const CheckContext& context)
       : state_(context.state),
+        calls_(context.calls),
         sink_(context.sink),
         driver_(*context.drivers.fault),
         is_explained_(context.is_fault_explained) {}
@@ -67,6 +68,7 @@ class FaultCheck {
   std::string NameGpu(int device) const;
 
   State& state_;
+  const CallCounts& calls_;
   Sink& sink_;
   FaultDriver& driver_;
   const std::function<bool(const KernelFault&)> is_explained_;

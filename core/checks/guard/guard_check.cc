@@ -28,6 +28,7 @@ bool CanBeShared(const Block& block) {
 GuardCheck::GuardCheck(const CheckContext& context)
     : driver_(*context.drivers.guard),
       state_(context.state),
+      calls_(context.calls),
       settings_{size_t{context.options.guard_budget} << 20, context.options.guard_pages},
       sink_(context.sink) {
   context.state.SetOwnAllocations(blocks_);
@@ -310,7 +311,9 @@ void GuardCheck::Observe(const Copy& copy, const Call& call) {
 }
 
 void GuardCheck::OnExit(ExitStage stage) {
-  if (stage == ExitStage::kMainThreadEnds) {
+  if (stage == ExitStage::kMainThreadEnds && calls_.IsDriverHeld()) {
+    sink_.reporter().MarkUnavailable("canaries at the exit, as a thread was held up inside CUDA");
+  } else if (stage == ExitStage::kMainThreadEnds) {
     pending_frees_.ReleaseFinished(nullptr);
     inspector_.Sweep(nullptr, nullptr);
   } else if (stage == ExitStage::kProcessEnds) {

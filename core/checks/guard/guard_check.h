@@ -75,6 +75,7 @@ class GuardCheck {
 
   GuardDriver& driver_;
   const State& state_;
+  const CallCounts& calls_;
   const GuardedHeap::Settings settings_;
   Sink& sink_;
   Quarantine quarantine_{driver_};

@@ -133,6 +133,14 @@ void Take(std::string_view step) {
   if (step == "start_driver") StartDriver();
   if (step == "fault_in_allocation") cuMemAlloc(ReadOnly<CUdeviceptr>(), 64);
   if (step == "fault_in_query") cuCtxGetDevice(ReadOnly<CUdevice>());
+  if (step == "hold_driver") {
+    // As a copy does that waits for a kernel that hangs.
+    static std::latch holds(1);
+    signal(SIGSEGV, [](int) { holds.count_down(), pause(); });
+    std::thread([] { StartDriver(), Take("fault_in_allocation"); }).detach();
+    holds.wait();
+  }
+  if (step == "exit") exit(7);
   if (step == "fault_in_finding") {
     on_reading = [] { raise(SIGSEGV); };
     cuMemsetD8(reinterpret_cast<CUdeviceptr>(memory), 0, 65);

@@ -1,5 +1,6 @@
 // Overruns a buffer as ctypes would, having linked no CUDA library.
 // Usage: dlsym_client libcuda.so.1|libcudart.so.N
+// Given `deepbind` after a runtime, it opens that as Julia would, and only counts the devices.
 #include <dlfcn.h>
 
 #include <cstdio>
@@ -16,7 +17,12 @@ int Call(const char* name, Arguments... arguments) {
 
 }  // namespace
 
-int main(int, char** argv) {
+int main(int argc, char** argv) {
+  if (int count = 0; argc > 2) {
+    library = dlopen(argv[1], RTLD_LAZY | RTLD_DEEPBIND);
+    printf("%d\n", Call("cudaGetDeviceCount", &count));
+    return 0;
+  }
   library = dlopen(argv[1], RTLD_NOW | RTLD_LOCAL);
   void* buffer = nullptr;
   if (std::string_view(argv[1]).ends_with("libcuda.so.1")) {
