@@ -54,7 +54,7 @@ def test_a_crowd_passes_the_gate(way, flags, tmp_path):
 @pytest.mark.skipif(not shutil.which("ncu"), reason="Nsight Compute is not installed")
 def test_beside_nsight_compute(tmp_path_factory):
     ncu = ["ncu", "--target-processes=all", "--clock-control=none", "--section=LaunchStats"]
-    program = [CUVET.with_name("faults"), "start", "correct", "wait"]
+    program = [CUVET.with_name("faults_program"), "start", "correct", "wait"]
     # In turn, as only one profiler at a time can have the GPU.
     for launcher, command in [(ncu, program), ([], [*ncu, *program])]:
         done, report = report_on(command, tmp_path_factory.mktemp("logs"), launcher=launcher)
