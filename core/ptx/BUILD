@@ -1,7 +1,7 @@
 # Makes bounds-checked copies of kernels from their PTX. It calls no driver, and makes no findings.
 
 load("//tools/toolchain:cuda.bzl", "nvcc")
-load("//tools/toolchain:unity_library.bzl", "unity_library")
+load("//tools/toolchain:unity_library.bzl", "unity_library", "unity_test")
 
 package(default_visibility = ["//:product"])
 
@@ -161,7 +161,7 @@ genrule(
     tools = ["@cuda//:nvlink.sh"],
 )
 
-cc_test(
+unity_test(
     name = "ptx_test",
     size = "small",
     srcs = glob(["**/*_test.cc"]),
@@ -174,6 +174,7 @@ cc_test(
         "@cuda//:ptxas.sh",
     ],
     env = {"PTXAS": "$(rootpath @cuda//:ptxas.sh)"},
+    shard_count = 2,  # Under ASan it would run last, on one core.
     deps = [
         ":code_cache",
         ":fat_binary",

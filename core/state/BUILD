@@ -1,6 +1,6 @@
 # What cuvet knows of a process's use of CUDA. It cannot see findings, so it makes none.
 
-load("//tools/toolchain:unity_library.bzl", "unity_library")
+load("//tools/toolchain:unity_library.bzl", "unity_library", "unity_test")
 
 package(default_visibility = ["//:product"])
 
@@ -40,7 +40,7 @@ unity_library(
     ],
 )
 
-cc_test(
+unity_test(
     name = "state_test",
     size = "small",
     srcs = glob(["**/*_test.cc"]),

@@ -2,6 +2,7 @@
 # H100-class GPU, run the same binary with LD_LIBRARY_PATH naming the real libraries.
 
 load("//tools/toolchain:cuda.bzl", "cuda_library")
+load("//tools/toolchain:unity_library.bzl", "unity_test")
 
 cc_library(
     name = "kernel_declarations",
@@ -17,7 +18,7 @@ cuda_library(
     deps = [":kernel_declarations"],
 )
 
-cc_test(
+unity_test(
     name = "conformance_test",
     size = "small",
     srcs = glob(["*.cc"]) + ["fixture.h"],

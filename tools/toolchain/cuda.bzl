@@ -51,11 +51,16 @@ def cuda_library(name, src, copts = [], deps = [], testonly = False, **kwargs):
     nvcc(name = name + "_nvcc", src = src, copts = _OBJECT_FLAGS + copts, deps = deps, out = name + ".pic.o", testonly = testonly)
     native.cc_library(name = name, srcs = [name + ".pic.o"], deps = deps, testonly = testonly, alwayslink = True, **kwargs)
 
-# A GPU runs the machine code of its own major version. Any later GPU compiles the PTX.
+# By the value of --define=gpus. A GPU runs the machine code of its own major version. Any later GPU
+# compiles the PTX.
+_CODE_FROM_AMPERE_ON = {
+    "all": "sm_80,sm_90,sm_100,sm_120,compute_80",
+    "oldest_and_newest": "sm_120,compute_80",
+}
+
 _FATBIN_FLAGS = [
     "-fatbin",
     "-gencode=arch=compute_70,code=sm_70",
-    "-gencode=arch=compute_80,code=[sm_80,sm_90,sm_100,sm_120,compute_80]",
     "-Wno-deprecated-gpu-targets",
     # Drivers before 550 cannot unpack the other modes.
     "--compress-mode=speed",
@@ -64,7 +69,8 @@ _FATBIN_FLAGS = [
 
 def _cuda_fatbin_impl(ctx):
     out = ctx.actions.declare_file(ctx.label.name + ".fatbin")
-    _run_nvcc(ctx, _FATBIN_FLAGS, out)
+    code = _CODE_FROM_AMPERE_ON[ctx.var.get("gpus", "all")]
+    _run_nvcc(ctx, _FATBIN_FLAGS + ["-gencode=arch=compute_80,code=[%s]" % code], out)
 
     return [DefaultInfo(files = depset([out]))]
 

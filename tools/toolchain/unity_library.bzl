@@ -24,3 +24,22 @@ def unity_library(name, srcs, textual_hdrs = [], **kwargs):
         textual_hdrs = sources + textual_hdrs,
         **kwargs
     )
+
+def unity_test(name, srcs, deps, **kwargs):
+    """A cc_test that is compiled as one file.
+
+    Args:
+      name: the target.
+      srcs: its sources, whose private names must differ, and its headers.
+      deps: as for cc_test.
+      **kwargs: passed to cc_test.
+    """
+    unity_library(
+        name = name + "_cases",
+        testonly = True,
+        srcs = srcs,
+        copts = ["-O0"],
+        deps = deps,
+        alwayslink = True,
+    )
+    native.cc_test(name = name, deps = [name + "_cases"], **kwargs)
