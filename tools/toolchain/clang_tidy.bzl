@@ -27,7 +27,7 @@ def _impl(target, ctx):
     args.add_all(cc.defines, format_each = "-D%s")
     args.add_all(getattr(ctx.rule.attr, "local_defines", []), format_each = "-D%s")
 
-    # From precompile_for_tidy.sh. It only slows a target that uses none of the libraries.
+    # From precompile_for_tidy.sh. A target that uses none of those libraries is quicker without it.
     if "tidy_pch" in ctx.var and "external/conda/include" in cc.system_includes.to_list():
         args.add("-include-pch", ctx.var["tidy_pch"])
     ctx.actions.run_shell(

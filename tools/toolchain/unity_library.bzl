@@ -1,4 +1,4 @@
-"""Libraries that are compiled as one file."""
+"""Libraries and tests that are compiled as one file."""
 
 def unity_library(name, srcs, textual_hdrs = [], **kwargs):
     """A cc_library that is compiled as one file.
